@@ -1,0 +1,1 @@
+//! The agents. Each holds a scripted conversation and yields the same transcript.

@@ -1,0 +1,40 @@
+//! The list of commands.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use super::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+
+/// Behaviour tests for AI agents, skills and prompt frameworks
+#[derive(Parser)]
+#[command(name = "redfirst", version)]
+pub struct App {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let _ = globals;
+    match command {
+        Command::Completions { .. } => Ok(Exit::NothingRun),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let app = App::parse();
+    let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
+        mistakes.0.iter().for_each(|mistake| eprintln!("error: {mistake}"));
+        Exit::NothingRun
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,15 @@
+//! The exit codes.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Exit {
+    /// Green, proved, or a command that did what it was asked.
+    Green = 0,
+    /// Red or unproved.
+    Red = 1,
+    /// Bad usage, a bad file or an empty selection.
+    NothingRun = 2,
+    Undecided = 3,
+    Interrupted = 130,
+    Terminated = 143,
+}

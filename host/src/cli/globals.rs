@@ -1,0 +1,39 @@
+//! The flags that every command takes.
+
+use std::path::PathBuf;
+
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The project's folder [default: the nearest one upward with a redfirst.toml]
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// Print one JSON document on stdout, and nothing else there
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Globals {
+    /// The project's root: absolute, with symlinks resolved.
+    pub fn root(&self) -> Result<PathBuf, Diagnostic> {
+        let start = self.folder()?;
+        let reach = if self.project.is_some() { 1 } else { usize::MAX };
+        let root = start.ancestors().take(reach).find(|dir| dir.join("redfirst.toml").exists());
+        root.map(PathBuf::from).ok_or_else(|| {
+            let above = if self.project.is_some() { "" } else { " or above it" };
+            Diagnostic::new(format!("no redfirst.toml in {}{above}", start.display()))
+                .remedy("run `redfirst init` to start a project, or name one with `-C DIR`")
+        })
+    }
+
+    /// The folder that `-C` names, or else the current one, whether or not it is a project.
+    pub fn folder(&self) -> Result<PathBuf, Diagnostic> {
+        let folder = self.project.clone().unwrap_or_else(|| ".".into());
+        folder.canonicalize().map_err(|error| {
+            Diagnostic::new(format!("cannot open {}: {error}", folder.display()))
+                .remedy("name an existing folder with `-C DIR`")
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! Arguments to calls: a file per command, and no logic.
+
+mod app;
+mod exit;
+mod globals;
+
+pub use app::main;
+pub use exit::Exit;
+pub use globals::Globals;

@@ -1,0 +1,20 @@
+//! The inside of the `redfirst` binary. It is a library only so that tests and fuzzers can reach
+//! it; none of it is a public interface. `docs/architecture.md` follows the modules in order.
+#![doc(hidden)]
+
+pub mod agent;
+pub mod cli;
+pub mod diagnostic;
+#[path = "../sdk/src/documents.rs"]
+pub mod documents;
+pub mod evidence;
+pub mod judge;
+pub mod oracle;
+#[path = "../sdk/src/protocol.rs"]
+pub mod protocol;
+pub mod prove;
+pub mod report;
+pub mod run;
+pub mod sandbox;
+pub mod suite;
+pub mod verdict;

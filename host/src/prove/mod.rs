@@ -1,0 +1,1 @@
+//! Tries to make green scenarios fail.

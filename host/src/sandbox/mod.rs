@@ -1,0 +1,4 @@
+//! Where an agent runs: its workspace, and the confinement around its processes.
+
+pub mod confine;
+pub mod workspace;

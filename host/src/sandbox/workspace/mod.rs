@@ -1,0 +1,1 @@
+//! The folders of a trial: fixture, git repository, stubs and staged subject.

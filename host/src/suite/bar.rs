@@ -1,0 +1,33 @@
+//! How many of how many trials must pass.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// `1 <= needed <= trials`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bar {
+    pub needed: u32,
+    pub trials: u32,
+}
+
+impl Bar {
+    pub const ONCE: Self = Self { needed: 1, trials: 1 };
+
+    /// The same share of another number of trials, rounded up so that the bar is never lowered.
+    pub fn scaled(self, trials: u32) -> Self {
+        let needed = (u64::from(self.needed) * u64::from(trials)).div_ceil(u64::from(self.trials));
+        Self { needed: needed as u32, trials }
+    }
+
+    /// The fewest failures that make it red.
+    pub fn breaking_failures(self) -> u32 {
+        self.trials - self.needed + 1
+    }
+}
+
+impl fmt::Display for Bar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.needed, self.trials)
+    }
+}

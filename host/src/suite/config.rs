@@ -1,0 +1,152 @@
+//! What `redfirst.toml` means.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::diagnostic::Place;
+
+/// Folders are relative to the project root and normalised: no `./`, `..` or trailing `/`.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub scenarios: String,
+    pub fixtures: String,
+    pub oracles: String,
+    pub default_agent: String,
+    /// Always holds `claude` and `codex`.
+    pub agents: BTreeMap<String, Agent>,
+    pub judge: Option<JudgeConfig>,
+    pub plugins: BTreeMap<String, Pin>,
+    pub policy: Policy,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Agent {
+    /// For an inline table, its kind's name.
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<String>,
+    pub program: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+    pub secrets: Vec<String>,
+    /// As written: absolute, under `~/`, or relative to the project root.
+    pub expose: Vec<String>,
+    pub allow_hosts: Vec<String>,
+    pub price: Option<Price>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum AgentKind {
+    Claude,
+    Codex,
+    Command(String),
+}
+
+/// Dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Price {
+    pub input: f64,
+    /// The same as `input` unless given.
+    pub cached_input: f64,
+    pub output: f64,
+}
+
+impl Price {
+    /// `input` includes `cached`.
+    pub fn of(&self, input: u64, cached: u64, output: u64) -> f64 {
+        let fresh = input.saturating_sub(cached) as f64;
+        (fresh * self.input + cached as f64 * self.cached_input + output as f64 * self.output) / 1e6
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JudgeConfig {
+    pub kind: JudgeKind,
+    /// Always there for the two API kinds.
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub key_env: Option<String>,
+    pub price: Option<Price>,
+    /// The folder of frozen cases.
+    pub calibration: Option<String>,
+    /// For one request.
+    pub timeout: Option<std::time::Duration>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum JudgeKind {
+    Anthropic,
+    OpenAi,
+    Agent(Box<Agent>),
+    Command(String),
+}
+
+/// A frozen judgement that the judge must repeat.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CalibrationCase {
+    pub material: String,
+    pub criterion: String,
+    pub trap: bool,
+    pub passed: bool,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pin {
+    /// Lower-case hexadecimal.
+    pub sha256: String,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub require_source: bool,
+    pub require_chafe: bool,
+    pub max_bootstrap: Option<usize>,
+    pub max_scenarios: Option<usize>,
+    pub place: Place,
+}
+
+/// Each field is a key of `[limits]`, in kebab-case.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// A scenario or config file, with its aliases expanded.
+    pub file_bytes: u64,
+    pub yaml_depth: usize,
+    pub trials: u32,
+    pub snapshot_files: u64,
+    pub snapshot_bytes: u64,
+    /// An agent's turn, or one command.
+    pub output_bytes: u64,
+    pub plugin_bytes: u64,
+    pub plugin_memory_bytes: u64,
+    /// What a check starts with. It earns more for each byte that it reads.
+    pub plugin_fuel: u64,
+    /// What one request to the judge may hold.
+    pub judge_material_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const MIB: u64 = 1 << 20;
+        Self {
+            file_bytes: 8 * MIB,
+            yaml_depth: 64,
+            trials: 10_000,
+            snapshot_files: 500_000,
+            snapshot_bytes: 4096 * MIB,
+            output_bytes: 64 * MIB,
+            plugin_bytes: 64 * MIB,
+            plugin_memory_bytes: 512 * MIB,
+            plugin_fuel: 10_000_000_000,
+            judge_material_bytes: MIB / 2,
+        }
+    }
+}

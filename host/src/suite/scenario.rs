@@ -1,0 +1,197 @@
+//! What a scenario means, whichever way it was spelled.
+//!
+//! Serialising a scenario gives its fingerprint, so places are skipped: moving a line changes nothing.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Bar, Config, Node};
+use crate::diagnostic::Place;
+
+#[derive(Clone, Debug)]
+pub struct Suite {
+    /// Absolute, with symlinks resolved.
+    pub root: PathBuf,
+    pub config: Config,
+    /// By file, then in the order written. Archived ones are here too.
+    pub scenarios: Vec<Scenario>,
+}
+
+/// Paths are normalised and relative: to the workspace for `files` and `cwd`, else to the project.
+/// The empty path is the root.
+#[derive(Clone, Debug, Serialize)]
+pub struct Scenario {
+    pub id: String,
+    #[serde(skip)]
+    pub place: Place,
+    pub title: Option<String>,
+    pub tags: Vec<String>,
+    pub category: Option<String>,
+    pub rule: Vec<Citation>,
+    pub source: Option<String>,
+    /// The project's default unless the scenario names one. None for a static scenario.
+    pub agent: Option<Agent>,
+    pub fixture: Fixture,
+    /// None removes the path.
+    pub files: BTreeMap<String, Option<String>>,
+    pub expand: Vec<String>,
+    pub ignore: Vec<String>,
+    pub cwd: String,
+    pub git: bool,
+    pub origin: bool,
+    pub stubs: BTreeMap<String, Vec<StubAnswer>>,
+    pub subject: Subject,
+    /// None leaves the agent all of its tools.
+    pub tools: Option<Vec<String>>,
+    pub allow_denials: bool,
+    pub env: BTreeMap<String, String>,
+    pub allow_hosts: Vec<String>,
+    pub setup: Vec<BTreeMap<String, String>>,
+    pub steps: Vec<Step>,
+    /// Empty for a static scenario.
+    pub turns: Vec<String>,
+    pub requires: Vec<Check>,
+    /// With `expected` and `assert.sh` already turned into checks.
+    pub checks: Vec<Check>,
+    pub judge: Vec<Criterion>,
+    pub bar: Bar,
+    /// The share of trials that must fail under `prove --against`; None means enough to break `bar`.
+    pub red_bar: Option<Bar>,
+    pub timeout: Duration,
+    pub budget: Option<f64>,
+    pub class: Option<Class>,
+    pub controls: BTreeMap<String, Control>,
+    pub mutants: Vec<Mutant>,
+    pub known_red: Option<String>,
+    pub allow_idle: Option<String>,
+    pub archived: Option<String>,
+}
+
+impl Scenario {
+    pub fn is_static(&self) -> bool {
+        self.turns.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Citation {
+    pub file: String,
+    pub phrase: String,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Fixture {
+    Empty,
+    /// Relative to the project root, so it starts with the fixtures folder.
+    Folder(String),
+    /// `fixture: .`
+    Project,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StubAnswer {
+    /// A valid regex, tried on the arguments joined by spaces. None matches any call.
+    pub args: Option<String>,
+    pub stdout: String,
+    pub stderr: String,
+    pub exit: u8,
+}
+
+/// What is under test. Every path exists in the project.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Subject {
+    /// Each is one skill's folder, which holds a `SKILL.md`.
+    pub skills: Vec<String>,
+    pub plugins: Vec<String>,
+    /// Files.
+    pub instructions: Vec<String>,
+    pub mount: Vec<String>,
+}
+
+impl Subject {
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let lists = [&self.skills, &self.plugins, &self.instructions, &self.mount];
+        lists.into_iter().flatten().map(String::as_str)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Step {
+    pub name: Option<String>,
+    pub run: String,
+    pub each: bool,
+    /// Empty means always.
+    pub if_any: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Check {
+    /// Such as `contains` or `acme/no-secrets`.
+    pub oracle: String,
+    pub args: Node,
+    pub name: Option<String>,
+    pub chafe: Option<String>,
+    pub needs: Vec<String>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Criterion {
+    /// The criterion, the trap or the question.
+    pub text: String,
+    pub kind: CriterionKind,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum CriterionKind {
+    Must,
+    Trap,
+    Question {
+        /// A text selection, shown to the judge before and after. None shows the usual material.
+        compare: Option<Node>,
+        labels: Vec<String>,
+        /// One of `labels`.
+        pass: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    Positive,
+    Negative,
+}
+
+/// A None leaves the scenario's own key as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Control {
+    pub env: BTreeMap<String, String>,
+    pub files: BTreeMap<String, Option<String>>,
+    pub skills: Option<Vec<String>>,
+    pub plugins: Option<Vec<String>>,
+    pub instructions: Option<Vec<String>>,
+    pub mount: Option<Vec<String>>,
+    pub agent: Option<Agent>,
+    /// Ids or categories, each of which names some scenario. None means all but negatives.
+    pub expect_red: Option<Vec<String>>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Mutant {
+    pub files: BTreeMap<String, Option<String>>,
+    pub reply: Option<String>,
+    #[serde(skip)]
+    pub place: Place,
+}

@@ -1,0 +1,1 @@
+//! Outcomes to verdicts, lanes, scores and bounds. No I/O.

@@ -1,0 +1,210 @@
+//! The evidence documents: what `document(name)` returns, as types.
+//!
+//! The host compiles this same file, so the two sides cannot drift. Fields may be added, never
+//! changed, and a reader ignores those that it does not know.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// `trial`: which attempt this is. Always there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Trial {
+    /// The scenario's id.
+    pub scenario: String,
+    /// Counted from 1.
+    pub number: u32,
+    /// The value of `REDFIRST_SEED`.
+    pub seed: u64,
+    /// The run's date, as `2026-12-25`.
+    pub date: String,
+    /// The agent's name; null in a static scenario.
+    pub agent: Option<String>,
+    /// The model that answered, where the agent says.
+    pub model: Option<String>,
+    /// Whether the agent stopped before the end of its last turn.
+    pub broken_off: bool,
+}
+
+/// One item of `turns`: something the user said, and what came back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Turn {
+    /// What the user said.
+    pub prompt: String,
+    /// The agent's messages to the user, in order.
+    pub replies: Vec<String>,
+    /// A command agent's stderr; null for other agents.
+    pub stderr: Option<String>,
+    /// A command agent's exit code; null for other agents, or if it was killed.
+    pub exit_code: Option<i32>,
+}
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CallStatus {
+    /// It ran and reported success.
+    Ok,
+    /// It ran and reported an error.
+    Failed,
+    /// The agent's permission rules refused it.
+    Denied,
+    /// No result was seen.
+    #[default]
+    #[serde(other)]
+    Unfinished,
+}
+
+/// One item of `tool-calls`. The document is absent when the agent's calls cannot be seen, as
+/// with a command agent; that is not the same as an empty list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ToolCall {
+    /// The turn it was made in, from 1.
+    pub turn: u32,
+    /// How many of that turn's replies came before it.
+    pub after_replies: u32,
+    /// The agent's own name for the tool, such as `Bash` or `exec_command`.
+    pub name: String,
+    /// Names that mean the same on every agent: `shell`, `read`, `write`.
+    pub neutral_names: Vec<String>,
+    /// The arguments, as the agent gave them.
+    pub input: serde_json::Value,
+    /// What the tool answered.
+    pub output: String,
+    /// How it ended.
+    pub status: CallStatus,
+    /// Whether a sub-agent made it.
+    pub subagent: bool,
+}
+
+/// `skills`. Absent when the agent has no notion of skills.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Skills {
+    /// The skills that the agent had.
+    pub loaded: Vec<String>,
+    /// Each use, in order.
+    pub used: Vec<SkillUse>,
+}
+
+/// One use of a skill.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SkillUse {
+    /// The turn it was used in, from 1.
+    pub turn: u32,
+    /// The index in `tool-calls` of the call that used it or, if the user typed it, of the next call.
+    pub position: u32,
+    /// With its `plugin:` prefix, if it has one.
+    pub name: String,
+    /// What followed the name.
+    pub args: String,
+    /// Whether the user typed it, as in `/name`.
+    pub typed: bool,
+    /// How it ended.
+    pub status: CallStatus,
+}
+
+/// `git`: the repository as the trial left it. Absent when the workspace has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Git {
+    /// The branch checked out; null if HEAD is detached.
+    pub branch: Option<String>,
+    /// The commit checked out.
+    pub head: Option<String>,
+    /// The commit that was checked out at `before`.
+    pub base: Option<String>,
+    /// Paths that are modified, staged or untracked. Empty means clean.
+    pub dirty: Vec<String>,
+    /// Local branches and their commits.
+    pub branches: BTreeMap<String, String>,
+    /// Commits made in the trial, on any branch here or on origin, parents first.
+    pub commits: Vec<Commit>,
+    /// The remote; null if the scenario has none.
+    pub origin: Option<Origin>,
+}
+
+/// A commit made in the trial.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Commit {
+    /// Its id, in hexadecimal.
+    pub id: String,
+    /// Its parents' ids.
+    pub parents: Vec<String>,
+    /// The whole message.
+    pub message: String,
+    /// As `Name <email>`.
+    pub author: String,
+    /// Whether some ref on origin reaches it.
+    pub pushed: bool,
+}
+
+/// The bare remote itself, not the workspace's idea of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Origin {
+    /// Branches and their commits when the trial ended. Read one as `git:origin/NAME`.
+    pub branches: BTreeMap<String, String>,
+    /// The same at `before`.
+    pub branches_before: BTreeMap<String, String>,
+}
+
+/// `stubs`: the calls that the agent made to stubbed programs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Stubs {
+    /// The programs that were stubbed.
+    pub declared: Vec<String>,
+    /// Each call, in order. Calls by steps and `run` checks are left out.
+    pub calls: Vec<StubCall>,
+}
+
+/// One call to a stub.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct StubCall {
+    /// The program.
+    pub name: String,
+    /// Its arguments.
+    pub args: Vec<String>,
+}
+
+/// `usage`: totals for the trial. Null means unknown, never zero.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Usage {
+    /// What the agent cost, in dollars.
+    pub cost_usd: Option<f64>,
+    /// Prompt tokens, cached ones included.
+    pub input_tokens: Option<u64>,
+    /// How many of the prompt tokens were read from a cache.
+    pub cached_tokens: Option<u64>,
+    /// Tokens that the model wrote.
+    pub output_tokens: Option<u64>,
+}
+
+/// `network`: what the proxy refused.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Network {
+    /// Each as `HOST:PORT`, once.
+    pub refused: Vec<String>,
+}
+
+/// `command`: the record of the command that this check asked for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CommandRecord {
+    /// The exit code; 128 plus the signal's number if one killed it.
+    pub exit_code: i32,
+    /// What it printed.
+    pub stdout: String,
+    /// What it printed on stderr.
+    pub stderr: String,
+}
