@@ -1,0 +1,118 @@
+//! Compiled components, kept per user. Any trouble here costs a compile and nothing else.
+//!
+//! An entry is `KEY.cwasm`, which is native code, and `KEY.seal`, which vouches for it.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+/// File times are coarse, so a file changed this recently could change again with no trace in them.
+const SETTLED_SECONDS: i64 = 2;
+
+/// Where redfirst keeps what it can rebuild. An agent must never see it.
+pub fn cache_folder() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    let mut folders = named.into_iter().chain(std::env::home_dir().map(|home| home.join(usual)));
+    folders.find(|folder| folder.is_absolute()).map(|folder| folder.join("redfirst"))
+}
+
+pub struct Entry {
+    engine: &'static Engine,
+    code: PathBuf,
+    seal: PathBuf,
+}
+
+impl Entry {
+    /// None when there is no folder that only this user can write to.
+    pub fn find(engine: &'static Engine, digest: &str) -> Option<Self> {
+        let folder = cache_folder()?.join("oracles");
+        let metadata = fs::metadata(&folder).or_else(|_| {
+            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            fs::metadata(&folder)
+        });
+        metadata.ok().filter(is_private)?;
+
+        let mut build = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut build);
+        env!("CARGO_PKG_VERSION").hash(&mut build);
+        let path = |ending| folder.join(format!("{digest}-{:016x}.{ending}", build.finish()));
+        Some(Self { engine, code: path("cwasm"), seal: path("seal") })
+    }
+
+    pub fn load(&self) -> Option<Component> {
+        let metadata = fs::metadata(&self.code).ok().filter(|it| it.is_file() && is_private(it))?;
+        let seal = fs::read_to_string(&self.seal).ok()?;
+        let (hash, sealed_stamp) = seal.split_once('\n')?;
+        // Hashing takes longer than all the rest of a warm start, so a file that has not been
+        // touched since it was last hashed is taken as it is.
+        if sealed_stamp != stamp(&metadata) {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update_reader(File::open(&self.code).ok()?).ok()?;
+            if hasher.finalize().to_hex().as_str() != hash {
+                return None;
+            }
+            if jiff::Timestamp::now().as_second() - metadata.ctime() > SETTLED_SECONDS {
+                replace(&self.seal, format!("{hash}\n{}", stamp(&metadata)).as_bytes()).ok();
+            }
+        }
+        // SAFETY: the file is what `store` wrote, in a folder that no other user can write to.
+        // Entries are replaced by renaming, so a mapped one never changes.
+        unsafe { Component::deserialize_file(self.engine, &self.code) }.ok()
+    }
+
+    /// Waits for any other process that is compiling this component. The lock lasts until it is dropped.
+    pub fn lock(&self) -> io::Result<File> {
+        let lock = File::create(self.code.with_extension("lock"))?;
+        lock.lock()?;
+        Ok(lock)
+    }
+
+    pub fn store(&self, component: &Component) -> wasmtime::Result<()> {
+        let code = component.serialize()?;
+        replace(&self.code, &code)?;
+        replace(&self.seal, format!("{}\n", blake3::hash(&code)).as_bytes())?;
+        Ok(prune(folder_of(&self.code))?)
+    }
+}
+
+fn is_private(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
+}
+
+fn stamp(file: &Metadata) -> String {
+    format!("{} {} {}.{}", file.ino(), file.size(), file.ctime(), file.ctime_nsec())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    file.write_all(bytes)?;
+    // Or a power cut could leave a file with the right stamp and no content.
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Each rebuild of a plugin leaves tens of megabytes behind.
+fn prune(folder: &Path) -> io::Result<()> {
+    for file in fs::read_dir(folder)? {
+        let file = file?;
+        let metadata = file.metadata()?;
+        let used = metadata.accessed()?.max(metadata.modified()?);
+        if used.elapsed().is_ok_and(|idle| idle > UNUSED_FOR) {
+            fs::remove_file(file.path())?;
+        }
+    }
+    Ok(())
+}

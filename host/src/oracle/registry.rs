@@ -1,0 +1,199 @@
+//! Every oracle that a project can name. Components are loaded on first use.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::{fs, io};
+
+use super::args::{closest, same_name};
+use super::builtin::{self, Index};
+use super::plugin::{Oracle, Plugin};
+use super::prepared::{Prepared, Purpose};
+use super::source::{PluginFile, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Place};
+use crate::suite::{Check, Config, Limits, Node, Pin};
+
+const LIST: &str = "`redfirst oracle list` shows them all";
+
+pub struct Registry {
+    index: Index,
+    families: BTreeMap<&'static str, Slot>,
+    plugins: BTreeMap<String, Slot>,
+    /// Where plugins are looked for.
+    folder: String,
+    limits: Limits,
+}
+
+struct Slot {
+    source: Source,
+    plugin: OnceLock<Result<Arc<Plugin>, Diagnostic>>,
+}
+
+impl Slot {
+    fn new(source: Source) -> Self {
+        Self { source, plugin: OnceLock::new() }
+    }
+
+    fn load(&self, limits: Limits) -> Result<&Arc<Plugin>, Diagnostic> {
+        let load = || Plugin::load(&self.source, limits).map(Arc::new);
+        self.plugin.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    fn file(&self) -> Option<&PluginFile> {
+        match &self.source {
+            Source::BuiltIn(_) => None,
+            Source::File(file) => Some(file),
+        }
+    }
+}
+
+impl Registry {
+    /// Finds the project's plugins and checks their pins. Nothing is compiled.
+    pub fn new(root: &Path, config: &Config) -> Result<Self, Diagnostics> {
+        let mut registry = Self { folder: config.oracles.clone(), ..Self::built_in(config.limits) };
+        registry.discover(root).map_err(|error| {
+            Diagnostic::new(format!("cannot read the folder {}: {error}", config.oracles))
+                .remedy("`oracles` in redfirst.toml names the folder of plugins")
+        })?;
+        let mut mistakes = Diagnostics::default();
+        for (name, pin) in &config.plugins {
+            mistakes.take(registry.check_pin(name, pin).map_err(|mistake| mistake.at(&pin.place)));
+        }
+        mistakes.or(registry)
+    }
+
+    /// The built-ins alone, as outside a project.
+    pub fn built_in(limits: Limits) -> Self {
+        let families = builtin::families().iter();
+        Self {
+            index: builtin::index(),
+            families: families.map(|it| (it.name, Slot::new(Source::BuiltIn(it)))).collect(),
+            plugins: BTreeMap::new(),
+            folder: "oracles".into(),
+            limits,
+        }
+    }
+
+    pub fn prepare(&self, check: &Check) -> Result<Prepared, Diagnostic> {
+        let prepared = self.find(&check.oracle).and_then(|(plugin, oracle)| {
+            Prepared::new(plugin, oracle, &check.oracle, &check.args, Purpose::Check)
+        });
+        prepared.map_err(|mistake| mistake.at(&check.place))
+    }
+
+    /// The built-in that selects text for the judge's `compare`.
+    pub fn prepare_selection(&self, args: &Node) -> Result<Prepared, Diagnostic> {
+        let prepared = self.find_built_in(&self.index.selector).and_then(|(plugin, oracle)| {
+            Prepared::new(plugin, oracle, "compare", args, Purpose::Selection)
+        });
+        prepared.map_err(|mistake| mistake.at(&args.place))
+    }
+
+    /// Loads every third-party plugin, used or not, and reads its schemas.
+    pub fn validate_all(&self) -> Result<(), Diagnostics> {
+        let mut mistakes = Diagnostics::default();
+        for slot in self.plugins.values() {
+            let valid = slot.load(self.limits).and_then(|plugin| {
+                plugin.oracles.iter().try_for_each(|oracle| plugin.schema(oracle).map(drop))
+            });
+            mistakes.take(valid.map_err(|mistake| mistake.at(&Place::file(&slot.source.label()))));
+        }
+        mistakes.or(())
+    }
+
+    /// The sha256 of each third-party plugin that can be read.
+    pub fn hashes(&self) -> BTreeMap<String, String> {
+        let hash = |slot: &Slot| Some(slot.file()?.sha256().ok()?.to_owned());
+        self.plugins.iter().filter_map(|(name, slot)| Some((name.clone(), hash(slot)?))).collect()
+    }
+
+    fn discover(&mut self, root: &Path) -> io::Result<()> {
+        let entries = match fs::read_dir(root.join(&self.folder)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            entries => entries?,
+        };
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.sort();
+        for path in paths {
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let Some((name, ending)) = file_name.rsplit_once('.') else { continue };
+            // macOS leaves a `._NAME` beside each file that it copies to another kind of disk.
+            if ending.eq_ignore_ascii_case("wasm") && !file_name.starts_with('.') {
+                let file = PluginFile::new(path, self.shown(&file_name), self.limits.plugin_bytes);
+                self.plugins.insert(name.to_owned(), Slot::new(Source::File(file)));
+            }
+        }
+        Ok(())
+    }
+
+    fn shown(&self, file_name: &str) -> String {
+        Path::new(&self.folder).join(file_name).display().to_string()
+    }
+
+    fn check_pin(&self, name: &str, pin: &Pin) -> Result<(), Diagnostic> {
+        let Some(file) = self.plugin(name)?.file() else { return Ok(()) };
+        let sha256 = file.sha256()?;
+        if sha256 == pin.sha256 {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("{} does not match its pin", file.shown)).remedy(format!(
+            "if you trust the new file, put this under [plugins.{name}]: sha256 = \"{sha256}\""
+        )))
+    }
+
+    fn plugin(&self, name: &str) -> Result<&Slot, Diagnostic> {
+        let alike = || self.plugins.iter().find(|(known, _)| same_name(known, name));
+        self.plugins.get(name).or_else(|| Some(alike()?.1)).ok_or_else(|| {
+            let file = self.shown(&format!("{name}.wasm"));
+            let remedy = match closest(name, self.plugins.keys().map(String::as_str)) {
+                Some(known) => format!("did you mean `{known}`?"),
+                None => format!("build the plugin and copy it to {file}"),
+            };
+            Diagnostic::new(format!("no plugin `{name}`: {file} does not exist")).remedy(remedy)
+        })
+    }
+
+    pub(super) fn find(&self, called: &str) -> Result<(&Arc<Plugin>, &Oracle), Diagnostic> {
+        let Some((prefix, name)) = called.split_once('/') else {
+            return match self.built_in_names().find(|known| same_name(known, called)) {
+                Some(name) => self.find_built_in(name),
+                None => Err(self.unknown(called)),
+            };
+        };
+        let plugin = self.plugin(prefix)?.load(self.limits)?;
+        let oracle = plugin.oracle(name).ok_or_else(|| {
+            let names = || plugin.oracles.iter().map(|oracle| oracle.description.name.as_str());
+            let remedy = match closest(name, names()) {
+                Some(known) => format!("did you mean `{prefix}/{known}`?"),
+                None => format!("it has: {}", names().collect::<Vec<_>>().join(", ")),
+            };
+            Diagnostic::new(format!("unknown oracle `{called}`: not in {}", plugin.label))
+                .remedy(remedy)
+        })?;
+        Ok((plugin, oracle))
+    }
+
+    fn built_in_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.index.families.values().flatten();
+        names.filter(|name| **name != self.index.selector).map(String::as_str)
+    }
+
+    fn find_built_in(&self, name: &str) -> Result<(&Arc<Plugin>, &Oracle), Diagnostic> {
+        let missing =
+            || Diagnostic::new(format!("this build of redfirst lacks the built-in `{name}`"));
+        let family =
+            self.index.families.iter().find(|(_, names)| names.iter().any(|it| it == name));
+        let slot = family.and_then(|(family, _)| self.families.get(family.as_str()));
+        let plugin = slot.ok_or_else(missing)?.load(self.limits)?;
+        Ok((plugin, plugin.oracle(name).ok_or_else(missing)?))
+    }
+
+    fn unknown(&self, called: &str) -> Diagnostic {
+        let remedy = match (closest(called, self.built_in_names()), self.plugins.keys().next()) {
+            (Some(known), _) => format!("did you mean `{known}`?"),
+            (None, Some(plugin)) => format!("a plugin's oracle is called `{plugin}/NAME`; {LIST}"),
+            (None, None) => LIST.into(),
+        };
+        Diagnostic::new(format!("unknown oracle `{called}`")).remedy(remedy)
+    }
+}
