@@ -1,0 +1,99 @@
+//! What an oracle can know about one trial.
+
+use serde::de::DeserializeOwned;
+
+use crate::documents::{CommandRecord, Git, Network, Skills, Stubs, ToolCall, Trial, Turn, Usage};
+use crate::{Result, Stop};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Executable,
+    Symlink,
+    /// A FIFO, socket or device.
+    Special,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub path: String,
+    pub kind: FileKind,
+    pub size: u64,
+}
+
+/// Read-only, and the same on every call. `None` always means "not there".
+///
+/// A snapshot is `before`, `after`, `turn-N`, `git:REF` or `project`. None of them holds `.git`.
+pub trait Evidence {
+    /// Every entry at or below `folder` ("" is the root), sorted by path.
+    fn list_files(&self, at: &str, folder: &str) -> Option<Vec<Entry>>;
+    /// A file's bytes, or a symlink's target.
+    fn read_file(&self, at: &str, path: &str) -> Option<Vec<u8>>;
+    /// The paths that differ between two snapshots, sorted.
+    fn changed_paths(&self, old: &str, new: &str) -> Option<Vec<String>>;
+    fn turn_count(&self) -> u32;
+    /// The agent's messages to the user in one turn, counted from 1.
+    fn replies(&self, turn: u32) -> Option<Vec<String>>;
+    /// A document as JSON. The methods named after each document return it as a type.
+    fn document(&self, name: &str) -> Option<String>;
+}
+
+/// An absent document is an error: a check that cannot see must not pass.
+impl dyn Evidence + '_ {
+    pub fn has_snapshot(&self, at: &str) -> bool {
+        self.changed_paths(at, at).is_some()
+    }
+
+    /// A file as text, with bytes that are not UTF-8 replaced.
+    pub fn read_text(&self, at: &str, path: &str) -> Option<String> {
+        self.read_file(at, path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// All that the agent said to the user, one message after another.
+    pub fn reply(&self) -> String {
+        let turns = (1..=self.turn_count()).filter_map(|turn| self.replies(turn));
+        turns.flatten().collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn trial(&self) -> Result<Trial> {
+        self.typed("trial", "the trial has no record")
+    }
+
+    pub fn turns(&self) -> Result<Vec<Turn>> {
+        self.typed("turns", "no agent ran")
+    }
+
+    pub fn tool_calls(&self) -> Result<Vec<ToolCall>> {
+        self.typed("tool-calls", "this kind of agent does not show its tool calls")
+    }
+
+    pub fn skills(&self) -> Result<Skills> {
+        self.typed("skills", "this kind of agent does not show which skills it uses")
+    }
+
+    pub fn git(&self) -> Result<Git> {
+        self.typed("git", "the workspace has no git repository")
+    }
+
+    pub fn stubs(&self) -> Result<Stubs> {
+        self.typed("stubs", "the scenario declares no `stubs`")
+    }
+
+    pub fn usage(&self) -> Result<Usage> {
+        self.typed("usage", "this kind of agent does not report its usage")
+    }
+
+    pub fn network(&self) -> Result<Network> {
+        self.typed("network", "the trial has no record of its network use")
+    }
+
+    pub fn command(&self) -> Result<CommandRecord> {
+        self.typed("command", "the command was not run")
+    }
+
+    fn typed<T: DeserializeOwned>(&self, name: &str, if_absent: &str) -> Result<T> {
+        let json = self.document(name).ok_or(if_absent)?;
+        serde_json::from_str(&json)
+            .map_err(|error| Stop::Error(format!("the `{name}` document is malformed: {error}")))
+    }
+}

@@ -1,0 +1,26 @@
+//! The text selection that the built-in oracles share. Flatten a [`Selection`] into your
+//! arguments, and your oracle takes `file`, `section`, `added` and the rest as they do.
+
+mod counts;
+mod damage;
+mod diff;
+mod excerpt;
+mod files;
+mod mapped;
+pub mod markdown;
+mod narrow;
+mod paths;
+mod pattern;
+mod sample;
+mod selection;
+pub mod wording;
+
+pub use counts::Counts;
+pub use damage::MARK;
+pub use diff::{Difference, changed_lines, difference};
+pub use excerpt::{Excerpt, Origin};
+pub use files::{Files, Moment};
+pub use mapped::{Reading, decode};
+pub use paths::{Glob, Globs, clean_path, resolve_path};
+pub use pattern::{Case, Pattern};
+pub use selection::{Replies, Selection, Stream, Whitespace};

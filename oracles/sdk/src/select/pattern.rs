@@ -1,0 +1,141 @@
+//! Regexes and literal text behind one type. Compiling a regex costs more than most searches, so
+//! a literal is searched for directly.
+
+use std::ops::Range;
+
+use regex_automata::meta::Regex;
+use regex_syntax::hir::{Hir, HirKind};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Reading, sample};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Case {
+    #[default]
+    Exact,
+    Ignore,
+}
+
+impl Case {
+    /// The form in which two texts are compared.
+    pub fn fold(self, text: &str) -> String {
+        match self {
+            Self::Exact => text.to_owned(),
+            Self::Ignore => text.to_lowercase(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Engine {
+    Literal(String),
+    Regex(Regex),
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    written: String,
+    hir: Hir,
+    engine: Engine,
+}
+
+impl Pattern {
+    /// A regex in multi-line mode, which the user gave as the argument `key`.
+    pub fn regex(key: &str, pattern: &str, case: Case) -> Result<Self, String> {
+        if pattern.is_empty() {
+            return Err(format!("`{key}`: the regex is empty, so it would match anything"));
+        }
+        let bad = |problem: String| format!("`{key}`: /{pattern}/ is not a valid regex: {problem}");
+        let mut parser = regex_syntax::ParserBuilder::new();
+        parser.multi_line(true).case_insensitive(case == Case::Ignore);
+        let hir = parser.build().parse(pattern).map_err(|error| {
+            bad(match error {
+                regex_syntax::Error::Parse(error) => error.kind().to_string(),
+                regex_syntax::Error::Translate(error) => error.kind().to_string(),
+                _ => "it cannot be read".to_owned(),
+            })
+        })?;
+        let engine = match hir.kind() {
+            HirKind::Literal(text) => Engine::Literal(String::from_utf8_lossy(&text.0).into()),
+            _ => Engine::Regex(
+                Regex::builder().build_from_hir(&hir).map_err(|_| bad("it is too large".into()))?,
+            ),
+        };
+        Ok(Self { written: pattern.to_owned(), hir, engine })
+    }
+
+    /// Text to find as it is, which the user gave as the argument `key`.
+    pub fn literal(key: &str, text: &str, case: Case) -> Result<Self, String> {
+        if text.is_empty() {
+            return Err(format!("`{key}`: the text is empty, so it would be found anywhere"));
+        }
+        if case == Case::Ignore {
+            let regex = Self::regex(key, &regex_syntax::escape(text), case)?;
+            return Ok(Self { written: text.to_owned(), ..regex });
+        }
+        let engine = Engine::Literal(text.to_owned());
+        Ok(Self { written: text.to_owned(), hir: Hir::literal(text.as_bytes()), engine })
+    }
+
+    pub fn written(&self) -> &str {
+        &self.written
+    }
+
+    /// How to read a file so that this pattern can find what it names.
+    pub fn reading(&self) -> Reading {
+        sample::reading(&self.hir)
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        match &self.engine {
+            Engine::Literal(literal) => text.contains(literal.as_str()),
+            Engine::Regex(regex) => regex.is_match(text),
+        }
+    }
+
+    pub fn find_all<'a>(&'a self, text: &'a str) -> Box<dyn Iterator<Item = Range<usize>> + 'a> {
+        match &self.engine {
+            Engine::Literal(literal) => {
+                Box::new(text.match_indices(literal.as_str()).map(|(at, it)| at..at + it.len()))
+            }
+            Engine::Regex(regex) => Box::new(regex.find_iter(text).map(|found| found.range())),
+        }
+    }
+
+    /// For each match, the span of each group. Group 0 is the whole match.
+    pub fn groups(&self, text: &str) -> Vec<Vec<Option<Range<usize>>>> {
+        match &self.engine {
+            Engine::Regex(regex) if regex.captures_len() > 1 => (regex.captures_iter(text))
+                .map(|groups| groups.iter().map(|span| span.map(|span| span.range())).collect())
+                .collect(),
+            _ => self.find_all(text).map(|found| vec![Some(found)]).collect(),
+        }
+    }
+
+    /// The number of a group, given as digits or by its name.
+    pub fn group_number(&self, name: &str) -> Option<usize> {
+        match (name.parse::<usize>(), &self.engine) {
+            (Ok(number), _) => {
+                (number <= self.hir.properties().explicit_captures_len()).then_some(number)
+            }
+            (_, Engine::Regex(regex)) => regex.group_info().to_index(Default::default(), name),
+            (_, Engine::Literal(_)) => None,
+        }
+    }
+
+    /// A few texts that match, for a damage to insert.
+    pub fn examples(&self) -> Vec<String> {
+        let mut examples = Vec::new();
+        for text in sample::texts(&self.hir) {
+            // `\B` needs a neighbour.
+            let padded =
+                [text.clone(), format!("x{text}"), format!("{text}x"), format!("x{text}x")];
+            let example = padded.into_iter().find(|example| self.is_match(example));
+            examples.extend(example.filter(|example| !examples.contains(example)));
+        }
+        examples.truncate(4);
+        examples
+    }
+}
