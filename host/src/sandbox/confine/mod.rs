@@ -1,1 +1,32 @@
-//! Runs a program so that it reaches only what a policy grants, and nothing of it outlives the run.
+//! Confinement: what an agent's processes may read, write and reach, and that none outlives it.
+//!
+//! Each program is started by a supervisor, which is this binary in another mode. The host sends
+//! it an order over a socket, and it ends the program's whole tree when the program exits or that
+//! socket closes, as it does when the host dies.
+
+mod backend;
+mod cancel;
+mod control;
+mod grants;
+mod launch;
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod platform;
+#[cfg(target_os = "macos")]
+#[path = "macos/mod.rs"]
+mod platform;
+mod probe;
+pub mod proxy;
+mod running;
+mod sandbox;
+mod supervisor;
+mod toolchains;
+mod view;
+
+pub use backend::Backend;
+pub use cancel::Cancel;
+pub use launch::{Bounds, Ending, Finished, Launch, Next, Policy};
+pub use platform::BACKENDS;
+pub use running::Running;
+pub use sandbox::Sandbox;
+pub use supervisor::run_if_helper;

@@ -1,0 +1,46 @@
+//! A request to stop that can be waited for beside file descriptors.
+
+use std::io::{self, PipeReader, PipeWriter};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<Mutex<State>>);
+
+#[derive(Debug, Default)]
+enum State {
+    #[default]
+    Unwatched,
+    Watched {
+        bell: Arc<PipeReader>,
+        _closes_on_cancel: PipeWriter,
+    },
+    Cancelled,
+}
+
+impl Cancel {
+    pub fn cancel(&self) {
+        *self.state() = State::Cancelled;
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        matches!(*self.state(), State::Cancelled)
+    }
+
+    /// A descriptor that becomes readable on cancellation, and stays so.
+    pub(super) fn bell(&self) -> io::Result<Arc<PipeReader>> {
+        let mut state = self.state();
+        if let State::Watched { bell, .. } = &*state {
+            return Ok(bell.clone());
+        }
+        let (reader, writer) = io::pipe()?;
+        let bell = Arc::new(reader);
+        if let State::Unwatched = *state {
+            *state = State::Watched { bell: bell.clone(), _closes_on_cancel: writer };
+        }
+        Ok(bell)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,134 @@
+//! What every program may read, what none may, and how a policy adds to that.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::Policy;
+use super::platform::SYSTEM_FOLDERS;
+use super::toolchains::Toolchains;
+use super::view::{Access, Links, View, resolve};
+
+#[derive(Clone, Debug)]
+pub struct Grants {
+    common: View,
+    /// Hidden from what every program gets, but not from a policy that names a folder above it.
+    home: Option<PathBuf>,
+    /// Not even a policy that names one of these gets it whole.
+    never: Vec<PathBuf>,
+    pub toolchains: Toolchains,
+}
+
+/// The places that a user keeps things in, with symlinks resolved.
+pub struct Places {
+    pub project: PathBuf,
+    pub home: Option<PathBuf>,
+    pub temp: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Places {
+    pub fn around(project: &Path, hidden: &[PathBuf]) -> Self {
+        let temp = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+        let project = real_or_future(project);
+        // An enclosing repository's history holds the checks too.
+        let history = project.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
+        let history = history.filter(|git| !git.starts_with(&project));
+        Self {
+            home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
+            temp: temp.iter().filter_map(|folder| folder.canonicalize().ok()).collect(),
+            hidden: hidden.iter().chain(&history).map(|path| real_or_future(path)).collect(),
+            project,
+        }
+    }
+
+    /// Whether a folder holds too much else to be granted for the sake of a program in it.
+    pub fn is_shared(&self, real: &Path) -> bool {
+        self.home.iter().chain(&self.temp).any(|place| place.starts_with(real))
+    }
+
+    pub fn is_private(&self, real: &Path) -> bool {
+        self.hidden.iter().chain([&self.project]).any(|place| real.starts_with(place))
+    }
+}
+
+/// The cache and the run's folder may not have been made yet.
+fn real_or_future(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let real = path.ancestors().find_map(|above| {
+        let rest = path.strip_prefix(above).ok()?;
+        Some(above.canonicalize().ok()?.components().chain(rest.components()).collect())
+    });
+    real.unwrap_or(path)
+}
+
+impl Grants {
+    pub fn new(places: Places, toolchains: Toolchains) -> Self {
+        let mut common = View { links: toolchains.links.clone(), ..View::default() };
+        let system = SYSTEM_FOLDERS.iter().map(Path::new);
+        let system: Vec<_> = system.filter_map(|path| resolve(path, &mut common.links)).collect();
+        let readable = system.iter().chain(&toolchains.read);
+        common.rules.extend(readable.map(|path| (path.clone(), Access::Read)));
+
+        // Service accounts have homes such as /usr/sbin, which must stay readable.
+        let home = places.home.filter(|home| !system.contains(home) && !home.ends_with("sbin"));
+        let mut never = [places.temp, places.hidden].concat();
+        if rustix::process::geteuid().is_root() {
+            find_roots_secrets(&real_or_future(Path::new("/etc")), &mut never);
+        }
+        never.retain(|path| path.to_str().is_some());
+        let hidden = never.iter().chain([&places.project]);
+        common.rules.extend(hidden.map(|path| (path.clone(), Access::Hidden)));
+        common.project = places.project;
+        Self { common, home, never, toolchains }
+    }
+
+    pub fn view(&self, policy: &Policy, own_program: &[&Path]) -> View {
+        let mut view = self.common.clone();
+        let mut named = View::default();
+        // A program may have put a symlink anywhere in a folder that it can write, so such a path
+        // is never resolved.
+        let outside_writable = |path: &&Path| {
+            !policy.write.iter().any(|folder| path.starts_with(folder) && path != folder)
+        };
+        let read = policy.read.iter().map(PathBuf::as_path).chain(own_program.iter().copied());
+        let read = read.filter(outside_writable).map(|path| (path, Access::Read));
+        let write = policy.write.iter().map(PathBuf::as_path).filter(outside_writable);
+        for (path, access) in write.map(|path| (path, Access::Write)).chain(read) {
+            let Some(real) = resolve(path, &mut view.links) else { continue };
+            if !self.never.contains(&real) && named.access(&real) != Access::Write {
+                named.rules.insert(real, access);
+            }
+        }
+        if let Some(home) = self.home.as_ref().filter(|home| named.access(home) == Access::Hidden) {
+            view.rules.insert(home.clone(), Access::Hidden);
+        }
+        view.rules.extend(named.rules);
+        view.simplified()
+    }
+}
+
+/// Root owns the likes of /etc/shadow, and still does under another name in a user namespace.
+fn find_roots_secrets(folder: &Path, found: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            continue;
+        }
+        let Ok(metadata) = entry.metadata() else { continue };
+        let (mode, is_roots) = (metadata.mode(), metadata.uid() == 0 || metadata.gid() == 0);
+        if mode & 0o004 == 0 && (metadata.is_dir() || metadata.len() > 0) {
+            found.extend(is_roots.then(|| entry.path()));
+        } else if metadata.is_dir() {
+            find_roots_secrets(&entry.path(), found);
+        }
+    }
+}
+
+/// The folder on the way to a file, or the file itself, that is closed to other users.
+pub fn closed_to_others(path: &Path) -> Option<PathBuf> {
+    let mut links = Links::new();
+    let real = resolve(path, &mut links)?;
+    let on_the_way = links.keys().chain([&real]).flat_map(|path| path.ancestors());
+    let closed = on_the_way.filter(|path| path.metadata().is_ok_and(|it| it.mode() & 0o001 == 0));
+    closed.last().map(PathBuf::from)
+}

@@ -1,0 +1,13 @@
+//! Linux: bubblewrap, and Landlock with or without namespaces.
+
+mod bubblewrap;
+mod method;
+mod namespaces;
+mod ruleset;
+mod seccomp;
+mod system;
+mod tree;
+
+pub use method::{BACKENDS, Method, fix, methods};
+pub use system::{OPEN_DESCRIPTORS, RECEIVE_FLAGS, SYSTEM_FOLDERS};
+pub use tree::{become_supervisor, end_descendants};

@@ -1,0 +1,66 @@
+//! Keeping hold of every process that a program starts.
+
+use std::collections::HashMap;
+use std::{fs, io};
+
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{
+    DumpableBehavior, Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper,
+    set_dumpable_behavior, wait,
+};
+
+/// Orphans become our children, and no program can trace us or take our descriptors.
+pub fn become_supervisor() -> io::Result<()> {
+    set_child_subreaper(Some(getpid()))?;
+    Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Every living descendant has an ancestor among our children, so having none means all are gone.
+pub fn end_descendants() {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) | Err(Errno::INTR) => continue,
+            Err(_) => return,
+            Ok(None) => {}
+        }
+        let signalled = descendants().into_iter().map(|it| kill_process(it, Signal::KILL));
+        let results: Vec<_> = signalled.collect();
+        // Only without a sandbox can a program become a user whom we may not signal.
+        if !results.is_empty() && results.iter().all(|result| *result == Err(Errno::PERM)) {
+            return;
+        }
+        if results.contains(&Ok(())) {
+            let _ = retry_on_intr(|| wait(WaitOptions::empty()));
+        }
+    }
+}
+
+/// Parents come first. Not every kernel lists a process's children, so all are read.
+fn descendants() -> Vec<Pid> {
+    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        if let Some(process) = entry.file_name().to_str().and_then(parse_pid)
+            && let Some(parent) = parent_of(process)
+        {
+            children.entry(parent).or_default().push(process);
+        }
+    }
+    let mut found = children.remove(&getpid()).unwrap_or_default();
+    let mut next = 0;
+    while let Some(process) = found.get(next) {
+        found.extend(children.remove(process).unwrap_or_default());
+        next += 1;
+    }
+    found
+}
+
+fn parent_of(process: Pid) -> Option<Pid> {
+    let status = fs::read(format!("/proc/{}/stat", process.as_raw_pid())).ok()?;
+    // The program's name comes before the last parenthesis, and may hold anything.
+    let after_name = status.rsplit(|byte| *byte == b')').next()?;
+    parse_pid(str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?)
+}
+
+fn parse_pid(text: &str) -> Option<Pid> {
+    Pid::from_raw(text.parse().ok()?)
+}

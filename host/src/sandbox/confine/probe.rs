@@ -1,0 +1,106 @@
+//! Choosing a back end. None is trusted until it has allowed one access and denied another.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::grants::{Grants, Places};
+use super::platform::{self, BACKENDS};
+use super::toolchains::Toolchains;
+use super::{Backend, Bounds, Cancel, Launch, Policy, Sandbox};
+use crate::diagnostic::Diagnostic;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Shell built-ins only, so that the probe costs one launch and no more.
+const SCRIPT: &str = "read -r word < word && echo \"$word\" > copy && echo allowed
+read -r word < ../denied/word && echo leaked
+echo x > ../denied/copy
+echo over";
+
+impl Sandbox {
+    /// With no `choice`, the best back end that works, and never `Backend::None`. `hidden` names
+    /// folders that, like the project, no program may see.
+    pub fn probe(
+        choice: Option<Backend>,
+        project: &Path,
+        hidden: &[PathBuf],
+    ) -> Result<Self, Diagnostic> {
+        let binary = std::env::current_exe().and_then(fs::canonicalize).map_err(|error| {
+            Diagnostic::new(format!("cannot find the redfirst binary itself: {error}"))
+        })?;
+        let places = Places::around(project, hidden);
+        let path = std::env::var_os("PATH").filter(|path| !path.is_empty());
+        let toolchains = Toolchains::on(&path.unwrap_or_else(|| DEFAULT_PATH.into()), &places);
+        let grants = Grants::new(places, toolchains);
+        let attempt = |backend| first_working(backend, &grants, &binary);
+        match choice {
+            Some(Backend::None) => Ok(Self::untried(None, grants, binary)),
+            Some(backend) => attempt(backend).map_err(|reason| {
+                Diagnostic::new(format!("the {backend} sandbox does not work here: {reason}"))
+                    .remedy(platform::fix(backend))
+            }),
+            None => {
+                let mut reasons = Vec::new();
+                for &backend in BACKENDS {
+                    match attempt(backend) {
+                        Ok(sandbox) => return Ok(sandbox),
+                        Err(reason) => reasons.push(format!("{backend}: {reason}")),
+                    }
+                }
+                let fixes: Vec<_> = BACKENDS.iter().map(|it| platform::fix(*it)).collect();
+                Err(Diagnostic::new(format!("no sandbox works here ({})", reasons.join("; ")))
+                    .remedy(format!(
+                        "{}; or pass `--sandbox none` to run agents unconfined",
+                        fixes.join("; or ")
+                    )))
+            }
+        }
+    }
+}
+
+fn first_working(backend: Backend, grants: &Grants, binary: &Path) -> io::Result<Sandbox> {
+    let mut failure = io::Error::other("it is for another operating system");
+    for method in platform::methods(backend, &grants.toolchains.search)? {
+        let sandbox = Sandbox::untried(Some(method), grants.clone(), binary.into());
+        match try_out(&sandbox) {
+            Ok(()) => return Ok(sandbox),
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
+}
+
+fn try_out(sandbox: &Sandbox) -> io::Result<()> {
+    let folder = tempfile::Builder::new().prefix("redfirst-probe-").tempdir()?;
+    let root = folder.path().canonicalize()?;
+    fs::set_permissions(&root, Permissions::from_mode(0o711))?;
+    let (allowed, denied) = (root.join("allowed"), root.join("denied"));
+    // Both belong to the confined user, so that only the sandbox can make the difference.
+    for side in [&allowed, &denied] {
+        fs::create_dir(side)?;
+        fs::write(side.join("word"), "word\n")?;
+        if let Some((uid, gid)) = sandbox.owner() {
+            std::os::unix::fs::chown(side, Some(uid), Some(gid))?;
+            std::os::unix::fs::chown(side.join("word"), Some(uid), Some(gid))?;
+        }
+    }
+    let policy = Policy { write: vec![allowed.clone()], ..Policy::default() };
+    let launch = Launch::shell(SCRIPT, BTreeMap::new(), allowed.clone(), policy);
+    let deadline = Instant::now() + PATIENCE;
+    let bounds = Bounds { deadline, max_output: 1 << 16, cancel: Cancel::default() };
+    let finished = sandbox.run(&launch, &[], &bounds)?;
+    let said = String::from_utf8_lossy(&finished.stdout);
+    if said.contains("leaked") || denied.join("copy").exists() {
+        Err(io::Error::other("it let a program reach a file that was not granted"))
+    } else if said != "allowed\nover\n" || !allowed.join("copy").exists() {
+        let complaint = String::from_utf8_lossy(&finished.stderr);
+        let complaint = complaint.lines().next().unwrap_or("no message");
+        Err(io::Error::other(format!("a program could not use a granted file ({complaint})")))
+    } else {
+        Ok(())
+    }
+}

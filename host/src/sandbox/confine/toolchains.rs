@@ -1,0 +1,147 @@
+//! What the programs on `PATH` need in order to start.
+//!
+//! The folder above a `bin` is granted whole only when it is plainly one installation: elsewhere
+//! it holds the likes of `~/.cargo/credentials.toml` and `~/.local/share`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::grants::Places;
+use super::view::{Links, resolve};
+
+/// Their links stay within the system's folders, and they hold too many to follow at each start.
+const DISTRIBUTION_FOLDERS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
+const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
+/// Files that mark an installation of conda, Homebrew, Go and Java.
+const INSTALLATION_MARKS: [&str; 4] = ["conda-meta", "Cellar", "go.env", "lib/jvm.cfg"];
+/// Version managers, by the name of their folder, and the variable by which their shims find it.
+const MANAGERS: [(&str, &str); 8] = [
+    ("pyenv", "PYENV_ROOT"),
+    ("rbenv", "RBENV_ROOT"),
+    ("nodenv", "NODENV_ROOT"),
+    ("goenv", "GOENV_ROOT"),
+    ("jenv", "JENV_ROOT"),
+    ("asdf", "ASDF_DATA_DIR"),
+    ("mise", "MISE_DATA_DIR"),
+    ("volta", "VOLTA_HOME"),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Toolchains {
+    /// The absolute entries of `PATH`, once each, as written.
+    pub search: Vec<PathBuf>,
+    pub read: BTreeSet<PathBuf>,
+    pub links: Links,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Toolchains {
+    pub fn on(path: &OsStr, places: &Places) -> Self {
+        let mut survey = Survey { places, found: Self::default() };
+        for entry in std::env::split_paths(path) {
+            if entry.is_absolute() && !survey.found.search.contains(&entry) {
+                survey.path_entry(&entry);
+                survey.found.search.push(entry);
+            }
+        }
+        survey.found
+    }
+}
+
+/// The folder or file to expose so that the program at this real path can start.
+pub fn installation_of(program: &Path) -> &Path {
+    let bin = program.parent().filter(|folder| folder.ends_with("bin"));
+    let environment = bin.and_then(Path::parent).filter(|it| it.join("pyvenv.cfg").exists());
+    node_modules_above(program).or(environment).or(bin).unwrap_or(program)
+}
+
+fn node_modules_above(real: &Path) -> Option<&Path> {
+    real.ancestors().filter(|folder| folder.ends_with("node_modules")).last()
+}
+
+struct Survey<'a> {
+    places: &'a Places,
+    found: Toolchains,
+}
+
+impl Survey<'_> {
+    fn path_entry(&mut self, entry: &Path) {
+        let Some(real) = self.grant(entry) else { return };
+        if DISTRIBUTION_FOLDERS.iter().any(|folder| real == Path::new(folder)) {
+            return;
+        }
+        self.surroundings(&real);
+        for program in fs::read_dir(&real).into_iter().flatten().flatten() {
+            if program.file_type().is_ok_and(|kind| kind.is_symlink())
+                && program.path().is_file()
+                && let Some(target) = self.grant(&program.path())
+                && let Some(folder) = target.parent().filter(|folder| *folder != real)
+            {
+                self.surroundings(folder);
+            }
+        }
+    }
+
+    /// Grants what programs in this folder load from around it.
+    fn surroundings(&mut self, folder: &Path) {
+        if let Some(packages) = node_modules_above(folder) {
+            self.grant(packages);
+            return;
+        }
+        let is_for_programs = ["bin", "sbin", "shims"].iter().any(|name| folder.ends_with(name));
+        let Some(prefix) = folder.parent().filter(|_| is_for_programs) else { return };
+        self.grant(folder);
+        if folder.join("rustup").exists() {
+            self.rustup(prefix);
+        }
+        if self.places.is_shared(prefix) {
+            return;
+        }
+        let name = prefix.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        let manager = MANAGERS.iter().find(|(manager, _)| name.trim_start_matches('.') == *manager);
+        if let Some((_, variable)) = manager {
+            self.grant_as(variable, prefix);
+        } else if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+            self.grant(prefix);
+        } else {
+            let holds_users_data = |child: &str| name == ".local" && child == "share";
+            for child in BESIDE_BIN.into_iter().filter(|child| !holds_users_data(child)) {
+                self.grant(&prefix.join(child));
+            }
+        }
+    }
+
+    fn rustup(&mut self, cargo_home: &Path) {
+        let candidates = [
+            std::env::var_os("RUSTUP_HOME").map(PathBuf::from),
+            Some(cargo_home.with_file_name(".rustup")),
+            self.places.home.as_ref().map(|home| home.join(".rustup")),
+        ];
+        if let Some(home) = candidates.iter().flatten().find(|it| it.join("toolchains").is_dir()) {
+            self.grant_as("RUSTUP_HOME", home);
+        }
+    }
+
+    fn grant_as(&mut self, variable: &str, folder: &Path) {
+        if let Some(real) = self.grant(folder) {
+            self.found.env.entry(variable.into()).or_insert_with(|| real.display().to_string());
+        }
+    }
+
+    fn grant(&mut self, path: &Path) -> Option<PathBuf> {
+        let mut links = Links::new();
+        let real = resolve(path, &mut links)?;
+        let named = links.iter().flat_map(|(link, target)| [link, target]);
+        let is_text = named.chain([&real]).all(|path| path.to_str().is_some());
+        let is_in_project = links.keys().any(|link| self.places.is_private(link));
+        if !is_text || is_in_project || self.places.is_private(&real) || self.places.is_shared(&real)
+        {
+            return None;
+        }
+        self.found.links.extend(links);
+        self.found.read.insert(real.clone());
+        Some(real)
+    }
+}
