@@ -32,7 +32,8 @@ impl Places {
         let temp = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
         let project = real_or_future(project);
         // An enclosing repository's history holds the checks too.
-        let history = project.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
+        let history =
+            project.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
         let history = history.filter(|git| !git.starts_with(&project));
         Self {
             home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),

@@ -136,7 +136,10 @@ impl Survey<'_> {
         let named = links.iter().flat_map(|(link, target)| [link, target]);
         let is_text = named.chain([&real]).all(|path| path.to_str().is_some());
         let is_in_project = links.keys().any(|link| self.places.is_private(link));
-        if !is_text || is_in_project || self.places.is_private(&real) || self.places.is_shared(&real)
+        if !is_text
+            || is_in_project
+            || self.places.is_private(&real)
+            || self.places.is_shared(&real)
         {
             return None;
         }

@@ -1,3 +1,5 @@
 mod project;
+mod users;
 
 pub use project::*;
+pub use users::*;

@@ -1,8 +1,8 @@
 //! What Landlock leaves open, closed with namespaces where the system allows them: files' modes
 //! and times, shared memory, terminals, other processes and the network.
 
-use std::path::Path;
 use std::os::fd::AsRawFd;
+use std::path::Path;
 use std::{fs, io, mem};
 
 use rustix::io::retry_on_intr;
@@ -64,7 +64,14 @@ fn set_attributes(path: &Path, flags: i32, attributes: &libc::mount_attr) -> io:
     let (path, size) = (path.into_c_str()?, size_of_val(attributes));
     // SAFETY: the path and the attributes outlive the call, which only reads them.
     let result = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, attributes, size)
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            attributes,
+            size,
+        )
     };
     checked(result).map(drop)
 }

@@ -49,7 +49,8 @@ impl Upstream {
         variable: &str,
         env: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, String> {
-        let setting = |name| spellings(name).iter().find_map(|it| env(it).filter(|it| !it.is_empty()));
+        let setting =
+            |name| spellings(name).iter().find_map(|it| env(it).filter(|it| !it.is_empty()));
         let exemptions = setting(EXEMPTIONS).unwrap_or_default();
         if target.is_loopback() || exemptions.split([',', ' ']).any(|it| exempts(it, target)) {
             return Ok(None);
@@ -61,7 +62,8 @@ impl Upstream {
 
     fn parse(url: &str) -> Option<Self> {
         let scheme = if url.contains("://") { "" } else { "http://" };
-        let url = Url::parse(&format!("{scheme}{url}")).ok().filter(|url| url.scheme() == "http")?;
+        let url =
+            Url::parse(&format!("{scheme}{url}")).ok().filter(|url| url.scheme() == "http")?;
         let address = Target { host: url.host()?.to_owned(), port: url.port_or_known_default()? };
         let mut headers = String::new();
         if !url.username().is_empty() {

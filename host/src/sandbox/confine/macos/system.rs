@@ -1,0 +1,38 @@
+//! Facts about macOS that the rest of the sandbox goes by.
+
+use std::io;
+
+use rustix::net::RecvFlags;
+
+pub const SYSTEM_FOLDERS: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/etc",
+    "/opt",
+    "/nix/store",
+    // Not /System whole: the user's files are also under /System/Volumes/Data.
+    "/System/Library",
+    "/System/Cryptexes",
+    "/System/Volumes/Preboot/Cryptexes",
+    "/Library/Apple",
+    "/Library/Developer",
+    "/Library/Frameworks",
+    "/Library/Java",
+    "/Library/Preferences/com.apple.dt.Xcode.plist",
+    "/Applications/Xcode.app",
+    "/var/db/dyld",
+    "/var/db/timezone",
+    "/var/db/xcode_select_link",
+    "/var/select",
+];
+pub const OPEN_DESCRIPTORS: &str = "/dev/fd";
+pub const RECEIVE_FLAGS: RecvFlags = RecvFlags::empty();
+
+/// macOS lets no process adopt orphans.
+pub fn become_supervisor() -> io::Result<()> {
+    Ok(())
+}
+
+/// Orphans go to launchd, so a process that has left the program's group cannot be found.
+pub fn end_descendants() {}
