@@ -8,6 +8,7 @@ pub mod diagnostic;
 #[path = "../sdk/src/documents.rs"]
 pub mod documents;
 pub mod evidence;
+pub mod files;
 pub mod judge;
 pub mod oracle;
 #[path = "../sdk/src/protocol.rs"]

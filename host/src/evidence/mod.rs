@@ -1,7 +1,28 @@
 //! What a trial leaves behind, and the store that keeps it.
 
+mod blobs;
+mod capture;
+mod diff;
+mod git;
+mod hash;
+mod patched;
+mod redact;
+mod restore;
+mod snapshot;
+mod store;
 mod transcript;
+mod trial;
 mod view;
 
+pub use blobs::*;
+pub use capture::*;
+pub use diff::*;
+pub use git::{ObjectFiles, is_object_file};
+pub use hash::*;
+pub use patched::*;
+pub use redact::*;
+pub use snapshot::*;
+pub use store::*;
 pub use transcript::*;
+pub use trial::*;
 pub use view::*;

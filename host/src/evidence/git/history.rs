@@ -1,0 +1,251 @@
+//! The commits and trees of a trial's workspace and origin.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+use gix_hash::ObjectId;
+use gix_object::{CommitRef, Kind, TagRef, TreeRef};
+use globset::GlobSet;
+
+use super::objects::{LARGEST_OBJECT, Objects, Reader, SHA1, damaged, split_object_path};
+use super::refs::{BRANCHES, Refs, read_bytes};
+use super::status::dirty_paths;
+use crate::documents::{Commit, Git, Origin};
+use crate::evidence::{
+    Blobs, Entry, EntryKind, Hash, ORIGIN, Snapshot, Tree, WORKSPACE, WORKSPACE_GIT,
+};
+use crate::files::{join, name_text};
+
+/// A tree can name one subtree many times over, and so list far more files than it stores.
+const MOST_FILES: usize = 1_000_000;
+const MOST_BYTES: u64 = 8 * LARGEST_OBJECT as u64;
+
+/// A commit's files, by path in the workspace: each one's mode in git, and its object.
+pub type Tracked = BTreeMap<String, (u32, ObjectId)>;
+
+pub struct History {
+    after: Snapshot,
+    blobs: Arc<Blobs>,
+    objects: Objects,
+    local: Option<Refs>,
+    origin: Option<Refs>,
+    local_before: Refs,
+    origin_before: Option<Refs>,
+    snapshots: HashMap<ObjectId, Snapshot>,
+    contents: HashMap<Hash, ObjectId>,
+}
+
+impl History {
+    pub fn open(before: Snapshot, after: Snapshot, blobs: Arc<Blobs>) -> io::Result<Self> {
+        let mut objects = Objects::new()?;
+        let mut copied = HashSet::new();
+        // `before` has the objects that the agent's `git gc` may have pruned.
+        for (snapshot, repository) in
+            [(&after, WORKSPACE_GIT), (&after, ORIGIN), (&before, WORKSPACE_GIT), (&before, ORIGIN)]
+        {
+            for (path, _) in snapshot.at_or_below(&join(repository, "objects")) {
+                if let Some((_, inside)) = split_object_path(path)
+                    && !copied.contains(inside)
+                    && let Some(content) = read_bytes(snapshot, &blobs, path)?
+                {
+                    objects.add_file(inside, &content[..])?;
+                    copied.insert(inside.to_owned());
+                }
+            }
+        }
+        let local = Refs::read(&after, &blobs, WORKSPACE_GIT)?;
+        let origin = Refs::read(&after, &blobs, ORIGIN)?;
+        let replaced = local.iter().chain(&origin).flat_map(|refs| refs.under("refs/replace/"));
+        objects.replaced = replaced
+            .filter_map(|(old, new)| Some((ObjectId::from_hex(old.as_bytes()).ok()?, new)))
+            .collect();
+        Ok(Self {
+            local_before: Refs::read(&before, &blobs, WORKSPACE_GIT)?.unwrap_or_default(),
+            origin_before: Refs::read(&before, &blobs, ORIGIN)?,
+            snapshots: HashMap::new(),
+            contents: HashMap::new(),
+            after,
+            blobs,
+            objects,
+            local,
+            origin,
+        })
+    }
+
+    /// The files at a ref or commit id, which `~N` or `^` may follow. `origin/NAME` is read from
+    /// origin itself, since the workspace's record of it is the agent's to edit.
+    pub fn snapshot(&mut self, revision: &str) -> io::Result<Option<Snapshot>> {
+        let reader = self.objects.reader()?;
+        let Some(commit) = self.resolve(&reader, revision)? else { return Ok(None) };
+        if let Some(snapshot) = self.snapshots.get(&commit) {
+            return Ok(Some(snapshot.clone()));
+        }
+        let (mut tree, mut total) = (Tree::new(), 0);
+        for (path, (mode, id)) in tracked(&reader, commit)? {
+            let entry = match mode & 0o170_000 {
+                0o160_000 => Entry::new(EntryKind::Folder, 0o755, None),
+                kind => {
+                    let (_, content) = reader.read(id)?;
+                    let stored = (Hash::of(&content), content.len() as u64);
+                    self.contents.insert(stored.0, id);
+                    let kind = if kind == 0o120_000 { EntryKind::Symlink } else { EntryKind::File };
+                    Entry::new(kind, mode & 0o777, Some(stored))
+                }
+            };
+            total += entry.size;
+            if total > MOST_BYTES {
+                return Err(damaged(format!("{revision} holds over {MOST_BYTES} bytes")));
+            }
+            tree.insert(join(WORKSPACE, &path), entry);
+        }
+        let snapshot = Snapshot { base: Arc::new(tree), delta: Arc::default() };
+        self.snapshots.insert(commit, snapshot.clone());
+        Ok(Some(snapshot))
+    }
+
+    /// The bytes of a file that `snapshot` listed.
+    pub fn content(&self, hash: Hash) -> io::Result<Vec<u8>> {
+        let id = self.contents.get(&hash).ok_or(io::ErrorKind::NotFound)?;
+        Ok(self.objects.reader()?.read(*id)?.1)
+    }
+
+    fn resolve(&self, reader: &Reader<'_>, revision: &str) -> io::Result<Option<ObjectId>> {
+        let (name, steps) = revision.split_at(revision.find(['~', '^']).unwrap_or(revision.len()));
+        let back = match steps.strip_prefix('~').map(str::parse::<usize>) {
+            Some(Ok(count)) => count,
+            _ if steps.chars().all(|step| matches!(step, '~' | '^')) => steps.len(),
+            _ => return Ok(None),
+        };
+        let found = match name.strip_prefix("origin/").filter(|_| self.origin_before.is_some()) {
+            Some(branch) => self.origin.as_ref().and_then(|origin| {
+                origin.id(&format!("{BRANCHES}{branch}")).or_else(|| origin.find(branch))
+            }),
+            None => self.local.as_ref().and_then(|local| local.find(name)),
+        };
+        let Some(id) = found.or_else(|| ObjectId::from_hex(name.as_bytes()).ok()) else {
+            return Ok(None);
+        };
+        let mut commit = peel(reader, id)?;
+        for _ in 0..back {
+            let Some(child) = commit else { break };
+            commit = read_commit(reader, child)?.1.first().copied();
+        }
+        Ok(commit)
+    }
+
+    /// The `git` document.
+    pub fn describe(&mut self, ignore: &GlobSet) -> io::Result<Option<Git>> {
+        let committed = self.snapshot("HEAD")?.unwrap_or_default();
+        let Some(local) = &self.local else { return Ok(None) };
+        let reader = self.objects.reader()?;
+        let head = local.id("HEAD");
+        let at_head = head.map(|head| tracked(&reader, head)).transpose()?.unwrap_or_default();
+        let origin_tips = || self.origin.iter().flat_map(Refs::tips);
+        let old_tips =
+            self.local_before.tips().chain(self.origin_before.iter().flat_map(Refs::tips));
+        let mut seen = HashSet::new();
+        reach(&reader, old_tips, &mut seen)?;
+        let pushed: HashSet<_> = reach(&reader, origin_tips(), &mut seen.clone())?
+            .into_iter()
+            .map(|one| one.id)
+            .collect();
+        let mut commits = reach(&reader, local.tips().chain(origin_tips()), &mut seen)?;
+        commits.iter_mut().for_each(|commit| commit.pushed = pushed.contains(&commit.id));
+        let branches = |refs: Option<&Refs>| {
+            let named = refs.into_iter().flat_map(|refs| refs.under(BRANCHES));
+            named.map(|(name, id)| (name.to_owned(), id.to_string())).collect()
+        };
+        Ok(Some(Git {
+            branch: local.current_branch().map(Into::into),
+            head: head.map(|id| id.to_string()),
+            base: self.local_before.id("HEAD").map(|id| id.to_string()),
+            dirty: dirty_paths(&self.after, &committed, &at_head, &self.blobs, ignore)?,
+            branches: branches(Some(local)),
+            commits,
+            origin: self.origin_before.as_ref().map(|before| Origin {
+                branches: branches(self.origin.as_ref()),
+                branches_before: branches(Some(before)),
+            }),
+        }))
+    }
+}
+
+/// The commit behind any tags; None if they name something else.
+fn peel(reader: &Reader<'_>, mut id: ObjectId) -> io::Result<Option<ObjectId>> {
+    for _ in 0..16 {
+        match reader.read(id)? {
+            (Kind::Commit, _) => return Ok(Some(id)),
+            (Kind::Tag, data) => id = TagRef::from_bytes(&data, SHA1).map_err(damaged)?.target(),
+            _ => break,
+        }
+    }
+    Ok(None)
+}
+
+/// A commit, its parents and its tree.
+fn read_commit(reader: &Reader<'_>, id: ObjectId) -> io::Result<(Commit, Vec<ObjectId>, ObjectId)> {
+    let (_, data) = reader.read(id)?;
+    let parsed = CommitRef::from_bytes(&data, SHA1).map_err(damaged)?;
+    let parents: Vec<_> = parsed.parents().collect();
+    let author = parsed.author.to_string();
+    let commit = Commit {
+        id: id.to_string(),
+        parents: parents.iter().map(ToString::to_string).collect(),
+        message: parsed.message.to_string(),
+        author: author[..author.rfind('>').map_or(author.len(), |end| end + 1)].to_owned(),
+        pushed: false,
+    };
+    Ok((commit, parents, parsed.tree()))
+}
+
+/// The commits that the tips reach and that were not yet seen, parents first.
+fn reach(
+    reader: &Reader<'_>,
+    tips: impl Iterator<Item = ObjectId>,
+    seen: &mut HashSet<ObjectId>,
+) -> io::Result<Vec<Commit>> {
+    enum Task {
+        Visit(ObjectId),
+        Emit(Commit),
+    }
+    let mut commits = Vec::new();
+    for tip in tips {
+        let mut tasks: Vec<_> = peel(reader, tip)?.map(Task::Visit).into_iter().collect();
+        while let Some(task) = tasks.pop() {
+            match task {
+                Task::Emit(commit) => commits.push(commit),
+                Task::Visit(id) if seen.insert(id) => {
+                    let (commit, parents, _) = read_commit(reader, id)?;
+                    tasks.push(Task::Emit(commit));
+                    tasks.extend(parents.into_iter().rev().map(Task::Visit));
+                }
+                Task::Visit(_) => {}
+            }
+        }
+    }
+    Ok(commits)
+}
+
+fn tracked(reader: &Reader<'_>, commit: ObjectId) -> io::Result<Tracked> {
+    let mut files = Tracked::new();
+    let mut folders = vec![(String::new(), read_commit(reader, commit)?.2)];
+    let mut visited = 0;
+    while let Some((folder, id)) = folders.pop() {
+        let (_, data) = reader.read(id)?;
+        for entry in TreeRef::from_bytes(&data, SHA1).map_err(damaged)?.entries {
+            let path = join(&folder, &name_text(OsStr::from_bytes(entry.filename)));
+            visited += 1;
+            if visited > MOST_FILES || path.len() > libc::PATH_MAX as usize {
+                return Err(damaged(format!("commit {commit} lists too many files, or too deep")));
+            } else if entry.mode.is_tree() {
+                folders.push((path, entry.oid.to_owned()));
+            } else {
+                files.insert(path, (u32::from(entry.mode.value()), entry.oid.to_owned()));
+            }
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,107 @@
+//! What `git status` would list, worked out from content alone. The index's stat data and its
+//! `assume-unchanged` bits are not believed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use globset::GlobSet;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::history::Tracked;
+use super::objects::{LARGEST_OBJECT, SHA1, damaged};
+use super::refs::{read_bytes, read_text};
+use crate::evidence::{Blobs, EntryKind, Snapshot, WORKSPACE, WORKSPACE_GIT};
+use crate::files::{below, join, path_text};
+
+pub fn dirty_paths(
+    after: &Snapshot,
+    committed: &Snapshot,
+    at_head: &Tracked,
+    blobs: &Blobs,
+    left_out: &GlobSet,
+) -> io::Result<Vec<String>> {
+    let staged = read_index(after, blobs)?;
+    let paths = at_head.keys().chain(staged.keys());
+    let mut dirty: BTreeSet<_> =
+        paths.filter(|path| at_head.get(*path) != staged.get(*path)).cloned().collect();
+    let rules = IgnoreRules::read(after, blobs)?;
+    let in_submodule = |path: &str| {
+        let mut folders = path.match_indices('/').map(|(end, _)| join(WORKSPACE, &path[..end]));
+        folders
+            .any(|folder| committed.get(&folder).is_some_and(|one| one.kind == EntryKind::Folder))
+    };
+    for stored in committed.changed_paths(after).filter(|path| below(path, WORKSPACE_GIT).is_none())
+    {
+        let Some(path) = below(stored, WORKSPACE) else { continue };
+        let is_special = after.get(stored).is_some_and(|one| one.kind == EntryKind::Special);
+        let is_unlisted = || is_special || in_submodule(path) || rules.ignore(path);
+        if !left_out.is_match(path) && (at_head.contains_key(path) || !is_unlisted()) {
+            dirty.insert(path.to_owned());
+        }
+    }
+    Ok(dirty.into_iter().collect())
+}
+
+fn read_index(after: &Snapshot, blobs: &Blobs) -> io::Result<Tracked> {
+    let Some(bytes) = read_bytes(after, blobs, &join(WORKSPACE_GIT, "index"))? else {
+        return Ok(Tracked::new());
+    };
+    let options = gix_index::decode::Options {
+        alloc_limit_bytes: Some(LARGEST_OBJECT),
+        ..Default::default()
+    };
+    let time = std::time::UNIX_EPOCH.into();
+    let (index, _) = gix_index::State::from_bytes(&bytes, time, SHA1, options).map_err(damaged)?;
+    let entries = index.entries().iter().map(|entry| {
+        let path = path_text(Path::new(OsStr::from_bytes(entry.path(&index))));
+        // A path in conflict has no mode that a commit could match.
+        (path, (if entry.stage_raw() == 0 { entry.mode.bits() } else { 0 }, entry.id))
+    });
+    Ok(entries.collect())
+}
+
+/// The workspace's `.gitignore` files, by folder.
+struct IgnoreRules(BTreeMap<String, Gitignore>);
+
+impl IgnoreRules {
+    fn read(after: &Snapshot, blobs: &Blobs) -> io::Result<Self> {
+        let exclude = read_text(after, blobs, &join(WORKSPACE_GIT, "info/exclude"))?;
+        let mut texts = BTreeMap::from([(String::new(), exclude.unwrap_or_default())]);
+        for (path, _) in after.at_or_below(WORKSPACE) {
+            if let Some(folder) = path.strip_suffix("/.gitignore").and_then(|f| below(f, WORKSPACE))
+            {
+                let text = read_text(after, blobs, path)?.unwrap_or_default();
+                let lines = texts.entry(folder.to_owned()).or_default();
+                lines.push('\n');
+                lines.push_str(text.trim_start_matches('\u{feff}'));
+            }
+        }
+        let build = |(folder, text): (String, String)| {
+            let mut builder = GitignoreBuilder::new("");
+            for line in text.lines() {
+                // Git passes over a pattern that it cannot read.
+                let _ = builder.add_line(None, line);
+            }
+            Ok((folder, builder.build().map_err(damaged)?))
+        };
+        Ok(Self(texts.into_iter().map(build).collect::<io::Result<_>>()?))
+    }
+
+    /// Nothing below an ignored folder can be brought back, and the nearest file's rule wins.
+    fn ignore(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
+        folders.chain([(path, false)]).any(|(part, is_folder)| {
+            let nearest_first = self.0.iter().rev().filter_map(|(folder, rules)| {
+                let inside = below(part, folder).filter(|inside| !inside.is_empty())?;
+                Some(rules.matched(inside, is_folder))
+            });
+            nearest_first
+                .into_iter()
+                .find(|rule| !rule.is_none())
+                .is_some_and(|rule| rule.is_ignore())
+        })
+    }
+}

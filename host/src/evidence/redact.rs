@@ -1,0 +1,150 @@
+//! Replaces the values of secrets with `[redacted:NAME]`. It is done once, at capture.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+use regex::bytes::{Captures, Regex};
+use serde_json::Value;
+
+use super::Transcript;
+
+const CHUNK: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct Redactor {
+    /// Each value with its replacement, longest first, so that a secret inside another loses.
+    secrets: Vec<(String, String)>,
+    any: Option<Regex>,
+}
+
+impl Redactor {
+    /// Takes names with their values.
+    pub fn new(named: impl IntoIterator<Item = (String, String)>) -> Result<Self, regex::Error> {
+        let mut secrets = Vec::new();
+        for (name, value) in named {
+            // A value is also met without the newline that it was pasted with, and inside JSON.
+            let quoted = Value::from(value.trim()).to_string();
+            for form in [value.trim(), &quoted[1..quoted.len() - 1]] {
+                if !form.is_empty() && secrets.iter().all(|(known, _)| known != form) {
+                    secrets.push((form.to_owned(), format!("[redacted:{name}]")));
+                }
+            }
+        }
+        secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+        let values: Vec<_> = secrets.iter().map(|(value, _)| regex::escape(value)).collect();
+        let any = (!secrets.is_empty()).then(|| Regex::new(&values.join("|"))).transpose()?;
+        Ok(Self { secrets, any })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.secrets.is_empty()
+    }
+
+    fn replacement(&self, value: &[u8]) -> &[u8] {
+        let found = self.secrets.iter().find(|(secret, _)| secret.as_bytes() == value);
+        found.map_or(b"[redacted]", |(_, replacement)| replacement.as_bytes())
+    }
+
+    pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        match &self.any {
+            Some(any) => any.replace_all(bytes, |found: &Captures| self.replacement(&found[0])),
+            None => bytes.into(),
+        }
+    }
+
+    pub fn text(&self, bytes: impl AsRef<[u8]>) -> String {
+        String::from_utf8_lossy(&self.bytes(bytes.as_ref())).into_owned()
+    }
+
+    fn in_place(&self, text: &mut String) {
+        if let Cow::Owned(redacted) = self.bytes(text.as_bytes()) {
+            *text = String::from_utf8_lossy(&redacted).into_owned();
+        }
+    }
+
+    /// Passes on a stream of any size in parts, redacted.
+    pub fn copy(
+        &self,
+        mut from: impl Read,
+        mut write: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let longest = self.secrets.first().map_or(0, |(value, _)| value.len());
+        let mut held = Vec::new();
+        loop {
+            let ended = (from.by_ref().take(CHUNK).read_to_end(&mut held)? as u64) < CHUNK;
+            // A secret that starts past this point may go on in the next part.
+            let settled = if ended { held.len() } else { held.len().saturating_sub(longest) };
+            let mut done = 0;
+            let found = self.any.iter().flat_map(|any| any.find_iter(&held));
+            for secret in found.take_while(|secret| secret.start() < settled) {
+                write(&held[done..secret.start()])?;
+                write(self.replacement(secret.as_bytes()))?;
+                done = secret.end();
+            }
+            write(&held[done..settled.max(done)])?;
+            if ended {
+                return Ok(());
+            }
+            held.drain(..settled.max(done));
+        }
+    }
+
+    pub fn transcript(&self, transcript: &mut Transcript) {
+        for turn in &mut transcript.turns {
+            let texts = turn.replies.iter_mut().chain(&mut turn.stderr).chain([&mut turn.prompt]);
+            texts.for_each(|text| self.in_place(text));
+        }
+        for call in transcript.tool_calls.iter_mut().flatten() {
+            self.json(&mut call.input);
+            self.in_place(&mut call.name);
+            self.in_place(&mut call.output);
+        }
+        for used in transcript.skills.iter_mut().flat_map(|skills| &mut skills.used) {
+            self.in_place(&mut used.name);
+            self.in_place(&mut used.args);
+        }
+        let breakdown = transcript.breakdown.as_mut().map(|breakdown| &mut breakdown.message);
+        transcript.network.refused.iter_mut().chain(breakdown).for_each(|text| self.in_place(text));
+    }
+
+    fn json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.in_place(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(map) => {
+                map.values_mut().for_each(|item| self.json(item));
+                *map = std::mem::take(map).into_iter().map(|(k, v)| (self.text(k), v)).collect();
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redactor(secrets: &[(&str, &str)]) -> Redactor {
+        Redactor::new(secrets.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+            .unwrap()
+    }
+
+    #[test]
+    fn the_longer_secret_wins_and_an_empty_one_is_ignored() {
+        let redactor = redactor(&[("SHORT", "abc"), ("LONG", "abc.def\n"), ("UNSET", "")]);
+        assert_eq!(redactor.text("abc.def abcxdef"), "[redacted:LONG] [redacted:SHORT]xdef");
+    }
+
+    #[test]
+    fn a_secret_is_found_wherever_a_stream_is_cut() {
+        let redactor = redactor(&[("KEY", "sesame")]);
+        for before_the_cut in 0..=7 {
+            let mut input = vec![b'.'; CHUNK as usize - before_the_cut];
+            input.extend(b"sesame, sesame");
+            let mut output = Vec::new();
+            redactor.copy(&input[..], |part| io::Write::write_all(&mut output, part)).unwrap();
+            assert!(output == *redactor.bytes(&input), "{before_the_cut} bytes before the cut");
+            assert!(output.ends_with(b".[redacted:KEY], [redacted:KEY]"));
+        }
+    }
+}

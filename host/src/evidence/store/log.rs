@@ -1,0 +1,143 @@
+//! The lines of a run's log, and what they add up to.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::TrialRecord;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LogLine {
+    /// The run was started or resumed.
+    Began(Conditions),
+    /// A trial that costs money is under way. If no `Trial` line follows, this is its charge.
+    Reserved {
+        scenario: String,
+        number: u32,
+        usd: f64,
+    },
+    /// A later line for the same trial replaces this one, which still counts toward the spend.
+    Trial(Box<TrialRecord>),
+    /// Dollars spent outside any trial on record, as on calibration.
+    Spent {
+        usd: f64,
+        on: String,
+    },
+    Warning(Warning),
+    Ended(Ending),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conditions {
+    /// The back end's name. None if no program was run.
+    pub sandbox: Option<String>,
+    /// What it enforced, by topic.
+    pub enforced: BTreeMap<String, String>,
+    /// The judge's kind and model, if one was used.
+    pub judge: Option<String>,
+    pub max_spend_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    pub scenario: Option<String>,
+    /// Such as `idle-passes`.
+    pub kind: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub at: Timestamp,
+    pub stop: Option<Stop>,
+}
+
+/// Why a run ended with trials left to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub partial: Partial,
+    /// What happened, and the remedy.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Partial {
+    SpendCap,
+    RateLimit,
+    Auth,
+    JudgeDrifted,
+    /// The judge could not be calibrated, so no trial was started.
+    JudgeUnavailable,
+    Interrupted,
+    DiskFull,
+    MissingShard,
+}
+
+/// A log, added up.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ledger {
+    /// From the latest start.
+    pub conditions: Conditions,
+    /// The latest attempt at each trial, by scenario id and number.
+    pub trials: BTreeMap<String, BTreeMap<u32, TrialRecord>>,
+    /// Attempts that a retry or `--resume` replaced.
+    pub replaced: Vec<TrialRecord>,
+    pub warnings: Vec<Warning>,
+    /// None while the run is live, or if it was killed.
+    pub ending: Option<Ending>,
+    settled_usd: f64,
+    reserved: BTreeMap<(String, u32), f64>,
+}
+
+impl Ledger {
+    pub fn add(&mut self, line: LogLine) {
+        match line {
+            LogLine::Began(conditions) => {
+                self.conditions = conditions;
+                self.ending = None;
+            }
+            LogLine::Reserved { scenario, number, usd } => {
+                self.settled_usd += self.reserved.insert((scenario, number), usd).unwrap_or(0.0);
+            }
+            LogLine::Trial(trial) => {
+                self.reserved.remove(&(trial.scenario.clone(), trial.number));
+                self.settled_usd += trial.charged_usd;
+                let attempts = self.trials.entry(trial.scenario.clone()).or_default();
+                self.replaced.extend(attempts.insert(trial.number, *trial));
+            }
+            LogLine::Spent { usd, .. } => self.settled_usd += usd,
+            LogLine::Warning(warning) if self.warnings.contains(&warning) => {}
+            LogLine::Warning(warning) => self.warnings.push(warning),
+            LogLine::Ended(ending) => self.ending = Some(ending),
+        }
+    }
+
+    /// Everything spent, with the whole share of each trial that is running or was killed.
+    pub fn spend_usd(&self) -> f64 {
+        self.reserved.values().fold(self.settled_usd, |sum, usd| sum + usd)
+    }
+
+    /// One scenario's trials, by number.
+    pub fn trials_of(&self, scenario: &str) -> impl Iterator<Item = &TrialRecord> + use<'_> {
+        self.trials.get(scenario).into_iter().flat_map(BTreeMap::values)
+    }
+
+    /// Reads a log. A last line with no newline was cut short by a kill or a full disk, and is left
+    /// out; the length that is returned ends before it. The error is a damaged line's number.
+    pub fn read(mut log: impl std::io::BufRead) -> Result<(Self, u64), (usize, std::io::Error)> {
+        let (mut ledger, mut whole, mut line) = (Self::default(), 0, Vec::new());
+        for number in 1.. {
+            line.clear();
+            log.read_until(b'\n', &mut line).map_err(|error| (number, error))?;
+            if !line.ends_with(b"\n") {
+                break;
+            }
+            ledger.add(serde_json::from_slice(&line).map_err(|error| (number, error.into()))?);
+            whole += line.len() as u64;
+        }
+        Ok((ledger, whole))
+    }
+}

@@ -1,0 +1,118 @@
+//! What a run set out to do. Written once, before its first trial.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::evidence::Hash;
+use crate::suite::{Bar, Class};
+
+/// The version of the run store, and of the JSON that commands print.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    /// Ids sort by time.
+    pub id: String,
+    pub kind: RunKind,
+    /// The version of redfirst.
+    pub version: String,
+    pub started: Timestamp,
+    /// What `{{today}}` stood for.
+    pub date: Date,
+    pub seed: u64,
+    /// Equal in runs that are shards of one another.
+    pub plan: Hash,
+    pub options: PlanOptions,
+    /// Set when the run holds only some of its plan's trials.
+    pub shards: Option<Shards>,
+    /// Set when the scenarios were altered on purpose, so that red is the expected result.
+    pub control: Option<ControlArm>,
+    /// The runs that this one graded again or merged.
+    pub sources: Vec<String>,
+    /// The sha256 of each third-party plugin.
+    pub plugins: BTreeMap<String, String>,
+    pub scenarios: Vec<PlannedScenario>,
+    /// Lost anchors and `[policy]` breaches. Any makes the run red.
+    pub breaches: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunKind {
+    Run,
+    Check,
+    Grade,
+    Merge,
+}
+
+/// The flags that decide which trials a run has and what they mean. `--resume` keeps them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlanOptions {
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub trials: Option<u32>,
+    pub control: Option<String>,
+    pub no_judge: bool,
+    pub strict: bool,
+    pub stop_early: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shards {
+    /// Each from 1, ascending.
+    pub held: Vec<u32>,
+    pub of: u32,
+}
+
+impl Shards {
+    pub fn is_whole(&self) -> bool {
+        self.held.len() as u64 == u64::from(self.of)
+    }
+}
+
+impl fmt::Display for Shards {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let held: Vec<_> = self.held.iter().map(u32::to_string).collect();
+        write!(f, "{}/{}", held.join(","), self.of)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ControlArm {
+    /// Such as `unguarded`, `against 1a2b3c4` or `without maintain`.
+    pub label: String,
+    /// The run with nothing altered that this one is to be read beside.
+    pub baseline: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedScenario {
+    pub id: String,
+    pub title: Option<String>,
+    pub place: Place,
+    pub tags: Vec<String>,
+    pub category: Option<String>,
+    pub class: Option<Class>,
+    pub bar: Bar,
+    pub known_red: Option<String>,
+    /// The agent's name. None for a static scenario.
+    pub agent: Option<String>,
+    /// The model that was asked for, which may be an alias.
+    pub model: Option<String>,
+    pub hashes: ScenarioHashes,
+}
+
+/// What must not change between a run and its `--resume`, or between shards.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScenarioHashes {
+    pub scenario: Hash,
+    pub subject: Hash,
+    pub fixture: Hash,
+}

@@ -1,0 +1,83 @@
+//! Opens a stored run.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{FORMAT, Ledger, Manifest, TrialRecord};
+use crate::diagnostic::Diagnostic;
+use crate::evidence::{Blobs, TrialEvidence};
+
+pub(super) const MANIFEST: &str = "manifest.json";
+pub(super) const LOG: &str = "log.jsonl";
+
+pub struct StoredRun {
+    /// Absolute.
+    pub dir: PathBuf,
+    pub manifest: Manifest,
+    pub ledger: Ledger,
+    pub blobs: Arc<Blobs>,
+    /// How much of the log is whole lines.
+    pub(super) log_length: u64,
+}
+
+impl StoredRun {
+    pub fn open(dir: &Path) -> Result<Self, Diagnostic> {
+        let manifest = read_manifest(dir)?;
+        let unreadable = |error: io::Error| damaged(dir, error);
+        let log = File::open(dir.join(LOG)).map_err(unreadable)?;
+        let (ledger, log_length) = Ledger::read(BufReader::new(log))
+            .map_err(|(line, error)| damaged(dir, format!("{LOG}:{line}: {error}")))?;
+        let blobs = Arc::new(Blobs::open(dir).map_err(unreadable)?);
+        let dir = dir.canonicalize().map_err(unreadable)?;
+        Ok(Self { dir, manifest, ledger, blobs, log_length })
+    }
+
+    /// None if the trial ended before there was anything to capture.
+    pub fn evidence(&self, trial: &TrialRecord) -> io::Result<Option<TrialEvidence>> {
+        trial.evidence.map(|hash| TrialEvidence::load(&self.blobs, hash)).transpose()
+    }
+}
+
+pub fn is_run_folder(dir: &Path) -> bool {
+    dir.join(MANIFEST).is_file() && dir.join(LOG).is_file() && dir.join(Blobs::FOLDER).is_dir()
+}
+
+/// Whether some process is still writing the run.
+pub fn is_live(dir: &Path) -> bool {
+    File::open(dir.join(LOG))
+        .is_ok_and(|log| matches!(log.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub(super) fn read_manifest(dir: &Path) -> Result<Manifest, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let bytes = fs::read(dir.join(MANIFEST)).map_err(|error| {
+        Diagnostic::new(format!("{} is not a run's folder: {MANIFEST}: {error}", dir.display()))
+            .remedy("`redfirst list --runs` shows the stored runs")
+    })?;
+    let malformed = |error| damaged(dir, format!("{MANIFEST}: {error}"));
+    let Versioned { format } = serde_json::from_slice(&bytes).map_err(malformed)?;
+    if format > FORMAT {
+        return Err(Diagnostic::new(format!(
+            "the run in {} has format {format}, and this redfirst reads up to {FORMAT}",
+            dir.display()
+        ))
+        .remedy("upgrade redfirst"));
+    }
+    let manifest: Manifest = serde_json::from_slice(&bytes).map_err(malformed)?;
+    match manifest.scenarios.iter().find(|one| !(1..=one.bar.trials).contains(&one.bar.needed)) {
+        Some(one) => Err(damaged(dir, format!("{MANIFEST}: {} has the bar {}", one.id, one.bar))),
+        None => Ok(manifest),
+    }
+}
+
+fn damaged(dir: &Path, cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("the run in {} is damaged: {cause}", dir.display()))
+        .remedy("restore the folder from a whole copy, or run the scenarios again")
+}

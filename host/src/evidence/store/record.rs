@@ -1,0 +1,79 @@
+//! What is kept of one finished trial, beside its evidence.
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Place;
+use crate::evidence::{Billing, Cause, Hash, Read};
+use crate::protocol::Details;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrialRecord {
+    pub scenario: String,
+    /// From 1.
+    pub number: u32,
+    pub outcome: Outcome,
+    /// Why it is an error or, in a failure, why the trial also broke off.
+    pub cause: Option<Cause>,
+    /// The cause in words.
+    pub reason: Option<String>,
+    pub checks: Vec<CheckRecord>,
+    /// None if the trial ended before there was anything to capture.
+    pub evidence: Option<Hash>,
+    pub millis: u64,
+    /// Agent and judge. In a regraded run the agent's part was paid for by an earlier one.
+    pub cost_usd: f64,
+    /// What this run spent on the attempt.
+    pub charged_usd: f64,
+    pub model: Option<String>,
+    /// The agent program's version.
+    pub version: Option<String>,
+    pub billing: Billing,
+    /// Hosts that the proxy refused.
+    pub refused: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    Fail,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckRecord {
+    /// The check's `name`, or else its oracle's. For a criterion, its text.
+    pub name: String,
+    /// `judge` for a criterion.
+    pub oracle: String,
+    pub role: Role,
+    pub place: Place,
+    pub outcome: CheckOutcome,
+    pub message: String,
+    pub details: Details,
+    /// Whether a failure is spurious output, not a miss.
+    pub absence: bool,
+    /// The judge's evidence.
+    pub quotation: Option<String>,
+    /// The first things that the check read, and how many it read in all.
+    pub reads: Vec<Read>,
+    pub read_count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Requires,
+    Check,
+    Judge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckOutcome {
+    Pass,
+    Fail,
+    Error,
+    /// A program that it `needs` is missing, or it is a criterion under `--no-judge`.
+    Skipped,
+}

@@ -1,0 +1,120 @@
+//! Writes a run so that a kill at any moment leaves a readable prefix of it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::reader::{LOG, MANIFEST};
+use super::{LogLine, Manifest, Runs, StoredRun};
+use crate::diagnostic::Diagnostic;
+use crate::evidence::Blobs;
+
+/// Holds the run's lock for as long as it lives.
+pub struct RunWriter {
+    run: StoredRun,
+    log: File,
+}
+
+pub fn run_id(started: Timestamp) -> String {
+    started.strftime("%Y%m%d-%H%M%S-%6f").to_string()
+}
+
+impl RunWriter {
+    /// Starts a run in `out`, which must be new or empty, or else among the project's own.
+    pub fn create(
+        runs: &Runs,
+        out: Option<&Path>,
+        manifest: &Manifest,
+    ) -> Result<Self, Diagnostic> {
+        let cannot = |error: io::Error| {
+            let dir = out.map_or("the project".into(), |dir| dir.display().to_string());
+            Diagnostic::new(format!("cannot store the run in {dir}: {error}"))
+                .remedy("name a writable folder with free space with `--out DIR`")
+        };
+        let dir = match out {
+            Some(dir) => dir.to_owned(),
+            None => runs.make_room(&manifest.id).map_err(cannot)?,
+        };
+        fs::create_dir_all(&dir).map_err(cannot)?;
+        if fs::read_dir(&dir).map_err(cannot)?.next().is_some() {
+            return Err(Diagnostic::new(format!("{} is not empty", dir.display())).remedy(
+                "name a new folder with `--out`, or go on with a run that is there with `--resume`",
+            ));
+        }
+        let log = lay_out(&dir, manifest).map_err(cannot)?;
+        let run = StoredRun::open(&dir)?;
+        if out.is_some() {
+            // Only `latest` and the history need this, and `--out` must work on a read-only project.
+            let _ = runs.point_to(&manifest.id, &run.dir);
+        }
+        Ok(Self { run, log })
+    }
+
+    pub fn reopen(dir: &Path) -> Result<Self, Diagnostic> {
+        let cannot = |error: io::Error| {
+            Diagnostic::new(format!("cannot write to the run in {}: {error}", dir.display()))
+                .remedy("copy the folder to a writable place, and resume the copy")
+        };
+        let log = File::options().append(true).open(dir.join(LOG)).map_err(cannot)?;
+        if !lock_patiently(&log).map_err(cannot)? {
+            return Err(Diagnostic::new(format!("the run in {} is still live", dir.display()))
+                .remedy("wait for it to end, or stop it"));
+        }
+        let run = StoredRun::open(dir)?;
+        log.set_len(run.log_length).map_err(cannot)?;
+        Ok(Self { run, log })
+    }
+
+    pub fn run(&self) -> &StoredRun {
+        &self.run
+    }
+
+    /// A line that cannot be written does not count, so what is reported is what can be read back.
+    pub fn append(&mut self, line: LogLine) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec(&line)?;
+        bytes.push(b'\n');
+        if let Err(error) = self.log.write_all(&bytes) {
+            self.log.set_len(self.run.log_length)?;
+            return Err(error);
+        }
+        self.run.log_length += bytes.len() as u64;
+        self.run.ledger.add(line);
+        Ok(())
+    }
+
+    /// Ends the run even on a full disk, where the log then reads as that of a killed run.
+    pub fn close(mut self, ending: super::Ending) -> StoredRun {
+        if self.append(LogLine::Ended(ending.clone())).is_err() {
+            self.run.ledger.add(LogLine::Ended(ending));
+        }
+        self.run
+    }
+}
+
+/// The manifest comes last, so that a folder which has one is a whole run.
+fn lay_out(dir: &Path, manifest: &Manifest) -> io::Result<File> {
+    let log = File::options().append(true).create_new(true).open(dir.join(LOG))?;
+    log.lock()?;
+    fs::write(dir.join(".gitignore"), "*\n")?;
+    fs::create_dir(dir.join(Blobs::FOLDER))?;
+    let draft = dir.join("manifest.draft");
+    fs::write(&draft, serde_json::to_vec_pretty(manifest)?)?;
+    fs::rename(draft, dir.join(MANIFEST))?;
+    Ok(log)
+}
+
+/// A reader holds the lock for an instant to see whether the run is live, and so may a process that
+/// a killed run was just starting.
+fn lock_patiently(log: &File) -> io::Result<bool> {
+    for _ in 0..25 {
+        match log.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,167 @@
+//! A stored trial, answering an oracle's questions. Every answer is a function of stored bytes.
+
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use globset::GlobSet;
+
+use super::git::History;
+use super::{
+    AFTER, BEFORE, Blobs, Capture, CommandRun, Entry, Evidence, FileEntry, Hash, Snapshot,
+    Transcript, Tree, WORKSPACE, WORKSPACE_GIT, turn_snapshot,
+};
+use crate::documents::Stubs;
+use crate::files::{below, join};
+
+pub struct TrialEvidence {
+    pub capture: Capture,
+    pub(super) blobs: Arc<Blobs>,
+    base: Arc<Tree>,
+    ignore: GlobSet,
+    /// Opened on first use, since most checks never ask about git.
+    history: Mutex<Option<History>>,
+}
+
+impl TrialEvidence {
+    pub fn load(blobs: &Arc<Blobs>, hash: Hash) -> io::Result<Self> {
+        Self::new(blobs, blobs.get_json(hash)?)
+    }
+
+    pub fn new(blobs: &Arc<Blobs>, capture: Capture) -> io::Result<Self> {
+        let base = capture.fixture.map(|list| blobs.tree(list)).transpose()?.unwrap_or_default();
+        let globs = capture
+            .ignore
+            .iter()
+            .map(|glob| globset::Glob::new(glob))
+            .collect::<Result<Vec<_>, _>>();
+        let ignore = globs.and_then(GlobSet::new).map_err(io::Error::other)?;
+        Ok(Self { capture, blobs: blobs.clone(), base, ignore, history: Mutex::default() })
+    }
+
+    /// The same trial with a different capture.
+    pub fn with(&self, capture: Capture) -> io::Result<Self> {
+        Self::new(&self.blobs, capture)
+    }
+
+    pub fn transcript(&self) -> &Transcript {
+        &self.capture.transcript
+    }
+
+    pub fn stubs(&self) -> &Stubs {
+        &self.capture.stubs
+    }
+
+    pub fn commands(&self) -> &[CommandRun] {
+        &self.capture.commands
+    }
+
+    /// Copies into another run every blob that the capture names.
+    pub fn copy_contents(&self, into: &Blobs) -> io::Result<()> {
+        self.capture.fixture.iter().try_for_each(|list| into.adopt_tree(&self.blobs, *list))?;
+        self.capture.contents().try_for_each(|hash| into.adopt(&self.blobs, hash))
+    }
+
+    /// The commit that was checked out at `before`.
+    pub fn base_commit(&self) -> io::Result<Option<String>> {
+        self.stored(BEFORE).map_or(Ok(None), |before| super::git::head_of(&before, &self.blobs))
+    }
+
+    pub(super) fn stored(&self, name: &str) -> Option<Snapshot> {
+        let Capture { snapshots, trial, transcript, .. } = &self.capture;
+        let is_last_turn =
+            || !trial.broken_off && name == turn_snapshot(transcript.turns.len() as u32);
+        let delta =
+            snapshots.get(name).or_else(|| snapshots.get(AFTER).filter(|_| is_last_turn()))?;
+        Some(Snapshot { base: self.base.clone(), delta: delta.clone() })
+    }
+
+    fn with_history<T>(&self, ask: impl FnOnce(&mut History) -> io::Result<T>) -> io::Result<T> {
+        let mut opened = self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = match opened.take() {
+            Some(history) => history,
+            None => {
+                let [before, after] = [BEFORE, AFTER].map(|at| self.stored(at).unwrap_or_default());
+                History::open(before, after, self.blobs.clone())?
+            }
+        };
+        ask(opened.insert(history))
+    }
+
+    pub(super) fn snapshot(&self, at: &str) -> io::Result<Option<Snapshot>> {
+        match at.strip_prefix("git:") {
+            Some(revision) => self.with_history(|history| history.snapshot(revision)),
+            None => Ok(self.stored(at)),
+        }
+    }
+
+    /// The path as an oracle knows it, unless it is one that oracles are not shown.
+    pub(super) fn shown<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let inside = below(path, WORKSPACE).filter(|_| below(path, WORKSPACE_GIT).is_none())?;
+        (inside.is_empty() || !self.ignore.is_match(inside)).then_some(inside)
+    }
+
+    pub(super) fn content(&self, at: &str, entry: &Entry) -> io::Result<Option<Vec<u8>>> {
+        let read = |hash| match at.starts_with("git:") {
+            true => self.with_history(|history| history.content(hash)),
+            false => self.blobs.get(hash),
+        };
+        entry.hash.map(read).transpose()
+    }
+}
+
+impl Evidence for TrialEvidence {
+    fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
+        let Some(snapshot) = self.snapshot(at)? else { return Ok(None) };
+        let inside = join(WORKSPACE, folder.trim_end_matches('/'));
+        let (mut found, mut files) = (folder.is_empty(), Vec::new());
+        for (path, entry) in snapshot.at_or_below(&inside) {
+            let Some(path) = self.shown(path) else { continue };
+            found = true;
+            let file = |kind| FileEntry { path: path.to_owned(), kind, size: entry.size };
+            files.extend(entry.file_kind().map(file));
+        }
+        Ok(found.then_some(files))
+    }
+
+    fn read_file(&self, at: &str, path: &str) -> io::Result<Option<Vec<u8>>> {
+        let path = join(WORKSPACE, path);
+        let snapshot = self.snapshot(at)?.filter(|_| self.shown(&path).is_some());
+        let entry = snapshot.as_ref().and_then(|snapshot| snapshot.get(&path));
+        entry.map_or(Ok(None), |entry| self.content(at, entry))
+    }
+
+    fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
+        let (Some(old), Some(new)) = (self.snapshot(old)?, self.snapshot(new)?) else {
+            return Ok(None);
+        };
+        Ok(Some(
+            old.changed_paths(&new).filter_map(|path| self.shown(path)).map(Into::into).collect(),
+        ))
+    }
+
+    fn turn_count(&self) -> u32 {
+        self.transcript().turns.len() as u32
+    }
+
+    fn replies(&self, turn: u32) -> Option<Vec<String>> {
+        Some(self.transcript().turns.get(turn.checked_sub(1)? as usize)?.replies.clone())
+    }
+
+    fn document(&self, name: &str) -> io::Result<Option<String>> {
+        fn json(value: Option<&impl serde::Serialize>) -> io::Result<Option<String>> {
+            Ok(value.map(serde_json::to_string).transpose()?)
+        }
+        let transcript = self.transcript();
+        match name {
+            "trial" => json(Some(&self.capture.trial)),
+            "turns" => json(Some(&transcript.turns)),
+            "tool-calls" => json(transcript.tool_calls.as_ref()),
+            "skills" => json(transcript.skills.as_ref()),
+            "usage" => json(Some(&transcript.usage)),
+            "network" => json(Some(&transcript.network)),
+            "stubs" => json(Some(self.stubs())),
+            "git" => json(self.with_history(|history| history.describe(&self.ignore))?.as_ref()),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! File access that is safe in folders an agent has touched: no symlink is followed, no FIFO is
+//! opened, and nothing reaches outside the `Dir` it was given.
+
+mod names;
+mod remove;
+mod scratch;
+mod walk;
+mod write;
+
+pub use names::*;
+pub use remove::*;
+pub use scratch::*;
+pub use walk::*;
+pub use write::*;

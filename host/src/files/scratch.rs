@@ -1,0 +1,106 @@
+//! Temporary folders that a later run can tell from live ones, and sweep if their owner was killed.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
+
+use super::remove;
+
+const PREFIX: &str = "redfirst-scratch-";
+const RANDOM_LETTERS: usize = 10;
+
+/// Locked while it lives, and removed when dropped.
+pub struct Scratch {
+    path: PathBuf,
+    dir: Dir,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn new() -> io::Result<Self> {
+        let temp = temp_folder()?;
+        let made = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .rand_bytes(RANDOM_LETTERS)
+            .disable_cleanup(true)
+            .make_in(&temp, Self::claim)?;
+        Ok(made.into_file())
+    }
+
+    /// Makes a folder again at the path of an earlier one, if that path is free and one of ours.
+    pub fn at(path: &Path) -> Option<Self> {
+        let ours = is_scratch(path) && path.parent() == Some(&temp_folder().ok()?);
+        ours.then(|| Self::claim(path).ok()).flatten()
+    }
+
+    fn claim(path: &Path) -> io::Result<Self> {
+        fs::DirBuilder::new().mode(0o700).create(path)?;
+        // Another run's sweep can take the folder before it is locked. This error makes `new` try again.
+        let swept = || io::Error::from(io::ErrorKind::AlreadyExists);
+        let lock = File::open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => swept(),
+            _ => error,
+        })?;
+        lock.lock()?;
+        if !path.exists() {
+            return Err(swept());
+        }
+        let dir = Dir::open_ambient_dir(path, ambient_authority())?;
+        Ok(Self { path: path.to_owned(), dir, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn dir(&self) -> &Dir {
+        &self.dir
+    }
+
+    /// Removes the folders of runs that are no longer alive.
+    pub fn sweep() {
+        let Ok(entries) = temp_folder().and_then(fs::read_dir) else { return };
+        for path in entries.flatten().map(|entry| entry.path()).filter(|path| is_scratch(path)) {
+            let mine = |meta: fs::Metadata| {
+                meta.is_dir() && meta.uid() == rustix::process::geteuid().as_raw()
+            };
+            if path.symlink_metadata().is_ok_and(mine)
+                && let Ok(lock) = File::open(&path)
+                && lock.try_lock().is_ok()
+            {
+                discard(&path);
+            }
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        discard(&self.path);
+    }
+}
+
+pub fn is_scratch(path: &Path) -> bool {
+    let letters = path.file_name().and_then(|name| name.to_str()?.strip_prefix(PREFIX));
+    letters.is_some_and(|letters| letters.len() == RANDOM_LETTERS)
+}
+
+fn temp_folder() -> io::Result<PathBuf> {
+    let temp = std::env::temp_dir();
+    temp.canonicalize().map_err(|error| {
+        io::Error::new(error.kind(), format!("the temp folder {}: {error}", temp.display()))
+    })
+}
+
+/// What cannot be removed now is left for the next sweep.
+fn discard(path: &Path) {
+    if let (Some(parent), Some(name)) = (path.parent(), path.file_name())
+        && let Ok(parent) = Dir::open_ambient_dir(parent, ambient_authority())
+    {
+        let _ = remove(&parent, name);
+    }
+}

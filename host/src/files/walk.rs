@@ -1,0 +1,98 @@
+//! Visits everything below a folder.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions};
+
+use super::{join, name_text, set_mode};
+
+/// Each level holds a descriptor open, and several trials share the process's allowance.
+const MAX_DEPTH: usize = 100;
+
+pub struct Found<'a> {
+    pub parent: &'a Dir,
+    pub name: &'a OsStr,
+    /// From the root of the walk, as text.
+    pub path: &'a str,
+    parent_path: &'a Path,
+    pub meta: &'a Metadata,
+}
+
+pub enum Then {
+    Descend,
+    Skip,
+}
+
+impl Found<'_> {
+    pub fn raw_path(&self) -> std::path::PathBuf {
+        self.parent_path.join(self.name)
+    }
+
+    /// Opens a regular file, even one that the agent made unreadable.
+    pub fn open(&self) -> io::Result<File> {
+        match open_regular(self.parent, self.name) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                set_mode(self.parent, self.name, self.meta.mode() | 0o400)?;
+                let file = open_regular(self.parent, self.name);
+                set_mode(self.parent, self.name, self.meta.mode())?;
+                file
+            }
+            opened => opened,
+        }
+    }
+}
+
+pub fn open_regular(dir: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    let file = dir.open_with(path, options.read(true).follow(FollowSymlinks::No).nonblock(true))?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+/// A folder is visited before what it holds. One that the agent locked is opened for the visit.
+pub fn walk(root: &Dir, visit: &mut dyn FnMut(&Found<'_>) -> io::Result<Then>) -> io::Result<()> {
+    walk_below(root, "", Path::new(""), 0, visit)
+}
+
+fn walk_below(
+    dir: &Dir,
+    folder: &str,
+    parent_path: &Path,
+    depth: usize,
+    visit: &mut dyn FnMut(&Found<'_>) -> io::Result<Then>,
+) -> io::Result<()> {
+    if depth > MAX_DEPTH {
+        let message = format!("folders are nested more than {MAX_DEPTH} deep");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    for entry in dir.entries()? {
+        let entry = entry?;
+        let name = entry.file_name();
+        let meta = match entry.metadata() {
+            // Between turns the agent is alive, and may be removing a temporary file.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            meta => meta?,
+        };
+        let mut text = name_text(&name);
+        // An escaped name must not hide a file that is really called that.
+        while name.to_str().is_none() && dir.symlink_metadata(&*text).is_ok() {
+            text.to_mut().push('%');
+        }
+        let path = join(folder, &text);
+        let found = Found { parent: dir, name: &name, path: &path, parent_path, meta: &meta };
+        if matches!(visit(&found)?, Then::Skip) || !meta.is_dir() {
+            continue;
+        }
+        let locked = meta.mode() & 0o700 != 0o700;
+        if locked {
+            set_mode(dir, &name, meta.mode() | 0o700)?;
+        }
+        walk_below(&dir.open_dir_nofollow(&name)?, &path, &found.raw_path(), depth + 1, visit)?;
+        if locked {
+            set_mode(dir, &name, meta.mode())?;
+        }
+    }
+    Ok(())
+}

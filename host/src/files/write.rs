@@ -1,0 +1,71 @@
+//! Makes files and folders, replacing whatever stands in the way.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use cap_std::fs::{Dir, OpenOptions, Permissions, PermissionsExt};
+
+use super::remove;
+
+/// The time, in seconds, of every file that a trial starts with (2020-01-01). Being old and the
+/// same in each copy, it lets git trust the index that was copied along.
+pub const FIXTURE_TIME: i64 = 1_577_836_800;
+
+pub fn set_mode(dir: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
+    dir.set_permissions(path, Permissions::from_mode(mode & 0o7777))
+}
+
+pub fn time_of(seconds: i64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.clamp(0, i64::from(u32::MAX)) as u64)
+}
+
+/// Writes a new file. From a `std::fs::File`, the kernel makes the copy, as a reflink where it can.
+pub fn create_file(
+    dir: &Dir,
+    path: &Path,
+    content: &mut impl Read,
+    mode: u32,
+    modified: SystemTime,
+) -> io::Result<std::fs::File> {
+    let mut file = dir.open_with(path, OpenOptions::new().write(true).create_new(true))?.into_std();
+    io::copy(content, &mut file)?;
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777))?;
+    file.set_times(std::fs::FileTimes::new().set_accessed(modified).set_modified(modified))?;
+    Ok(file)
+}
+
+/// Makes `path` and its parents real, writable folders. A symlink on the way is replaced.
+pub fn make_folder(dir: &Dir, path: &Path) -> io::Result<()> {
+    let mut folders: Vec<_> = path.ancestors().filter(|one| !one.as_os_str().is_empty()).collect();
+    while let Some(folder) = folders.pop() {
+        match dir.symlink_metadata(folder) {
+            Ok(meta) if meta.is_dir() && meta.permissions().mode() & 0o700 == 0o700 => {}
+            Ok(meta) if meta.is_dir() => set_mode(dir, folder, meta.permissions().mode() | 0o700)?,
+            _ => {
+                remove(dir, folder)?;
+                dir.create_dir(folder)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Leaves `path` free, with its parents in place.
+pub fn make_room(dir: &Dir, path: &Path) -> io::Result<()> {
+    make_folder(dir, path.parent().unwrap_or(Path::new("")))?;
+    remove(dir, path)
+}
+
+/// Lays text over a path, or with None removes it. A file that is replaced keeps its mode, and a
+/// new one is executable if it starts with `#!`.
+pub fn lay_text(dir: &Dir, path: &Path, text: Option<&str>, time: SystemTime) -> io::Result<()> {
+    let Some(text) = text else { return remove(dir, path) };
+    let mode = match dir.symlink_metadata(path) {
+        Ok(meta) if meta.is_file() => meta.permissions().mode(),
+        _ if text.starts_with("#!") => 0o755,
+        _ => 0o644,
+    };
+    make_room(dir, path)?;
+    create_file(dir, path, &mut text.as_bytes(), mode, time).map(drop)
+}

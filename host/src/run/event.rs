@@ -1,0 +1,29 @@
+//! What a run tells its observer while it works. The result itself is the stored run.
+
+use crate::evidence::{StoredRun, TrialRecord};
+
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// `pending` trials are about to be done; a resumed run's ledger holds the others.
+    Began {
+        run: &'a StoredRun,
+        pending: usize,
+    },
+    /// Something slow or surprising that is no trial, such as calibration or a retry.
+    Notice(&'a str),
+    TrialStarted {
+        scenario: &'a str,
+        number: u32,
+    },
+    /// The trial is in the run's ledger.
+    TrialFinished {
+        run: &'a StoredRun,
+        trial: &'a TrialRecord,
+    },
+    /// No more events follow for this run.
+    Ended,
+}
+
+pub trait Observer {
+    fn observe(&mut self, event: Event<'_>);
+}
