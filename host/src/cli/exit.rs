@@ -1,5 +1,7 @@
 //! The exit codes.
 
+use crate::verdict::Verdict;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Exit {
@@ -12,4 +14,14 @@ pub enum Exit {
     Undecided = 3,
     Interrupted = 130,
     Terminated = 143,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Green => Self::Green,
+            Verdict::Red => Self::Red,
+            Verdict::Undecided => Self::Undecided,
+        }
+    }
 }

@@ -1,1 +1,15 @@
-//! Everything that people and other programs read: consumers of events and stored runs.
+//! Everything that is shown: consumers of a run's events and of stored runs.
+
+mod annotations;
+mod finding;
+mod json;
+mod output;
+mod progress;
+pub mod style;
+mod terminal;
+mod text;
+mod wording;
+
+pub use output::{print, print_aside, print_json, print_run};
+pub use progress::Progress;
+pub use text::{counted, harmless, listed};

@@ -1,0 +1,156 @@
+//! A whole run's result.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Lane, ScenarioSummary, Scores, Standing, Verdict};
+use crate::evidence::{Billing, Ledger, Manifest, Partial, RunKind, Shards, Warning};
+
+/// Scenarios by verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub green: usize,
+    pub red: usize,
+    pub undecided: usize,
+}
+
+impl Counts {
+    pub fn of<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary>) -> Self {
+        let mut counts = Self::default();
+        scenarios.for_each(|one| counts.add(one.verdict));
+        counts
+    }
+
+    pub(super) fn by<K: Ord>(
+        scenarios: &[ScenarioSummary],
+        key: impl Fn(&ScenarioSummary) -> Option<K>,
+    ) -> BTreeMap<K, Self> {
+        let mut groups = BTreeMap::<K, Self>::new();
+        for (key, one) in scenarios.iter().filter_map(|one| Some((key(one)?, one))) {
+            groups.entry(key).or_default().add(one.verdict);
+        }
+        groups
+    }
+
+    fn add(&mut self, verdict: Verdict) {
+        match verdict {
+            Verdict::Green => self.green += 1,
+            Verdict::Red => self.red += 1,
+            Verdict::Undecided => self.undecided += 1,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    pub verdict: Verdict,
+    pub partial: Option<Partial>,
+    /// One for each of the manifest's scenarios, in its order.
+    pub scenarios: Vec<ScenarioSummary>,
+    /// Only the lanes that hold a scenario.
+    pub lanes: BTreeMap<Lane, Counts>,
+    pub scores: Option<Scores>,
+    pub standing: Option<Standing>,
+    /// Checks that were skipped, once for each scenario.
+    pub skipped: usize,
+    pub spend_usd: f64,
+    /// Where trials differ, the path that most needs watching.
+    pub billing: Billing,
+    /// Each agent's name, and the versions of it that ran.
+    pub agents: BTreeMap<String, BTreeSet<String>>,
+    pub refused_hosts: BTreeSet<String>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Summary {
+    pub fn of(manifest: &Manifest, ledger: &Ledger) -> Self {
+        let partial = partial(manifest, ledger);
+        let rated = partial != Some(Partial::JudgeDrifted);
+        let mut scenarios: Vec<_> =
+            manifest.scenarios.iter().map(|one| ScenarioSummary::of(one, ledger)).collect();
+        for one in &mut scenarios {
+            one.failure_rate_below.take_if(|_| !rated);
+        }
+        let attempts = || ledger.trials.values().flat_map(BTreeMap::values).chain(&ledger.replaced);
+        Self {
+            verdict: verdict(manifest, partial, &scenarios),
+            partial,
+            lanes: Counts::by(&scenarios, |one| Some(one.lane)),
+            scores: Scores::of(scenarios.iter()).filter(|_| rated),
+            standing: Standing::of(&scenarios).filter(|_| rated),
+            skipped: scenarios.iter().map(|one| one.skipped.len()).sum(),
+            spend_usd: ledger.spend_usd(),
+            billing: attempts().map(|trial| trial.billing).max().unwrap_or_default(),
+            agents: agents(manifest, ledger),
+            refused_hosts: attempts().flat_map(|trial| trial.refused.iter().cloned()).collect(),
+            warnings: (ledger.warnings.iter().cloned())
+                .chain(scenarios.iter().flat_map(warnings))
+                .collect(),
+            scenarios,
+        }
+    }
+
+    pub fn scenario(&self, id: &str) -> Option<&ScenarioSummary> {
+        self.scenarios.iter().find(|one| one.id == id)
+    }
+
+    /// False when the judge drifted: its rates would be noise.
+    pub fn has_rates(&self) -> bool {
+        self.partial != Some(Partial::JudgeDrifted)
+    }
+
+    pub fn models(&self) -> BTreeSet<String> {
+        self.scenarios.iter().filter_map(ScenarioSummary::model).collect()
+    }
+}
+
+fn partial(manifest: &Manifest, ledger: &Ledger) -> Option<Partial> {
+    let Some(ending) = &ledger.ending else { return Some(Partial::Interrupted) };
+    let whole = manifest.shards.as_ref().is_none_or(Shards::is_whole);
+    ending.stop.as_ref().map(|stop| stop.partial).or((!whole).then_some(Partial::MissingShard))
+}
+
+fn verdict(
+    manifest: &Manifest,
+    partial: Option<Partial>,
+    scenarios: &[ScenarioSummary],
+) -> Verdict {
+    let floor = if !manifest.breaches.is_empty() {
+        Verdict::Red
+    } else if partial.is_some() || (scenarios.is_empty() && manifest.kind != RunKind::Check) {
+        Verdict::Undecided
+    } else {
+        Verdict::Green
+    };
+    scenarios.iter().map(|one| one.gate(manifest.options.strict)).fold(floor, Verdict::max)
+}
+
+fn agents(manifest: &Manifest, ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
+    let mut agents = BTreeMap::<_, BTreeSet<_>>::new();
+    for planned in &manifest.scenarios {
+        if let Some(name) = &planned.agent {
+            let versions = ledger.trials_of(&planned.id).filter_map(|trial| trial.version.clone());
+            agents.entry(name.clone()).or_default().extend(versions);
+        }
+    }
+    agents
+}
+
+fn warnings(one: &ScenarioSummary) -> impl Iterator<Item = Warning> {
+    let warning = |kind: &str, message| Warning {
+        scenario: Some(one.id.clone()),
+        kind: kind.to_owned(),
+        message,
+    };
+    let marker = one.outgrew_marker().then(|| {
+        warning(
+            "known-red-green",
+            "it is marked `known-red` but is green; remove the marker".into(),
+        )
+    });
+    let mixed = one.model().filter(|_| one.resolved_models.len() > 1).map(|models| {
+        warning("mixed-models", format!("its trials ran on different models: {models}"))
+    });
+    marker.into_iter().chain(mixed)
+}

@@ -1,0 +1,69 @@
+//! Trial outcomes, counted and held against a bar.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::bound::upper_bound;
+use crate::evidence::{Outcome, TrialRecord};
+use crate::suite::Bar;
+
+/// Ordered so that the worst of several is their maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Green,
+    Undecided,
+    Red,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub passed: u32,
+    pub failed: u32,
+    pub errored: u32,
+}
+
+impl Tally {
+    pub fn of<'a>(trials: impl Iterator<Item = &'a TrialRecord>) -> Self {
+        let mut tally = Self::default();
+        for trial in trials {
+            match trial.outcome {
+                Outcome::Pass => tally.passed += 1,
+                Outcome::Fail => tally.failed += 1,
+                Outcome::Error => tally.errored += 1,
+            }
+        }
+        tally
+    }
+
+    /// Errors and trials that never ran count toward neither side, and the bar still stands.
+    pub fn verdict(self, bar: Bar) -> Verdict {
+        if self.failed >= bar.breaking_failures() {
+            Verdict::Red
+        } else if self.passed >= bar.needed {
+            Verdict::Green
+        } else {
+            Verdict::Undecided
+        }
+    }
+
+    pub fn total(self) -> u32 {
+        self.passed + self.failed + self.errored
+    }
+
+    pub fn is_flaky(self) -> bool {
+        self.passed > 0 && self.failed > 0
+    }
+
+    /// The exact one-sided 95% bound. An error may hide a failure, so it is counted as one.
+    pub fn failure_rate_below(self) -> f64 {
+        upper_bound(self.failed + self.errored, self.total())
+    }
+}
