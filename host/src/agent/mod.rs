@@ -1,1 +1,16 @@
 //! The agents. Each holds a scripted conversation and yields the same transcript.
+
+mod access;
+pub mod claude;
+pub mod codex;
+mod command;
+mod conversation;
+mod driver;
+mod events;
+mod failure;
+mod home;
+mod subject;
+mod tools;
+
+pub use conversation::Conversation;
+pub use driver::Driver;

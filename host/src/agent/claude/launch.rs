@@ -1,0 +1,127 @@
+//! Claude Code's arguments, variables and config folder for one trial.
+
+use serde_json::json;
+
+use crate::agent::driver::Program;
+use crate::agent::home::Folder;
+use crate::agent::subject::Staged;
+use crate::agent::{Conversation, failure, tools};
+use crate::evidence::Breakdown;
+use crate::sandbox::confine::Launch;
+
+const STREAMING: &str =
+    "-p --input-format stream-json --output-format stream-json --verbose --replay-user-messages";
+
+/// Allowed without asking when permissions are not bypassed and the scenario names no tools.
+const EVERYDAY_TOOLS: &str =
+    "Bash,Read,Glob,Grep,Edit,Write,NotebookEdit,Skill,Agent,WebFetch,WebSearch";
+
+const SETTINGS: [(&str, &str); 6] = [
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ("DISABLE_TELEMETRY", "1"),
+    ("DISABLE_ERROR_REPORTING", "1"),
+    ("DISABLE_AUTOUPDATER", "1"),
+    ("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"),
+    // Left alone, it retries a bad key or a rate limit for three minutes.
+    ("CLAUDE_CODE_MAX_RETRIES", "2"),
+];
+
+pub fn prepare(
+    program: Program<'_>,
+    conversation: &mut Conversation<'_>,
+    staged: &Staged,
+) -> Result<Launch, Breakdown> {
+    let unwritable = |error| failure::harness("set up Claude Code's home", &error);
+    let home = Folder::home(conversation).map_err(unwritable)?;
+    let config = home.make(".claude").map_err(unwritable)?;
+    if let Some(path) = conversation.env.get("PATH") {
+        home.keep_path_in_login_shells(path).map_err(unwritable)?;
+    }
+    staged.link_skills(&config)?;
+    conversation.set("CLAUDE_CONFIG_DIR", &config.path);
+    SETTINGS.iter().for_each(|(name, value)| conversation.suggest(name, value));
+
+    // The user's come first, since `program` may be a launcher such as `npx`.
+    let theirs = &program.agent.args;
+    let given = |flag: &str| theirs.iter().any(|arg| arg.split('=').next() == Some(flag));
+    let mut args = theirs.clone();
+    args.extend(STREAMING.split(' ').map(str::to_owned));
+    let rules = rules(conversation.tools, staged);
+    if rules.as_ref().is_some_and(Vec::is_empty) {
+        args.push("--strict-mcp-config".into());
+    }
+    let mut option = |flag: &str, value: &str| args.extend([flag.into(), value.into()]);
+    if let Some(model) = &program.agent.model {
+        option("--model", model);
+    }
+    if let Some(budget) = conversation.budget {
+        // It refuses a budget of zero.
+        option("--max-budget-usd", &budget.max(1e-6).to_string());
+    }
+    if let Some(rules) = &rules {
+        option("--tools", &tool_names(rules).join(","));
+    }
+    // A rule such as `Bash(git *)` means nothing once permissions are bypassed.
+    let narrowed = rules.iter().flatten().any(|rule| rule.contains('('));
+    if !given("--permission-mode") && !given("--dangerously-skip-permissions") {
+        if conversation.is_confined() && !narrowed {
+            // No other mode lets the agent edit under `.claude/`.
+            option("--permission-mode", "bypassPermissions");
+        } else {
+            option("--permission-mode", if narrowed { "dontAsk" } else { "acceptEdits" });
+            option("--allowedTools", &rules.map_or(EVERYDAY_TOOLS.into(), |rules| rules.join(",")));
+        }
+    }
+    for plugin in &staged.plugins {
+        option("--plugin-dir", &plugin.path.to_string_lossy());
+    }
+    if let Some(instructions) = &staged.instructions {
+        let file = config.write("instructions.md", instructions).map_err(unwritable)?;
+        option("--append-system-prompt-file", &file.to_string_lossy());
+    }
+    exclude_parents(conversation, &config).map_err(unwritable)?;
+    Ok(conversation.launch(program.path, args))
+}
+
+/// The scenario's `tools` in Claude Code's terms: names, and rules such as `Bash(git *)`.
+pub fn rules(tools: Option<&[String]>, staged: &Staged) -> Option<Vec<String>> {
+    let mut rules = Vec::<String>::new();
+    let has_skills = !staged.skills.is_empty() || !staged.plugins.is_empty();
+    for tool in tools?.iter().map(String::as_str).chain(has_skills.then_some("Skill")) {
+        let tool = match tool {
+            "exec_command" => tools::SHELL,
+            "apply_patch" => tools::WRITE,
+            _ => tool,
+        };
+        for rule in tools::claude_tools(tool).unwrap_or(&[tool]) {
+            if !rules.iter().any(|known| known == rule) {
+                rules.push((*rule).into());
+            }
+        }
+    }
+    Some(rules)
+}
+
+pub fn tool_names(rules: &[String]) -> Vec<&str> {
+    let mut names: Vec<_> = rules.iter().filter_map(|rule| rule.split('(').next()).collect();
+    names.dedup();
+    names
+}
+
+/// It reads instruction files from every folder above it, past the root of the repository. The
+/// setting goes in a file because the user's own `--settings` would replace ours.
+fn exclude_parents(conversation: &Conversation<'_>, config: &Folder) -> std::io::Result<()> {
+    let left_by_steps = config.read_settings("settings.json")?;
+    let mut settings: serde_json::Map<_, _> =
+        serde_json::from_str(left_by_steps.as_deref().unwrap_or("{}"))?;
+    let excludes = settings.entry("claudeMdExcludes").or_insert(json!([]));
+    let parents = conversation.cwd.ancestors().skip(1).filter(|folder| !conversation.owns(folder));
+    let patterns = parents.flat_map(|folder| {
+        let literal = folder.to_string_lossy().replace(|c| "*[]{}()!+@|\\".contains(c), "?");
+        ["*.md", ".claude/**"].map(|files| format!("{}/{files}", literal.trim_end_matches('/')))
+    });
+    if let Some(excludes) = excludes.as_array_mut() {
+        excludes.extend(patterns.map(Into::into));
+    }
+    config.write("settings.json", &serde_json::to_string(&settings)?).map(drop)
+}

@@ -1,0 +1,8 @@
+//! Claude Code, driven through `--input-format stream-json`.
+
+mod launch;
+mod session;
+mod stream;
+
+pub(super) use session::converse;
+pub use stream::{Progress, Stream};

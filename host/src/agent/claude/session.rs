@@ -1,0 +1,203 @@
+//! One Claude Code process for the whole conversation. Each message is sent only when the turn
+//! before it has ended, since messages that arrive early are merged into one turn.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::launch;
+use super::stream::{Loaded, Progress, Stream};
+use crate::agent::conversation::note_refused;
+use crate::agent::driver::Program;
+use crate::agent::subject::{Staged, not_loaded};
+use crate::agent::{Conversation, failure, tools};
+use crate::documents::{SkillUse, Skills};
+use crate::evidence::{Breakdown, Cause, Transcript};
+use crate::sandbox::confine::{Ending, Next, Running};
+
+/// How long to wait for an event that may never come, or for an exit.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+struct Session<'a> {
+    running: Running,
+    stream: Stream,
+    staged: &'a Staged,
+    rules: Option<Vec<String>>,
+    start_checked: bool,
+    /// Whether the program ended before we had to end it.
+    hung_up: bool,
+}
+
+pub fn converse(
+    program: Program<'_>,
+    mut conversation: Conversation<'_>,
+    after_turn: &mut dyn FnMut(u32),
+) -> Result<Transcript, Breakdown> {
+    let staged = Staged::read(&conversation)?;
+    let launch = launch::prepare(program, &mut conversation, &staged)?;
+    let running = conversation.sandbox.spawn(&launch, &conversation.bounds);
+    let mut session = Session {
+        running: running.map_err(|error| failure::harness("start Claude Code", &error))?,
+        stream: Stream::default(),
+        staged: &staged,
+        rules: launch::rules(conversation.tools, &staged),
+        start_checked: false,
+        hung_up: false,
+    };
+    for (prompt, number) in conversation.turns.iter().zip(1..) {
+        let last = number as usize == conversation.turns.len();
+        session.hold_turn(prompt);
+        let usage = session.stream.so_far().usage.clone();
+        if let Some(over) = program.over_budget(usage, conversation.budget) {
+            session.stream.break_off(over);
+        }
+        if last || session.has_failed() || session.stream.progress() == Progress::Working {
+            break;
+        }
+        after_turn(number);
+    }
+    let mut transcript = session.close();
+    transcript.usage = program.priced(transcript.usage);
+    if let Some(skills) = &mut transcript.skills {
+        add_other_names(skills, &staged);
+    }
+    Ok(transcript)
+}
+
+impl Session<'_> {
+    fn has_failed(&self) -> bool {
+        self.stream.so_far().breakdown.is_some()
+    }
+
+    fn send(&mut self, message: Value) {
+        self.running.send(format!("{message}\n").as_bytes());
+    }
+
+    fn hold_turn(&mut self, prompt: &str) {
+        self.stream.begin_turn(prompt);
+        self.running.reset_output_count();
+        self.send(json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
+        while !self.has_failed() && self.stream.progress() != Progress::Ended && self.read() {}
+    }
+
+    /// False when nothing more is to be expected.
+    fn read(&mut self) -> bool {
+        let must_wait = self.stream.progress() == Progress::Working && !self.has_failed();
+        match self.running.next_line((!must_wait).then_some(PATIENCE)) {
+            Next::Line(line) => self.stream.read_line(&String::from_utf8_lossy(&line)),
+            Next::Quiet => return false,
+            Next::End => {
+                self.hung_up = true;
+                return false;
+            }
+        }
+        if let Some(loaded) = self.stream.loaded().filter(|_| !self.start_checked) {
+            self.start_checked = true;
+            let missing = missing_subject(loaded, self.staged);
+            if let Some(breakdown) =
+                missing.or_else(|| missing_tool(loaded, self.rules.as_deref()?))
+            {
+                self.stream.break_off(breakdown);
+            }
+        }
+        true
+    }
+
+    fn close(mut self) -> Transcript {
+        if self.has_failed() && self.stream.progress() == Progress::Working {
+            // Unlike a kill, this still yields a result, with the cost.
+            let request = json!({ "subtype": "interrupt" });
+            self.send(
+                json!({ "type": "control_request", "request_id": "stop", "request": request }),
+            );
+        }
+        self.running.close_stdin();
+        while self.read() {}
+        let unanswered = self.stream.progress() == Progress::Working;
+        let finished = self.running.finish(Duration::ZERO);
+        let mut transcript = self.stream.finish();
+        note_refused(&mut transcript.network.refused, &finished.refused);
+        let fault = match finished.ending {
+            Ending::OutputLimit => failure::cut_short(&finished),
+            _ if unanswered => Some(failure::unfinished(&finished)),
+            Ending::Exited(_) | Ending::Signalled(_) if self.hung_up => {
+                failure::ended_badly(&finished)
+            }
+            // It only lingered after its last result.
+            _ => None,
+        };
+        let unchecked =
+            (!self.start_checked).then(|| missing_subject(&Loaded::default(), self.staged));
+        transcript.breakdown = transcript.breakdown.or(fault).or(unchecked.flatten());
+        transcript
+    }
+}
+
+fn missing_subject(loaded: &Loaded, staged: &Staged) -> Option<Breakdown> {
+    if let Some(error) = loaded.plugin_errors.first() {
+        let message = format!("a plugin did not load: {error}");
+        return Some(Breakdown::new(Cause::SubjectNotLoaded, message));
+    }
+    for plugin in &staged.plugins {
+        let real = plugin.path.canonicalize().unwrap_or_default();
+        let is_it = |path: &Path| path.starts_with(&plugin.path) || path == real;
+        if !loaded.plugin_paths.iter().any(|path| is_it(path.as_ref())) {
+            let why = "Claude Code found no plugin there; it needs .claude-plugin/plugin.json";
+            return Some(not_loaded("plugin", &plugin.written, why));
+        }
+    }
+    let mut listable = staged.skills.iter().filter(|skill| skill.user_invocable);
+    let missing = listable.find(|skill| {
+        !loaded.skills.iter().any(|name| *name == skill.folder || *name == skill.name)
+    })?;
+    let why = "Claude Code does not list it; its SKILL.md needs front matter with a `description`";
+    Some(not_loaded("skill", &missing.written, why))
+}
+
+/// It drops a name that it does not know without a word, and an agent that lacks a tool does no harm.
+fn missing_tool(loaded: &Loaded, rules: &[String]) -> Option<Breakdown> {
+    let offered = loaded.tools.as_ref()?;
+    // MCP servers may still be starting.
+    let certain = |name: &str| {
+        let mut lists =
+            [tools::SHELL, tools::READ, tools::WRITE].into_iter().filter_map(tools::claude_tools);
+        lists.any(|list| list.contains(&name)) || name.starts_with("mcp__") || name == "default"
+    };
+    let is_offered =
+        |name: &str| offered.iter().any(|tool| tool == name || tool == "Task" && name == "Agent");
+    let missing =
+        launch::tool_names(rules).into_iter().find(|name| !certain(name) && !is_offered(name))?;
+    let message = format!(
+        "Claude Code has no tool called `{missing}`; in `tools`, use shell, read, write or one of \
+         its own names, such as WebFetch"
+    );
+    Some(Breakdown::new(Cause::Harness, message))
+}
+
+/// It answers to both a skill's folder and the name in its front matter, so a check may use either.
+fn add_other_names(skills: &mut Skills, staged: &Staged) {
+    for skill in &staged.skills {
+        let names = [&skill.folder, &skill.name];
+        for name in names {
+            if !skill.user_invocable && !skills.loaded.contains(name) {
+                skills.loaded.push(name.clone());
+            }
+        }
+        if skill.folder == skill.name {
+            continue;
+        }
+        let other =
+            |name: &String| Some(names[1 - names.iter().position(|one| *one == name)?].clone());
+        let unlisted =
+            skills.loaded.iter().filter_map(other).find(|name| !skills.loaded.contains(name));
+        skills.loaded.extend(unlisted);
+        let twin = |used: &SkillUse| Some(SkillUse { name: other(&used.name)?, ..used.clone() });
+        skills.used = skills
+            .used
+            .iter()
+            .flat_map(|used| [Some(used.clone()), twin(used)])
+            .flatten()
+            .collect();
+    }
+}

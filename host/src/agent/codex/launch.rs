@@ -1,0 +1,193 @@
+//! Codex's `config.toml`, plugins and arguments for one trial.
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use super::toolset::Toolset;
+use crate::agent::access::value;
+use crate::agent::driver::Program;
+use crate::agent::home::{Folder, put_first};
+use crate::agent::subject::{Staged, not_loaded};
+use crate::agent::{Conversation, failure};
+use crate::evidence::{Breakdown, Cause};
+use crate::sandbox::confine::Launch;
+
+/// The name of our model provider, and of the marketplace that holds the subject's plugins.
+pub const OURS: &str = "redfirst";
+
+/// Returns `CODEX_HOME`.
+pub fn prepare(
+    program: Program<'_>,
+    conversation: &mut Conversation<'_>,
+    staged: &Staged,
+    toolset: Option<Toolset>,
+) -> Result<Folder, Breakdown> {
+    let unwritable = |error| failure::harness("set up Codex's home", &error);
+    let home = Folder::home(conversation).map_err(unwritable)?;
+    let codex_home = home.make(".codex").map_err(unwritable)?;
+    conversation.set("CODEX_HOME", &codex_home.path);
+    if let Some(key) = value(&conversation.env, "OPENAI_API_KEY").map(str::to_owned) {
+        conversation.suggest("CODEX_API_KEY", &key);
+    }
+    if let Some(login) = &program.access.login {
+        codex_home.write("auth.json", &login.to_string()).map_err(unwritable)?;
+    }
+    let mut config = config(program, conversation, staged, toolset);
+    if let Some(path) = conversation.env.get("PATH") {
+        home.keep_path_in_login_shells(path).map_err(unwritable)?;
+        // Codex puts its own `rg` ahead of whatever PATH it is given.
+        let script = format!("{}unset BASH_ENV\n", put_first(path));
+        let file = codex_home.write("path.sh", &script).map_err(unwritable)?;
+        config["shell_environment_policy"]["set"] = json!({ "BASH_ENV": file.to_string_lossy() });
+    }
+    write_config(&codex_home, config).map_err(unwritable)?;
+    staged.link_skills(&codex_home)?;
+    install_plugins(program, conversation, staged, &codex_home)?;
+    Ok(codex_home)
+}
+
+/// The prompt goes on stdin, where its length and a leading dash do not matter.
+pub fn turn(program: Program<'_>, conversation: &Conversation<'_>, thread: Option<&str>) -> Launch {
+    let mut args = vec!["exec", "--json", "--skip-git-repo-check"];
+    if !is_launcher(program) {
+        args.extend(program.agent.args.iter().map(String::as_str));
+    }
+    args.extend(program.agent.model.iter().flat_map(|model| ["--model", model]));
+    args.extend(thread.iter().flat_map(|thread| ["resume", thread]));
+    args.push("-");
+    command(program, conversation, &args)
+}
+
+/// A program such as `npx` needs its `args` before Codex's subcommand.
+fn is_launcher(program: Program<'_>) -> bool {
+    let name = program.agent.program.as_deref().unwrap_or("codex");
+    !name.rsplit('/').next().is_some_and(|name| name.contains("codex"))
+}
+
+fn command(program: Program<'_>, conversation: &Conversation<'_>, args: &[&str]) -> Launch {
+    let leading = program.agent.args.iter().filter(|_| is_launcher(program)).cloned();
+    conversation.launch(program.path, leading.chain(args.iter().map(|arg| (*arg).into())).collect())
+}
+
+fn config(
+    program: Program<'_>,
+    conversation: &Conversation<'_>,
+    staged: &Staged,
+    toolset: Option<Toolset>,
+) -> Value {
+    let mut config = json!({
+        "approval_policy": "never",
+        "check_for_update_on_startup": false,
+        "allow_login_shell": false,
+        "analytics": { "enabled": false },
+        "feedback": { "enabled": false },
+        "features": { "unbounded_connection_retries": false },
+        "shell_environment_policy": { "inherit": "all", "ignore_default_excludes": true },
+    });
+    // Inside our sandbox its own may be unable to start, and then it runs nothing and exits 0.
+    config["sandbox_mode"] = match toolset {
+        Some(toolset) if !toolset.shell && !toolset.write => "read-only",
+        _ if conversation.is_confined() => "danger-full-access",
+        _ => "workspace-write",
+    }
+    .into();
+    let own_folders = conversation.cwd.ancestors().take_while(|folder| conversation.owns(folder));
+    let git =
+        own_folders.map(|folder| folder.join(".git")).find(|git| git.symlink_metadata().is_ok());
+    if git.is_none() {
+        // Otherwise it looks upward for a repository, and reads that one's AGENTS.md.
+        config["project_root_markers"] = json!([]);
+    }
+    if !conversation.is_confined() {
+        let roots = conversation.policy.write.iter().chain(&git).map(|path| path.to_string_lossy());
+        let roots: Vec<_> = roots.collect();
+        config["sandbox_workspace_write"] =
+            json!({ "writable_roots": roots, "network_access": true });
+    }
+    if let Some(instructions) = &staged.instructions {
+        config["developer_instructions"] = instructions.as_str().into();
+    }
+    if let Some(toolset) = toolset {
+        config["features"]["shell_tool"] = toolset.shell.into();
+        config["features"]["view_image"] = toolset.read.into();
+        config["features"]["image_generation"] = false.into();
+        config["features"]["apps"] = false.into();
+        config["agents"] = json!({ "enabled": toolset.subagents });
+        if !toolset.web {
+            config["web_search"] = "disabled".into();
+        }
+    }
+    if let Some(base_url) = value(&conversation.env, program.access.vendor.endpoint_variable()) {
+        // The built-in provider would first spend seven seconds trying a WebSocket.
+        let mut provider = json!({
+            "name": OURS,
+            "base_url": base_url,
+            "wire_api": "responses",
+            "request_max_retries": 1,
+            "stream_max_retries": 2,
+        });
+        if value(&conversation.env, "CODEX_API_KEY").is_some() {
+            provider["env_key"] = "CODEX_API_KEY".into();
+        }
+        config["model_provider"] = OURS.into();
+        config["model_providers"] = json!({ OURS: provider });
+    }
+    config
+}
+
+/// Keeps what a step has put there, such as an MCP server.
+fn write_config(codex_home: &Folder, ours: Value) -> io::Result<()> {
+    fn overlay(base: &mut toml::Table, top: toml::Table) {
+        for (key, value) in top {
+            match (base.get_mut(&key), value) {
+                (Some(toml::Value::Table(base)), toml::Value::Table(top)) => overlay(base, top),
+                (_, value) => drop(base.insert(key, value)),
+            }
+        }
+    }
+    let left_by_steps = codex_home.read_settings("config.toml")?.unwrap_or_default();
+    let mut config: toml::Table = left_by_steps.parse().map_err(io::Error::other)?;
+    overlay(&mut config, toml::Table::try_from(ours).map_err(io::Error::other)?);
+    codex_home.write("config.toml", &config.to_string()).map(drop)
+}
+
+/// Codex installs plugins only from a marketplace, so the subject's are put in one.
+fn install_plugins(
+    program: Program<'_>,
+    conversation: &Conversation<'_>,
+    staged: &Staged,
+    codex_home: &Folder,
+) -> Result<(), Breakdown> {
+    let Some(first) = staged.plugins.first() else { return Ok(()) };
+    let market = write_marketplace(staged, codex_home);
+    let market = market.map_err(|error| failure::harness("stage the plugins", &error))?;
+    let run = |written: &str, args: &[&str]| {
+        let launch = command(program, conversation, args);
+        let finished = conversation.sandbox.run(&launch, &[], &conversation.bounds);
+        let finished = finished.map_err(|error| failure::harness("start Codex", &error))?;
+        match failure::ended_badly(&finished) {
+            Some(Breakdown { cause: Cause::Crashed, message }) => {
+                Err(not_loaded("plugin", written, &message))
+            }
+            other => other.map_or(Ok(()), Err),
+        }
+    };
+    run(&first.written, &["plugin", "marketplace", "add", &market.path.to_string_lossy()])?;
+    staged.plugins.iter().try_for_each(|plugin| {
+        run(&plugin.written, &["plugin", "add", &format!("{}@{OURS}", plugin.name)])
+    })
+}
+
+fn write_marketplace(staged: &Staged, codex_home: &Folder) -> io::Result<Folder> {
+    let market = codex_home.make("marketplace")?;
+    let mut entries = Vec::new();
+    for (index, plugin) in staged.plugins.iter().enumerate() {
+        market.link(&index.to_string(), &plugin.path)?;
+        let source = json!({ "source": "local", "path": format!("./{index}") });
+        entries.push(json!({ "name": plugin.name, "source": source }));
+    }
+    let listing = json!({ "name": OURS, "plugins": entries }).to_string();
+    market.make(".agents")?.make("plugins")?.write("marketplace.json", &listing)?;
+    Ok(market)
+}

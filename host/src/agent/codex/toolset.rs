@@ -1,0 +1,55 @@
+//! A scenario's `tools`, as far as Codex can honour them. What it cannot is an error.
+
+use crate::agent::tools::{self, READ, SHELL, WRITE};
+use crate::documents::{CallStatus, ToolCall};
+use crate::evidence::{Breakdown, Cause};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Toolset {
+    pub shell: bool,
+    pub read: bool,
+    pub write: bool,
+    pub web: bool,
+    pub subagents: bool,
+}
+
+impl Toolset {
+    pub fn new(names: &[String], has_skills: bool) -> Result<Self, Breakdown> {
+        let mut set = Self::default();
+        for name in names {
+            match tools::neutral(name).unwrap_or(name) {
+                SHELL => set.shell = true,
+                READ => set.read = true,
+                WRITE => set.write = true,
+                "web_search" | "WebSearch" => set.web = true,
+                "spawn_agent" | "Agent" | "Task" => set.subagents = true,
+                "Skill" => {}
+                _ if name.starts_with("mcp__") => {}
+                _ => {
+                    return Err(refusal(format!(
+                        "Codex has no tool like `{name}`; in `tools`, use shell, read, write, \
+                         web_search or spawn_agent"
+                    )));
+                }
+            }
+        }
+        if (set.read || has_skills) && !set.shell {
+            let why = "Codex reads files, skills included, only through its shell";
+            return Err(refusal(format!("{why}; add shell to `tools`")));
+        }
+        Ok(set)
+    }
+
+    /// Codex's `apply_patch` cannot be taken away while it has a shell that can write.
+    pub fn overstepped(&self, calls: &[ToolCall]) -> Option<Breakdown> {
+        let patched =
+            |call: &ToolCall| call.name == super::calls::PATCH && call.status == CallStatus::Ok;
+        (!self.write && calls.iter().any(patched)).then(|| {
+            refusal("Codex used apply_patch, which it keeps whatever `tools` says; add write to `tools`".into())
+        })
+    }
+}
+
+fn refusal(message: String) -> Breakdown {
+    Breakdown::new(Cause::Harness, message)
+}

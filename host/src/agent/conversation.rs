@@ -1,0 +1,66 @@
+//! What an agent is asked to do, and within which bounds.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::sandbox::confine::{Backend, Bounds, Launch, Policy, Sandbox};
+use crate::suite::Subject;
+
+pub struct Conversation<'a> {
+    pub sandbox: &'a Sandbox,
+    /// Complete but for the model's endpoint and the agent's program.
+    pub policy: Policy,
+    /// Complete but for `REDFIRST_TURN`, credentials and the program's own settings.
+    pub env: BTreeMap<String, String>,
+    pub cwd: PathBuf,
+    /// A throwaway folder that the agent can write to.
+    pub home: &'a Path,
+    /// Where the subject is staged, under its paths in the project.
+    pub subject_root: &'a Path,
+    pub subject: &'a Subject,
+    pub turns: &'a [String],
+    /// None leaves the agent all of its tools; an empty list, none.
+    pub tools: Option<&'a [String]>,
+    /// In dollars.
+    pub budget: Option<f64>,
+    pub bounds: Bounds,
+    /// Whether a command agent goes on to its next turn after a non-zero exit.
+    pub accepts_exit: bool,
+}
+
+impl Conversation<'_> {
+    pub(super) fn is_confined(&self) -> bool {
+        self.sandbox.backend() != Backend::None
+    }
+
+    /// Whether a folder is the trial's own, and not one that merely contains it.
+    pub(super) fn owns(&self, folder: &Path) -> bool {
+        self.policy.write.iter().any(|granted| folder.starts_with(granted))
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) {
+        self.env.insert(name.into(), value.as_ref().to_string_lossy().into_owned());
+    }
+
+    /// Leaves a variable that the user has set.
+    pub(super) fn suggest(&mut self, name: &str, value: &str) {
+        self.env.entry(name.into()).or_insert_with(|| value.into());
+    }
+
+    pub(super) fn launch(&self, program: &Path, args: Vec<String>) -> Launch {
+        Launch {
+            program: program.into(),
+            args,
+            env: self.env.clone(),
+            cwd: self.cwd.clone(),
+            policy: self.policy.clone(),
+        }
+    }
+}
+
+/// Adds the hosts that the proxy refused to one process, keeping each once.
+pub(super) fn note_refused(all: &mut Vec<String>, refused: &[String]) {
+    all.extend_from_slice(refused);
+    all.sort();
+    all.dedup();
+}

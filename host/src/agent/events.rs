@@ -1,0 +1,108 @@
+//! Reading lines of JSON whose shape changes between versions of a program.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::evidence::{Breakdown, Cause};
+
+/// `Ok(None)` for a line that is no event, such as a wrapper's banner. A damaged event is an
+/// error, because it may have been the call that a check is looking for.
+pub fn parse(line: &str) -> Result<Option<Value>, Breakdown> {
+    let line = line.trim_start_matches('\u{feff}').trim();
+    if !line.starts_with('{') {
+        return Ok(None);
+    }
+    let event = serde_json::from_str(line).or_else(|_| serde_json::from_str(&mend(line)));
+    event.map(Some).map_err(|error| {
+        Breakdown::new(Cause::Crashed, format!("the agent wrote an unreadable event: {error}"))
+    })
+}
+
+/// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji.
+fn mend(line: &str) -> String {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pair = r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}";
+        Regex::new(&format!(r"(?i)\\\\|{pair}|(\\ud[89a-f][0-9a-f]{{2}})")).expect("a valid regex")
+    });
+    let replace = |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned();
+    ESCAPE.replace_all(line, replace).into_owned()
+}
+
+/// Lenient views of a value: whatever is absent or of another type is empty.
+pub trait Lenient {
+    fn text(&self) -> &str;
+    fn items(&self) -> &[Value];
+    fn count(&self) -> u64;
+    fn strings(&self) -> Vec<String>;
+    /// A string, or the text of a list of content blocks.
+    fn content(&self) -> String;
+}
+
+impl Lenient for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn count(&self) -> u64 {
+        self.as_u64().unwrap_or_default()
+    }
+
+    fn strings(&self) -> Vec<String> {
+        self.items().iter().filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    fn content(&self) -> String {
+        let blocks = self.items().iter().filter_map(|block| block["text"].as_str());
+        self.as_str().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), str::to_owned)
+    }
+}
+
+/// Token counts. `input` includes `cached`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tokens {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            cached: self.cached.saturating_add(other.cached),
+            output: self.output.saturating_add(other.output),
+        }
+    }
+
+    pub fn usage(self, cost_usd: Option<f64>) -> crate::documents::Usage {
+        crate::documents::Usage {
+            cost_usd,
+            input_tokens: Some(self.input),
+            cached_tokens: Some(self.cached),
+            output_tokens: Some(self.output),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_an_emoji_is_mended_and_a_whole_one_kept() {
+        let event = parse(r#"{"t":"\ud83d\ude00 \ud83d \\ud83d"}"#).unwrap().unwrap();
+        assert_eq!(event["t"], "😀 \u{fffd} \\ud83d");
+    }
+
+    #[test]
+    fn a_banner_is_no_event_but_a_cut_event_is_a_crash() {
+        assert_eq!(parse("Now using node v20"), Ok(None));
+        assert_eq!(parse(r#"{"type":"assist"#).unwrap_err().cause, Cause::Crashed);
+    }
+}
