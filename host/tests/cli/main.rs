@@ -1,4 +1,5 @@
 //! Tests that drive the real binary on real folders, a file per feature. They link as one
 //! program because each link of wasmtime takes seconds.
 
+mod streams;
 mod support;

@@ -1,3 +1,5 @@
+#[cfg(target_os = "linux")]
+pub mod model;
 mod project;
 mod users;
 
