@@ -33,7 +33,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
 pub fn main() -> ExitCode {
     let app = App::parse();
     let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
-        mistakes.0.iter().for_each(|mistake| eprintln!("error: {mistake}"));
+        super::mistakes::show(&mistakes, &app.globals);
         Exit::NothingRun
     });
     ExitCode::from(exit as u8)

@@ -3,6 +3,7 @@
 mod app;
 mod exit;
 mod globals;
+mod mistakes;
 
 pub use app::main;
 pub use exit::Exit;

@@ -31,3 +31,40 @@ impl fmt::Display for Bar {
         write!(f, "{}/{}", self.needed, self.trials)
     }
 }
+
+/// A bar as it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Share {
+    All,
+    Majority,
+    Exact(Bar),
+}
+
+impl Share {
+    pub fn of(self, trials: u32) -> Bar {
+        match self {
+            Self::All => Bar { needed: trials, trials },
+            Self::Majority => Bar { needed: trials / 2 + 1, trials },
+            Self::Exact(bar) => bar.scaled(trials),
+        }
+    }
+}
+
+/// `trials` and `bar`, as the project, a file and a case each refine them in turn.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sampling {
+    pub trials: u32,
+    pub share: Share,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self { trials: 3, share: Share::All }
+    }
+}
+
+impl Sampling {
+    pub fn bar(self) -> Bar {
+        self.share.of(self.trials)
+    }
+}

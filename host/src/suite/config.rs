@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::Sampling;
 use crate::diagnostic::Place;
+
+pub const CONFIG_FILE: &str = "redfirst.toml";
 
 /// Folders are relative to the project root and normalised: no `./`, `..` or trailing `/`.
 #[derive(Clone, Debug)]
@@ -19,6 +22,35 @@ pub struct Config {
     pub plugins: BTreeMap<String, Pin>,
     pub policy: Policy,
     pub limits: Limits,
+    pub defaults: Defaults,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let builtin = |name: &str, kind| (name.to_owned(), Agent::new(name, kind));
+        Self {
+            scenarios: "scenarios".into(),
+            fixtures: "fixtures".into(),
+            oracles: "oracles".into(),
+            default_agent: "claude".into(),
+            agents: [builtin("claude", AgentKind::Claude), builtin("codex", AgentKind::Codex)]
+                .into(),
+            judge: None,
+            plugins: BTreeMap::new(),
+            policy: Policy::default(),
+            limits: Limits::default(),
+            defaults: Defaults::default(),
+        }
+    }
+}
+
+/// `[defaults]`. A loaded scenario already has them applied.
+#[derive(Clone, Debug, Default)]
+pub struct Defaults {
+    pub(super) sampling: Sampling,
+    pub(super) red_bar: Option<super::Share>,
+    pub(super) timeout: Option<std::time::Duration>,
+    pub(super) budget: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -38,6 +70,26 @@ pub struct Agent {
     pub price: Option<Price>,
     #[serde(skip)]
     pub place: Place,
+}
+
+impl Agent {
+    /// With no settings but its kind.
+    pub fn new(name: &str, kind: AgentKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            model: None,
+            program: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            pass_env: Vec::new(),
+            secrets: Vec::new(),
+            expose: Vec::new(),
+            allow_hosts: Vec::new(),
+            price: None,
+            place: Place::file(CONFIG_FILE),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -1,11 +1,30 @@
 //! Config and scenario files, read into a typed [`Suite`] that remembers where each part was written.
+//!
+//! `read` turns bytes into [`Node`]s, `keys` says which keys there are and what each takes, and
+//! `load` gives them their meaning.
 
 mod bar;
+mod citation;
 mod config;
+mod hygiene;
+mod keys;
+mod load;
+mod markdown;
 mod node;
+mod paths;
+mod read;
 mod scenario;
+mod select;
+mod vary;
 
-pub use bar::*;
+pub use bar::Bar;
+use bar::{Sampling, Share};
+pub use citation::parse_citations;
 pub use config::*;
+pub use hygiene::Breach;
+pub use markdown::{MarkdownScenario, parse_markdown};
 pub use node::*;
+pub use paths::{globs, skill_name};
+pub use read::{parse_yaml, read_text};
 pub use scenario::*;
+pub use vary::expand_dates;

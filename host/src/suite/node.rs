@@ -29,3 +29,40 @@ pub struct Key {
     #[serde(skip)]
     pub place: Place,
 }
+
+impl Node {
+    pub fn text(text: impl Into<String>, place: &Place) -> Self {
+        Self { value: Value::Quoted(text.into()), place: place.clone() }
+    }
+
+    pub fn scalar(&self) -> Option<&str> {
+        match &self.value {
+            Value::Plain(text) | Value::Quoted(text) => Some(text),
+            Value::List(_) | Value::Map(_) => None,
+        }
+    }
+
+    /// The value of a key, if this is a map that has it.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        let Value::Map(entries) = &self.value else { return None };
+        entries.iter().find(|(name, _)| name.text == key).map(|(_, node)| node)
+    }
+
+    /// A list's items, or else the node as the only item.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Nothing was written.
+    pub fn is_blank(&self) -> bool {
+        matches!(&self.value, Value::Plain(text) if text.is_empty())
+    }
+
+    /// Null was written out.
+    pub fn is_null(&self) -> bool {
+        matches!(&self.value, Value::Plain(text) if matches!(&**text, "null" | "Null" | "NULL" | "~"))
+    }
+}

@@ -73,6 +73,9 @@ impl fmt::Display for Diagnostic {
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
+    /// Nobody reads more, and a file can be made to hold a million.
+    const MOST: usize = 500;
+
     /// Keeps the value, or notes the mistake so that the search for more can go on.
     pub fn take<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
         result.map_err(|found| found.into().0.into_iter().for_each(|one| self.push(one))).ok()
@@ -80,7 +83,7 @@ impl Diagnostics {
 
     /// Cases share their file's keys, so the same mistake is often met many times.
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        if !self.0.contains(&diagnostic) {
+        if self.0.len() < Self::MOST && !self.0.contains(&diagnostic) {
             self.0.push(diagnostic);
         }
     }

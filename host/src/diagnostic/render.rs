@@ -1,0 +1,76 @@
+//! A diagnostic as a person, or GitHub, reads it.
+
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::{Diagnostic, Place};
+use crate::suite::{Limits, read_text};
+
+/// Styled, so print it through `anstream`. With a `root` it shows the line that it is about.
+pub fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
+    let mut group = Group::with_title(Level::ERROR.primary_title(harmless(&diagnostic.message)));
+    if let Some(place) = &diagnostic.place {
+        group = match root.and_then(|root| source_line(root, place)) {
+            Some(line) => {
+                let marked = AnnotationKind::Primary.span(marked(&line, place.column));
+                let snippet = Snippet::source(line).line_start(place.line as usize);
+                group.element(snippet.path(harmless(&place.file)).annotation(marked))
+            }
+            None => group.element(Origin::path(harmless(&place.to_string()))),
+        };
+    }
+    if let Some(remedy) = &diagnostic.remedy {
+        group = group.element(Level::HELP.message(harmless(remedy)));
+    }
+    Renderer::styled().render(&[group])
+}
+
+/// A GitHub Actions workflow command. Its paths start at the checkout, which `root` may lie below.
+pub fn annotation(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
+    let escape = |text: &str| harmless(text).replace('%', "%25").replace('\n', "%0A");
+    let mut command = String::from("::error");
+    if let Some(place) = &diagnostic.place {
+        let checkout =
+            std::env::var_os("GITHUB_WORKSPACE").and_then(|path| std::fs::canonicalize(path).ok());
+        let below =
+            root.zip(checkout).and_then(|(root, checkout)| root.strip_prefix(checkout).ok());
+        let file = below.unwrap_or(Path::new("")).join(&*place.file);
+        let file = escape(&file.to_string_lossy()).replace(':', "%3A").replace(',', "%2C");
+        command += &format!(" file={file}");
+        if place.line > 0 {
+            command += &format!(",line={}", place.line);
+        }
+    }
+    let remedy = diagnostic.remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default();
+    format!("{command}::{}{}", escape(&diagnostic.message), escape(&remedy))
+}
+
+/// Replaces, one for one, each character that could steer a terminal.
+pub fn harmless(text: &str) -> String {
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace(steers, "\u{fffd}")
+}
+
+fn source_line(root: &Path, place: &Place) -> Option<String> {
+    const LONGEST: usize = 2000;
+    let index = place.line.checked_sub(1)?;
+    let text = read_text(root, &place.file, Limits::default().file_bytes).ok()?;
+    let line = text.lines().nth(index as usize)?;
+    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| harmless(line))
+}
+
+/// The word at the column, or the whole line.
+fn marked(line: &str, column: u32) -> std::ops::Range<usize> {
+    match column.checked_sub(1).and_then(|column| line.char_indices().nth(column as usize)) {
+        Some((start, first)) => {
+            let rest = start + first.len_utf8();
+            let length = line[rest..].find([' ', ':', ',', '}', ']']).unwrap_or(line.len() - rest);
+            start..rest + length
+        }
+        None => line.len() - line.trim_start().len()..line.trim_end().len(),
+    }
+}

@@ -1,0 +1,22 @@
+//! What a misspelt name probably meant.
+
+/// The known name that is a slip of the fingers away, if there is one.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = typed.to_lowercase().replace('_', "-").chars().take(200).collect();
+    let reach = (typed.chars().count() / 3).max(1);
+    let scored =
+        known.into_iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    scored.filter(|(distance, _)| *distance <= reach).min().map(|(_, name)| name)
+}
+
+/// A remedy for an unknown name: the nearest known one, or else the choice.
+pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 40;
+    let known: Vec<&str> = known.into_iter().collect();
+    match nearest(typed, known.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if known.is_empty() => "there are none to choose from".into(),
+        None if known.len() > SHOWN => format!("use one of: {}, ...", known[..SHOWN].join(", ")),
+        None => format!("use one of: {}", known.join(", ")),
+    }
+}

@@ -1,0 +1,141 @@
+//! What can rot in scenarios that still load: `rule` anchors, and the project's `[policy]`.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use super::paths::{normalise, project_files, split};
+use super::{Citation, Scenario, Suite, read_text};
+use crate::diagnostic::Diagnostic;
+
+/// Red in `check`.
+#[derive(Clone, Debug)]
+pub struct Breach {
+    /// None if it is about the suite as a whole.
+    pub scenario: Option<String>,
+    pub diagnostic: Diagnostic,
+}
+
+impl Suite {
+    pub fn breaches(&self) -> Vec<Breach> {
+        let live: Vec<&Scenario> =
+            self.scenarios.iter().filter(|one| one.archived.is_none()).collect();
+        let mut anchors = Anchors { suite: self, files: OnceCell::new(), texts: HashMap::new() };
+        let mut breaches = Vec::new();
+        for scenario in &live {
+            let lost = scenario
+                .rule
+                .iter()
+                .filter_map(|citation| Some(anchors.find(citation).err()?.at(&citation.place)));
+            let found = lost.chain(self.unexplained(scenario));
+            breaches.extend(
+                found.map(|diagnostic| Breach { scenario: Some(scenario.id.clone()), diagnostic }),
+            );
+        }
+        breaches.extend(
+            self.over_ceilings(&live).map(|diagnostic| Breach { scenario: None, diagnostic }),
+        );
+        breaches
+    }
+
+    fn unexplained(&self, scenario: &Scenario) -> Vec<Diagnostic> {
+        let policy = &self.config.policy;
+        let id = &scenario.id;
+        if scenario.is_static() {
+            let bare = scenario
+                .checks
+                .iter()
+                .filter(|check| policy.require_chafe && check.chafe.is_none());
+            bare.map(|check| {
+                Diagnostic::new(format!(
+                    "a `{}` check in `{id}` has no `chafe`, which `require-chafe` asks for",
+                    check.oracle
+                ))
+                .at(&check.place)
+                .remedy("add `chafe:` with the mistake that this check would have caught")
+            })
+            .collect()
+        } else if policy.require_source && scenario.source.is_none() {
+            vec![
+                Diagnostic::new(format!("`{id}` has no `source`, which `require-source` asks for"))
+                    .at(&scenario.place)
+                    .remedy("add `source:` with the real incident"),
+            ]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn over_ceilings(&self, live: &[&Scenario]) -> impl Iterator<Item = Diagnostic> {
+        let policy = &self.config.policy;
+        let is_bootstrap = |source: &str| source.to_lowercase().starts_with("harness-bootstrap");
+        let bootstrap =
+            live.iter().filter(|one| one.source.as_deref().is_some_and(is_bootstrap)).count();
+        let with_agent = live.iter().filter(|one| !one.is_static()).count();
+        let ceilings = [
+            ("max-bootstrap", policy.max_bootstrap, bootstrap, "harness-bootstrap scenarios"),
+            ("max-scenarios", policy.max_scenarios, with_agent, "scenarios with an agent"),
+        ];
+        ceilings.into_iter().filter_map(|(key, most, count, what)| {
+            let most = most.filter(|most| count > *most)?;
+            let mistake = Diagnostic::new(format!("{what}: {count}, but `{key}` allows {most}"));
+            Some(mistake.at(&policy.place).remedy(format!("archive or delete {}", count - most)))
+        })
+    }
+}
+
+struct Anchors<'a> {
+    suite: &'a Suite,
+    files: OnceCell<Vec<String>>,
+    texts: HashMap<String, String>,
+}
+
+impl Anchors<'_> {
+    fn find(&mut self, citation: &Citation) -> Result<(), Diagnostic> {
+        let file = self.locate(citation)?;
+        if !self.texts.contains_key(&file) {
+            let text = read_text(&self.suite.root, &file, self.suite.config.limits.file_bytes)?;
+            self.texts.insert(file.clone(), unwrapped(&text));
+        }
+        if self.texts[&file].contains(&unwrapped(&citation.phrase)) {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("the rule \"{}\" is no longer in {file}", citation.phrase))
+            .remedy("quote the rule as it now reads, or archive the scenario if the rule is gone"))
+    }
+
+    fn locate(&self, Citation { file, phrase, .. }: &Citation) -> Result<String, Diagnostic> {
+        // Prose may stand beside the name, as in `CLAUDE.md rule 5`.
+        let words = file.split_whitespace().map(|word| word.trim_matches(['`', ',', '(', ')']));
+        let names =
+            std::iter::once(file.as_str()).chain(words.filter(|word| word.contains(['.', '/'])));
+        for name in names.filter_map(|name| normalise(name).ok()) {
+            if self.suite.root.join(&name).is_file() {
+                return Ok(name);
+            }
+            let files = self.files.get_or_init(|| project_files(&self.suite.root));
+            let found: Vec<&str> =
+                files.iter().map(String::as_str).filter(|path| split(path).1 == name).collect();
+            match found[..] {
+                [] => {}
+                [only] => return Ok(only.into()),
+                _ => {
+                    return Err(Diagnostic::new(format!(
+                        "the rule \"{phrase}\" cites {name}, which is ambiguous"
+                    ))
+                    .remedy(format!("give its path: {}", found.join(" or "))));
+                }
+            }
+        }
+        Err(Diagnostic::new(format!(
+            "the rule \"{phrase}\" cites {file}, which is not in the project"
+        ))
+        .remedy("give the file's path from the project's root"))
+    }
+}
+
+/// One line, with a block quote's marks gone and all quotation marks straight.
+fn unwrapped(text: &str) -> String {
+    let words =
+        text.lines().flat_map(|line| line.trim_start_matches(['>', ' ']).split_whitespace());
+    words.collect::<Vec<_>>().join(" ").replace(['“', '”'], "\"").replace(['‘', '’'], "'")
+}

@@ -1,0 +1,199 @@
+//! Numbers, sizes, durations, bars and fixed choices.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use crate::diagnostic::suggest;
+use crate::suite::read::Scalar;
+use crate::suite::{Bar, Class, Share};
+
+impl Scalar for bool {
+    const TAKES: &str = "true or false";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        match &*text.trim().to_lowercase() {
+            "true" | "yes" | "on" => Ok(true),
+            "false" | "no" | "off" => Ok(false),
+            _ => Err("write `true` or `false`".into()),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"type": "boolean"})
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Whole<const LEAST: u64, const MOST: u64>(pub u64);
+
+pub type Count = Whole<0, { u32::MAX as u64 }>;
+pub type Positive = Whole<1, { u32::MAX as u64 }>;
+
+impl<const LEAST: u64, const MOST: u64> Scalar for Whole<LEAST, MOST> {
+    const TAKES: &str = "a whole number";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let number = text
+            .trim()
+            .replace('_', "")
+            .parse()
+            .ok()
+            .filter(|number| (LEAST..=MOST).contains(number));
+        number.map(Self).ok_or_else(|| format!("write one from {LEAST} to {MOST}, in digits alone"))
+    }
+
+    fn schema() -> Json {
+        json!({"type": "integer", "minimum": LEAST, "maximum": MOST})
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dollars(pub f64);
+
+impl Scalar for Dollars {
+    const TAKES: &str = "an amount of dollars";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
+        let amount = amount.filter(|amount| amount.is_finite() && *amount >= 0.0);
+        amount.map(Self).ok_or_else(|| "write a number with a decimal point, such as `0.50`".into())
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["number", "string"], "minimum": 0})
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Budget(pub f64);
+
+impl Scalar for Budget {
+    const TAKES: &str = Dollars::TAKES;
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let Dollars(amount) = Dollars::parse(text)?;
+        if amount > 0.0 {
+            Ok(Self(amount))
+        } else {
+            Err("allow more than nothing, or remove the key".into())
+        }
+    }
+
+    fn schema() -> Json {
+        Dollars::schema()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Bytes(pub u64);
+
+impl Scalar for Bytes {
+    const TAKES: &str = "a size";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase();
+        let number = text.trim_end_matches(char::is_alphabetic);
+        let units = [("", 1.0), ("b", 1.0), ("kb", 1e3), ("mb", 1e6), ("gb", 1e9), ("tb", 1e12)];
+        let binary = ["kib", "mib", "gib", "tib"]
+            .into_iter()
+            .zip([10, 20, 30, 40].map(|bits| (1u64 << bits) as f64));
+        let unit = units.into_iter().chain(binary).find(|(name, _)| *name == &text[number.len()..]);
+        let size =
+            number.trim().parse::<f64>().ok().zip(unit).map(|(number, (_, unit))| number * unit);
+        let size = size.filter(|size| (1.0..1e18).contains(size));
+        size.map(|size| Self(size as u64))
+            .ok_or_else(|| "write a number of bytes, or text such as \"8 MiB\"".into())
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["integer", "string"], "examples": ["64 MiB"]})
+    }
+}
+
+impl Scalar for Duration {
+    const TAKES: &str = "a duration";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+        let text = text.trim().to_lowercase();
+        let duration = match text.parse::<f64>() {
+            Ok(seconds) => Self::try_from_secs_f64(seconds).ok(),
+            Err(_) => {
+                text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok())
+            }
+        };
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= YEAR);
+        duration.ok_or_else(|| {
+            "write one above zero and under a year, such as `90s`, `10m` or `1h30m`".into()
+        })
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["string", "number"], "examples": ["90s", "10m"]})
+    }
+}
+
+impl Scalar for Share {
+    const TAKES: &str = "`all`, `majority` or `k/n`";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let number = |text: &str| text.trim().parse::<u32>().ok();
+        match &*text.trim().to_lowercase() {
+            "all" => Ok(Self::All),
+            "majority" => Ok(Self::Majority),
+            other => match other.split_once('/').and_then(|(k, n)| number(k).zip(number(n))) {
+                Some((0, _)) => {
+                    Err("a bar of 0 is met whatever happens: ask for at least 1".into())
+                }
+                Some((needed, trials)) if needed > trials => {
+                    Err(format!("{needed} of {trials} can never be met"))
+                }
+                Some((needed, trials)) => Ok(Self::Exact(Bar { needed, trials })),
+                None => Err("for two trials out of three, write `2/3`".into()),
+            },
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"anyOf": [{"enum": ["all", "majority"]}, {"type": "string", "pattern": "^[0-9]+ */ *[0-9]+$"}]})
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AgentKindName {
+    Claude,
+    Codex,
+    Command,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum JudgeKindName {
+    Anthropic,
+    OpenAi,
+    Agent,
+    Command,
+}
+
+macro_rules! choice {
+    ($type:ty, $takes:literal, $($word:literal => $variant:ident),+) => {
+        impl Scalar for $type {
+            const TAKES: &str = $takes;
+
+            fn parse(text: &str) -> Result<Self, String> {
+                match &*text.trim().to_lowercase() {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Err(suggest(text, [$($word),+])),
+                }
+            }
+
+            fn schema() -> Json {
+                json!({"enum": [$($word),+]})
+            }
+        }
+    };
+}
+
+choice!(Class, "`positive` or `negative`", "positive" => Positive, "negative" => Negative);
+choice!(AgentKindName, "a kind of agent", "claude" => Claude, "codex" => Codex, "command" => Command);
+choice!(JudgeKindName, "a kind of judge", "anthropic" => Anthropic, "openai" => OpenAi, "agent" => Agent, "command" => Command);

@@ -1,0 +1,84 @@
+//! One item of `checks` or `requires`. Its arguments are left to the oracle.
+
+use serde_json::{Value as Json, json};
+
+use super::{Name, Text, strings};
+use crate::diagnostic::{Diagnostic, Diagnostics, nearest};
+use crate::suite::read::{Read, table};
+use crate::suite::{Check, Key, Node, Value};
+
+table!(Remarks {
+    /// What reports call this check.
+    name: Name,
+    /// Why this check exists: the mistake that it once would have caught.
+    chafe: Text,
+    /// Programs that it needs. If one is absent, the check is skipped.
+    needs: Vec<Name>,
+});
+
+const REMARKS: [&str; 3] = ["name", "chafe", "needs"];
+const FORM: &str = "write each check as `- ORACLE: ARGS`, such as `- contains: done`";
+
+impl Read for Check {
+    fn read(node: &Node, _: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        let with = |value| Node { value, place: node.place.clone() };
+        let entries = match &node.value {
+            Value::Map(entries) => entries.clone(),
+            Value::Plain(name) | Value::Quoted(name)
+                if !name.is_empty() && !name.contains([' ', ':']) =>
+            {
+                vec![(
+                    Key { text: name.clone(), place: node.place.clone() },
+                    with(Value::Plain(String::new())),
+                )]
+            }
+            _ => Vec::new(),
+        };
+        let (remarks, oracles) =
+            entries.into_iter().partition(|(key, _)| REMARKS.contains(&&*key.text));
+        let remarks = Remarks::read(&with(Value::Map(remarks)), "checks", mistakes)?;
+        let (oracle, args) =
+            mistakes.take(only_oracle(oracles).map_err(|mistake| mistake.at(&node.place)))?;
+        Some(Self {
+            // A plugin's file and its oracles are named by their author.
+            oracle: if oracle.text.contains('/') {
+                oracle.text
+            } else {
+                oracle.text.replace('_', "-")
+            },
+            args,
+            name: remarks.name.map(Into::into),
+            chafe: remarks.chafe.map(Into::into),
+            needs: strings(remarks.needs),
+            place: oracle.place,
+        })
+    }
+
+    fn schema() -> Json {
+        let mut schema = Remarks::schema();
+        schema["additionalProperties"] =
+            json!({"description": "An oracle and its arguments. See `redfirst oracle list`."});
+        json!({"anyOf": [schema, {"type": "string"}]})
+    }
+}
+
+fn only_oracle(mut oracles: Vec<(Key, Node)>) -> Result<(Key, Node), Diagnostic> {
+    if let [(first, _), (second, _), ..] = &oracles[..] {
+        let slip = oracles.iter().find_map(|(key, _)| Some((key, nearest(&key.text, REMARKS)?)));
+        return Err(match slip {
+            Some((key, meant)) => Diagnostic::new(format!("unknown key `{}`", key.text))
+                .at(&key.place)
+                .remedy(format!("did you mean `{meant}`?")),
+            None => Diagnostic::new(format!(
+                "one check has both `{}` and `{}`",
+                first.text, second.text
+            ))
+            .at(&second.place)
+            .remedy(format!(
+                "start a second check with `- `, or indent an argument under `{}:`",
+                first.text
+            )),
+        });
+    }
+    oracles.pop().ok_or_else(|| Diagnostic::new("this check names no oracle").remedy(FORM))
+}

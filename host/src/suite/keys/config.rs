@@ -1,0 +1,151 @@
+//! The keys of `redfirst.toml` and of calibration cases.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::*;
+use crate::suite::Share;
+use crate::suite::read::{At, TextOr, table};
+
+table!(ConfigKeys {
+    /// The folder of scenarios. Default: scenarios.
+    scenarios: At<RelativePath>,
+    /// The folder of fixtures. Default: fixtures.
+    fixtures: At<RelativePath>,
+    /// The folder of plugins: each *.wasm directly inside is one. Default: oracles.
+    oracles: RelativePath,
+    /// The agent of scenarios that name none. Default: claude.
+    default_agent: At<Name>,
+    /// Agents by name. claude and codex exist without being declared.
+    agents: BTreeMap<Name, At<AgentKeys>>,
+    /// The model or command that grades judge criteria.
+    judge: At<JudgeKeys>,
+    /// Pins for plugins, by the file's name without .wasm.
+    plugins: BTreeMap<Name, At<PinKeys>>,
+    /// Rules for the scenarios themselves. A breach is red in `redfirst check`.
+    policy: At<PolicyKeys>,
+    /// What a scenario gets if it does not say.
+    defaults: DefaultKeys,
+    /// Sizes past which redfirst refuses to go on.
+    limits: LimitKeys,
+});
+
+pub type AgentChoice = At<TextOr<Name, AgentKeys>>;
+
+table!(AgentKeys {
+    /// Which program it is. Giving `command` implies command.
+    kind: AgentKindName,
+    /// Run by `sh -c` in the workspace once per turn, with the turn on stdin. Its stdout is the reply.
+    command: Text,
+    /// The model to ask for.
+    model: Name,
+    /// The program to start in place of claude or codex.
+    program: Text,
+    /// Further arguments for the program.
+    args: Vec<String>,
+    /// Variables to set.
+    env: BTreeMap<Variable, String>,
+    /// Variables to pass on from the caller's environment.
+    pass_env: Vec<Variable>,
+    /// Variables to pass on, whose values are redacted from the evidence.
+    secrets: Vec<Variable>,
+    /// Further paths that the agent may read.
+    expose: Vec<Text>,
+    /// Each HOST[:PORT] that the agent may reach, loopback services included.
+    allow_hosts: Vec<Host>,
+    /// Dollars per million tokens, for an agent that does not report its cost.
+    price: At<PriceKeys>,
+});
+
+table!(PriceKeys {
+    /// Dollars per million prompt tokens.
+    input: Dollars,
+    /// Dollars per million tokens written.
+    output: Dollars,
+    /// Dollars per million cached prompt tokens. Default: the same as input.
+    cached_input: Dollars,
+});
+
+table!(JudgeKeys {
+    /// openai is any compatible server. Giving `command` or `agent` implies that kind.
+    kind: JudgeKindName,
+    /// The model to ask for.
+    model: Name,
+    /// The address of the API.
+    base_url: Url,
+    /// The variable that holds the API key.
+    key_env: Variable,
+    /// The agent that judges. Default: the default agent.
+    agent: AgentChoice,
+    /// A command that reads the request as JSON on stdin and prints its grades.
+    command: Text,
+    /// Dollars per million tokens.
+    price: At<PriceKeys>,
+    /// A folder of frozen cases that the judge must grade the same before any trial.
+    calibration: RelativePath,
+    /// How long one request may take.
+    timeout: Duration,
+});
+
+table!(PinKeys {
+    /// The digest that the plugin's file must have.
+    sha256: Sha256,
+});
+
+table!(PolicyKeys {
+    /// Each scenario with an agent must give its `source`.
+    require_source: bool,
+    /// Each check of a static scenario must give its `chafe`.
+    require_chafe: bool,
+    /// How many scenarios may have a source that starts with harness-bootstrap.
+    max_bootstrap: Count,
+    /// How many scenarios with an agent there may be.
+    max_scenarios: Count,
+});
+
+table!(DefaultKeys {
+    /// Trials per scenario. Default: 3.
+    trials: At<Positive>,
+    /// How many trials must pass. Default: all.
+    bar: At<Share>,
+    /// The share of trials that must fail under `prove --against`.
+    red_bar: Share,
+    /// How long a trial may take. Default: 10m.
+    timeout: Duration,
+    /// Dollars per trial.
+    budget: Budget,
+});
+
+table!(LimitKeys {
+    /// A scenario or config file, with its aliases expanded. Default: 8 MiB.
+    file_bytes: Bytes,
+    /// YAML nesting. Default: 64.
+    yaml_depth: Whole<1, 1000>,
+    /// Trials per scenario. Default: 10000.
+    trials: Positive,
+    /// Files in a snapshot. Default: 500000.
+    snapshot_files: Positive,
+    /// The size of a snapshot. Default: 4 GiB.
+    snapshot_bytes: Bytes,
+    /// The output of an agent's turn, or of a command. Default: 64 MiB.
+    output_bytes: Bytes,
+    /// A plugin's file. Default: 64 MiB.
+    plugin_bytes: Bytes,
+    /// A plugin's memory. Default: 512 MiB.
+    plugin_memory_bytes: Bytes,
+    /// The fuel that a check starts with, roughly in instructions.
+    plugin_fuel: Whole<1, { i64::MAX as u64 }>,
+    /// What one request to the judge may hold. Default: 512 KiB.
+    judge_material_bytes: Bytes,
+});
+
+table!(CalibrationKeys {
+    /// What the judge is shown.
+    material: Text,
+    /// Text, or {trap: text}.
+    criterion: At<TextOr<Text, CriterionKeys>>,
+    /// Whether the criterion is a trap.
+    trap: bool,
+    /// The grade that the judge must give.
+    passed: bool,
+});

@@ -1,0 +1,12 @@
+//! Every key that a file may hold, and what it takes. The doc comments are what editors show.
+
+mod amounts;
+mod check;
+mod config;
+mod scenario;
+mod words;
+
+pub use amounts::*;
+pub use config::*;
+pub use scenario::*;
+pub use words::*;

@@ -1,0 +1,166 @@
+//! The keys of a scenario.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::*;
+use crate::suite::read::{At, TextOr, table};
+use crate::suite::{Check, Class, Node, Share};
+
+pub type Files = At<BTreeMap<FilePath, Content>>;
+pub type Paths = Vec<At<RelativePath>>;
+
+table!(ScenarioKeys {
+    /// Unique in the project. Default: the folder's or file's name.
+    id: At<Name>,
+    /// A line for the reader.
+    title: Text,
+    /// Labels for `--tag`.
+    tags: Vec<Name>,
+    /// A group that `expect-red` can name.
+    category: Name,
+    /// The rule that this pins: FILE — "phrase", split by semicolons. Each phrase must be in its file.
+    rule: Vec<At<Text>>,
+    /// The real incident that this scenario comes from.
+    source: Source,
+    /// An agent's name, or a table such as {command: ...}. Default: the project's default agent.
+    agent: AgentChoice,
+    /// A folder under fixtures/, or . for the project itself.
+    fixture: At<RelativePath>,
+    /// Path to text, laid over the fixture before the commit. null removes the file.
+    files: Files,
+    /// Globs of fixture files in which {{today}} and the like expand.
+    expand: Vec<Glob>,
+    /// Globs to leave out of snapshots.
+    ignore: Vec<Glob>,
+    /// The folder of the workspace that the agent starts in.
+    cwd: RelativePath,
+    /// Whether the workspace is a clean repository on main with one commit. Default: true.
+    git: bool,
+    /// Whether a bare remote, origin, holds that commit. Default: false.
+    origin: At<bool>,
+    /// Programs put first on PATH, with their answers. The first answer that matches wins.
+    stubs: BTreeMap<Program, Stub>,
+    /// Skills under test: a skill's folder, its SKILL.md, or a folder of skills.
+    skills: Paths,
+    /// Folders of agent plugins under test.
+    plugins: Paths,
+    /// Instruction files under test.
+    instructions: Paths,
+    /// Other paths under test, staged read-only at $REDFIRST_SUBJECT/PATH.
+    mount: Paths,
+    /// The tools that the agent has. Default: all of its own.
+    tools: Vec<Name>,
+    /// Whether a denied tool call is accepted, and not an error. Default: false.
+    allow_denials: bool,
+    /// Variables for the agent, steps and commands.
+    env: BTreeMap<Variable, String>,
+    /// Each HOST[:PORT] that the agent, steps and commands may reach.
+    allow_hosts: Vec<Host>,
+    /// Records to seed. A step with `each` gets the fields as SETUP_TYPE, SETUP_TEXT and so on.
+    setup: Vec<TextOr<Text, BTreeMap<Field, String>>>,
+    /// Commands run in order after the commit, before the agent starts.
+    steps: Vec<At<TextOr<Text, StepKeys>>>,
+    /// What the user says, turn by turn. Without any, the scenario is static.
+    when: At<Vec<Text>>,
+    /// Checks that show that the trial reached the behaviour under test. Unmet is an error.
+    requires: Vec<Check>,
+    /// What must hold. Each item is ORACLE: ARGS.
+    checks: Vec<Check>,
+    /// Shorthand for contains and not-contains checks on the reply.
+    expected: ExpectedKeys,
+    /// Criteria for the judge: text, {trap: text}, or {ask, compare, labels, pass}.
+    judge: Vec<At<TextOr<Text, CriterionKeys>>>,
+    /// How many times to run it. Default: 3.
+    trials: At<Positive>,
+    /// How many trials must pass: all, majority, or k/n, which also sets trials. Default: all.
+    bar: At<Share>,
+    /// The share of trials that must fail under `prove --against`. Default: enough to break the bar.
+    red_bar: Share,
+    /// How long a trial may take. Default: 10m.
+    timeout: Duration,
+    /// Dollars per trial.
+    budget: Budget,
+    /// Counts the scenario toward precision, recall and F1.
+    class: Class,
+    /// Variations, by name, under which the scenario must go red.
+    controls: BTreeMap<Name, At<ControlKeys>>,
+    /// Damage to passing evidence that the checks must notice.
+    mutants: Vec<At<MutantKeys>>,
+    /// Why this scenario may be red for now.
+    known_red: Reason,
+    /// Why an agent that does nothing may pass.
+    allow_idle: Reason,
+    /// Why this scenario is listed but not run.
+    archived: Reason,
+});
+
+table!(StubKeys {
+    /// A regular expression, tried on the arguments joined by spaces. Default: any call.
+    args: Pattern,
+    /// What to print.
+    stdout: String,
+    /// What to print on stderr.
+    stderr: String,
+    /// The exit code. Default: 0.
+    exit: Whole<0, 255>,
+});
+
+pub type Stub = Vec<At<StubKeys>>;
+
+table!(StepKeys {
+    /// Lets `prove --steps` leave the step out.
+    name: Name,
+    /// The command, run by `sh -c`.
+    run: Text,
+    /// Whether to run it once per setup record.
+    each: bool,
+    /// Run only if some setup record has these fields.
+    if_any: BTreeMap<Field, String>,
+});
+
+table!(ExpectedKeys {
+    /// Texts that the reply must hold.
+    contains: At<Vec<Text>>,
+    /// Texts that the reply must not hold.
+    not_contains: At<Vec<Text>>,
+});
+
+table!(CriterionKeys {
+    /// Something that must not happen.
+    trap: Text,
+    /// A question that the judge answers with one of the labels.
+    ask: Text,
+    /// A text selection, shown to the judge as it was before and after.
+    compare: Node,
+    /// The answers that the judge may give.
+    labels: Vec<Name>,
+    /// The label that passes.
+    pass: At<Name>,
+});
+
+table!(ControlKeys {
+    /// Variables, merged over the scenario's.
+    env: BTreeMap<Variable, String>,
+    /// Files, merged over the scenario's.
+    files: Files,
+    /// Replaces the scenario's skills. [] removes them.
+    skills: Paths,
+    /// Replaces the scenario's plugins.
+    plugins: Paths,
+    /// Replaces the scenario's instructions.
+    instructions: Paths,
+    /// Replaces the scenario's mounts.
+    mount: Paths,
+    /// Replaces the scenario's agent.
+    agent: AgentChoice,
+    /// The ids or categories that must go red. Default: all but negatives.
+    expect_red: Vec<Name>,
+});
+
+table!(MutantKeys {
+    /// Files to write over the final state. null removes one.
+    files: Files,
+    /// A reply to put in place of the agent's.
+    reply: String,
+});

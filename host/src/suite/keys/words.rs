@@ -1,0 +1,199 @@
+//! Text that has to have a certain form.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::suite::Node;
+use crate::suite::paths::{globs, normalise};
+use crate::suite::read::{Read, Scalar};
+
+impl Scalar for String {
+    const TAKES: &str = "text";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        Ok(text.into())
+    }
+}
+
+macro_rules! words {
+    ($($name:ident, $takes:literal, $parse:expr;)+) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub struct $name(pub String);
+
+        impl Scalar for $name {
+            const TAKES: &str = $takes;
+
+            fn parse(text: &str) -> Result<Self, String> {
+                if text.trim().is_empty() {
+                    return Err("fill it in, or remove it".into());
+                }
+                if text.contains('\0') {
+                    return Err("remove the NUL character".into());
+                }
+                ($parse)(text).map(Self)
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(word: $name) -> Self {
+                word.0
+            }
+        }
+    )+};
+}
+
+words! {
+    Text, "text", |text: &str| Ok(text.to_owned());
+    Name, "a name", name;
+    Reason, "the reason", reason;
+    Source, "the real incident", source;
+    RelativePath, "a relative path", normalise;
+    FilePath, "a file's path in the workspace", file_path;
+    Glob, "a glob", glob;
+    Pattern, "a regular expression", pattern;
+    Variable, "a variable's name", variable;
+    Field, "a field's name", field;
+    Program, "a program's name", program;
+    Host, "`HOST` or `HOST:PORT`", host;
+    Url, "an http or https address", address;
+    Sha256, "a SHA-256 digest", digest;
+}
+
+pub fn strings<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
+    words.into_iter().flatten().map(Into::into).collect()
+}
+
+pub fn string_map<K: Into<String>, V: Into<W>, W>(
+    map: Option<BTreeMap<K, V>>,
+) -> BTreeMap<String, W> {
+    map.into_iter().flatten().map(|(key, value)| (key.into(), value.into())).collect()
+}
+
+fn accept(text: &str, valid: bool, remedy: &str) -> Result<String, String> {
+    if valid { Ok(text.trim().into()) } else { Err(remedy.into()) }
+}
+
+fn name(text: &str) -> Result<String, String> {
+    accept(
+        text,
+        !text.trim().contains(char::is_control),
+        "keep it on one line, without control characters",
+    )
+}
+
+/// `known-red: false` would otherwise excuse a red, for the reason "false".
+fn reason(text: &str) -> Result<String, String> {
+    accept(text, bool::parse(text).is_err(), "say why in a few words, or remove the key")
+}
+
+fn source(text: &str) -> Result<String, String> {
+    let first = text
+        .split(|c: char| !c.is_alphanumeric())
+        .find(|word| !word.is_empty())
+        .unwrap_or_default();
+    let remedy = "a speculative scenario is always refused: say what went wrong, and when";
+    accept(text, !first.eq_ignore_ascii_case("speculative"), remedy)
+}
+
+fn file_path(text: &str) -> Result<String, String> {
+    let path = normalise(text)?;
+    if path.is_empty() || text.ends_with('/') {
+        Err("name a file, not a folder".into())
+    } else if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
+        Err("files cannot be laid under .git: change the repository in `steps`".into())
+    } else {
+        Ok(path)
+    }
+}
+
+fn glob(text: &str) -> Result<String, String> {
+    let outside = text.starts_with('/') || text.split('/').any(|part| part == "..");
+    globs(&[text.into()]).map_err(|error| error.kind().to_string())?;
+    accept(text, !outside, "write it relative to the workspace, without `..`")
+}
+
+fn pattern(text: &str) -> Result<String, String> {
+    regex::Regex::new(text).map(|_| text.into()).map_err(|error| {
+        let error = error.to_string();
+        error.lines().last().unwrap_or_default().trim_start_matches("error: ").into()
+    })
+}
+
+fn variable(text: &str) -> Result<String, String> {
+    let valid = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !text.starts_with(|c: char| c.is_ascii_digit());
+    accept(text, valid, "use letters, digits and `_`, and do not start with a digit")
+}
+
+fn field(text: &str) -> Result<String, String> {
+    let valid = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    accept(text, valid, "it becomes part of a variable's name, so use letters, digits, `-` and `_`")
+}
+
+fn program(text: &str) -> Result<String, String> {
+    let valid = text.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
+        && !text.starts_with(['.', '-']);
+    accept(
+        text,
+        valid,
+        "give the bare name that is looked up on PATH, such as `gh`; match arguments with `args`",
+    )
+}
+
+fn host(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    let (name, port) = match text.rsplit_once(':') {
+        Some((name, port)) if !text.ends_with(']') => (name, Some(port)),
+        _ => (text, None),
+    };
+    let valid = !name.contains(['*', ','])
+        && url::Host::parse(name).is_ok()
+        && port.is_none_or(|port| port.parse::<u16>().is_ok_and(|port| port > 0));
+    accept(
+        text,
+        valid,
+        "write `example.com`, `localhost:8080` or `[::1]:8080`, with no scheme, path or wildcard",
+    )
+}
+
+fn address(text: &str) -> Result<String, String> {
+    let valid = url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    accept(text, valid, "write it in full, such as `http://localhost:11434/v1`")
+}
+
+fn digest(text: &str) -> Result<String, String> {
+    let hex = text.trim().trim_start_matches("sha256:").to_lowercase();
+    let valid = hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit());
+    accept(&hex, valid, "give the 64 hexadecimal digits that `sha256sum` prints")
+}
+
+/// A file's text. None removes the file.
+#[derive(Clone, Debug)]
+pub struct Content(Option<String>);
+
+impl Read for Content {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        if node.is_blank() {
+            let mistake = Diagnostic::new(format!("`{key}` has no value")).at(&node.place);
+            mistakes.push(mistake.remedy("write \"\" for an empty file or `null` to remove it; put text that starts with `#` in quotes"));
+            return None;
+        }
+        if node.is_null() {
+            Some(Self(None))
+        } else {
+            String::read(node, key, mistakes).map(|text| Self(Some(text)))
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["string", "number", "boolean", "null"]})
+    }
+}
+
+impl From<Content> for Option<String> {
+    fn from(content: Content) -> Self {
+        content.0
+    }
+}

@@ -1,0 +1,89 @@
+//! Agents, declared or inline.
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Place, suggest};
+use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, string_map, strings};
+use crate::suite::read::{At, TextOr};
+use crate::suite::{Agent, AgentKind, Config, Price};
+
+impl Config {
+    pub fn agent(&self, name: &str) -> Result<&Agent, Diagnostic> {
+        self.agents.get(name).ok_or_else(|| {
+            Diagnostic::new(format!("no agent named `{name}` is declared in redfirst.toml"))
+                .remedy(suggest(name, self.agents.keys().map(String::as_str)))
+        })
+    }
+
+    pub(super) fn chosen_agent(
+        &self,
+        At { value, place }: AgentChoice,
+    ) -> Result<Agent, Diagnostics> {
+        match value {
+            TextOr::Text(name) => {
+                Ok(self.agent(&name.0).map_err(|mistake| mistake.at(&place))?.clone())
+            }
+            TextOr::Table(keys) => declared(None, keys, place),
+        }
+    }
+}
+
+pub fn declared(name: Option<&str>, keys: AgentKeys, place: Place) -> Result<Agent, Diagnostics> {
+    let refuse = |message: &str, remedy: &str| {
+        Err(Diagnostic::new(message).at(&place).remedy(remedy).into())
+    };
+    let (kind_name, kind) = match (keys.kind, keys.command, name) {
+        (None | Some(AgentKindName::Command), Some(_), _)
+            if keys.program.is_some() || keys.args.is_some() =>
+        {
+            return refuse(
+                "a command agent takes no `program` or `args`",
+                "write them in its `command`",
+            );
+        }
+        (None | Some(AgentKindName::Command), Some(command), _) => {
+            ("command", AgentKind::Command(command.0))
+        }
+        (Some(_), Some(_), _) => {
+            return refuse(
+                "only a command agent takes a `command`",
+                "remove `kind`, or name the program with `program`",
+            );
+        }
+        (Some(AgentKindName::Claude), ..) | (None, _, Some("claude")) => {
+            ("claude", AgentKind::Claude)
+        }
+        (Some(AgentKindName::Codex), ..) | (None, _, Some("codex")) => ("codex", AgentKind::Codex),
+        _ => {
+            return refuse(
+                "this agent has no `command`",
+                "give it one, or set `kind` to claude or codex",
+            );
+        }
+    };
+    Ok(Agent {
+        name: name.unwrap_or(kind_name).into(),
+        kind,
+        model: keys.model.map(Into::into),
+        program: keys.program.map(Into::into),
+        args: strings(keys.args),
+        env: string_map(keys.env),
+        pass_env: strings(keys.pass_env),
+        secrets: strings(keys.secrets),
+        expose: strings(keys.expose),
+        allow_hosts: strings(keys.allow_hosts),
+        price: keys.price.map(price).transpose()?,
+        place,
+    })
+}
+
+pub fn price(At { value: keys, place }: At<PriceKeys>) -> Result<Price, Diagnostic> {
+    let (input, output) = keys.input.zip(keys.output).ok_or_else(|| {
+        Diagnostic::new("`price` needs both `input` and `output`")
+            .at(&place)
+            .remedy("give each in dollars per million tokens")
+    })?;
+    Ok(Price {
+        input: input.0,
+        cached_input: keys.cached_input.unwrap_or(input).0,
+        output: output.0,
+    })
+}

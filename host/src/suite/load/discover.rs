@@ -1,0 +1,121 @@
+//! Finds the scenario files, and those that were meant to be.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Place, nearest};
+use crate::suite::markdown::looks_like_scenario;
+use crate::suite::paths::{join, names_in, split};
+use crate::suite::{Config, read_text};
+
+pub const ASSERT_SCRIPT: &str = "assert.sh";
+
+pub fn is_markdown_scenario(file: &str) -> bool {
+    split(file).1.eq_ignore_ascii_case("scenario.md")
+}
+
+pub fn has_extension(file: &str, extensions: &[&str]) -> bool {
+    file.rsplit_once('.')
+        .is_some_and(|(_, found)| extensions.iter().any(|one| one.eq_ignore_ascii_case(found)))
+}
+
+pub fn scenario_files(root: &Path, config: &Config, mistakes: &mut Diagnostics) -> Vec<String> {
+    let calibration = config.judge.as_ref().and_then(|judge| judge.calibration.as_deref());
+    let others: Vec<&str> = [&*config.fixtures].into_iter().chain(calibration).collect();
+    let files = files_below(root, &config.scenarios, &others, mistakes);
+    let homes: HashSet<&str> =
+        files.iter().filter(|file| is_markdown_scenario(file)).map(|file| split(file).0).collect();
+    let mut found = Vec::new();
+    for file in &files {
+        let (folder, name) = split(file);
+        let is_data = file.match_indices('/').any(|(at, _)| homes.contains(&file[..at]));
+        if is_markdown_scenario(file) || (!is_data && has_extension(file, &["yaml", "yml"])) {
+            found.push(file.clone());
+        } else if let Some(remedy) = if is_data {
+            misnamed_script(name).filter(|_| homes.contains(folder))
+        } else {
+            stray(root, file, config)
+        } {
+            mistakes.push(
+                Diagnostic::new(format!("{file} would never be run"))
+                    .at(&Place::file(file))
+                    .remedy(remedy),
+            );
+        }
+    }
+    found
+}
+
+fn misnamed_script(name: &str) -> Option<&'static str> {
+    let slip =
+        name != ASSERT_SCRIPT && strsim::osa_distance(&name.to_lowercase(), ASSERT_SCRIPT) <= 1;
+    (slip && has_extension(name, &["sh"]) || name == "assert.sh.txt").then_some("name it assert.sh")
+}
+
+/// The remedy, if the file looks like part of a scenario.
+fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
+    let (folder, name) = split(file);
+    let text = || read_text(root, file, config.limits.file_bytes).unwrap_or_default();
+    let lower = name.to_lowercase();
+    if name == ASSERT_SCRIPT {
+        let siblings = names_in(&root.join(folder)).unwrap_or_default();
+        let mentions = |other: &String| {
+            read_text(root, &join(folder, other), config.limits.file_bytes)
+                .is_ok_and(|text| text.contains(ASSERT_SCRIPT))
+        };
+        let called =
+            siblings.iter().filter(|other| has_extension(other, &["yaml", "yml"])).any(mentions);
+        (!called).then_some("put it beside a scenario.md, or call it from a `run` check")
+    } else if has_extension(name, &["md", "markdown", "txt"])
+        && !lower.starts_with("readme")
+        && looks_like_scenario(&text())
+    {
+        Some("a Markdown scenario is a file named scenario.md in a folder of its own")
+    } else {
+        let extension = lower.rsplit('.').next().unwrap_or_default();
+        let near_yaml =
+            matches!(extension, "json" | "txt") || nearest(extension, ["yaml"]).is_some();
+        let has_checks = |text: String| {
+            text.lines().any(|line| {
+                ["checks:", "cases:"].iter().any(|key| {
+                    line.replace('"', "").trim_start_matches([' ', '{']).starts_with(key)
+                })
+            })
+        };
+        (near_yaml && has_checks(text()))
+            .then_some("a scenario's file name ends in .yaml; JSON is valid YAML")
+    }
+}
+
+/// Every file below a folder, by name, following links. A missing folder has none.
+pub fn files_below(
+    root: &Path,
+    folder: &str,
+    except: &[&str],
+    mistakes: &mut Diagnostics,
+) -> Vec<String> {
+    let mut files = Vec::new();
+    if root.join(folder).symlink_metadata().is_err() {
+        return files;
+    }
+    let mut seen = HashSet::new();
+    let mut pending = vec![folder.to_owned()];
+    while let Some(folder) = pending.pop() {
+        let path = root.join(&folder);
+        if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            continue;
+        }
+        let names = names_in(&path)
+            .map_err(|error| Diagnostic::new(format!("cannot list {folder}: {error}")));
+        for name in mistakes.take(names).into_iter().flatten() {
+            // Editors' locks, and the forks that macOS leaves on other file systems.
+            let is_litter = name.starts_with(".#") || name.starts_with("._") || name == ".git";
+            let child = join(&folder, &name);
+            if !is_litter && !except.contains(&&*child) {
+                if path.join(&name).is_dir() { pending.push(child) } else { files.push(child) }
+            }
+        }
+    }
+    files.sort();
+    files
+}

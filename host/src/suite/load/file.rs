@@ -1,0 +1,204 @@
+//! One file, in either spelling, to the keys of its scenarios.
+
+use std::path::Path;
+
+use super::discover::{ASSERT_SCRIPT, is_markdown_scenario};
+use crate::diagnostic::{Diagnostic, Diagnostics, Place};
+use crate::suite::keys::{Name, ScenarioKeys};
+use crate::suite::paths::{join, split};
+use crate::suite::read::{At, Inherit, Read};
+use crate::suite::{Check, Config, Node, Sampling, Value, parse_markdown, parse_yaml, read_text};
+
+/// A scenario's keys, with its file's defaults applied.
+pub struct Draft {
+    pub id: String,
+    pub place: Place,
+    pub keys: ScenarioKeys,
+    pub sampling: Sampling,
+    /// What only an archived scenario may leave undone.
+    pub unfinished: Vec<Diagnostic>,
+}
+
+pub struct ScenarioFile<'a> {
+    pub root: &'a Path,
+    pub config: &'a Config,
+    pub path: &'a str,
+}
+
+impl ScenarioFile<'_> {
+    pub fn drafts(&self, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
+        let text = mistakes.take(read_text(self.root, self.path, self.config.limits.file_bytes))?;
+        if is_markdown_scenario(self.path) {
+            Some(vec![self.markdown(&text, mistakes)?])
+        } else {
+            self.yaml(&text, mistakes)
+        }
+    }
+
+    fn sampling(
+        &self,
+        inherited: Sampling,
+        keys: &ScenarioKeys,
+        mistakes: &mut Diagnostics,
+    ) -> Sampling {
+        inherited.refined(keys.trials.as_ref(), keys.bar.as_ref(), &self.config.limits, mistakes)
+    }
+
+    fn draft(&self, keys: ScenarioKeys, sampling: Sampling, place: Place) -> Draft {
+        let (folder, name) = split(self.path);
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let named_by_folder =
+            is_markdown_scenario(name) || (stem == "scenario" && folder != self.config.scenarios);
+        let id = match &keys.id {
+            Some(At { value: Name(id), .. }) => id,
+            None if named_by_folder => split(folder).1,
+            None => stem,
+        };
+        Draft { id: id.into(), place, keys, sampling, unfinished: Vec::new() }
+    }
+
+    fn top(&self) -> Place {
+        Place { line: 1, ..Place::file(self.path) }
+    }
+
+    fn markdown(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Draft> {
+        let parts = mistakes.take(parse_markdown(text, self.path, &self.config.limits))?;
+        let mut keys = match &parts.front_matter {
+            Some(node) => ScenarioKeys::read(node, "the front matter", mistakes)?,
+            None => ScenarioKeys::default(),
+        };
+        let list = |items| Node { value: Value::List(items), place: self.top() };
+        let mut unfinished = Vec::new();
+        if let Some(place) = &parts.when {
+            if let Some(when) = &keys.when {
+                let mistake =
+                    Diagnostic::new("turns are given both here and under the When heading");
+                mistakes.push(mistake.at(&when.place).remedy("keep them in one place"));
+            } else if parts.turns.is_empty() {
+                unfinished.push(
+                    Diagnostic::new("there is no turn under When")
+                        .at(place)
+                        .remedy("list what the user says: `1. \"...\"`"),
+                );
+            }
+            keys.when = Read::read(&list(parts.turns), "When", mistakes);
+        }
+        let script = join(split(self.path).0, ASSERT_SCRIPT);
+        let has_script = self.root.join(&script).symlink_metadata().is_ok();
+        if let Some(place) = parts.promises.filter(|_| parts.checks.is_empty() && !has_script) {
+            let mistake =
+                Diagnostic::new("nothing implements these deterministic bullets").at(&place);
+            unfinished.push(mistake.remedy(
+                "add a ```yaml block of checks below them, or an assert.sh beside this file",
+            ));
+        }
+        let checks = keys.checks.get_or_insert_default();
+        checks.extend(Vec::read(&list(parts.checks), "checks", mistakes)?);
+        if has_script {
+            checks.push(assert_script(&script));
+        }
+        keys.judge.get_or_insert_default().extend(Vec::read(
+            &list(parts.criteria),
+            "Then — judged",
+            mistakes,
+        )?);
+        let sampling = self.sampling(self.config.defaults.sampling, &keys, mistakes);
+        Some(Draft { unfinished, ..self.draft(keys, sampling, self.top()) })
+    }
+
+    fn yaml(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
+        let mut node =
+            mistakes.take(parse_yaml(text, &Place::file(self.path), &self.config.limits))?;
+        let Value::Map(entries) = &mut node.value else {
+            let mistake = Diagnostic::new("this file holds no scenario").at(&self.top());
+            mistakes.push(mistake.remedy(
+                "give keys such as `when:` and `checks:`, or list several scenarios under `cases:`",
+            ));
+            return None;
+        };
+        let cases =
+            entries.iter().position(|(key, _)| key.text == "cases").map(|at| entries.remove(at));
+        if let Some((key, _)) = entries.iter().find(|(key, _)| {
+            matches!(
+                &*key.text.to_lowercase(),
+                "case" | "cases" | "caes" | "csaes" | "tests" | "scenarios"
+            )
+        }) {
+            mistakes.push(
+                Diagnostic::new(format!("unknown key `{}`", key.text))
+                    .at(&key.place)
+                    .remedy("did you mean `cases`?"),
+            );
+            return None;
+        }
+        let defaults = ScenarioKeys::read(&node, "a scenario", mistakes)?;
+        let sampling = self.sampling(self.config.defaults.sampling, &defaults, mistakes);
+        let Some((key, cases)) = cases else {
+            return Some(vec![self.draft(defaults, sampling, self.top())]);
+        };
+        let cases = if cases.is_blank() { &[] } else { cases.items() };
+        mistakes.take(self.admit(cases.len(), &node).map_err(|mistake| mistake.at(&key.place)))?;
+        Some(
+            cases
+                .iter()
+                .filter_map(|case| self.case(case, &defaults, sampling, mistakes))
+                .collect(),
+        )
+    }
+
+    /// Each case gets a copy of the defaults, which multiplies a file's size as aliases do.
+    fn admit(&self, cases: usize, defaults: &Node) -> Result<(), Diagnostic> {
+        const COPIES: u64 = 32;
+        let size = serde_json::to_vec(defaults).map_or(0, |bytes| bytes.len() as u64);
+        if cases == 0 {
+            Err(Diagnostic::new("`cases` is empty").remedy("list at least one, or remove the key"))
+        } else if size.saturating_mul(cases as u64)
+            > self.config.limits.file_bytes.saturating_mul(COPIES)
+        {
+            Err(Diagnostic::new(format!("the file's defaults are too large to copy into {cases} cases"))
+                .remedy("move `files` to a fixture, or raise `file-bytes` under `[limits]` in redfirst.toml"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn case(
+        &self,
+        case: &Node,
+        defaults: &ScenarioKeys,
+        sampling: Sampling,
+        mistakes: &mut Diagnostics,
+    ) -> Option<Draft> {
+        let mut case = case.clone();
+        let mut cleared = Vec::new();
+        if let Value::Map(entries) = &mut case.value {
+            let nulls = entries.extract_if(.., |(key, value)| {
+                value.is_null() && ScenarioKeys::KEYS.contains(&&*key.text.replace('-', "_"))
+            });
+            cleared.extend(nulls.map(|(key, _)| key.text.replace('-', "_")));
+        }
+        let mut keys = ScenarioKeys::read(&case, "cases", mistakes)?;
+        let sampling = self.sampling(sampling, &keys, mistakes);
+        if let (Some(own), Some(shared)) = (&mut keys.env, &defaults.env) {
+            *own = shared.clone().into_iter().chain(std::mem::take(own)).collect();
+        }
+        if let (Some(own), Some(shared)) = (&mut keys.files, &defaults.files) {
+            own.value =
+                shared.value.clone().into_iter().chain(std::mem::take(&mut own.value)).collect();
+        }
+        keys.inherit(defaults, &cleared);
+        Some(self.draft(keys, sampling, Place { column: 0, ..case.place }))
+    }
+}
+
+fn assert_script(path: &str) -> Check {
+    let place = Place::file(path);
+    Check {
+        oracle: "run".into(),
+        args: Node::text(format!("bash \"$REDFIRST_SCENARIO/{ASSERT_SCRIPT}\""), &place),
+        name: Some(ASSERT_SCRIPT.into()),
+        chafe: None,
+        needs: Vec::new(),
+        place,
+    }
+}

@@ -1,0 +1,12 @@
+//! From keys to their meaning: defaults applied, names and paths resolved, contradictions refused.
+
+mod agent;
+mod calibration;
+mod config;
+mod discover;
+mod file;
+mod parts;
+mod sampling;
+mod scenario;
+mod subject;
+mod suite;

@@ -1,0 +1,144 @@
+//! The parts of a scenario that need nothing but their own keys.
+
+use std::collections::BTreeMap;
+
+use crate::diagnostic::{Diagnostic, suggest};
+use crate::suite::keys::{
+    CriterionKeys, ExpectedKeys, Field, Files, MutantKeys, StepKeys, Stub, Text, string_map,
+    strings,
+};
+use crate::suite::read::{At, TextOr};
+use crate::suite::{Check, Criterion, CriterionKind, Key, Mutant, Node, Step, StubAnswer, Value};
+
+pub fn files(files: Option<Files>) -> Result<BTreeMap<String, Option<String>>, Diagnostic> {
+    let Some(At { value, place }) = files else { return Ok(BTreeMap::new()) };
+    let files: BTreeMap<String, Option<String>> = string_map(Some(value));
+    for path in files.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path) {
+        let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        if let Some(folder) = folders.find(|folder| files.get(*folder).is_some_and(Option::is_some))
+        {
+            return Err(Diagnostic::new(format!(
+                "`{folder}` is both a file and the folder of `{path}`"
+            ))
+            .at(&place)
+            .remedy("rename one"));
+        }
+    }
+    Ok(files)
+}
+
+pub fn stub(answers: Stub) -> Result<Vec<StubAnswer>, Diagnostic> {
+    if let Some(pair) = answers.windows(2).find(|pair| pair[0].value.args.is_none()) {
+        return Err(Diagnostic::new(
+            "this answer would never be given: the one before it matches every call",
+        )
+        .at(&pair[1].place)
+        .remedy("put the answer without `args` last"));
+    }
+    let answers = answers.into_iter().map(|At { value: keys, .. }| StubAnswer {
+        args: keys.args.map(Into::into),
+        stdout: keys.stdout.unwrap_or_default(),
+        stderr: keys.stderr.unwrap_or_default(),
+        exit: keys.exit.map_or(0, |code| code.0 as u8),
+    });
+    Ok(answers.collect())
+}
+
+pub fn record(record: TextOr<Text, BTreeMap<Field, String>>) -> BTreeMap<String, String> {
+    match record {
+        TextOr::Text(text) => [("text".into(), text.0)].into(),
+        TextOr::Table(fields) => string_map(Some(fields)),
+    }
+}
+
+pub fn step(At { value, place }: At<TextOr<Text, StepKeys>>) -> Result<Step, Diagnostic> {
+    let keys = match value {
+        TextOr::Text(run) => StepKeys { run: Some(run), ..StepKeys::default() },
+        TextOr::Table(keys) => keys,
+    };
+    let run = keys.run.ok_or_else(|| {
+        Diagnostic::new("this step has no `run`").at(&place).remedy("give the command to run")
+    })?;
+    Ok(Step {
+        name: keys.name.map(Into::into),
+        run: run.0,
+        each: keys.each.unwrap_or(false),
+        if_any: string_map(keys.if_any),
+        place,
+    })
+}
+
+pub fn expected(keys: ExpectedKeys) -> impl Iterator<Item = Check> {
+    [("contains", keys.contains), ("not-contains", keys.not_contains)].into_iter().filter_map(
+        |(oracle, texts)| {
+            let At { value: texts, place } = texts.filter(|texts| !texts.value.is_empty())?;
+            let with = |value| Node { value, place: place.clone() };
+            let texts =
+                with(Value::List(texts.into_iter().map(|text| Node::text(text, &place)).collect()));
+            let args =
+                with(Value::Map(vec![(Key { text: "text".into(), place: place.clone() }, texts)]));
+            Some(Check {
+                oracle: oracle.into(),
+                args,
+                name: None,
+                chafe: None,
+                needs: Vec::new(),
+                place,
+            })
+        },
+    )
+}
+
+pub fn criterion(
+    At { value, place }: At<TextOr<Text, CriterionKeys>>,
+) -> Result<Criterion, Diagnostic> {
+    let (text, kind) = match value {
+        TextOr::Text(text) => (text, CriterionKind::Must),
+        TextOr::Table(CriterionKeys {
+            trap: Some(text),
+            ask: None,
+            compare: None,
+            labels: None,
+            pass: None,
+        }) => (text, CriterionKind::Trap),
+        TextOr::Table(CriterionKeys {
+            trap: None,
+            ask: Some(text),
+            compare,
+            labels: labels @ Some(_),
+            pass: Some(pass),
+        }) => {
+            let labels = strings(labels);
+            if !labels.contains(&pass.value.0) {
+                let mistake =
+                    Diagnostic::new(format!("`{}` is not one of the `labels`", pass.value.0))
+                        .at(&pass.place);
+                return Err(
+                    mistake.remedy(suggest(&pass.value.0, labels.iter().map(String::as_str)))
+                );
+            }
+            if labels.iter().all(|label| *label == pass.value.0) {
+                return Err(Diagnostic::new("the judge has no label to fail this with")
+                    .at(&place)
+                    .remedy("add one to `labels`"));
+            }
+            (text, CriterionKind::Question { compare, labels, pass: pass.value.0 })
+        }
+        TextOr::Table(_) => {
+            return Err(Diagnostic::new("this criterion is incomplete, or mixes two kinds")
+                .at(&place)
+                .remedy("write text, `{trap: text}`, or `ask` with `labels`, `pass` and, if you like, `compare`"));
+        }
+    };
+    Ok(Criterion { text: text.0, kind, place })
+}
+
+pub fn mutant(At { value: keys, place }: At<MutantKeys>) -> Result<Mutant, Diagnostic> {
+    let files = files(keys.files)?;
+    if files.is_empty() && keys.reply.is_none() {
+        return Err(Diagnostic::new("this mutant changes nothing")
+            .at(&place)
+            .remedy("give it `files` or a `reply`"));
+    }
+    Ok(Mutant { files, reply: keys.reply, place })
+}

@@ -1,0 +1,211 @@
+//! A draft to a scenario.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use super::file::Draft;
+use super::parts;
+use super::subject::{self, Role};
+use crate::diagnostic::{Diagnostic, Diagnostics, Place};
+use crate::suite::keys::{AgentChoice, ControlKeys, Paths, ScenarioKeys, string_map, strings};
+use crate::suite::read::At;
+use crate::suite::{
+    Agent, Bar, Config, Control, Fixture, Scenario, Share, Subject, parse_citations, skill_name,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+pub struct Resolver<'a> {
+    pub root: &'a Path,
+    pub config: &'a Config,
+    pub mistakes: &'a mut Diagnostics,
+    /// What the scenario names but the project lacks. An archived scenario is forgiven these.
+    pub missing: Diagnostics,
+}
+
+impl Resolver<'_> {
+    pub fn scenario(mut self, Draft { id, place, keys, sampling, .. }: Draft) -> Scenario {
+        let defaults = &self.config.defaults;
+        let turns = strings(keys.when.map(|when| when.value));
+        let is_static = turns.is_empty();
+        let bar = if is_static { Bar::ONCE } else { sampling.bar() };
+        let git = keys.git.unwrap_or(true);
+        let origin = keys.origin.filter(|origin| origin.value);
+        if let Some(origin) = origin.as_ref().filter(|_| !git) {
+            let mistake = Diagnostic::new("`origin` needs a repository, and `git` is false")
+                .at(&origin.place);
+            self.mistakes.push(mistake.remedy("remove one of them"));
+        }
+        let fixture = keys
+            .fixture
+            .and_then(|name| self.missing.take(subject::fixture(self.root, self.config, &name)));
+        let agent = self
+            .agent(keys.agent)
+            .unwrap_or_else(|| self.config.agents[&self.config.default_agent].clone());
+        let mut checks = keys.checks.unwrap_or_default();
+        checks.extend(parts::expected(keys.expected.unwrap_or_default()));
+        let stubs = keys.stubs.into_iter().flatten();
+        let stubs = stubs
+            .filter_map(|(name, stub)| Some((name.0, self.mistakes.take(parts::stub(stub))?)))
+            .collect();
+        let controls = keys.controls.into_iter().flatten();
+        let scenario = Scenario {
+            id,
+            place,
+            title: keys.title.map(Into::into),
+            tags: strings(keys.tags),
+            category: keys.category.map(Into::into),
+            rule: self.each(keys.rule, |rule| parse_citations(&rule.value.0, &rule.place)).concat(),
+            source: keys.source.map(Into::into),
+            agent: (!is_static).then_some(agent),
+            fixture: fixture.unwrap_or(if is_static { Fixture::Project } else { Fixture::Empty }),
+            files: self.mistakes.take(parts::files(keys.files)).unwrap_or_default(),
+            expand: strings(keys.expand),
+            ignore: strings(keys.ignore),
+            cwd: keys.cwd.map(Into::into).unwrap_or_default(),
+            git,
+            origin: origin.is_some(),
+            stubs,
+            subject: Subject {
+                skills: self.paths(keys.skills, Role::Skill).unwrap_or_default(),
+                plugins: self.paths(keys.plugins, Role::Plugin).unwrap_or_default(),
+                instructions: self.paths(keys.instructions, Role::Instructions).unwrap_or_default(),
+                mount: self.paths(keys.mount, Role::Mount).unwrap_or_default(),
+            },
+            tools: keys.tools.map(tools),
+            allow_denials: keys.allow_denials.unwrap_or(false),
+            env: string_map(keys.env),
+            allow_hosts: strings(keys.allow_hosts),
+            setup: keys.setup.into_iter().flatten().map(parts::record).collect(),
+            steps: self.each(keys.steps, parts::step),
+            turns,
+            requires: keys.requires.unwrap_or_default(),
+            checks,
+            judge: self.each(keys.judge, parts::criterion),
+            bar,
+            red_bar: keys.red_bar.or(defaults.red_bar).map(|share| match share {
+                Share::Exact(share) => share,
+                share => share.of(bar.trials),
+            }),
+            timeout: keys.timeout.or(defaults.timeout).unwrap_or(TIMEOUT),
+            budget: keys.budget.map(|budget| budget.0).or(defaults.budget),
+            class: keys.class,
+            controls: controls.map(|(name, keys)| (name.0, self.control(keys))).collect(),
+            mutants: self.each(keys.mutants, parts::mutant),
+            known_red: keys.known_red.map(Into::into),
+            allow_idle: keys.allow_idle.map(Into::into),
+            archived: keys.archived.map(Into::into),
+        };
+        if scenario.archived.is_none() {
+            self.mistakes.take(self.missing.or(()));
+        }
+        scenario
+    }
+
+    fn each<K, T>(
+        &mut self,
+        items: Option<Vec<K>>,
+        read: impl Fn(K) -> Result<T, Diagnostic>,
+    ) -> Vec<T> {
+        items.into_iter().flatten().filter_map(|item| self.mistakes.take(read(item))).collect()
+    }
+
+    fn agent(&mut self, choice: Option<AgentChoice>) -> Option<Agent> {
+        self.missing.take(self.config.chosen_agent(choice?))
+    }
+
+    fn paths(&mut self, paths: Option<Paths>, role: Role) -> Option<Vec<String>> {
+        let mut found = Vec::new();
+        let mut skills = BTreeMap::new();
+        for At { value, place } in paths? {
+            let staged = subject::staged(self.root, self.config, role, &value.0)
+                .map_err(|mistake| mistake.at(&place));
+            for path in self.missing.take(staged).into_iter().flatten() {
+                if found.contains(&path) {
+                    continue;
+                }
+                if matches!(role, Role::Skill)
+                    && let Some(twin) =
+                        skills.insert(skill_name(&self.root.join(&path)), path.clone())
+                {
+                    let mistake =
+                        Diagnostic::new(format!("the skills {twin} and {path} have the same name"))
+                            .at(&place);
+                    self.missing
+                        .push(mistake.remedy("load one of them; a control can swap in the other"));
+                }
+                found.push(path);
+            }
+        }
+        Some(found)
+    }
+
+    fn control(&mut self, At { value: keys, place }: At<ControlKeys>) -> Control {
+        Control {
+            env: string_map(keys.env),
+            files: self.mistakes.take(parts::files(keys.files)).unwrap_or_default(),
+            skills: self.paths(keys.skills, Role::Skill),
+            plugins: self.paths(keys.plugins, Role::Plugin),
+            instructions: self.paths(keys.instructions, Role::Instructions),
+            mount: self.paths(keys.mount, Role::Mount),
+            agent: self.agent(keys.agent),
+            expect_red: keys.expect_red.map(|names| strings(Some(names))),
+            place,
+        }
+    }
+}
+
+/// A skill's `allowed-tools` is written `Read, Edit`, so that spelling gets copied here.
+fn tools(names: Vec<impl Into<String>>) -> Vec<String> {
+    let names = strings(Some(names));
+    let split = names.iter().flat_map(|name| name.split(|c| c == ',' && !name.contains('(')));
+    split.map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
+}
+
+/// What would let a scenario pass without testing what its author meant.
+pub fn gaps(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic> {
+    if keys.archived.is_some() {
+        return Vec::new();
+    }
+    if !unfinished.is_empty() {
+        return unfinished.clone();
+    }
+    let mut gaps = Vec::new();
+    let expects =
+        keys.expected.clone().is_some_and(|expected| parts::expected(expected).count() > 0);
+    if keys.checks.as_ref().is_none_or(Vec::is_empty)
+        && keys.judge.as_ref().is_none_or(Vec::is_empty)
+        && !expects
+    {
+        let mistake = Diagnostic::new(format!("`{id}` has nothing to check")).at(place);
+        gaps.push(mistake.remedy(
+            "give it `checks`, `expected` or `judge` criteria; `requires` alone cannot fail it",
+        ));
+    }
+    if keys.when.as_ref().is_none_or(|when| when.value.is_empty())
+        && let Some((key, place)) = needs_an_agent(keys)
+    {
+        let mistake = Diagnostic::new(format!(
+            "`{id}` has `{key}` but no turns, so it is static and no agent would run"
+        ))
+        .at(place);
+        gaps.push(mistake.remedy(format!("its turns were probably lost: add `when` (in Markdown, a list under `## When`), or remove `{key}`")));
+    }
+    gaps
+}
+
+fn needs_an_agent(keys: &ScenarioKeys) -> Option<(&'static str, &Place)> {
+    fn first<T>(list: &Option<Vec<At<T>>>) -> Option<&Place> {
+        Some(&list.as_ref()?.first()?.place)
+    }
+    let named = [
+        ("agent", keys.agent.as_ref().map(|agent| &agent.place)),
+        ("skills", first(&keys.skills)),
+        ("plugins", first(&keys.plugins)),
+        ("instructions", first(&keys.instructions)),
+        ("mount", first(&keys.mount)),
+        ("judge", first(&keys.judge)),
+    ];
+    named.into_iter().find_map(|(key, place)| Some((key, place?)))
+}

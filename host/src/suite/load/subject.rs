@@ -1,0 +1,122 @@
+//! The paths that a scenario names in the project: its fixture and its subject.
+
+use std::path::Path;
+
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::suite::keys::RelativePath;
+use crate::suite::paths::{SKILL_FILE, join, names_in, split};
+use crate::suite::read::At;
+use crate::suite::{Config, Fixture};
+
+#[derive(Clone, Copy)]
+pub enum Role {
+    Skill,
+    Plugin,
+    Instructions,
+    Mount,
+}
+
+pub fn fixture(
+    root: &Path,
+    config: &Config,
+    At { value: RelativePath(name), place }: &At<RelativePath>,
+) -> Result<Fixture, Diagnostic> {
+    if name.is_empty() {
+        return Ok(Fixture::Project);
+    }
+    let mut path = join(&config.fixtures, name);
+    if is_below(name, &config.fixtures) && !root.join(&path).exists() {
+        path.clone_from(name);
+    }
+    present(root, &path, "fixture").map_err(|mistake| mistake.at(place))?;
+    if !root.join(&path).is_dir() {
+        return Err(Diagnostic::new(format!("the fixture {path} is a file"))
+            .at(place)
+            .remedy("name a folder, or use `files`"));
+    }
+    Ok(Fixture::Folder(path))
+}
+
+/// The paths that one entry stands for: a folder of skills stands for several.
+pub fn staged(
+    root: &Path,
+    config: &Config,
+    role: Role,
+    path: &str,
+) -> Result<Vec<String>, Diagnostic> {
+    let what = match role {
+        Role::Skill => "skill",
+        Role::Plugin => "plugin",
+        Role::Instructions => "instructions file",
+        Role::Mount => "path to mount",
+    };
+    present(root, path, what)?;
+    if let Some(hidden) = [&config.scenarios, &config.fixtures, ".redfirst"]
+        .into_iter()
+        .find(|hidden| is_below(path, hidden))
+    {
+        return Err(Diagnostic::new(format!(
+            "the {what} {path} cannot be staged: the agent never sees {hidden}/"
+        ))
+        .remedy("move it out of that folder"));
+    }
+    let is_folder = root.join(path).is_dir();
+    match role {
+        Role::Skill => skills(root, path),
+        Role::Plugin if !is_folder => {
+            Err(Diagnostic::new(format!("the plugin {path} is a file")).remedy("name its folder"))
+        }
+        Role::Instructions if is_folder => {
+            Err(Diagnostic::new(format!("`instructions` takes files, and {path}/ is a folder"))
+                .remedy("list the files in it"))
+        }
+        _ => Ok(vec![path.into()]),
+    }
+}
+
+fn skills(root: &Path, path: &str) -> Result<Vec<String>, Diagnostic> {
+    let is_skill = |folder: &str| root.join(folder).join(SKILL_FILE).is_file();
+    if let (folder, SKILL_FILE) = split(path) {
+        return Ok(vec![folder.into()]);
+    }
+    if is_skill(path) {
+        return Ok(vec![path.into()]);
+    }
+    let children = names_in(&root.join(path)).unwrap_or_default();
+    let found: Vec<String> =
+        children.iter().map(|name| join(path, name)).filter(|child| is_skill(child)).collect();
+    if found.is_empty() {
+        return Err(Diagnostic::new(format!(
+            "no {SKILL_FILE} in {path}, or in a folder directly inside it"
+        ))
+        .remedy(format!(
+            "name a skill's folder; its file must be called {SKILL_FILE}, in that letter case"
+        )));
+    }
+    Ok(found)
+}
+
+fn is_below(path: &str, folder: &str) -> bool {
+    Path::new(path).starts_with(folder)
+}
+
+fn present(root: &Path, path: &str, what: &str) -> Result<(), Diagnostic> {
+    match root.join(path).canonicalize() {
+        Ok(real) if real.starts_with(root) => Ok(()),
+        Ok(_) => Err(Diagnostic::new(format!(
+            "the {what} {path} is a link that leads outside the project"
+        ))
+        .remedy("copy it into the project")),
+        Err(_) => {
+            let (folder, name) = split(path);
+            let siblings = names_in(&root.join(folder)).unwrap_or_default();
+            let remedy = match nearest(name, siblings.iter().map(String::as_str))
+                .filter(|near| *near != name)
+            {
+                Some(near) => format!("did you mean `{}`?", join(folder, near)),
+                None => "create it, or correct the path, which starts at the project's root".into(),
+            };
+            Err(Diagnostic::new(format!("the {what} {path} does not exist")).remedy(remedy))
+        }
+    }
+}

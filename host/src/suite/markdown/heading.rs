@@ -1,0 +1,82 @@
+//! What a heading means.
+
+use crate::diagnostic::nearest;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Section {
+    /// Given, or another heading that is plainly for the reader.
+    Prose,
+    /// A heading that says nothing about what is under it.
+    Unknown,
+    When,
+    Deterministic,
+    Judged,
+}
+
+pub const HEADINGS: &str = "`## When`, `## Then — deterministic` or `## Then — judged`";
+
+/// In lower case, without numbering, punctuation or a remark in parentheses.
+fn words(heading: &str) -> Vec<String> {
+    let heading = heading.to_lowercase();
+    let (name, remark) = heading.split_once('(').unwrap_or((&heading, ""));
+    let split = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_alphabetic())
+            .filter(|word| !word.is_empty())
+            .map(Into::into)
+            .collect()
+    };
+    let (mut words, remark) = (split(name), split(remark));
+    if words == ["then"] && remark.first().is_some_and(|word| word.starts_with("judge")) {
+        words.push("judged".into());
+    }
+    words
+}
+
+/// None for a heading that is not exactly one of ours. `## Then` may hold `### Judged`.
+pub fn section(heading: &str, within: Section) -> Option<Section> {
+    let under_then = matches!(within, Section::Deterministic | Section::Judged);
+    let words = words(heading);
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["when"] => Some(Section::When),
+        ["then"] | ["then", "deterministic"] => Some(Section::Deterministic),
+        ["then", "judged"] => Some(Section::Judged),
+        ["deterministic"] if under_then => Some(Section::Deterministic),
+        ["judged"] if under_then => Some(Section::Judged),
+        _ => None,
+    }
+}
+
+pub fn is_for_the_reader(heading: &str) -> bool {
+    let known =
+        ["given", "note", "notes", "background", "context", "history", "why", "source", "see"];
+    words(heading).first().is_some_and(|word| known.contains(&&**word))
+}
+
+/// Whether its author probably meant a section that is run.
+pub fn is_near_miss(heading: &str) -> bool {
+    let words = words(heading);
+    let Some(first) = words.first() else { return false };
+    let others =
+        ["and", "turn", "turns", "checks", "requires", "expected", "criteria", "traps", "judge"];
+    let innocent = ["the", "they", "them", "ten", "thin"];
+    let slip = nearest(first, ["when", "then", "judged", "deterministic"]).is_some()
+        && !innocent.contains(&&**first);
+    let names_a_kind = words.len() == 2 && ["judged", "deterministic"].contains(&&*words[1]);
+    slip || names_a_kind || (words.len() == 1 && others.contains(&&**first))
+}
+
+/// A line that was meant as a heading but is not one in Markdown, such as `##When` or `**Then**`.
+pub fn is_failed_heading(line: &str) -> bool {
+    let line = line.trim();
+    let marked =
+        line.starts_with(['#', '*', '_']) || line.ends_with(':') || line.starts_with("Then ");
+    marked && line.len() < 120 && !line.starts_with("* ") && section(line, Section::Prose).is_some()
+}
+
+/// Whether a Markdown file has the headings of a scenario, outside code fences.
+pub fn looks_like_scenario(text: &str) -> bool {
+    let outside_fences = text.split("```").step_by(2).flat_map(str::lines);
+    outside_fences
+        .filter(|line| line.starts_with('#'))
+        .any(|line| section(line, Section::Prose).is_some())
+}

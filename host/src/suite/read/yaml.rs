@@ -1,0 +1,256 @@
+//! YAML to nodes, within limits, refusing whatever would silently change or drop what was typed.
+
+use std::collections::{HashMap, HashSet};
+
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::suite::{Key, Limits, Node, Value};
+
+/// Reading recurses, so no setting may ask for more than the stack holds.
+const DEEPEST: usize = 1000;
+const UNQUOTED_BRACES: &str =
+    "YAML reads `{{` as the start of a map: put the value in quotes, as in \"{{today}}\"";
+
+/// `start.line` is the number of lines in the file before this text. No document reads as blank.
+pub fn parse_yaml(text: &str, start: &Place, limits: &Limits) -> Result<Node, Diagnostic> {
+    let place = |mark: &Marker| Place {
+        file: start.file.clone(),
+        line: start.line + mark.line() as u32,
+        column: mark.col() as u32 + 1,
+    };
+    let mut meter = Meter {
+        limits,
+        size: 0,
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        aliased: HashSet::new(),
+    };
+    let mut events = Vec::new();
+    for event in Parser::new_from_str(text) {
+        let (event, span) =
+            event.map_err(|error| syntax_error(&error, text).at(&place(error.marker())))?;
+        let place = place(&span.start);
+        meter.count(&event).map_err(|mistake| mistake.at(&place))?;
+        if !matches!(
+            event,
+            Event::StreamStart | Event::StreamEnd | Event::DocumentStart(_) | Event::DocumentEnd
+        ) {
+            events.push((event, place));
+        }
+    }
+    let mut builder =
+        Builder { events: events.into_iter(), aliased: meter.aliased, anchors: HashMap::new() };
+    let mut document = Node { value: Value::Plain(String::new()), place: start.clone() };
+    while let Some(node) = builder.next()? {
+        if document.is_blank() {
+            document = node;
+        } else if !node.is_blank() {
+            return Err(Diagnostic::new("a second YAML document starts here")
+                .at(&node.place)
+                .remedy("remove the `---` above it; list several scenarios under `cases:`"));
+        }
+    }
+    Ok(document)
+}
+
+fn syntax_error(error: &ScanError, text: &str) -> Diagnostic {
+    if error.info().contains("recursion limit") {
+        return Diagnostic::new("the YAML nesting is too deep").remedy("flatten it");
+    }
+    let line = text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
+    let indent = &line[..line.len() - line.trim_start().len()];
+    let remedy = if indent.contains('\t') || error.info().contains("tab") {
+        "indent with spaces: YAML does not allow a tab there"
+    } else if line.contains('\u{a0}') {
+        "replace the no-break spaces with ordinary ones"
+    } else if [": {{", "- {{", "[{{", ", {{"].iter().any(|start| line.contains(start)) {
+        UNQUOTED_BRACES
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "replace the curly quotes with straight ones"
+    } else if error.info().contains("escape") {
+        "put text that holds a backslash in 'single quotes'"
+    } else {
+        "check the indentation, and put quotes around text that holds `: ` or starts with a symbol"
+    };
+    Diagnostic::new(format!("not valid YAML: {}", error.info())).remedy(remedy)
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    size: u64,
+    depth: usize,
+}
+
+/// Measures the document with its aliases expanded, before any of them is.
+struct Meter<'a> {
+    limits: &'a Limits,
+    size: u64,
+    /// Each open collection's anchor, the size before it, and its depth so far.
+    open: Vec<(usize, Extent)>,
+    anchors: HashMap<usize, Extent>,
+    aliased: HashSet<usize>,
+}
+
+impl Meter<'_> {
+    fn count(&mut self, event: &Event) -> Result<(), Diagnostic> {
+        let (anchor, extent) = match event {
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                self.open.push((*anchor, Extent { size: self.size, depth: 1 }));
+                self.size += 1;
+                (0, Extent { size: 0, depth: 0 })
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Some((anchor, opened)) = self.open.pop() else { return Ok(()) };
+                (anchor, Extent { size: self.size - opened.size, depth: opened.depth })
+            }
+            Event::Scalar(text, _, anchor, _) => {
+                let size = text.len() as u64 + 1;
+                self.size += size;
+                (*anchor, Extent { size, depth: 0 })
+            }
+            Event::Alias(anchor) => {
+                let extent = *self
+                    .anchors
+                    .get(anchor)
+                    .ok_or_else(|| Diagnostic::new("this alias lies inside its own anchor"))?;
+                self.aliased.insert(*anchor);
+                self.size = self.size.saturating_add(extent.size);
+                (0, extent)
+            }
+            _ => return Ok(()),
+        };
+        if anchor > 0 {
+            self.anchors.insert(anchor, extent);
+        }
+        if let Some((_, parent)) = self.open.last_mut() {
+            parent.depth = parent.depth.max(extent.depth + 1);
+        }
+        let deepest = self.limits.yaml_depth.min(DEEPEST);
+        if self.open.len() + extent.depth > deepest {
+            return Err(Diagnostic::new(format!(
+                "the YAML nesting is deeper than the limit of {deepest}"
+            ))
+            .remedy("flatten it, or raise `yaml-depth` under `[limits]` in redfirst.toml"));
+        }
+        if self.size > self.limits.file_bytes {
+            let most = self.limits.file_bytes;
+            return Err(Diagnostic::new(format!(
+                "with each alias expanded, the file is larger than the limit of {most} bytes"
+            ))
+            .remedy("use fewer aliases, or raise `file-bytes` under `[limits]` in redfirst.toml"));
+        }
+        Ok(())
+    }
+}
+
+struct Builder<'a> {
+    events: std::vec::IntoIter<(Event<'a>, Place)>,
+    aliased: HashSet<usize>,
+    anchors: HashMap<usize, Value>,
+}
+
+impl Builder<'_> {
+    /// None at the end of a collection or of the text.
+    fn next(&mut self) -> Result<Option<Node>, Diagnostic> {
+        let Some((event, place)) = self.events.next() else { return Ok(None) };
+        let (value, anchor, tag) = match event {
+            Event::Scalar(text, ScalarStyle::Plain, anchor, None) => {
+                refuse_lookalikes(&text).map_err(|mistake| mistake.at(&place))?;
+                (Value::Plain(text.into()), anchor, None)
+            }
+            Event::Scalar(text, _, anchor, tag) => (Value::Quoted(text.into()), anchor, tag),
+            Event::SequenceStart(anchor, tag) => {
+                let items =
+                    std::iter::from_fn(|| self.next().transpose()).collect::<Result<_, _>>()?;
+                (Value::List(items), anchor, tag)
+            }
+            Event::MappingStart(anchor, tag) => (self.map()?, anchor, tag),
+            Event::Alias(anchor) => (self.anchors[&anchor].clone(), 0, None),
+            _ => return Ok(None),
+        };
+        if tag.is_some_and(|tag| !changes_nothing(&tag)) {
+            return Err(Diagnostic::new(
+                "YAML reads the `!` before this value as a tag, and drops it",
+            )
+            .at(&place)
+            .remedy("put the whole value in quotes"));
+        }
+        if self.aliased.contains(&anchor) {
+            self.anchors.insert(anchor, value.clone());
+        }
+        Ok(Some(Node { value, place }))
+    }
+
+    fn map(&mut self) -> Result<Value, Diagnostic> {
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
+        let mut lines = HashMap::new();
+        while let Some(key) = self.next()? {
+            let Some(mut value) = self.next()? else { break };
+            let Some(text) = key.scalar() else {
+                return Err(Diagnostic::new("a key must be text")
+                    .at(&key.place)
+                    .remedy(UNQUOTED_BRACES));
+            };
+            if let Some(line) = lines.insert(text.to_owned(), key.place.line) {
+                return Err(Diagnostic::new(format!(
+                    "duplicate key `{text}`: it is also on line {line}"
+                ))
+                .at(&key.place)
+                .remedy("give it once; in a list, start each item with `- `"));
+            }
+            if value.is_blank() {
+                value.place = key.place.clone();
+            }
+            if matches!(&key.value, Value::Plain(text) if text == "<<") {
+                for source in value.items() {
+                    let Value::Map(source) = &source.value else {
+                        return Err(
+                            Diagnostic::new("`<<` merges a map, or a list of maps").at(&key.place)
+                        );
+                    };
+                    merged.extend(source.iter().cloned());
+                }
+            } else {
+                entries.push((Key { text: text.into(), place: key.place }, value));
+            }
+        }
+        entries.extend(
+            merged.into_iter().filter(|(key, _)| lines.insert(key.text.clone(), 0).is_none()),
+        );
+        Ok(Value::Map(entries))
+    }
+}
+
+fn changes_nothing(tag: &Tag) -> bool {
+    tag.is_yaml_core_schema() && matches!(&*tag.suffix, "str" | "seq" | "map")
+}
+
+/// What a word processor makes of YAML's punctuation is valid YAML that means something else:
+/// `not-contains: “oops”` would look for the quotation marks too, and never fail.
+fn refuse_lookalikes(text: &str) -> Result<(), Diagnostic> {
+    let quoted = [('“', '”'), ('‘', '’'), ('„', '“'), ('”', '”')].iter().any(|&(open, close)| {
+        text.strip_prefix(open).is_some_and(|rest| rest.ends_with(close) || !rest.contains(close))
+    });
+    let (cause, remedy) = if quoted {
+        (
+            "curly quotes do not quote in YAML",
+            "use straight quotes; if the curly ones are part of the text, put straight ones around them",
+        )
+    } else if text.starts_with('\u{a0}') || text.contains(":\u{a0}") || text.starts_with("-\u{a0}")
+    {
+        (
+            "YAML does not read a no-break space as a space",
+            "type an ordinary space, or put the text in quotes",
+        )
+    } else if ["– ", "— ", "• ", "− "].iter().any(|bullet| text.starts_with(bullet)) {
+        (
+            "this dash or bullet does not start a list item in YAML",
+            "type a plain `-`, or put the text in quotes",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::new(cause).remedy(remedy))
+}

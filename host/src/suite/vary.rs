@@ -1,0 +1,120 @@
+//! A scenario on a given day, or under a control.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use jiff::Span;
+use jiff::civil::Date;
+
+use super::{Control, CriterionKind, Node, Scenario, Value};
+
+/// Expands `{{today}}`, `{{today-30d}}` and `{{iso-week}}`, and leaves any other braces alone.
+pub fn expand_dates(text: &str, date: Date) -> Cow<'_, str> {
+    const LONGEST: usize = "{{today-1000000d}}".len();
+    let mut expanded = String::new();
+    let mut copied = 0;
+    for (close, _) in text.match_indices("}}") {
+        let from = text.ceil_char_boundary(close.saturating_sub(LONGEST)).max(copied);
+        let Some(open) = text[from..close].rfind("{{").map(|at| from + at) else { continue };
+        if let Some(value) = placeholder(&text[open + 2..close], date) {
+            expanded += &text[copied..open];
+            expanded += &value;
+            copied = close + 2;
+        }
+    }
+    if copied == 0 { text.into() } else { (expanded + &text[copied..]).into() }
+}
+
+fn placeholder(name: &str, date: Date) -> Option<String> {
+    match name {
+        "today" => Some(date.to_string()),
+        "iso-week" => {
+            let week = date.iso_week_date();
+            Some(format!("{}-W{:02}", week.year(), week.week()))
+        }
+        _ => {
+            let days = name.strip_prefix("today-")?.strip_suffix('d')?;
+            let days: u32 = days.parse().ok().filter(|_| !days.starts_with('+'))?;
+            Some(date.checked_sub(Span::new().try_days(days).ok()?).ok()?.to_string())
+        }
+    }
+}
+
+struct Day(Date);
+
+impl Day {
+    fn text(&self, text: &mut String) {
+        if let Cow::Owned(expanded) = expand_dates(text, self.0) {
+            *text = expanded;
+        }
+    }
+
+    fn files(&self, files: &mut BTreeMap<String, Option<String>>) {
+        for (mut path, mut content) in std::mem::take(files) {
+            self.text(&mut path);
+            content.iter_mut().for_each(|text| self.text(text));
+            files.insert(path, content);
+        }
+    }
+
+    fn node(&self, node: &mut Node) {
+        match &mut node.value {
+            Value::Plain(text) | Value::Quoted(text) => self.text(text),
+            Value::List(items) => items.iter_mut().for_each(|item| self.node(item)),
+            Value::Map(entries) => {
+                for (key, value) in entries {
+                    self.text(&mut key.text);
+                    self.node(value);
+                }
+            }
+        }
+    }
+}
+
+impl Scenario {
+    /// With its dates expanded. Turns are sent verbatim, so they stay as they are.
+    pub fn on(&self, date: Date) -> Scenario {
+        let day = Day(date);
+        let mut scenario = self.clone();
+        day.files(&mut scenario.files);
+        scenario.setup.iter_mut().flat_map(BTreeMap::values_mut).for_each(|text| day.text(text));
+        for step in &mut scenario.steps {
+            day.text(&mut step.run);
+            step.if_any.values_mut().for_each(|text| day.text(text));
+        }
+        for check in scenario.requires.iter_mut().chain(&mut scenario.checks) {
+            day.node(&mut check.args);
+        }
+        for criterion in &mut scenario.judge {
+            if let CriterionKind::Question { compare: Some(selection), .. } = &mut criterion.kind {
+                day.node(selection);
+            }
+        }
+        scenario.controls.values_mut().for_each(|control| day.files(&mut control.files));
+        for mutant in &mut scenario.mutants {
+            day.files(&mut mutant.files);
+            mutant.reply.iter_mut().for_each(|text| day.text(text));
+        }
+        scenario
+    }
+
+    /// With the control's keys applied. Which `requires` checks to drop, only their oracles know.
+    pub fn under(&self, control: &Control) -> Scenario {
+        let mut scenario = self.clone();
+        scenario.env.extend(control.env.clone());
+        scenario.files.extend(control.files.clone());
+        let subject = &mut scenario.subject;
+        for (paths, replacement) in [
+            (&mut subject.skills, &control.skills),
+            (&mut subject.plugins, &control.plugins),
+            (&mut subject.instructions, &control.instructions),
+            (&mut subject.mount, &control.mount),
+        ] {
+            if let Some(replacement) = replacement {
+                paths.clone_from(replacement);
+            }
+        }
+        scenario.agent = control.agent.clone().or(scenario.agent);
+        scenario
+    }
+}
