@@ -1,1 +1,17 @@
-//! The model that grades what no oracle can, and the checks that are made on it.
+//! The model or program that grades what no oracle can. Its word alone is never enough: a reply
+//! must account for every criterion, and a pass must quote the material.
+
+mod agent;
+mod api;
+mod command;
+mod grades;
+mod grading;
+mod http;
+mod labels;
+mod material;
+mod quotation;
+mod request;
+
+pub use grades::Grade;
+pub use grading::{Judge, Judged};
+pub use material::{comparison, material};

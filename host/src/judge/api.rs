@@ -1,0 +1,328 @@
+//! A judge behind the Anthropic Messages API, or any server that speaks OpenAI's chat completions.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderValue};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::http::{Endpoint, Failure, Response};
+use super::request::{Backend, Reply, Request, excerpt, interrupted};
+use crate::diagnostic::Diagnostic;
+use crate::evidence::{Breakdown, Cause};
+use crate::sandbox::confine::Cancel;
+use crate::suite::{JudgeConfig, Limits, Price};
+
+/// Room for a model that reasons first, and a bound on what one reply can cost.
+const REPLY_TOKENS: u64 = 8192;
+
+/// For a server that reports no usage. Text runs nearer four, so this errs toward the cap.
+const BYTES_PER_TOKEN: u64 = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Anthropic,
+    OpenAi,
+}
+
+struct Names {
+    kind: &'static str,
+    key_env: &'static str,
+    base_url_env: &'static str,
+    base_url: &'static str,
+}
+
+/// A field that we send until the server refuses it, as newer models refuse `temperature`.
+struct Optional {
+    name: &'static str,
+    value: u64,
+    /// How a refusal may spell it.
+    spellings: &'static [&'static str],
+    refused: AtomicBool,
+}
+
+pub(super) struct ApiJudge {
+    dialect: Dialect,
+    model: String,
+    price: Option<Price>,
+    key_env: String,
+    key: Option<String>,
+    endpoint: Endpoint,
+    optional: Vec<Optional>,
+}
+
+impl Dialect {
+    fn names(self) -> Names {
+        match self {
+            Self::Anthropic => Names {
+                kind: "anthropic",
+                key_env: "ANTHROPIC_API_KEY",
+                base_url_env: "ANTHROPIC_BASE_URL",
+                base_url: "https://api.anthropic.com",
+            },
+            Self::OpenAi => Names {
+                kind: "openai",
+                key_env: "OPENAI_API_KEY",
+                base_url_env: "OPENAI_BASE_URL",
+                base_url: "https://api.openai.com/v1",
+            },
+        }
+    }
+
+    /// People write a base URL with `/v1`, without it, or as the whole address.
+    fn url(self, base: &str) -> Option<Url> {
+        let mut url =
+            Url::parse(base).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
+        let path = url.path().trim_end_matches('/');
+        let path = match self {
+            Self::Anthropic => {
+                format!(
+                    "{}/v1/messages",
+                    path.trim_end_matches("/messages").trim_end_matches("/v1")
+                )
+            }
+            Self::OpenAi if path.is_empty() => "/v1/chat/completions".into(),
+            Self::OpenAi => {
+                format!("{}/chat/completions", path.trim_end_matches("/chat/completions"))
+            }
+        };
+        url.set_path(&path);
+        Some(url)
+    }
+
+    /// None if the key cannot go in a header.
+    fn headers(self, key: Option<&str>) -> Option<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        let (name, scheme) = match self {
+            Self::Anthropic => {
+                headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+                ("x-api-key", "")
+            }
+            Self::OpenAi => ("authorization", "Bearer "),
+        };
+        if let Some(key) = key {
+            let mut value = HeaderValue::from_str(&format!("{scheme}{key}")).ok()?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Some(headers)
+    }
+
+    fn optional_fields(self) -> Vec<Optional> {
+        let field =
+            |name, value, spellings| Optional { name, value, spellings, refused: false.into() };
+        let mut fields = vec![field("temperature", 0, &["temperature"])];
+        if self == Self::OpenAi {
+            let spellings = &["max_completion_tokens", "max_tokens"];
+            fields.push(field("max_completion_tokens", REPLY_TOKENS, spellings));
+        }
+        fields
+    }
+
+    fn body(self, model: &str, request: &Request) -> Value {
+        let (system, user) =
+            (request.instructions(), json!({"role": "user", "content": request.prompt()}));
+        match self {
+            Self::Anthropic => json!({
+                "model": model, "max_tokens": REPLY_TOKENS, "system": system, "messages": [user],
+            }),
+            Self::OpenAi => {
+                json!({"model": model, "messages": [{"role": "system", "content": system}, user]})
+            }
+        }
+    }
+
+    fn reply(self, answer: &Value) -> Reply {
+        let choice = &answer["choices"][0];
+        let (content, ending) = match self {
+            Self::Anthropic => (&answer["content"], &answer["stop_reason"]),
+            Self::OpenAi => (&choice["message"]["content"], &choice["finish_reason"]),
+        };
+        match (ending.as_str(), content) {
+            (Some(why @ ("max_tokens" | "length" | "model_context_window_exceeded")), _) => {
+                Reply::Unusable(format!("it was cut off ({why})"))
+            }
+            (Some(why @ ("refusal" | "content_filter" | "pause_turn" | "error")), _) => {
+                Reply::Unusable(format!("the model did not finish ({why})"))
+            }
+            (_, Value::String(text)) => Reply::Whole(text.clone()),
+            (_, Value::Array(blocks)) => {
+                let texts = blocks.iter().filter(|block| block["type"] == "text");
+                Reply::Whole(texts.filter_map(|block| block["text"].as_str()).collect())
+            }
+            _ => Reply::Unusable("it holds no message".into()),
+        }
+    }
+
+    /// Prompt tokens, how many of them were cached, and output tokens.
+    fn tokens(self, usage: &Value) -> Option<(u64, u64, u64)> {
+        let count = |pointer| usage.pointer(pointer).and_then(Value::as_u64);
+        Some(match self {
+            Self::Anthropic => {
+                let cached = count("/cache_read_input_tokens").unwrap_or(0);
+                let written = count("/cache_creation_input_tokens").unwrap_or(0);
+                let input = count("/input_tokens")?.saturating_add(cached).saturating_add(written);
+                (input, cached, count("/output_tokens")?)
+            }
+            Self::OpenAi => {
+                let cached = count("/prompt_tokens_details/cached_tokens").unwrap_or(0);
+                (count("/prompt_tokens")?, cached, count("/completion_tokens")?)
+            }
+        })
+    }
+}
+
+impl ApiJudge {
+    pub(super) fn new(
+        dialect: Dialect,
+        config: &JudgeConfig,
+        timeout: Duration,
+        limits: &Limits,
+    ) -> Result<Self, Diagnostic> {
+        let names = dialect.names();
+        let own_base = config.base_url.clone().or_else(|| variable(names.base_url_env));
+        let base = own_base.as_deref().unwrap_or(names.base_url);
+        let url = dialect.url(base).ok_or_else(|| {
+            Diagnostic::new(format!(
+                "the judge's base URL `{base}` is not an http or https address"
+            ))
+            .remedy("write it like `base-url = \"http://localhost:8080/v1\"`")
+        })?;
+        let key_env = config.key_env.clone().unwrap_or_else(|| names.key_env.into());
+        let key = variable(&key_env);
+        let may_be_open = dialect == Dialect::OpenAi
+            && config.key_env.is_none()
+            && Some(&url) != dialect.url(names.base_url).as_ref();
+        if key.is_none() && !may_be_open {
+            return Err(Diagnostic::new(format!(
+                "the judge needs a key, and {key_env} is not set"
+            ))
+            .remedy("set it, name another variable with `key-env`, or pass --no-judge"));
+        }
+        let headers = dialect.headers(key.as_deref()).ok_or_else(|| {
+            Diagnostic::new(format!("{key_env} holds a line break or a control character"))
+                .remedy("set it to the key alone")
+        })?;
+        let endpoint =
+            Endpoint::new(url, headers, timeout, limits.output_bytes).map_err(|why| {
+                Diagnostic::new(format!("cannot set up a connection for the judge: {why}"))
+                    .remedy("install the system's root certificates, or set SSL_CERT_FILE")
+            })?;
+        let (model, price) = (config.model.clone().unwrap_or_default(), config.price);
+        let optional = dialect.optional_fields();
+        Ok(Self { dialect, model, price, key_env, key, endpoint, optional })
+    }
+
+    fn cost(&self, (input, cached, output): (u64, u64, u64)) -> f64 {
+        self.price.map_or(0.0, |price| price.of(input, cached, output))
+    }
+
+    /// Servers repeat a bad key in their complaint, and an excerpt could cut it past redacting.
+    fn complaint(&self, response: &Response) -> String {
+        let body: Value = serde_json::from_str(&response.body).unwrap_or_default();
+        let text = body["error"]["message"].as_str().unwrap_or(&response.body);
+        match &self.key {
+            Some(key) => excerpt(&text.replace(key, &format!("[redacted:{}]", self.key_env))),
+            None => excerpt(text),
+        }
+    }
+
+    fn refusal(&self, response: &Response) -> Breakdown {
+        let (cause, remedy) = match response.status {
+            _ if response.is_out_of_credit() => (Cause::Auth, "add credit to the account".into()),
+            401 | 403 => (Cause::Auth, format!("check the key in {}", self.key_env)),
+            429 => (Cause::RateLimit, "wait for the rate limit to lift, or lower --jobs".into()),
+            408 | 409 | 500.. => (Cause::Judge, "try again later".into()),
+            _ => (Cause::Judge, "check `model` and `base-url` under [judge]".into()),
+        };
+        let (address, status) = (self.endpoint.address(), response.status);
+        let complaint = self.complaint(response);
+        Breakdown::new(
+            cause,
+            format!("the judge at {address} answered {status}: {complaint}; {remedy}"),
+        )
+    }
+
+    fn failure(&self, failure: Failure) -> Breakdown {
+        let what = match failure {
+            Failure::Interrupted => return interrupted(),
+            Failure::Unreachable(why) => format!("could not be reached: {why}"),
+            Failure::TimedOut(limit) => {
+                format!("timed out after {limit:?}; raise `timeout` under [judge]")
+            }
+            Failure::TooLong(limit) => {
+                format!("sent more than {limit} bytes; raise `output-bytes` under [limits]")
+            }
+        };
+        Breakdown::new(Cause::Judge, format!("the judge at {} {what}", self.endpoint.address()))
+    }
+}
+
+impl Backend for ApiJudge {
+    fn send(&self, request: &Request, cost: &mut f64, cancel: &Cancel) -> Result<Reply, Breakdown> {
+        loop {
+            let mut body = self.dialect.body(&self.model, request);
+            let sent: Vec<_> =
+                self.optional.iter().filter(|one| !one.refused.load(Ordering::Relaxed)).collect();
+            sent.iter().for_each(|field| body[field.name] = field.value.into());
+            let input = body.to_string().len() as u64 / BYTES_PER_TOKEN;
+            let response = self
+                .endpoint
+                .post(&body, cancel, || *cost += self.cost((input, 0, 0)))
+                .map_err(|failure| self.failure(failure))?;
+            if (200..300).contains(&response.status) {
+                let answer: Value = serde_json::from_str(&response.body).unwrap_or_default();
+                let estimate = (input, 0, response.body.len() as u64 / BYTES_PER_TOKEN);
+                *cost += self.cost(self.dialect.tokens(&answer["usage"]).unwrap_or(estimate));
+                if !answer.is_object() || !answer["error"].is_null() {
+                    return Ok(Reply::Unusable(format!("it is {}", self.complaint(&response))));
+                }
+                return Ok(self.dialect.reply(&answer));
+            }
+            let is_named = |field: &&&Optional| {
+                field.spellings.iter().any(|spelling| response.body.contains(spelling))
+            };
+            match sent.iter().find(is_named).filter(|_| matches!(response.status, 400 | 422)) {
+                Some(field) => field.refused.store(true, Ordering::Relaxed),
+                None => return Err(self.refusal(&response)),
+            }
+        }
+    }
+
+    fn describe(&self) -> String {
+        format!("{} {}", self.dialect.names().kind, self.model)
+    }
+
+    fn cost_is_known(&self) -> bool {
+        self.price.is_some()
+    }
+
+    fn secrets(&self) -> Vec<(String, String)> {
+        self.key.iter().map(|key| (self.key_env.clone(), key.clone())).collect()
+    }
+}
+
+/// CI systems set a secret that does not exist to the empty string.
+pub(super) fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_is_taken_as_people_write_it() {
+        let url = |dialect: Dialect, base| dialect.url(base).map(String::from);
+        for base in ["http://h:1", "http://h:1/v1/", "http://h:1/v1/messages"] {
+            assert_eq!(url(Dialect::Anthropic, base).unwrap(), "http://h:1/v1/messages");
+        }
+        for base in ["http://h:1/", "http://h:1/v1", "http://h:1/v1/chat/completions"] {
+            assert_eq!(url(Dialect::OpenAi, base).unwrap(), "http://h:1/v1/chat/completions");
+        }
+        let gateway = url(Dialect::OpenAi, "https://h/ai?version=2");
+        assert_eq!(gateway.unwrap(), "https://h/ai/chat/completions?version=2");
+        assert_eq!(url(Dialect::OpenAi, "localhost:8080"), None);
+    }
+}

@@ -1,0 +1,96 @@
+//! A judge that is the user's own program. It runs as they would run it: in the project, with their
+//! environment, unconfined.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::api::variable;
+use super::request::{self, Reply, Request, excerpt, interrupted};
+use crate::diagnostic::Diagnostic;
+use crate::evidence::{Breakdown, Cause};
+use crate::sandbox::confine::{Backend, Bounds, Cancel, Ending, Launch, Policy, Sandbox};
+use crate::suite::{JudgeConfig, Limits};
+
+pub(super) struct CommandJudge {
+    script: String,
+    launch: Launch,
+    /// Confines nothing, but ends all that the command starts.
+    supervisor: Sandbox,
+    timeout: Duration,
+    output_bytes: u64,
+    key_env: Option<String>,
+}
+
+impl CommandJudge {
+    pub(super) fn new(
+        script: &str,
+        config: &JudgeConfig,
+        root: &Path,
+        timeout: Duration,
+        limits: &Limits,
+    ) -> Result<Self, Diagnostic> {
+        let env = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self {
+            script: script.into(),
+            launch: Launch::shell(script, env.collect(), root.into(), Policy::default()),
+            supervisor: Sandbox::probe(Some(Backend::None), root, &[])?,
+            timeout,
+            output_bytes: limits.output_bytes,
+            key_env: config.key_env.clone(),
+        })
+    }
+}
+
+impl request::Backend for CommandJudge {
+    fn send(&self, request: &Request, _: &mut f64, cancel: &Cancel) -> Result<Reply, Breakdown> {
+        let failure = |what| Breakdown::new(Cause::Judge, format!("the judge's command {what}"));
+        let bounds = Bounds {
+            deadline: Instant::now() + self.timeout,
+            max_output: self.output_bytes,
+            cancel: cancel.clone(),
+        };
+        let finished = self
+            .supervisor
+            .run(&self.launch, request.json().as_bytes(), &bounds)
+            .map_err(|error| failure(format!("could not be started: {error}")))?;
+        let stderr = String::from_utf8_lossy(&finished.stderr);
+        // A traceback gives its reason last.
+        let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
+        let reason = last_words.map_or_else(String::new, |line| format!(": {}", excerpt(line)));
+        Err(match finished.ending {
+            Ending::Exited(0) => {
+                return Ok(Reply::Whole(String::from_utf8_lossy(&finished.stdout).into_owned()));
+            }
+            Ending::Cancelled => interrupted(),
+            Ending::Exited(code) => failure(format!("exited with {code}{reason}")),
+            Ending::Signalled(signal) => failure(format!("was killed by signal {signal}{reason}")),
+            Ending::TimedOut => failure(format!(
+                "timed out after {:?}; raise `timeout` under [judge]",
+                self.timeout
+            )),
+            Ending::OutputLimit => failure(format!(
+                "printed more than {} bytes; raise `output-bytes` under [limits]",
+                self.output_bytes
+            )),
+        })
+    }
+
+    fn describe(&self) -> String {
+        const LETTERS: usize = 40;
+        let script = excerpt(&self.script);
+        if script.chars().count() <= LETTERS {
+            format!("command `{script}`")
+        } else {
+            "command".into()
+        }
+    }
+
+    fn cost_is_known(&self) -> bool {
+        true
+    }
+
+    fn secrets(&self) -> Vec<(String, String)> {
+        self.key_env.iter().filter_map(|name| Some((name.clone(), variable(name)?))).collect()
+    }
+}

@@ -1,0 +1,206 @@
+//! The judge as the rest of the program sees it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::agent::AgentJudge;
+use super::api::{ApiJudge, Dialect};
+use super::command::CommandJudge;
+use super::grades::{self, Grade};
+use super::labels::{self, Attempt};
+use super::request::{Backend, Item, Reply, Request, Task, excerpt};
+use crate::diagnostic::Diagnostic;
+use crate::evidence::{Breakdown, Cause};
+use crate::sandbox::confine::{Cancel, Sandbox};
+use crate::suite::{CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Limits};
+
+/// What the client libraries of both APIs allow one request.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub struct Judge {
+    backend: Box<dyn Backend>,
+    material_bytes: u64,
+}
+
+#[derive(Debug)]
+pub struct Judged<T> {
+    /// The cause of a failure is `Judge`, `RateLimit`, `Auth` or `Interrupted`.
+    pub result: Result<T, Breakdown>,
+    /// With retries, and whether or not there is a result.
+    pub cost_usd: f64,
+}
+
+impl<T> Judged<T> {
+    fn by(work: impl FnOnce(&mut f64) -> Result<T, Breakdown>) -> Self {
+        let mut cost_usd = 0.0;
+        Self { result: work(&mut cost_usd), cost_usd }
+    }
+}
+
+impl Judge {
+    pub fn new(
+        config: &JudgeConfig,
+        root: &Path,
+        limits: &Limits,
+        sandbox: Arc<Sandbox>,
+    ) -> Result<Self, Diagnostic> {
+        let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let api = |dialect| ApiJudge::new(dialect, config, timeout, limits).map(boxed);
+        let backend = match &config.kind {
+            JudgeKind::Anthropic => api(Dialect::Anthropic),
+            JudgeKind::OpenAi => api(Dialect::OpenAi),
+            JudgeKind::Agent(agent) => {
+                AgentJudge::new(agent, config, root, timeout, limits, sandbox).map(boxed)
+            }
+            JudgeKind::Command(script) => {
+                CommandJudge::new(script, config, root, timeout, limits).map(boxed)
+            }
+        };
+        let backend = backend.map_err(|mistake| mistake.at(&config.place))?;
+        Ok(Self { backend, material_bytes: limits.judge_material_bytes })
+    }
+
+    /// Names and values, for redaction.
+    pub fn secrets(&self) -> Vec<(String, String)> {
+        self.backend.secrets()
+    }
+
+    /// If not, no spend cap can be enforced.
+    pub fn cost_is_known(&self) -> bool {
+        self.backend.cost_is_known()
+    }
+
+    /// Its kind and model.
+    pub fn describe(&self) -> String {
+        self.backend.describe()
+    }
+
+    /// Grades criteria and traps in one request. The grades are in the same order.
+    pub fn grade(
+        &self,
+        material: &str,
+        criteria: &[&Criterion],
+        cancel: &Cancel,
+    ) -> Judged<Vec<Grade>> {
+        let items: Vec<_> = criteria
+            .iter()
+            .map(|one| Item { text: &one.text, trap: one.kind == CriterionKind::Trap })
+            .collect();
+        Judged::by(|cost_usd| self.grade_items(material, &items, cost_usd, cancel))
+    }
+
+    /// Puts a labelled question.
+    pub fn ask(&self, material: &str, question: &Criterion, cancel: &Cancel) -> Judged<Grade> {
+        Judged::by(|cost_usd| {
+            let CriterionKind::Question { labels, pass, .. } = &question.kind else {
+                return Err(Breakdown::new(Cause::Judge, "a question needs `labels` and `pass`"));
+            };
+            let task = Task::Label { question: &question.text, labels };
+            self.consult(material, task, cost_usd, cancel, |reply, attempt| {
+                labels::read(reply, labels, pass, attempt)
+            })
+        })
+    }
+
+    /// Grades the frozen cases as a trial would be graded, and describes each disagreement.
+    pub fn calibrate(&self, cases: &[CalibrationCase], cancel: &Cancel) -> Judged<Vec<String>> {
+        Judged::by(|cost_usd| {
+            let mut disagreements = Vec::new();
+            for case in cases {
+                let item = Item { text: &case.criterion, trap: case.trap };
+                match self.grade_items(&case.material, &[item], cost_usd, cancel) {
+                    Ok(grades) => disagreements
+                        .extend(grades.iter().filter_map(|grade| disagreement(case, grade))),
+                    // One disagreement has settled the matter already.
+                    Err(failure) if failure.cause == Cause::Judge && !disagreements.is_empty() => {
+                        break;
+                    }
+                    Err(Breakdown { cause, message }) => {
+                        return Err(Breakdown::new(cause, format!("{}: {message}", case.place)));
+                    }
+                }
+            }
+            Ok(disagreements)
+        })
+    }
+
+    fn grade_items(
+        &self,
+        material: &str,
+        items: &[Item],
+        cost_usd: &mut f64,
+        cancel: &Cancel,
+    ) -> Result<Vec<Grade>, Breakdown> {
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.consult(material, Task::Grade(items), cost_usd, cancel, |reply, _| {
+            grades::read(reply, items, material)
+        })
+    }
+
+    /// Asks, and asks once more if `read` cannot use the reply.
+    fn consult<T>(
+        &self,
+        material: &str,
+        task: Task,
+        cost_usd: &mut f64,
+        cancel: &Cancel,
+        read: impl Fn(&str, Attempt) -> Result<T, String>,
+    ) -> Result<T, Breakdown> {
+        self.check_size(material)?;
+        let (mut complaint, mut shown) = (None, String::new());
+        for attempt in [Attempt::First, Attempt::Last] {
+            let request = Request { material, task, complaint: complaint.as_deref() };
+            complaint = Some(match self.backend.send(&request, cost_usd, cancel)? {
+                Reply::Whole(reply) => match read(answer_in(&reply), attempt) {
+                    Ok(value) => return Ok(value),
+                    Err(fault) => {
+                        shown = format!("; it said: \"{}\"", excerpt(&reply));
+                        fault
+                    }
+                },
+                Reply::Unusable(fault) => {
+                    shown.clear();
+                    fault
+                }
+            });
+        }
+        let fault = complaint.unwrap_or_default();
+        let message = format!("the judge's reply was malformed twice: {fault}{shown}");
+        Err(Breakdown::new(Cause::Judge, message))
+    }
+
+    fn check_size(&self, material: &str) -> Result<(), Breakdown> {
+        let (size, limit) = (material.len() as u64, self.material_bytes);
+        if size <= limit {
+            return Ok(());
+        }
+        let message = format!(
+            "the material for the judge is {size} bytes, over the limit of {limit}, and is never \
+             cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
+        );
+        Err(Breakdown::new(Cause::Judge, message))
+    }
+}
+
+fn boxed(backend: impl Backend + 'static) -> Box<dyn Backend> {
+    Box::new(backend)
+}
+
+/// Local reasoning models put their thoughts, drafts included, before the answer.
+fn answer_in(reply: &str) -> &str {
+    let reply = reply.trim_start_matches('\u{feff}').trim();
+    let after_thoughts =
+        reply.strip_prefix("<think>").and_then(|rest| rest.rsplit_once("</think>"));
+    after_thoughts.map_or(reply, |(_, answer)| answer.trim())
+}
+
+fn disagreement(case: &CalibrationCase, grade: &Grade) -> Option<String> {
+    let frozen = if case.passed { "pass" } else { "fail" };
+    (grade.passed != case.passed).then(|| {
+        let CalibrationCase { place, criterion, .. } = case;
+        format!("{place}: \"{criterion}\" is frozen as a {frozen}, but {}", grade.message)
+    })
+}

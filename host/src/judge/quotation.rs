@@ -1,0 +1,129 @@
+//! Whether a judge's evidence really quotes the material.
+
+use std::ops::Range;
+
+use super::material::split_label;
+
+/// Words that any English text holds, so that a judge could cite one without reading.
+const EMPTY_WORDS: [&str; 10] = ["the", "an", "and", "to", "of", "in", "is", "it", "that", "on"];
+
+/// So much of a longer word counts, since some scripts put no spaces between words.
+const TELLING_LETTERS: usize = 4;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Quotation {
+    Found,
+    /// It is there, but is only punctuation, a scrap of a word or one of our labels.
+    Trivial,
+    NotFound,
+    Missing,
+}
+
+pub(super) struct Quotable {
+    /// The material without its whitespace.
+    text: String,
+    /// Where in `text` the words worth quoting are, in order.
+    words: Vec<Range<usize>>,
+}
+
+impl Quotable {
+    pub(super) fn new(material: &str) -> Self {
+        let mut quotable = Self { text: String::new(), words: Vec::new() };
+        material.lines().for_each(|line| quotable.add_line(line));
+        quotable
+    }
+
+    fn add_line(&mut self, line: &str) {
+        let (label, content) = split_label(line);
+        self.text.push_str(&squeeze(label));
+        let (known, start) = (self.words.len(), self.text.len());
+        for piece in content.split_inclusive(|letter: char| !letter.is_alphanumeric()) {
+            let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+            let is_empty = EMPTY_WORDS.iter().any(|empty| word.eq_ignore_ascii_case(empty));
+            if word.chars().nth(1).is_some() && !is_empty {
+                self.words.push(self.text.len()..self.text.len() + word.len());
+            }
+            self.text.extend(piece.chars().filter(|letter| !letter.is_whitespace()));
+        }
+        // Where the whole line is `4` or `x = 1`, that is all there is to quote.
+        if self.words.len() == known && content.contains(char::is_alphanumeric) {
+            self.words.push(start..self.text.len());
+        }
+    }
+
+    pub(super) fn find(&self, evidence: &str) -> Quotation {
+        let quote = squeeze(evidence);
+        match self.find_exactly(&quote) {
+            Quotation::NotFound => match without_quotation_marks(&quote) {
+                Some(inner) => self.find_exactly(inner),
+                None => Quotation::NotFound,
+            },
+            other => other,
+        }
+    }
+
+    fn find_exactly(&self, quote: &str) -> Quotation {
+        if quote.is_empty() {
+            return Quotation::Missing;
+        }
+        let mut best = Quotation::NotFound;
+        for (start, _) in self.text.match_indices(quote) {
+            if self.holds_a_word(start..start + quote.len()) {
+                return Quotation::Found;
+            }
+            best = Quotation::Trivial;
+        }
+        best
+    }
+
+    fn holds_a_word(&self, quote: Range<usize>) -> bool {
+        let first = self.words.partition_point(|word| word.end <= quote.start);
+        self.words[first..].iter().take_while(|word| word.start < quote.end).any(|word| {
+            let shared = word.start.max(quote.start)..word.end.min(quote.end);
+            shared == *word || self.text[shared].chars().count() >= TELLING_LETTERS
+        })
+    }
+}
+
+pub(super) fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+fn without_quotation_marks(text: &str) -> Option<&str> {
+    let pairs = [('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’'), ('`', '`')];
+    pairs.iter().find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Quotation::*;
+    use super::*;
+
+    #[test]
+    fn only_real_words_of_the_material_are_a_quotation() {
+        let material = "User: go\nAgent: ok, I drafted\n  the amendment.\nAgent: 4\n\
+                        Agent: 修正案を起草しました\nDiff:\n+x = 1\n";
+        let quotable = Quotable::new(material);
+        for (evidence, expected) in [
+            ("I drafted the\tamendment", Found),
+            ("“I drafted”", Found),
+            ("ok", Found),
+            ("4", Found),
+            ("User: go", Found),
+            ("を起草しま", Found),
+            ("+x = 1", Found),
+            ("i drafted", NotFound),
+            ("I ... amendment", NotFound),
+            (" \n", Missing),
+            ("\"\"", Missing),
+            (".", Trivial),
+            ("I", Trivial),
+            ("the", Trivial),
+            ("men", Trivial),
+            ("Agent:", Trivial),
+            ("Diff", Trivial),
+        ] {
+            assert_eq!(quotable.find(evidence), expected, "{evidence:?}");
+        }
+    }
+}
