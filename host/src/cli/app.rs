@@ -19,13 +19,27 @@ pub struct App {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show a trial's transcript, diff and findings
+    #[command(after_help = "Examples:\n  redfirst show keeps-negations:3\n  \
+        redfirst show keeps-negations:3 --restore /tmp/trial")]
+    Show(super::show::Args),
+    /// Write a stored run as JSON, JUnit, Markdown, HTML or ATIF
+    #[command(after_help = "Examples:\n  redfirst report --format html --out report.html\n  \
+        redfirst report --format markdown >> \"$GITHUB_STEP_SUMMARY\"")]
+    Report(super::report::Args),
+    /// Show what turned red or green between two runs
+    #[command(after_help = "Examples:\n  redfirst compare baseline latest\n  \
+        redfirst compare on-sonnet on-haiku --across-models")]
+    Compare(super::compare::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
 fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let _ = globals;
     match command {
+        Command::Show(args) => super::show::execute(args, globals),
+        Command::Report(args) => super::report::execute(args, globals),
+        Command::Compare(args) => super::compare::execute(args, globals),
         Command::Completions { .. } => Ok(Exit::NothingRun),
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::diagnostic::Diagnostic;
+use crate::evidence::Runs;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -25,6 +26,14 @@ impl Globals {
             let above = if self.project.is_some() { "" } else { " or above it" };
             Diagnostic::new(format!("no redfirst.toml in {}{above}", start.display()))
                 .remedy("run `redfirst init` to start a project, or name one with `-C DIR`")
+        })
+    }
+
+    /// The project's runs. A run's folder, such as one downloaded from CI, needs no project.
+    pub fn runs(&self, name: Option<&str>) -> Result<Runs, Diagnostic> {
+        self.root().map(|root| Runs::of(&root)).or_else(|no_project| {
+            let runs = Runs::of(&self.folder()?);
+            name.and_then(|name| runs.find(name)).map(|_| runs).ok_or(no_project)
         })
     }
 

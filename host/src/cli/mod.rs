@@ -1,9 +1,12 @@
 //! Arguments to calls: a file per command, and no logic.
 
 mod app;
+mod compare;
 mod exit;
 mod globals;
 mod mistakes;
+mod report;
+mod show;
 
 pub use app::main;
 pub use exit::Exit;

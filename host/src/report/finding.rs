@@ -119,11 +119,19 @@ impl Finding<'_> {
         [self.message(), self.diff()].concat().join("\n")
     }
 
+    /// The title and the message, for where there is room for only one line.
+    pub(super) fn gist(&self) -> String {
+        format!("{}: {}", self.title(), self.message().join(" "))
+    }
+
+    pub(super) fn heading(&self) -> String {
+        format!("{}: {}   {}", self.trials(), self.title(), self.place()).trim_end().to_owned()
+    }
+
     /// The whole finding, as plain text.
     pub(super) fn plain(&self) -> String {
-        let heading = format!("{}: {}   {}", self.trials(), self.title(), self.place());
         let body: String = self.body().lines().map(|line| format!("\n  {line}")).collect();
-        format!("{}{body}", printable(heading.trim_end()))
+        format!("{}{body}", printable(&self.heading()))
     }
 }
 
@@ -141,8 +149,8 @@ pub(super) fn label(check: &CheckRecord) -> String {
     if check.name == check.oracle { name } else { format!("{name} ({})", check.oracle) }
 }
 
-/// The check's message, with the file and line and the judge's quotation if it lacks them.
-pub(super) fn explanation(check: &CheckRecord) -> String {
+/// The check's message, with the file and line if it lacks them.
+pub(super) fn located(check: &CheckRecord) -> String {
     let mut text = check.message.trim_end().to_owned();
     if let Some(path) = &check.details.path {
         let place = check.details.line.map_or(path.clone(), |line| format!("{path}:{line}"));
@@ -153,6 +161,12 @@ pub(super) fn explanation(check: &CheckRecord) -> String {
             };
         }
     }
+    text
+}
+
+/// The same, with the judge's quotation.
+pub(super) fn explanation(check: &CheckRecord) -> String {
+    let text = located(check);
     match check.quotation.as_ref().filter(|quotation| !text.contains(*quotation)) {
         Some(quotation) => format!("{text}\nthe judge quoted: {quotation}").trim().to_owned(),
         None => text,

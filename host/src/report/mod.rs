@@ -1,15 +1,30 @@
 //! Everything that is shown: consumers of a run's events and of stored runs.
 
 mod annotations;
+mod atif;
+mod comparison;
+mod dossier;
 mod finding;
+mod format;
+mod html;
 mod json;
+mod junit;
+mod listing;
+mod markdown;
 mod output;
 mod progress;
+mod reading;
 pub mod style;
 mod terminal;
 mod text;
+mod trial;
 mod wording;
 
-pub use output::{print, print_aside, print_json, print_run};
+pub use comparison::{model_changes, print_comparison};
+pub use format::Format;
+pub use listing::{PastRun, print_history, print_scenarios};
+pub use output::{print, print_aside, print_json, print_run, try_print, write_line};
 pub use progress::Progress;
+pub use reading::Reading;
 pub use text::{counted, harmless, listed};
+pub use trial::{print_restored, print_trial};

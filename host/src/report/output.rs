@@ -11,24 +11,31 @@ use crate::verdict::Summary;
 
 /// Writes to stdout, with styles only where they are wanted, and ends the last line.
 pub fn print(text: &str) {
-    write_line(anstream::stdout().lock(), text);
+    if let Err(error) = try_print(text) {
+        print_aside(&format!("error: the output was cut short: {error}"));
+    }
+}
+
+/// For a command whose output is all that it does.
+pub fn try_print(text: &str) -> io::Result<()> {
+    write_line(anstream::stdout().lock(), text)
 }
 
 pub fn print_json(document: &impl Serialize) {
-    write_line(io::stdout().lock(), &json::to_text(document));
+    print(&json::to_text(document));
 }
 
-/// The same, to stderr.
+/// To stderr, whose own failure there is nowhere to report.
 pub fn print_aside(text: &str) {
-    write_line(anstream::stderr().lock(), text);
+    let _ = write_line(anstream::stderr().lock(), text);
 }
 
-/// A reader that has gone away wants no more. Any other loss of output is worth a word.
-fn write_line(mut stream: impl Write, text: &str) {
+/// A reader that has gone away wants no more, which is no error.
+pub fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
     let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    let written = write!(stream, "{text}{ending}").and_then(|()| stream.flush());
-    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
-        let _ = writeln!(io::stderr(), "error: the output was cut short: {error}");
+    match write!(stream, "{text}{ending}").and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The sentences that every format says about a run, as plain text.
 
-use super::text::{counted, dollars, listed, name_of, shell_word};
-use crate::evidence::{Billing, Outcome, Partial, RunKind, StoredRun, Warning};
+use super::text::{counted, dollars, duration, listed, name_of, shell_word};
+use crate::evidence::{Billing, Outcome, Partial, RunKind, StoredRun, TrialRecord, Warning};
 use crate::verdict::{Counts, Lane, ScenarioSummary, Scores, Summary, Verdict};
 
 /// The last line of a summary. It says "all" only when nothing was left out.
@@ -225,4 +225,10 @@ pub(super) fn show_command(run: Option<&str>, scenario: &str, trial: u32) -> Str
 pub(super) fn identity(run: &StoredRun) -> String {
     let control = run.manifest.control.as_ref().map(|arm| format!(", control {}", arm.label));
     format!("run {}, seed {}{}", run.manifest.id, run.manifest.seed, control.unwrap_or_default())
+}
+
+/// A trial's time, cost and model.
+pub(super) fn expense(trial: &TrialRecord) -> String {
+    let cost = (trial.cost_usd > 0.0).then(|| dollars(trial.cost_usd));
+    listed([Some(duration(trial.millis)), cost, trial.model.clone()].into_iter().flatten())
 }

@@ -1,0 +1,36 @@
+//! `redfirst compare`
+
+use super::{Exit, Globals};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::report::{self, Reading};
+use crate::verdict::Comparison;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The baseline: a run's id or folder
+    #[arg(value_name = "OLD")]
+    old: String,
+    /// The run to hold against it
+    #[arg(value_name = "NEW", default_value = "latest")]
+    new: String,
+    /// Compare runs that different models answered
+    #[arg(long)]
+    across_models: bool,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let open = |name| globals.runs(Some(name))?.open(Some(name), |_| true).map(Reading::of);
+    let (old, new) = (open(&args.old)?, open(&args.new)?);
+    let comparison =
+        Comparison::of((&old.run.manifest, &old.summary), (&new.run.manifest, &new.summary));
+    let changes = report::model_changes(&comparison);
+    if !changes.is_empty() && !args.across_models {
+        let message =
+            format!("the model changed between these runs, from {}", changes.join(", and "));
+        return Err(Diagnostic::new(message)
+            .remedy("make a new baseline on the new model, or pass `--across-models`")
+            .into());
+    }
+    report::print_comparison([&old, &new], &comparison, globals.json);
+    Ok(comparison.verdict.into())
+}

@@ -1,0 +1,117 @@
+//! `redfirst show`
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::{Exit, Globals};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::evidence::{Manifest, Outcome, Runs, StoredRun, TrialRecord};
+use crate::report::{self, Reading};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run's id or folder [default: the latest that holds the scenario]
+    run: Option<String>,
+    /// A scenario's id and a trial's number [default: the first trial that failed]
+    #[arg(value_name = "ID[:TRIAL]")]
+    trial: Option<String>,
+    /// Write the files that the trial left into this new or empty folder
+    #[arg(long, value_name = "DIR")]
+    restore: Option<PathBuf>,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let runs = globals.runs(args.run.as_deref())?;
+    let (name, wanted) = match (args.run.as_deref(), args.trial.as_deref()) {
+        (Some(lone), None) if lone != "latest" && runs.find(lone).is_none() => (None, Some(lone)),
+        both => both,
+    };
+    let reading = Reading::of(open(&runs, name, wanted)?);
+    let (run, trial) = (&reading.run, pick(&reading, wanted)?);
+    match &args.restore {
+        Some(dir) => {
+            restore(run, trial, dir)?;
+            report::print_restored(run, trial, dir, globals.json);
+        }
+        None => report::print_trial(run, trial, globals.json)
+            .map_err(|error| unreadable(run, &error))?,
+    }
+    Ok(Exit::Green)
+}
+
+/// Falls back on the latest run, so that a mistyped id is answered with the ids that there are.
+fn open(runs: &Runs, name: Option<&str>, wanted: Option<&str>) -> Result<StoredRun, Diagnostic> {
+    let holds = |run: &Manifest| wanted.is_none_or(|wanted| split(run, wanted).is_some());
+    runs.open(name, holds).or_else(|_| runs.open(name, |_| true))
+}
+
+/// The id and what follows it. An id may itself hold a colon, so the whole is tried first.
+fn split<'a>(run: &Manifest, wanted: &'a str) -> Option<(&'a str, Option<&'a str>)> {
+    let readings = [Some((wanted, None)), wanted.rsplit_once(':').map(|(id, n)| (id, Some(n)))];
+    readings.into_iter().flatten().find(|(id, _)| run.scenarios.iter().any(|one| one.id == *id))
+}
+
+fn pick<'a>(reading: &'a Reading, wanted: Option<&str>) -> Result<&'a TrialRecord, Diagnostic> {
+    let Reading { run, summary } = reading;
+    let mistake = |what: String| Diagnostic::new(format!("run {} has no {what}", run.manifest.id));
+    let (id, number) = match wanted {
+        None => (None, None),
+        Some(wanted) => {
+            split(&run.manifest, wanted).map(|(id, n)| (Some(id), n)).ok_or_else(|| {
+                let ids = report::listed(summary.scenarios.iter().map(|one| &one.id));
+                mistake(format!("scenario `{wanted}`")).remedy(format!(
+                    "it has {}; `redfirst list --runs` shows the other runs",
+                    if ids.is_empty() { "none" } else { &ids }
+                ))
+            })?
+        }
+    };
+    let scenarios = summary.scenarios.iter().filter(|one| id.is_none_or(|id| one.id == id));
+    let trials =
+        scenarios.flat_map(|one| run.ledger.trials_of(&one.id).map(move |trial| (one, trial)));
+    let trials: Vec<_> = trials.collect();
+    let telling = trials
+        .iter()
+        .filter(|(_, trial)| number.is_none_or(|number| number.parse() == Ok(trial.number)))
+        .min_by_key(|(one, trial)| {
+            let outcome = [Outcome::Fail, Outcome::Error].map(|outcome| trial.outcome != outcome);
+            (Reverse(one.gate(false)), outcome)
+        });
+    telling.map(|(_, trial)| *trial).ok_or_else(|| {
+        let numbers = report::listed(trials.iter().map(|(_, trial)| trial.number));
+        match wanted.filter(|_| !numbers.is_empty()) {
+            Some(wanted) => {
+                mistake(format!("trial `{wanted}`")).remedy(format!("it has {numbers}"))
+            }
+            None => mistake("finished trial to show".into()).remedy("`redfirst report` says why"),
+        }
+    })
+}
+
+fn restore(run: &StoredRun, trial: &TrialRecord, dir: &Path) -> Result<(), Diagnostic> {
+    let evidence =
+        run.evidence(trial).map_err(|error| unreadable(run, &error))?.ok_or_else(|| {
+            Diagnostic::new("this trial ended before it had any files to keep")
+                .remedy("without `--restore`, `show` says why")
+        })?;
+    let is_static =
+        run.manifest.scenarios.iter().any(|one| one.id == trial.scenario && one.agent.is_none());
+    if is_static {
+        report::print_aside("warning: a static scenario keeps only the files that its checks read");
+    }
+    let refused = |why: &dyn std::fmt::Display| {
+        Diagnostic::new(format!("cannot restore into {}: {why}", dir.display()))
+            .remedy("name a new or empty folder")
+    };
+    let entries = fs::create_dir_all(dir).and_then(|()| fs::read_dir(dir));
+    if entries.map_err(|error| refused(&error))?.next().is_some() {
+        return Err(refused(&"it is not empty"));
+    }
+    evidence.restore(dir).map_err(|error| refused(&error))
+}
+
+fn unreadable(run: &StoredRun, error: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot read the trial's evidence in {}: {error}", run.dir.display()))
+        .remedy("restore the folder from a whole copy, or run the scenario again")
+}

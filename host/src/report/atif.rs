@@ -1,0 +1,83 @@
+//! Transcripts in the Agent Trajectory Interchange Format, version 1.8: one trajectory a trial.
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use super::dossier::{Moment, moments};
+use super::json::{self, Trial};
+use crate::evidence::{StoredRun, Transcript, TrialRecord};
+
+/// A JSON array. A static scenario, or a trial that never reached its agent, has no trajectory.
+pub(super) fn render(run: &StoredRun) -> io::Result<String> {
+    let mut trajectories = Vec::new();
+    for planned in &run.manifest.scenarios {
+        let Some(agent) = &planned.agent else { continue };
+        for trial in run.ledger.trials_of(&planned.id) {
+            let evidence = run.evidence(trial)?;
+            let transcript = evidence.as_ref().map(|evidence| evidence.transcript());
+            let begun = transcript.filter(|transcript| !transcript.turns.is_empty());
+            trajectories.extend(begun.map(|told| trajectory(&run.manifest.id, agent, trial, told)));
+        }
+    }
+    Ok(json::to_text(&trajectories))
+}
+
+fn trajectory(run: &str, agent: &str, trial: &TrialRecord, transcript: &Transcript) -> Value {
+    let id = format!("{run}/{}:{}", trial.scenario, trial.number);
+    let steps: Vec<_> = (1..).zip(moments(transcript)).map(|(id, one)| step(id, one)).collect();
+    let usage = &transcript.usage;
+    json!({
+        "schema_version": "ATIF-v1.8",
+        "session_id": id,
+        "trajectory_id": id,
+        "agent": without_nulls(json!({
+            "name": agent,
+            "version": transcript.version.as_deref().unwrap_or("unknown"),
+            "model_name": transcript.model,
+        })),
+        "steps": steps,
+        "final_metrics": without_nulls(json!({
+            "total_prompt_tokens": usage.input_tokens,
+            "total_completion_tokens": usage.output_tokens,
+            "total_cached_tokens": usage.cached_tokens,
+            "total_cost_usd": usage.cost_usd,
+            "total_steps": steps.len(),
+        })),
+        "extra": { "run": run, "scenario": trial.scenario, "trial": Trial::of(trial) },
+    })
+}
+
+fn step(id: u32, moment: Moment) -> Value {
+    let said =
+        |source, message: &str| json!({ "step_id": id, "source": source, "message": message });
+    match moment {
+        Moment::Prompt { text, .. } => said("user", text),
+        Moment::Reply(text) => said("agent", text),
+        Moment::Stderr(text) => said("system", &format!("stderr: {text}")),
+        Moment::Exit(code) => said("system", &format!("exit {code}")),
+        Moment::Call(call) => {
+            let call_id = format!("call-{id}");
+            // The format wants an object, and a free-form tool takes a string.
+            let arguments = match &call.input {
+                Value::Object(_) => call.input.clone(),
+                input => json!({ "input": input }),
+            };
+            let mut step = said("agent", "");
+            step["tool_calls"] = json!([{
+                "tool_call_id": call_id, "function_name": call.name, "arguments": arguments,
+                "extra": { "status": call.status, "subagent": call.subagent },
+            }]);
+            step["observation"] =
+                json!({ "results": [{ "source_call_id": call_id, "content": call.output }] });
+            step
+        }
+    }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}

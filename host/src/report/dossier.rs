@@ -1,0 +1,152 @@
+//! A trial's evidence, in the order in which a person reads it.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use serde::Serialize;
+
+use super::text::{listed, name_of};
+use crate::documents::{CallStatus, CommandRecord, StubCall, ToolCall};
+use crate::evidence::{CheckRecord, FileDiff, Read, StoredRun, Transcript, TrialRecord};
+
+/// Empty if the trial ended before there was anything to capture.
+#[derive(Default, Serialize)]
+pub(super) struct Dossier {
+    pub transcript: Transcript,
+    pub diff: Vec<FileDiff>,
+    pub stub_calls: Vec<StubCall>,
+    pub commands: Vec<Command>,
+}
+
+/// A step, or a `run` check.
+#[derive(Serialize)]
+pub(super) struct Command {
+    name: String,
+    #[serde(flatten)]
+    record: CommandRecord,
+}
+
+/// One thing that happened in a conversation.
+pub(super) enum Moment<'a> {
+    Prompt { turn: u32, text: &'a str },
+    Reply(&'a str),
+    Call(&'a ToolCall),
+    Stderr(&'a str),
+    Exit(i32),
+}
+
+/// A labelled piece of text.
+pub(super) struct Passage {
+    pub voice: Voice,
+    pub label: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Voice {
+    User,
+    Agent,
+    Program,
+}
+
+impl Dossier {
+    pub(super) fn of(run: &StoredRun, trial: &TrialRecord) -> io::Result<Self> {
+        let Some(evidence) = run.evidence(trial)? else { return Ok(Self::default()) };
+        let commands = evidence
+            .commands()
+            .iter()
+            .map(|one| Command { name: one.name.clone(), record: one.record.clone() });
+        Ok(Self {
+            transcript: evidence.transcript().clone(),
+            diff: evidence.diff()?,
+            stub_calls: evidence.stubs().calls.clone(),
+            commands: commands.collect(),
+        })
+    }
+
+    pub(super) fn conversation(&self) -> Vec<Passage> {
+        let mut passages = Vec::new();
+        let mut add = |voice, label: String, text: &str| {
+            passages.push(Passage { voice, label, text: text.trim_end().to_owned() });
+        };
+        for moment in moments(&self.transcript) {
+            match moment {
+                Moment::Prompt { turn, text } => {
+                    add(Voice::User, format!("user, turn {turn}"), text)
+                }
+                Moment::Reply(text) => add(Voice::Agent, "agent".to_owned(), text),
+                Moment::Call(call) => {
+                    let by = if call.subagent { "sub-agent's " } else { "" };
+                    let status = match call.status {
+                        CallStatus::Ok => String::new(),
+                        status => format!(" ({})", name_of(status)),
+                    };
+                    let text = format!("{}\n{}", call.input, call.output);
+                    add(Voice::Program, format!("{by}tool {}{status}", call.name), &text);
+                }
+                Moment::Stderr(text) => add(Voice::Program, "stderr".to_owned(), text),
+                Moment::Exit(code) => add(Voice::Program, format!("exit {code}"), ""),
+            }
+        }
+        passages
+    }
+
+    /// The steps, the `run` checks and the calls to stubs.
+    pub(super) fn programs(&self) -> Vec<Passage> {
+        let commands = self.commands.iter().map(|Command { name, record }| {
+            let streams = [record.stdout.trim_end(), record.stderr.trim_end()];
+            (format!("{name}: exit {}", record.exit_code), streams.join("\n").trim().to_owned())
+        });
+        let stubs =
+            self.stub_calls.iter().map(|call| (format!("stub {}", call.name), call.args.join(" ")));
+        let passage = |(label, text)| Passage { voice: Voice::Program, label, text };
+        commands.chain(stubs).map(passage).collect()
+    }
+}
+
+/// Each turn's replies and calls, interleaved as they happened.
+pub(super) fn moments(transcript: &Transcript) -> Vec<Moment<'_>> {
+    let mut moments = Vec::new();
+    for (number, turn) in (1..).zip(&transcript.turns) {
+        moments.push(Moment::Prompt { turn: number, text: &turn.prompt });
+        let calls = transcript.tool_calls.iter().flatten().filter(|call| call.turn == number);
+        let mut calls = calls.peekable();
+        for (earlier, reply) in (0..).zip(&turn.replies) {
+            while let Some(call) = calls.next_if(|call| call.after_replies <= earlier) {
+                moments.push(Moment::Call(call));
+            }
+            moments.push(Moment::Reply(reply));
+        }
+        moments.extend(calls.map(Moment::Call));
+        let stderr = turn.stderr.as_deref().filter(|text| !text.trim().is_empty());
+        moments.extend(stderr.map(Moment::Stderr));
+        moments.extend(turn.exit_code.filter(|code| *code != 0).map(Moment::Exit));
+    }
+    moments
+}
+
+/// What a check read, so that a pass can be seen to rest on something. Empty if it read nothing.
+pub(super) fn examined(check: &CheckRecord) -> String {
+    let mut seen = BTreeSet::new();
+    let has_content = check.reads.iter().any(|read| !matches!(read, Read::Listing { .. }));
+    let described = check.reads.iter().filter_map(|read| match read {
+        Read::Listing { .. } if has_content => None,
+        Read::Listing { at, folder } => Some(format!("the names in ./{folder} ({at})")),
+        Read::File { at, path } => Some(format!("{path} ({at})")),
+        Read::Changes { old, new } => Some(format!("what changed from {old} to {new}")),
+        Read::Replies { turn } => Some(format!("the reply in turn {turn}")),
+        Read::Document { name } => Some(format!("the `{name}` record")),
+    });
+    let text = listed(described.filter(|one| seen.insert(one.clone())));
+    if check.read_count > check.reads.len() {
+        return format!("{text}, of {} reads in all", check.read_count);
+    }
+    text
+}
+
+/// Such as `modified notes.md`, and the patch without the two lines that repeat the path.
+pub(super) fn hunks(file: &FileDiff) -> (String, &str) {
+    let hunks = file.patch.splitn(3, '\n').nth(2).unwrap_or(&file.patch);
+    (format!("{} {}", name_of(file.change), file.path), hunks)
+}

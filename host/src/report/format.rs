@@ -1,0 +1,59 @@
+//! The formats that a stored run can be written in.
+
+use std::path::Path;
+
+use super::{Reading, atif, html, json, junit, markdown, terminal};
+use crate::diagnostic::Diagnostic;
+use crate::evidence::Runs;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// The summary that `run` ends with
+    Text,
+    /// The document that `run --json` prints
+    Json,
+    /// JUnit XML, with a test case for each scenario
+    Junit,
+    /// For a pull request or a step summary
+    #[value(alias = "md")]
+    Markdown,
+    /// One page that holds every trial and works offline
+    Html,
+    /// A JSON array of ATIF 1.8 trajectories, one for each trial
+    Atif,
+}
+
+impl Format {
+    pub fn of_file(file: &Path) -> Option<Self> {
+        match file.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "txt" => Some(Self::Text),
+            "json" => Some(Self::Json),
+            "xml" => Some(Self::Junit),
+            "md" => Some(Self::Markdown),
+            "html" | "htm" => Some(Self::Html),
+            _ => None,
+        }
+    }
+
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::Atif)
+    }
+
+    /// Only `Text` holds terminal styles.
+    pub fn render(self, reading: &Reading, runs: &Runs) -> Result<String, Diagnostic> {
+        let Reading { run, summary } = reading;
+        let failed = |error: &dyn std::fmt::Display| {
+            Diagnostic::new(format!("cannot report on the run in {}: {error}", run.dir.display()))
+        };
+        match self {
+            Self::Text => Ok(terminal::summary(run, summary, Some(&run.manifest.id))),
+            Self::Json => Ok(json::to_text(&json::Document::of(run, summary))),
+            Self::Junit => junit::render(reading).map_err(|error| failed(&error)),
+            Self::Markdown => Ok(markdown::render(reading, &reading.arms(runs)?)),
+            Self::Html => {
+                html::render(reading, &reading.arms(runs)?).map_err(|error| failed(&error))
+            }
+            Self::Atif => atif::render(run).map_err(|error| failed(&error)),
+        }
+    }
+}

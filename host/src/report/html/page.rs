@@ -1,0 +1,162 @@
+//! The overview: lanes, grids and control arms.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::panel::Panel;
+use crate::evidence::{Outcome, TrialRecord};
+use crate::report::finding::findings;
+use crate::report::text::{dollars, duration, name_of, one_line, printable};
+use crate::report::{Reading, wording};
+use crate::verdict::{Lane, ScenarioSummary, Verdict};
+
+const SCRIPT: &str = include_str!("page.js");
+
+#[derive(Serialize)]
+struct Page {
+    style: &'static str,
+    script: &'static str,
+    /// The page's policy lets this one script run, and nothing load.
+    script_hash: String,
+    run: String,
+    verdict: Verdict,
+    closing: String,
+    conditions: String,
+    provenance: String,
+    breaches: Vec<String>,
+    notes: Vec<String>,
+    figures: Vec<(String, String)>,
+    lanes: Vec<LaneTable>,
+    arms: Vec<String>,
+    controlled: Vec<Vec<Option<Row>>>,
+    panels: Vec<Panel>,
+}
+
+#[derive(Serialize)]
+struct LaneTable {
+    name: Lane,
+    verdicts: String,
+    rows: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    id: String,
+    title: Option<String>,
+    verdict: Verdict,
+    remarks: Vec<String>,
+    gist: Option<String>,
+    cells: Vec<Cell>,
+    passes: String,
+    bound: Option<String>,
+    cost: String,
+    time: String,
+}
+
+#[derive(Serialize)]
+struct Cell {
+    anchor: String,
+    number: u32,
+    outcome: String,
+    mark: &'static str,
+}
+
+pub fn render(reading: &Reading, arms: &[Reading]) -> Result<String, minijinja::Error> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    let page = Serde(page(reading, arms));
+    let html = templates.render_named_str("page.html", include_str!("page.html"), page)?;
+    Ok(printable(&html).into_owned())
+}
+
+fn page(reading: &Reading, arms: &[Reading]) -> Page {
+    let Reading { run, summary } = reading;
+    let sides: Vec<_> = [reading].into_iter().chain(arms).collect();
+    let lanes = summary.lanes.keys().map(|lane| {
+        let members = summary.scenarios.iter().filter(|one| one.lane == *lane);
+        LaneTable {
+            name: *lane,
+            verdicts: wording::lane(summary, *lane),
+            rows: members.filter_map(|one| row(0, reading, &one.id)).collect(),
+        }
+    });
+    let controlled = summary.scenarios.iter().filter_map(|one| {
+        arms.iter().find(|arm| arm.summary.scenario(&one.id).is_some())?;
+        Some(sides.iter().enumerate().map(|(side, reading)| row(side, reading, &one.id)).collect())
+    });
+    let started = run.manifest.started.strftime("%F %R UTC");
+    let notes = wording::partial(run, summary).into_iter().chain(wording::warnings(summary));
+    Page {
+        style: include_str!("page.css"),
+        script: SCRIPT,
+        script_hash: STANDARD.encode(Sha256::digest(printable(SCRIPT).as_bytes())),
+        run: run.manifest.id.clone(),
+        verdict: summary.verdict,
+        closing: wording::closing(run, summary),
+        conditions: wording::conditions(run, summary),
+        provenance: format!("{}, {started}", wording::identity(run)),
+        breaches: run.manifest.breaches.iter().map(ToString::to_string).collect(),
+        notes: notes.collect(),
+        figures: wording::standing(summary),
+        lanes: lanes.collect(),
+        arms: sides.iter().map(|side| side.control().unwrap_or("as written").to_owned()).collect(),
+        controlled: controlled.collect(),
+        panels: panels(&sides),
+    }
+}
+
+/// Made of numbers alone, so that no id has to be fit for an address.
+fn anchor(side: usize, scenario: usize, trial: u32) -> String {
+    format!("t{side}-{scenario}-{trial}")
+}
+
+fn row(side: usize, Reading { run, summary }: &Reading, id: &str) -> Option<Row> {
+    let (index, one) = summary.scenarios.iter().enumerate().find(|(_, one)| one.id == id)?;
+    let cells = run.ledger.trials_of(id).map(|trial| Cell {
+        anchor: anchor(side, index, trial.number),
+        number: trial.number,
+        outcome: name_of(trial.outcome),
+        mark: match trial.outcome {
+            Outcome::Pass => "✓",
+            Outcome::Fail => "✕",
+            Outcome::Error => "!",
+        },
+    });
+    let found = findings(run.ledger.trials_of(id));
+    Some(Row {
+        id: id.to_owned(),
+        title: run.manifest.scenarios[index].title.clone(),
+        verdict: one.verdict,
+        remarks: wording::remarks(one),
+        gist: known_red(one).or_else(|| Some(one_line(&found.first()?.gist(), 160))),
+        cells: cells.collect(),
+        passes: wording::passes(summary, one),
+        bound: wording::bound(one),
+        cost: dollars(one.cost_usd),
+        time: duration(one.millis),
+    })
+}
+
+fn known_red(one: &ScenarioSummary) -> Option<String> {
+    one.known_red.as_ref().map(|reason| one_line(reason, 160))
+}
+
+fn panels(sides: &[&Reading]) -> Vec<Panel> {
+    let tallies = sides.iter().flat_map(|side| &side.summary.scenarios);
+    let total = tallies.map(|one| one.tally.total() as usize).sum();
+    let mut panels = Vec::new();
+    for (side, reading) in sides.iter().enumerate() {
+        for (index, one) in reading.summary.scenarios.iter().enumerate() {
+            let trials = reading.run.ledger.trials_of(&one.id);
+            let panel = |trial: &TrialRecord| {
+                Panel::of(anchor(side, index, trial.number), reading, trial, total)
+            };
+            panels.extend(trials.map(panel));
+        }
+    }
+    panels
+}

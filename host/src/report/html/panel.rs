@@ -1,0 +1,160 @@
+//! One trial's part of the page, cut to its share of the page's size.
+
+use serde::Serialize;
+
+use crate::evidence::{CheckOutcome, CheckRecord, Outcome, Role, TrialRecord};
+use crate::report::dossier::{Dossier, Passage, Voice, examined, hunks};
+use crate::report::finding::{difference, label, located};
+use crate::report::text::{clipped, counted, listed, printable};
+use crate::report::{Reading, wording};
+
+/// Characters of evidence for the whole page, and the least and most for one part of one trial.
+const PAGE: usize = 8 << 20;
+const LEAST: usize = 600;
+const MOST: usize = 400_000;
+/// About what the markup around one piece of text adds.
+const OVERHEAD: usize = 60;
+
+#[derive(Serialize)]
+pub(super) struct Panel {
+    anchor: String,
+    name: String,
+    outcome: Outcome,
+    expense: String,
+    notes: Vec<String>,
+    checks: Vec<Check>,
+    conversation: Vec<Said>,
+    programs: Vec<Said>,
+    files: Vec<File>,
+    command: String,
+}
+
+#[derive(Serialize)]
+struct Check {
+    outcome: CheckOutcome,
+    label: String,
+    place: String,
+    message: String,
+    diff: Vec<Lines>,
+    quotation: Option<String>,
+    examined: String,
+}
+
+#[derive(Serialize)]
+struct Said {
+    voice: Voice,
+    label: String,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct File {
+    label: String,
+    diff: Vec<Lines>,
+}
+
+/// Neighbouring lines of a diff that have the same colour.
+#[derive(Serialize)]
+struct Lines {
+    kind: &'static str,
+    text: String,
+}
+
+/// What is left of one part's share. No text takes more than half, so later ones still appear.
+struct Share(usize);
+
+impl Share {
+    fn take(&mut self, text: &str) -> String {
+        let text = clipped(&printable(text), (self.0 / 2).max(LEAST / 2)).into_owned();
+        self.0 = self.0.saturating_sub(text.len() + OVERHEAD);
+        text
+    }
+
+    /// The items that fit, and how many did not.
+    fn fit<T, U>(mut self, items: &[T], show: impl Fn(&mut Self, &T) -> U) -> (Vec<U>, usize) {
+        let shown = items.iter().map_while(|item| (self.0 > 0).then(|| show(&mut self, item)));
+        let shown: Vec<_> = shown.collect();
+        let left_out = items.len() - shown.len();
+        (shown, left_out)
+    }
+}
+
+impl Panel {
+    /// `total` is the number of trials on the page.
+    pub(super) fn of(anchor: String, reading: &Reading, trial: &TrialRecord, total: usize) -> Self {
+        let weight = if trial.outcome == Outcome::Pass { 1 } else { 4 };
+        let share = || Share((PAGE / total.max(1) * weight).clamp(LEAST, MOST));
+        let mut notes = Vec::from_iter(trial.reason.iter().map(|reason| share().take(reason)));
+        if !trial.refused.is_empty() {
+            notes.push(format!("the sandbox refused {}", listed(&trial.refused)));
+        }
+        let dossier = Dossier::of(&reading.run, trial).unwrap_or_else(|error| {
+            notes.push(format!("its evidence cannot be read: {error}"));
+            Dossier::default()
+        });
+        let said = |share: &mut Share, passage: &Passage| Said {
+            voice: passage.voice,
+            label: share.take(&passage.label),
+            text: share.take(&passage.text),
+        };
+        let (conversation, messages_left) = share().fit(&dossier.conversation(), said);
+        let (programs, commands_left) = share().fit(&dossier.programs(), said);
+        let (files, files_left) = share().fit(&dossier.diff, |share, file| {
+            let (label, hunks) = hunks(file);
+            File { label, diff: coloured(&share.take(hunks)) }
+        });
+        let parts = [(messages_left, "message"), (commands_left, "command"), (files_left, "file")];
+        for (count, noun) in parts.into_iter().filter(|(count, _)| *count > 0) {
+            notes.push(format!("this page leaves out the last {}", counted(count, noun)));
+        }
+        let mut checks: Vec<_> = trial.checks.iter().map(|one| check(one, share())).collect();
+        checks.sort_by_key(|check| check.outcome == CheckOutcome::Pass);
+        let control = reading.control().map(|label| format!(", control {label}"));
+        Self {
+            anchor,
+            name: format!("{}:{}", trial.scenario, trial.number),
+            outcome: trial.outcome,
+            expense: wording::expense(trial) + &control.unwrap_or_default(),
+            notes,
+            checks,
+            conversation,
+            programs,
+            files,
+            command: wording::show_command(
+                Some(&reading.run.manifest.id),
+                &trial.scenario,
+                trial.number,
+            ),
+        }
+    }
+}
+
+fn check(check: &CheckRecord, mut share: Share) -> Check {
+    let role = if check.role == Role::Requires { "requires " } else { "" };
+    Check {
+        outcome: check.outcome,
+        label: format!("{role}{}", label(check)),
+        place: check.place.to_string(),
+        message: share.take(&located(check)),
+        diff: coloured(&share.take(&difference(&check.details).join("\n"))),
+        quotation: check.quotation.as_deref().map(|quotation| share.take(quotation)),
+        examined: examined(check),
+    }
+}
+
+fn coloured(diff: &str) -> Vec<Lines> {
+    let mut groups = Vec::<Lines>::new();
+    for line in diff.lines() {
+        let kind = match line.chars().next() {
+            Some('+') => "added",
+            Some('-') => "removed",
+            Some(' ') => "same",
+            _ => "aside",
+        };
+        match groups.last_mut().filter(|last| last.kind == kind) {
+            Some(last) => last.text.extend([line, "\n"]),
+            None => groups.push(Lines { kind, text: format!("{line}\n") }),
+        }
+    }
+    groups
+}

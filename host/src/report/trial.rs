@@ -1,0 +1,124 @@
+//! One trial in full, for `show`.
+
+use std::io;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::dossier::{Dossier, Passage, Voice, examined, hunks};
+use super::finding::{difference, explanation, label};
+use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use super::text::{clipped, listed, name_of};
+use super::{json, print, print_json, wording};
+use crate::evidence::{CheckOutcome, CheckRecord, FORMAT, Read, Role, StoredRun, TrialRecord};
+
+/// What a tool or a command printed is cut here; `--json` has it whole.
+const PROGRAM_OUTPUT: usize = 4000;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    format: u32,
+    run: &'a str,
+    scenario: &'a str,
+    #[serde(flatten)]
+    trial: json::Trial<'a>,
+    /// For each check, in the same order.
+    examined: Vec<&'a [Read]>,
+    #[serde(flatten)]
+    dossier: Dossier,
+}
+
+pub fn print_trial(run: &StoredRun, trial: &TrialRecord, json: bool) -> io::Result<()> {
+    let dossier = Dossier::of(run, trial)?;
+    if json {
+        print_json(&Document {
+            format: FORMAT,
+            run: &run.manifest.id,
+            scenario: &trial.scenario,
+            trial: json::Trial::of(trial),
+            examined: trial.checks.iter().map(|check| check.reads.as_slice()).collect(),
+            dossier,
+        });
+    } else {
+        print(&text(run, trial, &dossier));
+    }
+    Ok(())
+}
+
+pub fn print_restored(run: &StoredRun, trial: &TrialRecord, dir: &Path, json: bool) {
+    let (id, dir) = (&run.manifest.id, dir.to_string_lossy());
+    if json {
+        print_json(&serde_json::json!({
+            "format": FORMAT, "run": id, "scenario": trial.scenario, "number": trial.number,
+            "restored": dir,
+        }));
+    } else {
+        let name = format!("{}:{}", trial.scenario, trial.number);
+        print(&paint(PLAIN, &format!("wrote the files that {name} of run {id} left to {dir}")));
+    }
+}
+
+fn text(run: &StoredRun, trial: &TrialRecord, dossier: &Dossier) -> String {
+    let outcome = name_of(trial.outcome).to_uppercase();
+    let mut lines = vec![format!(
+        "{}  {}  {}",
+        paint(style::of_outcome(trial.outcome).bold(), &outcome),
+        paint(BOLD, &format!("{}:{}", trial.scenario, trial.number)),
+        paint(DIM, &format!("run {}, {}", run.manifest.id, wording::expense(trial))),
+    )];
+    lines.extend(trial.reason.iter().map(|reason| paint(YELLOW, reason)));
+    if !trial.refused.is_empty() {
+        lines.push(paint(YELLOW, &format!("the sandbox refused {}", listed(&trial.refused))));
+    }
+    let mut changes = Vec::new();
+    for file in &dossier.diff {
+        let (label, hunks) = hunks(file);
+        changes.push(paint(BOLD, &label));
+        changes.extend(hunks.lines().map(|line| paint(style::of_diff_line(line), line)));
+    }
+    if changes.is_empty() && !dossier.transcript.turns.is_empty() {
+        changes.push(paint(DIM, "no file changed"));
+    }
+    let sections = [
+        ("Transcript", dossier.conversation().iter().flat_map(passage).collect()),
+        ("Commands", dossier.programs().iter().flat_map(passage).collect()),
+        ("Diff", changes),
+        ("Checks", trial.checks.iter().flat_map(check).collect()),
+    ];
+    for (heading, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
+        lines.push(format!("\n{}", paint(BOLD.underline(), heading)));
+        lines.extend(body.iter().map(|line| format!("  {line}")));
+    }
+    lines.join("\n")
+}
+
+fn passage(Passage { voice, label, text }: &Passage) -> Vec<String> {
+    let (tone, limit) =
+        if *voice == Voice::Program { (DIM, PROGRAM_OUTPUT) } else { (BOLD, usize::MAX) };
+    let text = clipped(text, limit);
+    // The bar keeps what an agent wrote from passing for our own lines.
+    let body = text.lines().map(|line| format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
+    [paint(tone, label)].into_iter().chain(body).collect()
+}
+
+fn check(check: &CheckRecord) -> Vec<String> {
+    let tone = match check.outcome {
+        CheckOutcome::Pass => GREEN,
+        CheckOutcome::Fail => RED.bold(),
+        CheckOutcome::Error | CheckOutcome::Skipped => YELLOW,
+    };
+    let role = if check.role == Role::Requires { "requires " } else { "" };
+    let heading = format!(
+        "{} {role}{}   {}",
+        paint(tone, &format!("{:7}", name_of(check.outcome))),
+        paint(PLAIN, &label(check)),
+        paint(DIM, &check.place.to_string()),
+    );
+    let mut body: Vec<_> = explanation(check).lines().map(|line| paint(PLAIN, line)).collect();
+    body.extend(
+        difference(&check.details).iter().map(|line| paint(style::of_diff_line(line), line)),
+    );
+    let examined = examined(check);
+    body.extend((!examined.is_empty()).then(|| paint(DIM, &format!("examined {examined}"))));
+    [heading].into_iter().chain(body.iter().map(|line| format!("        {line}"))).collect()
+}
