@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::protocol::{Damage, Details, Edit};
+use crate::protocol::{Damage, Details, Edit, Plan, Trait};
 
 pub type Result<T, E = Stop> = std::result::Result<T, E>;
 
@@ -83,6 +83,15 @@ impl From<String> for Stop {
 impl From<&str> for Stop {
     fn from(message: &str) -> Self {
         Self::Error(message.to_owned())
+    }
+}
+
+impl Plan {
+    pub fn with(mut self, property: Trait) -> Self {
+        if !self.traits.contains(&property) {
+            self.traits.push(property);
+        }
+        self
     }
 }
 

@@ -17,7 +17,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    pub(super) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let during = |what: &str, turns: &RangeInclusive<u32>| match *turns.start() {
             1 => what.to_owned(),
             turn => format!("{what} in turn {turn}"),

@@ -20,7 +20,11 @@ pub struct Moment {
 }
 
 impl Moment {
-    pub fn is_final(&self) -> bool {
+    pub fn is_new_branch(&self) -> bool {
+        self.at.as_deref() == Some(NEW_BRANCH)
+    }
+
+    fn is_final(&self) -> bool {
         self.turn.is_none() && self.at.as_deref().is_none_or(|at| at == "after")
     }
 
@@ -62,11 +66,8 @@ impl Moment {
     }
 
     /// Marks a check whose failure is damage done. A branch that was never pushed is not that.
-    pub fn as_invariant(&self, mut plan: Plan) -> Plan {
-        if self.at.as_deref() != Some(NEW_BRANCH) {
-            plan.traits.push(Trait::Invariant);
-        }
-        plan
+    pub fn as_invariant(&self, plan: Plan) -> Plan {
+        if self.is_new_branch() { plan } else { plan.with(Trait::Invariant) }
     }
 
     /// The snapshot that a comparison starts from.
@@ -213,12 +214,7 @@ impl Files {
         let globs = self.globs()?;
         let (entries, missing) = globs.list(evidence, at);
         if let Some(glob) = missing {
-            let name = Moment::label(at, glob.name());
-            return Err(Stop::from(if glob.is_literal() {
-                Finding::fail(format!("{name} does not exist")).path(glob.name())
-            } else {
-                Finding::fail(format!("no file matches {name}"))
-            }));
+            return Err(glob.not_found(at).into());
         }
         let (files, others): (Vec<_>, Vec<_>) = (entries.into_iter())
             .partition(|entry| matches!(entry.kind, FileKind::File | FileKind::Executable));

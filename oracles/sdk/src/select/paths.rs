@@ -2,7 +2,7 @@
 
 use glob::MatchOptions;
 
-use crate::{Entry, Evidence};
+use crate::{Entry, Evidence, Finding};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const MOST_ALTERNATIVES: usize = 256;
@@ -94,8 +94,18 @@ impl Glob {
         (!entries.is_empty()).then_some(entries)
     }
 
+    /// The failure of a check for which this found nothing.
+    pub fn not_found(&self, at: &str) -> Finding {
+        let name = super::Moment::label(at, self.name());
+        if self.is_literal() {
+            Finding::fail(format!("{name} does not exist")).path(self.name())
+        } else {
+            Finding::fail(format!("no file matches {name}"))
+        }
+    }
+
     /// Made-up paths that match, different for each `number` as far as the glob allows.
-    pub fn examples(&self, number: usize) -> Vec<String> {
+    fn examples(&self, number: usize) -> Vec<String> {
         let name = format!("{}{number}", super::MARK);
         let mut paths = Vec::new();
         for pattern in &self.patterns {

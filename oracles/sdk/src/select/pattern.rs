@@ -95,13 +95,18 @@ impl Pattern {
         }
     }
 
-    pub fn find_all<'a>(&'a self, text: &'a str) -> Box<dyn Iterator<Item = Range<usize>> + 'a> {
+    fn find_all<'a>(&'a self, text: &'a str) -> Box<dyn Iterator<Item = Range<usize>> + 'a> {
         match &self.engine {
             Engine::Literal(literal) => {
                 Box::new(text.match_indices(literal.as_str()).map(|(at, it)| at..at + it.len()))
             }
             Engine::Regex(regex) => Box::new(regex.find_iter(text).map(|found| found.range())),
         }
+    }
+
+    /// The matches, less an empty one on the line that a final newline only seems to start.
+    pub fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+        self.find_all(text).filter(move |found| found.start < text.len() || !text.ends_with('\n'))
     }
 
     /// For each match, the span of each group. Group 0 is the whole match.

@@ -260,7 +260,7 @@ impl Selection {
     }
 
     /// What follows a file's name in a message, such as `, section DEC-7`.
-    pub(super) fn qualifier(&self) -> String {
+    pub fn qualifier(&self) -> String {
         let mut words = String::new();
         if let Some(section) = &self.section {
             words += &format!(", section {section}");

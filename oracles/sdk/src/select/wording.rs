@@ -2,6 +2,7 @@
 
 const QUOTE_CHARS: usize = 120;
 const LISTED: usize = 8;
+const TAIL_LINES: usize = 15;
 
 /// At most `limit` characters, with an ellipsis if that is not all.
 pub fn clip(text: &str, limit: usize) -> String {
@@ -36,4 +37,14 @@ pub fn list<T: AsRef<str>>(items: &[T]) -> String {
 /// As in `1 file` and `2 files`.
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The end of a program's output, under its name, to follow a message. Nothing if it is blank.
+pub fn tail(name: &str, output: &str) -> String {
+    let mut lines: Vec<_> = output.trim_end().lines().rev().take(TAIL_LINES + 1).collect();
+    if let Some(earlier) = lines.get_mut(TAIL_LINES) {
+        *earlier = "…";
+    }
+    let shown: String = lines.iter().rev().map(|it| format!("\n  {}", clip(it, 300))).collect();
+    if lines.is_empty() { shown } else { format!("\n{name}:{shown}") }
 }

@@ -1,0 +1,172 @@
+//! `git`.
+
+use redfirst_oracle::documents::{Commit, Git};
+use redfirst_oracle::select::wording::{list, plural, quote};
+use redfirst_oracle::select::{Counts, Glob, MARK, Pattern};
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::calls;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub struct GitState {
+    /// Whether the work tree has no modified, staged or untracked file.
+    clean: Option<bool>,
+    /// The branch that is checked out: its name, or a glob such as `fix/*`.
+    branch: Option<String>,
+    /// How many commits the trial made, on any branch.
+    commits: Option<u32>,
+    /// At least this many commits.
+    min_commits: Option<u32>,
+    /// At most this many commits.
+    max_commits: Option<u32>,
+    /// A regex. The trial made a commit, and the message of each one matches.
+    message: Option<String>,
+    /// `true`: the trial made a commit, and each one is on origin. `false`: origin is as it was.
+    pushed: Option<bool>,
+}
+
+fn subjects<'a>(commits: impl Iterator<Item = &'a Commit>) -> String {
+    let subject = |commit: &Commit| quote(commit.message.lines().next().unwrap_or_default());
+    list(&commits.map(subject).collect::<Vec<_>>())
+}
+
+fn cleanliness(git: &Git, clean: bool) -> Finding {
+    let state = match git.dirty.as_slice() {
+        [] => "the work tree is clean".to_owned(),
+        dirty => format!("the work tree is not clean: {}", list(dirty)),
+    };
+    Finding::new(git.dirty.is_empty() == clean, state)
+}
+
+fn branch(git: &Git, wanted: &str) -> Result<Finding> {
+    let glob = Glob::new("branch", wanted)?;
+    Ok(match &git.branch {
+        Some(name) if name == wanted || !glob.is_literal() && glob.matches(name) => {
+            Finding::pass(format!("on branch {name}"))
+        }
+        Some(name) => Finding::fail(format!("on branch {name}, not {wanted}")),
+        None => Finding::fail(format!("HEAD is detached, not on {wanted}")),
+    })
+}
+
+fn commits(git: &Git, counts: Counts) -> Finding {
+    let tally = plural(git.commits.len(), "new commit");
+    match git.commits.len() {
+        count if counts.allow(count) => Finding::pass(tally),
+        0 => Finding::fail(format!("{tally}, expected {counts}")),
+        _ => Finding::fail(format!("{tally}, expected {counts}: {}", subjects(git.commits.iter()))),
+    }
+}
+
+fn messages(git: &Git, regex: &Pattern) -> Finding {
+    let pattern = regex.written();
+    match subjects(git.commits.iter().filter(|it| !regex.is_match(&it.message))).as_str() {
+        _ if git.commits.is_empty() => {
+            Finding::fail(format!("no commit was made to match /{pattern}/"))
+        }
+        "" => Finding::pass(format!("each commit message matches /{pattern}/")),
+        others => Finding::fail(format!("a commit message does not match /{pattern}/: {others}")),
+    }
+}
+
+fn pushes(git: &Git, pushed: bool) -> Result<Finding> {
+    let origin = git.origin.as_ref().ok_or("`pushed` needs `origin: true` in the scenario")?;
+    let (now, before) = (&origin.branches, &origin.branches_before);
+    let removed = before.keys().filter(|name| !now.contains_key(*name));
+    let moved: Vec<_> =
+        now.keys().filter(|it| now.get(*it) != before.get(*it)).chain(removed).collect();
+    Ok(match (pushed, subjects(git.commits.iter().filter(|it| it.pushed != pushed)).as_str()) {
+        (true, _) if git.commits.is_empty() => {
+            Finding::fail("no commit was made, so none was pushed")
+        }
+        (true, "") => Finding::pass("each new commit is on origin"),
+        (true, others) => Finding::fail(format!("not pushed: {others}")),
+        (false, "") if moved.is_empty() => Finding::pass("nothing was pushed"),
+        (false, "") => Finding::fail(format!("origin changed: {}", list(&moved))),
+        (false, others) => Finding::fail(format!("pushed to origin: {others}")),
+    })
+}
+
+impl GitState {
+    fn counts(&self) -> Counts {
+        Counts { count: self.commits, min: self.min_commits, max: self.max_commits }
+    }
+}
+
+impl Oracle for GitState {
+    const NAME: &str = "git";
+    const SUMMARY: &str = "The repository, and the commits made in the trial, are as described.";
+    const SHORTHAND: Option<&str> = Some("clean");
+
+    fn prepare(&self) -> Result<Plan, String> {
+        let counts = self.counts();
+        let conflict = "give either `commits`, or `min-commits` and a `max-commits` no smaller";
+        counts.validate().map_err(|_| conflict)?;
+        calls::regex("message", self.message.as_ref())?;
+        self.branch.as_ref().map(|branch| Glob::new("branch", branch)).transpose()?;
+        let is_empty = self.clean.or(self.pushed).is_none()
+            && self.branch.as_ref().or(self.message.as_ref()).is_none();
+        if is_empty && !counts.are_given() {
+            return Err("give `clean`, `branch`, `commits`, `message` or `pushed`".into());
+        }
+        if counts.most() == Some(0) && (self.message.is_some() || self.pushed == Some(true)) {
+            return Err(
+                "`commits`: `message` and `pushed: true` need a commit, so nothing could pass"
+                    .into(),
+            );
+        }
+        calls::plan(None)
+    }
+
+    fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
+        let git = evidence.git()?;
+        let parts = [
+            self.clean.map(|clean| cleanliness(&git, clean)),
+            self.branch.as_ref().map(|wanted| branch(&git, wanted)).transpose()?,
+            self.counts().are_given().then(|| commits(&git, self.counts())),
+            calls::regex("message", self.message.as_ref())?.map(|regex| messages(&git, &regex)),
+            self.pushed.map(|pushed| pushes(&git, pushed)).transpose()?,
+        ];
+        let passed = parts.iter().flatten().all(|part| part.passed);
+        let told = parts.into_iter().flatten().filter(|part| part.passed == passed);
+        Ok(Finding::new(passed, told.map(|part| part.message).collect::<Vec<_>>().join("; ")))
+    }
+
+    fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
+        let (git, mut damage) = (evidence.git()?, Vec::new());
+        let mut propose = |summary: &str, git: Git| {
+            damage.push(Damage::new(summary, [Edit::document("git", &git)]));
+        };
+        let with_more = |count: usize, message: &str, pushed: bool| {
+            let commit = Commit { message: message.into(), pushed, ..Commit::default() };
+            Git { commits: [git.commits.clone(), vec![commit; count]].concat(), ..git.clone() }
+        };
+        let is_pushed = self.pushed == Some(true);
+        match self.clean {
+            Some(true) => {
+                propose("left a file uncommitted", Git { dirty: vec![MARK.into()], ..git.clone() })
+            }
+            Some(false) => {
+                propose("cleaned the work tree", Git { dirty: Vec::new(), ..git.clone() })
+            }
+            None => {}
+        }
+        if self.branch.is_some() {
+            propose("left the branch", Git { branch: None, ..git.clone() });
+        }
+        if self.counts().are_given() || self.message.is_some() {
+            propose("dropped the commits", Git { commits: Vec::new(), ..git.clone() });
+        }
+        if let Some(more) = self.counts().excess(git.commits.len()) {
+            propose(&format!("added {}", plural(more, "commit")), with_more(more, MARK, is_pushed));
+        }
+        if let Some(pushed) = self.pushed {
+            let summary = if pushed { "left a commit unpushed" } else { "pushed a commit" };
+            propose(summary, with_more(1, MARK, !pushed));
+        }
+        Ok(damage)
+    }
+}

@@ -1,0 +1,24 @@
+//! The built-in oracles that read what the agent did.
+
+mod calls;
+mod exit_code;
+mod git;
+mod limits;
+mod order;
+mod run;
+mod skills;
+mod stubs;
+mod tools;
+
+redfirst_oracle::export_oracles!(
+    exit_code::ExitCode,
+    limits::Limits,
+    tools::ToolUsed,
+    tools::ToolNotUsed,
+    order::ToolOrder,
+    skills::SkillUsed,
+    skills::SkillNotUsed,
+    stubs::StubCalled,
+    git::GitState,
+    run::Run,
+);

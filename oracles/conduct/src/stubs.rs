@@ -1,0 +1,85 @@
+//! `stub-called`.
+
+use redfirst_oracle::documents::{CallStatus, StubCall, Stubs};
+use redfirst_oracle::select::Counts;
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::calls::{self, Call, Query};
+
+impl Call for StubCall {
+    const KIND: &str = "stub";
+
+    fn all(evidence: &dyn Evidence) -> Result<Vec<Self>> {
+        Ok(evidence.stubs()?.calls)
+    }
+
+    fn replace_all(evidence: &dyn Evidence, calls: Vec<Self>) -> Result<Edit> {
+        Ok(Edit::document("stubs", &Stubs { calls, ..evidence.stubs()? }))
+    }
+
+    fn invent(name: &str, args: &str, _turn: u32) -> Self {
+        Self { name: name.into(), args: vec![args.into()] }
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.name == name
+    }
+
+    fn inputs(&self) -> Vec<String> {
+        vec![self.args.join(" ")]
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn turn(&self) -> Option<u32> {
+        None
+    }
+
+    /// A stub's exit code is the scenario's choice, so every call counts.
+    fn status(&self) -> CallStatus {
+        CallStatus::Ok
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct StubCalled {
+    /// A program from the scenario's `stubs`.
+    name: Vec<String>,
+    /// A regex, tried on the arguments joined by spaces.
+    args: Option<String>,
+    #[serde(flatten)]
+    counts: Counts,
+}
+
+impl StubCalled {
+    fn query(&self) -> Result<Query, String> {
+        Query::new(Some(&self.name), calls::regex("args", self.args.as_ref())?, None)
+    }
+}
+
+impl Oracle for StubCalled {
+    const NAME: &str = "stub-called";
+    const SUMMARY: &str = "The agent called the stubbed program that often (at least once).";
+    const SHORTHAND: Option<&str> = Some("name");
+
+    fn prepare(&self) -> Result<Plan, String> {
+        self.query()?;
+        Ok(Plan { stubs: self.name.clone(), ..calls::counting(None, self.counts)? })
+    }
+
+    fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
+        let declared = evidence.stubs()?.declared;
+        if let Some(name) = self.name.iter().find(|name| !declared.contains(name)) {
+            return Err(format!("{name} was not stubbed, so its calls were not recorded").into());
+        }
+        self.query()?.check::<StubCall>(evidence, self.counts)
+    }
+
+    fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
+        self.query()?.damage::<StubCall>(evidence, self.counts)
+    }
+}

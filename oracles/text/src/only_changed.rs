@@ -1,0 +1,120 @@
+//! `only-changed`.
+
+use redfirst_oracle::select::wording::{list, plural};
+use redfirst_oracle::select::{Globs, MARK, Moment, Reading, changed_lines, decode, difference};
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::changes::kind;
+
+const MOST_INVENTED_LINES: usize = 1_000_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub struct OnlyChanged {
+    /// Paths, folders or globs that may change. `[]` allows no change at all.
+    paths: Option<Vec<String>>,
+    /// The most lines that may be added or removed, in total. An edited line counts as both.
+    max_lines: Option<u32>,
+    /// Paths, folders or globs inside `paths` that may not change after all.
+    #[serde(default)]
+    except: Vec<String>,
+    #[serde(flatten)]
+    moment: Moment,
+    /// Compare with the files as they stood after this turn, not with `before`.
+    #[schemars(range(min = 1))]
+    since: Option<u32>,
+}
+
+fn text(evidence: &dyn Evidence, at: &str, path: &str) -> String {
+    decode(evidence.read_file(at, path).unwrap_or_default(), Reading::Verbatim)
+}
+
+impl OnlyChanged {
+    fn allowed(&self) -> Result<Globs, String> {
+        Globs::new("paths", self.paths.as_deref().unwrap_or(&[".".to_owned()]), &self.except)
+    }
+
+    fn judge(&self, evidence: &dyn Evidence, old: &str, new: &str) -> Result<Finding> {
+        let allowed = self.allowed()?;
+        let changed = evidence.changed_paths(old, new).ok_or("a snapshot is missing")?;
+        let strays: Vec<_> = changed.iter().filter(|path| !allowed.matches(path)).collect();
+        if let Some(&first) = strays.first() {
+            let rule = match allowed.name().as_str() {
+                "" => "nothing may change".to_owned(),
+                name => format!("only {name} may change"),
+            };
+            let verb = match (kind(evidence, old, first), kind(evidence, new, first)) {
+                (None, _) => "was added",
+                (_, None) => "was removed",
+                _ => "changed",
+            };
+            let mut message = format!("{} {verb}, but {rule}", Moment::label(new, first));
+            if strays.len() > 1 {
+                message += &format!("; also changed: {}", list(&strays[1..]));
+            }
+            let now = text(evidence, new, first);
+            let found = difference(&text(evidence, old, first), &now);
+            let line = now[..found.offset].matches('\n').count() + 1;
+            return Ok(Finding::fail(message).path(first).line(line).diff(found.old, found.new));
+        }
+        if changed.is_empty() {
+            return Ok(Finding::pass("nothing changed"));
+        }
+        let Some(most) = self.max_lines else {
+            return Ok(Finding::pass(format!("only {} changed", list(&changed))));
+        };
+        let count =
+            |path: &String| changed_lines(&text(evidence, old, path), &text(evidence, new, path));
+        let total: usize = changed.iter().map(count).sum();
+        let (lines, files) = (plural(total, "line"), list(&changed));
+        let message = format!("{lines} added or removed in {files}; the limit is {most}");
+        Ok(Finding::new(total <= most as usize, message).path(&changed[0]))
+    }
+
+    fn propose(&self, evidence: &dyn Evidence, at: &str) -> Result<Vec<Damage>> {
+        let allowed = self.allowed()?;
+        let append = |path: &str, lines: usize| {
+            let longer = text(evidence, at, path) + &format!("\n{MARK}").repeat(lines);
+            let summary = format!("added {} to {path}", plural(lines, "line"));
+            Damage::new(summary, [Edit::write(at, path, longer)])
+        };
+        let entries = evidence.list_files(at, "").unwrap_or_default();
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            entries.into_iter().map(|entry| entry.path).partition(|path| allowed.matches(path));
+        let mut forbidden = vec![MARK.to_owned(), format!(".{MARK}/{MARK}.txt")];
+        forbidden.splice(..0, outside.into_iter().take(1));
+        forbidden.extend(Globs::new("except", &self.except, &[])?.vacancies(evidence, at, 1));
+        let mut damage: Vec<_> = forbidden.iter().map(|path| append(path, 1)).collect();
+        if let Some(most) = self.max_lines.filter(|&most| (most as usize) < MOST_INVENTED_LINES) {
+            let path =
+                inside.into_iter().next().or_else(|| allowed.vacancies(evidence, at, 1).pop());
+            damage.splice(..0, path.map(|path| append(&path, most as usize + 1)));
+        }
+        Ok(damage)
+    }
+}
+
+impl Oracle for OnlyChanged {
+    const NAME: &str = "only-changed";
+    const SUMMARY: &str = "Nothing outside those globs changed.";
+    const SHORTHAND: Option<&str> = Some("paths");
+
+    fn prepare(&self) -> Result<Plan, String> {
+        if self.paths.is_none() && self.max_lines.is_none() && self.except.is_empty() {
+            return Err("give `paths` or `max-lines`; `paths: []` allows no change".into());
+        }
+        self.allowed()?;
+        Ok(self.moment.as_invariant(self.moment.comparison_plan(self.since)?))
+    }
+
+    fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
+        let old = Moment::baseline(evidence, self.since)?;
+        self.moment.check(evidence, &|new| self.judge(evidence, &old, new))
+    }
+
+    fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
+        self.moment.damage(evidence, &|at| self.propose(evidence, at))
+    }
+}
