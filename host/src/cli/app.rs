@@ -31,6 +31,9 @@ enum Command {
     #[command(after_help = "Examples:\n  redfirst compare baseline latest\n  \
         redfirst compare on-sonnet on-haiku --across-models")]
     Compare(super::compare::Args),
+    /// List the scenarios, or past runs
+    #[command(after_help = "Examples:\n  redfirst list\n  redfirst list --runs")]
+    List(super::list::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -40,6 +43,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Show(args) => super::show::execute(args, globals),
         Command::Report(args) => super::report::execute(args, globals),
         Command::Compare(args) => super::compare::execute(args, globals),
+        Command::List(args) => super::list::execute(args, globals),
         Command::Completions { .. } => Ok(Exit::NothingRun),
     }
 }

@@ -4,6 +4,7 @@ mod app;
 mod compare;
 mod exit;
 mod globals;
+mod list;
 mod mistakes;
 mod report;
 mod show;
