@@ -14,6 +14,7 @@ const PREFIX: &str = "redfirst-scratch-";
 const RANDOM_LETTERS: usize = 10;
 
 /// Locked while it lives, and removed when dropped.
+#[derive(Debug)]
 pub struct Scratch {
     path: PathBuf,
     dir: Dir,

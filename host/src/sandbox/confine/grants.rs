@@ -79,7 +79,13 @@ impl Grants {
         }
         never.retain(|path| path.to_str().is_some());
         let hidden = never.iter().chain([&places.project]);
-        common.rules.extend(hidden.map(|path| (path.clone(), Access::Hidden)));
+        let hidden = hidden.map(|path| (path.clone(), Access::Hidden));
+        // A package manager's links make thousands of rules that say nothing new, so they are
+        // dropped once. What is hidden may come to matter under a policy, and is put back.
+        common.rules.extend(hidden.clone().chain(home.clone().map(|home| (home, Access::Hidden))));
+        let mut common = common.simplified();
+        common.rules.retain(|_, access| *access != Access::Hidden);
+        common.rules.extend(hidden);
         common.project = places.project;
         Self { common, home, never, toolchains }
     }
@@ -132,4 +138,52 @@ pub fn closed_to_others(path: &Path) -> Option<PathBuf> {
     let on_the_way = links.keys().chain([&real]).flat_map(|path| path.ancestors());
     let closed = on_the_way.filter(|path| path.metadata().is_ok_and(|it| it.mode() & 0o001 == 0));
     closed.last().map(PathBuf::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn files_closed_to_others_are_secrets_if_they_are_roots() {
+        let etc = tempfile::tempdir().unwrap();
+        fs::create_dir(etc.path().join("ssh")).unwrap();
+        for (name, mode) in [("ssh", 0o755), ("ssh/key", 0o600), ("ssh/key.pub", 0o644)] {
+            let _ = fs::write(etc.path().join(name), "x");
+            fs::set_permissions(etc.path().join(name), fs::Permissions::from_mode(mode)).unwrap();
+        }
+        let mut found = Vec::new();
+        find_roots_secrets(etc.path(), &mut found);
+        let key = rustix::process::geteuid().is_root().then(|| etc.path().join("ssh/key"));
+        assert_eq!(found, key.as_slice());
+    }
+
+    #[test]
+    fn a_policy_gets_what_it_names_less_what_is_hidden_in_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let at = |name: &str| root.join(name);
+        for name in ["up/project/tools", "up/cache", "temp/trial", "private"] {
+            fs::create_dir_all(at(name)).unwrap();
+        }
+        symlink(at("private"), at("temp/trial/planted")).unwrap();
+        let (temp, hidden) = (vec![at("temp")], vec![at("up/cache")]);
+        let places = Places { project: at("up/project"), home: None, temp, hidden };
+        let read = ["up", "up/project/tools", "up/cache", "temp", "temp/trial/planted"].map(at);
+        let policy = Policy { read: read.into(), write: vec![at("temp/trial")], hosts: vec![] };
+        let view = Grants::new(places, Toolchains::default()).view(&policy, &[]);
+        for (name, access) in [
+            ("up/sibling", Access::Read),
+            ("up/project/checks", Access::Hidden),
+            ("up/project/tools/x", Access::Read),
+            ("up/cache/x", Access::Hidden),
+            ("temp/other-trial", Access::Hidden),
+            ("temp/trial/x", Access::Write),
+            ("private", Access::Hidden),
+        ] {
+            assert_eq!(view.access(&at(name)), access, "{name}");
+        }
+    }
 }

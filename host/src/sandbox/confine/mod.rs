@@ -9,6 +9,7 @@ mod cancel;
 mod control;
 mod grants;
 mod launch;
+mod locate;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod platform;

@@ -7,11 +7,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::grants::{Grants, Places};
+use super::grants::{Grants, Places, closed_to_others};
 use super::platform::{self, BACKENDS};
 use super::toolchains::Toolchains;
 use super::{Backend, Bounds, Cancel, Launch, Policy, Sandbox};
 use crate::diagnostic::Diagnostic;
+use crate::files::Scratch;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -75,9 +76,15 @@ fn first_working(backend: Backend, grants: &Grants, binary: &Path) -> io::Result
 }
 
 fn try_out(sandbox: &Sandbox) -> io::Result<()> {
-    let folder = tempfile::Builder::new().prefix("redfirst-probe-").tempdir()?;
-    let root = folder.path().canonicalize()?;
-    fs::set_permissions(&root, Permissions::from_mode(0o711))?;
+    let folder = Scratch::new()?;
+    let root = folder.path();
+    fs::set_permissions(root, Permissions::from_mode(0o711))?;
+    if let Some(((uid, _), closed)) = sandbox.owner().zip(closed_to_others(root)) {
+        return Err(io::Error::other(format!(
+            "agents run as uid {uid} here, to which {} is closed, so TMPDIR must be elsewhere",
+            closed.display()
+        )));
+    }
     let (allowed, denied) = (root.join("allowed"), root.join("denied"));
     // Both belong to the confined user, so that only the sandbox can make the difference.
     for side in [&allowed, &denied] {

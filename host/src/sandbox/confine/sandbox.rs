@@ -3,23 +3,24 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Permissions};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-
-use tempfile::TempDir;
 
 use super::backend::Enforced;
 use super::control::{Network, Order};
 use super::grants::{Grants, closed_to_others};
 use super::platform::Method;
 use super::proxy::Allowed;
-use super::toolchains::installation_of;
 use super::view::{Access, View};
-use super::{Backend, Bounds, Finished, Launch, Policy, Running, supervisor};
-use crate::diagnostic::Diagnostic;
+use super::{Backend, Bounds, Ending, Finished, Launch, Policy, Running, supervisor};
+use crate::files::Scratch;
+
+/// What a shell exits with when it cannot start a program.
+const CANNOT_EXECUTE: i32 = 126;
+const NOT_FOUND: i32 = 127;
 
 #[derive(Debug)]
 pub struct Sandbox {
@@ -29,7 +30,7 @@ pub struct Sandbox {
     search_path: OsString,
     binary: PathBuf,
     /// Made on first use, and only if the unprivileged uid cannot reach `binary`.
-    binary_copy: OnceLock<Option<(TempDir, PathBuf)>>,
+    binary_copy: OnceLock<Option<(Scratch, PathBuf)>>,
 }
 
 impl Sandbox {
@@ -70,27 +71,17 @@ impl Sandbox {
         self.grants.toolchains.env.clone().into_iter().collect()
     }
 
-    /// The program that confined code would start by this name or absolute path.
-    pub fn locate(&self, program: &str, policy: &Policy) -> Result<PathBuf, Diagnostic> {
-        let view = self.view(policy);
-        let mut first_obstacle = None;
-        for candidate in self.candidates(program) {
-            match self.reach(&candidate, &view).and_then(|()| self.interpret(&candidate, &view)) {
-                Ok(()) => return Ok(candidate),
-                Err(obstacle) => first_obstacle = first_obstacle.or(Some(obstacle)),
-            }
-        }
-        Err(first_obstacle.unwrap_or_else(|| {
-            Diagnostic::new(format!("cannot find the program `{program}`"))
-                .remedy("install it and put its folder on PATH, or name it by its full path")
-        }))
-    }
-
     /// Returns when the program has exited and all that it started is dead.
     pub fn run(&self, launch: &Launch, stdin: &[u8], bounds: &Bounds) -> io::Result<Finished> {
         let mut running = self.spawn(launch, bounds)?;
         running.send(stdin);
-        Ok(running.wait(None))
+        let mut finished = running.wait(None);
+        if let Ending::Exited(CANNOT_EXECUTE | NOT_FOUND) = finished.ending
+            && let Some(obstacle) = self.explain(&finished.stderr, &launch.policy)
+        {
+            finished.stderr.extend(format!("redfirst: {obstacle}\n").bytes());
+        }
+        Ok(finished)
     }
 
     pub fn spawn(&self, launch: &Launch, bounds: &Bounds) -> io::Result<Running> {
@@ -128,7 +119,7 @@ impl Sandbox {
         Running::start(command, &order, allowed, bounds)
     }
 
-    fn view(&self, policy: &Policy) -> View {
+    pub(super) fn view(&self, policy: &Policy) -> View {
         if self.method.is_none() {
             return View { rules: [("/".into(), Access::Write)].into(), ..View::default() };
         }
@@ -147,54 +138,10 @@ impl Sandbox {
         };
         path.split(':').filter(|entry| !is_hidden(Path::new(entry))).collect::<Vec<_>>().join(":")
     }
-
-    fn candidates(&self, program: &str) -> Vec<PathBuf> {
-        let mut paths = match program.contains('/') {
-            true => vec![PathBuf::from(program)],
-            false => self.grants.toolchains.search.iter().map(|it| it.join(program)).collect(),
-        };
-        paths.retain(|path| path.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0));
-        paths
-    }
-
-    fn reach(&self, program: &Path, view: &View) -> Result<(), Diagnostic> {
-        let mut links = Default::default();
-        let real = super::view::resolve(program, &mut links).unwrap_or_else(|| program.into());
-        let hidden_link = links
-            .keys()
-            .find(|link| view.access(link) == Access::Hidden && !view.links.contains_key(*link));
-        let hidden_file = (view.access(&real) == Access::Hidden).then_some(&real);
-        let shown = program.display();
-        if let Some(hidden) = hidden_file.or(hidden_link) {
-            let missing = installation_of(hidden).display();
-            return Err(Diagnostic::new(format!("{shown} is out of the sandbox's reach"))
-                .remedy(format!("add `expose = [\"{missing}\"]` to the agent")));
-        }
-        let Some((uid, _)) = self.owner() else { return Ok(()) };
-        let Some(closed) = closed_to_others(program) else { return Ok(()) };
-        let closed = closed.display();
-        Err(Diagnostic::new(format!(
-            "agents run as uid {uid} here, to which {closed} is closed, so {shown} cannot start"
-        ))
-        .remedy(format!("run `chmod o+x {closed}`, or install the program under /usr/local")))
-    }
-
-    /// A script is of no use without the program on its `#!` line.
-    fn interpret(&self, script: &Path, view: &View) -> Result<(), Diagnostic> {
-        let mut start = Vec::new();
-        let _ = fs::File::open(script).and_then(|file| file.take(256).read_to_end(&mut start));
-        let start = String::from_utf8_lossy(&start);
-        let line = start.strip_prefix("#!").and_then(|rest| rest.lines().next());
-        let mut words = line.unwrap_or_default().split_whitespace();
-        let is_name = |word: &&str| !word.ends_with("/env") && !word.starts_with('-');
-        let candidates = words.find(is_name).map(|name| self.candidates(name)).unwrap_or_default();
-        let attempts = candidates.iter().map(|interpreter| self.reach(interpreter, view));
-        attempts.reduce(|first, next| if next.is_ok() { next } else { first }).unwrap_or(Ok(()))
-    }
 }
 
-fn copy_for_everyone(binary: &Path) -> io::Result<(TempDir, PathBuf)> {
-    let folder = tempfile::Builder::new().prefix("redfirst-program-").tempdir()?;
+fn copy_for_everyone(binary: &Path) -> io::Result<(Scratch, PathBuf)> {
+    let folder = Scratch::new()?;
     fs::set_permissions(folder.path(), Permissions::from_mode(0o755))?;
     let copy = folder.path().join("redfirst");
     if binary.metadata()?.mode() & 0o005 != 0o005 || fs::hard_link(binary, &copy).is_err() {

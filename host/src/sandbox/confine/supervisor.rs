@@ -1,11 +1,13 @@
 //! The mode of this binary that starts one program, confined, and ends all that it started.
 
 use std::io::{self, Read};
+use std::mem::MaybeUninit;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
+use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -30,11 +32,12 @@ pub fn run_if_helper() -> Option<ExitCode> {
 }
 
 fn supervise() -> io::Result<()> {
+    mask_signals(libc::SIG_BLOCK);
     close_inherited_descriptors()?;
     let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (order, mut descriptors) = control::receive::<Order>(&control)?;
     let stdin = descriptors.pop().ok_or_else(|| io::Error::other("no stdin was sent"))?;
-    let (program, sockets) = match start(order, stdin) {
+    let (program, sockets) = match start(order, stdin, &control) {
         Ok(started) => started,
         Err(error) => return control::send(&control, &Report::Failed(error.to_string()), &[]),
     };
@@ -55,25 +58,37 @@ fn close_inherited_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-fn start(mut order: Order, stdin: OwnedFd) -> io::Result<(Pid, Vec<OwnedFd>)> {
+fn start(
+    mut order: Order,
+    stdin: OwnedFd,
+    control: &UnixStream,
+) -> io::Result<(Pid, Vec<OwnedFd>)> {
     if let Some(method) = &order.method {
         method.enter(&order.view)?;
     }
     platform::become_supervisor()?;
+    // Threads start before the program's filter is made, so that it can shield them too.
+    let lifeline = hold_lifeline(control)?;
     let (sockets, ports) = open_network(&mut order)?;
     let mut command = match &order.method {
         Some(method) => method.confine(&order.program, &order.view, &ports)?,
         None => Command::new(&order.program),
     };
     command.args(&order.args).env_clear().envs(&order.env).current_dir(&order.cwd).stdin(stdin);
-    // SAFETY: the closure only makes a system call. A session of its own leaves the program no
-    // terminal to type into.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+    let detach = || {
+        mask_signals(libc::SIG_UNBLOCK);
+        // A session of its own leaves the program no terminal to type into.
+        Ok(setsid().map(drop)?)
+    };
+    // SAFETY: the closure only makes system calls.
+    unsafe { command.pre_exec(detach) };
     let child = command.spawn().map_err(|error| {
         let (program, cwd) = (order.program.display(), order.cwd.display());
         io::Error::other(format!("cannot start {program} in {cwd}: {error}"))
     })?;
-    Ok((Pid::from_child(&child), sockets))
+    let program = Pid::from_child(&child);
+    let _ = lifeline.send(program);
+    Ok((program, sockets))
 }
 
 /// Listens inside the sandbox, for the host to answer from outside. Returns the sockets that
@@ -107,13 +122,18 @@ fn connect_inward(requests: &UnixStream) -> io::Result<()> {
     }
 }
 
-/// Returns the program's wait status. It is killed when the host stops talking or dies.
-fn watch(control: &UnixStream, program: Pid, sockets: Vec<OwnedFd>) -> io::Result<i32> {
-    let mut lifeline = control.try_clone()?;
+/// Kills the program, once it is told which, when the host stops talking or dies.
+fn hold_lifeline(control: &UnixStream) -> io::Result<Sender<Pid>> {
+    let (mut lifeline, (sender, program)) = (control.try_clone()?, channel());
     thread::Builder::new().spawn(move || {
         let _ = lifeline.read_to_end(&mut Vec::new());
-        let _ = kill_process(program, Signal::KILL);
+        program.recv().map(|program| kill_process(program, Signal::KILL))
     })?;
+    Ok(sender)
+}
+
+/// Returns the program's wait status.
+fn watch(control: &UnixStream, program: Pid, sockets: Vec<OwnedFd>) -> io::Result<i32> {
     let group = (!rustix::process::getpid().is_init()).then_some(program.as_raw_pid());
     let lent: Vec<_> = sockets.iter().map(AsFd::as_fd).collect();
     control::send(control, &Report::Started { group }, &lent)?;
@@ -122,5 +142,17 @@ fn watch(control: &UnixStream, program: Pid, sockets: Vec<OwnedFd>) -> io::Resul
             Some((child, status)) if child == program => return Ok(status.as_raw()),
             _ => {}
         }
+    }
+}
+
+/// A signal meant for redfirst, or sent by the program, must not stop us from cleaning up.
+fn mask_signals(how: libc::c_int) {
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: the set is filled before it is read, and the default action runs none of our code.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::sigprocmask(how, all.as_ptr(), std::ptr::null_mut());
+        // If our starter ignored it, children would vanish without a status.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::grants::Places;
@@ -39,7 +40,7 @@ pub struct Toolchains {
 
 impl Toolchains {
     pub fn on(path: &OsStr, places: &Places) -> Self {
-        let mut survey = Survey { places, found: Self::default() };
+        let mut survey = Survey { places, searched: BTreeSet::new(), found: Self::default() };
         for entry in std::env::split_paths(path) {
             if entry.is_absolute() && !survey.found.search.contains(&entry) {
                 survey.path_entry(&entry);
@@ -57,29 +58,40 @@ pub fn installation_of(program: &Path) -> &Path {
     node_modules_above(program).or(environment).or(bin).unwrap_or(program)
 }
 
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
+}
+
 fn node_modules_above(real: &Path) -> Option<&Path> {
     real.ancestors().filter(|folder| folder.ends_with("node_modules")).last()
 }
 
 struct Survey<'a> {
     places: &'a Places,
+    searched: BTreeSet<PathBuf>,
     found: Toolchains,
 }
 
 impl Survey<'_> {
     fn path_entry(&mut self, entry: &Path) {
-        let Some(real) = self.grant(entry) else { return };
-        if DISTRIBUTION_FOLDERS.iter().any(|folder| real == Path::new(folder)) {
+        if let Some(real) = self.grant(entry) {
+            self.surroundings(&real);
+            self.linked_programs(&real);
+        }
+    }
+
+    fn linked_programs(&mut self, folder: &Path) {
+        let is_distributions = DISTRIBUTION_FOLDERS.iter().any(|it| folder == Path::new(it));
+        if is_distributions || !self.searched.insert(folder.into()) {
             return;
         }
-        self.surroundings(&real);
-        for program in fs::read_dir(&real).into_iter().flatten().flatten() {
+        for program in fs::read_dir(folder).into_iter().flatten().flatten() {
             if program.file_type().is_ok_and(|kind| kind.is_symlink())
-                && program.path().is_file()
+                && is_program(&program.path())
                 && let Some(target) = self.grant(&program.path())
-                && let Some(folder) = target.parent().filter(|folder| *folder != real)
+                && let Some(home) = target.parent().filter(|home| !self.searched.contains(*home))
             {
-                self.surroundings(folder);
+                self.surroundings(home);
             }
         }
     }
@@ -92,7 +104,10 @@ impl Survey<'_> {
         }
         let is_for_programs = ["bin", "sbin", "shims"].iter().any(|name| folder.ends_with(name));
         let Some(prefix) = folder.parent().filter(|_| is_for_programs) else { return };
-        self.grant(folder);
+        if self.grant(folder).is_some() {
+            // A virtual environment's interpreter is a link to another installation.
+            self.linked_programs(folder);
+        }
         if folder.join("rustup").exists() {
             self.rustup(prefix);
         }

@@ -37,8 +37,17 @@ impl User {
         let mut command = Command::new(open_to_all(Path::new(BINARY)));
         command.args(args).current_dir(project.root()).stdin(std::process::Stdio::null());
         command.env_clear().env("PATH", std::env::join_paths(path).unwrap());
-        command.env("HOME", &*ORDINARY_HOME).uid(ORDINARY_ID).gid(ORDINARY_ID);
+        command.env("HOME", &*ORDINARY_HOME).env("XDG_CACHE_HOME", ORDINARY_HOME.join(".cache"));
+        self.runs(&mut command);
         command
+    }
+
+    /// Makes any command run as this user.
+    pub fn runs(self, command: &mut Command) -> &mut Command {
+        match self {
+            Self::Current => command,
+            Self::Ordinary => command.uid(ORDINARY_ID).gid(ORDINARY_ID),
+        }
     }
 
     /// Makes this user the owner of a file or tree.

@@ -24,6 +24,10 @@ pub fn command(bwrap: &Path, binary: &Path, view: &View) -> Command {
     command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", PRIVATE_TEMP]);
 
     let mut sealed = vec![root];
+    // The kernel's settings go by the real uid, whatever it is called inside, and need no capability.
+    if rustix::process::geteuid().is_root() {
+        sealed.push(Path::new("/proc"));
+    }
     for (path, access) in view.rules.iter().filter(|(path, _)| !is_provided(path)) {
         match access {
             Access::Read => command.arg("--ro-bind").args([path, path]),

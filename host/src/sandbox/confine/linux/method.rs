@@ -49,7 +49,7 @@ pub fn fix(backend: Backend) -> &'static str {
         Backend::Bubblewrap => {
             "install bubblewrap (`apt install bubblewrap`) and allow it user namespaces"
         }
-        Backend::Landlock => "use Linux 5.19 or later with `landlock` in its `lsm=` boot setting",
+        Backend::Landlock => "use Linux 5.13 or later with `landlock` in its `lsm=` boot setting",
         Backend::Seatbelt | Backend::None => "leave out `--sandbox`, or name a Linux back end",
     }
 }
@@ -131,15 +131,21 @@ impl Method {
             network: "The network is empty but for a bridge to the allowed hosts.".into(),
             user: user.into(),
         };
+        let landlock = |abi: Abi| match abi.allows_moves() {
+            true => format!("Landlock ABI {abi}"),
+            false => format!("Landlock ABI {abi}, which cannot rename across folders,"),
+        };
         match *self {
             Self::Bubblewrap(_) => in_namespaces("Only granted paths are mounted.".into()),
             Self::LandlockInNamespaces(abi) => in_namespaces(format!(
-                "Landlock ABI {abi} opens only granted paths; others can be seen to exist."
+                "{} opens only granted paths; others can be seen to exist.",
+                landlock(abi)
             )),
             Self::LandlockAlone(abi) => Enforced {
                 files: format!(
-                    "Landlock ABI {abi} opens only granted paths and a shared /dev/shm; others \
-                     can be seen to exist, and the modes and times of its user's files can be changed."
+                    "{} opens only granted paths and a shared /dev/shm; others can be seen to \
+                     exist, and the modes and times of its user's files can be changed.",
+                    landlock(abi)
                 ),
                 processes: format!(
                     "A supervisor ends all of the agent's processes; others are visible, {}.",

@@ -49,6 +49,10 @@ impl Abi {
         }
     }
 
+    pub fn allows_moves(self) -> bool {
+        self.0 >= 2
+    }
+
     pub fn covers_truncation(self) -> bool {
         self.0 >= 3
     }

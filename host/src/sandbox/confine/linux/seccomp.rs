@@ -9,6 +9,8 @@ use seccompiler::{
     SeccompFilter, SeccompRule, sock_filter,
 };
 
+use super::tree::numbered_entries;
+
 /// `libc` does not have it for every target. It is the same on all that seccompiler knows.
 const F_SETSIG: c_int = 10;
 const SOCKET_TYPE_MASK: c_int = 0xf;
@@ -113,16 +115,22 @@ impl Denials {
         }
     }
 
-    /// Keeps the supervisor alive and able to work even where Landlock does not scope signals,
-    /// and the host's System V objects out of reach.
+    /// Keeps the supervisor and redfirst at work even where Landlock does not scope signals,
+    /// and the machine's System V objects out of reach.
     fn meddling(&mut self) {
-        let supervisor = rustix::process::getpid().as_raw_pid();
-        for target in [supervisor, -supervisor, -1] {
-            self.when(libc::SYS_kill, &[Is(0, target)]);
-        }
-        let aimed = [libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_rt_sigqueueinfo];
-        for call in aimed.into_iter().chain([libc::SYS_rt_tgsigqueueinfo, libc::SYS_prlimit64]) {
-            self.when(call, &[Is(0, supervisor)]);
+        let (everyone, our_group) = (-1, -rustix::process::getpid().as_raw_pid());
+        self.when(libc::SYS_kill, &[Is(0, everyone)]);
+        self.when(libc::SYS_kill, &[Is(0, our_group)]);
+        let aimed = [
+            libc::SYS_kill,
+            libc::SYS_tkill,
+            libc::SYS_tgkill,
+            libc::SYS_rt_sigqueueinfo,
+            libc::SYS_rt_tgsigqueueinfo,
+            libc::SYS_prlimit64,
+        ];
+        for target in numbered_entries("/proc/self/task").chain(rustix::process::getppid()) {
+            aimed.iter().for_each(|call| self.when(*call, &[Is(0, target.as_raw_pid())]));
         }
         self.when(libc::SYS_fcntl, &[Is(1, F_SETSIG), Is(2, libc::SIGKILL)]);
         self.when(libc::SYS_fcntl, &[Is(1, F_SETSIG), Is(2, libc::SIGSTOP)]);

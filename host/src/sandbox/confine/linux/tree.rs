@@ -38,10 +38,8 @@ pub fn end_descendants() {
 /// Parents come first. Not every kernel lists a process's children, so all are read.
 fn descendants() -> Vec<Pid> {
     let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        if let Some(process) = entry.file_name().to_str().and_then(parse_pid)
-            && let Some(parent) = parent_of(process)
-        {
+    for process in numbered_entries("/proc") {
+        if let Some(parent) = parent_of(process) {
             children.entry(parent).or_default().push(process);
         }
     }
@@ -52,6 +50,11 @@ fn descendants() -> Vec<Pid> {
         next += 1;
     }
     found
+}
+
+pub fn numbered_entries(folder: &str) -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?))
 }
 
 fn parent_of(process: Pid) -> Option<Pid> {

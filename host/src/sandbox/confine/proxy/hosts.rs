@@ -63,9 +63,10 @@ pub fn host_and_port(text: &str) -> Option<(Host, Option<u16>)> {
         None => (text, None),
     };
     let host = Host::parse(host.strip_suffix('.').unwrap_or(host)).ok()?;
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    let is_label = |label: &str| !label.is_empty() && label.bytes().all(is_plain);
     match &host {
-        Host::Domain(name) if name.len() > 253 || !name.bytes().all(is_plain) => None,
+        Host::Domain(name) if name.len() > 253 || !name.split('.').all(is_label) => None,
         _ => Some((host, port)),
     }
 }
@@ -117,5 +118,41 @@ impl Allowed {
             Pattern::Below(_) => None,
         };
         self.0.iter().filter_map(service).flat_map(|target| target.loopback()).collect()
+    }
+}
+
+#[cfg(test)]
+impl From<&str> for Target {
+    fn from(text: &str) -> Self {
+        let (host, port) = host_and_port(text).unwrap();
+        Self { host, port: port.unwrap() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_allows_what_it_names_and_not_its_neighbour() {
+        for (entry, allowed, refused) in [
+            ("A.test", "a.test:8443", "sub.a.test:443"),
+            ("a.test:443", "a.test.:443", "a.test:80"),
+            ("*.a.test", "sub.a.test:443", "nota.test:443"),
+            ("*.a.test:443", "x.y.a.test:443", "a.test:443"),
+            ("localhost:81", "127.0.0.1:81", "127.0.0.1:82"),
+            ("::1", "localhost:81", "127.0.0.2:81"),
+        ] {
+            let list = Allowed::parse(&[entry.into()]).unwrap();
+            assert!(list.permits(&allowed.into()), "{entry} refuses {allowed}");
+            assert!(!list.permits(&refused.into()), "{entry} allows {refused}");
+        }
+    }
+
+    #[test]
+    fn an_entry_that_is_not_a_host_is_named() {
+        for entry in ["", "*", "https://a.test", "a.test/path", "a..", "a.test:", "a.test:http"] {
+            assert!(Allowed::parse(&[entry.into()]).unwrap_err().contains(&format!("`{entry}`")));
+        }
     }
 }

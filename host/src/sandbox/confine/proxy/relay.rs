@@ -88,3 +88,21 @@ fn line(from: &mut impl BufRead) -> io::Result<Vec<u8>> {
     from.take(MAX_CHUNK_LINE_BYTES).read_until(b'\n', &mut line)?;
     Ok(line)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_after_a_body_is_passed_on() {
+        for (body, sent, passed) in [
+            (None, "anything", "anything"),
+            (Some(Body::Length(2)), "okGET", "ok"),
+            (Some(Body::Chunked), "2;x\r\nok\r\n0\r\nA: b\r\n\r\nGET", "2\r\nok\r\n0\r\n\r\n"),
+        ] {
+            let mut received = Vec::new();
+            upload(sent.as_bytes(), body, &mut received).unwrap();
+            assert_eq!(String::from_utf8(received).unwrap(), passed);
+        }
+    }
+}

@@ -115,3 +115,95 @@ fn body(headers: &[Header]) -> Option<Body> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn request(text: &str) -> Request {
+        match parse_request(text.as_bytes()) {
+            Parsed::Complete(request, _) => request,
+            other => panic!("{text:?} is {other:?}"),
+        }
+    }
+
+    fn head(text: &str, proxy_headers: Option<&str>) -> String {
+        let Kind::Plain(plain) = request(text).kind else { panic!("{text:?} is a tunnel") };
+        String::from_utf8(plain.head(proxy_headers)).unwrap()
+    }
+
+    #[test]
+    fn a_target_has_one_spelling() {
+        for (line, target) in [
+            ("CONNECT API.Example.test.:443", "api.example.test:443"),
+            ("CONNECT [0:0:0:0:0:0:0:1]:8080", "[::1]:8080"),
+            ("CONNECT 0x7f.1:80", "127.0.0.1:80"),
+            ("GET HTTP://example.test", "example.test:80"),
+            ("GET http://example.test:81?to=other.test:82", "example.test:81"),
+        ] {
+            assert_eq!(request(&format!("{line} HTTP/1.1\r\n\r\n")).target.to_string(), target);
+        }
+    }
+
+    #[test]
+    fn a_head_is_partial_until_its_blank_line_and_ends_there() {
+        let whole = b"CONNECT a.test:1 HTTP/1.1\r\nHost: a.test\r\n\r\n";
+        for end in 0..whole.len() {
+            assert_eq!(parse_request(&whole[..end]), Parsed::Partial);
+        }
+        let parsed = parse_request(&[whole, &b"early"[..]].concat());
+        assert!(matches!(parsed, Parsed::Complete(_, length) if length == whole.len()));
+    }
+
+    #[test]
+    fn what_could_be_read_two_ways_is_malformed() {
+        let endless = format!("GET http://a.test/ HTTP/1.1\r\nA: {}", "a".repeat(MAX_HEAD_BYTES));
+        for start in [
+            "CONNECT a.test HTTP/1.1",
+            "CONNECT a.test:0 HTTP/1.1",
+            "CONNECT a.test:65536 HTTP/1.1",
+            "CONNECT a.test:+80 HTTP/1.1",
+            "GET /path HTTP/1.1\r\nHost: a.test",
+            "GET https://a.test/ HTTP/1.1",
+            "GET http://a.test@b.test/ HTTP/1.1",
+            "GET http://a.test\\.b.test/ HTTP/1.1",
+            "GET http://a.test#.b.test/ HTTP/1.1",
+            "PUT http://a.test/ HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2",
+            "PUT http://a.test/ HTTP/1.1\r\nContent-Length: +1",
+            "PUT http://a.test/ HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked",
+            "PUT http://a.test/ HTTP/1.1\r\nTransfer-Encoding: gzip",
+            "\x16\x03\x01",
+            &endless,
+        ] {
+            let parsed = parse_request(format!("{start}\r\n\r\n").as_bytes());
+            assert!(matches!(parsed, Parsed::Malformed(_)), "{start:.80} is {parsed:?}");
+        }
+    }
+
+    #[test]
+    fn the_head_sent_on_names_only_the_checked_host() {
+        let sent = "POST http://a.test:81/p?q HTTP/1.1\r\nHost: b.test\r\nContent-Length: 2\r\n\
+                    Proxy-Authorization: x\r\nConnection: keep-alive\r\n\r\n";
+        let common = "HTTP/1.1\r\nHost: a.test:81\r\nConnection: close\r\n";
+        assert_eq!(head(sent, None), format!("POST /p?q {common}Content-Length: 2\r\n\r\n"));
+        assert_eq!(
+            head(sent, Some("Login: y\r\n")),
+            format!("POST http://a.test:81/p?q {common}Login: y\r\nContent-Length: 2\r\n\r\n")
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn another_proxy_would_read_the_same_target(address in r"[aB1.:@\[\]%/?#\\é-]{1,8}") {
+            let text = format!("GET http://{address} HTTP/1.1\r\n\r\n");
+            if let Parsed::Complete(first, _) = parse_request(text.as_bytes()) {
+                prop_assert_eq!(request(&head(&text, Some(""))).target, first.target);
+            }
+        }
+    }
+}

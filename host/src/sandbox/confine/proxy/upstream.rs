@@ -94,3 +94,39 @@ fn is_in_network(target: &Target, network: &str, bits: &str) -> Option<bool> {
     };
     Some(shared_bits >= bits.parse().ok()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(target: &str, env: &[(&str, &str)]) -> Result<Option<Upstream>, String> {
+        let find = |name: &str| env.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
+        Upstream::choose(&target.into(), "https_proxy", find)
+    }
+
+    #[test]
+    fn no_proxy_exempts_what_it_names_and_not_its_neighbour() {
+        for (exemptions, direct, proxied) in [
+            ("", "localhost:81", "a.test:443"),
+            ("b.test, a.test", "sub.a.test:443", "nota.test:443"),
+            (".a.test", "a.test:443", "a.test.org:443"),
+            ("a.test:81", "a.test:81", "a.test:443"),
+            ("192.0.2.0/25", "192.0.2.127:443", "192.0.2.128:443"),
+        ] {
+            let env = [("HTTPS_PROXY", "proxy.test:3128"), ("NO_PROXY", exemptions)];
+            assert_eq!(choose(direct, &env), Ok(None), "{exemptions}");
+            assert_eq!(choose(proxied, &env).unwrap().unwrap().address, "proxy.test:3128".into());
+        }
+    }
+
+    #[test]
+    fn a_password_is_sent_to_the_proxy_and_kept_out_of_errors() {
+        let upstream = choose("a.test:443", &[("all_proxy", "http://me:p%40ss@proxy.test")]);
+        assert_eq!(
+            upstream.unwrap().unwrap().headers,
+            "Proxy-Authorization: Basic bWU6cEBzcw==\r\n"
+        );
+        let error = choose("a.test:443", &[("https_proxy", "socks5://me:hunter2@proxy.test")]);
+        assert!(!error.unwrap_err().contains("hunter2"));
+    }
+}
