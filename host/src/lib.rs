@@ -5,6 +5,7 @@
 pub mod agent;
 pub mod cli;
 pub mod diagnostic;
+pub mod doctor;
 #[path = "../sdk/src/documents.rs"]
 pub mod documents;
 pub mod evidence;

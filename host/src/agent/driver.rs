@@ -86,6 +86,12 @@ impl Driver {
         &self.policy
     }
 
+    /// A real agent's program, and the paths that it needs to read.
+    pub fn program(&self) -> Option<(&Path, Vec<PathBuf>)> {
+        let Runner::Program { path, grants, .. } = &self.runner else { return None };
+        Some((path, [&self.policy.read[..], grants].concat()))
+    }
+
     /// The name and value of each of `secrets`, and of each credential.
     pub fn secrets(&self) -> Vec<(String, String)> {
         let named = self.env.iter().filter(|(name, _)| self.agent.secrets.contains(name));

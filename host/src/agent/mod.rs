@@ -12,5 +12,6 @@ mod home;
 mod subject;
 mod tools;
 
+pub use access::Vendor;
 pub use conversation::Conversation;
 pub use driver::Driver;

@@ -34,6 +34,10 @@ enum Command {
     /// List the scenarios, or past runs
     #[command(after_help = "Examples:\n  redfirst list\n  redfirst list --runs")]
     List(super::list::Args),
+    /// Show what this machine can enforce, which agents it has, and each fix
+    #[command(after_help = "Exits 1 if no sandbox works or git is missing.\n\n\
+        Example:\n  redfirst doctor --json")]
+    Doctor(super::doctor::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -44,6 +48,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Report(args) => super::report::execute(args, globals),
         Command::Compare(args) => super::compare::execute(args, globals),
         Command::List(args) => super::list::execute(args, globals),
+        Command::Doctor(args) => super::doctor::execute(args, globals),
         Command::Completions { .. } => Ok(Exit::NothingRun),
     }
 }

@@ -2,6 +2,7 @@
 
 mod app;
 mod compare;
+mod doctor;
 mod exit;
 mod globals;
 mod list;

@@ -1,0 +1,63 @@
+//! The findings, for a terminal.
+
+use super::examine::{AgentHealth, Health, Program, Trouble};
+use crate::report::harmless;
+use crate::report::style::{BOLD, GREEN, YELLOW, paint};
+
+impl Health {
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for backend in &self.backends {
+            let is_chosen = self.sandbox == Some(backend.name);
+            let state = if is_chosen { "works, and is the default" } else { "works" };
+            let enforced = backend.enforced.iter().flatten();
+            let details = enforced.map(|(topic, sentence)| format!("{topic}: {sentence}"));
+            text += &entry(&backend.name.to_string(), state, &backend.trouble, details);
+        }
+        text += &entry("git", &found(&self.git), &self.git.trouble, None);
+        for agent in &self.agents {
+            let program = &agent.program;
+            text += &entry(&agent.name, &found(program), &program.trouble, [credentials(agent)]);
+        }
+        let cache = &self.cache;
+        let (path, megabytes) =
+            (cache.path.as_deref().unwrap_or_default(), cache.bytes as f64 / 1e6);
+        text += &entry("cache", &format!("{path}, {megabytes:.1} MB"), &cache.trouble, None);
+        if self.sandbox.is_none() {
+            text += "\nNo sandbox works, so agents run only with `--sandbox none`, unconfined.\n";
+        }
+        text
+    }
+}
+
+fn found(program: &Program) -> String {
+    let parts = program.version.iter().chain(&program.path);
+    parts.map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
+fn credentials(agent: &AgentHealth) -> String {
+    let names = |wanted: bool| -> Vec<_> {
+        agent.credentials.iter().filter(|(_, set)| **set == wanted).map(|(name, _)| *name).collect()
+    };
+    match names(true)[..] {
+        [] => format!("credentials: none of {} is set", names(false).join(", ")),
+        [one] => format!("credentials: {one} is set"),
+        ref several => format!("credentials: {} are set", several.join(", ")),
+    }
+}
+
+fn entry(
+    name: &str,
+    state: &str,
+    trouble: &Trouble,
+    details: impl IntoIterator<Item = String>,
+) -> String {
+    let (mark, state) = match &trouble.problem {
+        Some(problem) => (paint(YELLOW, "no"), problem.as_str()),
+        None => (paint(GREEN, "ok"), state),
+    };
+    let fix = trouble.fix.iter().map(|fix| format!("fix: {fix}"));
+    let details: String =
+        fix.chain(details).map(|line| format!("      {}\n", harmless(&line))).collect();
+    format!("{mark}  {} {}\n{details}", paint(BOLD, &format!("{name:<11}")), harmless(state))
+}

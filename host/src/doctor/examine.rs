@@ -1,0 +1,202 @@
+//! Trying each thing that a run depends on.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use serde::Serialize;
+
+use crate::agent::{Driver, Vendor};
+use crate::diagnostic::Diagnostic;
+use crate::files::Scratch;
+use crate::oracle::cache_folder;
+use crate::sandbox::confine::{BACKENDS, Backend, Bounds, Cancel, Ending, Launch, Policy, Sandbox};
+use crate::suite::{Agent, AgentKind};
+
+const VERSION_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Serialize)]
+pub struct Health {
+    format: u32,
+    /// The back end that a run would use.
+    pub(super) sandbox: Option<Backend>,
+    pub(super) backends: Vec<BackendHealth>,
+    pub(super) git: Program,
+    pub(super) agents: Vec<AgentHealth>,
+    pub(super) cache: Cache,
+}
+
+/// Both are absent if all is well.
+#[derive(Default, Serialize)]
+pub struct Trouble {
+    pub problem: Option<String>,
+    pub fix: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct BackendHealth {
+    pub name: Backend,
+    pub enforced: Option<BTreeMap<String, String>>,
+    #[serde(flatten)]
+    pub trouble: Trouble,
+}
+
+#[derive(Default, Serialize)]
+pub struct Program {
+    pub path: Option<String>,
+    pub version: Option<String>,
+    #[serde(flatten)]
+    pub trouble: Trouble,
+}
+
+#[derive(Serialize)]
+pub struct AgentHealth {
+    pub name: String,
+    #[serde(flatten)]
+    pub program: Program,
+    /// Whether each variable is set.
+    pub credentials: BTreeMap<&'static str, bool>,
+}
+
+#[derive(Serialize)]
+pub struct Cache {
+    pub path: Option<String>,
+    pub bytes: u64,
+    #[serde(flatten)]
+    pub trouble: Trouble,
+}
+
+impl From<Diagnostic> for Trouble {
+    fn from(Diagnostic { message, remedy, .. }: Diagnostic) -> Self {
+        Self { problem: Some(message), fix: remedy }
+    }
+}
+
+impl Health {
+    /// Outside a project there is no `root`, and so nothing to hide but the cache.
+    pub fn examine(root: Option<&Path>, agents: &[Agent]) -> Self {
+        let root = root.unwrap_or(Path::new("/nonexistent"));
+        let probe = |backend| Sandbox::probe(Some(backend), root, cache_folder().as_slice());
+        let probed: Vec<_> = BACKENDS.iter().copied().map(probe).collect();
+        let best = probed.iter().flatten().next();
+        // Programs are only ever started confined. With no sandbox they are just looked for.
+        let finder = best.is_none().then(|| probe(Backend::None).ok()).flatten();
+        let clinic = best.or(finder.as_ref()).map(|sandbox| Clinic { sandbox, root });
+        let backend = |(name, probed): (&Backend, &Result<Sandbox, Diagnostic>)| BackendHealth {
+            name: *name,
+            enforced: probed.as_ref().ok().map(Sandbox::enforced),
+            trouble: probed.as_ref().err().cloned().map(Trouble::from).unwrap_or_default(),
+        };
+        Self {
+            format: 1,
+            sandbox: best.map(Sandbox::backend),
+            backends: BACKENDS.iter().zip(&probed).map(backend).collect(),
+            git: clinic.as_ref().map(Clinic::git).unwrap_or_default(),
+            agents: agents.iter().filter_map(|agent| clinic.as_ref()?.agent(agent)).collect(),
+            cache: cache(),
+        }
+    }
+
+    /// A missing agent is no obstacle: a project may have no use for it.
+    pub fn is_ready(&self) -> bool {
+        self.sandbox.is_some() && self.git.trouble.problem.is_none()
+    }
+}
+
+struct Clinic<'a> {
+    sandbox: &'a Sandbox,
+    root: &'a Path,
+}
+
+impl Clinic<'_> {
+    fn git(&self) -> Program {
+        match self.sandbox.locate("git", &Policy::default()) {
+            Ok(path) => self.program(&path, Vec::new()),
+            Err(obstacle) => Program { trouble: obstacle.into(), ..Program::default() },
+        }
+    }
+
+    fn agent(&self, agent: &Agent) -> Option<AgentHealth> {
+        let vendor = match agent.kind {
+            AgentKind::Claude => Vendor::Anthropic,
+            AgentKind::Codex => Vendor::OpenAi,
+            AgentKind::Command(_) => return None,
+        };
+        let program = match Driver::new(agent, self.root, self.sandbox) {
+            Ok(driver) => driver.program().map(|(path, read)| self.program(path, read))?,
+            Err(obstacle) => Program { trouble: obstacle.into(), ..Program::default() },
+        };
+        let is_set = |name: &str| {
+            agent.env.contains_key(name) || std::env::var_os(name).is_some_and(|it| !it.is_empty())
+        };
+        let credentials = vendor.credentials().iter().map(|name| (*name, is_set(name))).collect();
+        Some(AgentHealth { name: agent.name.clone(), program, credentials })
+    }
+
+    fn program(&self, path: &Path, read: Vec<PathBuf>) -> Program {
+        let shown = path.display().to_string();
+        let is_confined = self.sandbox.backend() != Backend::None;
+        let (version, trouble) = match is_confined.then(|| self.version(path, read)).transpose() {
+            Ok(version) => (version, Trouble::default()),
+            Err(error) => {
+                let obstacle = Diagnostic::new(format!("{shown} fails in the sandbox: {error}"));
+                (None, obstacle.remedy("add the folders that it needs to `expose`").into())
+            }
+        };
+        Program { path: Some(shown), version, trouble }
+    }
+
+    fn version(&self, program: &Path, read: Vec<PathBuf>) -> io::Result<String> {
+        let home = Scratch::new()?;
+        if let Some((uid, gid)) = self.sandbox.owner() {
+            std::os::unix::fs::chown(home.path(), Some(uid), Some(gid))?;
+        }
+        let mut env: BTreeMap<_, _> = self.sandbox.toolchain_env().into_iter().collect();
+        env.insert("PATH".into(), self.sandbox.search_path().to_string_lossy().into());
+        env.extend(["HOME", "TMPDIR"].map(|name| (name.into(), home.path().display().to_string())));
+        let launch = Launch {
+            program: program.into(),
+            args: vec!["--version".into()],
+            env,
+            cwd: home.path().into(),
+            policy: Policy { read, write: vec![home.path().into()], hosts: Vec::new() },
+        };
+        let deadline = Instant::now() + VERSION_PATIENCE;
+        let bounds = Bounds { deadline, max_output: 1 << 16, cancel: Cancel::default() };
+        let finished = self.sandbox.run(&launch, &[], &bounds)?;
+        let [stdout, stderr] =
+            [&finished.stdout, &finished.stderr].map(|it| String::from_utf8_lossy(it));
+        match finished.ending {
+            Ending::Exited(0) => Ok(stdout.lines().next().unwrap_or_default().into()),
+            Ending::TimedOut => Err(io::Error::other("it did not answer `--version` in time")),
+            _ => Err(io::Error::other(stderr.trim().lines().last().unwrap_or("it gave no reason"))),
+        }
+    }
+}
+
+fn cache() -> Cache {
+    let folder = cache_folder();
+    let problem = match &folder {
+        Some(folder) => {
+            let nearest = folder.ancestors().find(|above| above.exists()).unwrap_or(folder);
+            let failure = tempfile::tempfile_in(nearest).err();
+            failure.map(|error| format!("cannot write to {}: {error}", nearest.display()))
+        }
+        None => Some("there is no home folder to keep it in".into()),
+    };
+    let fix = "set XDG_CACHE_HOME to a folder of your own, or every run compiles its oracles anew";
+    Cache {
+        path: folder.as_ref().map(|folder| folder.display().to_string()),
+        bytes: folder.as_deref().map_or(0, size),
+        trouble: Trouble { fix: problem.is_some().then(|| fix.into()), problem },
+    }
+}
+
+fn size(folder: &Path) -> u64 {
+    let of_entry = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => size(&entry.path()),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(of_entry).sum()
+}

@@ -1,0 +1,6 @@
+//! What this machine can enforce, which programs it has, and the fix for each thing it lacks.
+
+mod display;
+mod examine;
+
+pub use examine::Health;
