@@ -19,6 +19,19 @@ pub struct App {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run scenarios, and judge each trial
+    #[command(after_help = "Examples:\n  redfirst run\n  \
+        redfirst run 'keeps-*' --agent claude --max-spend 5\n  redfirst run --resume")]
+    Run(super::run::Args),
+    /// Validate every scenario and run the static ones: no agent, network or secret
+    #[command(after_help = "Examples:\n  redfirst check\n  redfirst check --strict")]
+    Check(super::check::Args),
+    /// Apply today's checks to a stored run, with no agent
+    #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
+    Grade(super::grade::Args),
+    /// Join the shards of one plan
+    #[command(after_help = "Example:\n  redfirst merge shard-1 shard-2 shard-3 --out whole")]
+    Merge(super::merge::Args),
     /// Show a trial's transcript, diff and findings
     #[command(after_help = "Examples:\n  redfirst show keeps-negations:3\n  \
         redfirst show keeps-negations:3 --restore /tmp/trial")]
@@ -44,6 +57,10 @@ enum Command {
 
 fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
     match command {
+        Command::Run(args) => super::run::execute(args, globals),
+        Command::Check(args) => super::check::execute(args, globals),
+        Command::Grade(args) => super::grade::execute(args, globals),
+        Command::Merge(args) => super::merge::execute(args, globals),
         Command::Show(args) => super::show::execute(args, globals),
         Command::Report(args) => super::report::execute(args, globals),
         Command::Compare(args) => super::compare::execute(args, globals),

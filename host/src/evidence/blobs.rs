@@ -108,6 +108,19 @@ impl Blobs {
 
     /// A fixture's file list, which all of its trials share.
     pub fn tree(&self, hash: Hash) -> io::Result<Arc<Tree>> {
+        self.remember(hash, || self.get_json(hash))
+    }
+
+    pub fn put_tree(&self, tree: Tree) -> io::Result<(Hash, Arc<Tree>)> {
+        let hash = self.put_json(&tree)?;
+        Ok((hash, self.remember(hash, || Ok(tree))?))
+    }
+
+    fn remember(
+        &self,
+        hash: Hash,
+        read: impl FnOnce() -> io::Result<Tree>,
+    ) -> io::Result<Arc<Tree>> {
         let mut trees = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(tree) = trees.get(&hash) {
             return Ok(tree.clone());
@@ -115,9 +128,7 @@ impl Blobs {
         if trees.len() >= TREES_KEPT {
             trees.clear();
         }
-        let tree = Arc::new(self.get_json::<Tree>(hash)?);
-        trees.insert(hash, tree.clone());
-        Ok(tree)
+        Ok(trees.entry(hash).or_insert(Arc::new(read()?)).clone())
     }
 
     /// Takes a blob from another run, so that this one stands alone: by a hard link where it can.

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::{AFTER, BEFORE, Entry, FileKind, TrialEvidence};
+use super::{AFTER, BEFORE, Entry, Evidence, FileKind, TrialEvidence};
+use crate::documents::Git;
 
 /// Past this a diff is still right, only longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -34,7 +35,36 @@ impl TrialEvidence {
         self.diff_between(BEFORE, AFTER)
     }
 
-    pub fn diff_between(&self, old_name: &str, new_name: &str) -> io::Result<Vec<FileDiff>> {
+    /// As one text, with each branch that the trial moved and that differs from the files it left:
+    /// work on a branch is still work when the agent has gone back to `main`.
+    pub fn whole_diff(&self) -> io::Result<String> {
+        let joined =
+            |diffs: Vec<FileDiff>| diffs.into_iter().map(|diff| diff.patch).collect::<String>();
+        let mut text = joined(self.diff()?);
+        // A repository that the agent wrecked has no branches to show, and the files still stand.
+        let git = self
+            .document("git")
+            .ok()
+            .flatten()
+            .and_then(|json| serde_json::from_str::<Git>(&json).ok());
+        let Some(Git { base: Some(base), head, branches, commits, origin, .. }) = git else {
+            return Ok(text);
+        };
+        let pushed = origin.into_iter().flat_map(|origin| origin.branches);
+        let mut shown: Vec<_> = head.into_iter().collect();
+        for (branch, tip) in
+            pushed.map(|(name, tip)| (format!("origin/{name}"), tip)).chain(branches)
+        {
+            if !shown.contains(&tip) && commits.iter().any(|commit| commit.id == tip) {
+                let diffs = self.diff_between(&format!("git:{base}"), &format!("git:{tip}"))?;
+                text += &format!("\\ on the branch {branch}\n{}", joined(diffs));
+                shown.push(tip);
+            }
+        }
+        Ok(text)
+    }
+
+    fn diff_between(&self, old_name: &str, new_name: &str) -> io::Result<Vec<FileDiff>> {
         let (Some(before), Some(after)) = (self.snapshot(old_name)?, self.snapshot(new_name)?)
         else {
             return Ok(Vec::new());

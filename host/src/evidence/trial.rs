@@ -29,12 +29,7 @@ impl TrialEvidence {
 
     pub fn new(blobs: &Arc<Blobs>, capture: Capture) -> io::Result<Self> {
         let base = capture.fixture.map(|list| blobs.tree(list)).transpose()?.unwrap_or_default();
-        let globs = capture
-            .ignore
-            .iter()
-            .map(|glob| globset::Glob::new(glob))
-            .collect::<Result<Vec<_>, _>>();
-        let ignore = globs.and_then(GlobSet::new).map_err(io::Error::other)?;
+        let ignore = crate::suite::globs(&capture.ignore).map_err(io::Error::other)?;
         Ok(Self { capture, blobs: blobs.clone(), base, ignore, history: Mutex::default() })
     }
 

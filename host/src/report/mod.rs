@@ -4,6 +4,7 @@ mod annotations;
 mod atif;
 mod comparison;
 mod dossier;
+mod estimate;
 mod finding;
 mod format;
 mod html;
@@ -21,6 +22,7 @@ mod trial;
 mod wording;
 
 pub use comparison::{model_changes, print_comparison};
+pub use estimate::print_estimate;
 pub use format::Format;
 pub use listing::{PastRun, print_history, print_scenarios};
 pub use output::{print, print_aside, print_json, print_run, try_print, write_line};

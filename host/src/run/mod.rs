@@ -1,5 +1,43 @@
 //! Plans trials, schedules them within a budget, and emits one stream of events.
 
+mod assess;
+mod bench;
+mod budget;
+mod checks;
+mod commands;
+mod estimate;
 mod event;
+mod execute;
+mod fault;
+mod grade;
+mod idle;
+mod interrupt;
+mod judging;
+mod merge;
+mod plan;
+mod planner;
+mod regrade;
+mod resume;
+mod schedule;
+mod session;
+mod setting;
+mod shelf;
+mod start;
+mod static_trial;
+mod steps;
+mod trial;
 
+pub use bench::Bench;
+pub use checks::ReadyCheck;
+pub use commands::{CommandResults, on_stored_state};
+pub use estimate::{Estimate, estimate};
 pub use event::{Event, Observer};
+pub use grade::grade;
+pub use idle::{IDLE_PASSES, idle_passes};
+pub use interrupt::Signal;
+pub use merge::merge;
+pub use plan::{Plan, Planned, Recipe, Variation};
+pub use resume::resume;
+pub use session::{Session, Settings};
+pub use start::{check, start};
+pub use static_trial::StaticGround;

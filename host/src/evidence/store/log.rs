@@ -120,6 +120,10 @@ impl Ledger {
         self.reserved.values().fold(self.settled_usd, |sum, usd| sum + usd)
     }
 
+    pub fn is_reserved(&self, scenario: &str, number: u32) -> bool {
+        self.reserved.contains_key(&(scenario.to_owned(), number))
+    }
+
     /// One scenario's trials, by number.
     pub fn trials_of(&self, scenario: &str) -> impl Iterator<Item = &TrialRecord> + use<'_> {
         self.trials.get(scenario).into_iter().flat_map(BTreeMap::values)

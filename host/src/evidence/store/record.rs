@@ -77,3 +77,28 @@ pub enum CheckOutcome {
     /// A program that it `needs` is missing, or it is a criterion under `--no-judge`.
     Skipped,
 }
+
+impl CheckRecord {
+    pub fn new(
+        name: &str,
+        oracle: &str,
+        role: Role,
+        place: &Place,
+        outcome: CheckOutcome,
+        message: String,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            oracle: oracle.to_owned(),
+            role,
+            place: place.clone(),
+            outcome,
+            message,
+            details: Details::default(),
+            absence: false,
+            quotation: None,
+            reads: Vec::new(),
+            read_count: 0,
+        }
+    }
+}

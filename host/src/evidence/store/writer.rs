@@ -23,30 +23,39 @@ pub fn run_id(started: Timestamp) -> String {
 }
 
 impl RunWriter {
-    /// Starts a run in `out`, which must be new or empty, or else among the project's own.
+    /// Starts a run in `out`, or else among the project's own.
     pub fn create(
         runs: &Runs,
         out: Option<&Path>,
         manifest: &Manifest,
     ) -> Result<Self, Diagnostic> {
-        let cannot = |error: io::Error| {
-            let dir = out.map_or("the project".into(), |dir| dir.display().to_string());
-            Diagnostic::new(format!("cannot store the run in {dir}: {error}"))
-                .remedy("name a writable folder with free space with `--out DIR`")
-        };
-        let dir = match out {
-            Some(dir) => dir.to_owned(),
-            None => runs.make_room(&manifest.id).map_err(cannot)?,
-        };
-        fs::create_dir_all(&dir).map_err(cannot)?;
-        if fs::read_dir(&dir).map_err(cannot)?.next().is_some() {
+        match out {
+            Some(dir) => Self::create_in(dir, Some(runs), manifest),
+            None => {
+                let dir = runs
+                    .make_room(&manifest.id)
+                    .map_err(|error| unwritable("the project", &error))?;
+                Self::create_in(&dir, None, manifest)
+            }
+        }
+    }
+
+    /// `dir` must be new or empty. `runs` is told where it is.
+    pub fn create_in(
+        dir: &Path,
+        runs: Option<&Runs>,
+        manifest: &Manifest,
+    ) -> Result<Self, Diagnostic> {
+        let cannot = |error| unwritable(dir.display(), &error);
+        fs::create_dir_all(dir).map_err(cannot)?;
+        if fs::read_dir(dir).map_err(cannot)?.next().is_some() {
             return Err(Diagnostic::new(format!("{} is not empty", dir.display())).remedy(
                 "name a new folder with `--out`, or go on with a run that is there with `--resume`",
             ));
         }
-        let log = lay_out(&dir, manifest).map_err(cannot)?;
-        let run = StoredRun::open(&dir)?;
-        if out.is_some() {
+        let log = lay_out(dir, manifest).map_err(cannot)?;
+        let run = StoredRun::open(dir)?;
+        if let Some(runs) = runs {
             // Only `latest` and the history need this, and `--out` must work on a read-only project.
             let _ = runs.point_to(&manifest.id, &run.dir);
         }
@@ -92,6 +101,11 @@ impl RunWriter {
         }
         self.run
     }
+}
+
+fn unwritable(place: impl std::fmt::Display, error: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot store the run in {place}: {error}"))
+        .remedy("name a writable folder with free space with `--out DIR`")
 }
 
 /// The manifest comes last, so that a folder which has one is a whole run.

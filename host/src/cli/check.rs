@@ -1,0 +1,21 @@
+//! `redfirst check`
+
+use super::trial_flags::{JudgeFlags, RunFlags};
+use super::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+use crate::evidence::PlanOptions;
+use crate::report::Progress;
+use crate::run::{self, Recipe};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let session = args.run.session(&JudgeFlags::default(), globals)?;
+    let options = PlanOptions { strict: args.run.strict, ..PlanOptions::default() };
+    let run = run::check(&session, Recipe::new(options, None, None, None), &mut Progress::new())?;
+    Ok(args.run.conclude(&session, &run, globals))
+}

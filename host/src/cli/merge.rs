@@ -1,0 +1,33 @@
+//! `redfirst merge`
+
+use std::path::PathBuf;
+
+use super::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+use crate::evidence::Runs;
+use crate::verdict::Summary;
+use crate::{report, run};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shards, by id or folder
+    #[arg(value_name = "RUN", required = true)]
+    parts: Vec<String>,
+    /// The new folder for the whole run
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Exit 0 in place of 1 and 3
+    #[arg(long)]
+    warn_only: bool,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    // A run's folder stands alone, so a job that only merges needs no checkout.
+    let root = globals.root().ok();
+    let runs = Runs::of(&root.clone().map_or_else(|| globals.folder(), Ok)?);
+    let parts = args.parts.iter().map(|name| runs.open(Some(name), |_| true));
+    let run = run::merge(&parts.collect::<Result<Vec<_>, _>>()?, root.map(|_| &runs), &args.out)?;
+    let summary = Summary::of(&run.manifest, &run.ledger);
+    report::print_run(&run, &summary, globals.json);
+    Ok(if args.warn_only { Exit::Green } else { summary.verdict.into() })
+}

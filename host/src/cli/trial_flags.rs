@@ -1,0 +1,141 @@
+//! The flags that `run`, `prove`, `grade` and `check` share.
+
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+
+use super::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+use crate::evidence::{PlanOptions, Shards, StoredRun};
+use crate::report;
+use crate::run::{Recipe, Session, Settings, Signal};
+use crate::sandbox::confine::Backend;
+use crate::verdict::Summary;
+
+/// What any command that makes a run takes.
+#[derive(clap::Args)]
+pub struct RunFlags {
+    /// How many trials run at once [default: the number of cores, from 2 to 6]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// The confinement to use [default: the best that works here, never none]
+    #[arg(long, value_name = "BACKEND")]
+    sandbox: Option<Backend>,
+    /// Store the run in this new folder, not under .redfirst/runs
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// A skipped check is undecided, and a known-red scenario that passes is red
+    #[arg(long)]
+    pub strict: bool,
+    /// Exit 0 in place of 1 and 3
+    #[arg(long)]
+    warn_only: bool,
+}
+
+#[derive(clap::Args, Default)]
+pub struct JudgeFlags {
+    /// Stop starting trials once this many dollars are spent or reserved
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_spend: Option<f64>,
+    /// Mark judged criteria as skipped
+    #[arg(long)]
+    pub no_judge: bool,
+}
+
+/// Which trials to make.
+#[derive(clap::Args)]
+#[group(id = "choice", multiple = true)]
+pub struct Choice {
+    /// The scenarios to run [default: all]
+    #[arg(value_name = "ID-OR-GLOB")]
+    pub patterns: Vec<String>,
+    /// Only scenarios with this tag, or with any of several
+    #[arg(long, value_name = "TAG", value_delimiter = ',')]
+    pub tag: Vec<String>,
+    /// Use this agent in every scenario
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Use this model in every scenario
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Trials per scenario; a k/n bar is scaled, rounding k up
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
+    /// The first trial's REDFIRST_SEED; each later trial's is one more [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// What {{today}} stands for [default: today, in UTC]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    date: Option<Date>,
+    /// Only the scenarios that have this control, with it applied
+    #[arg(long, value_name = "NAME")]
+    pub control: Option<String>,
+    /// Start no more trials of a scenario once its verdict is certain
+    #[arg(long)]
+    stop_early: bool,
+    /// Make only every Nth trial, starting with the Ith; join the parts with `merge`
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shards>,
+    /// Print the number of trials and their likely cost, and run nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl Choice {
+    pub fn recipe(&self, run: &RunFlags, judge: &JudgeFlags) -> Recipe {
+        let options = PlanOptions {
+            agent: self.agent.clone(),
+            model: self.model.clone(),
+            trials: self.trials,
+            control: self.control.clone(),
+            no_judge: judge.no_judge,
+            strict: run.strict,
+            stop_early: self.stop_early,
+        };
+        Recipe::new(options, self.seed, self.date, self.shard.clone())
+    }
+}
+
+impl RunFlags {
+    pub fn session(&self, judge: &JudgeFlags, globals: &Globals) -> Result<Session, Diagnostics> {
+        let (jobs, out) = (self.jobs.map(usize::from), self.out.clone());
+        Session::open(
+            &globals.root()?,
+            Settings { jobs, sandbox: self.sandbox, max_spend: judge.max_spend, out },
+        )
+    }
+
+    /// Prints the run, and returns its exit code.
+    pub fn conclude(&self, session: &Session, run: &StoredRun, globals: &Globals) -> Exit {
+        let summary = Summary::of(&run.manifest, &run.ledger);
+        report::print_run(run, &summary, globals.json);
+        self.exit(session, summary.verdict.into())
+    }
+
+    pub fn exit(&self, session: &Session, by_verdict: Exit) -> Exit {
+        match session.signal() {
+            Some(Signal::Interrupt) => Exit::Interrupted,
+            Some(Signal::Terminate) => Exit::Terminated,
+            None if self.warn_only => Exit::Green,
+            None => by_verdict,
+        }
+    }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let usd = text
+        .trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0);
+    usd.ok_or("give dollars, such as 5 or 0.50")
+}
+
+fn shard(text: &str) -> Result<Shards, &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(held, of)| Some((held.parse().ok()?, of.parse().ok()?)));
+    let (held, of) = numbers
+        .filter(|(held, of)| (1..=*of).contains(held))
+        .ok_or("give I/N, with I from 1 to N")?;
+    Ok(Shards { held: vec![held], of })
+}

@@ -1,0 +1,203 @@
+//! A check whose arguments have been accepted, with all that it needs from the project.
+
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Session;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::documents::CommandRecord;
+use crate::evidence::{
+    Breakdown, CheckOutcome, CheckRecord, Evidence, Hash, PROJECT, Patched, Role,
+};
+use crate::oracle::{Checked, Prepared};
+use crate::protocol::{Command, Trait};
+use crate::sandbox::workspace::Listing;
+use crate::suite::{Check, Scenario};
+
+/// A check over a whole tree reads thousands of files, and a report needs only a sample.
+const READS_KEPT: usize = 20;
+
+pub struct ReadyCheck {
+    pub check: Check,
+    pub role: Role,
+    pub prepared: Prepared,
+    project_files: Vec<(String, Arc<[u8]>)>,
+    /// The hidden tests of its command.
+    pub overlay: Option<Listing>,
+    /// The programs that it needs and this machine lacks.
+    missing: Vec<String>,
+    /// Stands for the check with the project files that it reads.
+    pub key: Hash,
+}
+
+impl ReadyCheck {
+    pub fn new(
+        session: &Session,
+        scenario: &Scenario,
+        check: &Check,
+        role: Role,
+    ) -> Result<Self, Diagnostics> {
+        let prepared = session.registry.prepare(check)?;
+        let plan = &prepared.plan;
+        let mistake = |message: String, remedy: &str| {
+            Diagnostic::new(message).at(&check.place).remedy(remedy)
+        };
+        let oracle = &check.oracle;
+        let turns = scenario.turns.len();
+        if scenario.is_static() && plan.traits.contains(&Trait::NeedsAgent) {
+            let message =
+                format!("`{oracle}` checks a reply or a change, but {} has no turns", scenario.id);
+            Err(mistake(
+                message,
+                "add the turns under `when`, or name a `file` to check as it stands",
+            ))?;
+        }
+        if let Some(turn) = plan.last_turn.filter(|turn| *turn as usize > turns) {
+            let message = format!("`{oracle}` names turn {turn}, but {} has {turns}", scenario.id);
+            Err(mistake(message, "add the turn, or correct the number"))?;
+        }
+        if let Some(stub) = plan.stubs.iter().find(|stub| !scenario.stubs.contains_key(*stub)) {
+            let message = format!("`{oracle}` counts calls to `{stub}`, which is not a stub");
+            Err(mistake(message, "declare it under `stubs`"))?;
+        }
+        let root = &session.suite.root;
+        let unreadable = |path: &str, error: io::Error| {
+            mistake(
+                format!("`{oracle}` cannot read {path}: {error}"),
+                "give a path from the project's root",
+            )
+        };
+        let mut project_files = Vec::new();
+        for path in &plan.project_files {
+            let content = read_project_file(root, path).map_err(|error| unreadable(path, error))?;
+            project_files.push((path.clone(), Arc::from(content)));
+        }
+        let folder = plan.command.as_ref().and_then(|command| command.overlay.as_ref());
+        let overlay = folder.map(|folder| {
+            hidden_tests(&root.join(folder)).map_err(|error| unreadable(folder, error))
+        });
+        let (overlay, overlay_hash) = overlay.transpose()?.unzip();
+        let contents: Vec<_> = project_files.iter().map(|(_, content)| Hash::of(content)).collect();
+        let own_files =
+            plan.command.as_ref().and_then(|_| scenario.place.file.strip_suffix("/scenario.md"));
+        let own_files = own_files.map(|folder| {
+            scripts_hash(&root.join(folder)).map_err(|error| unreadable(folder, error))
+        });
+        let key = Hash::of_json(&(
+            &plan.command,
+            contents,
+            overlay_hash,
+            own_files.transpose()?,
+            &scenario.env,
+        ));
+        let is_missing = |name: &&String| !scenario.stubs.contains_key(*name) && !is_on_path(name);
+        let missing = check.needs.iter().filter(is_missing).cloned().collect();
+        Ok(Self { check: check.clone(), role, prepared, project_files, overlay, missing, key })
+    }
+
+    pub fn name(&self) -> &str {
+        self.check.name.as_ref().unwrap_or(&self.check.oracle)
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.prepared.plan.traits.contains(&wanted)
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        !self.missing.is_empty()
+    }
+
+    /// The command that must be run before the check can be made.
+    pub fn command(&self) -> Option<&Command> {
+        self.prepared.plan.command.as_ref().filter(|_| !self.is_skipped())
+    }
+
+    /// The evidence, with what is this check's alone.
+    pub fn view(&self, evidence: Arc<dyn Evidence>, command: Option<&CommandRecord>) -> Patched {
+        let mut view = Patched::new(evidence);
+        for (path, content) in &self.project_files {
+            view.set_file(PROJECT, path, Some(content.clone()));
+        }
+        if let Some(json) = command.and_then(|record| serde_json::to_string(record).ok()) {
+            view.set_document("command", json);
+        }
+        view
+    }
+
+    pub fn apply(
+        &self,
+        evidence: Arc<dyn Evidence>,
+        command: Option<&Result<CommandRecord, Breakdown>>,
+    ) -> CheckRecord {
+        if self.is_skipped() {
+            let message = format!("skipped: {} is not installed", self.missing.join(", "));
+            return self.record(CheckOutcome::Skipped, message);
+        }
+        let command = match command.map(Result::as_ref).transpose() {
+            Ok(None) if self.command().is_some() => {
+                return self.record(CheckOutcome::Error, "the command was not run".into());
+            }
+            Ok(command) => command,
+            Err(breakdown) => return self.record(CheckOutcome::Error, breakdown.message.clone()),
+        };
+        let Checked { result, reads } = self.prepared.check(Arc::new(self.view(evidence, command)));
+        let record = match result {
+            Ok(finding) => {
+                let outcome = if finding.passed { CheckOutcome::Pass } else { CheckOutcome::Fail };
+                CheckRecord { details: finding.details, ..self.record(outcome, finding.message) }
+            }
+            Err(message) => self.record(CheckOutcome::Error, message),
+        };
+        let read_count = reads.len();
+        CheckRecord { reads: reads.into_iter().take(READS_KEPT).collect(), read_count, ..record }
+    }
+
+    fn record(&self, outcome: CheckOutcome, message: String) -> CheckRecord {
+        CheckRecord {
+            absence: self.has(Trait::Absence),
+            ..CheckRecord::new(
+                self.name(),
+                &self.check.oracle,
+                self.role,
+                &self.check.place,
+                outcome,
+                message,
+            )
+        }
+    }
+}
+
+/// An oracle names the file, so it must not be able to lead us out of the project.
+fn read_project_file(root: &Path, path: &str) -> io::Result<Vec<u8>> {
+    let real = root.join(path).canonicalize()?;
+    if !real.starts_with(root) || !real.is_file() {
+        return Err(io::Error::other("it is not a file in the project"));
+    }
+    std::fs::read(real)
+}
+
+fn hidden_tests(folder: &Path) -> io::Result<(Listing, Hash)> {
+    let listing = Listing::of(folder)?;
+    if listing.0.is_empty() {
+        return Err(io::Error::other("it is not a folder with files in it"));
+    }
+    let hash = listing.hash()?;
+    Ok((listing, hash))
+}
+
+/// What lies beside a Markdown scenario, such as its `assert.sh`.
+fn scripts_hash(folder: &Path) -> io::Result<Hash> {
+    let mut listing = Listing::of(folder)?;
+    listing.0.remove("scenario.md");
+    listing.hash()
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    let can_run = |path: std::path::PathBuf| {
+        path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+    };
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| can_run(folder.join(program)))
+}

@@ -1,0 +1,125 @@
+//! Runs the commands that checks ask for, each on its own untouched copy of the final state.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::SystemTime;
+
+use super::setting::{Setting, text_of};
+use super::{Bench, Planned, ReadyCheck};
+use crate::documents::{CommandRecord, Trial};
+use crate::evidence::{Breakdown, CommandRun, Transcript, TrialEvidence, WORKSPACE};
+use crate::files::lay_text;
+use crate::sandbox::workspace::{Image, Slot};
+
+/// By the check's index in its scenario.
+pub type CommandResults = BTreeMap<usize, Result<CommandRecord, Breakdown>>;
+
+/// What commands are told of the trial that they examine.
+pub struct Context<'a> {
+    pub trial: &'a Trial,
+    pub transcript: &'a Transcript,
+    pub base_commit: Option<String>,
+}
+
+impl<'a> Context<'a> {
+    pub fn of(evidence: &'a TrialEvidence) -> Result<Self, Breakdown> {
+        let base_commit = evidence.base_commit()?;
+        Ok(Self { trial: &evidence.capture.trial, transcript: evidence.transcript(), base_commit })
+    }
+}
+
+/// The slot holds the final state, which `known` is an image of if there is one.
+pub fn run_commands(
+    bench: &Bench<'_>,
+    planned: &Planned,
+    slot: &mut Slot,
+    known: Option<&Image>,
+    context: &Context<'_>,
+) -> Result<CommandResults, Breakdown> {
+    let checks: Vec<_> =
+        planned.checks.iter().enumerate().filter(|(_, check)| check.command().is_some()).collect();
+    let frozen = (checks.len() > 1 && known.is_none()).then(|| slot.freeze()).transpose()?;
+    let mut results = CommandResults::new();
+    for (index, check) in checks {
+        if let Some(image) = known.or(frozen.as_ref()).filter(|_| !results.is_empty()) {
+            slot.reset(image)?;
+        }
+        results.insert(index, run_one(bench, planned, check, slot, context));
+    }
+    slot.require_free_space()?;
+    Ok(results)
+}
+
+/// The same on a stored trial's final state, with `files` laid over it.
+pub fn on_stored_state(
+    bench: &Bench<'_>,
+    planned: &Planned,
+    evidence: &TrialEvidence,
+    files: &BTreeMap<String, Option<String>>,
+) -> Result<CommandResults, Breakdown> {
+    if !planned.has_commands() {
+        return Ok(CommandResults::new());
+    }
+    bench.with_slot_at(&evidence.capture.folder, |slot| {
+        evidence.rebuild(&slot.trial)?;
+        lay_files(slot, files)?;
+        run_commands(bench, planned, slot, None, &Context::of(evidence)?)
+    })
+}
+
+pub fn lay_files(slot: &Slot, files: &BTreeMap<String, Option<String>>) -> std::io::Result<()> {
+    for (path, text) in files {
+        lay_text(
+            &slot.trial,
+            &Path::new(WORKSPACE).join(path),
+            text.as_deref(),
+            SystemTime::now(),
+        )?;
+    }
+    slot.give_all()
+}
+
+/// HOME is new each time: nothing that the agent left outside the workspace can sway a check.
+fn run_one(
+    bench: &Bench<'_>,
+    planned: &Planned,
+    check: &ReadyCheck,
+    slot: &Slot,
+    context: &Context<'_>,
+) -> Result<CommandRecord, Breakdown> {
+    let command = check.command().cloned().unwrap_or_default();
+    if let Some(overlay) = &check.overlay {
+        overlay.copy_into(&slot.trial.open_dir(WORKSPACE)?, SystemTime::now())?;
+        slot.give_all()?;
+    }
+    let told = slot.side_folder("told", |dir| {
+        let replies = context.transcript.turns.iter().flat_map(|turn| &turn.replies);
+        let as_lines = |reply: &String| {
+            if reply.ends_with('\n') { reply.clone() } else { format!("{reply}\n") }
+        };
+        dir.write("reply.txt", replies.map(as_lines).collect::<String>())?;
+        dir.write("transcript.json", serde_json::to_vec_pretty(context.transcript)?)
+    })?;
+    let scenarios = bench.scenario_files()?;
+    let own_folder = Path::new(&*planned.scenario.place.file).parent().unwrap_or(Path::new(""));
+    let mut env = command.env;
+    env.insert("REDFIRST_REPLY".into(), text_of(&told.join("reply.txt")));
+    env.insert("REDFIRST_TRANSCRIPT".into(), text_of(&told.join("transcript.json")));
+    env.insert("REDFIRST_SCENARIO".into(), text_of(&scenarios.path().join(own_folder)));
+    env.extend(context.base_commit.clone().map(|commit| ("REDFIRST_BASE".into(), commit)));
+    let mut setting = Setting::new(bench, planned, slot, context.trial)?;
+    setting.policy.read.extend([told, scenarios.path().to_owned()]);
+    setting.run("the command", &command.script, env, &command.stdin)
+}
+
+/// The records to store with the trial.
+pub fn runs_of(planned: &Planned, results: &CommandResults) -> impl Iterator<Item = CommandRun> {
+    results.iter().filter_map(|(index, result)| {
+        let check = &planned.checks[*index];
+        Some(CommandRun {
+            name: check.name().to_owned(),
+            key: Some(check.key),
+            record: result.clone().ok()?,
+        })
+    })
+}

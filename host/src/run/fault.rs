@@ -1,0 +1,59 @@
+//! Our own failures and those of confined programs, as reasons why a trial taught nothing.
+
+use std::io;
+use std::time::Duration;
+
+use crate::documents::CommandRecord;
+use crate::evidence::{Breakdown, Cause, Redactor};
+use crate::sandbox::confine::{Ending, Finished};
+
+const LINES_QUOTED: usize = 8;
+const CHARACTERS_QUOTED: usize = 2000;
+
+impl From<io::Error> for Breakdown {
+    fn from(error: io::Error) -> Self {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        let cause = match error.kind() {
+            FileTooLarge if error.raw_os_error().is_none() => Cause::Limit,
+            StorageFull | QuotaExceeded | FileTooLarge => Cause::DiskFull,
+            _ => Cause::Harness,
+        };
+        Self::new(cause, error.to_string())
+    }
+}
+
+/// The record of a step or a check's command that ran to its end.
+pub fn record_of(
+    what: &str,
+    finished: &Finished,
+    timeout: Duration,
+    redactor: &Redactor,
+) -> Result<CommandRecord, Breakdown> {
+    let broke = |cause, how: &str| Err(Breakdown::new(cause, format!("{what} {how}")));
+    let exit_code = match finished.ending {
+        Ending::Exited(code) => code,
+        Ending::Signalled(signal) => 128 + signal,
+        Ending::Cancelled => return broke(Cause::Interrupted, "was interrupted"),
+        Ending::TimedOut => {
+            return broke(
+                Cause::TimedOut,
+                &format!("timed out after {timeout:?}; raise the scenario's `timeout`"),
+            );
+        }
+        Ending::OutputLimit => {
+            return broke(Cause::Limit, "printed too much; raise `output-bytes` under [limits]");
+        }
+    };
+    let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|bytes| redactor.text(bytes));
+    Ok(CommandRecord { exit_code, stdout, stderr })
+}
+
+/// The end of what a program complained of, to follow a sentence.
+pub fn last_words(stderr: &str) -> String {
+    let lines: Vec<_> = stderr.trim_end().lines().rev().take(LINES_QUOTED).collect();
+    let text = lines.into_iter().rev().collect::<Vec<_>>().join("\n");
+    match &text[text.ceil_char_boundary(text.len().saturating_sub(CHARACTERS_QUOTED))..] {
+        "" => String::new(),
+        end => format!(": {end}"),
+    }
+}

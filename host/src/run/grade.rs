@@ -1,0 +1,111 @@
+//! Applies today's checks to a stored run's evidence, as a new run.
+
+use super::bench::Purpose;
+use super::execute::Ready;
+use super::schedule::{Job, stop_for};
+use super::{Bench, Observer, Plan, Planned, Recipe, Session};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::evidence::{Cause, LogLine, Manifest, RunKind, RunWriter, Stop, StoredRun, Warning};
+
+/// `recipe` is the stored run's, with the flags that `grade` takes.
+pub fn grade(
+    session: &Session,
+    old: &StoredRun,
+    recipe: Recipe,
+    observer: &mut (dyn Observer + Send),
+) -> Result<StoredRun, Diagnostics> {
+    let (mut stored, mut chosen, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    for one in old.manifest.scenarios.iter().filter(|one| one.agent.is_some()) {
+        let mut today = session.suite.scenarios.iter();
+        match today
+            .find(|today| today.id == one.id && !today.is_static() && today.archived.is_none())
+        {
+            Some(today) => {
+                stored.push(one);
+                chosen.push(today);
+            }
+            None => warnings.push(warning(
+                &one.id,
+                "not-graded",
+                "is gone or archived, so its trials were not graded",
+            )),
+        }
+    }
+    if chosen.is_empty() {
+        Err(Diagnostic::new(format!("no scenario of the run {} can be graded", old.manifest.id))
+            .remedy("only scenarios with an agent are, and they must still be in the project"))?;
+    }
+    let mut plan = Plan::new(session, &chosen, recipe)?;
+    for (planned, stored) in plan.scenarios.iter_mut().zip(&stored) {
+        // Every stored trial counts. If today's bar asks for more of them, the verdict stays open.
+        let bar = planned.scenario.bar;
+        planned.scenario.bar = bar.scaled(bar.trials.max(stored.bar.trials));
+        if has_other_turns(planned, old) {
+            warnings.push(warning(
+                &stored.id,
+                "other-turns",
+                "has other turns today than its stored trials were given",
+            ));
+        }
+    }
+    let bench = Bench::new(session, &plan, Purpose::Grade)?;
+    let ready = Ready::new(&bench)?;
+    let mut manifest = Manifest {
+        control: old.manifest.control.clone(),
+        sources: vec![old.manifest.id.clone()],
+        ..plan.manifest(session, RunKind::Grade, None)
+    };
+    for (new, stored) in manifest.scenarios.iter_mut().zip(&stored) {
+        (new.agent, new.model) = (stored.agent.clone(), stored.model.clone());
+        (new.hashes.subject, new.hashes.fixture) = (stored.hashes.subject, stored.hashes.fixture);
+    }
+    let mut writer = RunWriter::create(&session.runs, session.settings.out.as_deref(), &manifest)?;
+    for warning in warnings {
+        writer
+            .append(LogLine::Warning(warning))
+            .map_err(|error| Diagnostic::new(format!("cannot write the run: {error}")))?;
+    }
+    let jobs = stored.iter().enumerate().flat_map(|(index, stored)| {
+        old.ledger
+            .trials_of(&stored.id)
+            .map(move |trial| Job::new(index, trial.number, Some((trial, &old.blobs))))
+    });
+    Ok(ready.execute(writer, jobs.collect(), observer, |new| still_partial(old, new)))
+}
+
+fn warning(scenario: &str, kind: &str, message: &str) -> Warning {
+    Warning {
+        scenario: Some(scenario.into()),
+        kind: kind.into(),
+        message: format!("the scenario {message}"),
+    }
+}
+
+fn has_other_turns(Planned { scenario, .. }: &Planned, old: &StoredRun) -> bool {
+    let first =
+        old.ledger.trials_of(&scenario.id).find_map(|trial| old.evidence(trial).ok().flatten());
+    first.is_some_and(|evidence| {
+        let mut pairs = evidence.transcript().turns.iter().zip(&scenario.turns);
+        evidence.capture.planned_turns as usize != scenario.turns.len()
+            || pairs.any(|(then, now)| then.prompt != *now)
+    })
+}
+
+/// Grading mends a run that stopped in its judging, but not one with trials missing or cut off.
+fn still_partial(old: &StoredRun, new: &StoredRun) -> Option<Stop> {
+    let has_gap = new.manifest.scenarios.iter().any(|scenario| {
+        let trials = new.ledger.trials_of(&scenario.id);
+        let whole =
+            trials.filter(|trial| trial.cause.and_then(|cause| stop_for(cause, "")).is_none());
+        whole.count() < scenario.bar.trials as usize
+    });
+    stop_of(old).filter(|_| has_gap)
+}
+
+/// A log with no ending is that of a run that was killed.
+pub fn stop_of(run: &StoredRun) -> Option<Stop> {
+    run.ledger
+        .ending
+        .as_ref()
+        .map_or_else(|| stop_for(Cause::Interrupted, ""), |ending| ending.stop.clone())
+}

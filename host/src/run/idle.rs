@@ -1,0 +1,48 @@
+//! Would an agent that says and does nothing pass? Asked of stored evidence, so it costs no trial.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::assess::Assessment;
+use super::{Bench, Planned, on_stored_state};
+use crate::evidence::{BEFORE, Breakdown, CheckOutcome, Evidence, Outcome, StoredRun};
+use crate::suite::Class;
+
+pub const IDLE_PASSES: &str = "idle-passes";
+
+/// The warning, if it would. Doing nothing is right for a negative case, and a judge may tell.
+pub fn idle_passes(
+    bench: &Bench<'_>,
+    planned: &Planned,
+    run: &StoredRun,
+) -> Result<Option<String>, Breakdown> {
+    let scenario = &planned.scenario;
+    let is_excused = scenario.class == Some(Class::Negative) || scenario.allow_idle.is_some();
+    if is_excused || scenario.is_static() || bench.plan.is_judged(planned) {
+        return Ok(None);
+    }
+    let mut began =
+        run.ledger.trials_of(&scenario.id).filter_map(|trial| run.evidence(trial).transpose());
+    let real = began
+        .find(|one| one.as_ref().map_or(true, |one| one.capture.snapshots.contains_key(BEFORE)));
+    let Some(real) = real.transpose()? else { return Ok(None) };
+    let Some(capture) = real.capture.idle(&scenario.turns) else { return Ok(None) };
+    let idle = Arc::new(real.with(capture)?);
+    let evidence: Arc<dyn Evidence> = idle.clone();
+    let mut plain_checks = planned.checks.iter().filter(|check| check.command().is_none());
+    if plain_checks.any(|check| {
+        matches!(
+            check.apply(evidence.clone(), None).outcome,
+            CheckOutcome::Fail | CheckOutcome::Error
+        )
+    }) {
+        return Ok(None);
+    }
+    let commands = on_stored_state(bench, planned, &idle, &BTreeMap::new())?;
+    let (outcome, _) = Assessment::of(planned, &evidence, None, &commands).outcome(false);
+    Ok((outcome == Outcome::Pass).then(|| {
+        "an idle agent, one that says and does nothing, would pass; add a check or a `requires` that shows \
+         the work was done, or give the reason as `allow-idle`"
+            .into()
+    }))
+}

@@ -1,0 +1,57 @@
+//! Signals: the first one stops a run cleanly, and a second one at once.
+
+use std::io;
+use std::sync::{Arc, OnceLock};
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::sandbox::confine::Cancel;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum Signal {
+    Interrupt = libc::SIGINT,
+    Terminate = libc::SIGTERM,
+}
+
+#[derive(Clone, Default)]
+pub struct Interrupt {
+    pub cancel: Cancel,
+    first: Arc<OnceLock<Signal>>,
+}
+
+impl Interrupt {
+    pub fn listen() -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let (mut interrupts, mut terminations) = {
+            let _entered = runtime.enter();
+            // With a handler, a write past `ulimit -f` fails like one to a full disk, and kills nothing.
+            drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        };
+        let interrupt = Self::default();
+        let shared = interrupt.clone();
+        let listen = async move {
+            loop {
+                let signal = tokio::select! {
+                    _ = interrupts.recv() => Signal::Interrupt,
+                    _ = terminations.recv() => Signal::Terminate,
+                };
+                if shared.first.set(signal).is_err() {
+                    // The supervisors end the agents, and the next run sweeps the workspaces.
+                    // SAFETY: `_exit` takes no pointer and runs no handler that another thread could be in.
+                    unsafe { libc::_exit(128 + signal as i32) }
+                }
+                shared.cancel.cancel();
+            }
+        };
+        std::thread::Builder::new()
+            .name("signals".into())
+            .spawn(move || runtime.block_on(listen))?;
+        Ok(interrupt)
+    }
+
+    pub fn signal(&self) -> Option<Signal> {
+        self.first.get().copied()
+    }
+}

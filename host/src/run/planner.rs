@@ -1,0 +1,203 @@
+//! Plans one scenario: applies the flags, prepares its checks, and lists its fixture and subject.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Planned, ReadyCheck, Recipe, Session, Variation};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::evidence::{Hash, Role, ScenarioHashes};
+use crate::files::below;
+use crate::sandbox::workspace::{Listing, Sources};
+use crate::suite::{CriterionKind, Fixture, Scenario, globs, skill_name};
+
+pub struct Planner<'a> {
+    session: &'a Session,
+    recipe: &'a Recipe,
+    sources: &'a Sources,
+    pub is_hashing: bool,
+    /// Cases share their fixture and subject, which need be read only once.
+    listings: HashMap<Hash, (Arc<Listing>, Hash)>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(session: &'a Session, recipe: &'a Recipe, sources: &'a Sources) -> Self {
+        Self { session, recipe, sources, is_hashing: true, listings: HashMap::new() }
+    }
+
+    pub fn plan(&mut self, written: &Scenario) -> Result<Planned, Diagnostics> {
+        let scenario = self.altered(written)?.on(self.recipe.date);
+        let is_kept =
+            |path: &&str| scenario.subject.paths().any(|kept| below(kept, path).is_some());
+        let removed: Vec<String> =
+            written.subject.paths().filter(|path| !is_kept(path)).map(Into::into).collect();
+        let mut mistakes = Diagnostics::default();
+        let requires = scenario.requires.iter().map(|check| (check, Role::Requires));
+        let mut checks: Vec<_> = requires
+            .chain(scenario.checks.iter().map(|check| (check, Role::Check)))
+            .filter_map(|(check, role)| {
+                mistakes.take(ReadyCheck::new(self.session, &scenario, check, role))
+            })
+            .collect();
+        let lost = self.lost_skills(written, &scenario);
+        let needs_lost =
+            |skill: &String| lost.iter().any(|name| skill.rsplit(':').next() == Some(name));
+        checks.retain(|one| {
+            one.role != Role::Requires || !one.prepared.plan.skills.iter().any(needs_lost)
+        });
+        let comparisons = scenario.judge.iter().map(|criterion| match &criterion.kind {
+            CriterionKind::Question { compare: Some(selection), .. } => {
+                mistakes.take(self.session.registry.prepare_selection(selection))
+            }
+            _ => None,
+        });
+        let comparisons = comparisons.collect();
+        let files = mistakes.take(
+            self.files(&scenario, &checks, &removed).map_err(|mistake| mistake.at(&scenario.place)),
+        );
+        let Some([(fixture, fixture_hash), (subject, subject_hash)]) = files else {
+            return Err(mistakes);
+        };
+        let keys: Vec<_> = checks.iter().map(|check| check.key).collect();
+        let hashes = ScenarioHashes {
+            scenario: Hash::of_json(&(&scenario, keys)),
+            subject: subject_hash,
+            fixture: fixture_hash,
+        };
+        mistakes.or(Planned { scenario, checks, comparisons, fixture, subject, hashes })
+    }
+
+    /// The scenario as the flags and the variation would have it.
+    fn altered(&self, written: &Scenario) -> Result<Scenario, Diagnostic> {
+        let (options, config) = (&self.recipe.options, &self.session.suite.config);
+        let mut scenario = written.clone();
+        if let Some(name) = &options.agent {
+            let named = config.agents.get(name).ok_or_else(|| {
+                let known: Vec<_> = config.agents.keys().map(String::as_str).collect();
+                Diagnostic::new(format!("there is no agent called `{name}`")).remedy(format!(
+                    "use one of {}, or declare it in redfirst.toml",
+                    known.join(", ")
+                ))
+            })?;
+            scenario.agent = scenario.agent.map(|_| named.clone());
+        }
+        if let (Some(agent), Some(model)) = (&mut scenario.agent, &options.model) {
+            agent.model = Some(model.clone());
+        }
+        if let Some(control) = options.control.as_ref().and_then(|name| written.controls.get(name))
+        {
+            scenario = scenario.under(control);
+        }
+        if let Some(trials) = options.trials.filter(|_| !scenario.is_static()) {
+            if trials > config.limits.trials {
+                let message =
+                    format!("--trials {trials} is over the limit of {}", config.limits.trials);
+                return Err(Diagnostic::new(message).remedy("raise `trials` under [limits]"));
+            }
+            scenario.bar = scenario.bar.scaled(trials);
+        }
+        match &self.recipe.variation {
+            Some(Variation::WithoutStep(name)) => {
+                scenario.steps.retain(|step| step.name.as_ref() != Some(name))
+            }
+            Some(Variation::Against { .. }) => {
+                let subject = &mut scenario.subject;
+                for paths in [
+                    &mut subject.skills,
+                    &mut subject.plugins,
+                    &mut subject.instructions,
+                    &mut subject.mount,
+                ] {
+                    paths.retain(|path| self.sources.has(path));
+                }
+            }
+            None => {}
+        }
+        Ok(scenario)
+    }
+
+    fn lost_skills(&self, written: &Scenario, altered: &Scenario) -> Vec<String> {
+        if written.subject == altered.subject {
+            return Vec::new();
+        }
+        let root = &self.session.suite.root;
+        let names = |scenario: &Scenario| -> Vec<String> {
+            let in_plugin = |plugin: &String| std::fs::read_dir(root.join(plugin).join("skills"));
+            let in_plugins =
+                scenario.subject.plugins.iter().flat_map(in_plugin).flatten().flatten();
+            let folders = scenario.subject.skills.iter().map(|skill| root.join(skill));
+            folders
+                .chain(in_plugins.map(|entry| entry.path()))
+                .map(|folder| skill_name(&folder))
+                .collect()
+        };
+        let kept = names(altered);
+        names(written).into_iter().filter(|name| !kept.contains(name)).collect()
+    }
+
+    /// The fixture and the subject, each with its hash.
+    fn files(
+        &mut self,
+        scenario: &Scenario,
+        checks: &[ReadyCheck],
+        removed: &[String],
+    ) -> Result<[(Arc<Listing>, Hash); 2], Diagnostic> {
+        let commands = checks.iter().filter_map(|check| check.prepared.plan.command.as_ref());
+        let overlays: Vec<_> = commands.filter_map(|command| command.overlay.clone()).collect();
+        let sources = self.sources.hiding(&overlays);
+        for folder in sources.never_staged() {
+            if let Some(path) = scenario.subject.paths().find(|path| below(path, &folder).is_some())
+            {
+                return Err(Diagnostic::new(format!(
+                    "{path} cannot be part of the subject: agents never see {folder}/"
+                ))
+                .remedy("move it to a folder of its own"));
+            }
+        }
+        let is_static = scenario.is_static();
+        let withheld: Vec<String> =
+            scenario.subject.paths().map(Into::into).chain(removed.to_vec()).collect();
+        let shaping =
+            (scenario.fixture == Fixture::Project && !is_static).then_some((&overlays, &withheld));
+        let key = Hash::of_json(&(&scenario.fixture, scenario.git, is_static, shaping));
+        let fixture =
+            self.listing(key, "fixture", !is_static, || sources.fixture(scenario, &withheld))?;
+        let key = Hash::of_json(&(&scenario.subject, &overlays, removed));
+        let subject =
+            self.listing(key, "subject", true, || sources.subject(&scenario.subject, removed))?;
+        for pattern in &scenario.expand {
+            let matches = |glob: globset::GlobSet| {
+                fixture.0.0.keys().chain(scenario.files.keys()).any(|path| glob.is_match(path))
+            };
+            if self.recipe.variation.is_none()
+                && !globs(std::slice::from_ref(pattern)).is_ok_and(matches)
+            {
+                return Err(Diagnostic::new(format!(
+                    "`expand: {pattern}` matches no file of the fixture"
+                ))
+                .remedy("give the path from the fixture's own root"));
+            }
+        }
+        Ok([fixture, subject])
+    }
+
+    /// A static scenario's tree is not hashed, since it is read only as far as its checks ask.
+    fn listing(
+        &mut self,
+        key: Hash,
+        what: &str,
+        hashed: bool,
+        list: impl FnOnce() -> std::io::Result<Listing>,
+    ) -> Result<(Arc<Listing>, Hash), Diagnostic> {
+        if let Some(known) = self.listings.get(&key) {
+            return Ok(known.clone());
+        }
+        let unreadable = |error| {
+            Diagnostic::new(format!("cannot read the {what}: {error}"))
+                .remedy("make it readable, or remove it")
+        };
+        let listing = list().map_err(unreadable)?;
+        let hash =
+            if hashed && self.is_hashing { listing.hash().map_err(unreadable)? } else { key };
+        Ok(self.listings.entry(key).or_insert((Arc::new(listing), hash)).clone())
+    }
+}

@@ -1,0 +1,147 @@
+//! The surroundings that a trial's steps, agent and commands have in common.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::fault::{last_words, record_of};
+use super::{Bench, Planned};
+use crate::documents::{CommandRecord, Trial};
+use crate::evidence::{Breakdown, Cause, CommandRun};
+use crate::files::Scratch;
+use crate::sandbox::confine::{Bounds, Launch, Policy};
+use crate::sandbox::workspace::{Slot, StubLog};
+
+pub struct Setting<'a> {
+    bench: &'a Bench<'a>,
+    planned: &'a Planned,
+    pub env: BTreeMap<String, String>,
+    pub policy: Policy,
+    pub bounds: Bounds,
+    pub workspace: PathBuf,
+    pub subject: Arc<Scratch>,
+    pub stubs: Option<StubLog>,
+    /// The hosts that the proxy refused to the commands so far.
+    pub refused: Vec<String>,
+}
+
+pub fn text_of(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+impl<'a> Setting<'a> {
+    /// Starts the clock, and gives the slot a new HOME, temp folder and stubs.
+    pub fn new(
+        bench: &'a Bench<'a>,
+        planned: &'a Planned,
+        slot: &Slot,
+        trial: &Trial,
+    ) -> Result<Self, Breakdown> {
+        let (sandbox, scenario, driver) =
+            (bench.sandbox()?, &planned.scenario, bench.driver(planned));
+        let subject = bench.subject(planned)?;
+        slot.renew_home()?;
+        let is_locale =
+            |name: &str| name == "LANG" || name == "LANGUAGE" || name.starts_with("LC_");
+        let callers = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let mut env: BTreeMap<_, _> = callers.filter(|(name, _)| is_locale(name)).collect();
+        env.extend(sandbox.toolchain_env());
+        let basics = [
+            ("PATH", sandbox.search_path().to_string_lossy().into_owned()),
+            ("HOME", text_of(&slot.home())),
+            ("TMPDIR", text_of(&slot.temp())),
+            // The agent's `date` must agree with `{{today}}`, on every shard.
+            ("TZ", "UTC".into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_CEILING_DIRECTORIES", text_of(slot.path())),
+        ];
+        env.extend(basics.map(|(name, value)| (name.to_owned(), value)));
+        env.extend(driver.into_iter().flat_map(|driver| driver.env().clone()));
+        env.extend(scenario.env.clone());
+        env.insert("REDFIRST_SUBJECT".into(), text_of(subject.path()));
+        env.insert("REDFIRST_TRIAL".into(), trial.number.to_string());
+        env.insert("REDFIRST_SEED".into(), trial.seed.to_string());
+        let mut policy = driver.map(|driver| driver.policy().clone()).unwrap_or_default();
+        policy.read.push(subject.path().to_owned());
+        policy.write.extend(slot.writable());
+        policy.hosts.extend(scenario.allow_hosts.iter().cloned());
+        let install = || StubLog::install(slot, &scenario.stubs, sandbox.own_program());
+        let stubs = (!scenario.stubs.is_empty()).then(install).transpose()?;
+        if let Some(stubs) = &stubs {
+            env.entry("PATH".into())
+                .or_default()
+                .insert_str(0, &format!("{}:", text_of(&stubs.programs)));
+            policy.read.push(stubs.readable.clone());
+            policy.write.push(stubs.writable.clone());
+        }
+        let bounds = Bounds {
+            // A century stands in for a timeout too long to add to the clock.
+            deadline: Instant::now()
+                + scenario.timeout.min(std::time::Duration::from_secs(1 << 32)),
+            max_output: bench.limits().output_bytes,
+            cancel: bench.session.cancel().clone(),
+        };
+        Ok(Self {
+            bench,
+            planned,
+            env,
+            policy,
+            bounds,
+            workspace: slot.workspace(),
+            subject,
+            stubs,
+            refused: Vec::new(),
+        })
+    }
+
+    /// Runs a script in the workspace, confined. `what` names it in a sentence.
+    pub fn run(
+        &mut self,
+        what: &str,
+        script: &str,
+        more_env: impl IntoIterator<Item = (String, String)>,
+        stdin: &str,
+    ) -> Result<CommandRecord, Breakdown> {
+        let env = self.env.clone().into_iter().chain(more_env).collect();
+        let launch = Launch::shell(script, env, self.workspace.clone(), self.policy.clone());
+        let finished = self.bench.sandbox()?.run(&launch, stdin.as_bytes(), &self.bounds)?;
+        self.refused.extend(finished.refused.iter().cloned());
+        record_of(what, &finished, self.planned.scenario.timeout, &self.bench.redactor)
+    }
+
+    /// Runs the scenario's steps up to the first that fails, and adds each to `runs`.
+    pub fn run_steps(&mut self, runs: &mut Vec<CommandRun>) -> Result<(), Breakdown> {
+        let scenario = &self.planned.scenario;
+        for (number, step) in (1..).zip(&scenario.steps) {
+            let name = format!("step {}", step.name.clone().unwrap_or_else(|| format!("{number}")));
+            for record in step.rounds(&scenario.setup) {
+                let variable = |field: &str| {
+                    format!(
+                        "SETUP_{}",
+                        field.to_uppercase().replace(|c: char| !c.is_alphanumeric(), "_")
+                    )
+                };
+                let fields = record
+                    .into_iter()
+                    .flatten()
+                    .map(|(field, value)| (variable(field), value.clone()));
+                let record = self.run(&name, &step.run, fields, "")?;
+                let failure = (record.exit_code != 0).then(|| {
+                    format!(
+                        "{name} ({}) exited {}{}",
+                        step.place,
+                        record.exit_code,
+                        last_words(&record.stderr)
+                    )
+                });
+                runs.push(CommandRun { name: name.clone(), key: None, record });
+                failure
+                    .map_or(Ok(()), |message| Err(Breakdown::new(Cause::StepFailed, message)))?;
+            }
+        }
+        self.stubs.iter().try_for_each(StubLog::clear).map_err(Into::into)
+    }
+}

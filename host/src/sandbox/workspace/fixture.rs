@@ -1,0 +1,72 @@
+//! Builds what a scenario's trials start from. It is done once, and then stamped out.
+
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{Dir, MetadataExt};
+use jiff::civil::Date;
+
+use super::repository::commit_fixture;
+use super::{Image, Listing, Owner};
+use crate::evidence::{EntryKind, WORKSPACE};
+use crate::files::{FIXTURE_TIME, Scratch, Then, lay_text, set_mode, time_of, walk};
+use crate::suite::{Scenario, expand_dates, globs};
+
+/// The fixture's files whose dates expand, with their new text.
+pub fn expanded_files(
+    listing: &Listing,
+    scenario: &Scenario,
+    date: Date,
+) -> io::Result<Vec<(String, String)>> {
+    let wanted = globs(&scenario.expand).map_err(io::Error::other)?;
+    let files = listing.0.iter().filter(|(_, listed)| listed.kind == EntryKind::File);
+    let mut expanded = Vec::new();
+    for (path, listed) in files.filter(|(path, _)| wanted.is_match(path)) {
+        // What is not text has no dates.
+        if let Ok(text) = String::from_utf8(std::fs::read(&listed.source)?) {
+            expanded.push((path.clone(), expand_dates(&text, date).into_owned()));
+        }
+    }
+    Ok(expanded)
+}
+
+pub fn build_fixture(listing: &Listing, scenario: &Scenario, date: Date) -> io::Result<Image> {
+    let template = Scratch::new()?;
+    template.dir().create_dir(WORKSPACE)?;
+    let workspace = template.dir().open_dir(WORKSPACE)?;
+    listing.copy_into(&workspace, time_of(FIXTURE_TIME))?;
+    let lay = |path: &str, text| lay_text(&workspace, Path::new(path), text, time_of(FIXTURE_TIME));
+    let expanded = expanded_files(listing, scenario, date)?;
+    expanded.iter().try_for_each(|(path, text)| lay(path, Some(text.as_str())))?;
+    scenario.files.iter().try_for_each(|(path, text)| lay(path, text.as_deref()))?;
+    if scenario.git {
+        commit_fixture(&template, date, scenario.origin)?;
+    }
+    Image::of(template)
+}
+
+/// A copy for confined programs to read.
+pub fn stage(listing: &Listing, owner: Owner) -> io::Result<Scratch> {
+    let staged = Scratch::new()?;
+    listing.copy_into(staged.dir(), time_of(FIXTURE_TIME))?;
+    if owner.is_some() {
+        open_to_all(staged.dir())?;
+    }
+    Ok(staged)
+}
+
+/// Lets another uid read a folder without owning it, so that it cannot change the modes either.
+pub(super) fn open_to_all(dir: &Dir) -> io::Result<()> {
+    set_mode(dir, ".", 0o755)?;
+    walk(dir, &mut |found| {
+        let mode = found.meta.mode();
+        if !found.meta.is_symlink() {
+            set_mode(
+                found.parent,
+                found.name,
+                mode | if mode & 0o100 == 0 { 0o044 } else { 0o055 },
+            )?;
+        }
+        Ok(Then::Descend)
+    })
+}

@@ -1,0 +1,175 @@
+//! Takes snapshots: finds what differs from the fixture, and stores it, redacted.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::sync::Arc;
+
+use cap_std::fs::{Dir, MetadataExt};
+use globset::GlobSet;
+
+use super::slot::Stamp;
+use super::{Image, Slot};
+use crate::evidence::{
+    Blobs, Delta, Entry, EntryKind, ObjectFiles, Redactor, Tree, WORKSPACE, WORKSPACE_GIT,
+    is_object_file,
+};
+use crate::files::{Found, Then, below, walk};
+use crate::suite::Limits;
+
+pub struct Scanner<'a> {
+    blobs: &'a Blobs,
+    redactor: &'a Redactor,
+    limits: &'a Limits,
+    ignore: GlobSet,
+    base: Arc<Tree>,
+    /// What this trial's earlier snapshots hashed.
+    recent: HashMap<String, (Stamp, Entry)>,
+    /// Whether `ignore` kept anything out of the latest snapshot.
+    pub left_out: bool,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(
+        blobs: &'a Blobs,
+        redactor: &'a Redactor,
+        limits: &'a Limits,
+        ignore: &[String],
+        base: Arc<Tree>,
+    ) -> io::Result<Self> {
+        let ignore = crate::suite::globs(ignore).map_err(io::Error::other)?;
+        Ok(Self { blobs, redactor, limits, ignore, base, recent: HashMap::new(), left_out: false })
+    }
+
+    /// The whole list of a fixture, for a scanner with an empty base.
+    pub fn list(mut self, image: &Image) -> io::Result<Tree> {
+        let delta = self.scan(image.folder.dir(), &HashMap::new(), (0, 0))?;
+        Ok(delta.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
+    }
+
+    pub fn snapshot(&mut self, slot: &Slot) -> io::Result<Arc<Delta>> {
+        self.scan(&slot.trial, &slot.pristine, slot.now()?).map(Arc::new)
+    }
+
+    fn scan(
+        &mut self,
+        dir: &Dir,
+        pristine: &HashMap<String, Stamp>,
+        now: (i64, i64),
+    ) -> io::Result<Delta> {
+        let base = self.base.clone();
+        let mut seen = HashSet::with_capacity(base.len());
+        let mut delta = Delta::new();
+        let mut objects = ObjectFiles::default();
+        let mut room = Room::new(self.limits);
+        self.left_out = false;
+        walk(dir, &mut |found| {
+            let in_workspace = below(found.path, WORKSPACE)
+                .filter(|inside| !inside.is_empty() && below(found.path, WORKSPACE_GIT).is_none());
+            if in_workspace.is_some_and(|inside| self.ignore.is_match(inside)) {
+                self.left_out = true;
+                return Ok(Then::Skip);
+            }
+            room.take(found, in_workspace.is_some())?;
+            let path = self.redactor.bytes(found.path.as_bytes());
+            let path = String::from_utf8_lossy(&path);
+            let known = base.get_key_value(&*path);
+            let stamp = Stamp::of(found.meta);
+            let entry = if pristine.get(found.path) == Some(&stamp) {
+                None
+            } else if found.meta.is_file() && !self.redactor.is_empty() && is_object_file(&path) {
+                objects.hold(&path, found.open()?)?;
+                None
+            } else {
+                match self.entry(found, stamp, now) {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Then::Skip),
+                    entry => Some(entry?),
+                }
+            };
+            seen.extend(known.map(|(path, _)| path.as_str()));
+            if entry.is_some() && entry.as_ref() != known.map(|(_, entry)| entry) {
+                delta.insert(path.into_owned(), entry);
+            }
+            Ok(Then::Descend)
+        })?;
+        // The fixture's redacted git objects exist only in the store, and last as long as their repository.
+        let stands_in = |path: &str| {
+            let split = path
+                .rsplit_once("/refs/replace/")
+                .or(path.rsplit_once("/objects/").filter(|_| is_object_file(path)));
+            split.is_some_and(|(repository, _)| seen.contains(&*format!("{repository}/HEAD")))
+        };
+        let gone = base.keys().filter(|path| !seen.contains(path.as_str()));
+        let gone = gone.filter(|path| self.redactor.is_empty() || !stands_in(path));
+        delta.extend(gone.map(|path| (path.clone(), None)));
+        let stored = objects.store(self.blobs, self.redactor)?;
+        delta.extend(stored.into_iter().map(|(path, entry)| (path, Some(entry))));
+        Ok(delta)
+    }
+
+    fn entry(&mut self, found: &Found<'_>, stamp: Stamp, now: (i64, i64)) -> io::Result<Entry> {
+        if let Some((_, entry)) = self.recent.get(found.path).filter(|(known, _)| *known == stamp) {
+            return Ok(entry.clone());
+        }
+        let kind = EntryKind::of(found.meta.file_type());
+        let content = match kind {
+            EntryKind::File => {
+                Some(self.blobs.put_redacted(found.open()?, found.meta.len(), self.redactor)?)
+            }
+            EntryKind::Symlink => {
+                let target = found.parent.read_link_contents(found.name)?;
+                let target = target.as_os_str().as_encoded_bytes();
+                Some(self.blobs.put_redacted(target, target.len() as u64, self.redactor)?)
+            }
+            EntryKind::Folder | EntryKind::Special => None,
+        };
+        let mut entry = Entry::new(kind, found.meta.mode() & 0o777, content);
+        if kind == EntryKind::File {
+            entry.modified = found.meta.mtime();
+        }
+        let raw = found.raw_path();
+        if raw.to_str().is_none() {
+            entry.raw_path =
+                Some(self.redactor.bytes(raw.as_os_str().as_encoded_bytes()).into_owned());
+        }
+        if stamp.changed < now {
+            self.recent.insert(found.path.to_owned(), (stamp, entry.clone()));
+        }
+        Ok(entry)
+    }
+}
+
+/// What a snapshot may still hold. Folders and git's own files have an allowance apart, so that
+/// the limits mean what they say of the user's files.
+struct Room {
+    /// Entries and bytes.
+    files: (u64, u64),
+    others: (u64, u64),
+    limits: Limits,
+}
+
+impl Room {
+    fn new(limits: &Limits) -> Self {
+        let usual = Limits::default();
+        let files = (limits.snapshot_files, limits.snapshot_bytes);
+        let others = (files.0.max(usual.snapshot_files), files.1.max(usual.snapshot_bytes));
+        Self { files, others, limits: *limits }
+    }
+
+    fn take(&mut self, found: &Found<'_>, in_workspace: bool) -> io::Result<()> {
+        let left =
+            if in_workspace && !found.meta.is_dir() { &mut self.files } else { &mut self.others };
+        let size = if found.meta.is_file() { found.meta.len() } else { 0 };
+        let (key, limit, unit) = match (left.0.checked_sub(1), left.1.checked_sub(size)) {
+            (Some(entries), Some(bytes)) => {
+                *left = (entries, bytes);
+                return Ok(());
+            }
+            (None, _) => ("snapshot-files", self.limits.snapshot_files, "files"),
+            (_, None) => ("snapshot-bytes", self.limits.snapshot_bytes, "bytes"),
+        };
+        let message = format!(
+            "the workspace holds more than {limit} {unit}; leave some out with `ignore`, or raise `{key}` under [limits]"
+        );
+        Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
+    }
+}
