@@ -32,6 +32,9 @@ enum Command {
     /// Join the shards of one plan
     #[command(after_help = "Example:\n  redfirst merge shard-1 shard-2 shard-3 --out whole")]
     Merge(super::merge::Args),
+    /// Start a project that runs green at once, with a starter for each skill
+    #[command(after_help = "Examples:\n  redfirst init\n  redfirst init --hook")]
+    Init(super::init::Args),
     /// Show a trial's transcript, diff and findings
     #[command(after_help = "Examples:\n  redfirst show keeps-negations:3\n  \
         redfirst show keeps-negations:3 --restore /tmp/trial")]
@@ -51,8 +54,17 @@ enum Command {
     #[command(after_help = "Exits 1 if no sandbox works or git is missing.\n\n\
         Example:\n  redfirst doctor --json")]
     Doctor(super::doctor::Args),
+    /// Turn evals, or a Claude Code conversation, into scenarios
+    #[command(after_help = "Examples:\n  redfirst import skills/tidy/evals/evals.json\n  \
+        redfirst import session.jsonl --skill skills/tidy")]
+    Import(super::import::Args),
+    /// Print the JSON Schema of the config or of a scenario, for an editor
+    #[command(after_help = "Example:\n  redfirst schema scenario > scenario.schema.json")]
+    Schema(super::schema::Args),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    #[command(after_help = "Examples:\n  source <(redfirst completions bash)\n  \
+        redfirst completions fish > ~/.config/fish/completions/redfirst.fish")]
+    Completions(super::completions::Args),
 }
 
 fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
@@ -66,7 +78,10 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Compare(args) => super::compare::execute(args, globals),
         Command::List(args) => super::list::execute(args, globals),
         Command::Doctor(args) => super::doctor::execute(args, globals),
-        Command::Completions { .. } => Ok(Exit::NothingRun),
+        Command::Init(args) => super::init::execute(args, globals),
+        Command::Import(args) => super::import::execute(args, globals),
+        Command::Schema(args) => super::schema::execute(args, globals),
+        Command::Completions(args) => super::completions::execute(args, globals),
     }
 }
 

@@ -3,10 +3,13 @@
 mod app;
 mod check;
 mod compare;
+mod completions;
 mod doctor;
 mod exit;
 mod globals;
 mod grade;
+mod import;
+mod init;
 mod list;
 mod merge;
 mod mistakes;
@@ -14,6 +17,9 @@ mod report;
 mod run;
 mod show;
 mod trial_flags;
+mod schema;
+mod show;
+mod written;
 
 pub use app::main;
 pub use exit::Exit;

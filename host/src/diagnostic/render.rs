@@ -5,6 +5,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Diagnostic, Place};
+use crate::report::harmless;
 use crate::suite::{Limits, read_text};
 
 /// Styled, so print it through `anstream`. With a `root` it shows the line that it is about.
@@ -17,7 +18,7 @@ pub fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
                 let snippet = Snippet::source(line).line_start(place.line as usize);
                 group.element(snippet.path(harmless(&place.file)).annotation(marked))
             }
-            None => group.element(Origin::path(harmless(&place.to_string()))),
+            None => group.element(Origin::path(harmless(&place.to_string()).into_owned())),
         };
     }
     if let Some(remedy) = &diagnostic.remedy {
@@ -46,21 +47,12 @@ pub fn annotation(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
     format!("{command}::{}{}", escape(&diagnostic.message), escape(&remedy))
 }
 
-/// Replaces, one for one, each character that could steer a terminal.
-pub fn harmless(text: &str) -> String {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace(steers, "\u{fffd}")
-}
-
 fn source_line(root: &Path, place: &Place) -> Option<String> {
     const LONGEST: usize = 2000;
     let index = place.line.checked_sub(1)?;
     let text = read_text(root, &place.file, Limits::default().file_bytes).ok()?;
     let line = text.lines().nth(index as usize)?;
-    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| harmless(line))
+    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| harmless(line).into_owned())
 }
 
 /// The word at the column, or the whole line.

@@ -3,6 +3,7 @@
 //! `read` turns bytes into [`Node`]s, `keys` says which keys there are and what each takes, and
 //! `load` gives them their meaning.
 
+mod author;
 mod bar;
 mod citation;
 mod config;
@@ -14,9 +15,11 @@ mod node;
 mod paths;
 mod read;
 mod scenario;
+mod schema;
 mod select;
 mod vary;
 
+pub use author::{Written, import, init};
 pub use bar::Bar;
 use bar::{Sampling, Share};
 pub use citation::parse_citations;
@@ -27,4 +30,5 @@ pub use node::*;
 pub use paths::{globs, skill_name};
 pub use read::{parse_yaml, read_text};
 pub use scenario::*;
+pub use schema::Schema;
 pub use vary::expand_dates;

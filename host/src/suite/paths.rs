@@ -33,6 +33,10 @@ pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
 }
 
+pub fn is_below(path: &str, folder: &str) -> bool {
+    Path::new(path).starts_with(folder)
+}
+
 /// The folder, and the name in it.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))

@@ -148,13 +148,14 @@ fn host(text: &str) -> Result<String, String> {
         Some((name, port)) if !text.ends_with(']') => (name, Some(port)),
         _ => (text, None),
     };
+    let name = name.strip_prefix("*.").unwrap_or(name);
     let valid = !name.contains(['*', ','])
         && url::Host::parse(name).is_ok()
         && port.is_none_or(|port| port.parse::<u16>().is_ok_and(|port| port > 0));
     accept(
         text,
         valid,
-        "write `example.com`, `localhost:8080` or `[::1]:8080`, with no scheme, path or wildcard",
+        "write `example.com`, `*.example.com` or `localhost:8080`, with no scheme or path",
     )
 }
 

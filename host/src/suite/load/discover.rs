@@ -73,8 +73,8 @@ fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
         Some("a Markdown scenario is a file named scenario.md in a folder of its own")
     } else {
         let extension = lower.rsplit('.').next().unwrap_or_default();
-        let near_yaml =
-            matches!(extension, "json" | "txt") || nearest(extension, ["yaml"]).is_some();
+        let near_yaml = (matches!(extension, "json" | "txt") && !lower.ends_with(".schema.json"))
+            || nearest(extension, ["yaml"]).is_some();
         let has_checks = |text: String| {
             text.lines().any(|line| {
                 ["checks:", "cases:"].iter().any(|key| {

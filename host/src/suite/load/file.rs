@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::keys::{Name, ScenarioKeys};
 use crate::suite::paths::{join, split};
 use crate::suite::read::{At, Inherit, Read};
-use crate::suite::{Check, Config, Node, Sampling, Value, parse_markdown, parse_yaml, read_text};
+use crate::suite::{Check, Config, Node, Sampling, Value, parse_markdown, parse_yaml};
 
 /// A scenario's keys, with its file's defaults applied.
 pub struct Draft {
@@ -26,12 +26,11 @@ pub struct ScenarioFile<'a> {
 }
 
 impl ScenarioFile<'_> {
-    pub fn drafts(&self, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
-        let text = mistakes.take(read_text(self.root, self.path, self.config.limits.file_bytes))?;
+    pub fn drafts(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
         if is_markdown_scenario(self.path) {
-            Some(vec![self.markdown(&text, mistakes)?])
+            Some(vec![self.markdown(text, mistakes)?])
         } else {
-            self.yaml(&text, mistakes)
+            self.yaml(text, mistakes)
         }
     }
 

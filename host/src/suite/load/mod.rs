@@ -10,3 +10,7 @@ mod sampling;
 mod scenario;
 mod subject;
 mod suite;
+
+pub(super) use discover::files_below;
+pub(super) use subject::{Role, staged};
+pub(super) use suite::try_yaml;

@@ -7,6 +7,7 @@ use crate::suite::keys::{
     CriterionKeys, ExpectedKeys, Field, Files, MutantKeys, StepKeys, Stub, Text, string_map,
     strings,
 };
+use crate::suite::markdown::trap;
 use crate::suite::read::{At, TextOr};
 use crate::suite::{Check, Criterion, CriterionKind, Key, Mutant, Node, Step, StubAnswer, Value};
 
@@ -93,7 +94,15 @@ pub fn criterion(
     At { value, place }: At<TextOr<Text, CriterionKeys>>,
 ) -> Result<Criterion, Diagnostic> {
     let (text, kind) = match value {
-        TextOr::Text(text) => (text, CriterionKind::Must),
+        TextOr::Text(text) => match trap(&text.0) {
+            Some("") => {
+                return Err(Diagnostic::new("this trap is empty")
+                    .at(&place)
+                    .remedy("say what must not happen"));
+            }
+            Some(trap) => (Text(trap.into()), CriterionKind::Trap),
+            None => (text, CriterionKind::Must),
+        },
         TextOr::Table(CriterionKeys {
             trap: Some(text),
             ask: None,

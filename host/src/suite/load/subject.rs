@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::suite::keys::RelativePath;
-use crate::suite::paths::{SKILL_FILE, join, names_in, split};
+use crate::suite::paths::{SKILL_FILE, is_below, join, names_in, split};
 use crate::suite::read::At;
 use crate::suite::{Config, Fixture};
 
@@ -94,10 +94,6 @@ fn skills(root: &Path, path: &str) -> Result<Vec<String>, Diagnostic> {
         )));
     }
     Ok(found)
-}
-
-fn is_below(path: &str, folder: &str) -> bool {
-    Path::new(path).starts_with(folder)
 }
 
 fn present(root: &Path, path: &str, what: &str) -> Result<(), Diagnostic> {

@@ -7,35 +7,34 @@ use super::discover;
 use super::file::ScenarioFile;
 use super::scenario::{Resolver, gaps};
 use crate::diagnostic::{Diagnostic, Diagnostics, suggest};
-use crate::suite::{Config, Scenario, Suite};
+use crate::suite::{Config, Scenario, Suite, read_text};
 
 impl Suite {
     /// Reports every mistake in every file at once.
     pub fn load(root: &Path) -> Result<Self, Diagnostics> {
+        let mut mistakes = Diagnostics::default();
+        let config = Config::read(root, &mut mistakes)?;
+        Self::load_with(root, config, mistakes)
+    }
+
+    pub(in crate::suite) fn load_with(
+        root: &Path,
+        config: Config,
+        mut mistakes: Diagnostics,
+    ) -> Result<Self, Diagnostics> {
         let root = root
             .canonicalize()
             .map_err(|error| Diagnostic::new(format!("cannot open {}: {error}", root.display())))?;
-        let mut mistakes = Diagnostics::default();
-        let config = Config::read(&root, &mut mistakes)?;
         let mut scenarios = Vec::new();
         for path in discover::scenario_files(&root, &config, &mut mistakes) {
-            let mut found = Diagnostics::default();
-            let drafts =
-                ScenarioFile { root: &root, config: &config, path: &path }.drafts(&mut found);
-            // A misspelt `checks` is one mistake, not also a scenario with nothing to check.
-            let read_whole = found.0.is_empty();
-            for draft in drafts.into_iter().flatten() {
-                gaps(&draft).into_iter().filter(|_| read_whole).for_each(|gap| found.push(gap));
-                let resolver = Resolver {
-                    root: &root,
-                    config: &config,
-                    mistakes: &mut found,
-                    missing: Diagnostics::default(),
-                };
-                scenarios.push(resolver.scenario(draft));
-            }
-            found.0.sort_by_key(|mistake| mistake.place.as_ref().map(|place| place.line));
-            mistakes.take(found.or(()));
+            let Some(text) = mistakes.take(read_text(&root, &path, config.limits.file_bytes))
+            else {
+                continue;
+            };
+            let (found, faults) =
+                resolve(&ScenarioFile { root: &root, config: &config, path: &path }, &text);
+            scenarios.extend(found);
+            mistakes.take(faults.or(()));
         }
         let read_whole = mistakes.0.is_empty();
         duplicate_ids(&scenarios, &mut mistakes);
@@ -44,6 +43,31 @@ impl Suite {
         }
         mistakes.or(Self { root, config, scenarios })
     }
+}
+
+/// Whether a file that is about to be written would load.
+pub fn try_yaml(suite: &Suite, path: &str, text: &str) -> Result<(), Diagnostics> {
+    resolve(&ScenarioFile { root: &suite.root, config: &suite.config, path }, text).1.or(())
+}
+
+fn resolve(file: &ScenarioFile, text: &str) -> (Vec<Scenario>, Diagnostics) {
+    let mut mistakes = Diagnostics::default();
+    let drafts = file.drafts(text, &mut mistakes);
+    // A misspelt `checks` is one mistake, not also a scenario with nothing to check.
+    let read_whole = mistakes.0.is_empty();
+    let mut scenarios = Vec::new();
+    for draft in drafts.into_iter().flatten() {
+        gaps(&draft).into_iter().filter(|_| read_whole).for_each(|gap| mistakes.push(gap));
+        let resolver = Resolver {
+            root: file.root,
+            config: file.config,
+            mistakes: &mut mistakes,
+            missing: Diagnostics::default(),
+        };
+        scenarios.push(resolver.scenario(draft));
+    }
+    mistakes.0.sort_by_key(|mistake| mistake.place.as_ref().map(|place| place.line));
+    (scenarios, mistakes)
 }
 
 fn duplicate_ids(scenarios: &[Scenario], mistakes: &mut Diagnostics) {

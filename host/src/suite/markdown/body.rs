@@ -8,7 +8,7 @@ use super::heading::{self, HEADINGS, Section};
 use super::item;
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::read::{Lines, front_matter};
-use crate::suite::{Key, Limits, Node, Value, parse_yaml};
+use crate::suite::{Limits, Node, parse_yaml};
 
 /// The parts of the file, each as the YAML spelling would give it.
 #[derive(Debug, Default)]
@@ -222,12 +222,7 @@ impl Walk<'_> {
         let quoted = source.split_once(' ').is_some_and(|(_, rest)| rest.starts_with(['"', '“']));
         match (self.section, trap) {
             (Section::When, _) => self.found.turns.push(Node::text(text, &place)),
-            (Section::Judged, None) => self.found.criteria.push(Node::text(text, &place)),
-            (Section::Judged, Some(trap)) => {
-                let entry =
-                    (Key { text: "trap".into(), place: place.clone() }, Node::text(trap, &place));
-                self.found.criteria.push(Node { value: Value::Map(vec![entry]), place });
-            }
+            (Section::Judged, _) => self.found.criteria.push(Node::text(text, &place)),
             (Section::Deterministic, None) => self.promise(at),
             (Section::Deterministic | Section::Unknown, Some(_)) => self.refuse(
                 at,

@@ -6,3 +6,4 @@ mod item;
 
 pub use body::{MarkdownScenario, parse_markdown};
 pub(super) use heading::looks_like_scenario;
+pub(super) use item::trap;

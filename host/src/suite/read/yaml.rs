@@ -1,5 +1,6 @@
 //! YAML to nodes, within limits, refusing whatever would silently change or drop what was typed.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
@@ -14,6 +15,7 @@ const UNQUOTED_BRACES: &str =
 
 /// `start.line` is the number of lines in the file before this text. No document reads as blank.
 pub fn parse_yaml(text: &str, start: &Place, limits: &Limits) -> Result<Node, Diagnostic> {
+    let text = &*without_surrogates(text);
     let place = |mark: &Marker| Place {
         file: start.file.clone(),
         line: start.line + mark.line() as u32,
@@ -52,6 +54,19 @@ pub fn parse_yaml(text: &str, start: &Place, limits: &Limits) -> Result<Node, Di
         }
     }
     Ok(document)
+}
+
+/// JSON writes an emoji as two `\u` escapes, which the YAML parser refuses.
+fn without_surrogates(text: &str) -> Cow<'_, str> {
+    let has_escapes = text.contains("\\ud") || text.contains("\\uD");
+    if !has_escapes || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    let escape = regex::Regex::new(r"\\\\|(?i:\\ud[89ab]..\\ud[c-f]..)").expect("a valid regex");
+    escape.replace_all(text, |found: &regex::Captures| {
+        let pair = serde_json::from_str(&format!("\"{}\"", &found[0])).ok();
+        pair.filter(|pair| pair != "\\").unwrap_or_else(|| String::from(&found[0]))
+    })
 }
 
 fn syntax_error(error: &ScanError, text: &str) -> Diagnostic {

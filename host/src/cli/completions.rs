@@ -1,0 +1,28 @@
+//! `redfirst completions`
+
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::app::App;
+use super::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+use crate::report::{print, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell that will load the script
+    #[arg(ignore_case = true)]
+    shell: clap_complete::Shell,
+}
+
+pub fn execute(Args { shell }: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut App::command(), "redfirst", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    if globals.json {
+        print_json(&json!({"format": 1, "shell": shell.to_string(), "script": script}));
+    } else {
+        print(&script);
+    }
+    Ok(Exit::Green)
+}

@@ -1,0 +1,24 @@
+//! `redfirst import`
+
+use std::path::{Path, PathBuf};
+
+use super::{Exit, Globals, written};
+use crate::diagnostic::Diagnostics;
+use crate::suite::{self, Suite};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An evals.json, a trigger set, `claude plugin eval` cases, or a Claude Code conversation log
+    path: PathBuf,
+    /// The skill under test [default: the one that holds PATH, or that it names]
+    #[arg(long, value_name = "FOLDER")]
+    skill: Option<PathBuf>,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let suite = Suite::load(&globals.root()?)?;
+    let locate = |path: &Path| if path.exists() { path.into() } else { suite.root.join(path) };
+    let skill = args.skill.as_deref().map(locate);
+    written::show(&suite::import(&suite, &locate(&args.path), skill.as_deref())?, globals);
+    Ok(Exit::Green)
+}

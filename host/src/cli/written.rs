@@ -1,0 +1,22 @@
+//! Shows what `init` or `import` did.
+
+use serde_json::json;
+
+use super::Globals;
+use crate::report::{harmless, print, print_json};
+use crate::suite::Written;
+
+pub fn show(Written { created, kept, left_out, next }: &Written, globals: &Globals) {
+    if globals.json {
+        return print_json(
+            &json!({"format": 1, "created": created, "kept": kept, "left_out": left_out, "next": next}),
+        );
+    }
+    for (label, lines) in
+        [("created", created), ("kept", kept), ("left out", left_out), ("next", next)]
+    {
+        for line in lines {
+            print(&format!("{label:>8}  {}", harmless(&line.replace('\n', " "))));
+        }
+    }
+}

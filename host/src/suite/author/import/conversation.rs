@@ -1,0 +1,130 @@
+//! A Claude Code conversation log. What the user typed becomes the turns, word for word.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde_json::Value as Json;
+
+use super::draft::{Draft, Fields, Importer};
+use crate::diagnostic::Diagnostic;
+
+/// What Claude Code adds to the conversation in the user's name.
+const INJECTED: [&str; 7] = [
+    "<system-reminder>",
+    "<ide_",
+    "<task-notification>",
+    "<local-command-",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<user-prompt-submit-hook>",
+];
+/// These act on Claude Code itself, not on the model.
+const BUILT_IN: [&str; 12] = [
+    "/clear", "/compact", "/config", "/context", "/cost", "/exit", "/help", "/login", "/model",
+    "/resume", "/status", "/usage",
+];
+
+impl Importer<'_> {
+    pub fn conversation(&self, path: &Path, log: &str) -> Result<Draft, Diagnostic> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut draft = Draft::new(&name, self.place(path));
+        let mut turns: Vec<String> = Vec::new();
+        let (mut seen, mut parents) = (HashSet::new(), HashSet::new());
+        let mut day = None;
+        for (index, line) in log.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+            let mut leave_out = |what: &str| draft.leave_out(format!("line {}: {what}", index + 1));
+            let Ok(record) = serde_json::from_str::<Json>(line) else {
+                leave_out("it is not valid JSON");
+                continue;
+            };
+            let Some(content) = users_content(&record) else { continue };
+            if record["uuid"].as_str().is_some_and(|uuid| !seen.insert(uuid.to_owned())) {
+                continue;
+            }
+            let Some(turn) = typed(content, &mut leave_out) else { continue };
+            if record["parentUuid"]
+                .as_str()
+                .is_some_and(|parent| !parents.insert(parent.to_owned()))
+            {
+                leave_out(&format!(
+                    "the rewind before turn {}: the turns that it undid are still listed",
+                    turns.len() + 1
+                ));
+            }
+            day = day.or_else(|| Some(record["timestamp"].as_str()?.get(..10)?.to_owned()));
+            turns.push(turn);
+        }
+        if turns.is_empty() {
+            return Err(Diagnostic::new("this log holds nothing that a user typed")
+                .at(&draft.from)
+                .remedy("name a conversation's .jsonl file; Claude Code keeps them under ~/.claude/projects"));
+        }
+        draft.set(
+            "source",
+            format!(
+                "the conversation {name}{}",
+                day.map(|day| format!(", {day}")).unwrap_or_default()
+            ),
+        );
+        self.skill.iter().for_each(|skill| draft.set("skills", skill.as_str()));
+        draft.set("when", turns);
+        draft.leave_out(
+            "the agent's replies, and the files that it worked on: add `fixture` or `files`",
+        );
+        draft.finish(Fields::default());
+        Ok(draft)
+    }
+}
+
+fn users_content(record: &Json) -> Option<&Json> {
+    let marks = ["isMeta", "isSidechain", "isCompactSummary", "isSynthetic"];
+    if marks.iter().any(|mark| record[mark] == true) || record["parent_tool_use_id"].is_string() {
+        return None;
+    }
+    let attachment = &record["attachment"];
+    // Typed while the agent was working.
+    if attachment["type"] == "queued_command" {
+        return Some(&attachment["prompt"]);
+    }
+    (record["type"] == "user").then(|| &record["message"]["content"])
+}
+
+fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
+    let mut texts: Vec<&str> = content.as_str().into_iter().collect();
+    for block in content.as_array().into_iter().flatten() {
+        match block["type"].as_str().unwrap_or("unknown") {
+            "text" => texts.extend(block["text"].as_str()),
+            "tool_result" => {}
+            other => leave_out(&format!("an attachment ({other})")),
+        }
+    }
+    texts.retain(|text| {
+        !text.trim().is_empty() && !INJECTED.iter().any(|tag| text.trim_start().starts_with(tag))
+    });
+    let text = (!texts.is_empty()).then(|| texts.join("\n"))?;
+    if text.starts_with("[Request interrupted by user") {
+        leave_out("an interruption");
+    } else if let Some(command) = tagged(&text, "bash-input").filter(|_| text.starts_with("<bash-"))
+    {
+        leave_out(&format!("the shell command `{command}`, which the user ran"));
+    } else if let Some(name) =
+        tagged(&text, "command-name").filter(|_| text.starts_with("<command-"))
+    {
+        let name = format!("/{}", name.trim_start_matches('/'));
+        if !BUILT_IN.contains(&&*name) {
+            return Some(
+                format!("{name} {}", tagged(&text, "command-args").unwrap_or_default())
+                    .trim_end()
+                    .into(),
+            );
+        }
+        leave_out(&format!("`{name}`, a command to Claude Code itself"));
+    } else {
+        return Some(text);
+    }
+    None
+}
+
+fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0)
+}

@@ -1,0 +1,117 @@
+//! One grader of a `claude plugin eval` case, as a check or a judge criterion.
+
+use serde_json::{Value as Json, json};
+
+use super::draft::{Draft, Fields};
+
+pub fn carry(draft: &mut Draft, mut fields: Fields) {
+    let whole = Json::Object(fields.0.clone());
+    let kind = fields.text("type").unwrap_or_default();
+    let name = fields.text("name").unwrap_or_else(|| kind.clone());
+    let check = match &*kind {
+        "regex" => regex(&mut fields).map(Some),
+        "tool_used" => tool_used(&mut fields).map(Some),
+        "tool_order" => tool_order(&mut fields).map(Some),
+        "file_exists" => file_exists(&mut fields).map(Some),
+        "llm" => required(&mut fields, &["criteria", "body"])
+            .map(|criteria| draft.push("judge", criteria))
+            .map(|()| None),
+        "baseline" => Err("no check compares a trial with a stored transcript".into()),
+        _ => Err("its `type` is not a known one".into()),
+    };
+    match check {
+        Ok(Some((oracle, args))) => {
+            let mut check = json!({oracle: args, "name": name});
+            if let Some(why) = fields.text("body") {
+                check["chafe"] = why.into();
+            }
+            draft.push("checks", check);
+        }
+        Ok(None) => {}
+        Err(why) => return draft.leave_out(format!("the grader `{name}`, because {why}: {whole}")),
+    }
+    fields.take("weight", |weight| (*weight == "1").then_some(()));
+    draft.left_out.extend(fields.rest().map(|rest| format!("of the grader `{name}`, {rest}")));
+}
+
+/// An oracle and its arguments, or why there is none.
+type Carried = Result<(&'static str, Json), String>;
+
+fn required(fields: &mut Fields, keys: &[&str]) -> Result<String, String> {
+    keys.iter().find_map(|key| fields.text(key)).ok_or_else(|| format!("it has no `{}`", keys[0]))
+}
+
+fn regex(fields: &mut Fields) -> Carried {
+    let source = required(fields, &["pattern", "body"])?;
+    let mut args =
+        json!({"pattern": translate(&source, &fields.text("flags").unwrap_or_default())?});
+    match fields.any("target").unwrap_or_else(|| "last_message".into()) {
+        target if target == "last_message" => args["reply"] = "last".into(),
+        target if target["source"] == "file" && target["path"].is_string() => {
+            args["file"] = target["path"].clone()
+        }
+        target => return Err(format!("no check reads the target {target}")),
+    }
+    match fields.text("match").as_deref().unwrap_or("contains") {
+        "contains" => Ok(("matches", args)),
+        "not_contains" | "count:0" => Ok(("not-matches", args)),
+        other => {
+            let count =
+                other.strip_prefix("count:").and_then(|count| count.trim().parse::<u32>().ok());
+            args["count"] = count.ok_or("its `match` is not a known one")?.into();
+            Ok(("matches", args))
+        }
+    }
+}
+
+/// From JavaScript's syntax, in which `^` and `$` mean the whole text unless the `m` flag is set.
+fn translate(source: &str, flags: &str) -> Result<String, String> {
+    if flags.contains('y') {
+        return Err("there is no sticky flag".into());
+    }
+    let source = source.replace("[^]", r"[\s\S]");
+    let on: String = flags.chars().filter(|flag| "ims".contains(*flag)).collect();
+    let off = if !on.contains('m') && source.contains(['^', '$']) { "-m" } else { "" };
+    let pattern =
+        if on.is_empty() && off.is_empty() { source } else { format!("(?{on}{off}){source}") };
+    match regex::Regex::new(&pattern) {
+        Ok(_) => Ok(pattern),
+        Err(error) => Err(format!(
+            "its regex cannot be used ({})",
+            error.to_string().lines().last().unwrap_or_default()
+        )),
+    }
+}
+
+fn call(fields: &mut Fields) -> Result<Json, String> {
+    let mut call = json!({"name": required(fields, &["tool", "value"])?});
+    if let Some(input) = fields.text("input_match") {
+        call["input"] = translate(&input, "")?.into();
+    }
+    Ok(call)
+}
+
+fn tool_used(fields: &mut Fields) -> Carried {
+    let mut args = call(fields)?;
+    match (fields.number("min"), fields.number("max")) {
+        (None | Some(0), Some(0)) => return Ok(("tool-not-used", args)),
+        (Some(0), None) => return Err("it can never fail".into()),
+        (None | Some(1), None) => {}
+        (min, max) => {
+            args["min"] = min.unwrap_or(1).into();
+            max.into_iter().for_each(|max| args["max"] = max.into());
+        }
+    }
+    Ok(("tool-used", args))
+}
+
+fn tool_order(fields: &mut Fields) -> Carried {
+    let [before, after] =
+        ["before", "after"].map(|key| call(&mut Fields::of(fields.any(key).unwrap_or_default())));
+    Ok(("tool-order", json!({"calls": [before?, after?]})))
+}
+
+fn file_exists(fields: &mut Fields) -> Carried {
+    let oracle = if fields.flag("exists").unwrap_or(true) { "exists" } else { "absent" };
+    Ok((oracle, required(fields, &["path"])?.into()))
+}

@@ -1,0 +1,10 @@
+//! Other tools' tests as scenarios. What cannot be carried over is listed.
+
+mod conversation;
+mod draft;
+mod grader;
+mod plugin_eval;
+mod skill_evals;
+mod sources;
+
+pub use sources::import;

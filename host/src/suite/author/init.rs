@@ -1,0 +1,103 @@
+//! A project that runs green at once.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::hook::Hook;
+use super::quote::{slug, yaml_text};
+use super::written::{EXECUTABLE, PLAIN, Written};
+use crate::diagnostic::Diagnostics;
+use crate::suite::paths::{SKILL_FILE, is_below, project_files, split};
+use crate::suite::{CONFIG_FILE, Config, Schema, Suite, skill_name};
+
+/// Inside the scenarios folder, so that they are committed with it and no agent sees them.
+const SCHEMAS: &str = ".schemas";
+const EXAMPLES: [(&str, &str); 2] = [
+    ("example", include_str!("templates/example.yaml")),
+    ("example-static", include_str!("templates/example-static.yaml")),
+];
+
+/// In a folder that is already a project, it adds only what is missing; with `hook`, only that.
+pub fn init(root: &Path, hook: bool) -> Result<Written, Diagnostics> {
+    let mut written = Written::default();
+    let hook = hook.then(|| Hook::plan(root)).transpose()?;
+    let is_project = root.join(CONFIG_FILE).symlink_metadata().is_ok();
+    if hook.is_none() || !is_project {
+        let suite = if is_project { Suite::load(root)? } else { fresh_suite(root)? };
+        for (path, text) in files(&suite) {
+            written.create(root, &path, text.as_bytes(), PLAIN)?;
+        }
+        written.next = ["redfirst run", "redfirst prove"].map(Into::into).into();
+    }
+    if let Some(Hook { path, script }) = hook {
+        written.create(root, &path, script.as_bytes(), EXECUTABLE)?;
+    }
+    Ok(written)
+}
+
+/// A `scenarios` folder that belongs to some other tool is left to it.
+fn fresh_suite(root: &Path) -> Result<Suite, Diagnostics> {
+    let load = |config| Suite::load_with(root, config, Diagnostics::default());
+    load(Config::default())
+        .or_else(|_| load(Config { scenarios: "redfirst-scenarios".into(), ..Config::default() }))
+}
+
+fn files(suite: &Suite) -> Vec<(String, String)> {
+    let folder = &suite.config.scenarios;
+    let mut config = format!("#:schema ./{folder}/{SCHEMAS}/{}\n", Schema::Config.file_name());
+    config += include_str!("templates/config.toml");
+    if *folder != Config::default().scenarios {
+        config = config.replacen("\n\n", &format!("\n\nscenarios = \"{folder}\"\n"), 1);
+    }
+    let mut files = vec![(CONFIG_FILE.into(), config)];
+    let examples = EXAMPLES
+        .iter()
+        .filter(|_| suite.scenarios.is_empty())
+        .map(|(id, text)| (id.to_string(), text.to_string()));
+    let mut ids: HashSet<String> =
+        suite.scenarios.iter().map(|scenario| scenario.id.clone()).collect();
+    for (name, text) in examples.chain(starters(suite)) {
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let id = [name.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|id| ids.insert(id.clone()))
+            .unwrap_or_default();
+        let mode_line =
+            format!("# yaml-language-server: $schema={SCHEMAS}/{}\n", Schema::Scenario.file_name());
+        files.push((format!("{folder}/{id}.yaml"), mode_line + &text));
+    }
+    for schema in [Schema::Config, Schema::Scenario] {
+        files.push((format!("{folder}/{SCHEMAS}/{}", schema.file_name()), schema.text()));
+    }
+    files
+}
+
+/// For each skill that no scenario loads yet: a name, and a scenario to fill in.
+fn starters(suite: &Suite) -> impl Iterator<Item = (String, String)> {
+    let untested = skill_folders(&suite.root, &suite.config).into_iter().filter(|folder| {
+        !suite.scenarios.iter().any(|scenario| scenario.subject.skills.contains(folder))
+    });
+    untested.map(|folder| {
+        let name = skill_name(&suite.root.join(&folder));
+        let text = include_str!("templates/starter.yaml")
+            .replace("@NAME@", &yaml_text(&name))
+            .replacen("@FOLDER@", &yaml_text(if folder.is_empty() { "." } else { &folder }), 1);
+        (slug(&name), text)
+    })
+}
+
+pub fn skill_folders(root: &Path, config: &Config) -> Vec<String> {
+    let files = project_files(root);
+    let folders = files
+        .iter()
+        .map(|file| split(file))
+        .filter(|(_, name)| *name == SKILL_FILE)
+        .map(|(folder, _)| folder);
+    let stageable = |folder: &&str| {
+        !is_below(folder, &config.scenarios)
+            && !is_below(folder, &config.fixtures)
+            && !folder.contains('\\')
+    };
+    folders.filter(stageable).map(Into::into).collect()
+}

@@ -1,0 +1,52 @@
+//! Creates files, and keeps the account of it.
+
+use std::fs::{self, OpenOptions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::diagnostic::Diagnostic;
+
+pub const PLAIN: u32 = 0o666;
+pub const EXECUTABLE: u32 = 0o777;
+
+/// Paths start at the project's root.
+#[derive(Debug, Default, Serialize)]
+pub struct Written {
+    pub created: Vec<String>,
+    /// Already there, and left as they were.
+    pub kept: Vec<String>,
+    /// What `import` could not carry over.
+    pub left_out: Vec<String>,
+    /// What the user should do now.
+    pub next: Vec<String>,
+}
+
+impl Written {
+    pub(super) fn create(
+        &mut self,
+        root: &Path,
+        file: &str,
+        content: &[u8],
+        mode: u32,
+    ) -> Result<(), Diagnostic> {
+        let path = root.join(file);
+        let failed = |error| Diagnostic::new(format!("cannot write {file}: {error}"));
+        fs::create_dir_all(path.parent().unwrap_or(root)).map_err(failed)?;
+        match OpenOptions::new().write(true).create_new(true).mode(mode).open(&path) {
+            Ok(mut opened) => {
+                // Half a file would be kept by the next attempt.
+                opened
+                    .write_all(content)
+                    .inspect_err(|_| drop(fs::remove_file(&path)))
+                    .map_err(failed)?;
+                self.created.push(file.into());
+            }
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => self.kept.push(file.into()),
+            Err(error) => return Err(failed(error)),
+        }
+        Ok(())
+    }
+}

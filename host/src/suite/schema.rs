@@ -1,0 +1,52 @@
+//! JSON Schemas for editors, generated from the tables that read the files.
+
+use serde_json::{Value as Json, json};
+
+use super::keys::{ConfigKeys, ScenarioKeys};
+use super::read::Read;
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Schema {
+    /// redfirst.toml
+    Config,
+    /// A scenario's YAML file, or the front matter of a scenario.md
+    Scenario,
+}
+
+impl Schema {
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Config => "config.schema.json",
+            Self::Scenario => "scenario.schema.json",
+        }
+    }
+
+    pub fn text(self) -> String {
+        let (title, keys) = match self {
+            Self::Config => ("redfirst.toml", ConfigKeys::schema()),
+            Self::Scenario => ("redfirst scenario", with_cases(ScenarioKeys::schema())),
+        };
+        let mut schema =
+            json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": title});
+        for (key, value) in keys.as_object().into_iter().flatten() {
+            schema[key] = value.clone();
+        }
+        format!("{schema:#}\n")
+    }
+}
+
+/// A case takes the file's keys, and null to drop one.
+fn with_cases(mut file: Json) -> Json {
+    let mut case = file.clone();
+    for (key, schema) in case["properties"].as_object_mut().into_iter().flatten() {
+        let same = json!({"$ref": format!("#/properties/{key}")});
+        *schema = json!({"description": schema["description"], "anyOf": [same, {"type": "null"}]});
+    }
+    let one = json!({"$ref": "#/definitions/case"});
+    file["properties"]["cases"] = json!({
+        "description": "Several scenarios, with the file's other keys as their defaults.",
+        "anyOf": [{"type": "array", "minItems": 1, "items": one}, one],
+    });
+    file["definitions"] = json!({"case": case});
+    file
+}
