@@ -51,6 +51,7 @@ impl Endpoint {
         body_bytes: u64,
     ) -> Result<Self, String> {
         // This fails only if a provider is installed already, which serves as well.
+        #[expect(deprecated, reason = "the post-quantum provider would add a long C build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("redfirst/", env!("CARGO_PKG_VERSION")))
