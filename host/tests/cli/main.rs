@@ -1,5 +1,9 @@
 //! Tests that drive the real binary on real folders, a file per feature. They link as one
 //! program because each link of wasmtime takes seconds.
 
+mod judge;
+#[cfg(target_os = "linux")]
+mod judge_agent;
+mod judge_api;
 mod streams;
 mod support;

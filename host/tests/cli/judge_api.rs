@@ -1,0 +1,211 @@
+//! The two API judges, against a scripted server on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::judge::{grades, judged_by};
+use crate::support::Outcome;
+
+const KEY: &str = "dummy-judge-key-123";
+const PRICE: &str = "price = {input = 1000.0, output = 10000.0}";
+/// Of 100 tokens in and 10 out.
+const REQUEST_COST: f64 = 0.2;
+
+#[derive(Clone)]
+enum Answer {
+    /// A status, which more header lines may follow, and a body.
+    Http(&'static str, Value),
+    Drop,
+    Hang,
+}
+
+#[derive(Clone)]
+struct Received {
+    head: String,
+    body: Value,
+    at: Instant,
+}
+
+/// Gives each answer in turn, and the last one from then on.
+struct Server {
+    port: u16,
+    received: Arc<Mutex<Vec<Received>>>,
+}
+
+impl Server {
+    fn answering(answers: &[Answer]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { port: listener.local_addr().unwrap().port(), received: Arc::default() };
+        let (answers, received) = (answers.to_vec(), server.received.clone());
+        thread::spawn(move || {
+            let mut held = Vec::new();
+            for (index, mut stream) in listener.incoming().flatten().enumerate() {
+                let request = receive(&stream);
+                received.lock().unwrap().push(request);
+                match &answers[index.min(answers.len() - 1)] {
+                    Answer::Http(status, body) => {
+                        let _ =
+                            write!(stream, "HTTP/1.1 {status}\r\nconnection: close\r\n\r\n{body}");
+                    }
+                    Answer::Drop => {}
+                    Answer::Hang => held.push(stream),
+                }
+            }
+        });
+        server
+    }
+
+    fn received(&self) -> Vec<Received> {
+        self.received.lock().unwrap().clone()
+    }
+
+    fn table(&self, kind: &str) -> String {
+        format!("kind = '{kind}'\nmodel = 'm'\nbase-url = 'http://127.0.0.1:{}'", self.port)
+    }
+
+    fn judges(&self, kind: &str, more: &str) -> Outcome {
+        let project = judged_by(&format!("{}\n{more}", self.table(kind)));
+        let mut command = project.command(&["run", "--json"]);
+        Outcome::of(command.env(format!("{}_API_KEY", kind.to_uppercase()), KEY)).omits(KEY)
+    }
+}
+
+fn receive(stream: &TcpStream) -> Received {
+    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    while reader.read_line(&mut head).unwrap() > 2 {}
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+    let body = serde_json::from_reader(reader.take(length.parse().unwrap())).unwrap();
+    Received { head, body, at: Instant::now() }
+}
+
+fn anthropic(text: &str, ending: &str) -> Answer {
+    let content = json!([{"type": "thinking", "thinking": "[]"}, {"type": "text", "text": text}]);
+    let usage = json!({"input_tokens": 100, "output_tokens": 10});
+    Answer::Http("200 OK", json!({"content": content, "stop_reason": ending, "usage": usage}))
+}
+
+fn openai(text: &str, ending: &str) -> Answer {
+    let choices = json!([{"message": {"content": text}, "finish_reason": ending}]);
+    let usage = json!({"prompt_tokens": 100, "completion_tokens": 10});
+    Answer::Http("200 OK", json!({"choices": choices, "usage": usage}))
+}
+
+fn refusal(status: &'static str, message: &str) -> Answer {
+    Answer::Http(status, json!({"error": {"message": message}}))
+}
+
+fn good() -> String {
+    grades(true, "I drafted")
+}
+
+#[track_caller]
+fn assert_spent(outcome: &Outcome, requests: f64) {
+    let spend = outcome.json()["spend_usd"].as_f64().unwrap();
+    assert!((spend - requests * REQUEST_COST).abs() < 1e-9, "spent {spend}");
+}
+
+#[test]
+fn each_api_gets_its_own_path_key_and_temperature_zero() {
+    let thoughtful = format!("<think>[]</think>\n```json\n{}\n```", good());
+    for (kind, answer, path, header) in [
+        ("anthropic", anthropic(&good(), "end_turn"), "/v1/messages", "x-api-key: "),
+        ("openai", openai(&thoughtful, "stop"), "/v1/chat/completions", "authorization: Bearer "),
+    ] {
+        let server = Server::answering(&[answer]);
+        assert_spent(&server.judges(kind, PRICE).exits(0), 1.0);
+        let [Received { head, body, .. }] = &server.received()[..] else { panic!("not one") };
+        assert!(head.starts_with(&format!("POST {path} ")), "{head}");
+        assert!(head.contains(&format!("{header}{KEY}\r\n")), "{head}");
+        assert_eq!((&body["model"], &body["temperature"]), (&json!("m"), &json!(0)));
+        assert!(body["messages"].to_string().contains("Agent: ok, I drafted the amendment"));
+    }
+}
+
+#[test]
+fn a_key_is_needed_except_on_ones_own_openai_server() {
+    let server = Server::answering(&[openai(&good(), "stop")]);
+    let run = |table: String| judged_by(&table).redfirst(&["run"]);
+    run(server.table("anthropic")).exits(2).says("ANTHROPIC_API_KEY").says("redfirst.toml");
+    run(server.table("openai") + "\nkey-env = 'MINE'").exits(2).says("MINE");
+    run(server.table("openai")).exits(0);
+    assert!(!server.received()[0].head.contains("authorization"));
+}
+
+#[test]
+fn a_spend_cap_needs_the_judges_price() {
+    let server = Server::answering(&[openai(&good(), "stop")]);
+    let run = |price| {
+        judged_by(&format!("{}\n{price}", server.table("openai"))).run(&["--max-spend", "5"])
+    };
+    run("").exits(2).says("price");
+    run(PRICE).exits(0);
+}
+
+#[test]
+fn a_reply_that_was_cut_off_is_paid_for_and_not_believed() {
+    for (kind, answer) in
+        [("anthropic", anthropic(&good(), "max_tokens")), ("openai", openai(&good(), "length"))]
+    {
+        let server = Server::answering(&[answer]);
+        assert_spent(&server.judges(kind, PRICE).exits(3).says("cut off"), 2.0);
+        assert!(server.received()[1].body.to_string().contains("cut off"));
+    }
+}
+
+#[test]
+fn passing_troubles_are_retried_twice_as_the_server_asks() {
+    let busy = refusal("529 Overloaded\r\nretry-after: 1", "overloaded");
+    let server = Server::answering(&[busy, Answer::Drop, anthropic(&good(), "end_turn")]);
+    server.judges("anthropic", "").exits(0);
+    let received = server.received();
+    assert!(received[1].at - received[0].at >= Duration::from_secs(1));
+
+    let server = Server::answering(&[refusal("500 Oops\r\nretry-after-ms: 1", "on fire")]);
+    assert_eq!(server.judges("openai", "").exits(3).says("on fire").tally("s"), [0, 0, 1]);
+    assert_eq!(server.received().len(), 3);
+}
+
+#[test]
+fn a_server_that_hangs_is_given_up_on() {
+    let server = Server::answering(&[Answer::Hang]);
+    server.judges("openai", "timeout = '1s'").exits(3).says("timed out");
+}
+
+#[test]
+fn a_rate_limit_or_a_bad_key_stops_the_run() {
+    for (answer, partial, requests) in [
+        (refusal("429 Slow\r\nretry-after: 0", "slow down"), "rate-limit", 3),
+        (refusal("429 Slow\r\nretry-after: 3600", "slow down"), "rate-limit", 1),
+        (refusal("429 Slow", "insufficient_quota"), "auth", 1),
+        (refusal("401 No", &format!("{KEY} is wrong")), "auth", 1),
+    ] {
+        let server = Server::answering(&[answer]);
+        assert_eq!(server.judges("openai", "").exits(3).json()["partial"], partial);
+        assert_eq!(server.received().len(), requests);
+    }
+}
+
+#[test]
+fn a_model_that_refuses_a_temperature_is_asked_without_one() {
+    let refused = refusal("400 Bad", "`temperature` is deprecated for this model.");
+    let server = Server::answering(&[refused.clone(), anthropic(&good(), "end_turn")]);
+    server.judges("anthropic", "").exits(0);
+    assert_eq!(server.received()[1].body.get("temperature"), None);
+
+    let server = Server::answering(&[refused]);
+    server.judges("anthropic", "").exits(3).says("400");
+    assert_eq!(server.received().len(), 2);
+}
+
+#[test]
+fn the_key_does_not_follow_a_redirect() {
+    let moved = refusal("307 Moved\r\nlocation: /elsewhere", "moved");
+    let server = Server::answering(&[moved, anthropic(&good(), "end_turn")]);
+    server.judges("anthropic", "").exits(3).says("307");
+    assert_eq!(server.received().len(), 1);
+}
