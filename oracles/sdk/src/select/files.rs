@@ -211,8 +211,19 @@ impl Files {
 
     /// The files to read as text: at least one, or the check fails.
     pub fn readable(&self, evidence: &dyn Evidence, at: &str) -> Result<Vec<Entry>> {
+        self.readable_where(evidence, at, &|_| true)
+    }
+
+    /// As [`readable`](Self::readable), of the paths that `wanted` accepts.
+    pub fn readable_where(
+        &self,
+        evidence: &dyn Evidence,
+        at: &str,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Entry>> {
         let globs = self.globs()?;
-        let (entries, missing) = globs.list(evidence, at);
+        let (mut entries, missing) = globs.list(evidence, at);
+        entries.retain(|entry| wanted(&entry.path));
         if let Some(glob) = missing {
             return Err(glob.not_found(at).into());
         }

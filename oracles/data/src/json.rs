@@ -1,0 +1,271 @@
+//! `json`.
+
+use redfirst_oracle::select::wording::{clip, plural};
+use redfirst_oracle::select::{Counts, Excerpt, MARK, Pattern, Reading, Selection, clean_path};
+use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Stop, Trait};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+use serde_json_path::JsonPath;
+
+use crate::formats::{Document, Format};
+use crate::mutations::{changed, mistyped, multiplied, planted, scrambled, without};
+use crate::schema::Schema;
+use crate::values::{self, same, show};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Json {
+    /// A JSONPath (RFC 9535), such as `$.plugins[*].name`. The default is the whole document.
+    query: Option<String>,
+    /// Each value found equals this. With a count, only such values are counted.
+    #[serde(default, deserialize_with = "even_null")]
+    equals: Option<Value>,
+    /// Each value found matches this regex. With a count, only such values are counted.
+    matches: Option<String>,
+    #[serde(flatten)]
+    counts: Counts,
+    /// Each value found fits this JSON Schema: a file in the project, or the schema itself.
+    schema: Option<Value>,
+    /// The default goes by the file's extension: front matter for Markdown, and JSON if unknown.
+    format: Option<Format>,
+    #[serde(flatten)]
+    selection: Selection,
+}
+
+/// `equals: null` is a value to compare with, not a missing argument.
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+/// The arguments, compiled.
+struct Test<'a> {
+    args: &'a Json,
+    query: String,
+    path: JsonPath,
+    regex: Option<Pattern>,
+    schema: Option<Schema>,
+}
+
+impl Json {
+    /// `evidence` is needed only to read a schema from a file.
+    fn compile(&self, evidence: Option<&dyn Evidence>) -> Result<Test<'_>, String> {
+        let query = match self.query.as_deref().map_or("$", str::trim) {
+            "" => return Err("`query`: it is empty".into()),
+            query if query.starts_with('$') => query.to_owned(),
+            query if query.starts_with(['.', '[']) => format!("${query}"),
+            query => format!("$.{query}"),
+        };
+        let path = JsonPath::parse(&query).or_else(|error| {
+            // People write `$.allowed-tools`, which the standard spells with brackets.
+            let bracket = |step: &str| match step.split_at(step.find('[').unwrap_or(step.len())) {
+                (name, rest) if name.contains('-') => format!("['{name}']{rest}"),
+                _ => format!(".{step}"),
+            };
+            let respelled: String = query.split('.').skip(1).map(bracket).collect();
+            let is_plain = query.starts_with("$.") && !query.contains(['?', '\'', '"', ' ']);
+            let path = JsonPath::parse(&format!("${respelled}")).ok().filter(|_| is_plain);
+            path.ok_or_else(|| format!("`query`: {query} is not a valid JSONPath: {error}"))
+        })?;
+        let regex =
+            self.matches.as_ref().map(|it| Pattern::regex("matches", it, self.selection.case));
+        let schema = match (&self.schema, evidence) {
+            (Some(Value::String(file)), Some(evidence)) => Some(read_schema(evidence, file)?),
+            (None | Some(Value::String(_)), _) => None,
+            (Some(inline), _) => Some(inline.clone()),
+        };
+        let schema = schema.map(Schema::new).transpose().map_err(|it| format!("`schema`: {it}"))?;
+        Ok(Test { args: self, query, path, regex: regex.transpose()?, schema })
+    }
+
+    fn documents<'a>(&self, excerpts: &'a [Excerpt]) -> Result<Vec<Document<'a>>> {
+        let read = |excerpt: &'a Excerpt| {
+            let by_name = excerpt.path().and_then(Format::of_path);
+            let by_name =
+                by_name.filter(|&it| it != Format::FrontMatter || !self.selection.is_partial());
+            Document::read(excerpt, self.format.or(by_name))
+        };
+        excerpts.iter().map(read).collect()
+    }
+}
+
+fn read_schema(evidence: &dyn Evidence, file: &str) -> Result<Value, String> {
+    let text = evidence.read_text("project", &clean_path("schema", file)?);
+    let text = text.ok_or_else(|| format!("{file} is not a file"))?;
+    let parsed =
+        Format::of_path(file).unwrap_or(Format::Json).parse(text.trim_start_matches('\u{feff}'));
+    parsed.map_err(|malformed| format!("{file} cannot be read: {}", malformed.problem))
+}
+
+impl Test<'_> {
+    /// Each value that the query finds, with its JSON pointer.
+    fn find<'v>(&self, document: &'v Value) -> Vec<(String, &'v Value)> {
+        let found = self.path.query_located(document).into_iter();
+        found.map(|it| (it.location().to_json_pointer(), it.node())).collect()
+    }
+
+    /// How a value falls short of `equals` or `matches`, if it does.
+    fn shortfall(&self, value: &Value) -> Option<String> {
+        let unequal = self.args.equals.as_ref().filter(|wanted| !same(wanted, value));
+        let unmatched = self.regex.as_ref().filter(|regex| !regex.is_match(&values::text(value)));
+        (unequal.map(|wanted| format!("not {}", show(wanted)))).or_else(|| {
+            unmatched.map(|regex| format!("which does not match /{}/", regex.written()))
+        })
+    }
+
+    /// The pointers of the values that count, in one document.
+    fn tally(&self, document: &Document) -> Result<Vec<String>> {
+        let (found, is_counting) = (self.find(&document.value), self.args.counts.are_given());
+        let fail = |pointer: &str, problem: &str| {
+            let place = if pointer.is_empty() { "the document" } else { pointer };
+            document.excerpt.fail_at(document.offset(pointer), &format!("fails: {place} {problem}"))
+        };
+        if found.is_empty() && !is_counting {
+            return Err(document.excerpt.fail(&format!("has nothing at {}", self.query)).into());
+        }
+        let is_whole_list = self.args.equals.as_ref().is_some_and(|wanted| {
+            !is_counting
+                && wanted.is_array()
+                && same(wanted, &found.iter().map(|it| it.1.clone()).collect())
+        }) && self.query.contains(['*', '?', ',', ':']);
+        let mut counted = Vec::new();
+        for (pointer, value) in found {
+            if let Some(breach) =
+                self.schema.as_ref().map(|it| it.breach(value)).transpose()?.flatten()
+            {
+                return Err(fail(&(pointer + &breach.pointer), &breach.problem).into());
+            }
+            match self.shortfall(value).filter(|_| !is_whole_list) {
+                None => counted.push(pointer),
+                Some(_) if is_counting => {}
+                Some(problem) => {
+                    let finding = fail(&pointer, &format!("is {}, {problem}", show(value)));
+                    return Err(Stop::from(match &self.args.equals {
+                        Some(wanted) => finding.diff(
+                            clip(&format!("{wanted:#}"), 600),
+                            clip(&format!("{value:#}"), 600),
+                        ),
+                        None => finding,
+                    }));
+                }
+            }
+        }
+        Ok(counted)
+    }
+
+    fn judge(&self, documents: &[Document], name: &str) -> Result<Finding> {
+        let mut counted = Vec::new();
+        for document in documents {
+            counted.extend(self.tally(document)?.into_iter().map(|pointer| (document, pointer)));
+        }
+        let (counts, values) = (self.args.counts, plural(counted.len(), "value"));
+        let such = self.args.equals.as_ref().map(|it| format!(" equal to {}", show(it)));
+        let such = such.or_else(|| Some(format!(" matching /{}/", self.args.matches.as_ref()?)));
+        let tally = format!("{} finds {values}{} in {name}", self.query, such.unwrap_or_default());
+        if counts.allow(counted.len()) {
+            return Ok(Finding::pass(tally));
+        }
+        let message = format!("{tally}; expected {counts}");
+        Ok(match counts.most().and_then(|most| counted.get(most)) {
+            Some((document, pointer)) => Finding {
+                message: format!(
+                    "{message}. One too many: {pointer} in {}",
+                    document.excerpt.name()
+                ),
+                ..document.excerpt.fail_at(document.offset(pointer), "")
+            },
+            None => Finding { message, ..documents[0].excerpt.fail("") },
+        })
+    }
+
+    /// Changed forms of one document, each with what was done to it.
+    fn mutations(&self, document: &Value, more: Option<usize>) -> Vec<(&'static str, Value)> {
+        let pointers: Vec<_> = self.find(document).into_iter().map(|it| it.0).collect();
+        let mut forms = vec![
+            ("changed the values inside", changed(document, &pointers, &scrambled)),
+            ("changed the type of", changed(document, &pointers, &mistyped)),
+            ("emptied", changed(document, &pointers, &|_| json!({}))),
+            ("removed", without(document, &pointers)),
+        ];
+        if let Some(more) = more {
+            let example =
+                self.regex.as_ref().and_then(|regex| regex.examples().pop()).map(Value::from);
+            let leaf = self.args.equals.clone().or(example).unwrap_or(MARK.into());
+            let seeded = planted(document, &self.query, &leaf);
+            for grown in [document, &seeded] {
+                let first = self.find(grown).into_iter().find(|it| self.shortfall(it.1).is_none());
+                let copies = first.map(|(pointer, _)| multiplied(grown, &pointer, more));
+                forms.extend(copies.into_iter().flatten().map(|form| ("added more of", form)));
+            }
+            forms.push(("added a value at", seeded));
+        }
+        forms
+    }
+
+    /// A query can be too intricate to satisfy on purpose, so only damage that works is proposed.
+    /// The check is then unexercised, which is no false alarm.
+    fn propose(&self, evidence: &dyn Evidence, documents: &[Document]) -> Result<Vec<Damage>> {
+        let (args, first) = (self.args, &documents[0]);
+        let only_parses = self.query == "$"
+            && args.equals.is_none()
+            && args.schema.is_none()
+            && self.regex.is_none();
+        if only_parses && args.counts.least() > 0 {
+            let summary = format!("broke the syntax of {}", first.excerpt.name());
+            return Ok(vec![Damage::new(summary, first.overwrite(evidence, "{\"a\": [\n"))]);
+        }
+        let total: Result<usize> = documents.iter().map(|it| Ok(self.tally(it)?.len())).sum();
+        let more = args.counts.excess(total?);
+        let is_vacuous =
+            args.counts.least() == 0 && args.counts.most().is_none() && args.schema.is_none();
+        let forms: Vec<_> = documents.iter().map(|it| self.mutations(&it.value, more)).collect();
+        let mut damage = Vec::new();
+        for (action, _) in &forms[0] {
+            let index = damage.len();
+            let (mut mutated, mut edits) = (documents.to_vec(), Vec::new());
+            for (document, forms) in mutated.iter_mut().zip(&forms) {
+                let Some((_, form)) = forms.get(index) else { continue };
+                let Some(rewritten) = document.rewrite(evidence, form) else { continue };
+                document.value = form.clone();
+                edits.extend(rewritten);
+            }
+            let works = Stop::settle(self.judge(&mutated, "")).is_ok_and(|it| !it.passed);
+            let summary = format!("{action} {} in {}", self.query, first.excerpt.name());
+            damage.push((works || is_vacuous).then(|| Damage::new(summary, edits)));
+        }
+        Ok(damage.into_iter().flatten().collect())
+    }
+}
+
+impl Oracle for Json {
+    const NAME: &str = "json";
+    const SUMMARY: &str =
+        "A JSONPath query on JSON, YAML, TOML or front matter finds what it should.";
+    const SHORTHAND: Option<&str> = Some("file");
+
+    fn prepare(&self) -> Result<Plan, String> {
+        self.compile(None)?;
+        self.counts.validate()?;
+        let mut plan = self.selection.plan()?;
+        match &self.schema {
+            Some(Value::String(file)) => plan.project_files.push(clean_path("schema", file)?),
+            Some(inline) if inline.as_object().is_none_or(|it| it.is_empty()) => {
+                return Err("`schema`: give a file, or a schema with something in it".into());
+            }
+            _ => {}
+        }
+        Ok(if self.counts.most() == Some(0) { plan.with(Trait::Absence) } else { plan })
+    }
+
+    fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
+        let test = self.compile(Some(evidence))?;
+        self.selection.check(evidence, Reading::Clean, &|excerpts| {
+            test.judge(&self.documents(excerpts)?, &self.selection.name(excerpts))
+        })
+    }
+
+    fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
+        let test = self.compile(Some(evidence))?;
+        let propose = |excerpts: &[Excerpt]| test.propose(evidence, &self.documents(excerpts)?);
+        self.selection.damage(evidence, Reading::Clean, &propose)
+    }
+}

@@ -1,0 +1,7 @@
+//! The built-in oracle for Markdown links. It is a family of its own because it alone needs a
+//! full CommonMark parser.
+
+mod document;
+mod links;
+
+redfirst_oracle::export_oracles!(links::Links);
