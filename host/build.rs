@@ -1,30 +1,58 @@
-//! Embeds the components in `builtin/`, each with a digest, so that a start need not hash them.
+//! Lists the files that the binary embeds: the built-in components, and what a new plugin starts from.
 
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=builtin");
-    let mut files: Vec<PathBuf> =
-        fs::read_dir("builtin")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    files.sort();
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+fn main() -> Result<()> {
+    let out = env::var("OUT_DIR")?;
+    fs::write(Path::new(&out).join("builtin.rs"), built_ins()?)?;
+    Ok(fs::write(Path::new(&out).join("templates.rs"), templates()?)?)
+}
+
+/// Each has a digest, so that a start need not hash it to find it in the cache.
+fn built_ins() -> Result<String> {
     let index = fs::read_to_string("builtin/index.json").unwrap_or_else(|_| "{}".into());
     let mut code = format!("const INDEX: &str = {index:?};\nstatic FAMILIES: &[Family] = &[\n");
-    for file in files.iter().filter(|file| file.extension().is_some_and(|end| end == "wasm")) {
-        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    for file in files("builtin")? {
+        let Some(name) = file["builtin/".len()..].strip_suffix(".wasm") else { continue };
         // These bytes are our own, so the digest has only to tell one build from another.
         let mut digest = DefaultHasher::new();
-        digest.write(&fs::read(file)?);
-        let digest = format!("{name}-{:016x}", digest.finish());
-        let wasm = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/builtin/{name}.wasm")"#);
-        writeln!(
-            code,
-            "Family {{ name: {name:?}, digest: {digest:?}, wasm: include_bytes!({wasm}) }},"
-        )?;
+        digest.write(&fs::read(&file)?);
+        let (digest, wasm) = (format!("{name}-{:016x}", digest.finish()), embed("bytes", &file));
+        writeln!(code, "Family {{ name: {name:?}, digest: {digest:?}, wasm: {wasm} }},")?;
     }
-    code.push_str("];\n");
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("builtin.rs"), code)?)
+    Ok(code + "];\n")
+}
+
+fn templates() -> Result<String> {
+    let mut code = String::from("static TEMPLATES: &[(&str, &str)] = &[\n");
+    for file in [files("templates")?, files("sdk")?, files("wit")?].concat() {
+        writeln!(code, "({file:?}, {}),", embed("str", &file))?;
+    }
+    Ok(code + "];\n")
+}
+
+fn embed(kind: &str, file: &str) -> String {
+    format!(r#"include_{kind}!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?}))"#)
+}
+
+/// Sorted, with symlinks followed, and without what tools leave behind.
+fn files(path: &str) -> Result<Vec<String>> {
+    println!("cargo::rerun-if-changed={path}");
+    if !Path::new(path).is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut found = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') && !["__pycache__", "node_modules", "target"].contains(&&*name) {
+            found.extend(files(&format!("{path}/{name}"))?);
+        }
+    }
+    found.sort();
+    Ok(found)
 }

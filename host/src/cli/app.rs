@@ -61,6 +61,10 @@ enum Command {
     /// Print the JSON Schema of the config or of a scenario, for an editor
     #[command(after_help = "Example:\n  redfirst schema scenario > scenario.schema.json")]
     Schema(super::schema::Args),
+    /// List and describe oracles, and start or verify a plugin
+    #[command(after_help = "Examples:\n  redfirst oracle describe survives\n  \
+        redfirst oracle new acme --lang python")]
+    Oracle(super::oracle::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Examples:\n  source <(redfirst completions bash)\n  \
         redfirst completions fish > ~/.config/fish/completions/redfirst.fish")]
@@ -82,6 +86,8 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Import(args) => super::import::execute(args, globals),
         Command::Schema(args) => super::schema::execute(args, globals),
         Command::Completions(args) => super::completions::execute(args, globals),
+        Command::Oracle(args) => super::oracle::execute(args, globals),
+        Command::Completions { .. } => Ok(Exit::NothingRun),
     }
 }
 

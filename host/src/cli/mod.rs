@@ -13,6 +13,7 @@ mod init;
 mod list;
 mod merge;
 mod mistakes;
+mod oracle;
 mod report;
 mod run;
 mod show;

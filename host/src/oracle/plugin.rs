@@ -115,6 +115,13 @@ impl Plugin {
         Ok(descriptions.into_iter().map(oracle).collect())
     }
 
+    /// The names that it imports, and those that it exports.
+    pub fn interfaces(&self) -> (Vec<String>, Vec<String>) {
+        let (engine, shape) = (self.instance.engine(), self.instance.component().component_type());
+        let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        (imports, shape.exports(engine).map(|(name, _)| name.to_owned()).collect())
+    }
+
     pub fn oracle(&self, name: &str) -> Option<&Oracle> {
         let exact = self.oracles.iter().find(|oracle| oracle.description.name == name);
         exact.or_else(|| self.oracles.iter().find(|it| same_name(&it.description.name, name)))

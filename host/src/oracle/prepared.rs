@@ -83,37 +83,44 @@ impl Prepared {
     }
 
     pub fn check(&self, evidence: Arc<dyn Evidence>) -> Checked {
+        let Call { result, reads } = self.call(evidence);
+        let attribute = |why| match self.plugin.origin {
+            Origin::BuiltIn => why,
+            Origin::ThirdParty => format!("{}: {why}", self.plugin.label),
+        };
+        Checked { result: result.and_then(|answer| answer.map_err(attribute)), reads }
+    }
+
+    /// The outer error is a fault in the plugin; the inner one is its own answer.
+    pub(super) fn call(&self, evidence: Arc<dyn Evidence>) -> Call<Result<Finding, String>> {
         let Call { result, reads } = self.plugin.check(&self.name, &self.args, evidence);
         let cut = |text, bytes| match self.purpose {
             Purpose::Check => clip(text, bytes),
             Purpose::Selection => text,
         };
-        let result = result.and_then(|answer| {
-            let finding = answer.map_err(|why| match self.plugin.origin {
-                Origin::BuiltIn => clip(why, MESSAGE_BYTES),
-                Origin::ThirdParty => {
-                    format!("{}: {}", self.plugin.label, clip(why, MESSAGE_BYTES))
-                }
-            })?;
-            let details = read_details(&finding.details, |text| cut(text, DETAIL_BYTES));
+        let result = result.map(|answer| {
+            let found = answer.map_err(|why| clip(why, MESSAGE_BYTES))?;
+            let details = read_details(&found.details, |text| cut(text, DETAIL_BYTES));
             Ok(Finding {
-                passed: finding.passed,
-                message: cut(finding.message, MESSAGE_BYTES),
+                passed: found.passed,
+                message: cut(found.message, MESSAGE_BYTES),
                 details,
             })
         });
-        Checked { result, reads }
+        Call { result, reads }
     }
 
-    /// Changes to passing evidence, each of which ought to fail the check. None if the plugin has no `proof`.
+    /// Changes to passing evidence, each of which ought to fail the check. None if the plugin has no
+    /// `proof`, or is a third party's and proposes nothing: an SDK exports `proof` for every oracle.
     pub fn damage(&self, evidence: Arc<dyn Evidence>) -> Result<Option<Vec<Damage>>, String> {
         let Some(call) = self.plugin.damage(&self.name, &self.args, evidence) else {
             return Ok(None);
         };
-        let all = call.result?.iter().map(|json| serde_json::from_str(json)).collect();
-        Result::map(all, Some).map_err(|error: serde_json::Error| {
-            format!("{} returned malformed damage: {error}", self.plugin.label)
-        })
+        let all: Result<Vec<Damage>, _> =
+            call.result?.iter().map(|it| serde_json::from_str(it)).collect();
+        let all = all
+            .map_err(|error| format!("{} returned malformed damage: {error}", self.plugin.label))?;
+        Ok(Some(all).filter(|all| !all.is_empty() || self.plugin.origin == Origin::BuiltIn))
     }
 }
 

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
-use super::args::{closest, same_name};
+use super::args::same_name;
 use super::builtin::{self, Index};
+use super::listing::Listing;
 use super::plugin::{Oracle, Plugin};
 use super::prepared::{Prepared, Purpose};
 use super::source::{PluginFile, Source};
-use crate::diagnostic::{Diagnostic, Diagnostics, Place};
+use crate::diagnostic::{Diagnostic, Diagnostics, Place, nearest};
 use crate::suite::{Check, Config, Limits, Node, Pin};
 
 const LIST: &str = "`redfirst oracle list` shows them all";
@@ -107,6 +108,26 @@ impl Registry {
         self.plugins.iter().filter_map(|(name, slot)| Some((name.clone(), hash(slot)?))).collect()
     }
 
+    /// The built-ins, then each plugin's oracles. This loads them all.
+    pub fn listings(&self) -> Result<Vec<Listing>, Diagnostics> {
+        self.validate_all()?;
+        let mut all =
+            self.built_in_names().map(|name| self.listing(name)).collect::<Result<Vec<_>, _>>()?;
+        all.sort_by(|one, other| one.name.cmp(&other.name));
+        for (prefix, slot) in &self.plugins {
+            let plugin = slot.load(self.limits)?;
+            for oracle in &plugin.oracles {
+                all.push(Listing::new(prefix, plugin, oracle)?);
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn listing(&self, called: &str) -> Result<Listing, Diagnostic> {
+        let (plugin, oracle) = self.find(called)?;
+        Listing::new(called.split('/').next().unwrap_or(called), plugin, oracle)
+    }
+
     fn discover(&mut self, root: &Path) -> io::Result<()> {
         let entries = match fs::read_dir(root.join(&self.folder)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -145,7 +166,7 @@ impl Registry {
         let alike = || self.plugins.iter().find(|(known, _)| same_name(known, name));
         self.plugins.get(name).or_else(|| Some(alike()?.1)).ok_or_else(|| {
             let file = self.shown(&format!("{name}.wasm"));
-            let remedy = match closest(name, self.plugins.keys().map(String::as_str)) {
+            let remedy = match nearest(name, self.plugins.keys().map(String::as_str)) {
                 Some(known) => format!("did you mean `{known}`?"),
                 None => format!("build the plugin and copy it to {file}"),
             };
@@ -153,7 +174,7 @@ impl Registry {
         })
     }
 
-    pub(super) fn find(&self, called: &str) -> Result<(&Arc<Plugin>, &Oracle), Diagnostic> {
+    fn find(&self, called: &str) -> Result<(&Arc<Plugin>, &Oracle), Diagnostic> {
         let Some((prefix, name)) = called.split_once('/') else {
             return match self.built_in_names().find(|known| same_name(known, called)) {
                 Some(name) => self.find_built_in(name),
@@ -163,7 +184,7 @@ impl Registry {
         let plugin = self.plugin(prefix)?.load(self.limits)?;
         let oracle = plugin.oracle(name).ok_or_else(|| {
             let names = || plugin.oracles.iter().map(|oracle| oracle.description.name.as_str());
-            let remedy = match closest(name, names()) {
+            let remedy = match nearest(name, names()) {
                 Some(known) => format!("did you mean `{prefix}/{known}`?"),
                 None => format!("it has: {}", names().collect::<Vec<_>>().join(", ")),
             };
@@ -189,11 +210,30 @@ impl Registry {
     }
 
     fn unknown(&self, called: &str) -> Diagnostic {
-        let remedy = match (closest(called, self.built_in_names()), self.plugins.keys().next()) {
+        let remedy = match (nearest(called, self.built_in_names()), self.plugins.keys().next()) {
             (Some(known), _) => format!("did you mean `{known}`?"),
             (None, Some(plugin)) => format!("a plugin's oracle is called `{plugin}/NAME`; {LIST}"),
             (None, None) => LIST.into(),
         };
         Diagnostic::new(format!("unknown oracle `{called}`")).remedy(remedy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_index_agrees_with_what_the_components_describe() {
+        let registry = Registry::built_in(Limits::default());
+        let described = registry.families.iter().map(|(family, slot)| {
+            let oracles = &slot.load(registry.limits).unwrap().oracles;
+            (family.to_string(), oracles.iter().map(|it| it.description.name.clone()).collect())
+        });
+        assert_eq!(described.collect::<BTreeMap<_, Vec<_>>>(), registry.index.families);
+
+        let selector = &registry.index.selector;
+        assert!(registry.find_built_in(selector).is_ok());
+        assert!(registry.find(selector).is_err());
     }
 }

@@ -28,5 +28,5 @@ pub use listing::{PastRun, print_history, print_scenarios};
 pub use output::{print, print_aside, print_json, print_run, try_print, write_line};
 pub use progress::Progress;
 pub use reading::Reading;
-pub use text::{counted, harmless, listed};
+pub use text::{counted, harmless, listed, table};
 pub use trial::{print_restored, print_trial};

@@ -113,7 +113,7 @@ pub(super) fn shell_word(word: &str) -> Cow<'_, str> {
 }
 
 /// Rows of styled cells, with each column as wide as its widest cell. Empty columns vanish.
-pub(super) fn table(rows: &[Vec<String>]) -> Vec<String> {
+pub fn table(rows: &[Vec<String>]) -> Vec<String> {
     let width = |cell: &String| -> usize {
         anstream::adapter::strip_str(cell).map(|piece| piece.chars().count()).sum()
     };

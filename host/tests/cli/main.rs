@@ -5,5 +5,10 @@ mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;
 mod judge_api;
+mod oracle_commands;
+mod oracle_docs;
+mod plugin_languages;
+mod plugin_limits;
+mod plugin_loading;
 mod streams;
 mod support;

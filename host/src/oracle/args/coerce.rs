@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::names::{closest, same_name};
+use super::names::same_name;
 use super::scalar::core_value;
 use super::shape::{Shape, Shapes, TooIntricate, Type};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::oracle::plugin::Origin;
 use crate::suite::{Key, Node, Value as Yaml};
 
@@ -110,16 +110,10 @@ impl<'a> Reader<'a> {
 
     /// Reads a scalar or list as the one argument of a table, if the table has one that it can fill.
     fn shorthand(&self, node: &Node, shape: &Shape<'a>, target: Target) -> Option<Attempt> {
-        let implied = || only(shape.required()).or_else(|| only(shape.properties().map(|it| it.0)));
-        let name = shape.keyword("x-shorthand").find_map(Value::as_str);
-        let name = name.or_else(|| implied().filter(|_| self.origin == Origin::ThirdParty))?;
+        let name = shape.shorthand(self.origin)?;
         let value = self.read(node, &shape.property(name), Target { name: Some(name), ..target });
         Some(value.map(|value| Map::from_iter([(name.to_owned(), value)]).into()))
     }
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }
 
 fn plain(text: &str, shapes: &[Shape]) -> Option<Value> {
@@ -169,7 +163,7 @@ fn subject(target: Target) -> String {
 
 fn unknown(key: &Key, shape: &Shape) -> Diagnostic {
     let names: Vec<_> = shape.properties().map(|(name, _)| name).collect();
-    let remedy = match closest(&key.text, names.iter().copied()) {
+    let remedy = match nearest(&key.text, names.iter().copied()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if names.is_empty() => "it takes none".into(),
         None => format!("it takes: {}", names.join(", ")),
@@ -179,17 +173,9 @@ fn unknown(key: &Key, shape: &Shape) -> Diagnostic {
 
 fn mismatch(node: &Node, shapes: &[Shape], target: Target) -> Diagnostic {
     let choices: Vec<_> =
-        shapes.iter().flat_map(Shape::choices).filter(|it| !it.is_null()).collect();
-    let spell = |choice: &&Value| choice.as_str().map_or_else(|| choice.to_string(), str::to_owned);
-    let choices: Vec<String> = choices.iter().map(spell).collect();
-    let takes = |wanted| shapes.iter().any(|it| it.takes(wanted) && it.choices().next().is_none());
-    let is_worth_naming = |wanted: &Type| match wanted {
-        Type::Null => false,
-        Type::Integer if takes(Type::Number) => false,
-        _ => takes(*wanted),
-    };
-    let types = Type::ALL.into_iter().filter(is_worth_naming).map(|it| it.in_words().to_owned());
-    let wanted: Vec<_> = choices.iter().map(|choice| format!("`{choice}`")).chain(types).collect();
+        shapes.iter().flat_map(Shape::choices).filter_map(Value::as_str).collect();
+    let mut wanted: Vec<_> = shapes.iter().flat_map(Shape::in_words).collect();
+    wanted.dedup();
 
     let found = match &node.value {
         Yaml::Plain(text) => format!("`{text}`"),
@@ -201,10 +187,9 @@ fn mismatch(node: &Node, shapes: &[Shape], target: Target) -> Diagnostic {
     let remedy = match &node.value {
         Yaml::Quoted(text) if plain(text, shapes).is_some() => Some("remove the quotes".into()),
         Yaml::Plain(text) | Yaml::Quoted(text) if !choices.is_empty() => {
-            closest(text, choices.iter().map(String::as_str))
-                .map(|it| format!("did you mean `{it}`?"))
+            nearest(text, choices).map(|it| format!("did you mean `{it}`?"))
         }
-        Yaml::Map(_) | Yaml::List(_) if takes(Type::String) => {
+        Yaml::Map(_) | Yaml::List(_) if wanted.iter().any(|it| it == Type::String.in_words()) => {
             Some("text that holds `: `, or starts with `[` or `{`, needs quotes".into())
         }
         _ => (!names.is_empty()).then(|| format!("its keys are: {}", names.join(", "))),

@@ -2,11 +2,13 @@
 
 mod coerce;
 mod names;
+mod reference;
 mod scalar;
 mod schema;
 mod shape;
 #[cfg(test)]
 mod tests;
 
-pub use names::{closest, same_name};
+pub use names::same_name;
+pub use reference::Argument;
 pub use schema::{Schema, refusal};

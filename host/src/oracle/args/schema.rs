@@ -18,7 +18,7 @@ const REFERENCE: &str = "`redfirst oracle describe NAME` shows an oracle's argum
 pub struct Schema {
     pub json: Value,
     validator: Validator,
-    origin: Origin,
+    pub(super) origin: Origin,
 }
 
 impl Schema {

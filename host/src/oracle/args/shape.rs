@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
+use crate::oracle::plugin::Origin;
+
 /// A plugin writes the schema, and one that refers to itself can multiply without end.
 const STEPS: usize = 2_000_000;
 const DEPTH: usize = 64;
@@ -104,6 +106,31 @@ impl<'a> Shape<'a> {
     pub fn takes_scalar(&self, value: &Value) -> bool {
         self.takes(Type::of(value))
             && (self.choices().next().is_none() || self.choices().any(|choice| choice == value))
+    }
+
+    /// What it takes, null aside.
+    pub fn in_words(&self) -> Vec<String> {
+        if self.is_open() {
+            return vec!["anything".into()];
+        }
+        if self.choices().next().is_some() {
+            let spell =
+                |it: &Value| it.as_str().map_or_else(|| format!("`{it}`"), |it| format!("`{it}`"));
+            return self.choices().filter(|choice| !choice.is_null()).map(spell).collect();
+        }
+        let is_implied = |it| it == Type::Null || it == Type::Integer && self.takes(Type::Number);
+        let types = Type::ALL.into_iter().filter(|it| self.takes(*it) && !is_implied(*it));
+        types.map(|it| it.in_words().to_owned()).collect()
+    }
+
+    /// The property that a bare value fills. A built-in must name it.
+    pub fn shorthand(&self, origin: Origin) -> Option<&'a str> {
+        fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+            items.next().filter(|_| items.next().is_none())
+        }
+        let implied = || only(self.required()).or_else(|| only(self.properties().map(|it| it.0)));
+        let named = self.keyword("x-shorthand").find_map(Value::as_str);
+        named.or_else(|| implied().filter(|_| origin == Origin::ThirdParty))
     }
 
     pub fn properties(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {

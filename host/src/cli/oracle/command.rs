@@ -1,0 +1,57 @@
+//! The subcommands.
+
+use std::path::PathBuf;
+
+use super::{new, reference, verify};
+use crate::cli::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+use crate::suite::Config;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the built-in oracles, and those of the project's plugins
+    List,
+    /// Show an oracle's arguments
+    #[command(
+        after_help = "Examples:\n  redfirst oracle describe survives\n  redfirst oracle describe acme/max-words --json"
+    )]
+    Describe {
+        /// As a scenario calls it
+        name: String,
+    },
+    /// Start a plugin that builds with one command and comes with a test
+    #[command(
+        after_help = "Example:\n  redfirst oracle new acme --lang python && oracles/acme/build.sh"
+    )]
+    New(new::Args),
+    /// Load a plugin, list its imports, and check that it answers the same twice
+    #[command(
+        after_help = "Examples:\n  redfirst oracle verify oracles/acme.wasm\n  redfirst oracle verify ../acme.wasm --run latest"
+    )]
+    Verify(verify::Args),
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    // Each of these is of use outside a project too.
+    globals.folder()?;
+    let root = globals.root().ok();
+    let project =
+        root.map(|root| Config::load(&root).map(|config| Project { root, config })).transpose()?;
+    match args.command {
+        Command::List => reference::list(project, globals),
+        Command::Describe { name } => reference::describe(&name, project, globals),
+        Command::New(args) => new::execute(args, project, globals),
+        Command::Verify(args) => verify::execute(args, project, globals),
+    }
+}
+
+pub struct Project {
+    pub root: PathBuf,
+    pub config: Config,
+}

@@ -1,0 +1,76 @@
+//! `oracle list` and `oracle describe`.
+
+use serde_json::json;
+
+use super::command::Project;
+use crate::cli::{Exit, Globals};
+use crate::diagnostic::Diagnostics;
+use crate::oracle::{Listing, Registry};
+use crate::report::style::{BOLD, DIM, PLAIN, paint};
+use crate::report::{print, print_json, table};
+use crate::suite::Limits;
+
+fn registry(project: Option<Project>) -> Result<Registry, Diagnostics> {
+    match project {
+        Some(Project { root, config }) => Registry::new(&root, &config),
+        None => Ok(Registry::built_in(Limits::default())),
+    }
+}
+
+pub fn list(project: Option<Project>, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let oracles = registry(project)?.listings()?;
+    if globals.json {
+        print_json(&json!({"format": 1, "oracles": oracles}));
+    } else {
+        let row = |it: &Listing| vec![paint(BOLD, &it.name), paint(PLAIN, &it.summary)];
+        print(&table(&oracles.iter().map(row).collect::<Vec<_>>()).join("\n"));
+    }
+    Ok(Exit::Green)
+}
+
+pub fn describe(
+    name: &str,
+    project: Option<Project>,
+    globals: &Globals,
+) -> Result<Exit, Diagnostics> {
+    #[derive(serde::Serialize)]
+    struct Document {
+        format: u32,
+        #[serde(flatten)]
+        oracle: Listing,
+    }
+    let oracle = registry(project)?.listing(name)?;
+    if globals.json {
+        print_json(&Document { format: 1, oracle });
+    } else {
+        print(&page(&oracle).join("\n"));
+    }
+    Ok(Exit::Green)
+}
+
+fn page(oracle: &Listing) -> Vec<String> {
+    let origin = paint(DIM, oracle.plugin.as_deref().unwrap_or("built in"));
+    let mut lines =
+        vec![format!("{}  {origin}", paint(BOLD, &oracle.name)), paint(PLAIN, &oracle.summary)];
+    lines.push(String::new());
+    for argument in &oracle.arguments {
+        let mut facts = vec![argument.takes.clone()];
+        facts.extend(argument.required.then(|| "required".into()));
+        facts.extend(argument.default.as_ref().map(|default| format!("default {default}")));
+        lines.push(format!("  {}  {}", paint(BOLD, &argument.name), paint(DIM, &facts.join(", "))));
+        if !argument.description.is_empty() {
+            lines.push(format!("      {}", paint(PLAIN, &argument.description)));
+        }
+    }
+    if oracle.arguments.is_empty() {
+        lines.push("Its schema names no argument.".into());
+    }
+    if let Some(key) = &oracle.shorthand {
+        let name = &oracle.name;
+        lines.push(paint(
+            PLAIN,
+            &format!("\n`{name}: VALUE` is short for `{name}: {{{key}: VALUE}}`."),
+        ));
+    }
+    lines
+}

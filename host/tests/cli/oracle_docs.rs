@@ -1,0 +1,182 @@
+//! Pages that are generated from the product. `REDFIRST_BLESS=1` rewrites them.
+
+use std::fmt::Write;
+
+use redfirst::documents::{
+    CommandRecord, Git, Network, Skills, Stubs, ToolCall, Trial, Turn, Usage,
+};
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::support::{Project, assert_current};
+
+const GENERATED: &str =
+    "<!-- Generated. To update: REDFIRST_BLESS=1 cargo test --test cli oracle_docs -->";
+/// An argument that this many oracles share is described once.
+const SHARED_BY: usize = 4;
+
+const ORACLES_INTRODUCTION: &str = "\
+Each item of `checks` is `ORACLE: ARGS`. `redfirst oracle describe NAME` prints an entry of this page,
+and [Plugins](plugins.md) add more oracles.
+
+```yaml
+checks:
+  - contains: done
+  - survives: {file: notes.md, section: DEC-7, pattern: '\\b(not|never)\\b', case: ignore}
+```
+
+- Text oracles read the reply unless `file` is given. A selection that finds no file, section, marker,
+  capture or branch fails its check, negative checks too.
+- `[text]` is a list, and one item will do for it. Where text is taken, an unquoted `0007` or `no` is that text.
+- A bare value in place of ARGS fills the argument marked *bare*.
+";
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn cell(value: &Value) -> String {
+    text(value).replace('|', "\\|").replace('\n', " ")
+}
+
+fn argument_table<'a>(arguments: impl Iterator<Item = &'a Value>, shorthand: &Value) -> String {
+    let mut table = String::from("| Argument | Takes | Meaning |\n|---|---|---|\n");
+    for argument in arguments {
+        let mut takes = cell(&argument["takes"]);
+        takes += if argument["required"] == true { "; required" } else { "" };
+        takes += if argument["name"] == *shorthand { "; *bare*" } else { "" };
+        if let Some(default) = Some(&argument["default"]).filter(|it| !it.is_null()) {
+            write!(takes, "; default `{}`", default.to_string().trim_matches('"')).unwrap();
+        }
+        let (name, meaning) = (text(&argument["name"]), cell(&argument["description"]));
+        writeln!(table, "| `{name}` | {takes} | {meaning} |").unwrap();
+    }
+    table
+}
+
+#[test]
+fn the_oracle_reference_is_current() {
+    let listed = Project::bare().redfirst(&["oracle", "list", "--json"]).exits(0).json();
+    let oracles = items(&listed["oracles"]);
+    let all: Vec<&Value> = oracles.iter().flat_map(|oracle| items(&oracle["arguments"])).collect();
+    let mut shared: Vec<&Value> = Vec::new();
+    for argument in &all {
+        let is_new = shared.iter().all(|known| known["name"] != argument["name"]);
+        if is_new && all.iter().filter(|other| *other == argument).count() >= SHARED_BY {
+            shared.push(argument);
+        }
+    }
+    let is_shared = |argument: &Value| {
+        let key = text(&argument["name"]).rsplit('.').next().unwrap();
+        let is_same =
+            |it: &&Value| ["takes", "description"].iter().all(|at| it[at] == argument[at]);
+        shared.iter().any(|known| known["name"] == key && is_same(known))
+    };
+
+    let mut page = format!(
+        "# Oracles\n\n{GENERATED}\n\n{ORACLES_INTRODUCTION}\n| Oracle | Passes when |\n|---|---|\n"
+    );
+    for oracle in oracles {
+        let name = text(&oracle["name"]);
+        writeln!(page, "| [`{name}`](#{name}) | {} |", cell(&oracle["summary"])).unwrap();
+    }
+    page += &format!(
+        "\n## Shared arguments\n\n{}",
+        argument_table(shared.iter().copied(), &Value::Null)
+    );
+    for oracle in oracles {
+        writeln!(page, "\n## {}\n\n{}", text(&oracle["name"]), text(&oracle["summary"])).unwrap();
+        let (common, own): (Vec<_>, Vec<_>) = items(&oracle["arguments"]).iter().partition(|it| {
+            is_shared(it) && it["name"] != oracle["shorthand"] && it["required"] == false
+        });
+        if !own.is_empty() {
+            page += &format!("\n{}", argument_table(own.into_iter(), &oracle["shorthand"]));
+        }
+        let common: Vec<_> = common.iter().map(|it| format!("`{}`", text(&it["name"]))).collect();
+        if !common.is_empty() {
+            writeln!(page, "\n[Shared](#shared-arguments): {}.", common.join(", ")).unwrap();
+        }
+    }
+    assert_current("docs/oracles.md", &page);
+}
+
+fn type_in_words(schema: &Value) -> String {
+    let any_of = |words: Vec<String>| words.join(" or ");
+    match &schema["type"] {
+        _ if schema["$ref"].is_string() => {
+            let name = text(&schema["$ref"]).rsplit('/').next().unwrap();
+            format!("[{name}](#{})", name.to_lowercase())
+        }
+        _ if schema["anyOf"].is_array() => {
+            any_of(items(&schema["anyOf"]).iter().map(type_in_words).collect())
+        }
+        Value::String(name) if name == "array" => {
+            format!("list of {}", type_in_words(&schema["items"]))
+        }
+        Value::String(name) if name == "object" => {
+            format!("map to {}", type_in_words(&schema["additionalProperties"]))
+        }
+        Value::String(name) => name.clone(),
+        Value::Array(names) => any_of(names.iter().map(cell).collect()),
+        _ => "any JSON".into(),
+    }
+}
+
+#[test]
+fn the_evidence_documents_are_current() {
+    let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let documents = json!({
+        "trial": generator.subschema_for::<Trial>(),
+        "turns": generator.subschema_for::<Vec<Turn>>(),
+        "tool-calls": generator.subschema_for::<Vec<ToolCall>>(),
+        "skills": generator.subschema_for::<Skills>(),
+        "git": generator.subschema_for::<Git>(),
+        "stubs": generator.subschema_for::<Stubs>(),
+        "usage": generator.subschema_for::<Usage>(),
+        "network": generator.subschema_for::<Network>(),
+        "command": generator.subschema_for::<CommandRecord>(),
+    });
+    let schema = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "The evidence documents of redfirst, by name",
+        "properties": documents,
+        "$defs": generator.definitions(),
+    });
+    assert_current("docs/evidence.schema.json", &format!("{schema:#}\n"));
+
+    let mut page = format!(
+        "# Evidence documents\n\n{GENERATED}\n\nWhat `document(NAME)` gives a [plugin](plugins.md), as JSON. \
+         Fields may be added, never changed.\n[evidence.schema.json](evidence.schema.json) says the same as \
+         a JSON Schema.\n\n| Name | Holds |\n|---|---|\n"
+    );
+    for (name, document) in documents.as_object().unwrap() {
+        writeln!(page, "| `{name}` | {} |", type_in_words(document)).unwrap();
+    }
+    for (name, record) in generator.definitions() {
+        writeln!(page, "\n## {name}\n\n{}\n", text(&record["description"])).unwrap();
+        let fields = record["properties"].as_object();
+        page += if fields.is_some() {
+            "| Field | Type | Meaning |\n|---|---|---|\n"
+        } else {
+            "| Value | Meaning |\n|---|---|\n"
+        };
+        for (field, rules) in fields.into_iter().flatten() {
+            writeln!(
+                page,
+                "| `{field}` | {} | {} |",
+                type_in_words(rules),
+                cell(&rules["description"])
+            )
+            .unwrap();
+        }
+        for value in items(&record["oneOf"]) {
+            writeln!(page, "| `{}` | {} |", text(&value["const"]), cell(&value["description"]))
+                .unwrap();
+        }
+    }
+    assert_current("docs/evidence.md", &page);
+}

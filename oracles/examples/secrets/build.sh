@@ -1,0 +1,1 @@
+../../../host/templates/rust/build.sh
