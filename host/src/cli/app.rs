@@ -87,7 +87,6 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Schema(args) => super::schema::execute(args, globals),
         Command::Completions(args) => super::completions::execute(args, globals),
         Command::Oracle(args) => super::oracle::execute(args, globals),
-        Command::Completions { .. } => Ok(Exit::NothingRun),
     }
 }
 

@@ -16,10 +16,9 @@ mod mistakes;
 mod oracle;
 mod report;
 mod run;
-mod show;
-mod trial_flags;
 mod schema;
 mod show;
+mod trial_flags;
 mod written;
 
 pub use app::main;
