@@ -26,6 +26,10 @@ enum Command {
     /// Validate every scenario and run the static ones: no agent, network or secret
     #[command(after_help = "Examples:\n  redfirst check\n  redfirst check --strict")]
     Check(super::check::Args),
+    /// Show that each green can go red
+    #[command(after_help = "Examples:\n  redfirst prove\n  \
+        redfirst prove keeps-negations --against main\n  redfirst prove --steps")]
+    Prove(super::prove::Args),
     /// Apply today's checks to a stored run, with no agent
     #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
     Grade(super::grade::Args),
@@ -75,6 +79,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
     match command {
         Command::Run(args) => super::run::execute(args, globals),
         Command::Check(args) => super::check::execute(args, globals),
+        Command::Prove(args) => super::prove::execute(args, globals),
         Command::Grade(args) => super::grade::execute(args, globals),
         Command::Merge(args) => super::merge::execute(args, globals),
         Command::Show(args) => super::show::execute(args, globals),

@@ -14,6 +14,7 @@ mod list;
 mod merge;
 mod mistakes;
 mod oracle;
+mod prove;
 mod report;
 mod run;
 mod schema;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 
 use super::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::evidence::{PlanOptions, Shards, StoredRun};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::evidence::{PlanOptions, RunKind, Shards, StoredRun};
 use crate::report;
 use crate::run::{Recipe, Session, Settings, Signal};
 use crate::sandbox::confine::Backend;
+use crate::suite::Scenario;
 use crate::verdict::Summary;
 
 /// What any command that makes a run takes.
@@ -44,14 +45,13 @@ pub struct JudgeFlags {
 
 /// Which trials to make.
 #[derive(clap::Args)]
-#[group(id = "choice", multiple = true)]
 pub struct Choice {
     /// The scenarios to run [default: all]
     #[arg(value_name = "ID-OR-GLOB")]
-    pub patterns: Vec<String>,
+    patterns: Vec<String>,
     /// Only scenarios with this tag, or with any of several
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    pub tag: Vec<String>,
+    tag: Vec<String>,
     /// Use this agent in every scenario
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -79,9 +79,30 @@ pub struct Choice {
     /// Print the number of trials and their likely cost, and run nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Do what is left of a run, with the scenarios and flags that it was started with
+    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
+    #[arg(conflicts_with_all = [
+        "patterns", "tag", "agent", "model", "trials", "seed", "date", "control", "stop_early",
+        "shard", "dry_run", "out", "strict", "no_judge",
+    ])]
+    resume: Option<String>,
 }
 
 impl Choice {
+    pub fn scenarios<'a>(&self, session: &'a Session) -> Result<Vec<&'a Scenario>, Diagnostic> {
+        session.choose(&self.patterns, &self.tag, self.control.as_deref())
+    }
+
+    /// The run to go on with, if `--resume` was given. Its folder becomes the session's.
+    pub fn resumed(&self, session: &mut Session) -> Result<Option<StoredRun>, Diagnostic> {
+        let Some(name) = &self.resume else { return Ok(None) };
+        let run = session
+            .runs
+            .open(Some(name), |run| matches!(run.kind, RunKind::Run | RunKind::Merge))?;
+        session.settings.out = Some(run.dir.clone());
+        Ok(Some(run))
+    }
+
     pub fn recipe(&self, run: &RunFlags, judge: &JudgeFlags) -> Recipe {
         let options = PlanOptions {
             agent: self.agent.clone(),

@@ -151,7 +151,7 @@ fn entities(text: &str) -> String {
 }
 
 /// One line that makes no markup, link or mention, in a table or outside one.
-fn inline(text: &str) -> String {
+pub(super) fn inline(text: &str) -> String {
     let chars: Vec<_> = entities(&one_line(text, 600)).chars().collect();
     let is_word =
         |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());

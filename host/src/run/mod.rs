@@ -37,7 +37,7 @@ pub use idle::{IDLE_PASSES, idle_passes};
 pub use interrupt::Signal;
 pub use merge::merge;
 pub use plan::{Plan, Planned, Recipe, Variation};
-pub use resume::resume;
+pub use resume::{resume, same_plan};
 pub use session::{Session, Settings};
 pub use start::{check, start};
 pub use static_trial::StaticGround;

@@ -10,15 +10,16 @@ use super::{Bench, Observer, Plan, Recipe, Session};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::evidence::{Cause, Manifest, Outcome, Role, RunKind, RunWriter, StoredRun, TrialRecord};
 
+/// `plan` is what `same_plan` gave for this run.
 pub fn resume(
     session: &Session,
+    plan: &Plan,
     dir: &Path,
     observer: &mut (dyn Observer + Send),
 ) -> Result<StoredRun, Diagnostics> {
     let writer = RunWriter::reopen(dir)?;
     let run = writer.run();
-    let plan = same_plan(session, &run.manifest)?;
-    let bench = Bench::new(session, &plan, Purpose::Run)?;
+    let bench = Bench::new(session, plan, Purpose::Run)?;
     let ready = Ready::new(&bench)?;
     let (earlier, blobs) = (run.ledger.trials.clone(), run.blobs.clone());
     let mut jobs = VecDeque::new();
@@ -43,7 +44,8 @@ fn deserves_another_attempt(trial: &TrialRecord) -> bool {
     trial.outcome == Outcome::Error && trial.cause.is_some_and(was_not_its_doing)
 }
 
-fn same_plan(session: &Session, run: &Manifest) -> Result<Plan, Diagnostics> {
+/// Plans the run's scenarios again, and refuses if anything that shapes a trial has changed.
+pub fn same_plan(session: &Session, run: &Manifest) -> Result<Plan, Diagnostics> {
     let refusal =
         |why: String| Diagnostic::new(format!("the run {} cannot be resumed: {why}", run.id));
     let is_proof = run.control.is_some() && run.options.control.is_none();

@@ -1,0 +1,325 @@
+//! The order of a proof: the run itself, damage to its evidence, then each run with something broken.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::discriminator::{discriminates, is_at_stake, is_presence_only};
+use super::mutants::{Specimen, exercise};
+use super::revision::Revision;
+use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
+use crate::diagnostic::Diagnostics;
+use crate::evidence::{Breakdown, FORMAT, StoredRun};
+use crate::run::{self, Bench, Observer, Plan, Planned, Recipe, Session, Variation, idle_passes};
+use crate::suite::{Class, Scenario};
+use crate::verdict::{Summary, Verdict};
+
+/// What is asked for beyond the usual.
+pub struct Extras {
+    /// Try only this one of the controls.
+    pub control: Option<String>,
+    pub against: Option<String>,
+    pub steps: bool,
+}
+
+/// Everything is planned before anything is run, so that no mistake costs a trial.
+pub struct Prover<'a> {
+    session: &'a Session,
+    pub plan: Plan,
+    arms: Vec<(ArmKind, Plan)>,
+    /// Cases that were not chosen, but that share a file with one that was.
+    neighbours: Plan,
+    _revision: Option<Revision>,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(session: &'a Session, plan: Plan, extras: &Extras) -> Result<Self, Diagnostics> {
+        let all = &session.suite.scenarios;
+        let is_chosen =
+            |one: &Scenario| plan.scenarios.iter().any(|planned| planned.scenario.id == one.id);
+        let chosen: Vec<_> = all.iter().filter(|one| is_chosen(one)).collect();
+        let mut arms = Vec::new();
+        let mut add = |kind, recipe, wanted: &dyn Fn(&Scenario) -> bool| {
+            let scenarios: Vec<_> = chosen.iter().copied().filter(|one| wanted(one)).collect();
+            Plan::new(session, &scenarios, recipe).map(|plan| arms.push((kind, plan)))
+        };
+        let varied = |variation| Recipe { variation: Some(variation), ..plan.recipe.clone() };
+        let controls: BTreeSet<_> = chosen.iter().flat_map(|one| one.controls.keys()).collect();
+        for name in controls
+            .into_iter()
+            .filter(|name| extras.control.as_ref().is_none_or(|only| only == *name))
+        {
+            let mut recipe = plan.recipe.clone();
+            recipe.options.control = Some(name.clone());
+            add(ArmKind::Control, recipe, &|one| one.controls.contains_key(name))?;
+        }
+        let revision = extras
+            .against
+            .as_ref()
+            .map(|name| Revision::export(&session.suite.root, name))
+            .transpose()?;
+        if let Some(Revision { name, folder, .. }) = &revision {
+            let mut recipe =
+                varied(Variation::Against { revision: name.clone(), folder: folder.clone() });
+            // `red-bar` can ask for more failures than it takes to settle the verdict.
+            recipe.options.stop_early = false;
+            add(ArmKind::Revision, recipe, &|_| true)?;
+        }
+        let steps: BTreeSet<_> =
+            chosen.iter().filter(|_| extras.steps).flat_map(|one| steps_run(one)).collect();
+        for name in steps {
+            let recipe = varied(Variation::WithoutStep(name.to_owned()));
+            add(ArmKind::Step, recipe, &|one| steps_run(one).any(|step| step == name))?;
+        }
+        let files: BTreeSet<_> = plan
+            .scenarios
+            .iter()
+            .filter(|one| is_at_stake(one))
+            .map(|one| &one.scenario.place.file)
+            .collect();
+        let is_neighbour = |one: &&Scenario| {
+            files.contains(&one.place.file) && !is_chosen(one) && one.archived.is_none()
+        };
+        let neighbours = Plan::new(
+            session,
+            &all.iter().filter(is_neighbour).collect::<Vec<_>>(),
+            plan.recipe.clone(),
+        )?;
+        Ok(Self { session, plan, arms, neighbours, _revision: revision })
+    }
+
+    pub fn plans(&self) -> Vec<&Plan> {
+        [&self.plan].into_iter().chain(self.arms.iter().map(|(_, plan)| plan)).collect()
+    }
+
+    /// `base` is the run of `self.plan`.
+    pub fn prove(
+        &self,
+        base: &StoredRun,
+        observer: &mut (dyn Observer + Send),
+    ) -> Result<Proof, Diagnostics> {
+        let summary = Summary::of(&base.manifest, &base.ledger);
+        let (mut partial, mut spend_usd) = (summary.partial, base.ledger.spend_usd());
+        let mut proofs = BTreeMap::new();
+        let mut green = BTreeSet::new();
+        for one in &summary.scenarios {
+            let mut proof = ScenarioProof { id: one.id.clone(), ..ScenarioProof::default() };
+            let tally = format!(
+                "{} passed, {} failed and {} errored, with a bar of {}",
+                one.tally.passed, one.tally.failed, one.tally.errored, one.bar
+            );
+            match one.gate(base.manifest.options.strict) {
+                _ if one.is_excused() => proof.known_red.clone_from(&one.known_red),
+                Verdict::Green => drop(green.insert(one.id.as_str())),
+                Verdict::Undecided if partial.is_some() => {
+                    proof.undecided.push("the run stopped short".into())
+                }
+                _ if one.outgrew_marker() => {
+                    proof.find(FindingKind::NotGreen, "it passes, so remove `known-red`".into())
+                }
+                _ => proof.find(FindingKind::NotGreen, tally),
+            }
+            proofs.insert(one.id.clone(), proof);
+        }
+        self.damage(base, &green, &mut proofs)?;
+        let mut arms = Vec::new();
+        for (number, (kind, plan)) in (1..).zip(&self.arms) {
+            let mut ids = plan
+                .scenarios
+                .iter()
+                .map(|one| one.scenario.id.as_str())
+                .filter(|id| green.contains(id))
+                .peekable();
+            if ids.peek().is_none() {
+                continue;
+            }
+            if partial.is_none() && self.session.signal().is_none() {
+                let out = self
+                    .session
+                    .settings
+                    .out
+                    .as_ref()
+                    .map(|out| out.join(format!("arms/{number}-{}", base.manifest.id)));
+                let out = out.filter(|out| !out.exists());
+                let run = run::start(
+                    self.session,
+                    plan,
+                    out.as_deref(),
+                    Some(&base.manifest.id),
+                    observer,
+                )?;
+                partial = Summary::of(&run.manifest, &run.ledger).partial;
+                spend_usd += run.ledger.spend_usd();
+                arms.push(Arm::between(*kind, base, &run));
+            }
+            match arms.last().filter(|_| partial.is_none() && self.session.signal().is_none()) {
+                Some(arm) => self.read_arm(arm, plan, &green, &mut proofs),
+                None => {
+                    let why = format!(
+                        "the run \"{}\" was not finished",
+                        plan.recipe.label().unwrap_or_default()
+                    );
+                    ids.for_each(|id| proof_of(&mut proofs, id).undecided.push(why.clone()));
+                }
+            }
+        }
+        let mut scenarios: Vec<_> =
+            summary.scenarios.iter().filter_map(|one| proofs.remove(&one.id)).collect();
+        scenarios.iter_mut().for_each(|one| {
+            one.proved = one.verdict() == ProofVerdict::Proved && one.known_red.is_none()
+        });
+        let has = |verdict| scenarios.iter().any(|one| one.verdict() == verdict);
+        let verdict = match (
+            has(ProofVerdict::Unproved),
+            has(ProofVerdict::Undecided) || partial.is_some(),
+        ) {
+            (true, _) => ProofVerdict::Unproved,
+            (_, true) => ProofVerdict::Undecided,
+            _ => ProofVerdict::Proved,
+        };
+        Ok(Proof {
+            format: FORMAT,
+            verdict,
+            run: base.manifest.id.clone(),
+            dir: base.dir.clone(),
+            partial,
+            spend_usd,
+            scenarios,
+            arms,
+        })
+    }
+
+    /// All that needs no agent.
+    fn damage(
+        &self,
+        base: &StoredRun,
+        green: &BTreeSet<&str>,
+        proofs: &mut Proofs,
+    ) -> Result<(), Diagnostics> {
+        let bench = Bench::for_examining(self.session, &self.plan)?;
+        let mut files = BTreeMap::new();
+        for planned in
+            self.plan.scenarios.iter().filter(|one| green.contains(one.scenario.id.as_str()))
+        {
+            let proof = proof_of(proofs, &planned.scenario.id);
+            proof.presence_only = is_presence_only(planned);
+            let mut examine = || -> Result<(), Breakdown> {
+                if let Some(detail) = idle_passes(&bench, planned, base)? {
+                    proof.find(FindingKind::IdlePasses, detail);
+                }
+                exercise(&bench, planned, &Specimen::of(&bench, planned, base)?, proof)?;
+                let file = &planned.scenario.place.file;
+                if is_at_stake(planned)
+                    && !files
+                        .entry(file)
+                        .or_insert_with(|| self.has_discriminator(&bench, planned, base))
+                        .clone()?
+                {
+                    let detail = format!(
+                        "no case in {file} fails when the reply is all of its records; add one with `not_contains`"
+                    );
+                    proof.find(FindingKind::NoDiscriminator, detail);
+                }
+                Ok(())
+            };
+            if let Err(breakdown) = examine() {
+                proof
+                    .undecided
+                    .push(format!("its evidence could not be damaged: {}", breakdown.message));
+            } else if self.session.signal().is_some() {
+                proof.undecided.push("the proof was interrupted".into());
+            }
+        }
+        Ok(())
+    }
+
+    fn has_discriminator(
+        &self,
+        bench: &Bench<'_>,
+        case: &Planned,
+        base: &StoredRun,
+    ) -> Result<bool, Breakdown> {
+        let cases = self.plan.scenarios.iter().chain(&self.neighbours.scenarios);
+        for planned in cases.filter(|one| one.scenario.place.file == case.scenario.place.file) {
+            if discriminates(bench, planned, base)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn read_arm(&self, arm: &Arm, plan: &Plan, green: &BTreeSet<&str>, proofs: &mut Proofs) {
+        let scenario_of =
+            |row: &Row| plan.scenarios.iter().map(|one| &one.scenario).find(|one| one.id == row.id);
+        let rows = arm.scenarios.iter().filter(|row| green.contains(row.id.as_str()));
+        let rows: Vec<_> = rows.filter_map(|row| Some((row, scenario_of(row)?))).collect();
+        let label = &arm.label;
+        for (row, scenario) in &rows {
+            let proof = proof_of(proofs, &row.id);
+            let errors = row
+                .error
+                .as_ref()
+                .map(|error| format!("; an error is not a red: {error}"))
+                .unwrap_or_default();
+            match arm.kind {
+                ArmKind::Control if !self.expects_red(&row.id, label) => {}
+                ArmKind::Control if row.effect == Effect::PassesBothWays => {
+                    proof.find(
+                        FindingKind::ControlStaysGreen,
+                        format!("it is green under the control `{label}` too"),
+                    );
+                }
+                ArmKind::Control if row.effect == Effect::Undecided => {
+                    proof
+                        .undecided
+                        .push(format!("it is undecided under the control `{label}`{errors}"));
+                }
+                ArmKind::Control => {}
+                ArmKind::Revision => {
+                    let (bar, failed) = (scenario.bar, row.altered.failed);
+                    let needed = scenario
+                        .red_bar
+                        .map_or(bar.breaking_failures(), |share| share.scaled(bar.trials).needed);
+                    if failed < needed {
+                        let detail = format!(
+                            "{label}, {failed} of {} trials failed, and {needed} must{errors}",
+                            bar.trials
+                        );
+                        proof.find(FindingKind::NotReproduced, detail);
+                    }
+                }
+                ArmKind::Step => {
+                    let mut same_file =
+                        rows.iter().filter(|(_, other)| other.place.file == scenario.place.file);
+                    if same_file.all(|(other, _)| other.effect == Effect::PassesBothWays) {
+                        proof.find(
+                            FindingKind::StepUnnoticed,
+                            format!("{label}, every case that runs that step stayed green"),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn expects_red(&self, id: &str, control: &str) -> bool {
+        self.session.suite.scenarios.iter().find(|one| one.id == id).is_some_and(|scenario| {
+            match scenario.controls.get(control).and_then(|control| control.expect_red.as_ref()) {
+                Some(names) => {
+                    names.iter().any(|name| name == id || scenario.category.as_ref() == Some(name))
+                }
+                None => scenario.class != Some(Class::Negative),
+            }
+        })
+    }
+}
+
+type Proofs = BTreeMap<String, ScenarioProof>;
+
+fn proof_of<'a>(proofs: &'a mut Proofs, id: &str) -> &'a mut ScenarioProof {
+    proofs.entry(id.to_owned()).or_default()
+}
+
+/// The named steps that a scenario really runs.
+fn steps_run(scenario: &Scenario) -> impl Iterator<Item = &str> {
+    let run = scenario.steps.iter().filter(|step| !step.rounds(&scenario.setup).is_empty());
+    run.filter_map(|step| step.name.as_deref())
+}
