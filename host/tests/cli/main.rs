@@ -10,5 +10,7 @@ mod oracle_docs;
 mod plugin_languages;
 mod plugin_limits;
 mod plugin_loading;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod streams;
 mod support;

@@ -28,7 +28,13 @@ pub fn command(bwrap: &Path, binary: &Path, view: &View) -> Command {
     if rustix::process::geteuid().is_root() {
         sealed.push(Path::new("/proc"));
     }
-    for (path, access) in view.rules.iter().filter(|(path, _)| !is_provided(path)) {
+    let mut rules = view.rules.clone();
+    // The way to a grant in the project is made of empty folders. In the private temp folder they
+    // would take writes, as if the project did.
+    if rules.keys().any(|path| path.starts_with(&view.project)) {
+        rules.entry(view.project.clone()).or_insert(Access::Hidden);
+    }
+    for (path, access) in rules.iter().filter(|(path, _)| !is_provided(path)) {
         match access {
             Access::Read => command.arg("--ro-bind").args([path, path]),
             Access::Write => command.arg("--bind").args([path, path]),
