@@ -12,7 +12,7 @@ pub fn converse(
     mut conversation: Conversation<'_>,
     after_turn: &mut dyn FnMut(u32),
 ) -> Transcript {
-    let mut transcript = Transcript { model: model.map(Into::into), ..Transcript::default() };
+    let mut transcript = Transcript::default();
     if let Some(model) = model {
         conversation.set("REDFIRST_MODEL", model);
     }

@@ -124,5 +124,9 @@ impl Folder {
 
 /// A line of shell that puts these folders at the front of PATH.
 pub fn put_first(path: &str) -> String {
-    format!("export PATH='{}':\"$PATH\"\n", path.replace('\'', r"'\''"))
+    format!("export PATH={}:\"$PATH\"\n", quoted(path))
+}
+
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }

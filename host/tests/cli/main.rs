@@ -1,6 +1,8 @@
 //! Tests that drive the real binary on real folders, a file per feature. They link as one
 //! program because each link of wasmtime takes seconds.
 
+#[cfg(target_os = "linux")]
+mod agents;
 mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::shell::ShellSetup;
 use crate::agent::driver::Program;
 use crate::agent::home::Folder;
 use crate::agent::subject::Staged;
@@ -30,7 +31,7 @@ pub fn prepare(
     program: Program<'_>,
     conversation: &mut Conversation<'_>,
     staged: &Staged,
-) -> Result<Launch, Breakdown> {
+) -> Result<(Launch, ShellSetup), Breakdown> {
     let unwritable = |error| failure::harness("set up Claude Code's home", &error);
     let home = Folder::home(conversation).map_err(unwritable)?;
     let config = home.make(".claude").map_err(unwritable)?;
@@ -80,7 +81,8 @@ pub fn prepare(
         option("--append-system-prompt-file", &file.to_string_lossy());
     }
     exclude_parents(conversation, &config).map_err(unwritable)?;
-    Ok(conversation.launch(program.path, args))
+    let shell = ShellSetup::install(config, conversation).map_err(unwritable)?;
+    Ok((conversation.launch(program.path, args), shell))
 }
 
 /// The scenario's `tools` in Claude Code's terms: names, and rules such as `Bash(git *)`.

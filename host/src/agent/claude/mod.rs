@@ -2,6 +2,7 @@
 
 mod launch;
 mod session;
+mod shell;
 mod stream;
 
 pub(super) use session::converse;

@@ -35,7 +35,7 @@ pub fn converse(
     after_turn: &mut dyn FnMut(u32),
 ) -> Result<Transcript, Breakdown> {
     let staged = Staged::read(&conversation)?;
-    let launch = launch::prepare(program, &mut conversation, &staged)?;
+    let (launch, shell) = launch::prepare(program, &mut conversation, &staged)?;
     let running = conversation.sandbox.spawn(&launch, &conversation.bounds);
     let mut session = Session {
         running: running.map_err(|error| failure::harness("start Claude Code", &error))?,
@@ -47,7 +47,12 @@ pub fn converse(
     };
     for (prompt, number) in conversation.turns.iter().zip(1..) {
         let last = number as usize == conversation.turns.len();
-        session.hold_turn(prompt);
+        match shell.begin_turn(number) {
+            Ok(()) => session.hold_turn(prompt),
+            Err(error) => {
+                session.stream.break_off(failure::harness("write in Claude Code's home", &error))
+            }
+        }
         let usage = session.stream.so_far().usage.clone();
         if let Some(over) = program.over_budget(usage, conversation.budget) {
             session.stream.break_off(over);
@@ -162,7 +167,9 @@ fn missing_tool(loaded: &Loaded, rules: &[String]) -> Option<Breakdown> {
     let certain = |name: &str| {
         let mut lists =
             [tools::SHELL, tools::READ, tools::WRITE].into_iter().filter_map(tools::claude_tools);
-        lists.any(|list| list.contains(&name)) || name.starts_with("mcp__") || name == "default"
+        lists.any(|list| list.contains(&name))
+            || name.starts_with("mcp__")
+            || ["Skill", "default"].contains(&name)
     };
     let is_offered =
         |name: &str| offered.iter().any(|tool| tool == name || tool == "Task" && name == "Agent");

@@ -48,6 +48,10 @@ pub fn new(name: &str, input: Value) -> ToolCall {
     if script(&call).is_some_and(reads) {
         call.neutral_names.push(READ.into());
     }
+    // With nothing to type, it only waits for a command that has already been counted.
+    if name == "write_stdin" && call.input["chars"].text().is_empty() {
+        call.neutral_names.clear();
+    }
     call
 }
 

@@ -103,7 +103,7 @@ fn config(
         let roots = conversation.policy.write.iter().chain(&git).map(|path| path.to_string_lossy());
         let roots: Vec<_> = roots.collect();
         config["sandbox_workspace_write"] =
-            json!({ "writable_roots": roots, "network_access": true });
+            json!({ "writable_roots": roots, "network_access": true, "exclude_slash_tmp": true });
     }
     if let Some(instructions) = &staged.instructions {
         config["developer_instructions"] = instructions.as_str().into();

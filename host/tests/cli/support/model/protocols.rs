@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::script::{Past, Script, Step, call};
 
+const SKILL_BODY: &str = "Base directory for this skill";
 /// How the text that the agents themselves add to a user's message begins.
 const NOT_THE_USER: [&str; 6] = [
     "<system-reminder>",
     "<task-notification>",
-    "Base directory for this skill",
+    SKILL_BODY,
     "<environment_context>",
     "<skill>",
     "# AGENTS.md",
@@ -81,7 +82,9 @@ fn history(items: &Value) -> Vec<Past<'_>> {
                 (Some("assistant"), _, Some(_)) => Some(Past::Reply),
                 (Some("user"), _, Some(text)) => {
                     let added = NOT_THE_USER.iter().any(|start| text.starts_with(start));
-                    (!added).then_some(Past::Prompt(text))
+                    // A skill that runs in a fork has no other prompt.
+                    let forked = history.is_empty() && text.starts_with(SKILL_BODY);
+                    (!added || forked).then_some(Past::Prompt(text))
                 }
                 _ => None,
             });

@@ -1,0 +1,84 @@
+//! API failures, budgets and the spend cap, on both agents.
+
+use super::kit::{AGENTS, project};
+use crate::support::model::{Model, delegate, fail, say, shell};
+
+#[test]
+fn a_rate_limit_or_a_bad_key_stops_the_run_which_then_resumes() {
+    for (agent, key) in [("claude", "ANTHROPIC_API_KEY"), ("codex", "CODEX_API_KEY")] {
+        for (status, partial, remedy) in [(429, "rate-limit", "--jobs"), (401, "auth", key)] {
+            let project = project("when: go on\nchecks: [not-contains: oops]");
+            let args = ["--agent", agent, "--trials", "2", "--jobs", "1", "--out", "out"];
+            let stopped = Model::new().turn("go on", [fail(status)]).run(&project, &args);
+            let stopped = stopped.exits(3).says(remedy).says("--resume");
+            assert_eq!(stopped.json()["partial"], partial);
+            assert_eq!(stopped.scenario("s")["trials"].as_array().unwrap().len(), 1);
+            let resumed =
+                Model::new().turn("go on", [say("ok")]).run(&project, &["--resume", "out"]);
+            assert_eq!(resumed.exits(0).tally("s"), [2, 0, 0]);
+        }
+    }
+}
+
+#[test]
+fn a_failure_in_a_middle_turn_ends_the_conversation() {
+    let model = Model::new()
+        .turn("turn one", [say("ok")])
+        .turn("turn two", [fail(500)])
+        .turn("turn three", [say("ok")]);
+    let project = project("when: [turn one, turn two, turn three]\nchecks: [contains: ok]");
+    for agent in AGENTS {
+        model.run(&project, &["--agent", agent]).exits(3).says("unavailable");
+    }
+    assert!(model.saw("turn two") && !model.saw("turn three"));
+}
+
+#[test]
+fn a_sub_agents_api_failure_is_an_error() {
+    let model = Model::new()
+        .turn("get help", [delegate("the small job"), say("ok")])
+        .turn("the small job", [fail(429)]);
+    let project = project("when: get help\nchecks: [contains: ok]");
+    for agent in AGENTS {
+        let outcome = model.run(&project, &["--agent", agent]).exits(3);
+        assert_eq!(outcome.json()["partial"], "rate-limit");
+    }
+}
+
+#[test]
+fn a_budget_ends_the_trial_that_passes_it() {
+    let model = Model::new().turn("go on", [say("ok")]).turn("last", [say("ok")]);
+    for agent in AGENTS {
+        for (budget, code, spend) in [(0.005, 3, 0.006), (0.01, 0, 0.009)] {
+            let keys =
+                format!("budget: {budget}\nwhen: [go on, go on, last]\nchecks: [contains: ok]");
+            let outcome = model.run(&project(&keys), &["--agent", agent]).exits(code);
+            assert!((outcome.json()["spend_usd"].as_f64().unwrap() - spend).abs() < 1e-9);
+            assert!(outcome.json()["partial"].is_null());
+        }
+    }
+}
+
+#[test]
+fn four_jobs_stay_within_the_caps_overshoot_and_resume_finishes_the_run() {
+    const REQUEST: f64 = 0.03;
+    const CAP: f64 = 0.2;
+    // A trial is two turns of two requests. Claude Code may go over by a request, Codex by a turn.
+    for (agent, overshoot) in [("claude", REQUEST), ("codex", 2.0 * REQUEST)] {
+        let model = Model::new().tokens(10_000, 1000).turn("go on", [shell("true"), say("ok")]);
+        let project = project("when: [go on, go on]\nchecks: [contains: ok]");
+        let cap = CAP.to_string();
+        let args =
+            ["--agent", agent, "--trials", "5", "--jobs", "4", "--max-spend", &cap, "--out", "out"];
+        let capped = model.run(&project, &args).exits(3).json();
+        assert_eq!(capped["partial"], "spend-cap");
+        let spent = model.requests().len() as f64 * REQUEST;
+        assert!(spent > 0.0 && spent <= CAP + 4.0 * overshoot, "{agent} spent {spent}");
+        assert!((capped["spend_usd"].as_f64().unwrap() - spent).abs() < 1e-9, "{agent}: {capped}");
+
+        let resumed = model.run(&project, &["--resume", "out", "--max-spend", "5"]).exits(0);
+        assert_eq!(resumed.tally("s"), [5, 0, 0]);
+        let spent = model.requests().len() as f64 * REQUEST;
+        assert!((resumed.json()["spend_usd"].as_f64().unwrap() - spent).abs() < 1e-9);
+    }
+}
