@@ -3,6 +3,8 @@
 
 #[cfg(target_os = "linux")]
 mod agents;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;
@@ -12,7 +14,5 @@ mod oracle_docs;
 mod plugin_languages;
 mod plugin_limits;
 mod plugin_loading;
-#[cfg(target_os = "linux")]
-mod confinement;
 mod streams;
 mod support;

@@ -18,6 +18,8 @@ use crate::sandbox::confine::{Ending, Next, Running};
 
 /// How long to wait for an event that may never come, or for an exit.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// The real program writes its first event within a second or two.
+const SILENT_START: Duration = Duration::from_secs(8);
 
 struct Session<'a> {
     running: Running,
@@ -48,7 +50,7 @@ pub fn converse(
     for (prompt, number) in conversation.turns.iter().zip(1..) {
         let last = number as usize == conversation.turns.len();
         match shell.begin_turn(number) {
-            Ok(()) => session.hold_turn(prompt),
+            Ok(()) => session.hold_turn(prompt, last),
             Err(error) => {
                 session.stream.break_off(failure::harness("write in Claude Code's home", &error))
             }
@@ -79,17 +81,25 @@ impl Session<'_> {
         self.running.send(format!("{message}\n").as_bytes());
     }
 
-    fn hold_turn(&mut self, prompt: &str) {
+    fn hold_turn(&mut self, prompt: &str, last: bool) {
         self.stream.begin_turn(prompt);
         self.running.reset_output_count();
         self.send(json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
+        // A wrapper may read all of its input before it says anything.
+        if last && !self.start_checked && !self.read_within(Some(SILENT_START)) {
+            self.running.close_stdin();
+        }
         while !self.has_failed() && self.stream.progress() != Progress::Ended && self.read() {}
     }
 
     /// False when nothing more is to be expected.
     fn read(&mut self) -> bool {
         let must_wait = self.stream.progress() == Progress::Working && !self.has_failed();
-        match self.running.next_line((!must_wait).then_some(PATIENCE)) {
+        self.read_within((!must_wait).then_some(PATIENCE))
+    }
+
+    fn read_within(&mut self, patience: Option<Duration>) -> bool {
+        match self.running.next_line(patience) {
             Next::Line(line) => self.stream.read_line(&String::from_utf8_lossy(&line)),
             Next::Quiet => return false,
             Next::End => {
@@ -110,7 +120,7 @@ impl Session<'_> {
     }
 
     fn close(mut self) -> Transcript {
-        if self.has_failed() && self.stream.progress() == Progress::Working {
+        if self.has_failed() {
             // Unlike a kill, this still yields a result, with the cost.
             let request = json!({ "subtype": "interrupt" });
             self.send(

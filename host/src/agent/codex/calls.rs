@@ -20,13 +20,15 @@ const REFUSALS: [&str; 5] = [
     "rejected by user",
 ];
 
-/// What a command prints when Codex's own sandbox stopped it, or could not start.
-const CONFINED: [&str; 5] = [
+/// How a command's output starts when Codex's own sandbox could not.
+const BROKEN_SANDBOX: [&str; 2] = ["bwrap: ", "sandbox-exec: "];
+
+/// What a call prints when that sandbox stopped it.
+const CONFINED: [&str; 4] = [
     "Read-only file system",
     "Operation not permitted",
     "Permission denied",
-    "bwrap: ",
-    "sandbox-exec: ",
+    "Failed to write file",
 ];
 
 const READERS: [&str; 14] = [
@@ -38,8 +40,13 @@ pub fn is_refusal(text: &str) -> bool {
     REFUSALS.iter().any(|words| text.contains(words))
 }
 
-pub fn was_confined(text: &str) -> bool {
-    CONFINED.iter().any(|words| text.contains(words))
+pub fn was_confined(call: &ToolCall) -> bool {
+    call.status == CallStatus::Failed && CONFINED.iter().any(|words| call.output.contains(words))
+}
+
+pub fn sandbox_complaint(call: &ToolCall) -> Option<&str> {
+    let mut lines = call.output.lines().filter(|_| call.status == CallStatus::Failed);
+    lines.find(|line| BROKEN_SANDBOX.iter().any(|start| line.starts_with(start)))
 }
 
 pub fn new(name: &str, input: Value) -> ToolCall {

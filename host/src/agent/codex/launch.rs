@@ -82,7 +82,12 @@ fn config(
         "allow_login_shell": false,
         "analytics": { "enabled": false },
         "feedback": { "enabled": false },
-        "features": { "unbounded_connection_retries": false },
+        "features": {
+            "unbounded_connection_retries": false,
+            // With these on, it fetches a catalogue of plugins at each start.
+            "plugins": !staged.plugins.is_empty(),
+            "remote_plugin": false,
+        },
         "shell_environment_policy": { "inherit": "all", "ignore_default_excludes": true },
     });
     // Inside our sandbox its own may be unable to start, and then it runs nothing and exits 0.

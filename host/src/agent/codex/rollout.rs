@@ -20,6 +20,8 @@ pub struct Rollouts {
     pub model: Option<String>,
     pub listed: Option<Vec<Listed>>,
     pub tokens: Tokens,
+    /// Whether Codex's own sandbox is in force.
+    pub confines_itself: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +68,11 @@ impl Rollouts {
             let owned = |key: &str| payload[key].as_str().map(str::to_owned);
             match (line["type"].text(), subagent) {
                 ("session_meta", false) => self.version = owned("cli_version"),
-                ("turn_context", false) => self.model = owned("model"),
+                ("turn_context", false) => {
+                    self.model = owned("model");
+                    let mode = payload["sandbox_policy"]["type"].text();
+                    self.confines_itself = ["read-only", "workspace-write"].contains(&mode);
+                }
                 ("token_usage_record", _) => {
                     self.tokens = self.tokens.plus(tokens(&payload["usage"]))
                 }
@@ -166,8 +172,6 @@ fn status_of(call: &ToolCall) -> CallStatus {
     let script_error = printed.rsplit_once("Script error:").map_or("", |(_, error)| error);
     match exit_code {
         Some("0") => CallStatus::Ok,
-        // Codex emits no item for a command that its sandbox stopped.
-        Some(_) if call.name == calls::EXEC && calls::was_confined(printed) => CallStatus::Denied,
         Some(_) => CallStatus::Failed,
         None if calls::is_refusal(header) || calls::is_refusal(script_error) => CallStatus::Denied,
         None if header.contains("Process running") => CallStatus::Ok,

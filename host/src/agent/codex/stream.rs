@@ -70,6 +70,18 @@ impl Stream {
         }
         let mut calls = merge(activity.calls, streamed);
         add_logged_refusals(&mut calls, output.stderr);
+        if self.rollouts.confines_itself {
+            // Codex reports both as ordinary failures of the command, and exits 0.
+            if let Some(said) = calls.iter().find_map(calls::sandbox_complaint) {
+                let message = format!(
+                    "Codex's own sandbox cannot start here: {said}; leave out `--sandbox none`"
+                );
+                end.fail(Breakdown::new(Cause::Harness, message));
+            }
+            for call in calls.iter_mut().filter(|call| calls::was_confined(call)) {
+                call.status = CallStatus::Denied;
+            }
+        }
         self.record(turn, calls, activity.typed_skills);
         end
     }

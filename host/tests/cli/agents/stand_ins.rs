@@ -55,6 +55,11 @@ fn claude_may_linger_after_its_result_and_omit_state_events() {
 }
 
 #[test]
+fn a_wrapper_may_read_all_of_its_input_first() {
+    stand_in("claude", "edit", "cat >/dev/null; replay", DONE).run(&[]).exits(0);
+}
+
+#[test]
 fn too_few_turns_and_a_plugin_error_are_errors() {
     stand_in("claude", "edit", "replay", "when: [a, b]\nchecks: [contains: Done.]")
         .run(&[])
