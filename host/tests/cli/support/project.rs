@@ -23,6 +23,10 @@ impl Project {
         Self { folder: tempfile::Builder::new().prefix("test project ").tempdir().unwrap() }
     }
 
+    pub fn unspaced() -> Self {
+        Self { folder: TempDir::new().unwrap() }
+    }
+
     pub fn new() -> Self {
         Self::bare().with("redfirst.toml", "")
     }

@@ -1,0 +1,109 @@
+//! The shell steps of the CI recipes. `gh` is a stub, and the service is a stand-in.
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Context, Project, Runner, at, lettered, recipe};
+
+fn context(pairs: &[(&str, &str)]) -> Context {
+    pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+}
+
+#[test]
+fn the_check_workflow_fails_on_a_red_and_never_reports_an_older_run() {
+    let project = Project::new().with("a.md", "a").with("scenarios/s.yaml", "checks: [exists: a.md]");
+    let workflow = recipe("ci/github/check.yml");
+    let check = || {
+        let mut runner = Runner::new(&project);
+        let passed = runner.passes(at(&workflow, "jobs.check"), &mut Context::new());
+        (passed, runner.home.read("summary"))
+    };
+    assert!(matches!(check(), (true, summary) if summary.contains("## redfirst: green")));
+    project.write("scenarios/s.yaml", "checks: [exits: a.md]");
+    assert_eq!(check(), (false, "`redfirst check --strict` exited with 2.\n\n".to_owned()));
+    project.write("scenarios/s.yaml", "checks: [exists: b.md]");
+    assert!(matches!(check(), (false, summary) if summary.contains("b.md")));
+}
+
+/// Runs the weekly workflow with these shards, and returns the last call to `gh` and the issue's body.
+fn week(letters: &str, shards: &[&str], open_issue: &str) -> (String, String) {
+    let project = Project::new().with("scenarios/s.yaml", lettered(letters, 3, ""));
+    let workflow = recipe("ci/github/weekly.yml");
+    let mut runner = Runner::new(&project);
+    runner.stub("npm", "");
+    runner.stub("gh", &format!("[ \"$2\" != list ] || echo {open_issue}"));
+    runner.home.write("temp/issue.md", "");
+    let mut plan = Context::new();
+    assert!(runner.passes(at(&workflow, "jobs.plan"), &mut plan));
+    for shard in shards {
+        let mut context = context(&[
+            ("needs.plan.outputs.flags", &plan["steps.plan.outputs.flags"]),
+            ("env.MAX_SPEND_USD", at(&workflow, "env.MAX_SPEND_USD").scalar().unwrap()),
+            ("matrix.shard", shard),
+            ("strategy.job-total", "3"),
+        ]);
+        assert!(runner.passes(at(&workflow, "jobs.shard"), &mut context), "{}", runner.log);
+    }
+    assert!(runner.passes(at(&workflow, "jobs.report"), &mut Context::new()), "{}", runner.log);
+    (runner.home.read("calls").lines().last().unwrap().to_owned(), runner.home.read("temp/issue.md"))
+}
+
+#[test]
+fn a_red_week_opens_an_issue_and_a_green_one_closes_it() {
+    let (call, body) = week("pfp", &["1", "2", "3"], "");
+    assert!(call.starts_with("gh issue create") && call.contains("scenarios: red"), "{call}");
+    assert!(body.contains("2/3, needs 3/3") && body.contains("/actions/runs/41"), "{body}");
+    let (call, _) = week("ppp", &["1", "2", "3"], "7");
+    assert!(call.starts_with("gh issue close 7"), "{call}");
+}
+
+#[test]
+fn a_week_with_lost_shards_keeps_the_issue_open() {
+    let (call, body) = week("ppp", &["1"], "7");
+    assert!(call.starts_with("gh issue edit 7") && body.contains("missing-shard"), "{call}\n{body}");
+    let (call, _) = week("ppp", &[], "7");
+    assert!(call.starts_with("gh issue edit 7") && call.contains("no result"), "{call}");
+}
+
+#[test]
+fn the_indexed_job_survives_a_second_start_and_merges() {
+    let project = Project::new().with("scenarios/s.yaml", lettered("pfp", 3, ""));
+    let mut runner = Runner::new(&project);
+    runner.env.insert("RUNS".into(), runner.home.path("runs").display().to_string());
+    let mut pod = |file, index| {
+        let job = recipe(file);
+        let container = &at(&job, "spec.template.spec.containers").items()[0];
+        let words = ["command", "args"].into_iter().flat_map(|key| at(container, key).items());
+        let words: Vec<_> = words.map(|word| word.scalar().unwrap()).collect();
+        let env = at(container, "env").items().iter();
+        let mut env: Vec<_> = env.map(|one| ["name", "value"].map(|key| at(one, key).scalar().unwrap()).into()).collect();
+        env.push(("JOB_COMPLETION_INDEX", index));
+        runner.shell(&words, context(&env))
+    };
+    let codes = ["0", "1", "1", "2"].map(|index| pod("ci/kubernetes/shards.yaml", index));
+    assert_eq!((codes, pod("ci/kubernetes/merge.yaml", "")), ([Some(0); 4], Some(1)), "{}", runner.log);
+    let merged = runner.home.path("runs/2026-12-28-1/merged");
+    let report = project.redfirst(&["report", merged.to_str().unwrap(), "--json"]);
+    assert_eq!((report.tally("s"), &report.json()["partial"]), ([2, 1, 0], &Value::Null));
+    assert!(runner.home.read("runs/2026-12-28-1/report.html").contains("s:2"));
+}
+
+#[test]
+fn a_release_is_drafted_only_from_a_tag_that_matches_the_binary() {
+    let workflow = recipe(".github/workflows/release.yml");
+    let project = Project::bare().with("README.md", "").with("LICENSE-MIT", "");
+    // A script that starts the binary, so that packing it takes no time.
+    let build = format!(
+        "mkdir -p target/release; cd target/release; printf '#!/bin/sh\\nexec \"{BINARY}\" \"$@\"' > redfirst; chmod +x redfirst"
+    );
+    for (tag, matches) in [("v0.0.0", false), (concat!("v", env!("CARGO_PKG_VERSION")), true)] {
+        let mut runner = Runner::new(&project);
+        runner.env.insert("GITHUB_REF_NAME".into(), tag.into());
+        [("rustup", ""), ("cargo", &build), ("gh", "")].iter().for_each(|(name, script)| runner.stub(name, script));
+        let built = runner.passes(at(&workflow, "jobs.build"), &mut context(&[("matrix.target", "here")]));
+        assert_eq!(built, matches, "{}", runner.log);
+        if built {
+            assert!(runner.passes(at(&workflow, "jobs.publish"), &mut Context::new()), "{}", runner.log);
+            assert!(runner.home.read("calls").contains(&format!("redfirst-{tag}-here.tar.gz SHA256SUMS")));
+        }
+    }
+}

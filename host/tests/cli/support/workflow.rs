@@ -1,0 +1,144 @@
+//! A stand-in for a CI service. It runs a recipe's own shell steps, with the real binary on PATH.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use redfirst::diagnostic::Place;
+use redfirst::suite::{Limits, Node, Value, parse_yaml};
+use regex::{Captures, Regex};
+
+use super::{BINARY, Outcome, Project, repository};
+
+/// What `${{ NAME }}` stands for.
+pub type Context = BTreeMap<String, String>;
+
+pub fn recipe(path: &str) -> Node {
+    let text = fs::read_to_string(repository().join(path)).unwrap();
+    parse_yaml(&text, &Place::file(path), &Limits::default()).unwrap()
+}
+
+pub fn at<'a>(node: &'a Node, path: &str) -> &'a Node {
+    path.split('.').fold(node, |node, key| node.get(key).unwrap_or_else(|| panic!("no {path}")))
+}
+
+fn entries(node: Option<&Node>) -> impl Iterator<Item = (&str, &Node)> {
+    let entries = match node.map(|node| &node.value) {
+        Some(Value::Map(entries)) => entries.as_slice(),
+        _ => &[],
+    };
+    entries.iter().map(|(key, value)| (key.text.as_str(), value))
+}
+
+/// An unknown name is empty, as on GitHub. actionlint finds those that are misspelt.
+fn expand(node: &Node, context: &Context) -> String {
+    let expression = Regex::new(r"\$\{\{ (.*?) \}\}").unwrap();
+    let value = |found: &Captures| context.get(&found[1]).cloned().unwrap_or_default();
+    expression.replace_all(node.scalar().unwrap(), value).into_owned()
+}
+
+pub struct Runner<'a> {
+    project: &'a Project,
+    /// Stubs, artifacts, the step summary and the runner's temporary folder.
+    pub home: Project,
+    pub env: Context,
+    /// All that the steps printed.
+    pub log: String,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        // The action splits its arguments at spaces, and a runner's own paths have none.
+        let home = Project::unspaced().with("temp/.keep", "").with("artifacts/.keep", "");
+        let path = |name| home.path(name).display().to_string();
+        let binaries = Path::new(BINARY).parent().unwrap().display();
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+        let env = [
+            ("PATH", format!("{}:{binaries}:{}", path("stubs"), std::env::var("PATH").unwrap())),
+            ("HOME", path("")),
+            ("XDG_CACHE_HOME", cache.display().to_string()),
+            ("GITHUB_ACTION_PATH", repository().display().to_string()),
+            ("GITHUB_OUTPUT", path("output")),
+            ("GITHUB_PATH", path("path")),
+            ("GITHUB_STEP_SUMMARY", path("summary")),
+            ("GITHUB_RUN_ID", "41".into()),
+            ("GITHUB_SERVER_URL", "https://forge.invalid".into()),
+            ("RUNNER_TEMP", path("temp")),
+            ("RUNNER_OS", "Linux".into()),
+            ("RUNNER_ARCH", "X64".into()),
+        ];
+        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self { project, home, env, log: String::new() }
+    }
+
+    /// A program that notes its arguments in `calls`, and then runs `script`.
+    pub fn stub(&self, name: &str, script: &str) {
+        let path = format!("stubs/{name}");
+        self.home.write(&path, format!("#!/bin/sh\necho \"{name} $*\" >> \"$HOME/calls\"\n{script}\n"));
+        fs::set_permissions(self.home.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn shell(&mut self, program: &[&str], env: Context) -> Option<i32> {
+        let mut shell = Command::new(program[0]);
+        shell.args(&program[1..]).current_dir(self.project.root());
+        let outcome = Outcome::of(shell.env_clear().envs(env).envs(&self.env));
+        self.log += &outcome.text();
+        outcome.code
+    }
+
+    /// Runs a job or an action, adds its steps' outputs to `context`, and says whether it passed.
+    pub fn passes(&mut self, job: &Node, context: &mut Context) -> bool {
+        context.insert("runner.temp".into(), self.env["RUNNER_TEMP"].clone());
+        let mut passed = true;
+        for step in at(job, "steps").items() {
+            // Each `if` in the recipes that matters here is one that outlives a failure.
+            if passed || step.get("if").is_some() {
+                let (step_passed, outputs) = self.step(step, context);
+                let id = step.get("id").and_then(Node::scalar).unwrap_or_default();
+                let named = |(name, value)| (format!("steps.{id}.outputs.{name}"), value);
+                context.extend(outputs.into_iter().map(named));
+                passed &= step_passed || step.get("continue-on-error").is_some();
+            }
+        }
+        passed
+    }
+
+    fn step(&mut self, step: &Node, context: &Context) -> (bool, Context) {
+        let table = |key| -> Context {
+            entries(step.get(key)).map(|(name, value)| (name.into(), expand(value, context))).collect()
+        };
+        if let Some(script) = step.get("run").and_then(Node::scalar) {
+            assert!(!script.contains("${{"), "a value must reach a shell as a variable: {script}");
+            self.home.write("output", "");
+            let code = self.shell(&["bash", "-eo", "pipefail", "-c", script], table("env"));
+            let output = self.home.read("output");
+            let outputs = output.lines().map(|line| line.split_once('=').unwrap());
+            return (code == Some(0), outputs.map(|(name, value)| (name.into(), value.into())).collect());
+        }
+        let with = table("with");
+        let artifacts = self.home.path("artifacts").display().to_string();
+        let (from, to) = match at(step, "uses").scalar().unwrap() {
+            "./.redfirst/tool" => return self.action(with),
+            "actions/upload-artifact@v4" if !with["name"].is_empty() && !with["path"].is_empty() => {
+                (with["path"].clone(), format!("{artifacts}/{}", with["name"]))
+            }
+            "actions/download-artifact@v4" => (artifacts, with["path"].clone()),
+            _ => return (true, Context::new()),
+        };
+        (self.shell(&["cp", "-R", &format!("{from}/."), &to], Context::new()) == Some(0), Context::new())
+    }
+
+    fn action(&mut self, with: Context) -> (bool, Context) {
+        let action = recipe("action.yml");
+        let inputs = entries(action.get("inputs")).map(|(name, input)| {
+            let default = at(input, "default").scalar().unwrap();
+            (format!("inputs.{name}"), with.get(name).map_or(default, String::as_str).to_owned())
+        });
+        let mut context = inputs.collect();
+        let passed = self.passes(at(&action, "runs"), &mut context);
+        let outputs = entries(action.get("outputs"));
+        (passed, outputs.map(|(name, one)| (name.into(), expand(at(one, "value"), &context))).collect())
+    }
+}
