@@ -28,6 +28,6 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let parts = args.parts.iter().map(|name| runs.open(Some(name), |_| true));
     let run = run::merge(&parts.collect::<Result<Vec<_>, _>>()?, root.map(|_| &runs), &args.out)?;
     let summary = Summary::of(&run.manifest, &run.ledger);
-    report::print_run(&run, &summary, globals.json);
+    report::print_run(&run, &summary, globals.root().ok().as_deref(), globals.json);
     Ok(if args.warn_only { Exit::Green } else { summary.verdict.into() })
 }

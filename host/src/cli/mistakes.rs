@@ -3,18 +3,14 @@
 use serde_json::json;
 
 use super::Globals;
-use crate::diagnostic::{Diagnostic, Diagnostics, annotation, render};
-use crate::report::{print_aside, print_json};
+use crate::diagnostic::{Diagnostic, Diagnostics, render};
+use crate::report::{mistake_annotation, print_aside, print_json};
 
 pub fn show(mistakes: &Diagnostics, globals: &Globals) {
     let root = globals.root().ok();
-    let on_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
-
     for mistake in &mistakes.0 {
         print_aside(&format!("{}\n\n", render(mistake, root.as_deref())));
-        if on_github {
-            print_aside(&annotation(mistake, root.as_deref()));
-        }
+        print_aside(&mistake_annotation(mistake, root.as_deref()));
     }
     if globals.json {
         let errors = mistakes.0.iter().map(|Diagnostic { message, place, remedy }| {

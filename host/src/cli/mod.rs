@@ -19,6 +19,7 @@ mod report;
 mod run;
 mod schema;
 mod show;
+mod show;
 mod trial_flags;
 mod written;
 

@@ -129,7 +129,7 @@ impl RunFlags {
     /// Prints the run, and returns its exit code.
     pub fn conclude(&self, session: &Session, run: &StoredRun, globals: &Globals) -> Exit {
         let summary = Summary::of(&run.manifest, &run.ledger);
-        report::print_run(run, &summary, globals.json);
+        report::print_run(run, &summary, Some(&session.suite.root), globals.json);
         self.exit(session, summary.verdict.into())
     }
 

@@ -5,5 +5,5 @@ mod render;
 mod suggest;
 
 pub use mistake::{Diagnostic, Diagnostics, Place};
-pub use render::{annotation, render};
+pub use render::render;
 pub use suggest::{nearest, suggest};

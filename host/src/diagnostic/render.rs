@@ -1,4 +1,4 @@
-//! A diagnostic as a person, or GitHub, reads it.
+//! A diagnostic as a person reads it.
 
 use std::path::Path;
 
@@ -25,26 +25,6 @@ pub fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
         group = group.element(Level::HELP.message(harmless(remedy)));
     }
     Renderer::styled().render(&[group])
-}
-
-/// A GitHub Actions workflow command. Its paths start at the checkout, which `root` may lie below.
-pub fn annotation(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
-    let escape = |text: &str| harmless(text).replace('%', "%25").replace('\n', "%0A");
-    let mut command = String::from("::error");
-    if let Some(place) = &diagnostic.place {
-        let checkout =
-            std::env::var_os("GITHUB_WORKSPACE").and_then(|path| std::fs::canonicalize(path).ok());
-        let below =
-            root.zip(checkout).and_then(|(root, checkout)| root.strip_prefix(checkout).ok());
-        let file = below.unwrap_or(Path::new("")).join(&*place.file);
-        let file = escape(&file.to_string_lossy()).replace(':', "%3A").replace(',', "%2C");
-        command += &format!(" file={file}");
-        if place.line > 0 {
-            command += &format!(",line={}", place.line);
-        }
-    }
-    let remedy = diagnostic.remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default();
-    format!("{command}::{}{}", escape(&diagnostic.message), escape(&remedy))
 }
 
 fn source_line(root: &Path, place: &Place) -> Option<String> {

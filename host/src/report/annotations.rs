@@ -1,11 +1,11 @@
 //! Findings as GitHub Actions workflow commands, which appear beside the lines of a pull request.
 
-use std::env;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
+use std::{env, fs};
 
 use super::finding::{Finding, Subject, findings};
-use super::text::printable;
-use crate::diagnostic::Place;
+use super::text::harmless;
+use crate::diagnostic::{Diagnostic, Place};
 use crate::evidence::{Outcome, PlannedScenario, StoredRun};
 use crate::verdict::{Lane, Summary, Verdict};
 
@@ -13,19 +13,22 @@ use crate::verdict::{Lane, Summary, Verdict};
 const MOST: usize = 50;
 
 /// Empty anywhere but under GitHub Actions, and for a control, whose reds are wanted.
-pub(super) fn for_this_runner(run: &StoredRun, summary: &Summary, root: &Path) -> String {
-    if env::var_os("GITHUB_ACTIONS").is_none_or(|set| set != "true")
-        || run.manifest.control.is_some()
-    {
+pub(super) fn for_this_runner(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> String {
+    if !is_on_github() || run.manifest.control.is_some() {
         return String::new();
     }
-    let workspace =
-        env::var_os("GITHUB_WORKSPACE").and_then(|dir| Path::new(&dir).canonicalize().ok());
-    let folder = workspace.and_then(|dir| root.strip_prefix(dir).ok().map(PathBuf::from));
-    let folder = folder.unwrap_or_default();
     let mut all = annotations(run, summary, root);
     all.sort_by_key(|annotation| annotation.level);
-    all.iter().take(MOST).map(|annotation| annotation.command(&folder)).collect()
+    all.iter().take(MOST).map(|annotation| annotation.command(root) + "\n").collect()
+}
+
+/// The annotation for a mistake that stopped a command. Empty anywhere but under GitHub Actions.
+pub fn mistake_annotation(mistake: &Diagnostic, root: Option<&Path>) -> String {
+    if is_on_github() { Annotation::of(mistake).command(root) } else { String::new() }
+}
+
+fn is_on_github() -> bool {
+    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,18 +40,12 @@ enum Level {
 struct Annotation {
     level: Level,
     place: Option<Place>,
-    title: String,
+    title: Option<String>,
     message: String,
 }
 
-fn annotations(run: &StoredRun, summary: &Summary, root: &Path) -> Vec<Annotation> {
-    let breaches = run.manifest.breaches.iter().map(|breach| Annotation {
-        level: Level::Error,
-        place: breach.place.clone(),
-        title: "redfirst".to_owned(),
-        message: breach.to_string(),
-    });
-    let mut all: Vec<_> = breaches.collect();
+fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<Annotation> {
+    let mut all: Vec<_> = run.manifest.breaches.iter().map(Annotation::of).collect();
     for (planned, one) in run.manifest.scenarios.iter().zip(&summary.scenarios) {
         let blocks = one.gate(run.manifest.options.strict) == Verdict::Red;
         let level = if blocks { Level::Error } else { Level::Warning };
@@ -56,7 +53,7 @@ fn annotations(run: &StoredRun, summary: &Summary, root: &Path) -> Vec<Annotatio
             all.push(Annotation {
                 level,
                 place: Some(planned.place.clone()),
-                title: one.id.clone(),
+                title: Some(one.id.clone()),
                 message: "it is green now; remove its `known-red` marker".to_owned(),
             });
         }
@@ -68,7 +65,7 @@ fn annotations(run: &StoredRun, summary: &Summary, root: &Path) -> Vec<Annotatio
         all.extend(found.iter().take(room).map(|finding| Annotation {
             level: if finding.outcome == Outcome::Fail { level } else { Level::Warning },
             place: Some(place(finding, planned, root)),
-            title: format!("{}: {}", one.id, finding.title()),
+            title: Some(format!("{}: {}", one.id, finding.title())),
             message: finding.body(),
         }));
     }
@@ -77,38 +74,55 @@ fn annotations(run: &StoredRun, summary: &Summary, root: &Path) -> Vec<Annotatio
 
 /// A static finding is about a file that the project holds. An agent's is about a workspace that
 /// is gone, so it is shown at its check.
-fn place(finding: &Finding, planned: &PlannedScenario, root: &Path) -> Place {
+fn place(finding: &Finding, planned: &PlannedScenario, root: Option<&Path>) -> Place {
     let Subject::Check(check) = finding.subject else { return planned.place.clone() };
-    let is_in_project = |path: &&str| {
-        Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
-            && root.join(path).is_file()
-    };
-    match check.details.path.as_deref().filter(|_| planned.agent.is_none()).filter(is_in_project) {
-        Some(path) => Place { line: check.details.line.unwrap_or(0), ..Place::file(path) },
-        None => check.place.clone(),
-    }
+    let path = check.details.path.as_ref().filter(|_| planned.agent.is_none());
+    let path =
+        path.map(|path| Path::new(planned.fixture.as_deref().unwrap_or_default()).join(path));
+    let in_project = path.filter(|path| {
+        path.components().all(|part| matches!(part, Component::Normal(_)))
+            && root.is_some_and(|root| root.join(path).is_file())
+    });
+    in_project.map_or(check.place.clone(), |path| Place {
+        line: check.details.line.unwrap_or(0),
+        ..Place::file(&path.to_string_lossy())
+    })
 }
 
 impl Annotation {
-    /// `folder` leads from the repository's root to the project's.
-    fn command(&self, folder: &Path) -> String {
+    fn of(Diagnostic { message, place, remedy }: &Diagnostic) -> Self {
+        let remedy = remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default();
+        Self {
+            level: Level::Error,
+            place: place.clone(),
+            title: None,
+            message: format!("{message}{remedy}"),
+        }
+    }
+
+    /// Its path starts at the checkout, which the project's root may lie below.
+    fn command(&self, root: Option<&Path>) -> String {
         let mut properties = Vec::new();
         if let Some(place) = &self.place {
-            let file = folder.join(&*place.file);
+            let checkout =
+                env::var_os("GITHUB_WORKSPACE").and_then(|dir| fs::canonicalize(dir).ok());
+            let below = root.zip(checkout).and_then(|(root, dir)| root.strip_prefix(dir).ok());
+            let file = below.unwrap_or(Path::new("")).join(&*place.file);
             properties.push(format!("file={}", property(&file.to_string_lossy())));
             properties.extend((place.line > 0).then(|| format!("line={}", place.line)));
         }
-        properties.push(format!("title={}", property(&self.title)));
+        properties.extend(self.title.iter().map(|title| format!("title={}", property(title))));
         let level = match self.level {
             Level::Error => "error",
             Level::Warning => "warning",
         };
-        format!("::{level} {}::{}\n", properties.join(","), data(&self.message))
+        let command = format!("{level} {}", properties.join(","));
+        format!("::{}::{}", command.trim_end(), data(&self.message))
     }
 }
 
 fn data(text: &str) -> String {
-    printable(text).replace('%', "%25").replace('\n', "%0A")
+    harmless(text).replace('%', "%25").replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

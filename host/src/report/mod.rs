@@ -22,6 +22,7 @@ mod text;
 mod trial;
 mod wording;
 
+pub use annotations::mistake_annotation;
 pub use comparison::{model_changes, print_comparison};
 pub use estimate::print_estimate;
 pub use format::Format;

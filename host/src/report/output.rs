@@ -40,9 +40,8 @@ pub fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
 }
 
 /// The result of `run`, `check`, `grade` or `merge`.
-pub fn print_run(run: &StoredRun, summary: &Summary, json: bool) {
-    let root = run.dir.ancestors().find(|dir| dir.join("redfirst.toml").exists());
-    let annotations = annotations::for_this_runner(run, summary, root.unwrap_or(Path::new(".")));
+pub fn print_run(run: &StoredRun, summary: &Summary, root: Option<&Path>, json: bool) {
+    let annotations = annotations::for_this_runner(run, summary, root);
     if json {
         print_aside(&annotations);
         print_json(&json::Document::of(run, summary));

@@ -15,7 +15,7 @@ use crate::evidence::{
 };
 use crate::oracle::Prepared;
 use crate::sandbox::workspace::{Listing, Sources};
-use crate::suite::Scenario;
+use crate::suite::{Fixture, Scenario};
 
 /// All that decides a plan, beside its scenarios.
 #[derive(Clone, Debug)]
@@ -189,6 +189,10 @@ fn describe(Planned { scenario, hashes, .. }: &Planned) -> PlannedScenario {
         known_red: scenario.known_red.clone(),
         agent: scenario.agent.as_ref().map(|agent| agent.name.clone()),
         model: scenario.agent.as_ref().and_then(|agent| agent.model.clone()),
+        fixture: match &scenario.fixture {
+            Fixture::Folder(folder) => Some(folder.clone()),
+            Fixture::Empty | Fixture::Project => None,
+        },
         hashes: hashes.clone(),
     }
 }

@@ -10,7 +10,8 @@ fn context(pairs: &[(&str, &str)]) -> Context {
 
 #[test]
 fn the_check_workflow_fails_on_a_red_and_never_reports_an_older_run() {
-    let project = Project::new().with("a.md", "a").with("scenarios/s.yaml", "checks: [exists: a.md]");
+    let project =
+        Project::new().with("a.md", "a").with("scenarios/s.yaml", "checks: [exists: a.md]");
     let workflow = recipe("ci/github/check.yml");
     let check = || {
         let mut runner = Runner::new(&project);
@@ -44,7 +45,10 @@ fn week(letters: &str, shards: &[&str], open_issue: &str) -> (String, String) {
         assert!(runner.passes(at(&workflow, "jobs.shard"), &mut context), "{}", runner.log);
     }
     assert!(runner.passes(at(&workflow, "jobs.report"), &mut Context::new()), "{}", runner.log);
-    (runner.home.read("calls").lines().last().unwrap().to_owned(), runner.home.read("temp/issue.md"))
+    (
+        runner.home.read("calls").lines().last().unwrap().to_owned(),
+        runner.home.read("temp/issue.md"),
+    )
 }
 
 #[test]
@@ -59,7 +63,10 @@ fn a_red_week_opens_an_issue_and_a_green_one_closes_it() {
 #[test]
 fn a_week_with_lost_shards_keeps_the_issue_open() {
     let (call, body) = week("ppp", &["1"], "7");
-    assert!(call.starts_with("gh issue edit 7") && body.contains("missing-shard"), "{call}\n{body}");
+    assert!(
+        call.starts_with("gh issue edit 7") && body.contains("missing-shard"),
+        "{call}\n{body}"
+    );
     let (call, _) = week("ppp", &[], "7");
     assert!(call.starts_with("gh issue edit 7") && call.contains("no result"), "{call}");
 }
@@ -75,12 +82,19 @@ fn the_indexed_job_survives_a_second_start_and_merges() {
         let words = ["command", "args"].into_iter().flat_map(|key| at(container, key).items());
         let words: Vec<_> = words.map(|word| word.scalar().unwrap()).collect();
         let env = at(container, "env").items().iter();
-        let mut env: Vec<_> = env.map(|one| ["name", "value"].map(|key| at(one, key).scalar().unwrap()).into()).collect();
+        let mut env: Vec<_> = env
+            .map(|one| ["name", "value"].map(|key| at(one, key).scalar().unwrap()).into())
+            .collect();
         env.push(("JOB_COMPLETION_INDEX", index));
         runner.shell(&words, context(&env))
     };
     let codes = ["0", "1", "1", "2"].map(|index| pod("ci/kubernetes/shards.yaml", index));
-    assert_eq!((codes, pod("ci/kubernetes/merge.yaml", "")), ([Some(0); 4], Some(1)), "{}", runner.log);
+    assert_eq!(
+        (codes, pod("ci/kubernetes/merge.yaml", "")),
+        ([Some(0); 4], Some(1)),
+        "{}",
+        runner.log
+    );
     let merged = runner.home.path("runs/2026-12-28-1/merged");
     let report = project.redfirst(&["report", merged.to_str().unwrap(), "--json"]);
     assert_eq!((report.tally("s"), &report.json()["partial"]), ([2, 1, 0], &Value::Null));
@@ -98,12 +112,24 @@ fn a_release_is_drafted_only_from_a_tag_that_matches_the_binary() {
     for (tag, matches) in [("v0.0.0", false), (concat!("v", env!("CARGO_PKG_VERSION")), true)] {
         let mut runner = Runner::new(&project);
         runner.env.insert("GITHUB_REF_NAME".into(), tag.into());
-        [("rustup", ""), ("cargo", &build), ("gh", "")].iter().for_each(|(name, script)| runner.stub(name, script));
-        let built = runner.passes(at(&workflow, "jobs.build"), &mut context(&[("matrix.target", "here")]));
+        [("rustup", ""), ("cargo", &build), ("gh", "")]
+            .iter()
+            .for_each(|(name, script)| runner.stub(name, script));
+        let built =
+            runner.passes(at(&workflow, "jobs.build"), &mut context(&[("matrix.target", "here")]));
         assert_eq!(built, matches, "{}", runner.log);
         if built {
-            assert!(runner.passes(at(&workflow, "jobs.publish"), &mut Context::new()), "{}", runner.log);
-            assert!(runner.home.read("calls").contains(&format!("redfirst-{tag}-here.tar.gz SHA256SUMS")));
+            assert!(
+                runner.passes(at(&workflow, "jobs.publish"), &mut Context::new()),
+                "{}",
+                runner.log
+            );
+            assert!(
+                runner
+                    .home
+                    .read("calls")
+                    .contains(&format!("redfirst-{tag}-here.tar.gz SHA256SUMS"))
+            );
         }
     }
 }

@@ -21,8 +21,12 @@ fn every_scenario_is_accounted_for() {
     let json = project.redfirst(&["compare", "old", "new", "--json"]).exits(1).json();
     let groups = ["new_reds", "old_reds", "fixed", "undecided", "missing"].map(|key| &json[key]);
     assert_eq!(json!(groups), json!([["a"], ["b"], ["c"], ["d"], ["gone"]]));
-    let text = project.redfirst(&["compare", "old", "new"]).exits(1).says("recall     0.200 → 0.250 (+0.050)");
-    text.says("1 new red, 1 old red, 1 fixed, 1 undecided, 1 missing").says("cover different scenarios");
+    let text = project
+        .redfirst(&["compare", "old", "new"])
+        .exits(1)
+        .says("recall     0.200 → 0.250 (+0.050)");
+    text.says("1 new red, 1 old red, 1 fixed, 1 undecided, 1 missing")
+        .says("cover different scenarios");
 }
 
 #[test]
@@ -44,6 +48,13 @@ fn a_baseline_does_not_carry_across_models_in_silence() {
         record(&project, name, &[("a", "p")], &["--model", model]);
     }
     project.redfirst(&["compare", "one", "two"]).exits(0).omits("model changed");
-    project.redfirst(&["compare", "one", "three"]).exits(2).says("small to large").says("--across-models");
-    project.redfirst(&["compare", "one", "three", "--across-models"]).exits(0).says("small to large");
+    project
+        .redfirst(&["compare", "one", "three"])
+        .exits(2)
+        .says("small to large")
+        .says("--across-models");
+    project
+        .redfirst(&["compare", "one", "three", "--across-models"])
+        .exits(0)
+        .says("small to large");
 }

@@ -12,7 +12,10 @@ fn scenarios_are_listed_with_archived_ones_marked() {
     let text = project.redfirst(&["list"]).exits(0).says("a  capability  2/3").says("[slow]");
     text.says("archived: rule dropped").says("2 scenarios, 1 archived");
     let json = project.redfirst(&["list", "--json"]).exits(0);
-    assert_eq!(json!(["a", "b"].map(|id| json.scenario(id)["archived"].take())), json!([null, "rule dropped"]));
+    assert_eq!(
+        json!(["a", "b"].map(|id| json.scenario(id)["archived"].take())),
+        json!([null, "rule dropped"])
+    );
     project.write("scenarios/a.yaml", "trails: 3");
     project.redfirst(&["list"]).exits(2).says("a.yaml:1");
 }
@@ -35,11 +38,19 @@ fn history_shows_streaks_flakes_and_changes_of_model() {
     });
     let json = project.redfirst(&["list", "--runs", "--json"]).exits(0).json();
     assert_eq!(json["runs"][0]["run"], ids[4]);
-    let reds = json["reds"].as_array().unwrap().iter().map(|red| [&red["id"], &red["since_run"], &red["runs"]]);
+    let reds = json["reds"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|red| [&red["id"], &red["since_run"], &red["runs"]]);
     assert_eq!(json!(reds.collect::<Vec<_>>()), json!([["stuck", ids[2], 2]]));
     assert_eq!(json["flaky"], json!([{ "id": "shaky", "flaky_runs": 2, "runs": 5 }]));
     assert_eq!(json["model_changes"], json!([{ "run": ids[3], "from": "small", "to": "large" }]));
-    project.redfirst(&["list", "--runs"]).exits(0).says("for 2 runs and").says("in 2 of its last 5 runs");
+    project
+        .redfirst(&["list", "--runs"])
+        .exits(0)
+        .says("for 2 runs and")
+        .says("in 2 of its last 5 runs");
 
     project.write(&format!(".redfirst/runs/{}/log.jsonl", ids[0].as_str().unwrap()), "junk\n");
     project.redfirst(&["list", "--runs"]).exits(0).says("damaged").says("in 1 of its last 4 runs");

@@ -5,14 +5,23 @@
 mod agents;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod ci_recipes;
+mod compare;
 mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;
 mod judge_api;
+mod list;
 mod oracle_commands;
 mod oracle_docs;
 mod plugin_languages;
 mod plugin_limits;
 mod plugin_loading;
+#[cfg(target_os = "linux")]
+mod confinement;
+mod report;
+mod report_page;
+mod show;
 mod streams;
+mod summary;
 mod support;

@@ -15,7 +15,8 @@ cases = xml.parse(sys.stdin.buffer).iter('testcase')
 print(json.dumps({case.get('name'): [child.tag for child in case] for case in cases}))";
     let xml = project.redfirst(&["report", run, "--format", "junit"]).exits(0).stdout;
     let mut python = Command::new("python3");
-    let mut python = python.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut python =
+        python.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     python.stdin.take().unwrap().write_all(xml.as_bytes()).unwrap();
     Outcome::from(python.wait_with_output().unwrap()).exits(0).json()
 }
@@ -46,7 +47,10 @@ fn json_is_the_document_that_the_run_printed_and_needs_no_project() {
     let printed = project.run(&["--out", "out"]).exits(1).json();
     assert_eq!(project.redfirst(&["report", "--format", "json"]).exits(0).json(), printed);
     let (elsewhere, out) = (Project::bare(), project.path("out"));
-    assert_eq!(elsewhere.redfirst(&["report", out.to_str().unwrap(), "--json"]).exits(0).json(), printed);
+    assert_eq!(
+        elsewhere.redfirst(&["report", out.to_str().unwrap(), "--json"]).exits(0).json(),
+        printed
+    );
     elsewhere.redfirst(&["report"]).exits(2).says("redfirst.toml");
 }
 
@@ -85,8 +89,18 @@ fn atif_has_a_trajectory_for_each_trial() {
     assert_eq!(all.as_array().unwrap().len(), 2);
     assert_eq!(all[1]["schema_version"], "ATIF-v1.8");
     let steps = all[1]["steps"].as_array().unwrap().iter();
-    let told = steps.map(|step| format!("{} {} {}", step["step_id"], step["source"], step["message"].as_str().unwrap().trim()));
-    assert_eq!(told.collect::<Vec<_>>(), [r#"1 "user" one"#, r#"2 "agent" one"#, r#"3 "user" two"#, r#"4 "agent" two"#]);
+    let told = steps.map(|step| {
+        format!(
+            "{} {} {}",
+            step["step_id"],
+            step["source"],
+            step["message"].as_str().unwrap().trim()
+        )
+    });
+    assert_eq!(
+        told.collect::<Vec<_>>(),
+        [r#"1 "user" one"#, r#"2 "agent" one"#, r#"3 "user" two"#, r#"4 "agent" two"#]
+    );
 }
 
 #[test]
@@ -94,7 +108,9 @@ fn controls_stand_beside_their_baseline() {
     let keys = "env: {WORD: ok}\ncontrols: {muted: {env: {WORD: no}}}\nchecks: [contains: ok]";
     let project = Project::single("echo $WORD", keys);
     project.redfirst(&["prove"]).exits(0);
-    let markdown = project.redfirst(&["report", "--format", "markdown"]).says("| Scenario | as written | muted |");
+    let markdown = project
+        .redfirst(&["report", "--format", "markdown"])
+        .says("| Scenario | as written | muted |");
     markdown.says("| s | 🟢 green 1/1, needs 1/1 | 🔴 red 0/1, needs 1/1 |");
     project.redfirst(&["report", "--format", "html"]).says("<th>muted</th>").says("id=\"t1-0-1\"");
 }

@@ -6,15 +6,19 @@ use crate::support::{HOSTILE, Project, hostile_project, lettered};
 fn it_opens_the_first_failure_unless_told_which_trial() {
     let project = hostile_project();
     project.run(&["--out", "out"]).exits(1);
-    for args in [&["show"][..], &["show", "out"], &["show", "tidy"], &["show", "latest", "tidy:3"]] {
-        let outcome = project.redfirst(args).exits(0).says("FAIL  tidy:3").says("user, turn 1\n  │ go");
+    for args in [&["show"][..], &["show", "out"], &["show", "tidy"], &["show", "latest", "tidy:3"]]
+    {
+        let outcome =
+            project.redfirst(args).exits(0).says("FAIL  tidy:3").says("user, turn 1\n  │ go");
         outcome.says("modified keep.md").says("-do not retry").says("fail    unchanged");
     }
     let passed = project.redfirst(&["show", "tidy:2"]).exits(0).says("PASS  tidy:2");
     passed.says("no file changed").says("examined the reply in turn 1");
 
     let json = project.redfirst(&["show", "--json"]).exits(0).omits("\u{202e}").json();
-    assert!(json["transcript"]["turns"][0]["replies"][0].as_str().unwrap().contains(HOSTILE.trim_end()));
+    assert!(
+        json["transcript"]["turns"][0]["replies"][0].as_str().unwrap().contains(HOSTILE.trim_end())
+    );
     assert_eq!([&json["outcome"], &json["diff"][0]["path"]], ["fail", "keep.md"]);
 }
 

@@ -43,7 +43,9 @@ fn colour_is_used_only_where_it_is_wanted() {
 
 #[test]
 fn known_red_excuses_a_red_and_nothing_else() {
-    let marked = |letters| Project::new().with("scenarios/s.yaml", lettered(letters, 1, "known-red: no stemming"));
+    let marked = |letters| {
+        Project::new().with("scenarios/s.yaml", lettered(letters, 1, "known-red: no stemming"))
+    };
     let outcome = marked("f").redfirst(&["run"]).exits(0).says("known-red: no stemming");
     assert_eq!(closing(&outcome), "GREEN  1 scenario: 1 red (1 known)");
     marked("e").redfirst(&["run"]).exits(3).says("1 error");
@@ -55,7 +57,10 @@ fn known_red_excuses_a_red_and_nothing_else() {
 #[test]
 fn the_closing_line_says_all_only_when_nothing_was_left_out() {
     let exists = "checks: [exists: a.md]";
-    let project = Project::new().with("a.md", "a").with("scenarios/s.yaml", exists).with("scenarios/t.yaml", exists);
+    let project = Project::new()
+        .with("a.md", "a")
+        .with("scenarios/s.yaml", exists)
+        .with("scenarios/t.yaml", exists);
     assert_eq!(closing(&project.redfirst(&["check"]).exits(0)), "GREEN  all 2 scenarios are green");
     project.write("scenarios/t.yaml", "checks: [exists: a.md, {run: nolint ., needs: nolint}]");
     let outcome = project.redfirst(&["check"]).exits(0).says("nolint");
@@ -67,7 +72,8 @@ fn the_closing_line_says_all_only_when_nothing_was_left_out() {
 
 #[test]
 fn a_check_that_every_trial_skips_is_counted_once() {
-    let keys = "trials: 3\nchecks: [contains: ok, {run: a, needs: nolint}, {run: b, needs: nolint}]";
+    let keys =
+        "trials: 3\nchecks: [contains: ok, {run: a, needs: nolint}, {run: b, needs: nolint}]";
     assert_eq!(Project::single("echo ok", keys).run(&[]).exits(0).json()["skipped"], 2);
 }
 
@@ -77,9 +83,15 @@ fn a_suite_of_cases_tells_misses_from_spurious_output() {
       - {id: hit, class: positive, category: A, when: x, expected: {contains: x}}
       - {id: miss, class: positive, category: A, when: y, expected: {contains: x}}
       - {id: noisy, class: negative, category: B, when: x, expected: {not_contains: x}}";
-    let project = Project::single("cat", cases).with("scenarios/t.yaml", lettered("pfp", 2, "class: positive"));
-    let outcome = project.redfirst(&["run"]).exits(1).says("precision 0.667, recall 0.667, F1 0.667");
-    outcome.says("1: miss\n").says("1: noisy\n").says("3 of 4 scenarios").says("hangs on one trial  t\n");
+    let project = Project::single("cat", cases)
+        .with("scenarios/t.yaml", lettered("pfp", 2, "class: positive"));
+    let outcome =
+        project.redfirst(&["run"]).exits(1).says("precision 0.667, recall 0.667, F1 0.667");
+    outcome
+        .says("1: miss\n")
+        .says("1: noisy\n")
+        .says("3 of 4 scenarios")
+        .says("hangs on one trial  t\n");
     let standing = &project.redfirst(&["report", "--json"]).json()["standing"];
     assert_eq!(standing["categories"]["A"], json!({ "green": 1, "red": 1, "undecided": 0 }));
 }
@@ -115,7 +127,9 @@ fn an_agent_cannot_steer_the_terminal_or_the_runner() {
     let text = on_github(&project, &["run"]).exits(1).stdout;
     let orders: Vec<_> = text.lines().filter(|line| line.trim_start().starts_with("::")).collect();
     assert_eq!(orders.len(), 1, "{text}");
-    assert!(orders[0].starts_with("::error file=scenarios/tidy.yaml,line=6,title=tidy%3A unchanged::"));
+    assert!(
+        orders[0].starts_with("::error file=scenarios/tidy.yaml,line=6,title=tidy%3A unchanged::")
+    );
 }
 
 #[test]
@@ -127,7 +141,10 @@ fn annotations_name_files_from_the_root_of_the_repository() {
         .with("sub/fixtures/old/docs/a,b.md", "fine\nfine\nbanned\n")
         .with("sub/scenarios/r.yaml", ruled)
         .with("sub/scenarios/s.yaml", "checks: [not-contains: {file: docs, text: banned}]")
-        .with("sub/scenarios/t.yaml", "fixture: old\nchecks: [not-contains: {file: docs, text: banned}]");
+        .with(
+            "sub/scenarios/t.yaml",
+            "fixture: old\nchecks: [not-contains: {file: docs, text: banned}]",
+        );
     project.redfirst(&["-C", "sub", "check"]).exits(1).omits("::error");
     let outcome = on_github(&project, &["-C", "sub", "check", "--json"]).exits(1);
     let check = &outcome.scenario("s")["trials"][0]["checks"][0];
@@ -135,7 +152,7 @@ fn annotations_name_files_from_the_root_of_the_repository() {
     outcome
         .says("::error file=sub/docs/a%2Cb.md,line=2,")
         .says("::error file=sub/fixtures/old/docs/a%2Cb.md,line=3,")
-        .says("::error file=sub/scenarios/r.yaml,line=4,");
+        .says("::error file=sub/scenarios/r.yaml,line=4::");
 }
 
 #[test]

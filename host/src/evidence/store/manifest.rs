@@ -106,6 +106,8 @@ pub struct PlannedScenario {
     pub agent: Option<String>,
     /// The model that was asked for, which may be an alias.
     pub model: Option<String>,
+    /// The fixture's folder, from the project's root. None if it is the project itself, or empty.
+    pub fixture: Option<String>,
     pub hashes: ScenarioHashes,
 }
 

@@ -3,9 +3,13 @@ mod generated;
 #[cfg(target_os = "linux")]
 pub mod model;
 mod project;
+mod stored;
 mod users;
+mod workflow;
 
 pub use component::*;
 pub use generated::*;
 pub use project::*;
+pub use stored::*;
 pub use users::*;
+pub use workflow::*;

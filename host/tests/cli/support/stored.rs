@@ -20,7 +20,8 @@ pub fn lettered(letters: &str, needed: usize, keys: &str) -> String {
 pub fn hostile_project() -> Project {
     let command = "echo ok; [ $REDFIRST_TRIAL != 3 ] || tee keep.md < hostile.txt";
     let files = json!({ "keep.md": "do not retry\n" });
-    let keys = format!("bar: 4/4\nfixture: f\nfiles: {files}\nchecks: [contains: ok, unchanged: keep.md]");
+    let keys =
+        format!("bar: 4/4\nfixture: f\nfiles: {files}\nchecks: [contains: ok, unchanged: keep.md]");
     Project::new()
         .with("fixtures/f/hostile.txt", HOSTILE)
         .with("scenarios/calm.yaml", lettered("pp", 2, ""))
@@ -30,9 +31,11 @@ pub fn hostile_project() -> Project {
 impl Project {
     /// Repeats a red-line scenario's stored trials until there are `total`, as running them would.
     pub fn multiply_trials(&self, run: &str, id: &str, total: usize) {
-        let (manifest_path, log_path) = (format!("{run}/manifest.json"), format!("{run}/log.jsonl"));
+        let (manifest_path, log_path) =
+            (format!("{run}/manifest.json"), format!("{run}/log.jsonl"));
         let mut manifest: Value = serde_json::from_str(&self.read(&manifest_path)).unwrap();
-        let planned = manifest["scenarios"].as_array_mut().unwrap().iter_mut().find(|one| one["id"] == id);
+        let planned =
+            manifest["scenarios"].as_array_mut().unwrap().iter_mut().find(|one| one["id"] == id);
         planned.unwrap()["bar"] = json!({ "needed": total, "trials": total });
         self.write(&manifest_path, manifest.to_string());
 

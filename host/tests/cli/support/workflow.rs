@@ -76,7 +76,8 @@ impl<'a> Runner<'a> {
     /// A program that notes its arguments in `calls`, and then runs `script`.
     pub fn stub(&self, name: &str, script: &str) {
         let path = format!("stubs/{name}");
-        self.home.write(&path, format!("#!/bin/sh\necho \"{name} $*\" >> \"$HOME/calls\"\n{script}\n"));
+        self.home
+            .write(&path, format!("#!/bin/sh\necho \"{name} $*\" >> \"$HOME/calls\"\n{script}\n"));
         fs::set_permissions(self.home.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
@@ -107,7 +108,9 @@ impl<'a> Runner<'a> {
 
     fn step(&mut self, step: &Node, context: &Context) -> (bool, Context) {
         let table = |key| -> Context {
-            entries(step.get(key)).map(|(name, value)| (name.into(), expand(value, context))).collect()
+            entries(step.get(key))
+                .map(|(name, value)| (name.into(), expand(value, context)))
+                .collect()
         };
         if let Some(script) = step.get("run").and_then(Node::scalar) {
             assert!(!script.contains("${{"), "a value must reach a shell as a variable: {script}");
@@ -115,19 +118,27 @@ impl<'a> Runner<'a> {
             let code = self.shell(&["bash", "-eo", "pipefail", "-c", script], table("env"));
             let output = self.home.read("output");
             let outputs = output.lines().map(|line| line.split_once('=').unwrap());
-            return (code == Some(0), outputs.map(|(name, value)| (name.into(), value.into())).collect());
+            return (
+                code == Some(0),
+                outputs.map(|(name, value)| (name.into(), value.into())).collect(),
+            );
         }
         let with = table("with");
         let artifacts = self.home.path("artifacts").display().to_string();
         let (from, to) = match at(step, "uses").scalar().unwrap() {
             "./.redfirst/tool" => return self.action(with),
-            "actions/upload-artifact@v4" if !with["name"].is_empty() && !with["path"].is_empty() => {
+            "actions/upload-artifact@v4"
+                if !with["name"].is_empty() && !with["path"].is_empty() =>
+            {
                 (with["path"].clone(), format!("{artifacts}/{}", with["name"]))
             }
             "actions/download-artifact@v4" => (artifacts, with["path"].clone()),
             _ => return (true, Context::new()),
         };
-        (self.shell(&["cp", "-R", &format!("{from}/."), &to], Context::new()) == Some(0), Context::new())
+        (
+            self.shell(&["cp", "-R", &format!("{from}/."), &to], Context::new()) == Some(0),
+            Context::new(),
+        )
     }
 
     fn action(&mut self, with: Context) -> (bool, Context) {
@@ -139,6 +150,9 @@ impl<'a> Runner<'a> {
         let mut context = inputs.collect();
         let passed = self.passes(at(&action, "runs"), &mut context);
         let outputs = entries(action.get("outputs"));
-        (passed, outputs.map(|(name, one)| (name.into(), expand(at(one, "value"), &context))).collect())
+        (
+            passed,
+            outputs.map(|(name, one)| (name.into(), expand(at(one, "value"), &context))).collect(),
+        )
     }
 }
