@@ -19,7 +19,6 @@ mod report;
 mod run;
 mod schema;
 mod show;
-mod show;
 mod trial_flags;
 mod written;
 

@@ -1,6 +1,6 @@
 //! What a project's runs show when they are read in order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -42,7 +42,7 @@ pub struct History {
     pub reds: Vec<Streak>,
     /// The most frequent first.
     pub flaky: Vec<Flake>,
-    pub model_changes: BTreeSet<ModelChange>,
+    pub model_changes: Vec<ModelChange>,
 }
 
 type Sighting<'a> = (&'a Manifest, &'a ScenarioSummary);
@@ -73,6 +73,9 @@ impl History {
             history.flaky.extend(flake(id, &fresh));
             history.model_changes.extend(model_changes(&fresh));
         }
+        // A scenario that sat out the first run on a model meets the same change later.
+        history.model_changes.sort();
+        history.model_changes.dedup_by(|a, b| (&a.from, &a.to) == (&b.from, &b.to));
         history.reds.sort_by_key(|streak| streak.since);
         history.flaky.sort_by_key(|flake| std::cmp::Reverse(flake.flaky_runs));
         history

@@ -7,6 +7,8 @@ mod agents;
 mod confinement;
 mod ci_recipes;
 mod compare;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;
@@ -17,8 +19,6 @@ mod oracle_docs;
 mod plugin_languages;
 mod plugin_limits;
 mod plugin_loading;
-#[cfg(target_os = "linux")]
-mod confinement;
 mod report;
 mod report_page;
 mod show;
