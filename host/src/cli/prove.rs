@@ -50,7 +50,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         None => run::start(&session, &prover.plan, flags.out.as_deref(), None, &mut progress)?,
     };
     let proof = prover.prove(&base, &mut progress)?;
-    report::print_proof(&base, &proof, globals.json);
+    report::print_proof(&base, &proof, &session.suite.root, globals.json);
     Ok(flags.exit(
         &session,
         match proof.verdict {

@@ -1,6 +1,7 @@
 //! What `prove` prints: each check beside the damage that turned it red, and each broken run.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 use super::text::{name_of, one_line};
@@ -12,11 +13,11 @@ use crate::verdict::Summary;
 const INDENT: &str = "       ";
 const DETAIL_WIDTH: usize = 600;
 
-pub fn print_proof(base: &StoredRun, proof: &Proof, json: bool) {
+pub fn print_proof(base: &StoredRun, proof: &Proof, root: &Path, json: bool) {
     if json {
         return print_json(proof);
     }
-    print_run(base, &Summary::of(&base.manifest, &base.ledger), false);
+    print_run(base, &Summary::of(&base.manifest, &base.ledger), Some(root), false);
     let mut text = String::from("\n");
     proof.scenarios.iter().for_each(|one| scenario(&mut text, one));
     proof.arms.iter().for_each(|arm| text += &arm_text(arm));
