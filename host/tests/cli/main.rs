@@ -22,6 +22,13 @@ mod plugin_loading;
 mod report;
 mod report_page;
 mod show;
+#[cfg(target_os = "linux")]
+mod confinement;
+mod hygiene;
+mod import;
+mod init;
+mod scenario_files;
+mod scenario_mistakes;
 mod streams;
 mod summary;
 mod support;

@@ -1,0 +1,182 @@
+//! `import`, from each format.
+
+use redfirst::suite::{Class, Scenario, Suite};
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+const AWKWARD: &str = "Fix: \"this\" # now\n\n  - it's {{today}} 😀\t\\n \n";
+
+fn with_skill() -> Project {
+    Project::new().with("skills/tidy/SKILL.md", "---\nname: tidy\n---\n")
+}
+
+fn scenario(project: &Project, id: &str) -> Scenario {
+    Suite::load(project.root()).unwrap().scenarios.into_iter().find(|one| one.id == id).expect(id)
+}
+
+fn criteria(scenario: &Scenario) -> Vec<&str> {
+    scenario.judge.iter().map(|criterion| &*criterion.text).collect()
+}
+
+#[test]
+fn evals_become_judged_scenarios_with_their_files() {
+    let evals = json!({"skill_name": "tidy", "owner": "docs team", "evals": [
+        {"id": 1, "prompt": AWKWARD, "expected_output": "Shorter notes", "files": ["evals/files/a.bin"], "expectations": ["It is: short"]},
+        {"id": 2, "prompt": "b", "assertions": ["no", {"text": "Second", "weight": 2}], "files": ["../../redfirst.toml"]},
+        {"id": 3, "prompt": "c", "expected_output": "A summary"},
+        {"id": 4, "prompt": "d"},
+    ]});
+    let project = with_skill()
+        .with("skills/tidy/evals/evals.json", evals.to_string())
+        .with("skills/tidy/evals/files/a.bin", [0, 255]);
+    project
+        .redfirst(&["import", "skills/tidy"])
+        .exits(0)
+        .says("docs team")
+        .says("`weight`: 2")
+        .says("../../redfirst.toml")
+        .says("[judge]");
+    let [first, second, third, fourth] =
+        [1, 2, 3, 4].map(|id| scenario(&project, &format!("tidy-{id}")));
+    assert_eq!(first.turns, [AWKWARD]);
+    assert_eq!(first.subject.skills, ["skills/tidy"]);
+    assert_eq!(std::fs::read(project.path("fixtures/tidy-1/evals/files/a.bin")).unwrap(), [0, 255]);
+    assert_eq!(
+        [&first, &second, &third].map(criteria),
+        [vec!["It is: short"], vec!["no", "Second"], vec!["A summary"]]
+    );
+    assert_eq!(
+        [first, second, third, fourth].map(|one| one.archived.is_some()),
+        [false, true, false, true]
+    );
+
+    project.write("scenarios/tidy-1.yaml", "archived: mine");
+    project.redfirst(&["import", "skills/tidy/evals/evals.json"]).exits(2).says("already exists");
+    assert_eq!(project.read("scenarios/tidy-1.yaml"), "archived: mine");
+}
+
+#[test]
+fn a_trigger_set_becomes_positives_and_negatives() {
+    let set = json!([{"query": "tidy up", "should_trigger": true}, {"query": "sing", "should_trigger": false}]);
+    let project = with_skill().with("skills/other/SKILL.md", "").with("set.json", set.to_string());
+    project.redfirst(&["import", "set.json"]).exits(2).says("--skill");
+    project.redfirst(&["import", "set.json", "--skill", "skills/tidy"]).exits(0);
+    for (id, class, oracle) in
+        [(1, Class::Positive, "skill-used"), (2, Class::Negative, "skill-not-used")]
+    {
+        let one = scenario(&project, &format!("tidy-trigger-{id}"));
+        assert_eq!(
+            (one.class, &*one.checks[0].oracle, one.checks[0].args.scalar()),
+            (Some(class), oracle, Some("tidy"))
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+const CASE: &str = r#"schema_version: "1.1"
+name: Greets well
+runs: 1
+context: {scaffold_script: seed.sh}
+execution: {prompt: greet me, max_turns: 8, allowed_tools: [Read, "Bash(git *)"]}
+graders:
+  - {type: regex, name: whole, pattern: '^hello.*there$', flags: is}
+  - {type: regex, name: seeded, pattern: "^it's", flags: m, match: 'count:1', target: {source: file, path: seed.txt}}
+  - {type: regex, name: ahead, pattern: 'a(?=b)'}
+  - {type: tool_used, name: offline, tool: Bash, input_match: curl, min: 0, max: 0}
+  - {type: file_exists, name: tidy, path: '**/debug.log', exists: false}
+  - {type: baseline, name: golden, baseline_file: gold.jsonl}
+"#;
+
+fn plugin() -> Project {
+    Project::new().with("p/.claude-plugin/plugin.json", r#"{"name": "p"}"#)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_imported_case_is_green_or_red_as_its_graders_say() {
+    use crate::support::model::{Model, say};
+
+    let project = plugin()
+        .with("p/evals/a/case.yaml", CASE)
+        .with("p/evals/a/seed.sh", "echo \"it's here\" > seed.txt\n");
+    let imported = project.redfirst(&["import", "p", "--json"]).exits(0);
+    assert_eq!(imported.json()["left_out"].as_array().unwrap().len(), 4);
+    imported.says("`ahead`").says("`golden`").says("`max_turns`: 8").says("Bash(git *)");
+    let reply = |text| Model::new().turn("greet me", [say(text)]).run(&project, &[]);
+    assert_eq!(reply("Hello\nthere").exits(0).tally("greets-well"), [1, 0, 0]);
+    reply("Well.\nHello there").exits(1);
+}
+
+#[test]
+fn a_prompt_with_grader_files_is_a_case_too() {
+    let project = plugin()
+        .with("p/evals/b/prompt.md", "---\r\ntags: [smoke]\r\ntimeout_seconds: 30\r\n---\r\n\r\nLine one\r\nline two\r\n")
+        .with("p/evals/b/graders/kind.md", "---\ntype: llm\nweight: 2\n---\nIt is kind.\n")
+        .with("p/evals/b/graders/order.md", "---\ntype: tool_order\nbefore: Read\nafter: {tool: Edit, input_match: a}\n---\nLook first.\n")
+        .with("p/evals/b/graders/twice.md", "---\ntype: tool_used\ntool: Read\nmax: 2\n---\n")
+        .with("p/evals/c/case.yaml", "runs: 0\nexecution: {prompt: hi}\ngraders: [{type: regex, pattern: x}]");
+    project
+        .redfirst(&["import", "p/evals"])
+        .exits(0)
+        .says("`weight`: 2")
+        .says("c: the whole scenario");
+    let case = scenario(&project, "b");
+    assert_eq!(
+        json!([case.turns, case.tags, case.subject.plugins, criteria(&case)]),
+        json!([["Line one\nline two"], ["smoke"], ["p"], ["It is kind."]])
+    );
+    assert_eq!(case.checks[0].chafe.as_deref(), Some("Look first."));
+    assert!(scenario(&project, "c").archived.is_some());
+    project.write("redfirst.toml", "judge.command = 'false'");
+    project.redfirst(&["check"]).exits(0);
+}
+
+#[test]
+fn a_conversation_gives_what_the_user_typed_and_nothing_else() {
+    let user = |content: Value| json!({"type": "user", "message": {"role": "user", "content": content}, "timestamp": "2026-06-25T10:00:00Z"});
+    let marked =
+        |mark: &str| json!({"type": "user", mark: true, "message": {"content": "not typed"}});
+    let records = [
+        json!({"type": "summary", "summary": "x"}),
+        user("<command-name>/model</command-name>".into()),
+        user(AWKWARD.into()),
+        json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "a reply"}]}}),
+        user(json!([{"type": "tool_result", "content": "output"}])),
+        marked("isMeta"),
+        marked("isSidechain"),
+        marked("isCompactSummary"),
+        user(json!([{"type": "text", "text": "<system-reminder>x</system-reminder>"}, {"type": "image"}, {"type": "text", "text": "007"}])),
+        user("<command-message>tidy</command-message>\n<command-name>/tidy</command-name>\n<command-args>all</command-args>".into()),
+    ];
+    let log: String = records.iter().map(|record| format!("{record}\n")).collect();
+    let project = Project::new().with("chat.jsonl", log + "{\"type\": \"us");
+    project
+        .redfirst(&["import", "chat.jsonl"])
+        .exits(0)
+        .says("/model")
+        .says("line 9: an attachment (image)")
+        .says("line 11");
+    let imported = scenario(&project, "chat");
+    assert_eq!(imported.turns, [AWKWARD, "007", "/tidy all"]);
+    assert!(imported.archived.is_some() && imported.source.unwrap().contains("2026-06-25"));
+}
+
+#[test]
+fn anything_else_is_refused() {
+    let project = Project::new()
+        .with("a.json", "{\"name\": 1}")
+        .with("b.json", "{\n,")
+        .with("c.jsonl", "{}")
+        .with("d/x", "");
+    for (path, words) in [
+        ("a.json", "nothing to import"),
+        ("b.json", "b.json:2"),
+        ("c.jsonl", "nothing that a user typed"),
+        ("d", "nothing to import"),
+        ("e", "cannot open"),
+    ] {
+        project.redfirst(&["import", path]).exits(2).says(words);
+    }
+    assert!(!project.path("scenarios").exists());
+}
