@@ -9,6 +9,10 @@ mod ci_recipes;
 mod compare;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod confinement;
+mod hygiene;
+mod import;
+mod init;
 mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;

@@ -3,7 +3,14 @@
 use std::time::Duration;
 
 use jiff::civil::date;
-use redfirst::suite::{CriterionKind, Fixture, Scenario, Suite, expand_dates, globs};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use redfirst::diagnostic::Place;
+use redfirst::suite::{
+    CriterionKind, Fixture, Limits, Scenario, Suite, expand_dates, globs, parse_citations,
+    parse_markdown,
+};
 use serde_json::{Value, json};
 
 use crate::support::Project;
@@ -102,6 +109,7 @@ fn markdown_reads_the_same_however_it_was_typed() {
         ("—", "-"),
         ("—", "–"),
         ("—", "--"),
+        ("(sent unconditionally)", "— both turns"),
         ("## Then — ", "### THEN: "),
         ("## Then — judged", "### Judged"),
         ("## Then — judged", "## Then (judged)"),
@@ -154,11 +162,12 @@ expected: {contains: x, not_contains: []}
 cases:
   - &first {id: 007, env: {B: off}, files: {./a: null}, known-red: null}
   - {<<: *first, id: exact, bar: 2/4}
+  - {id: usual, bar: null}
   - {id: fewer, trials: 3, expected: {not-contains: y}}
 ",
     );
     let bars: Vec<_> = cases.iter().map(|case| format!("{} {}", case.id, case.bar)).collect();
-    assert_eq!(bars, ["007 3/5", "exact 2/4", "fewer 2/3"]);
+    assert_eq!(bars, ["007 3/5", "exact 2/4", "usual 5/5", "fewer 2/3"]);
     assert_eq!(
         json!([cases[1].env, cases[1].files]),
         json!([{"A": "1.10", "B": "off"}, {"a": null, "b": "two"}])
@@ -167,7 +176,7 @@ cases:
     assert_eq!(json!([cases[0].known_red, cases[2].known_red]), json!([null, "not yet"]));
     let oracles =
         |case: &Scenario| case.checks.iter().map(|check| check.oracle.clone()).collect::<Vec<_>>();
-    assert_eq!([oracles(&cases[0]), oracles(&cases[2])], [["contains"], ["not-contains"]]);
+    assert_eq!([oracles(&cases[0]), oracles(&cases[3])], [["contains"], ["not-contains"]]);
     let scaled = load("s.yaml", "when: go\nbar: 2/3\nchecks: [contains: x]\ncases: [trials: 5]");
     assert_eq!(scaled[0].bar.to_string(), "4/5");
 }
@@ -235,4 +244,27 @@ fn selection_is_never_quietly_smaller_than_asked() {
     assert!(select("", "fast slwo").contains("did you mean `slow`?"));
     assert!(select("other keep-old", "").contains("archived"));
     assert!(select("other", "fast").contains("no scenario"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Stray marks at the start of a line may break the file, but must not make a turn quietly vanish.
+    #[test]
+    fn a_damaged_file_keeps_its_turns_or_is_refused(
+        edits in vec((0..24usize, "( |\t|\n|é|“|\"|`|```|#|## |- |1\\. |> |<!--|---|\\*|:){1,3}"), 1..4),
+    ) {
+        let mut lines: Vec<String> = MARKDOWN.lines().map(Into::into).collect();
+        let count = lines.len();
+        for (line, prefix) in &edits {
+            lines[line % count].insert_str(0, prefix);
+        }
+        let text = lines.join("\n");
+        let _ = parse_citations(&text, &Place::default());
+        if let Ok(parts) = parse_markdown(&text, "scenario.md", &Limits::default()) {
+            let turns = json!(parts.turns).to_string();
+            let is_whole = turns.contains("the notes") && turns.contains("and do");
+            prop_assert!(is_whole || parts.turns.is_empty() || text.contains("<!--"), "{}", text);
+        }
+    }
 }

@@ -133,6 +133,7 @@ fn markdown_that_would_lose_a_turn_a_check_or_a_criterion() {
             ("##Then — judged\n- polite", 7, "not read as a heading"),
             ("\n**Then — judged**\n- polite", 8, "not read as a heading"),
             ("## Then — judged\nIt is polite.", 8, "would not see it"),
+            ("## Then — judged\n### Must not\n- ask", 8, "`Trap:`"),
             ("## Then\n- Trap: it asks", 8, "would not see this trap"),
             ("## Afterwards\n- \"It is polite.\"", 8, "not one that is run"),
             ("## More\n```yaml\n- contains: y\n```", 8, "not one that is run"),

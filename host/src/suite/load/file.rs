@@ -94,7 +94,7 @@ impl ScenarioFile<'_> {
         let checks = keys.checks.get_or_insert_default();
         checks.extend(Vec::read(&list(parts.checks), "checks", mistakes)?);
         if has_script {
-            checks.push(assert_script(&script));
+            checks.push(assert_script(&script, keys.source.clone().map(Into::into)));
         }
         keys.judge.get_or_insert_default().extend(Vec::read(
             &list(parts.criteria),
@@ -137,12 +137,7 @@ impl ScenarioFile<'_> {
         };
         let cases = if cases.is_blank() { &[] } else { cases.items() };
         mistakes.take(self.admit(cases.len(), &node).map_err(|mistake| mistake.at(&key.place)))?;
-        Some(
-            cases
-                .iter()
-                .filter_map(|case| self.case(case, &defaults, sampling, mistakes))
-                .collect(),
-        )
+        Some(cases.iter().filter_map(|case| self.case(case, &defaults, mistakes)).collect())
     }
 
     /// Each case gets a copy of the defaults, which multiplies a file's size as aliases do.
@@ -165,7 +160,6 @@ impl ScenarioFile<'_> {
         &self,
         case: &Node,
         defaults: &ScenarioKeys,
-        sampling: Sampling,
         mistakes: &mut Diagnostics,
     ) -> Option<Draft> {
         let mut case = case.clone();
@@ -177,7 +171,12 @@ impl ScenarioFile<'_> {
             cleared.extend(nulls.map(|(key, _)| key.text.replace('-', "_")));
         }
         let mut keys = ScenarioKeys::read(&case, "cases", mistakes)?;
-        let sampling = self.sampling(sampling, &keys, mistakes);
+        let kept = |key: &str| !cleared.iter().any(|cleared| cleared == key);
+        let trials = defaults.trials.as_ref().filter(|_| kept("trials"));
+        let bar = defaults.bar.as_ref().filter(|_| kept("bar"));
+        let shared =
+            self.config.defaults.sampling.refined(trials, bar, &self.config.limits, mistakes);
+        let sampling = self.sampling(shared, &keys, mistakes);
         if let (Some(own), Some(shared)) = (&mut keys.env, &defaults.env) {
             *own = shared.clone().into_iter().chain(std::mem::take(own)).collect();
         }
@@ -190,13 +189,14 @@ impl ScenarioFile<'_> {
     }
 }
 
-fn assert_script(path: &str) -> Check {
+/// The script has no keys of its own, so the scenario's `source` is its `chafe`.
+fn assert_script(path: &str, chafe: Option<String>) -> Check {
     let place = Place::file(path);
     Check {
         oracle: "run".into(),
         args: Node::text(format!("bash \"$REDFIRST_SCENARIO/{ASSERT_SCRIPT}\""), &place),
         name: Some(ASSERT_SCRIPT.into()),
-        chafe: None,
+        chafe,
         needs: Vec::new(),
         place,
     }

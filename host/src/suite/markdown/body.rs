@@ -117,9 +117,20 @@ impl Walk<'_> {
             None if !source.starts_with('#') && name.contains(": ") => {
                 return self.stray_keys(range.start);
             }
+            None if matches!(self.section, Section::When | Section::Judged)
+                && name.contains(['"', '“']) =>
+            {
+                return self.refuse(
+                    range.start,
+                    "a quotation in a heading is neither sent nor judged",
+                    "make it a list item",
+                );
+            }
             None if is_title => Section::Prose,
-            None if nested && self.section == Section::Prose => return,
-            None if nested && self.section == Section::When => return,
+            None if nested && heading::only_groups(name, self.section) => return,
+            None if nested && self.section == Section::Judged && heading::negates(name) => {
+                return self.refuse(range.start, format!("the judge would not see `{name}`, and would take what is under it as wanted"), "remove the heading, and start each item with `Trap:`");
+            }
             None if heading::is_near_miss(name) => {
                 self.refuse(
                     range.start,

@@ -1,6 +1,7 @@
 //! What a heading means.
 
 use crate::diagnostic::nearest;
+use crate::suite::citation::DASHES;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Section {
@@ -38,18 +39,42 @@ pub fn section(heading: &str, within: Section) -> Option<Section> {
     let words = words(heading);
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["when"] => Some(Section::When),
-        ["then"] | ["then", "deterministic"] => Some(Section::Deterministic),
-        ["then", "judged"] => Some(Section::Judged),
+        ["when", ..] if has_dashed_remark(heading) => Some(Section::When),
+        ["then"] | ["then", "deterministic"] | ["then", "deterministic", "checks"] => {
+            Some(Section::Deterministic)
+        }
+        ["then", "judged"] | ["then", "judged", "criteria"] => Some(Section::Judged),
         ["deterministic"] if under_then => Some(Section::Deterministic),
         ["judged"] if under_then => Some(Section::Judged),
         _ => None,
     }
 }
 
+/// As in `When — both turns`, which `When it began` is not.
+fn has_dashed_remark(heading: &str) -> bool {
+    heading.split_whitespace().nth(1).is_some_and(|word| word.starts_with(DASHES))
+}
+
 pub fn is_for_the_reader(heading: &str) -> bool {
     let known =
         ["given", "note", "notes", "background", "context", "history", "why", "source", "see"];
     words(heading).first().is_some_and(|word| known.contains(&&**word))
+}
+
+/// Whether a subheading only groups what is under it, however much it looks like a section.
+pub fn only_groups(heading: &str, within: Section) -> bool {
+    let words = words(heading);
+    match within {
+        Section::Prose => words.len() != 2 || words[0] != "then",
+        Section::When => words == ["turn"],
+        _ => false,
+    }
+}
+
+pub fn negates(heading: &str) -> bool {
+    words(heading)
+        .iter()
+        .any(|word| ["not", "never", "trap", "traps", "forbidden"].contains(&&**word))
 }
 
 /// Whether its author probably meant a section that is run.
