@@ -3,15 +3,20 @@
 
 #[cfg(target_os = "linux")]
 mod agents;
-#[cfg(target_os = "linux")]
-mod confinement;
 mod ci_recipes;
 mod compare;
 #[cfg(target_os = "linux")]
 mod confinement;
+#[cfg(target_os = "linux")]
+mod confinement;
+mod confinement;
+#[cfg(target_os = "linux")]
 mod confinement;
 mod hygiene;
+mod hygiene;
 mod import;
+mod import;
+mod init;
 mod init;
 mod judge;
 #[cfg(target_os = "linux")]
@@ -25,14 +30,9 @@ mod plugin_limits;
 mod plugin_loading;
 mod report;
 mod report_page;
-mod show;
-#[cfg(target_os = "linux")]
-mod confinement;
-mod hygiene;
-mod import;
-mod init;
 mod scenario_files;
 mod scenario_mistakes;
+mod show;
 mod streams;
 mod summary;
 mod support;

@@ -82,6 +82,7 @@ fn yaml_that_would_mean_something_else() {
         &[
             ("checks: [contains: y]", 3, "duplicate key"),
             ("---\nwhen: more", 4, "second YAML document"),
+            ("```", 3, "backticks"),
             ("title: {{today}}", 3, "in quotes"),
             ("title: {{today}} notes", 3, "in quotes"),
             ("expected: {not-contains: “oops”}", 3, "curly quotes"),
@@ -185,6 +186,7 @@ fn bad_config() {
         "",
         &[
             ("\nsenarios = 'x'", 2, "did you mean `scenarios`?"),
+            ("```toml\n```", 1, "backticks"),
             ("scenarios = '.'", 1, "whole project"),
             ("default-agent = 'mine'", 1, "claude, codex"),
             ("default-agent = “claude”", 1, "curly quotes"),

@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Place};
 
+pub const FENCE_REMEDY: &str =
+    "remove the lines of backticks: they belong to Markdown, not to this file";
+
 /// The file's text with `\n` line ends, whatever its byte-order mark and line ends were.
 pub fn read_text(root: &Path, file: &str, most_bytes: u64) -> Result<String, Diagnostic> {
     let place = Place::file(file);

@@ -2,7 +2,7 @@
 
 use toml::de::{DeTable, DeValue};
 
-use super::Lines;
+use super::text::{FENCE_REMEDY, Lines};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::suite::{Key, Node, Value};
 
@@ -13,6 +13,8 @@ pub fn parse_toml(text: &str, file: &str) -> Result<Node, Diagnostic> {
         let line = text.lines().nth(place.line.saturating_sub(1) as usize).unwrap_or_default();
         let remedy = if line.contains(['“', '”', '‘', '’']) {
             "replace the curly quotes with straight ones"
+        } else if line.starts_with("```") {
+            FENCE_REMEDY
         } else if line.contains('\u{a0}') {
             "replace the no-break spaces with ordinary ones"
         } else if line.contains('\\') {

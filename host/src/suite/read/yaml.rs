@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
+use super::text::FENCE_REMEDY;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::suite::{Key, Limits, Node, Value};
 
@@ -77,7 +78,9 @@ fn syntax_error(error: &ScanError, text: &str) -> Diagnostic {
     let indent = &line[..line.len() - line.trim_start().len()];
     let remedy = if indent.contains('\t') || error.info().contains("tab") {
         "indent with spaces: YAML does not allow a tab there"
-    } else if line.contains('\u{a0}') {
+    } else if line.starts_with("```") || text.starts_with("```") {
+        FENCE_REMEDY
+    } else if line.contains('\u{a0}') || text.contains(":\u{a0}") {
         "replace the no-break spaces with ordinary ones"
     } else if [": {{", "- {{", "[{{", ", {{"].iter().any(|start| line.contains(start)) {
         UNQUOTED_BRACES
