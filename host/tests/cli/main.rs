@@ -7,16 +7,8 @@ mod ci_recipes;
 mod compare;
 #[cfg(target_os = "linux")]
 mod confinement;
-#[cfg(target_os = "linux")]
-mod confinement;
-mod confinement;
-#[cfg(target_os = "linux")]
-mod confinement;
-mod hygiene;
 mod hygiene;
 mod import;
-mod import;
-mod init;
 mod init;
 mod judge;
 #[cfg(target_os = "linux")]
