@@ -69,6 +69,12 @@ impl Query {
         input: Option<Pattern>,
         turn: Option<u32>,
     ) -> Result<Self, String> {
+        // No call has a name such as `Bash(git push)`, so a ban on it would always hold.
+        if let Some(name) = names.into_iter().flatten().find(|it| it.contains(['(', '|', ','])) {
+            return Err(format!(
+                "`name`: {name} is not a name; list several, or match the input with a regex"
+            ));
+        }
         match names {
             None if input.is_none() => Err("`name` is missing".into()),
             Some(names) if names.is_empty() || names.iter().any(|it| it.trim().is_empty()) => {

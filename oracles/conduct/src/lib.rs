@@ -8,6 +8,8 @@ mod order;
 mod run;
 mod skills;
 mod stubs;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 redfirst_oracle::export_oracles!(

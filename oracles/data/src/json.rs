@@ -55,17 +55,9 @@ impl Json {
             query if query.starts_with(['.', '[']) => format!("${query}"),
             query => format!("$.{query}"),
         };
-        let path = JsonPath::parse(&query).or_else(|error| {
-            // People write `$.allowed-tools`, which the standard spells with brackets.
-            let bracket = |step: &str| match step.split_at(step.find('[').unwrap_or(step.len())) {
-                (name, rest) if name.contains('-') => format!("['{name}']{rest}"),
-                _ => format!(".{step}"),
-            };
-            let respelled: String = query.split('.').skip(1).map(bracket).collect();
-            let is_plain = query.starts_with("$.") && !query.contains(['?', '\'', '"', ' ']);
-            let path = JsonPath::parse(&format!("${respelled}")).ok().filter(|_| is_plain);
-            path.ok_or_else(|| format!("`query`: {query} is not a valid JSONPath: {error}"))
-        })?;
+        let path = JsonPath::parse(&query)
+            .or_else(|error| JsonPath::parse(&bracket_hyphens(&query)).map_err(|_| error))
+            .map_err(|error| format!("`query`: {query} is not a valid JSONPath: {error}"))?;
         let regex =
             self.matches.as_ref().map(|it| Pattern::regex("matches", it, self.selection.case));
         let schema = match (&self.schema, evidence) {
@@ -86,6 +78,28 @@ impl Json {
         };
         excerpts.iter().map(read).collect()
     }
+}
+
+/// People write `$.allowed-tools`, which the standard spells `$['allowed-tools']`.
+fn bracket_hyphens(mut query: &str) -> String {
+    let mut respelled = String::new();
+    while let Some(start) = query.find(['.', '\'', '"']) {
+        let (mark, rest) = query[start..].split_at(1);
+        let is_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-');
+        let length = match mark {
+            "." => rest.find(|it| !is_name(it)),
+            quote => rest.find(quote).map(|end| end + 1),
+        };
+        let (word, rest) = rest.split_at(length.unwrap_or(rest.len()));
+        respelled += &query[..start];
+        respelled += &match mark {
+            "." if word.contains('-') && respelled.ends_with('.') => format!(".['{word}']"),
+            "." if word.contains('-') => format!("['{word}']"),
+            _ => format!("{mark}{word}"),
+        };
+        query = rest;
+    }
+    respelled + query
 }
 
 fn read_schema(evidence: &dyn Evidence, file: &str) -> Result<Value, String> {

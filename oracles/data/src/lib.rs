@@ -4,6 +4,8 @@ mod formats;
 mod json;
 mod mutations;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod values;
 mod yaml;
 

@@ -152,6 +152,10 @@ impl Schema {
     }
 
     fn apply(&self, schema: &Value, value: &Value, depth: usize) -> Verdict {
+        // A keyword that is not there asks for nothing.
+        if schema.is_null() {
+            return Ok(());
+        }
         if depth > DEEPEST {
             return Err(Halt::Endless);
         }

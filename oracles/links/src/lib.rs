@@ -3,5 +3,7 @@
 
 mod document;
 mod links;
+#[cfg(test)]
+mod tests;
 
 redfirst_oracle::export_oracles!(links::Links);

@@ -54,7 +54,10 @@ impl Identical {
                 {
                     text.truncate(text.len() + 1 - ending.len());
                 }
+                let is_itself =
+                    |it: &&Excerpt| it.origin() == excerpt.origin() && it.name() == excerpt.name();
                 match camps.iter_mut().find(|camp| camp.0 == text) {
+                    Some(camp) if camp.1.iter().any(is_itself) => {}
                     Some(camp) => camp.1.push(excerpt),
                     None => camps.push((text, vec![excerpt])),
                 }

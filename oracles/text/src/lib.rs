@@ -14,6 +14,8 @@ mod references;
 mod selector;
 mod sentences;
 mod survives;
+#[cfg(test)]
+mod tests;
 
 redfirst_oracle::export_oracles!(
     contains::Contains,

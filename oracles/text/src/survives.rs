@@ -89,7 +89,12 @@ impl Survives {
     fn source(&self) -> (Selection, Reading) {
         let selection = self.selection.clone();
         match self.unit {
-            Unit::Sentence if selection.capture.is_some() => (selection, Reading::Clean),
+            Unit::Sentence if selection.capture.is_some() => {
+                let is_collapsed = selection.whitespace == Whitespace::Collapse;
+                let whitespace =
+                    if is_collapsed { Whitespace::Exact } else { selection.whitespace };
+                (Selection { whitespace, ..selection }, Reading::Clean)
+            }
             Unit::Sentence => {
                 (Selection { whitespace: Whitespace::Unwrap, ..selection }, Reading::Clean)
             }

@@ -1,0 +1,86 @@
+use redfirst_oracle::testing::Memory;
+use redfirst_table::run;
+
+use crate::ORACLES;
+
+#[test]
+fn every_format_reads_alike() {
+    let yaml = "base: &base {size: 2}\nname: kit\nallowed-tools: [a, b]\nbox:\n  <<: *base\n";
+    let toml = "name = 'kit'\nallowed-tools = ['a', 'b']\n[box]\nsize = 2\n";
+    for (path, text) in [
+        ("a.json", "\u{feff}{\"name\": \"kit\", \"allowed-tools\": [\"a\", \"b\"], \"box\": {\"size\": 2.0}}".to_owned()),
+        ("a.YML", yaml.to_owned()),
+        ("a.toml", toml.to_owned()),
+        ("a.md", format!("---\n{yaml}---\n# Body: [\n").replace('\n', "\r\n")),
+        ("a.txt", format!("+++\n{toml}+++\n")),
+    ] {
+        run(ORACLES, &Memory::new().fixture(path, text), &r#"
+            pass json {_}
+            pass json {_, "query": "$.name"}
+            pass json {_, "query": "box.size", "equals": 2}
+            fail json {_, "query": "box.size", "equals": "2"}
+            fail json {_, "query": "$.gone"} => nothing at $.gone
+            fail json {_, "query": "$.name", "equals": null}
+            pass json {_, "query": "$.gone", "count": 0}
+            pass json {_, "query": "$.name", "matches": "^k"}
+            pass json {_, "query": "$.allowed-tools", "equals": ["a", "b"]}
+            pass json {_, "query": "$.allowed-tools[*]", "equals": ["a", "b"]}
+            fail json {_, "query": "$.allowed-tools[*]", "equals": "a"} => /allowed-tools/1 is "b"
+            pass json {_, "query": "$.allowed-tools[*]", "equals": "a", "count": 1}
+            pass json {_, "query": "$.allowed-tools[?match(@, 'a|b')]", "max": 2}
+            pass json {_, "query": "$..allowed-tools[0]", "equals": "a"}
+            vacuous json {_, "query": "$.name", "min": 0}
+            undamaged json {_, "query": "$.box[?@ > 5]", "count": 0}
+            pass json {_, "schema": {"properties": {"name": {"type": "string"}}}}
+            fail json {_, "schema": {"required": ["version"]}} => lacks "version"
+        "#.replace('_', &format!(r#""file": "{path}""#)));
+    }
+}
+
+#[test]
+fn counts_are_totals() {
+    let cycle = |status| format!("---\ntitle: status\nstatus: {status}\n---\n");
+    let one = Memory::new().fixture("a.md", cycle("active")).fixture("b.md", cycle("done"));
+    let check = r#"json {"file": "*.md", "query": "$.status", "equals": "active", "max": 1}"#;
+    run(ORACLES, &one, &format!("pass {check}"));
+    run(ORACLES, &one.fixture("c.md", cycle("active")), &format!("fail {check} => @c.md:3"));
+}
+
+#[test]
+fn bad_data_fails_and_bad_arguments_do_not_run() {
+    let laughs = (1..30).map(|it| format!("a{it}: &a{it} [*a{0}, *a{0}]\n", it - 1));
+    let evidence = (Memory::new().turn(&["{\"ok\": true}"]))
+        .fixture("a.json", "{\n\"a\": 1,\n}")
+        .fixture("a.jsonl", "{\"a\": 1}\n\n{\"a\": 2}\n")
+        .fixture("twice.yaml", "a: 1\na: 2\n")
+        .fixture("laughs.yaml", format!("a0: &a0 x\n{}", laughs.collect::<String>()))
+        .fixture("deep.yaml", "- ".repeat(5000))
+        .fixture("a.toml", "a = 1\nb =\n")
+        .fixture("a.md", "# No front matter\n")
+        .file("project", "s.yaml", "properties: {ok: {const: true}}")
+        .file("project", "loop.json", r##"{"$ref": "#"}"##);
+    run(
+        ORACLES,
+        &evidence,
+        r#"
+        fail json "a.json" => not valid JSON => @a.json:3
+        fail json "twice.yaml" => twice => :2
+        fail json "laughs.yaml" => aliases
+        fail json "deep.yaml"
+        fail json "a.toml" => @a.toml:2
+        fail json {"file": "a.md", "query": "$.a", "count": 0} => no front matter
+        fail json {"file": "gone.json", "query": "$.a", "count": 0}
+        pass json {"file": "a.jsonl", "query": "$[*].a", "count": 2}
+        pass json {"query": "$.ok", "equals": true}
+        pass json {"schema": "s.yaml"}
+        error json {"schema": "loop.json"} => never end
+        plans json {"file": "a", "schema": "./s.yaml"} => "project-files":["s.yaml"] => "traits":[]
+        refused json {"query": "$["} => `query`: 
+        refused json {"matches": "("} => `matches`: 
+        refused json {"schema": {}}
+        refused json {"schema": {"type": "text"}} => `schema`: 
+        refused json {"schema": {"$ref": "other.json"}}
+        refused json {"schema": {"items": {"unevaluatedProperties": false}}} => not supported
+    "#,
+    );
+}

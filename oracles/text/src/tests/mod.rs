@@ -1,0 +1,4 @@
+mod across_selections;
+mod changes;
+mod coherence;
+mod search;
