@@ -10,9 +10,12 @@ use redfirst::documents::CallStatus;
 use redfirst::evidence::Cause::{self, *};
 use redfirst::evidence::{Billing, Breakdown, Transcript};
 
-/// The recording, how it ends, its replies (turns split by `|`), its calls, and its cost in cents.
+/// The recording, how it ends, its replies (turns split by `|`), its calls, and what it used.
 /// A call is marked `!` if it failed, `-` if denied, `?` if unfinished, and `^` if a sub-agent's.
-const CLAUDE: [(&str, Option<Cause>, &str, &str, Option<f64>); 33] = [
+type Row<Used> = (&'static str, Option<Cause>, &'static str, &'static str, Option<Used>);
+
+/// With the cost in cents.
+const CLAUDE: [Row<f64>; 33] = [
     ("400-retries0", Some(Auth), "", "", Some(0.0)),
     ("401-default", Some(Auth), "", "", Some(0.0)),
     ("401-retries0", Some(Auth), "", "", Some(0.0)),
@@ -48,8 +51,8 @@ const CLAUDE: [(&str, Option<Cause>, &str, &str, Option<f64>); 33] = [
     ("two-turns", None, "one|two", "", Some(0.6)),
 ];
 
-/// The same, with input tokens in place of the cost.
-const CODEX: [(&str, Option<Cause>, &str, &str, Option<u64>); 20] = [
+/// With the input tokens.
+const CODEX: [Row<u64>; 20] = [
     ("401-default", Some(Auth), "", "", Some(0)),
     ("401-retries0", Some(Auth), "", "", Some(0)),
     ("429-default", Some(RateLimit), "", "", Some(0)),
@@ -73,7 +76,7 @@ const CODEX: [(&str, Option<Cause>, &str, &str, Option<u64>); 20] = [
     ("workspace-write", None, "ok", "exec_command exec_command", Some(6000)),
 ];
 
-pub fn recordings() -> PathBuf {
+fn recordings() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/data/streams")
 }
 
