@@ -81,3 +81,28 @@ fn without_nulls(mut object: Value) -> Value {
     }
     object
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_fall_between_the_replies_that_they_fell_between() {
+        let transcript = json!({
+            "turns": [{ "prompt": "go", "replies": ["first", "last"] }, { "prompt": "again" }],
+            "tool_calls": [
+                { "turn": 1, "after_replies": 1, "name": "Read", "input": { "path": "a" }, "output": "A" },
+                { "turn": 2, "after_replies": 0, "name": "patch", "input": "free text" },
+            ],
+        });
+        let transcript = serde_json::from_value(transcript).unwrap();
+        let steps: Vec<_> =
+            (1..).zip(moments(&transcript)).map(|(id, one)| step(id, one)).collect();
+        let messages: Vec<_> = steps.iter().map(|step| &step["message"]).collect();
+        assert_eq!(messages, ["go", "first", "", "last", "again", ""]);
+        let (call, result) = (&steps[2]["tool_calls"][0], &steps[2]["observation"]["results"][0]);
+        assert_eq!([&call["function_name"], &result["content"]], ["Read", "A"]);
+        assert_eq!(call["tool_call_id"], result["source_call_id"]);
+        assert_eq!(steps[5]["tool_calls"][0]["arguments"], json!({ "input": "free text" }));
+    }
+}

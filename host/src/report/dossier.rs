@@ -134,6 +134,8 @@ pub(super) fn examined(check: &CheckRecord) -> String {
         Read::Listing { .. } if has_content => None,
         Read::Listing { at, folder } => Some(format!("the names in ./{folder} ({at})")),
         Read::File { at, path } => Some(format!("{path} ({at})")),
+        // That is how a check asks whether a snapshot exists.
+        Read::Changes { old, new } if old == new => None,
         Read::Changes { old, new } => Some(format!("what changed from {old} to {new}")),
         Read::Replies { turn } => Some(format!("the reply in turn {turn}")),
         Read::Document { name } => Some(format!("the `{name}` record")),

@@ -114,3 +114,18 @@ fn controls_stand_beside_their_baseline() {
     markdown.says("| s | 🟢 green 1/1, needs 1/1 | 🔴 red 0/1, needs 1/1 |");
     project.redfirst(&["report", "--format", "html"]).says("<th>muted</th>").says("id=\"t1-0-1\"");
 }
+
+#[test]
+fn the_page_quotes_the_judge_and_marks_what_it_cuts() {
+    let grades = json!([{ "text": "It counts.", "passed": true, "evidence": "I counted" }]);
+    let judge =
+        format!("[judge]\nkind = 'command'\ncommand = '''cat >/dev/null; echo '{grades}' '''");
+    let project = Project::single("echo I counted; seq 50000", "judge: [It counts.]")
+        .with("redfirst.toml", judge);
+    project.run(&[]).exits(0);
+    let page = project
+        .redfirst(&["report", "--format", "html"])
+        .says("<blockquote>I counted</blockquote>");
+    page.says("more characters)").omits("\n49999\n");
+    project.redfirst(&["show"]).says("49999");
+}

@@ -1,10 +1,10 @@
 //! What a run prints: its summary, its progress and its annotations.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::support::{Outcome, Project, hostile_project, lettered, scenario};
+use crate::support::{BINARY, Outcome, Project, hostile_project, lettered, scenario};
 
 fn closing(outcome: &Outcome) -> &str {
     outcome.stdout.lines().last().unwrap()
@@ -39,6 +39,17 @@ fn colour_is_used_only_where_it_is_wanted() {
     };
     Outcome::of(&mut forced()).exits(0).says("\x1b[32m");
     Outcome::of(forced().env("NO_COLOR", "1")).exits(0).omits("\x1b");
+}
+
+#[test]
+fn progress_is_live_on_a_terminal() {
+    let project = Project::single("sleep 0.2; echo ok", "trials: 2\nchecks: [contains: ok]");
+    let redfirst = project.command(&[]);
+    let mut terminal = Command::new("python3");
+    terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY, "run"]);
+    terminal.env_clear().envs(redfirst.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    terminal.env("TERM", "xterm").current_dir(project.root()).stdin(Stdio::null());
+    Outcome::of(&mut terminal).says("0/2").says("\x1b[2K").omits("[1/2]").says("2/2, needs 2/2");
 }
 
 #[test]
