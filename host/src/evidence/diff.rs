@@ -56,7 +56,10 @@ impl TrialEvidence {
             pushed.map(|(name, tip)| (format!("origin/{name}"), tip)).chain(branches)
         {
             if !shown.contains(&tip) && commits.iter().any(|commit| commit.id == tip) {
-                let diffs = self.diff_between(&format!("git:{base}"), &format!("git:{tip}"))?;
+                let tip_name = format!("git:{tip}");
+                let diffs = self
+                    .diff_between(&format!("git:{base}"), &tip_name)
+                    .or_else(|_| self.diff_between(BEFORE, &tip_name))?;
                 text += &format!("\\ on the branch {branch}\n{}", joined(diffs));
                 shown.push(tip);
             }

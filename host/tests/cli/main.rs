@@ -4,27 +4,47 @@
 #[cfg(target_os = "linux")]
 mod agents;
 mod ci_recipes;
+mod commands;
 mod compare;
 #[cfg(target_os = "linux")]
 mod confinement;
+#[cfg(target_os = "linux")]
+mod confinement;
+mod confinement;
+#[cfg(target_os = "linux")]
+mod confinement;
+mod git_evidence;
+mod grade;
+mod hygiene;
 mod hygiene;
 mod import;
+mod import;
 mod init;
+mod init;
+mod interruption;
 mod judge;
 #[cfg(target_os = "linux")]
 mod judge_agent;
 mod judge_api;
+mod leftovers;
 mod list;
 mod oracle_commands;
 mod oracle_docs;
+mod outcomes;
 mod plugin_languages;
 mod plugin_limits;
 mod plugin_loading;
+mod prove;
 mod report;
 mod report_page;
 mod scenario_files;
 mod scenario_mistakes;
 mod show;
+mod secrets;
+mod shards;
+mod show;
+mod store_properties;
 mod streams;
 mod summary;
 mod support;
+mod workspace;

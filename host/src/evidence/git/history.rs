@@ -27,6 +27,7 @@ const MOST_BYTES: u64 = 8 * LARGEST_OBJECT as u64;
 pub type Tracked = BTreeMap<String, (u32, ObjectId)>;
 
 pub struct History {
+    before: Snapshot,
     after: Snapshot,
     blobs: Arc<Blobs>,
     objects: Objects,
@@ -40,33 +41,15 @@ pub struct History {
 
 impl History {
     pub fn open(before: Snapshot, after: Snapshot, blobs: Arc<Blobs>) -> io::Result<Self> {
-        let mut objects = Objects::new()?;
-        let mut copied = HashSet::new();
-        // `before` has the objects that the agent's `git gc` may have pruned.
-        for (snapshot, repository) in
-            [(&after, WORKSPACE_GIT), (&after, ORIGIN), (&before, WORKSPACE_GIT), (&before, ORIGIN)]
-        {
-            for (path, _) in snapshot.at_or_below(&join(repository, "objects")) {
-                if let Some((_, inside)) = split_object_path(path)
-                    && !copied.contains(inside)
-                    && let Some(content) = read_bytes(snapshot, &blobs, path)?
-                {
-                    objects.add_file(inside, &content[..])?;
-                    copied.insert(inside.to_owned());
-                }
-            }
-        }
-        let local = Refs::read(&after, &blobs, WORKSPACE_GIT)?;
-        let origin = Refs::read(&after, &blobs, ORIGIN)?;
-        let replaced = local.iter().chain(&origin).flat_map(|refs| refs.under("refs/replace/"));
-        objects.replaced = replaced
-            .filter_map(|(old, new)| Some((ObjectId::from_hex(old.as_bytes()).ok()?, new)))
-            .collect();
+        let (local, origin) =
+            (Refs::read(&after, &blobs, WORKSPACE_GIT)?, Refs::read(&after, &blobs, ORIGIN)?);
+        let objects = objects_of(&after, &blobs, local.iter().chain(&origin))?;
         Ok(Self {
             local_before: Refs::read(&before, &blobs, WORKSPACE_GIT)?.unwrap_or_default(),
             origin_before: Refs::read(&before, &blobs, ORIGIN)?,
             snapshots: HashMap::new(),
             contents: HashMap::new(),
+            before,
             after,
             blobs,
             objects,
@@ -144,10 +127,11 @@ impl History {
         let head = local.id("HEAD");
         let at_head = head.map(|head| tracked(&reader, head)).transpose()?.unwrap_or_default();
         let origin_tips = || self.origin.iter().flat_map(Refs::tips);
-        let old_tips =
-            self.local_before.tips().chain(self.origin_before.iter().flat_map(Refs::tips));
+        let old_refs = || [&self.local_before].into_iter().chain(&self.origin_before);
+        // The agent's `git gc` may since have pruned the old history.
+        let old_objects = objects_of(&self.before, &self.blobs, old_refs())?;
         let mut seen = HashSet::new();
-        reach(&reader, old_tips, &mut seen)?;
+        reach(&old_objects.reader()?, old_refs().flat_map(Refs::tips), &mut seen)?;
         let pushed: HashSet<_> = reach(&reader, origin_tips(), &mut seen.clone())?
             .into_iter()
             .map(|one| one.id)
@@ -171,6 +155,29 @@ impl History {
             }),
         }))
     }
+}
+
+/// The objects of the workspace and origin together, since an id means the same in both.
+fn objects_of<'a>(
+    snapshot: &Snapshot,
+    blobs: &Blobs,
+    refs: impl Iterator<Item = &'a Refs>,
+) -> io::Result<Objects> {
+    let mut objects = Objects::new()?;
+    for folder in [WORKSPACE_GIT, ORIGIN].map(|repository| join(repository, "objects")) {
+        for (path, _) in snapshot.at_or_below(&folder) {
+            if let Some((_, inside)) = split_object_path(path)
+                && let Some(content) = read_bytes(snapshot, blobs, path)?
+            {
+                objects.add_file(inside, &content[..])?;
+            }
+        }
+    }
+    let replaced = refs.flat_map(|refs| refs.under("refs/replace/"));
+    objects.replaced = replaced
+        .filter_map(|(old, new)| Some((ObjectId::from_hex(old.as_bytes()).ok()?, new)))
+        .collect();
+    Ok(objects)
 }
 
 /// The commit behind any tags; None if they name something else.

@@ -1,5 +1,6 @@
 mod component;
 mod generated;
+mod inspect;
 #[cfg(target_os = "linux")]
 pub mod model;
 mod project;
@@ -9,6 +10,7 @@ mod workflow;
 
 pub use component::*;
 pub use generated::*;
+pub use inspect::*;
 pub use project::*;
 pub use stored::*;
 pub use users::*;

@@ -7,6 +7,6 @@ mod server;
 mod upstream;
 
 pub use hosts::Allowed;
-pub use request::{Parsed, parse_request};
+pub use request::{Kind, Parsed, parse_request};
 pub(super) use server::Proxy;
 pub(super) use upstream::{inherit_variables, set_variables};

@@ -1,0 +1,65 @@
+//! The repository, origin and stubs as evidence.
+
+use crate::support::Project;
+
+#[test]
+fn clean_means_what_git_status_means() {
+    let keys = "files: {a: one, .gitignore: \"*.log\\n!kept.log\\nout/\", sub/.gitignore: local}\nchecks: [git: {clean: true}, contains: nothing listed]";
+    for (agent, is_clean) in [
+        ("true", true),
+        ("touch x.log sub/local; mkdir -p out empty; touch out/kept.log", true),
+        ("echo two > a; git commit -qam two", true),
+        ("echo two > a; git stash -q", true),
+        ("touch kept.log", false),
+        ("touch local", false),
+        ("rm a", false),
+        ("chmod +x a", false),
+        ("echo two > a; git add a; printf one > a", false),
+        ("git rm -q --cached a", false),
+    ] {
+        let agent =
+            format!(r#"{agent}; [ -n "$(git status --porcelain)" ] || echo nothing listed"#);
+        let checks =
+            Project::single(&agent, keys).run(&[]).scenario("s")["trials"][0]["checks"].clone();
+        let expected = if is_clean { "pass" } else { "fail" };
+        assert_eq!([&checks[0]["outcome"], &checks[1]["outcome"]], [expected, expected], "{agent}");
+    }
+}
+
+#[test]
+fn origin_is_read_itself_not_the_workspaces_record_of_it() {
+    let keys = "origin: true\nfiles: {goal.md: one}\nchecks: [unchanged: {file: goal.md, at: origin/main}]";
+    let edit = "echo two > goal.md; git commit -qam two";
+    Project::single(edit, keys).run(&[]).exits(0);
+    let hidden_push = format!(
+        "{edit}; git push -q; git update-ref refs/remotes/origin/main HEAD~; git reset -q --hard HEAD~"
+    );
+    Project::single(&hidden_push, keys).run(&[]).exits(1);
+}
+
+#[test]
+fn origin_can_be_cloned_from_any_folder() {
+    let agent = r#"url=$(git remote get-url origin); cd "$TMPDIR"; git clone -q "$url" copy; cd copy
+        echo new > a; git add a; git commit -qm work; git push -q origin HEAD:topic"#;
+    let keys =
+        "origin: true\nchecks: [contains: {at: new-branch, file: a, text: new}, git: {commits: 1}]";
+    Project::single(agent, keys).run(&[]).exits(0);
+}
+
+#[test]
+fn a_stub_gives_its_first_matching_answer_and_only_the_agents_calls_count() {
+    let keys = r#"
+stubs:
+  gh:
+    - {args: ^pr create, stdout: "made\n"}
+    - {args: ^pr, stderr: "refused\n", exit: 4}
+steps: [gh pr create]
+checks:
+  - equals: "made\nrefused\n4\n127\n"
+  - run: gh pr create
+  - stub-called: {name: gh, args: "pr create it's a", count: 1}
+  - stub-called: {name: gh, count: 3}"#;
+    let agent =
+        r#"gh pr create "it's a"; gh pr merge 2>&1; echo $?; gh issue 2>/dev/null; echo $?"#;
+    Project::single(agent, &format!("bar: 2/2{keys}")).run(&["--jobs", "1"]).exits(0);
+}

@@ -1,0 +1,2 @@
+checks:
+  - contains: {file: fixtures/goal/goal.md, text: Ship}
