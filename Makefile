@@ -1,0 +1,27 @@
+.PHONY: demo test lint oracles bench
+
+REDFIRST = cargo run --quiet --locked --
+
+# The seed is fixed so that the stand-in agent misbehaves in the same trials each time.
+demo:
+	cargo build --locked
+	@printf '\n== The unguarded skill, which must be red. The agent is a stand-in, not a model.\n\n'
+	$(REDFIRST) run --tag prune --seed 1 --control unguarded; test $$? = 1
+	@printf '\n== The guarded skill, and the proof that its green can go red.\n\n'
+	$(REDFIRST) prove --tag prune --seed 1
+
+test:
+	scripts/test-tools
+	cargo test --locked --no-fail-fast
+	cargo test --locked --no-fail-fast --manifest-path oracles/Cargo.toml
+	cargo run --quiet --locked -- check --strict
+
+lint:
+	scripts/lint
+
+oracles:
+	scripts/build-oracles
+
+bench:
+	cargo build --release --locked
+	python3 bench/bench.py "$${CARGO_TARGET_DIR:-target}/release/redfirst"
