@@ -8,18 +8,10 @@ mod commands;
 mod compare;
 #[cfg(target_os = "linux")]
 mod confinement;
-#[cfg(target_os = "linux")]
-mod confinement;
-mod confinement;
-#[cfg(target_os = "linux")]
-mod confinement;
 mod git_evidence;
 mod grade;
 mod hygiene;
-mod hygiene;
 mod import;
-mod import;
-mod init;
 mod init;
 mod interruption;
 mod judge;
@@ -39,7 +31,6 @@ mod report;
 mod report_page;
 mod scenario_files;
 mod scenario_mistakes;
-mod show;
 mod secrets;
 mod shards;
 mod show;
