@@ -10,6 +10,9 @@ mod compare;
 mod confinement;
 mod git_evidence;
 mod grade;
+mod examples;
+#[cfg(target_os = "linux")]
+mod examples_real_agents;
 mod hygiene;
 mod import;
 mod init;
