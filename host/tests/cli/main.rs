@@ -42,3 +42,4 @@ mod streams;
 mod summary;
 mod support;
 mod workspace;
+mod manual;
