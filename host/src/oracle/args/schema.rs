@@ -1,5 +1,7 @@
 //! An oracle's schema, and complaints about arguments that point at their line.
 
+use std::collections::BTreeSet;
+
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
@@ -13,6 +15,8 @@ use crate::suite::{Node, Value as Yaml};
 
 /// The host compiles a schema outside the plugin's own limits.
 const SCHEMA_BYTES: usize = 1 << 20;
+/// It does so by recursion, through every reference.
+const SCHEMA_DEPTH: usize = 256;
 const REFERENCE: &str = "`redfirst oracle describe NAME` shows an oracle's arguments";
 
 pub struct Schema {
@@ -29,6 +33,9 @@ impl Schema {
         let text = if text.trim().is_empty() { "{}" } else { text };
         let json =
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
+        if depth_bound(&json) > SCHEMA_DEPTH {
+            return Err("it has too many definitions that refer to one another".into());
+        }
         if Shapes::new(&json).of(&[&json]).is_err() {
             return Err("it refers to itself without end, or has too many alternatives".into());
         }
@@ -44,6 +51,24 @@ impl Schema {
         }
         Ok(args)
     }
+}
+
+/// The deepest that a walk can go if it enters each reference's target once.
+fn depth_bound(schema: &Value) -> usize {
+    fn depth<'a>(value: &'a Value, targets: &mut BTreeSet<&'a str>) -> usize {
+        let references = ["$ref", "$dynamicRef", "$recursiveRef"];
+        targets.extend(references.iter().filter_map(|keyword| value[keyword].as_str()));
+        let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+        let children = value.as_array().into_iter().flatten().chain(fields);
+        children.map(|child| 1 + depth(child, targets)).max().unwrap_or(0)
+    }
+    let mut targets = BTreeSet::new();
+    let whole = depth(schema, &mut targets);
+    let of_target = |target: &str| {
+        let found = target.strip_prefix('#').and_then(|pointer| schema.pointer(pointer));
+        found.map_or(whole, |found| depth(found, &mut BTreeSet::new()).max(1))
+    };
+    whole + targets.into_iter().take(SCHEMA_DEPTH).map(of_target).sum::<usize>()
 }
 
 /// An error from `prepare`. One that starts with "`KEY`: " is about that key.

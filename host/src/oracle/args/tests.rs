@@ -173,3 +173,15 @@ fn a_schema_without_end_is_refused() {
     assert!(read_as(Origin::ThirdParty, &nested, json!("x")).is_err());
     assert_eq!(read_as(Origin::ThirdParty, &nested, json!([[]])), Ok(json!([[]])));
 }
+
+#[test]
+fn a_chain_of_references_cannot_overflow_the_hosts_stack() {
+    let chain = |links: usize| {
+        let link = |at| (format!("{at}"), json!({"not": {"$ref": format!("#/$defs/{}", at + 1)}}));
+        let mut definitions: serde_json::Map<_, _> = (0..links).map(link).collect();
+        definitions.insert(links.to_string(), json!({}));
+        json!({"$ref": "#/$defs/0", "$defs": definitions})
+    };
+    assert_eq!(read_as(Origin::ThirdParty, &chain(120), json!({})), Ok(json!({})));
+    assert!(Schema::new(&chain(15_000).to_string(), Origin::ThirdParty).is_err());
+}
