@@ -1,0 +1,42 @@
+# This repository's own static checks. `make test` runs them.
+tags: own
+cases:
+  - id: own-links
+    checks:
+      - links: [README.md, docs/*.md]
+        chafe: Pages and headings get renamed.
+      - references: {file: [README.md, docs/*.md, Makefile, .ci/run], pattern: '\b(scripts/[a-z-]+)', to: $1}
+        chafe: The docs name scripts in running text, where no link checker looks.
+
+  - id: own-agent-versions
+    checks:
+      - name: Claude Code's version
+        identical:
+          of:
+            - {file: scripts/install-agents, capture: 'claude-code@([\d.]+\d)'}
+            - {file: ci/github/weekly.yml, capture: 'claude-code@([\d.]+\d)'}
+            - {file: README.md, capture: 'Claude Code (\d[\d.]+\d)'}
+            - {file: docs/agents.md, capture: 'Claude Code (\d[\d.]+\d)'}
+        chafe: The docs must name the version that the tests really drive.
+      - name: Codex's version
+        identical:
+          of:
+            - {file: scripts/install-agents, capture: 'codex@([\d.]+\d)'}
+            - {file: README.md, capture: 'Codex (\d[\d.]+\d)'}
+            - {file: docs/agents.md, capture: 'Codex (\d[\d.]+\d)'}
+        chafe: The same.
+
+  - id: own-toolchain-versions
+    checks:
+      - name: the Rust that builds the host
+        identical:
+          of:
+            - {file: host/Cargo.toml, capture: 'rust-version = "(.+)"'}
+            - {file: README.md, capture: 'with Rust (\d+\.\d+)'}
+        chafe: The README is where a new user learns it.
+      - name: the Rust that builds the oracles
+        census:
+          text: 1.96.0
+          files: [docs/development.md, scripts/check-macos, scripts/wasm-toolchain]
+          within: [README.md, docs, scripts]
+        chafe: The built-ins are reproducible only with one compiler.
