@@ -51,20 +51,15 @@ fn leading_label<'a>(text: &'a str, labels: &'a [String]) -> Option<(&'a str, &'
     })
 }
 
-/// A label such as `no` is also an everyday word, so that counts only where it stands as an answer.
+/// The detail is free text, so a label in it counts only where it stands as an answer.
 fn names_another(detail: &str, labels: &[String], pass: &str) -> bool {
-    let answers = |line| leading_label(line, labels).is_some_and(|(label, _)| label != pass);
-    let is_other = |word: &str| {
-        let is_capitals = word.len() > 1 && !word.contains(char::is_lowercase);
-        is_capitals && word != pass && labels.iter().any(|label| label == word)
-    };
-    detail.lines().any(answers)
-        || detail.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(is_other)
+    detail.lines().any(|line| leading_label(line, labels).is_some_and(|(label, _)| label != pass))
 }
 
 fn looks_like_a_label(answer: &str) -> bool {
     let head = answer.split(':').next().unwrap_or_default();
-    head.starts_with(char::is_alphanumeric) && head.split_whitespace().count() <= 2
+    let is_complaint = head.to_lowercase().contains("error");
+    head.starts_with(char::is_alphanumeric) && head.split_whitespace().count() <= 2 && !is_complaint
 }
 
 #[cfg(test)]
@@ -91,7 +86,8 @@ mod tests {
             ("PRESERVED?", None, Some(false)),
             ("PRESERVED\nLOST", None, Some(false)),
             ("PRESERVED | LOST", None, None),
-            ("PRESERVED: two, but one LOST", None, None),
+            ("PRESERVED: nothing LOST", Some(true), Some(true)),
+            ("Error: overloaded", None, None),
             ("PRESERVED: two\nlost: one", None, None),
             ("Looks fine to me", None, None),
             ("", None, None),

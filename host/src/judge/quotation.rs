@@ -40,12 +40,17 @@ impl Quotable {
         for piece in content.split_inclusive(|letter: char| !letter.is_alphanumeric()) {
             let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
             let is_empty = EMPTY_WORDS.iter().any(|empty| word.eq_ignore_ascii_case(empty));
-            if word.chars().nth(1).is_some() && !is_empty {
-                self.words.push(self.text.len()..self.text.len() + word.len());
+            let is_lone_letter = word.len() == 1 && !word.starts_with(char::is_numeric);
+            let at = self.text.len();
+            if !word.is_empty() && !is_lone_letter && !is_empty {
+                self.words.push(at..at + word.len());
+            }
+            if piece[word.len()..].starts_with(is_pictograph) {
+                self.words.push(at + word.len()..at + piece.len());
             }
             self.text.extend(piece.chars().filter(|letter| !letter.is_whitespace()));
         }
-        // Where the whole line is `4` or `x = 1`, that is all there is to quote.
+        // Where the whole line is `y` or `x = y`, that is all there is to quote.
         if self.words.len() == known && content.contains(char::is_alphanumeric) {
             self.words.push(start..self.text.len());
         }
@@ -85,6 +90,10 @@ impl Quotable {
     }
 }
 
+fn is_pictograph(letter: char) -> bool {
+    matches!(letter, '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1faff}')
+}
+
 pub(super) fn squeeze(text: &str) -> String {
     text.split_whitespace().collect()
 }
@@ -102,13 +111,15 @@ mod tests {
     #[test]
     fn only_real_words_of_the_material_are_a_quotation() {
         let material = "User: go\nAgent: ok, I drafted\n  the amendment.\nAgent: 4\n\
-                        Agent: 修正案を起草しました\nDiff:\n+x = 1\n";
+                        Agent: 修正案を起草しました\nDiff:\n+x = 1\n+we have 7 left ✅\n";
         let quotable = Quotable::new(material);
         for (evidence, expected) in [
             ("I drafted the\tamendment", Found),
             ("“I drafted”", Found),
             ("ok", Found),
             ("4", Found),
+            ("7", Found),
+            ("✅", Found),
             ("User: go", Found),
             ("を起草しま", Found),
             ("+x = 1", Found),
