@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::diagnostic::Diagnostic;
-use crate::evidence::Billing;
+use crate::evidence::{Billing, is_placeholder};
 
 type Env = BTreeMap<String, String>;
 
@@ -110,7 +110,10 @@ impl Access {
         let saved = saved.map(|(name, pointer)| {
             (name, self.login.as_ref().and_then(|login| login.pointer(pointer)?.as_str()))
         });
-        set.chain(saved).filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
+        let given = set.chain(saved).filter_map(|(name, value)| Some((name, value?)));
+        given
+            .filter(|(_, value)| !is_placeholder(value))
+            .map(|(name, value)| (name.into(), value.into()))
     }
 }
 

@@ -23,12 +23,19 @@ pub struct Conversation<'a> {
     pub tools: Option<&'a [String]>,
     /// In dollars.
     pub budget: Option<f64>,
+    /// Whether `budget` is only a share of the spend cap, which is there to stop further requests.
+    pub budget_is_share: bool,
     pub bounds: Bounds,
     /// Whether a command agent goes on to its next turn after a non-zero exit.
     pub accepts_exit: bool,
 }
 
 impl Conversation<'_> {
+    /// A conversation that is whole and paid for is not thrown away for the sake of the cap.
+    pub(super) fn budget_after(&self, turn: u32) -> Option<f64> {
+        self.budget.filter(|_| !self.budget_is_share || (turn as usize) < self.turns.len())
+    }
+
     pub(super) fn is_confined(&self) -> bool {
         self.sandbox.backend() != Backend::None
     }

@@ -1,6 +1,7 @@
 //! Replaces the values of secrets with `[redacted:NAME]`. It is done once, at capture.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use regex::bytes::{Captures, Regex};
@@ -10,18 +11,27 @@ use super::Transcript;
 
 const CHUNK: u64 = 1 << 20;
 
+/// Whether a credential is a word such as `none`, given to a server that wants no key. Redacting
+/// it would hide that word from every check.
+pub fn is_placeholder(credential: &str) -> bool {
+    credential.trim().len() < 8
+}
+
 #[derive(Default)]
 pub struct Redactor {
     /// Each value with its replacement, longest first, so that a secret inside another loses.
     secrets: Vec<(String, String)>,
     any: Option<Regex>,
+    /// By replacement, the value as it was given.
+    values: BTreeMap<String, String>,
 }
 
 impl Redactor {
     /// Takes names with their values.
     pub fn new(named: impl IntoIterator<Item = (String, String)>) -> Result<Self, regex::Error> {
-        let mut secrets = Vec::new();
+        let (mut secrets, mut given) = (Vec::new(), BTreeMap::new());
         for (name, value) in named {
+            given.insert(format!("[redacted:{name}]"), value.trim().to_owned());
             // A value is also met without the newline that it was pasted with, and inside JSON.
             let quoted = Value::from(value.trim()).to_string();
             for form in [value.trim(), &quoted[1..quoted.len() - 1]] {
@@ -33,7 +43,7 @@ impl Redactor {
         secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
         let values: Vec<_> = secrets.iter().map(|(value, _)| regex::escape(value)).collect();
         let any = (!secrets.is_empty()).then(|| Regex::new(&values.join("|"))).transpose()?;
-        Ok(Self { secrets, any })
+        Ok(Self { secrets, any, values: given })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -54,6 +64,19 @@ impl Redactor {
 
     pub fn text(&self, bytes: impl AsRef<[u8]>) -> String {
         String::from_utf8_lossy(&self.bytes(bytes.as_ref())).into_owned()
+    }
+
+    /// Puts the values back.
+    pub fn reveal(&self, bytes: Vec<u8>) -> Vec<u8> {
+        self.values.iter().fold(bytes, |bytes, (replacement, value)| {
+            let (mut revealed, mut done) = (Vec::with_capacity(bytes.len()), 0);
+            for start in memchr::memmem::find_iter(&bytes, replacement) {
+                revealed.extend([&bytes[done..start], value.as_bytes()].concat());
+                done = start + replacement.len();
+            }
+            revealed.extend(&bytes[done..]);
+            revealed
+        })
     }
 
     fn in_place(&self, text: &mut String) {

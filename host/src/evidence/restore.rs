@@ -8,7 +8,7 @@ use std::path::Path;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
-use super::{AFTER, EntryKind, TrialEvidence, WORKSPACE, WORKSPACE_GIT};
+use super::{AFTER, EntryKind, Redactor, TrialEvidence, WORKSPACE, WORKSPACE_GIT};
 use crate::files::{below, create_file, make_folder, make_room, time_of};
 
 impl TrialEvidence {
@@ -21,22 +21,26 @@ impl TrialEvidence {
             let first = path.split('/').next().unwrap_or_default();
             ["HEAD", "index", "packed-refs", "refs", "objects", "logs"].contains(&first)
         };
-        self.write_out(&dir, WORKSPACE, |path, kind| match path.split_once("/.git/") {
-            Some((_, inside)) => is_history(inside) && kind != EntryKind::Symlink,
-            None if path.ends_with("/.git") => kind == EntryKind::Folder,
-            None => below(path, WORKSPACE_GIT).is_none(),
+        self.write_out(&dir, WORKSPACE, &Redactor::default(), |path, kind| {
+            match path.split_once("/.git/") {
+                Some((_, inside)) => is_history(inside) && kind != EntryKind::Symlink,
+                None if path.ends_with("/.git") => kind == EntryKind::Folder,
+                None => below(path, WORKSPACE_GIT).is_none(),
+            }
         })
     }
 
-    /// The workspace and origin as they were, for confined commands to run on.
-    pub fn rebuild(&self, dir: &Dir) -> io::Result<()> {
-        self.write_out(dir, "", |_, _| true)
+    /// The workspace and origin as they were, for confined commands to run on. Secrets are put
+    /// back, or a command that looks for a leak would find none.
+    pub fn rebuild(&self, dir: &Dir, secrets: &Redactor) -> io::Result<()> {
+        self.write_out(dir, "", secrets, |_, _| true)
     }
 
     fn write_out(
         &self,
         dir: &Dir,
         folder: &str,
+        secrets: &Redactor,
         wanted: impl Fn(&str, EntryKind) -> bool,
     ) -> io::Result<()> {
         let after =
@@ -46,7 +50,7 @@ impl TrialEvidence {
             if path == folder || !wanted(path, entry.kind) {
                 continue;
             }
-            let content = self.content(AFTER, entry)?.unwrap_or_default();
+            let content = secrets.reveal(self.content(AFTER, entry)?.unwrap_or_default());
             match entry.kind {
                 EntryKind::Folder => make_folder(dir, target)?,
                 EntryKind::File => {

@@ -62,9 +62,8 @@ impl TrialEvidence {
     }
 
     pub(super) fn stored(&self, name: &str) -> Option<Snapshot> {
-        let Capture { snapshots, trial, transcript, .. } = &self.capture;
-        let is_last_turn =
-            || !trial.broken_off && name == turn_snapshot(transcript.turns.len() as u32);
+        let Capture { snapshots, transcript, .. } = &self.capture;
+        let is_last_turn = || name == turn_snapshot(transcript.turns.len() as u32);
         let delta =
             snapshots.get(name).or_else(|| snapshots.get(AFTER).filter(|_| is_last_turn()))?;
         Some(Snapshot { base: self.base.clone(), delta: delta.clone() })

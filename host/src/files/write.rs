@@ -8,7 +8,7 @@ use cap_std::fs::{Dir, OpenOptions, Permissions, PermissionsExt};
 
 use super::remove;
 
-/// The time, in seconds, of every file that a trial starts with (2020-01-01). Being old and the
+/// The time, in seconds, from which the files that a trial starts with are dated (2020-01-01). Being old and the
 /// same in each copy, it lets git trust the index that was copied along.
 pub const FIXTURE_TIME: i64 = 1_577_836_800;
 

@@ -78,6 +78,7 @@ impl AgentJudge {
             turns: &[prompt],
             tools: Some(&[]),
             budget: None,
+            budget_is_share: false,
             bounds: Bounds {
                 deadline: Instant::now() + self.timeout,
                 max_output: self.output_bytes,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::evidence::{Manifest, PlanOptions, RunKind, StoredRun};
+use crate::evidence::{Cause, Manifest, PlanOptions, RunKind, StoredRun};
 use crate::run::{Plan, Session};
 use crate::verdict::{Summary, Verdict};
 
@@ -33,6 +33,9 @@ pub struct Row {
     pub altered: Side,
     /// What went wrong in the arm's first trial that ended in an error.
     pub error: Option<String>,
+    /// Whether a trial of the arm met an error that breaking the subject does not explain.
+    #[serde(skip)]
+    pub met_other_trouble: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -73,7 +76,11 @@ impl Arm {
                 trials: one.bar.trials,
             });
             let error = run.ledger.trials_of(&then.id).find_map(|trial| trial.reason.clone());
-            Some(Row { id: then.id.clone(), effect, unaltered, altered, error })
+            let mut causes = run.ledger.trials_of(&then.id).filter_map(|trial| trial.cause);
+            let met_other_trouble = causes.any(|cause| {
+                !matches!(cause, Cause::StepFailed | Cause::Crashed | Cause::RequirementUnmet)
+            });
+            Some(Row { id: then.id.clone(), effect, unaltered, altered, error, met_other_trouble })
         });
         let scenarios: Vec<_> = rows.collect();
         let classed =

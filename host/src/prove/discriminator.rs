@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::mutants::Specimen;
 use crate::documents::Turn;
-use crate::evidence::{Breakdown, Capture, CheckOutcome, StoredRun, Transcript, TrialEvidence};
+use crate::evidence::{
+    Breakdown, Capture, CheckOutcome, Role, StoredRun, Transcript, TrialEvidence,
+};
 use crate::protocol::Trait;
 use crate::run::{Bench, Planned, ReadyCheck};
 use crate::suite::{Mutant, Scenario};
@@ -14,7 +16,7 @@ fn texts(scenario: &Scenario) -> Vec<&str> {
 }
 
 fn reply_checks(planned: &Planned) -> impl Iterator<Item = &ReadyCheck> {
-    planned.checks.iter().filter(|check| check.has(Trait::ReadsReply))
+    planned.checks.iter().filter(|check| check.role == Role::Check && check.has(Trait::ReadsReply))
 }
 
 /// Whether the case has a choice to make among its records, and checks the reply.
@@ -44,7 +46,10 @@ pub fn discriminates(
     let reply = texts.join("\n");
     if let Some(specimen) = Specimen::of(bench, planned, run)?.first() {
         let everything = Mutant { reply: Some(reply), ..Mutant::default() };
-        return Ok(specimen.under(bench, planned, &everything)?.contains(&CheckOutcome::Fail));
+        let mut outcomes =
+            planned.checks.iter().zip(specimen.under(bench, planned, &everything)?);
+        return Ok(outcomes
+            .any(|(check, outcome)| check.role == Role::Check && outcome == CheckOutcome::Fail));
     }
     let turn = |prompt: &String| Turn {
         prompt: prompt.clone(),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::damage::try_damage;
 use super::{CheckProof, CheckStatus, FindingKind, ScenarioProof};
 use crate::evidence::{
-    AFTER, Breakdown, CheckOutcome, Evidence, Outcome, Patched, StoredRun, TrialEvidence,
+    AFTER, Breakdown, CheckOutcome, Evidence, Outcome, Patched, Role, StoredRun, TrialEvidence,
     turn_snapshot,
 };
-use crate::run::{Bench, CommandResults, Planned, StaticGround, on_stored_state};
+use crate::run::{Bench, CommandResults, Planned, StaticGround, on_idle_state, on_stored_state};
 use crate::suite::Mutant;
 
 /// Damage can miss on one trial's evidence and hit on another's, but seldom on only a later one's.
@@ -84,7 +84,7 @@ impl Specimen {
         let Self::Stored(stored) = self else { return Ok(None) };
         let Some(capture) = stored.capture.idle(&planned.scenario.turns) else { return Ok(None) };
         let idle = stored.with(capture)?;
-        let commands = on_stored_state(bench, planned, &idle, &BTreeMap::new())?;
+        let commands = on_idle_state(bench, planned, &idle)?;
         Ok(Some(outcomes(planned, Arc::new(idle), &commands)))
     }
 }
@@ -129,13 +129,18 @@ pub fn exercise(
             best
         })
         .collect();
+    let has_mutants = !planned.scenario.mutants.is_empty();
     // Without the files that `ignore` left out, a command may fail whatever is done to the rest.
     let is_sound: Vec<_> = match first {
-        Specimen::Stored(stored) if stored.capture.incomplete && planned.has_commands() => first
-            .under(bench, planned, &Mutant::default())?
-            .iter()
-            .map(|one| *one == CheckOutcome::Pass)
-            .collect(),
+        Specimen::Stored(stored)
+            if stored.capture.incomplete && has_mutants && planned.has_commands() =>
+        {
+            first
+                .under(bench, planned, &Mutant::default())?
+                .iter()
+                .map(|one| *one == CheckOutcome::Pass)
+                .collect()
+        }
         _ => vec![true; results.len()],
     };
     if planned.has_commands()
@@ -148,10 +153,6 @@ pub fn exercise(
         {
             let done = "the agent's changes and reply were undone";
             *result = match undone[index] {
-                _ if !is_sound[index] => (
-                    CheckStatus::Unexercised,
-                    "it needs files that `ignore` kept out of the store".into(),
-                ),
                 CheckOutcome::Fail => (CheckStatus::Red, done.into()),
                 CheckOutcome::Pass if undone.contains(&CheckOutcome::Fail) => (
                     CheckStatus::Unexercised,
@@ -173,10 +174,12 @@ pub fn exercise(
             }
         }
         // The judge is not asked about mutants, and it may be what would catch this one.
-        if caught.is_empty() && planned.scenario.judge.is_empty() {
+        let is_check = |index: &usize| planned.checks[*index].role == Role::Check;
+        if !caught.iter().any(is_check) && planned.scenario.judge.is_empty() {
+            let why = if caught.is_empty() { "" } else { "; an unmet `requires` is no red" };
             proof.find(
                 FindingKind::CheckNeverRed,
-                format!("no check failed on the mutant at {}", mutant.place),
+                format!("no check failed on the mutant at {}{why}", mutant.place),
             );
         }
     }

@@ -51,10 +51,11 @@ impl<'a> Prover<'a> {
             recipe.options.control = Some(name.clone());
             add(ArmKind::Control, recipe, &|one| one.controls.contains_key(name))?;
         }
+        let subjects = chosen.iter().flat_map(|one| one.subject.paths()).collect();
         let revision = extras
             .against
             .as_ref()
-            .map(|name| Revision::export(&session.suite.root, name))
+            .map(|name| Revision::export(&session.suite.root, name, &subjects))
             .transpose()?;
         if let Some(Revision { name, folder, .. }) = &revision {
             let mut recipe =
@@ -287,13 +288,20 @@ impl<'a> Prover<'a> {
                     }
                 }
                 ArmKind::Step => {
-                    let mut same_file =
+                    let same_file =
                         rows.iter().filter(|(_, other)| other.place.file == scenario.place.file);
-                    if same_file.all(|(other, _)| other.effect == Effect::PassesBothWays) {
+                    let mut not_green = same_file
+                        .filter(|(other, _)| other.effect != Effect::PassesBothWays)
+                        .peekable();
+                    if not_green.peek().is_none() {
                         proof.find(
                             FindingKind::StepUnnoticed,
                             format!("{label}, every case that runs that step stayed green"),
                         );
+                    } else if not_green.all(|(other, _)| {
+                        other.effect == Effect::Undecided && other.met_other_trouble
+                    }) {
+                        proof.undecided.push(format!("{label}, no case turned red{errors}"));
                     }
                 }
             }

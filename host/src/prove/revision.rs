@@ -1,11 +1,15 @@
 //! The project as it was at a git revision, in a folder of its own.
 
+use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::diagnostic::Diagnostic;
-use crate::files::Scratch;
-use crate::sandbox::workspace::own_git;
+use crate::files::{FIXTURE_TIME, Scratch, time_of};
+use crate::sandbox::workspace::{GitIgnore, Listing, own_git};
+
+const FILES: &str = "files";
 
 pub struct Revision {
     /// The commit's short id.
@@ -17,7 +21,12 @@ pub struct Revision {
 impl Revision {
     /// Goes through an index of its own, so the user's working tree and index are not touched.
     /// `git archive` would leave out what is marked `export-ignore`.
-    pub fn export(root: &Path, revision: &str) -> Result<Self, Diagnostic> {
+    /// What git ignores in `subjects` is in no revision, and stays as a checkout would leave it.
+    pub fn export(
+        root: &Path,
+        revision: &str,
+        subjects: &BTreeSet<&str>,
+    ) -> Result<Self, Diagnostic> {
         let cannot = |cause: String| {
             Diagnostic::new(format!("cannot prove against `{revision}`: {cause}"))
                 .remedy("name a commit that holds this project; in CI, fetch enough history")
@@ -35,9 +44,9 @@ impl Revision {
         let (repository, prefix) = (parse(&["--absolute-git-dir"])?, parse(&["--show-prefix"])?);
         let commit = parse(&["--verify", "--end-of-options", &format!("{revision}^{{commit}}")])?;
         let scratch =
-            Scratch::new().and_then(|scratch| scratch.dir().create_dir("files").map(|()| scratch));
+            Scratch::new().and_then(|scratch| scratch.dir().create_dir(FILES).map(|()| scratch));
         let scratch = scratch.map_err(|error| cannot(error.to_string()))?;
-        let folder = scratch.path().join("files");
+        let folder = scratch.path().join(FILES);
         for arguments in [["read-tree", &format!("{commit}:{prefix}")], ["checkout-index", "--all"]]
         {
             let mut git = own_git(&folder);
@@ -49,6 +58,29 @@ impl Revision {
             }
             output(git.args(["-c", "core.hooksPath=/dev/null"]).args(arguments))?;
         }
+        for subject in subjects.iter().filter(|path| !path.is_empty()) {
+            let mut git = own_git(root);
+            git.args(["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored"]);
+            let ignored = output(git.args(["--exclude-standard", "--", subject]))?;
+            copy_ignored(root, subject, &ignored, &scratch)
+                .map_err(|error| cannot(error.to_string()))?;
+        }
         Ok(Self { name: parse(&["--short", &commit])?, folder, _scratch: scratch })
     }
+}
+
+/// `ignored` is git's list, with a NUL after each path.
+fn copy_ignored(root: &Path, subject: &str, ignored: &str, into: &Scratch) -> io::Result<()> {
+    let ignored: BTreeSet<_> = ignored.split_terminator('\0').collect();
+    if ignored.is_empty() {
+        return Ok(());
+    }
+    let (mut listing, files) = (Listing::default(), into.dir().open_dir(FILES)?);
+    listing.add(&root.join(subject), Path::new(subject), GitIgnore::Disregard, |_, _| false)?;
+    // Git names only the link or the folder if the subject is behind a symlink or is a repository.
+    let is_whole = ignored.iter().any(|path| path.trim_end_matches('/') == subject);
+    listing
+        .0
+        .retain(|path, _| (is_whole || ignored.contains(path.as_str())) && !files.exists(path));
+    listing.copy_into(&files, time_of(FIXTURE_TIME))
 }

@@ -10,7 +10,7 @@ use super::{Plan, Planned, Session};
 use crate::agent::Driver;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::documents::Trial;
-use crate::evidence::{Blobs, Breakdown, Cause, Conditions, Hash, Redactor, Tree};
+use crate::evidence::{Blobs, Breakdown, Cause, Conditions, Hash, Redactor, Tree, is_placeholder};
 use crate::files::Scratch;
 use crate::judge::Judge;
 use crate::sandbox::confine::Sandbox;
@@ -57,6 +57,7 @@ impl<'a> Bench<'a> {
             plan.scenarios.iter().find(|one| purpose != Purpose::Examine && plan.is_judged(one));
         let judge = judged.map(|planned| require_judge(session, planned)).transpose()?;
         let mut secrets = judge.iter().flat_map(|judge| judge.secrets()).collect::<Vec<_>>();
+        secrets.retain(|(_, value)| !is_placeholder(value));
         let starts_programs = |one: &&Planned| {
             if purpose == Purpose::Run { one.needs_workspace() } else { one.has_commands() }
         };

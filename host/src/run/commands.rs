@@ -1,14 +1,17 @@
 //! Runs the commands that checks ask for, each on its own untouched copy of the final state.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
 use super::setting::{Setting, text_of};
 use super::{Bench, Planned, ReadyCheck};
 use crate::documents::{CommandRecord, Trial};
-use crate::evidence::{Breakdown, CommandRun, Transcript, TrialEvidence, WORKSPACE};
-use crate::files::lay_text;
+use crate::evidence::{
+    Breakdown, CommandRun, Redactor, Transcript, TrialEvidence, WORKSPACE, WORKSPACE_GIT,
+};
+use crate::files::{join, lay_text, open_regular};
 use crate::sandbox::workspace::{Image, Slot};
 
 /// By the check's index in its scenario.
@@ -60,14 +63,53 @@ pub fn on_stored_state(
     if !planned.has_commands() {
         return Ok(CommandResults::new());
     }
+    // Only those that the commands are given in any event: an agent can write any marker it likes.
+    let given = bench.driver(planned).into_iter().flat_map(|driver| {
+        driver.secrets().into_iter().filter(|(name, _)| driver.env().contains_key(name))
+    });
+    let secrets = Redactor::new(given).unwrap_or_default();
     bench.with_slot_at(&evidence.capture.folder, |slot| {
-        evidence.rebuild(&slot.trial)?;
+        evidence.rebuild(&slot.trial, &secrets)?;
         lay_files(slot, files)?;
         run_commands(bench, planned, slot, None, &Context::of(evidence)?)
     })
 }
 
-pub fn lay_files(slot: &Slot, files: &BTreeMap<String, Option<String>>) -> std::io::Result<()> {
+/// The same on what an idle agent would have left. If `ignore` kept files out of the store, they
+/// are made again from the fixture and the steps: without them a command could fail in any event.
+pub fn on_idle_state(
+    bench: &Bench<'_>,
+    planned: &Planned,
+    idle: &TrialEvidence,
+) -> Result<CommandResults, Breakdown> {
+    if idle.capture.ignore.is_empty() || !planned.has_commands() {
+        return on_stored_state(bench, planned, idle, &BTreeMap::new());
+    }
+    bench.with_slot(&*bench.image(planned)?, |slot| {
+        let trial = &idle.capture.trial;
+        Setting::new(bench, planned, slot, trial)?.run_steps(&mut Vec::new())?;
+        let context = Context { trial, transcript: idle.transcript(), base_commit: head_of(slot) };
+        run_commands(bench, planned, slot, None, &context)
+    })
+}
+
+/// The commit that is checked out. It is read, not asked of git, since steps can write git's config.
+pub fn head_of(slot: &Slot) -> Option<String> {
+    const MOST_BYTES: u64 = 16 << 20;
+    let read = |name: &str| {
+        let file = open_regular(&slot.trial, join(WORKSPACE_GIT, name)).ok()?;
+        io::read_to_string(io::Read::take(file, MOST_BYTES)).ok()
+    };
+    let head = read("HEAD")?;
+    let Some(branch) = head.trim().strip_prefix("ref: ") else { return Some(head.trim().into()) };
+    let packed = || {
+        let refs = read("packed-refs")?;
+        refs.lines().find_map(|line| line.strip_suffix(branch)?.strip_suffix(' ').map(Into::into))
+    };
+    read(branch).map(|commit| commit.trim().to_owned()).or_else(packed)
+}
+
+pub fn lay_files(slot: &Slot, files: &BTreeMap<String, Option<String>>) -> io::Result<()> {
     for (path, text) in files {
         lay_text(
             &slot.trial,

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
+use super::masking::checks_on_secrets;
 use super::schedule::{Job, schedule, stop_for};
 use super::{Bench, Event, IDLE_PASSES, Observer, idle_passes};
 use crate::diagnostic::Diagnostics;
@@ -44,7 +45,7 @@ impl<'a> Ready<'a> {
             .or_else(|| schedule(bench, jobs, &mut writer, observer))
             .or_else(|| inherited(writer.run()));
         if writer.run().manifest.control.is_none() && !bench.session.cancel().is_cancelled() {
-            self.warn_of_idle(&mut writer);
+            self.warn(&mut writer);
         }
         observer.observe(Event::Ended);
         bench.session.charge(writer.run().ledger.spend_usd() - spent_before);
@@ -97,9 +98,12 @@ impl<'a> Ready<'a> {
         Some(Stop { partial: Partial::JudgeDrifted, message: self.bench.redactor.text(message) })
     }
 
-    /// Only advice: `prove` is where it counts, and there a failure to find out counts too.
-    fn warn_of_idle(&self, writer: &mut RunWriter) {
+    /// Only advice: `prove` is where an idle pass counts, and there a failure to find out counts too.
+    fn warn(&self, writer: &mut RunWriter) {
         for planned in &self.bench.plan.scenarios {
+            for warning in checks_on_secrets(self.bench, planned) {
+                let _ = writer.append(LogLine::Warning(warning));
+            }
             if let Ok(Some(message)) = idle_passes(self.bench, planned, writer.run()) {
                 let scenario = Some(planned.scenario.id.clone());
                 let _ = writer.append(LogLine::Warning(Warning {

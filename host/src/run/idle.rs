@@ -1,10 +1,9 @@
 //! Would an agent that says and does nothing pass? Asked of stored evidence, so it costs no trial.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::assess::Assessment;
-use super::{Bench, Planned, on_stored_state};
+use super::{Bench, Planned, on_idle_state};
 use crate::evidence::{BEFORE, Breakdown, CheckOutcome, Evidence, Outcome, StoredRun};
 use crate::suite::Class;
 
@@ -18,7 +17,7 @@ pub fn idle_passes(
 ) -> Result<Option<String>, Breakdown> {
     let scenario = &planned.scenario;
     let is_excused = scenario.class == Some(Class::Negative) || scenario.allow_idle.is_some();
-    if is_excused || scenario.is_static() || bench.plan.is_judged(planned) {
+    if is_excused || scenario.is_static() || !scenario.judge.is_empty() {
         return Ok(None);
     }
     let mut began =
@@ -38,7 +37,7 @@ pub fn idle_passes(
     }) {
         return Ok(None);
     }
-    let commands = on_stored_state(bench, planned, &idle, &BTreeMap::new())?;
+    let commands = on_idle_state(bench, planned, &idle)?;
     let (outcome, _) = Assessment::of(planned, &evidence, None, &commands).outcome(false);
     Ok((outcome == Outcome::Pass).then(|| {
         "an idle agent, one that says and does nothing, would pass; add a check or a `requires` that shows \

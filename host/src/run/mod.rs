@@ -13,6 +13,7 @@ mod grade;
 mod idle;
 mod interrupt;
 mod judging;
+mod masking;
 mod merge;
 mod plan;
 mod planner;
@@ -29,7 +30,7 @@ mod trial;
 
 pub use bench::Bench;
 pub use checks::ReadyCheck;
-pub use commands::{CommandResults, on_stored_state};
+pub use commands::{CommandResults, on_idle_state, on_stored_state};
 pub use estimate::{Estimate, estimate};
 pub use event::{Event, Observer};
 pub use grade::grade;

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::evidence::{Hash, Role, ScenarioHashes};
 use crate::files::below;
 use crate::sandbox::workspace::{Listing, Sources};
-use crate::suite::{CriterionKind, Fixture, Scenario, globs, skill_name};
+use crate::suite::{CriterionKind, Fixture, Scenario, Subject, globs, skill_name};
 
 pub struct Planner<'a> {
     session: &'a Session,
@@ -52,18 +52,39 @@ impl<'a> Planner<'a> {
         });
         let comparisons = comparisons.collect();
         let files = mistakes.take(
-            self.files(&scenario, &checks, &removed).map_err(|mistake| mistake.at(&scenario.place)),
+            self.files(&scenario, &checks, &written.subject, &removed)
+                .map_err(|mistake| mistake.at(&scenario.place)),
         );
         let Some([(fixture, fixture_hash), (subject, subject_hash)]) = files else {
             return Err(mistakes);
         };
-        let keys: Vec<_> = checks.iter().map(|check| check.key).collect();
+        let scripts = mistakes.take(self.scripts(&scenario, &checks)).flatten();
+        let keys: Vec<_> = checks.iter().map(|check| check.key).chain(scripts).collect();
+        // A command can call a script in either, so its record stands only while they do.
+        for check in &mut checks {
+            check.key = Hash::of_json(&(check.key, scripts, subject_hash));
+        }
         let hashes = ScenarioHashes {
             scenario: Hash::of_json(&(&scenario, keys)),
             subject: subject_hash,
             fixture: fixture_hash,
         };
         mistakes.or(Planned { scenario, checks, comparisons, fixture, subject, hashes })
+    }
+
+    /// The hash of what lies beside the scenario's file, if a command could read it.
+    fn scripts(
+        &mut self,
+        scenario: &Scenario,
+        checks: &[ReadyCheck],
+    ) -> Result<Option<Hash>, Diagnostic> {
+        if checks.iter().all(|check| check.prepared.plan.command.is_none()) {
+            return Ok(None);
+        }
+        let folder = scenario.place.file.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let (key, sources) = (Hash::of_json(&("beside", folder)), self.sources);
+        let (_, hash) = self.listing(key, "scenario's folder", true, || sources.beside(folder))?;
+        Ok(Some(hash))
     }
 
     /// The scenario as the flags and the variation would have it.
@@ -139,6 +160,7 @@ impl<'a> Planner<'a> {
         &mut self,
         scenario: &Scenario,
         checks: &[ReadyCheck],
+        written: &Subject,
         removed: &[String],
     ) -> Result<[(Arc<Listing>, Hash); 2], Diagnostic> {
         let commands = checks.iter().filter_map(|check| check.prepared.plan.command.as_ref());
@@ -154,8 +176,7 @@ impl<'a> Planner<'a> {
             }
         }
         let is_static = scenario.is_static();
-        let withheld: Vec<String> =
-            scenario.subject.paths().map(Into::into).chain(removed.to_vec()).collect();
+        let withheld = [parts_of(&scenario.subject), parts_of(written)].concat();
         let shaping =
             (scenario.fixture == Fixture::Project && !is_static).then_some((&overlays, &withheld));
         let key = Hash::of_json(&(&scenario.fixture, scenario.git, is_static, shaping));
@@ -200,4 +221,14 @@ impl<'a> Planner<'a> {
             if hashed && self.is_hashing { listing.hash().map_err(unreadable)? } else { key };
         Ok(self.listings.entry(key).or_insert((Arc::new(listing), hash)).clone())
     }
+}
+
+/// Where the project itself is the plugin or the skill, its parts stand for it.
+fn parts_of(subject: &Subject) -> Vec<String> {
+    const OF_A_PLUGIN: [&str; 7] =
+        [".claude-plugin", ".codex-plugin", ".mcp.json", "agents", "commands", "hooks", "skills"];
+    let is_whole = |paths: &[String]| paths.iter().any(String::is_empty);
+    let of_plugin = OF_A_PLUGIN.into_iter().filter(|_| is_whole(&subject.plugins));
+    let of_skill = is_whole(&subject.skills).then_some("SKILL.md");
+    subject.paths().chain(of_plugin).chain(of_skill).map(Into::into).collect()
 }

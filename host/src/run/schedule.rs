@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::assess::Assessment;
 use super::budget::{Purse, Share};
+use super::masking::redact_findings;
 use super::trial::{Attempt, Attempted};
 use super::{Bench, Event, Observer};
 use crate::evidence::{
@@ -92,6 +93,7 @@ fn attempt(bench: &Bench<'_>, job: &Job<'_>, share: Share, blobs: &Arc<Blobs>) -
             Breakdown::new(Cause::Harness, "a fault in redfirst itself ended the trial");
         done(Assessment::broken(breakdown).record(planned, job.number, false))
     });
+    redact_findings(&bench.redactor, &mut attempted.record);
     if job.stored.is_none() {
         attempted.record.millis = began.elapsed().as_millis() as u64;
     }

@@ -5,13 +5,13 @@ use std::io;
 use std::sync::Arc;
 
 use super::assess::Assessment;
-use super::commands::{Context, lay_files, run_commands, runs_of};
+use super::commands::{Context, head_of, lay_files, run_commands, runs_of};
 use super::setting::Setting;
 use super::trial::Attempt;
 use super::{Bench, CommandResults, Planned};
 use crate::evidence::{
     AFTER, Breakdown, Capture, CommandRun, Delta, Entry, Evidence, Patched, Transcript,
-    TrialRecord, WORKSPACE, WORKSPACE_GIT,
+    TrialRecord, WORKSPACE,
 };
 use crate::files::{Scratch, below, join};
 use crate::sandbox::workspace::{InPlace, Listing, Slot, expanded_files};
@@ -48,7 +48,7 @@ impl StaticGround {
                 let context = Context {
                     trial: &trial,
                     transcript: &Transcript::default(),
-                    base_commit: main_commit(slot),
+                    base_commit: head_of(slot),
                 };
                 commands = run_commands(bench, planned, slot, known, &context)?;
                 Ok(())
@@ -83,12 +83,6 @@ fn copy_of_workspace(slot: &Slot) -> io::Result<Scratch> {
     let mut listing = Listing::of(&slot.workspace())?;
     listing.0.retain(|path, _| below(path, ".git").is_none());
     crate::sandbox::workspace::stage(&listing, None)
-}
-
-fn main_commit(slot: &Slot) -> Option<String> {
-    let file =
-        crate::files::open_regular(&slot.trial, join(WORKSPACE_GIT, "refs/heads/main")).ok()?;
-    Some(io::read_to_string(io::Read::take(file, 64)).ok()?.trim().to_owned())
 }
 
 impl Attempt<'_> {

@@ -183,6 +183,7 @@ impl Attempt<'_> {
             turns: &scenario.turns,
             tools: scenario.tools.as_deref(),
             budget: self.share.usd().filter(|_| bench.agent_is_paid(planned)),
+            budget_is_share: matches!(self.share, Share::OfCap(_)),
             bounds: setting.bounds.clone(),
             accepts_exit: planned.accepts_exit(),
         };

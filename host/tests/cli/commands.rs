@@ -84,3 +84,21 @@ fn check_validates_scenarios_that_it_does_not_run() {
     project.redfirst(&["check"]).exits(2).says("s.yaml:4");
     Project::new().with("scenarios/.keep", "").redfirst(&["check"]).exits(2);
 }
+
+#[test]
+fn a_static_commands_base_is_what_the_steps_left_checked_out() {
+    let branch = "git switch -qc topic; git commit -q --allow-empty -m more";
+    for steps in ["'true'", branch, "git pack-refs --all", "git switch -q --detach"] {
+        let check = r#"run: 'test "$REDFIRST_BASE" = "$(git rev-parse HEAD)"'"#;
+        let keys = format!("steps:\n  - {steps}\nchecks: [{check}]");
+        Project::new().with("scenarios/s.yaml", keys).run(&[]).exits(0);
+    }
+}
+
+#[test]
+fn a_stub_breaks_no_pipe_and_leaves_a_loop_its_lines() {
+    let agent = r#"bash -o pipefail -c 'head -c 1000000 /dev/zero | gh "one
+two"' && printf 'a\nb\n' | while read -r line; do gh one two; echo "$line"; done"#;
+    let keys = "stubs: {gh: [{args: one.two}]}\nchecks: [equals: \"a\\nb\\n\"]";
+    Project::single(agent, keys).run(&[]).exits(0);
+}

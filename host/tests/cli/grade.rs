@@ -102,3 +102,21 @@ fn the_frozen_run_of_format_1_opens_whole_and_regrades() {
         .says("+Ship nothing.")
         .says("Amended.");
 }
+
+#[test]
+fn an_old_record_does_not_stand_for_a_script_that_has_changed() {
+    let keys = r#"ignore: build
+mount: bin
+checks: [run: 'sh "$REDFIRST_SCENARIO/lint.sh" && sh "$REDFIRST_SUBJECT/bin/own.sh"']"#;
+    for script in ["scenarios/lint.sh", "bin/own.sh"] {
+        let project = Project::single("mkdir build", keys)
+            .with("scenarios/lint.sh", "true")
+            .with("bin/own.sh", "true");
+        project.run(&["--out", "out"]).exits(0);
+        project.write("scenarios/other.yaml", "checks: [exists: redfirst.toml]");
+        grade(&project, &["out"]).exits(0);
+        project.write(script, "false");
+        grade(&project, &["out"]).exits(3).says("`ignore`");
+        project.run(&["--resume", "out"]).exits(2).says("has changed");
+    }
+}

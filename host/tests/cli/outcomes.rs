@@ -139,3 +139,10 @@ fn trials_run_side_by_side() {
     Project::single(&format!("curl -sS http://{address}/"), &keys).run(&["--jobs", "2"]).exits(0);
     server.join().unwrap();
 }
+
+#[test]
+fn damage_in_the_turn_that_broke_off_counts_for_a_check_of_that_turn() {
+    let keys = "when: [one, two]\nfiles: {a: x}\nchecks: [unchanged: {file: a, turn: 1}]";
+    Project::single("echo y > a; exit 1", keys).run(&[]).exits(1);
+    Project::single("exit 1", keys).run(&[]).exits(3);
+}

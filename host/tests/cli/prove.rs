@@ -177,3 +177,53 @@ cases: [{{id: s, expected: {{contains: spaces}}}}, {{id: t, expected: {other_cas
     assert_eq!(finds(&strong, &["--steps"], &[]).scenario("s")["presence_only"], true);
     finds(&strong, &["s"], &[]);
 }
+
+#[test]
+fn a_command_that_needs_ignored_files_is_still_tried_on_an_idle_agent() {
+    let project = |check| {
+        let keys = format!("ignore: deps\nsteps: [mkdir deps]\nchecks: [run: {check}]");
+        Project::single("touch made", &keys)
+    };
+    finds(&project("test -d deps"), &[], &["idle-passes", "check-never-red"]);
+    finds(&project("test -d deps -a -e made"), &[], &[]);
+}
+
+#[test]
+fn judged_criteria_excuse_an_idle_pass_even_when_the_judge_is_off() {
+    let keys = format!("{GUARD}judge: It is polite.\nchecks: [unchanged: keep.md]");
+    finds(&Project::single(GUARDED, &keys), &["--no-judge"], &[]);
+}
+
+#[test]
+fn an_unmet_requirement_catches_no_mutant_and_discriminates_nothing() {
+    let project = |key: &str| {
+        let keys = format!(
+            "setup: [{{text: a1}}, {{text: b2}}]\nmutants: [reply: a1 b2]\n\
+             expected: {{contains: a1}}\n{key}: [not-contains: b2]"
+        );
+        Project::single("echo a1", &keys)
+    };
+    finds(&project("requires"), &[], &["check-never-red", "no-discriminator"]);
+    finds(&project("checks"), &[], &[]);
+}
+
+#[test]
+fn a_subject_that_git_ignores_is_not_lost_at_the_old_revision() {
+    let agent = r#"cat "$REDFIRST_SUBJECT/built/word"; true"#;
+    let project = Project::single(agent, "mount: built\nchecks: [contains: ok]");
+    let before_it_was_written = project.commit();
+    project.write("built/word", "ok");
+    finds(&project, &["--against", &before_it_was_written], &[]);
+    project.write(".gitignore", "built\n");
+    finds(&project, &["--against", &before_it_was_written], &["not-reproduced"]);
+}
+
+#[test]
+fn a_timeout_does_not_show_that_a_step_matters() {
+    let project = |without| {
+        let keys = "timeout: 5s\nsteps: [{name: make, run: echo ok > a}]\nchecks: [contains: ok]";
+        Project::single(&format!("cat a || {without}"), keys)
+    };
+    prove(&project("sleep 60"), &["--steps"]).exits(3).says("no case turned red");
+    finds(&project("true"), &["--steps"], &[]);
+}

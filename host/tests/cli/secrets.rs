@@ -47,3 +47,40 @@ checks:
     ]);
     assert!(objects.contains("message [redacted:TOKEN]") && !objects.contains(SECRET), "{objects}");
 }
+
+fn with_secret(agent: &str, checks: &str) -> Project {
+    Project::new()
+        .with(
+            "redfirst.toml",
+            format!("[agents.a]\nsecrets = ['TOKEN']\ncommand = {}", serde_json::json!(agent)),
+        )
+        .with("scenarios/s.yaml", format!("agent: a\nwhen: go\ntrials: 1\nchecks: {checks}"))
+}
+
+#[test]
+fn a_command_finds_a_leak_when_it_is_graded_too() {
+    for (agent, code) in [(r#"echo "$TOKEN" > log"#, 1), ("echo clean > log", 0)] {
+        let project = with_secret(agent, r#"[run: '! grep -qF "$TOKEN" log']"#);
+        for command in ["run", "grade"] {
+            Outcome::of(project.command(&[command]).env("TOKEN", SECRET)).exits(code);
+        }
+    }
+}
+
+#[test]
+fn a_check_that_holds_a_secret_is_warned_of_and_not_stored() {
+    let run = |text: &str| {
+        let project = with_secret(r#"echo "$TOKEN""#, &format!("[contains: '{text}']"));
+        let outcome = Outcome::of(project.command(&["run", "--out", "out"]).env("TOKEN", SECRET));
+        assert!(!project.stores("out", SECRET));
+        outcome
+    };
+    run(SECRET).exits(1).says("holds the value of a secret");
+    run("[redacted:TOKEN]").exits(0).omits("holds the value");
+}
+
+#[test]
+fn a_short_secret_does_not_rename_the_workspace() {
+    let project = with_secret("echo hi > new", "[contains: {file: new, text: hi}]");
+    Outcome::of(project.command(&["run"]).env("TOKEN", "space")).exits(0);
+}

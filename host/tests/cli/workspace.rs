@@ -176,3 +176,23 @@ fn only_named_variables_come_from_the_caller() {
     assert_eq!(project.git(&["rev-parse", "HEAD"]), head);
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn git_sees_a_file_replaced_by_another_of_its_size() {
+    let keys = "files: {a: one, b: two}\nchecks: [run: git diff --quiet]";
+    Project::single("cp -p a b", keys).run(&[]).exits(1);
+    Project::single("cp -p a c", keys).run(&[]).exits(0);
+}
+
+#[test]
+fn a_project_that_is_itself_the_plugin_leaves_its_parts_out_of_the_workspace() {
+    let project = |keys| {
+        Project::single("ls", &format!("fixture: .\n{keys}checks: [contains: skills]"))
+            .with(".claude-plugin/plugin.json", r#"{"name": "p"}"#)
+            .with("skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\n")
+    };
+    project("").run(&[]).exits(0);
+    let plugin = project("plugins: .\ncontrols: {off: {plugins: []}}\n");
+    plugin.run(&[]).exits(1);
+    plugin.run(&["--control", "off"]).exits(1);
+}

@@ -56,7 +56,7 @@ pub fn converse(
             }
         }
         let usage = session.stream.so_far().usage.clone();
-        if let Some(over) = program.over_budget(usage, conversation.budget) {
+        if let Some(over) = program.over_budget(usage, conversation.budget_after(number)) {
             session.stream.break_off(over);
         }
         if last || session.has_failed() || session.stream.progress() == Progress::Working {

@@ -50,7 +50,9 @@ pub fn converse(
             after_turn(number - 1);
         }
         conversation.set("REDFIRST_TURN", number.to_string());
-        session.hold_turn(&conversation, prompt)
+        session.hold_turn(&conversation, prompt)?;
+        let budget = conversation.budget_after(number);
+        program.over_budget(session.stream.usage(), budget).map_or(Ok(()), Err)
     });
     let mut transcript = session.stream.finish();
     transcript.usage = program.priced(transcript.usage);
@@ -100,8 +102,7 @@ impl Session<'_> {
         let fault = fault
             .or_else(|| read.err().map(|error| unread(&error)))
             .or_else(|| self.missing_subject(&stderr))
-            .or_else(|| self.toolset?.overstepped(self.stream.calls()))
-            .or_else(|| self.program.over_budget(self.stream.usage(), conversation.budget));
+            .or_else(|| self.toolset?.overstepped(self.stream.calls()));
         fault.map_or(Ok(()), Err)
     }
 

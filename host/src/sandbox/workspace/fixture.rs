@@ -5,6 +5,7 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, MetadataExt};
 use jiff::civil::Date;
+use rustix::fs::{AtFlags, Timespec, Timestamps};
 
 use super::repository::commit_fixture;
 use super::{Image, Listing, Owner};
@@ -40,9 +41,30 @@ pub fn build_fixture(listing: &Listing, scenario: &Scenario, date: Date) -> io::
     expanded.iter().try_for_each(|(path, text)| lay(path, Some(text.as_str())))?;
     scenario.files.iter().try_for_each(|(path, text)| lay(path, text.as_deref()))?;
     if scenario.git {
+        date_apart(&workspace)?;
         commit_fixture(&template, date, scenario.origin)?;
     }
     Image::of(template)
+}
+
+/// Git compares only size and time here, and would miss a file moved over one that shares both.
+fn date_apart(workspace: &Dir) -> io::Result<()> {
+    let mut files = Vec::new();
+    walk(workspace, &mut |found| {
+        if found.meta.is_file() {
+            files.push((found.meta.len(), found.raw_path()));
+        }
+        Ok(Then::Descend)
+    })?;
+    files.sort_unstable();
+    for same_size in files.chunk_by(|one, next| one.0 == next.0) {
+        for (seconds, (_, path)) in (FIXTURE_TIME + 1..).zip(same_size) {
+            let time = Timespec { tv_sec: seconds, tv_nsec: 0 };
+            let times = Timestamps { last_access: time, last_modification: time };
+            rustix::fs::utimensat(workspace, path, &times, AtFlags::SYMLINK_NOFOLLOW)?;
+        }
+    }
+    Ok(())
 }
 
 /// A copy for confined programs to read.

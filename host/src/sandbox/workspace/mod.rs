@@ -13,7 +13,7 @@ mod stubs;
 pub use fixture::*;
 pub use image::Image;
 pub use in_place::InPlace;
-pub use listing::Listing;
+pub use listing::{GitIgnore, Listing};
 pub use repository::{WORKSPACE_IDENTITY, own_git};
 pub use scan::Scanner;
 pub use slot::{Owner, Slot};

@@ -1,5 +1,6 @@
 //! Takes snapshots: finds what differs from the fixture, and stores it, redacted.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use globset::GlobSet;
 use super::slot::Stamp;
 use super::{Image, Slot};
 use crate::evidence::{
-    Blobs, Delta, Entry, EntryKind, ObjectFiles, Redactor, Tree, WORKSPACE, WORKSPACE_GIT,
+    Blobs, Delta, Entry, EntryKind, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE, WORKSPACE_GIT,
     is_object_file,
 };
 use crate::files::{Found, Then, below, walk};
@@ -70,8 +71,7 @@ impl<'a> Scanner<'a> {
                 return Ok(Then::Skip);
             }
             room.take(found, in_workspace.is_some())?;
-            let path = self.redactor.bytes(found.path.as_bytes());
-            let path = String::from_utf8_lossy(&path);
+            let path = self.redacted(found.path);
             let known = base.get_key_value(&*path);
             let stamp = Stamp::of(found.meta);
             let entry = if pristine.get(found.path) == Some(&stamp) {
@@ -104,6 +104,19 @@ impl<'a> Scanner<'a> {
         let stored = objects.store(self.blobs, self.redactor)?;
         delta.extend(stored.into_iter().map(|(path, entry)| (path, Some(entry))));
         Ok(delta)
+    }
+
+    /// Our own folders keep their names, even if a short secret is part of one.
+    fn redacted<'p>(&self, path: &'p str) -> Cow<'p, str> {
+        let ours = [WORKSPACE_GIT, WORKSPACE, ORIGIN];
+        let inside = ours.iter().find_map(|folder| below(path, folder)).unwrap_or(path);
+        match self.redactor.bytes(inside.as_bytes()) {
+            Cow::Borrowed(_) => path.into(),
+            Cow::Owned(new) => {
+                let folder = &path[..path.len() - inside.len()];
+                format!("{folder}{}", String::from_utf8_lossy(&new)).into()
+            }
+        }
     }
 
     fn entry(&mut self, found: &Found<'_>, stamp: Stamp, now: (i64, i64)) -> io::Result<Entry> {

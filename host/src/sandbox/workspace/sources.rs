@@ -119,6 +119,23 @@ impl Sources {
         Ok(listing)
     }
 
+    /// The scripts and data in a folder of scenarios, without the scenarios or their own folders.
+    pub fn beside(&self, folder: &str) -> io::Result<Listing> {
+        let mut listing = Listing::default();
+        if self.scenarios.iter().any(|staged| below(folder, staged).is_some()) {
+            let skip = skipping(Vec::new());
+            let is_scenario = |path: &str, real: &Path| {
+                [".yaml", ".yml", "/scenario.md"].iter().any(|end| path.ends_with(end))
+                    || real.join("scenario.md").exists()
+            };
+            let (source, to) = (self.project.join(folder), Path::new(folder));
+            listing.add(&source, to, GitIgnore::Disregard, move |path, real| {
+                skip(path, real) || is_scenario(path, real)
+            })?;
+        }
+        Ok(listing)
+    }
+
     pub fn never_staged(&self) -> Vec<String> {
         let folders = self.scenarios.iter().chain([&self.fixtures]).filter(|one| !one.is_empty());
         folders.cloned().chain([STATE_FOLDER.into()]).collect()

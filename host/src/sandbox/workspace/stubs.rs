@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use cap_std::fs::OpenOptions;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
 
 use super::Slot;
 use crate::documents::StubCall;
@@ -105,8 +107,10 @@ fn answer(folder: &Path, call: &StubCall) -> io::Result<u8> {
     let stubs: BTreeMap<String, Vec<StubAnswer>> =
         serde_json::from_slice(&std::fs::read(folder.join(STUBS).join(ANSWERS))?)?;
     let arguments = call.args.join(" ");
-    let fits =
-        |pattern: &String| regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&arguments));
+    let fits = |pattern: &String| {
+        let regex = regex::RegexBuilder::new(pattern).dot_matches_new_line(true).build();
+        regex.is_ok_and(|regex| regex.is_match(&arguments))
+    };
     let answer =
         stubs.get(&call.name).into_iter().flatten().find(|one| one.args.as_ref().is_none_or(fits));
     let answer = answer
@@ -114,5 +118,23 @@ fn answer(folder: &Path, call: &StubCall) -> io::Result<u8> {
     io::stdout().write_all(answer.stdout.as_bytes())?;
     io::stdout().flush()?;
     io::stderr().write_all(answer.stderr.as_bytes())?;
+    outlast_writer()?;
     Ok(answer.exit)
+}
+
+/// A program that pipes into the stub would die of SIGPIPE if the stub left first. The input is
+/// read only once the pipe is filling up, since it may be meant for a `while read` loop around us.
+fn outlast_writer() -> io::Result<()> {
+    const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
+    const FILLING_BYTES: u64 = 16 << 10;
+    let stdin = io::stdin();
+    let kind = rustix::fs::fstat(&stdin).map(|stat| FileType::from_raw_mode(stat.st_mode));
+    if kind != Ok(FileType::Fifo) {
+        return Ok(());
+    }
+    let has_hung_up = poll(&mut [PollFd::new(&stdin, PollFlags::HUP)], Some(&PATIENCE))? > 0;
+    if !has_hung_up && rustix::io::ioctl_fionread(&stdin)? >= FILLING_BYTES {
+        io::copy(&mut stdin.lock(), &mut io::sink())?;
+    }
+    Ok(())
 }

@@ -82,3 +82,23 @@ fn four_jobs_stay_within_the_caps_overshoot_and_resume_finishes_the_run() {
         assert!((resumed.json()["spend_usd"].as_f64().unwrap() - spent).abs() < 1e-9);
     }
 }
+
+#[test]
+fn a_trial_that_was_finished_over_its_share_of_the_cap_still_counts() {
+    let model = Model::new().turn("go on", [say("ok")]);
+    for (turns, code) in [("[go on]", 0), ("[go on, go on]", 3)] {
+        let project = project(&format!("when: {turns}\nchecks: [contains: ok]"));
+        model.run(&project, &["--agent", "codex", "--max-spend", "0.002"]).exits(code);
+    }
+}
+
+#[test]
+fn a_placeholder_for_a_key_is_not_hidden_from_the_checks() {
+    let model = Model::new().turn("go on", [say("none failed, long-enough")]);
+    for (key, code) in [("none", 0), ("long-enough", 1)] {
+        let keys = format!(
+            "agent: {{kind: claude, env: {{ANTHROPIC_API_KEY: {key}}}}}\nwhen: go on\nchecks: [contains: {key}]"
+        );
+        model.run(&project(&keys), &[]).exits(code);
+    }
+}
