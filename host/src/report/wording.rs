@@ -10,7 +10,7 @@ pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
     let counts = Counts::of(summary.scenarios.iter());
     let mut parts = vec![match total {
         0 if run.manifest.kind != RunKind::Check => "no scenario was run".to_owned(),
-        0 => "no check was run, since no scenario is static".to_owned(),
+        0 => "no check was run, since no active scenario is static".to_owned(),
         _ if !summary.has_rates() => "no pass rates, since the judge drifted".to_owned(),
         2.. if summary.verdict == Verdict::Green
             && counts.green == total

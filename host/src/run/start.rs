@@ -31,7 +31,7 @@ pub fn check(
     let active = suite.scenarios.iter().filter(|scenario| scenario.archived.is_none());
     let (fixed, with_agent): (Vec<&Scenario>, Vec<_>) =
         active.partition(|scenario| scenario.is_static());
-    if fixed.is_empty() && with_agent.is_empty() {
+    if suite.scenarios.is_empty() {
         Err(Diagnostic::new("there is no scenario to check").remedy(format!(
             "write one under {}/, or start with `redfirst init`",
             suite.config.scenarios

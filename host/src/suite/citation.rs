@@ -1,87 +1,221 @@
 //! The `rule` key: `FILE — "phrase"`, split by `;`, with prose in between.
 
 use super::Citation;
+use super::cited::{is_file_name, names_a_file};
 use crate::diagnostic::{Diagnostic, Place};
 
 pub(super) const DASHES: [char; 8] = ['—', '–', '-', '−', '‐', '‑', '‒', '―'];
+const DOUBLE: [char; 5] = ['"', '“', '”', '„', '«'];
+const SINGLE: [char; 3] = ['\'', '‘', '’'];
+/// Each quotation mark makes the parser look both ways, which takes quadratic time.
+const LONGEST: usize = 16_384;
+const FORM: &str = "write it as `FILE — \"phrase\"`";
+const CLOSE: &str =
+    "close the quotation; if the phrase holds ` #`, put the whole value in 'single quotes'";
 
 pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagnostic> {
-    let mistake = |message: String, remedy: &str| Diagnostic::new(message).at(place).remedy(remedy);
-    let mut citations = Vec::new();
-    let mut file = None;
-    let mut rest = rule;
-    while let Some((at, open)) = opening(rest) {
-        let mut lead = &rest[..at];
-        if let Some((_, after)) = lead.rsplit_once(';') {
-            (file, lead) = (None, after);
-        }
-        file = cited_file(lead, file.is_none()).or(file);
-        let Some((phrase, after)) = closed(&rest[at + open.len_utf8()..], open) else {
-            let remedy = "close the quotation; if the phrase holds ` #`, put the whole value in 'single quotes'";
-            return Err(mistake("a phrase in `rule` has no closing quote".into(), remedy));
-        };
-        let (Some(file), false) = (file, phrase.trim().is_empty()) else {
-            let message = format!("the citation \"{phrase}\" needs both a file and a phrase");
-            return Err(mistake(message, "write it as `FILE — \"phrase\"`"));
-        };
-        citations.push(Citation { file: file.into(), phrase: phrase.into(), place: place.clone() });
-        rest = after;
+    let mistake = |message: &str, remedy: &str| Diagnostic::new(message).at(place).remedy(remedy);
+    let incomplete = |phrase: &str| {
+        mistake(&format!("the citation \"{phrase}\" needs both a file and a phrase"), FORM)
+    };
+    let unclosed = || mistake("a phrase in `rule` has no closing quote", CLOSE);
+    if rule.len() > LONGEST {
+        let message = format!("`rule` is longer than {LONGEST} bytes");
+        return Err(mistake(&message, "quote less, or give a list of citations"));
     }
-    Ok(citations)
+    let mut citations = Vec::new();
+    let mut lead = Lead::default();
+    let mut remark = None;
+    let mut rest = rule;
+    while let Some(mark) = rest.chars().next() {
+        let (from_mark, inside) = (rest, &rest[mark.len_utf8()..]);
+        rest = inside;
+        if !lead.is_opened_by(mark, inside) {
+            lead.push(mark);
+            continue;
+        }
+        let Some((phrase, after)) = closed(from_mark, mark) else {
+            if DOUBLE.contains(&mark) || lead.is_dashed() {
+                return Err(unclosed());
+            }
+            lead.push(mark);
+            continue;
+        };
+        rest = after;
+        let clause = after.split(';').next().unwrap_or_default();
+        if is_file_name(phrase) && clause.contains(DOUBLE) && !(lead.is_dashed() && mark != '`') {
+            lead.text += phrase;
+        } else if let Some(file) = lead.file().filter(|_| !phrase.trim().is_empty()) {
+            citations.push(Citation {
+                file: file.clone(),
+                phrase: phrase.into(),
+                place: place.clone(),
+            });
+            lead = Lead { file: Some(file), cited_with: Some(mark), ..Lead::default() };
+        } else if lead.is_dashed()
+            || lead.only_joins()
+            || (lead.is_bare() && is_all_but_cited(clause))
+        {
+            return Err(incomplete(phrase));
+        } else if phrase.starts_with(' ') || lead.text.ends_with(char::is_alphanumeric) {
+            // This mark closes a phrase that was taken to end earlier.
+            return Err(unclosed());
+        } else {
+            remark = remark.or(Some(phrase).filter(|_| DOUBLE.contains(&mark)));
+            (lead.cited_with, lead.has_remark) = (None, true);
+        }
+    }
+    match remark.filter(|_| citations.is_empty()) {
+        Some(phrase) => Err(incomplete(phrase)),
+        None => Ok(citations),
+    }
 }
 
-/// A single quote is mostly an apostrophe, so it opens a phrase only after a dash and a space.
-fn opening(text: &str) -> Option<(usize, char)> {
-    text.char_indices().find(|&(at, c)| match c {
-        '"' | '“' | '”' | '„' | '«' => true,
-        '\'' | '‘' => text[..at].strip_suffix(' ').is_some_and(|lead| lead.ends_with(DASHES)),
-        _ => false,
-    })
+/// Whether what follows a quotation shows that it is no prose: nothing, or only its file.
+fn is_all_but_cited(after: &str) -> bool {
+    !after.contains(DOUBLE) && (!after.contains(char::is_alphanumeric) || names_a_file(after))
 }
 
-/// The phrase, and what follows its closing quote. It may hold quotations of its own.
+/// What stands before a quotation, back to the last citation or `;`.
+#[derive(Default)]
+struct Lead {
+    text: String,
+    /// Of the last citation since the `;`, which a later phrase may share.
+    file: Option<String>,
+    /// The mark that opened the last quotation, if that was a citation.
+    cited_with: Option<char>,
+    has_remark: bool,
+}
+
+impl Lead {
+    fn push(&mut self, c: char) {
+        if c == ';' { *self = Self::default() } else { self.text.push(c) }
+    }
+
+    fn undashed(&self) -> &str {
+        self.text.trim_end_matches(|c: char| DASHES.contains(&c) || c == ':' || c.is_whitespace())
+    }
+
+    fn is_dashed(&self) -> bool {
+        self.undashed().len() < self.text.trim_end().len()
+    }
+
+    fn is_bare(&self) -> bool {
+        self.text
+            .split_whitespace()
+            .all(|word| joins(word) || !word.contains(char::is_alphanumeric))
+    }
+
+    /// Whether it is a word such as `and`, with no quotation of prose before it.
+    fn only_joins(&self) -> bool {
+        self.is_bare() && self.text.contains(char::is_alphabetic) && !self.has_remark
+    }
+
+    /// As in `"x" and "y"`.
+    fn continues(&self) -> bool {
+        let mut words = self.text.split([' ', ',']).filter(|word| !word.is_empty());
+        self.cited_with.is_some()
+            && (self.is_bare()
+                || words.clone().next().is_some_and(joins)
+                || words.next_back().is_some_and(joins))
+    }
+
+    /// A single quote is mostly an apostrophe, and a backtick mostly marks a name.
+    fn is_opened_by(&self, mark: char, inside: &str) -> bool {
+        match mark {
+            '`' if self.is_dashed() => {
+                let name = self.undashed().trim();
+                names_a_file(name)
+                    || (!name.contains(' ') && !self.text.contains(':') && !name.is_empty())
+            }
+            '`' if self.cited_with == Some('`') => self.continues(),
+            '`' => {
+                self.cited_with.is_some()
+                    && self.only_joins()
+                    && !inside.split('`').next().is_some_and(is_file_name)
+            }
+            '\'' | '‘' => {
+                let spaced = self.text.ends_with(char::is_whitespace);
+                self.is_dashed() || (spaced && !inside.starts_with(char::is_whitespace))
+            }
+            _ => DOUBLE.contains(&mark),
+        }
+    }
+
+    /// The words that name the file of the next quotation. None if that is prose.
+    fn file(&self) -> Option<String> {
+        let text = self.undashed().trim_start_matches([',', ' ']);
+        let text = text.strip_prefix(". ").unwrap_or(text);
+        let text = text.strip_prefix("and ").unwrap_or(text);
+        let dashed = self.is_dashed();
+        let before_dash =
+            [" — ", " – ", " - ", " -- "].iter().find_map(|dash| text.split_once(dash));
+        let named = match before_dash {
+            Some((file, _)) if !dashed && names_a_file(file) => file,
+            _ if names_a_file(text) => text,
+            // A name with no extension, or `a.md — "x", LICENSE — "y"`.
+            _ if dashed && self.file.is_none() => text,
+            _ if dashed && !text.contains(' ') && self.starts_anew() => text,
+            Some((file, _)) if self.file.is_none() && !file.contains(' ') => file,
+            _ => return self.file.clone().filter(|_| dashed || self.continues()),
+        };
+        let named = named.trim().trim_matches('`');
+        named.contains(char::is_alphanumeric).then(|| named.into())
+    }
+
+    fn starts_anew(&self) -> bool {
+        self.text.starts_with([',', '.']) || self.text.trim_start().starts_with("and ")
+    }
+}
+
+fn joins(word: &str) -> bool {
+    ["and", "or", "also", "plus", "then", "but", "with", "as", "&"].contains(&&*word.to_lowercase())
+}
+
+/// The phrase that `text` opens with `open`, and what follows it. It may hold quotations of its own.
 fn closed(text: &str, open: char) -> Option<(&str, &str)> {
+    let ticks = &text[..text.len() - text.trim_start_matches('`').len()];
+    if ticks.len() > 1 {
+        return text[ticks.len()..].split_once(ticks).map(|(phrase, after)| (phrase.trim(), after));
+    }
+    let text = &text[open.len_utf8()..];
     let marks: &[char] = match open {
-        '\'' | '‘' => &['\'', '‘', '’'],
-        '«' => &['»'],
+        '`' => &['`'],
+        '«' => &['«', '»'],
+        _ if SINGLE.contains(&open) => &SINGLE,
         _ => &['"', '“', '”'],
     };
+    let roles = text.match_indices(marks).filter_map(|(at, mark)| {
+        let (before, after) = (&text[..at], &text[at + mark.len()..]);
+        Some((before, after, opens(before, after)?))
+    });
+    let mut roles = roles.peekable();
     let mut depth = 0;
-    for (at, mark) in text.match_indices(marks) {
-        let after = &text[at + mark.len()..];
-        if !after.starts_with(char::is_alphanumeric) {
-            if depth == 0 {
-                return Some((&text[..at], after));
-            }
-            depth -= 1;
-        } else if !text[..at].ends_with(char::is_alphanumeric) {
-            depth += 1;
+    while let Some((before, after, opens)) = roles.next() {
+        // In `'the users' files'` the first candidate would leave the last mark over.
+        let is_early = roles.peek().is_some_and(|(longer, _, opens)| {
+            !opens && after.starts_with(' ') && !longer[before.len()..].contains(';')
+        });
+        match (opens, depth) {
+            (true, _) => depth += 1,
+            (false, 0) if is_early => {}
+            (false, 0) => return Some((before, after)),
+            (false, _) => depth -= 1,
         }
     }
     None
 }
 
-/// The file that the text before a phrase names. A later phrase may share the first one's.
-fn cited_file(lead: &str, first: bool) -> Option<&str> {
-    let lead = lead
-        .trim_start_matches([',', '.'])
-        .strip_prefix(' ')
-        .filter(|_| !first)
-        .unwrap_or(lead)
-        .trim();
-    let lead = lead.strip_prefix("and ").unwrap_or(lead);
-    let bare =
-        lead.trim_end_matches(|c: char| DASHES.contains(&c) || c == ':' || c.is_whitespace());
-    let dashed = bare.len() < lead.len();
-    let file = if dashed {
-        bare
-    } else {
-        [" — ", " – ", " - ", " -- "]
-            .iter()
-            .find_map(|dash| bare.split_once(dash))
-            .map_or(bare, |(file, _)| file)
-    };
-    let file = file.trim().trim_matches('`');
-    (file.contains(char::is_alphanumeric) && (first || dashed || file.contains('.')))
-        .then_some(file)
+/// Whether a mark between these texts opens a quotation or closes one. None for an apostrophe.
+fn opens(before: &str, after: &str) -> Option<bool> {
+    let touches = |c: char| !c.is_whitespace();
+    match (before.chars().next_back(), after.chars().next()) {
+        (Some(last), Some(next)) if last.is_alphanumeric() && next.is_alphanumeric() => None,
+        (_, Some(next)) if next.is_alphanumeric() => Some(true),
+        (None | Some('(' | '[' | '{' | '='), Some(next)) => {
+            Some(touches(next) && !";,".contains(next))
+        }
+        (Some(last), Some(next)) => Some(last.is_whitespace() && touches(next)),
+        (_, None) => Some(false),
+    }
 }

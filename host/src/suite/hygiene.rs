@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::paths::{normalise, project_files, split};
+use super::cited::cited_paths;
+use super::load::is_script;
+use super::paths::{join, normalise, project_files, split};
 use super::{Citation, Scenario, Suite, read_text};
 use crate::diagnostic::Diagnostic;
 
@@ -51,7 +53,11 @@ impl Suite {
                     check.oracle
                 ))
                 .at(&check.place)
-                .remedy("add `chafe:` with the mistake that this check would have caught")
+                .remedy(if is_script(check) {
+                    "add `source:` to the front matter of scenario.md, with the mistake that this script would have caught"
+                } else {
+                    "add `chafe:` with the mistake that this check would have caught"
+                })
             })
             .collect()
         } else if policy.require_source && scenario.source.is_none() {
@@ -86,7 +92,8 @@ impl Suite {
 struct Anchors<'a> {
     suite: &'a Suite,
     files: OnceCell<Vec<String>>,
-    texts: HashMap<String, String>,
+    /// Each file unwrapped: as it stands, and without the marks that start comment lines.
+    texts: HashMap<String, [String; 2]>,
 }
 
 impl Anchors<'_> {
@@ -94,21 +101,23 @@ impl Anchors<'_> {
         let file = self.locate(citation)?;
         if !self.texts.contains_key(&file) {
             let text = read_text(&self.suite.root, &file, self.suite.config.limits.file_bytes)?;
-            self.texts.insert(file.clone(), unwrapped(&text));
+            let readings = [unwrapped(&text), unwrapped(&uncommented(&text, &file))];
+            self.texts.insert(file.clone(), readings);
         }
-        if self.texts[&file].contains(&unwrapped(&citation.phrase)) {
+        let phrase = unwrapped(&citation.phrase);
+        if self.texts[&file].iter().any(|text| text.contains(&phrase)) {
             return Ok(());
         }
         Err(Diagnostic::new(format!("the rule \"{}\" is no longer in {file}", citation.phrase))
             .remedy("quote the rule as it now reads, or archive the scenario if the rule is gone"))
     }
 
-    fn locate(&self, Citation { file, phrase, .. }: &Citation) -> Result<String, Diagnostic> {
-        // Prose may stand beside the name, as in `CLAUDE.md rule 5`.
-        let words = file.split_whitespace().map(|word| word.trim_matches(['`', ',', '(', ')']));
-        let names =
-            std::iter::once(file.as_str()).chain(words.filter(|word| word.contains(['.', '/'])));
-        for name in names.filter_map(|name| normalise(name).ok()) {
+    fn locate(&self, Citation { file, phrase, place }: &Citation) -> Result<String, Diagnostic> {
+        // A link that works in the scenario's own file starts at its folder.
+        let resolved = |name: &String| {
+            normalise(name).or_else(|_| normalise(&join(split(&place.file).0, name))).ok()
+        };
+        for name in cited_paths(file).iter().filter_map(resolved) {
             if self.suite.root.join(&name).is_file() {
                 return Ok(name);
             }
@@ -138,4 +147,16 @@ fn unwrapped(text: &str) -> String {
     let words =
         text.lines().flat_map(|line| line.trim_start_matches(['>', ' ']).split_whitespace());
     words.collect::<Vec<_>>().join(" ").replace(['“', '”'], "\"").replace(['‘', '’'], "'")
+}
+
+fn uncommented(text: &str, file: &str) -> String {
+    // In Markdown a star starts a list item, which is no wrapped line.
+    let marks: &[char] =
+        if file.ends_with(".md") { &['#', '/'] } else { &['#', '/', '!', '*', ';', '-', '%'] };
+    let lines = text.lines().map(|line| {
+        let line = line.trim_start();
+        let rest = line.trim_start_matches(marks);
+        if rest.starts_with(char::is_whitespace) && !line.starts_with("- ") { rest } else { line }
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }

@@ -6,6 +6,7 @@
 mod author;
 mod bar;
 mod citation;
+mod cited;
 mod config;
 mod hygiene;
 mod keys;

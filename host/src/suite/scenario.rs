@@ -175,7 +175,7 @@ pub enum Class {
 /// A None leaves the scenario's own key as it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Control {
-    pub env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, Option<String>>,
     pub files: BTreeMap<String, Option<String>>,
     pub skills: Option<Vec<String>>,
     pub plugins: Option<Vec<String>>,

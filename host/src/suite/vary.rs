@@ -101,7 +101,12 @@ impl Scenario {
     /// With the control's keys applied. Which `requires` checks to drop, only their oracles know.
     pub fn under(&self, control: &Control) -> Scenario {
         let mut scenario = self.clone();
-        scenario.env.extend(control.env.clone());
+        for (name, value) in &control.env {
+            match value {
+                Some(value) => scenario.env.insert(name.clone(), value.clone()),
+                None => scenario.env.remove(name),
+            };
+        }
         scenario.files.extend(control.files.clone());
         let subject = &mut scenario.subject;
         for (paths, replacement) in [

@@ -1,7 +1,7 @@
 //! `rule` anchors and `[policy]`.
 
 use redfirst::diagnostic::Place;
-use redfirst::suite::parse_citations;
+use redfirst::suite::{Suite, parse_citations};
 
 use crate::support::Project;
 
@@ -22,6 +22,7 @@ fn citations_are_told_from_prose() {
     assert_eq!(cited(r#"rule 9; a-b.md — "x; y"; `c.md`: “z”"#), "a-b.md=x; y|c.md=z");
     assert_eq!(cited(r#"a.md - "x" and "y", b.md – 'it's'"#), "a.md=x|a.md=y|b.md=it's");
     assert_eq!(cited(r#"a.md — the rule "say "no" first""#), r#"a.md=say "no" first"#);
+    assert_eq!(cited(r#"a.md — "use " -f " here""#), r#"a.md=use " -f " here"#);
 }
 
 #[test]
@@ -50,4 +51,82 @@ fn each_policy_is_off_until_it_is_set() {
         project.write("redfirst.toml", format!("[policy]\n{policy}"));
         project.redfirst(&["check"]).exits(1).says(policy.split(' ').next().unwrap());
     }
+}
+
+#[test]
+fn an_anchor_is_green_while_its_whole_phrase_is_there_and_no_longer() {
+    let rules = [
+        r#"coach.md — "never use "--force" here""#,
+        "coach.md — “never use “--force” here”",
+        r#"coach.md — ""--force" here""#,
+        "coach.md — `stay here`",
+        "coach.md — ``force\" here``",
+        "coach.md—'stay here'",
+        "coach.md — the rule 'force\" here'",
+        "coach.md — 'the users' files stay here'",
+        "coach.md — 'never use' and 'stay here'",
+        r#"coach.md — "never use" and also "stay here""#,
+        r#"coach.md — "never use". Also `stay here`"#,
+        r#"coach.md — "stay here" and `CLAUDE.md` rule 9"#,
+        r#"CLAUDE.md rule 9, coach.md — "stay here""#,
+        r#"CLAUDE.md rule 9, docs/coach.md (rule 2.1, not CLAUDE.md) — "stay here""#,
+        r#"docs/coach.md:3 — "stay here""#,
+        r#"coach.md:3-5 — "stay here""#,
+        r#"docs/coach.md#rules — "stay here""#,
+        r#"[the coach](docs/coach.md#rules) — "stay here""#,
+        r#"[CLAUDE.md's coach](../docs/coach.md) — "stay here""#,
+        r#"**`coach.md`** — "stay here""#,
+        r#"rule 9 — `coach.md` — "stay here""#,
+        r#"the "hard floor" rule; coach.md — "stay here""#,
+        r#"the "hard floor" in coach.md — "stay here""#,
+        r#"coach.md — "stay here" (the "hard" and "soft" floors); so "we" say"#,
+        r#"coach.md "never use" section — "stay here""#,
+        r#"coach.md — "wrapped over comment lines here""#,
+    ];
+    let text = "never use \"--force\" here\nthe users' files stay here\n# wrapped over\n  # comment lines here\n";
+    let project = Project::new().with("CLAUDE.md", "stay here");
+    let missed = rules.iter().filter_map(|rule| {
+        let scenario = serde_json::json!({"rule": rule, "checks": {"exists": "CLAUDE.md"}});
+        project.write("scenarios/s.yaml", scenario.to_string());
+        let breaches = [text, &text.replace("here", "today")].map(|text| {
+            project.write("docs/coach.md", text);
+            Suite::load(project.root()).map(|suite| suite.breaches().len()).ok()
+        });
+        (breaches != [Some(0), Some(1)]).then(|| format!("{rule}: {breaches:?}"))
+    });
+    assert_eq!(missed.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_phrase_that_would_go_unchecked_is_refused() {
+    for rule in [
+        r#"a.md — "x"; "y""#,
+        r#"a.md — "x"; and "y" too"#,
+        r#"a.md — "x"; "y" in b.md"#,
+        r#"a.md — "a 5" disk; no more""#,
+        "a.md — `never closed",
+        r#"the "red line""#,
+    ] {
+        assert!(parse_citations(rule, &Place::default()).is_err(), "{rule}");
+    }
+    assert_eq!(parse_citations("the '90s `rule` of a.md", &Place::default()).unwrap(), []);
+}
+
+#[test]
+fn the_remedy_for_a_script_without_chafe_can_be_followed() {
+    let project = Project::new()
+        .with("redfirst.toml", "policy.require-chafe = true")
+        .with("scenarios/s/scenario.md", "## Then\n- it holds\n")
+        .with("scenarios/s/assert.sh", "test -e redfirst.toml");
+    project.redfirst(&["check"]).exits(1).says("add `source:`");
+    project.write("scenarios/s/scenario.md", "---\nsource: it broke\n---\n## Then\n- it holds\n");
+    project.redfirst(&["check"]).exits(0);
+}
+
+#[test]
+fn check_accepts_a_suite_that_is_all_archived() {
+    let project = Project::new();
+    project.redfirst(&["check"]).exits(2).says("no scenario");
+    project.write("scenarios/s.yaml", "archived: retired\nchecks: [exists: gone]");
+    project.redfirst(&["check"]).exits(0).says("no check was run").omits("green").omits("pass");
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Project, repository};
+use crate::support::{Outcome, Project, repository, scenario};
 
 fn initialised(project: Project) -> Project {
     project.redfirst(&["init"]).exits(0);
@@ -127,4 +127,33 @@ fn bash_completes_a_command() {
     let ask = "source ./script; COMP_WORDS=(redfirst imp); COMP_CWORD=1; _redfirst redfirst imp redfirst; echo $COMPREPLY";
     let answer = Outcome::of(Command::new("bash").args(["-c", ask]).current_dir(project.root()));
     assert_eq!(answer.exits(0).stdout, "import\n");
+}
+
+#[test]
+fn what_git_ignores_neither_makes_it_red_nor_hides_a_skill() {
+    for ignored in ["*.toml\n.claude/", "*"] {
+        let project = Project::bare().with(".gitignore", ignored);
+        project.git(&["init", "-q"]);
+        let project = initialised(project.with(".claude/skills/tidy/SKILL.md", "Be brief."));
+        project.redfirst(&["run"]).exits(0);
+        assert!(project.read("scenarios/tidy.yaml").contains(".claude/skills/tidy"));
+        let reads = "cat \"$REDFIRST_SUBJECT/.claude/skills/tidy/SKILL.md\"";
+        let keys = "skills: .claude/skills/tidy\nchecks: [contains: brief]";
+        project.write("scenarios/tidy.yaml", scenario(reads, keys));
+        project.run(&["tidy"]).exits(0);
+    }
+}
+
+#[test]
+fn a_typo_in_ones_own_scenario_is_shown_not_sidestepped() {
+    for (file, text) in [
+        ("scenarios/s.yaml", "chekcs: [exists: a]"),
+        ("scenarios/s/scenario.md", "## When\n1. go\n## Tehn\n- it works"),
+    ] {
+        let project = Project::bare().with(file, text);
+        project.redfirst(&["init"]).exits(2).says(file);
+        assert!(!project.path("redfirst-scenarios").exists());
+    }
+    let theirs = Project::bare().with("scenarios/load.yaml", "users: 100");
+    theirs.redfirst(&["init"]).exits(0).says("another tool");
 }

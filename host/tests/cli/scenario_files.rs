@@ -146,6 +146,102 @@ fn a_turn_keeps_its_paragraphs_code_and_inner_quotes() {
 }
 
 #[test]
+fn markdown_reads_the_same_however_it_was_laid_out() {
+    let clean = meaning("s/scenario.md", MARKDOWN);
+    let block = "```yaml\n- contains: 0007\n```";
+    let rows = [
+        (block, "```yaml\n```\n```\ncontains: 0007\n```"),
+        (block, "```json\n[{\"contains\": 0007}]\n```"),
+        (block, "```yaml\nchecks:\n- contains: 0007\n```"),
+        (block, "\n<details>\n\n```yaml\n- contains: 0007\n```\n</details>\n"),
+        ("## Then — judged", "# Then — judged\n## Tone"),
+        ("## Then — judged", "## Then (for the judge)"),
+        ("## Then — deterministic (first)", "## Then (judge skipped if these fail)"),
+        ("the notes\"\n", "the notes\" <!-- verbatim -->\n   <!-- from\n   - the log -->\n"),
+        ("2. \"and", "### Notes\n- a remark\n### Turn 2\n2. \"and"),
+        ("- Trap:", "### Notes\n- a remark\n### Manner\n- Trap:"),
+        ("- \"The reply", "- [ ] \"The reply"),
+        ("Trap:", "[ ] Trap:"),
+        ("Trap:", "[x] **Trap 1** —"),
+        ("Trap:", "⚠️ [trap]"),
+        ("Trap:", "Traps:\n  -"),
+    ];
+    let differing = rows.iter().filter(|(from, to)| {
+        assert!(MARKDOWN.contains(from));
+        let project = Project::new()
+            .with("fixtures/café notes/a.md", "")
+            .with("scenarios/s/scenario.md", MARKDOWN.replace(from, to));
+        !Suite::load(project.root()).is_ok_and(|suite| json!(suite.scenarios) == clean)
+    });
+    assert_eq!(differing.map(|(_, to)| *to).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_wrapped_number_is_joined_and_an_announced_list_is_kept() {
+    let text = "## When\n1. \"It broke in\n   2026. Mend <!-- this -->\"\n2. Do these:\n   1. a\n   2. b\n\
+        3. \"Pick one\n   - a\n   - b\"\n## Then — judged\n- polite\n";
+    assert_eq!(
+        load("s/scenario.md", text)[0].turns,
+        ["It broke in 2026. Mend <!-- this -->", "Do these:\n1. a\n2. b", "Pick one\n- a\n- b"]
+    );
+}
+
+#[test]
+fn a_trap_is_never_taken_for_wanted_behaviour() {
+    let text = "## When\n1. go\n## Then — judged\n- **Traps**\n  - it asks\n    twice\n  - \"it sulks\"\n\
+        - Trap (severe: rare): it lies\n- it shouts (trap)\n- Traps the error: no crash\n";
+    let judge = &load("s/scenario.md", text)[0].judge;
+    let read = judge.iter().map(|one| (&*one.text, one.kind == CriterionKind::Trap));
+    assert_eq!(
+        read.collect::<Vec<_>>(),
+        [
+            ("it asks twice", true),
+            ("it sulks", true),
+            ("it lies (severe: rare)", true),
+            ("it shouts", true),
+            ("Traps the error: no crash", false)
+        ]
+    );
+}
+
+#[test]
+fn a_script_runs_the_same_however_it_was_saved() {
+    let script = "set -e\nmain() {\n  cmp \"$(dirname \"$0\")/want\" a.md\n  true\n}\n\
+        if [[ ${BASH_SOURCE[0]} == \"$0\" ]]; then main; fi\n";
+    for saved in [script.into(), script.replace('\n', "\r\n"), format!("\u{feff}{script}")] {
+        let project = Project::new()
+            .with("scenarios/it's/scenario.md", "## Then\n- it holds\n")
+            .with("scenarios/it's/assert.sh", saved)
+            .with("scenarios/it's/want", "right\r\n");
+        for (text, code) in [("right\r\n", 0), ("wrong", 1)] {
+            project.write("a.md", text);
+            project.redfirst(&["check"]).exits(code);
+        }
+    }
+}
+
+#[test]
+fn names_may_be_listed_with_commas() {
+    let text = "when: go\ntags: fast, slow\ntools: Read, Bash(a, b), Edit\nchecks:\n- contains: x\n  needs: sh, git";
+    let scenario = &load("s.yaml", text)[0];
+    assert_eq!(
+        json!([scenario.tags, scenario.checks[0].needs, scenario.tools]),
+        json!([["fast", "slow"], ["sh", "git"], ["Read", "Bash(a, b)", "Edit"]])
+    );
+}
+
+#[test]
+fn null_drops_a_variable() {
+    let text = "when: go\nchecks: [contains: x]\nenv: {A: a, B: b}\ncontrols: {off: {env: {B: null}}}\n\
+        cases: [env: {A: null, C: 'null'}]";
+    let case = &load("s.yaml", text)[0];
+    assert_eq!(
+        json!([case.env, case.under(&case.controls["off"]).env]),
+        json!([{"B": "b", "C": "null"}, {"C": "null"}])
+    );
+}
+
+#[test]
 fn cases_refine_their_file_which_refines_the_project() {
     let project = Project::new()
         .with("redfirst.toml", "[defaults]\ntrials = 5\ntimeout = '90s'\nbudget = 0.5");

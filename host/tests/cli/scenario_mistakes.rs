@@ -1,5 +1,7 @@
 //! Each mistake stops everything, and names its place and its remedy.
 
+use redfirst::suite::{Limits, parse_markdown};
+
 use crate::support::{Outcome, Project};
 
 const SOUND: &str = "when: go\nchecks: [contains: x]\n";
@@ -241,4 +243,95 @@ fn all_mistakes_are_shown_at_once_to_people_programs_and_github() {
         .says("chekcs: [contains: x]")
         .says("\n::error file=scenarios/b%2C1.yaml,line=3::unknown key")
         .omits("\u{1b}");
+}
+
+#[test]
+fn a_block_of_checks_that_would_not_be_run() {
+    let (file, start) = ("scenarios/s/scenario.md", "## Then\n```yaml\n- exists: a\n```\n");
+    for prose in [
+        "```text\nsome output\n```",
+        "<!--\n```yaml\n- exists: b\n```\n-->",
+        "## Given\n```yaml\n- name: a\n  steps: [run: b]\n```",
+        "## Notes\n```text\n- contains: y\n```",
+    ] {
+        list(file, format!("{start}{prose}\n")).exits(0);
+    }
+    refuses(
+        file,
+        start,
+        &[
+            ("<details>\n```yaml\n- exists: b\n```\n</details>", 6, "blank line"),
+            ("<br>\n~~~\nexists: b\n~~~", 6, "blank line"),
+            ("- more\n\n  <details>\n  ```yaml\n  - exists: b\n  ```", 8, "blank line"),
+            ("<pre>\n- exists: b\n</pre>", 5, "HTML"),
+            ("```\nsome output\n```", 5, "`text`"),
+            ("## More\n```yaml\ncontains: y\n```", 6, "not one that is run"),
+            ("## More\n```json\n[{\"acme/x\": 1}]\n```", 6, "not one that is run"),
+            ("## Given\n```yaml\nchecks:\n- contains: y\n```", 6, "not one that is run"),
+            ("## Notes\n```\n- name: n\n  not_contains: y\n```", 6, "not one that is run"),
+            ("## Then — judged\n- polite\n  ```yaml\n  - exists: b\n  ```", 7, "deterministic"),
+        ],
+    );
+    refuses(file, "```yaml\n- contains: y\n```\n", &[(start, 1, "not one that is run")]);
+}
+
+#[test]
+fn every_built_in_is_known_for_a_check_under_the_wrong_heading() {
+    let listed = Project::new().redfirst(&["oracle", "list", "--json"]).exits(0).json();
+    for oracle in listed["oracles"].as_array().unwrap() {
+        let text = format!("## Given\n```yaml\n{}: x\n```\n", oracle["name"]);
+        assert!(parse_markdown(&text, "scenario.md", &Limits::default()).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn an_item_that_would_be_merged_split_or_turned_round() {
+    refuses(
+        "scenarios/s/scenario.md",
+        "## Then\n```yaml\n- contains: x\n```\n## When\n",
+        &[
+            ("1. \"go\"\n   - \"stop\"", 7, "part of the turn above"),
+            ("1. go\n   2. stop", 7, "part of the turn above"),
+            ("1. \"It broke in\n2026. Mend it.\"", 7, "indent it"),
+            ("1.\u{a0}go", 6, "no-break space"),
+            ("1. go\n### Context\n- a remark", 7, "`Notes`"),
+            ("1. go\n### Notes\n- \"stop\"", 8, "not one that is run"),
+            ("1. go\n## Then — judged\n- polite\n  - Trap: it asks", 9, "item of its own"),
+            ("1. go\n## Then — judged\n- Traps:", 8, "trap is empty"),
+            ("1. go\n## Then\n- it works\n  - Trap: it asks", 9, "would not see this trap"),
+        ],
+    );
+}
+
+#[test]
+fn a_script_that_could_not_fail() {
+    let listed = |front: &str, script: &[u8]| {
+        Project::new()
+            .with("scenarios/s/scenario.md", format!("{front}## Then\n- it holds\n"))
+            .with("scenarios/s/assert.sh", script)
+            .redfirst(&["list"])
+    };
+    listed("", b"#!/bin/bash\n# caf\xe9\nset -e; test -e a\n").exits(0);
+    listed("---\narchived: unfinished\n---\n", b"").exits(0);
+    for script in ["", "\u{feff}\r\n", "#!/bin/bash\nset -euo pipefail\n  # to do\n"] {
+        listed("", script.as_bytes()).exits(2).says("s/assert.sh:1").says("no command");
+    }
+    listed("", b"#!/bin/bash\rfalse\r").exits(2).says("line ends");
+    listed("", b"\xff\xfef\0a\0l\0s\0e\0").exits(2).says("UTF-8");
+}
+
+#[test]
+fn values_that_would_be_misread() {
+    list("scenarios/s.yaml", format!("{SOUND}source: speculative decoding broke it")).exits(0);
+    refuses(
+        "scenarios/s.yaml",
+        SOUND,
+        &[
+            ("source: speculative", 3, "always refused"),
+            ("source: speculative - a hunch", 3, "always refused"),
+            ("requires: {contains: x, needs: jq yq}", 3, "commas"),
+            ("requires: {contains: x, needs: jq>=1.6}", 3, "commas"),
+            ("controls: {off: {skills: null}}", 3, "`[]`"),
+        ],
+    );
 }

@@ -6,12 +6,16 @@ use std::path::Path;
 use super::hook::Hook;
 use super::quote::{slug, yaml_text};
 use super::written::{EXECUTABLE, PLAIN, Written};
-use crate::diagnostic::Diagnostics;
-use crate::suite::paths::{SKILL_FILE, is_below, project_files, split};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::suite::load::holds_scenarios;
+use crate::suite::paths::{SKILL_FILE, is_below, join, names_in, project_files, split};
 use crate::suite::{CONFIG_FILE, Config, Schema, Suite, skill_name};
 
 /// Inside the scenarios folder, so that they are committed with it and no agent sees them.
 const SCHEMAS: &str = ".schemas";
+const OTHER_FOLDER: &str = "redfirst-scenarios";
+/// Where agents look for skills, whether or not git ignores them.
+const SKILL_HOMES: [&str; 4] = [".claude/skills", ".agents/skills", ".codex/skills", "skills"];
 const EXAMPLES: [(&str, &str); 2] = [
     ("example", include_str!("templates/example.yaml")),
     ("example-static", include_str!("templates/example-static.yaml")),
@@ -28,6 +32,12 @@ pub fn init(root: &Path, hook: bool) -> Result<Written, Diagnostics> {
             written.create(root, &path, text.as_bytes(), PLAIN)?;
         }
         written.next = ["redfirst run", "redfirst prove"].map(Into::into).into();
+        if !is_project && suite.config.scenarios == OTHER_FOLDER {
+            let note = format!(
+                "write scenarios in {OTHER_FOLDER}/, since scenarios/ seems to be another tool's"
+            );
+            written.next.insert(0, note);
+        }
     }
     if let Some(Hook { path, script }) = hook {
         written.create(root, &path, script.as_bytes(), EXECUTABLE)?;
@@ -38,8 +48,15 @@ pub fn init(root: &Path, hook: bool) -> Result<Written, Diagnostics> {
 /// A `scenarios` folder that belongs to some other tool is left to it.
 fn fresh_suite(root: &Path) -> Result<Suite, Diagnostics> {
     let load = |config| Suite::load_with(root, config, Diagnostics::default());
-    load(Config::default())
-        .or_else(|_| load(Config { scenarios: "redfirst-scenarios".into(), ..Config::default() }))
+    load(Config::default()).or_else(|mut mistakes| {
+        if !holds_scenarios(root, &Config::default()) {
+            return load(Config { scenarios: OTHER_FOLDER.into(), ..Config::default() });
+        }
+        mistakes.push(Diagnostic::new("nothing was written, since scenarios/ has mistakes").remedy(format!(
+            "mend them; or, if that folder is another tool's, put `scenarios = \"{OTHER_FOLDER}\"` in {CONFIG_FILE}"
+        )));
+        Err(mistakes)
+    })
 }
 
 fn files(suite: &Suite) -> Vec<(String, String)> {
@@ -88,7 +105,17 @@ fn starters(suite: &Suite) -> impl Iterator<Item = (String, String)> {
 }
 
 pub fn skill_folders(root: &Path, config: &Config) -> Vec<String> {
-    let files = project_files(root);
+    let mut files = project_files(root);
+    for home in SKILL_HOMES {
+        let names = names_in(&root.join(home)).unwrap_or_default();
+        let paths = names.iter().map(|name| join(&join(home, name), SKILL_FILE));
+        // A link leads out of the project, or to a skill that is found where it really is.
+        files.extend(paths.filter(|path| {
+            root.join(path).canonicalize().is_ok_and(|real| real == root.join(path))
+        }));
+    }
+    files.sort();
+    files.dedup();
     let folders = files
         .iter()
         .map(|file| split(file))

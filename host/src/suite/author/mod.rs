@@ -8,4 +8,5 @@ mod written;
 
 pub use import::import;
 pub use init::init;
+pub(super) use quote::shell_word;
 pub use written::Written;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Name, Text, strings};
+use super::{Name, Programs, Text, comma_list};
 use crate::diagnostic::{Diagnostic, Diagnostics, nearest};
 use crate::suite::read::{Read, table};
 use crate::suite::{Check, Key, Node, Value};
@@ -13,7 +13,7 @@ table!(Remarks {
     /// Why this check exists: the mistake that it once would have caught.
     chafe: Text,
     /// Programs that it needs. If one is absent, the check is skipped.
-    needs: Vec<Name>,
+    needs: Vec<Programs>,
 });
 
 const REMARKS: [&str; 3] = ["name", "chafe", "needs"];
@@ -49,7 +49,7 @@ impl Read for Check {
             args,
             name: remarks.name.map(Into::into),
             chafe: remarks.chafe.map(Into::into),
-            needs: strings(remarks.needs),
+            needs: comma_list(remarks.needs),
             place: oracle.place,
         })
     }

@@ -44,7 +44,7 @@ table!(AgentKeys {
     /// Further arguments for the program.
     args: Vec<String>,
     /// Variables to set.
-    env: BTreeMap<Variable, String>,
+    env: BTreeMap<Variable, Setting>,
     /// Variables to pass on from the caller's environment.
     pass_env: Vec<Variable>,
     /// Variables to pass on, whose values are redacted from the evidence.

@@ -54,7 +54,7 @@ table!(ScenarioKeys {
     /// Whether a denied tool call is accepted, and not an error. Default: false.
     allow_denials: bool,
     /// Variables for the agent, steps and commands.
-    env: BTreeMap<Variable, String>,
+    env: BTreeMap<Variable, Setting>,
     /// Each HOST[:PORT] that the agent, steps and commands may reach.
     allow_hosts: Vec<Host>,
     /// Records to seed. A step with `each` gets the fields as SETUP_TYPE, SETUP_TEXT and so on.
@@ -140,8 +140,8 @@ table!(CriterionKeys {
 });
 
 table!(ControlKeys {
-    /// Variables, merged over the scenario's.
-    env: BTreeMap<Variable, String>,
+    /// Variables, merged over the scenario's. null drops one.
+    env: BTreeMap<Variable, Setting>,
     /// Files, merged over the scenario's.
     files: Files,
     /// Replaces the scenario's skills. [] removes them.

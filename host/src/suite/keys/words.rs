@@ -56,6 +56,7 @@ words! {
     Variable, "a variable's name", variable;
     Field, "a field's name", field;
     Program, "a program's name", program;
+    Programs, "programs' names", programs;
     Host, "`HOST` or `HOST:PORT`", host;
     Url, "an http or https address", address;
     Sha256, "a SHA-256 digest", digest;
@@ -63,6 +64,38 @@ words! {
 
 pub fn strings<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
     words.into_iter().flatten().map(Into::into).collect()
+}
+
+/// Without brackets, `a, b` is one text to YAML. A comma in parentheses belongs to its name.
+pub fn comma_list<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
+    strings(words)
+        .iter()
+        .flat_map(|text| split_outside_parentheses(text, |rest| rest.starts_with(',')))
+        .collect()
+}
+
+/// A skill's `allowed-tools` is written `Read, Edit` or `Read Edit`, so those spellings get copied.
+pub fn tool_list<T: Into<String>>(words: Vec<T>) -> Vec<String> {
+    let parts = |rest: &str| rest.starts_with(' ') && !rest[1..].starts_with([' ', '(']);
+    comma_list(Some(words)).iter().flat_map(|text| split_outside_parentheses(text, parts)).collect()
+}
+
+/// `parts` is asked of the rest of the text, and must accept only a one-byte mark.
+fn split_outside_parentheses(text: &str, parts: impl Fn(&str) -> bool) -> Vec<String> {
+    let (mut names, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+    for (at, c) in text.char_indices() {
+        match c {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ if depth == 0 && parts(&text[at..]) => {
+                names.push(&text[start..at]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    names.push(&text[start..]);
+    names.into_iter().map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
 }
 
 pub fn string_map<K: Into<String>, V: Into<W>, W>(
@@ -89,12 +122,13 @@ fn reason(text: &str) -> Result<String, String> {
 }
 
 fn source(text: &str) -> Result<String, String> {
-    let first = text
-        .split(|c: char| !c.is_alphanumeric())
-        .find(|word| !word.is_empty())
-        .unwrap_or_default();
+    let words = text.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    // `speculative decoding broke` is an incident; `speculative (a hunch)` is not.
+    let goes_on = |rest: &str| {
+        rest.strip_prefix([' ', '-']).unwrap_or(rest).starts_with(char::is_alphanumeric)
+    };
     let remedy = "a speculative scenario is always refused: say what went wrong, and when";
-    accept(text, !first.eq_ignore_ascii_case("speculative"), remedy)
+    accept(text, words.strip_prefix("speculative").is_none_or(goes_on), remedy)
 }
 
 fn file_path(text: &str) -> Result<String, String> {
@@ -139,6 +173,17 @@ fn program(text: &str) -> Result<String, String> {
         text,
         valid,
         "give the bare name that is looked up on PATH, such as `gh`; match arguments with `args`",
+    )
+}
+
+/// A name that no program has would skip its check for ever.
+fn programs(text: &str) -> Result<String, String> {
+    let is_name =
+        |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || "._+-/@[".contains(c));
+    accept(
+        text,
+        text.split(',').all(is_name),
+        "give bare names, with no arguments or versions, split by commas: `jq, git`",
     )
 }
 
@@ -197,4 +242,29 @@ impl From<Content> for Option<String> {
     fn from(content: Content) -> Self {
         content.0
     }
+}
+
+/// A variable's value. None drops the one that it would inherit.
+#[derive(Clone, Debug)]
+pub struct Setting(Option<String>);
+
+impl Read for Setting {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        String::read(node, key, mistakes).map(|text| Self((!node.is_null()).then_some(text)))
+    }
+
+    fn schema() -> Json {
+        Content::schema()
+    }
+}
+
+impl From<Setting> for Option<String> {
+    fn from(setting: Setting) -> Self {
+        setting.0
+    }
+}
+
+/// Those that are set.
+pub fn variables(env: Option<BTreeMap<Variable, Setting>>) -> BTreeMap<String, String> {
+    env.into_iter().flatten().filter_map(|(name, value)| Some((name.0, value.0?))).collect()
 }

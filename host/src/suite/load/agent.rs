@@ -1,7 +1,7 @@
 //! Agents, declared or inline.
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, suggest};
-use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, string_map, strings};
+use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, strings, variables};
 use crate::suite::read::{At, TextOr};
 use crate::suite::{Agent, AgentKind, Config, Price};
 
@@ -65,7 +65,7 @@ pub fn declared(name: Option<&str>, keys: AgentKeys, place: Place) -> Result<Age
         model: keys.model.map(Into::into),
         program: keys.program.map(Into::into),
         args: strings(keys.args),
-        env: string_map(keys.env),
+        env: variables(keys.env),
         pass_env: strings(keys.pass_env),
         secrets: strings(keys.secrets),
         expose: strings(keys.expose),

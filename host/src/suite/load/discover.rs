@@ -46,6 +46,32 @@ pub fn scenario_files(root: &Path, config: &Config, mistakes: &mut Diagnostics) 
     found
 }
 
+/// Whether any file in the scenarios folder was written for redfirst, with mistakes or without.
+pub fn holds_scenarios(root: &Path, config: &Config) -> bool {
+    let is_our_key = |line: &str| {
+        line.split_once(':').is_some_and(|(key, _)| {
+            key == "when"
+                || (!key.starts_with(' ')
+                    && nearest(key, ["checks"]).is_some_and(|_| key.len() > 4))
+        })
+    };
+    let has_our_cases = |text: &str| {
+        text.lines().any(|line| line.starts_with("cases:"))
+            && text.lines().any(|line| is_our_key(line.trim_start_matches([' ', '-'])))
+    };
+    files_below(root, &config.scenarios, &[], &mut Diagnostics::default()).iter().any(|file| {
+        let text = || read_text(root, file, config.limits.file_bytes).unwrap_or_default();
+        if has_extension(file, &["yaml", "yml"]) {
+            let text = text();
+            text.lines().any(is_our_key) || has_our_cases(&text)
+        } else {
+            has_extension(file, &["md"])
+                && split(file).1 != "README.md"
+                && looks_like_scenario(&text())
+        }
+    })
+}
+
 fn misnamed_script(name: &str) -> Option<&'static str> {
     let slip =
         name != ASSERT_SCRIPT && strsim::osa_distance(&name.to_lowercase(), ASSERT_SCRIPT) <= 1;

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::discover::{ASSERT_SCRIPT, is_markdown_scenario};
+use super::script::script_check;
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::keys::{Name, ScenarioKeys};
 use crate::suite::paths::{join, split};
 use crate::suite::read::{At, Inherit, Read};
-use crate::suite::{Check, Config, Node, Sampling, Value, parse_markdown, parse_yaml};
+use crate::suite::{Config, Node, Sampling, Value, parse_markdown, parse_yaml};
 
 /// A scenario's keys, with its file's defaults applied.
 pub struct Draft {
@@ -94,7 +95,11 @@ impl ScenarioFile<'_> {
         let checks = keys.checks.get_or_insert_default();
         checks.extend(Vec::read(&list(parts.checks), "checks", mistakes)?);
         if has_script {
-            checks.push(assert_script(&script, keys.source.clone().map(Into::into)));
+            let chafe = keys.source.clone().map(Into::into);
+            match script_check(self.root, &script, self.config.limits.file_bytes, chafe) {
+                Ok(check) => checks.push(check),
+                Err(mistake) => unfinished.push(mistake),
+            }
         }
         keys.judge.get_or_insert_default().extend(Vec::read(
             &list(parts.criteria),
@@ -186,18 +191,5 @@ impl ScenarioFile<'_> {
         }
         keys.inherit(defaults, &cleared);
         Some(self.draft(keys, sampling, Place { column: 0, ..case.place }))
-    }
-}
-
-/// The script has no keys of its own, so the scenario's `source` is its `chafe`.
-fn assert_script(path: &str, chafe: Option<String>) -> Check {
-    let place = Place::file(path);
-    Check {
-        oracle: "run".into(),
-        args: Node::text(format!("bash \"$REDFIRST_SCENARIO/{ASSERT_SCRIPT}\""), &place),
-        name: Some(ASSERT_SCRIPT.into()),
-        chafe,
-        needs: Vec::new(),
-        place,
     }
 }

@@ -8,9 +8,11 @@ mod file;
 mod parts;
 mod sampling;
 mod scenario;
+mod script;
 mod subject;
 mod suite;
 
-pub(super) use discover::files_below;
+pub(super) use discover::{files_below, holds_scenarios};
+pub(super) use script::is_script;
 pub(super) use subject::{Role, staged};
 pub(super) use suite::try_yaml;

@@ -95,12 +95,12 @@ pub fn criterion(
 ) -> Result<Criterion, Diagnostic> {
     let (text, kind) = match value {
         TextOr::Text(text) => match trap(&text.0) {
-            Some("") => {
+            Some(trap) if trap.is_empty() => {
                 return Err(Diagnostic::new("this trap is empty")
                     .at(&place)
                     .remedy("say what must not happen"));
             }
-            Some(trap) => (Text(trap.into()), CriterionKind::Trap),
+            Some(trap) => (Text(trap), CriterionKind::Trap),
             None => (text, CriterionKind::Must),
         },
         TextOr::Table(CriterionKeys {

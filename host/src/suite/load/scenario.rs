@@ -8,7 +8,10 @@ use super::file::Draft;
 use super::parts;
 use super::subject::{self, Role};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
-use crate::suite::keys::{AgentChoice, ControlKeys, Paths, ScenarioKeys, string_map, strings};
+use crate::suite::keys::{
+    AgentChoice, ControlKeys, Paths, ScenarioKeys, comma_list, string_map, strings, tool_list,
+    variables,
+};
 use crate::suite::read::At;
 use crate::suite::{
     Agent, Bar, Config, Control, Fixture, Scenario, Share, Subject, parse_citations, skill_name,
@@ -54,7 +57,7 @@ impl Resolver<'_> {
             id,
             place,
             title: keys.title.map(Into::into),
-            tags: strings(keys.tags),
+            tags: comma_list(keys.tags),
             category: keys.category.map(Into::into),
             rule: self.each(keys.rule, |rule| parse_citations(&rule.value.0, &rule.place)).concat(),
             source: keys.source.map(Into::into),
@@ -73,9 +76,9 @@ impl Resolver<'_> {
                 instructions: self.paths(keys.instructions, Role::Instructions).unwrap_or_default(),
                 mount: self.paths(keys.mount, Role::Mount).unwrap_or_default(),
             },
-            tools: keys.tools.map(tools),
+            tools: keys.tools.map(tool_list),
             allow_denials: keys.allow_denials.unwrap_or(false),
-            env: string_map(keys.env),
+            env: variables(keys.env),
             allow_hosts: strings(keys.allow_hosts),
             setup: keys.setup.into_iter().flatten().map(parts::record).collect(),
             steps: self.each(keys.steps, parts::step),
@@ -154,13 +157,6 @@ impl Resolver<'_> {
             place,
         }
     }
-}
-
-/// A skill's `allowed-tools` is written `Read, Edit`, so that spelling gets copied here.
-fn tools(names: Vec<impl Into<String>>) -> Vec<String> {
-    let names = strings(Some(names));
-    let split = names.iter().flat_map(|name| name.split(|c| c == ',' && !name.contains('(')));
-    split.map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
 }
 
 /// What would let a scenario pass without testing what its author meant.

@@ -5,7 +5,8 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::heading::{self, HEADINGS, Section};
-use super::item;
+use super::item::{self, Line};
+use super::{block, trap::trap};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::read::{Lines, front_matter};
 use crate::suite::{Limits, Node, parse_yaml};
@@ -41,6 +42,8 @@ pub fn parse_markdown(
         limits,
         section: Section::Prose,
         level: None,
+        aside: None,
+        number: 0,
         found: MarkdownScenario::default(),
         mistakes: Diagnostics::default(),
     };
@@ -58,6 +61,10 @@ struct Walk<'a> {
     section: Section,
     /// Of the heading that opened the section. None before the first.
     level: Option<HeadingLevel>,
+    /// The section that a `### Notes` interrupts, and its level.
+    aside: Option<(Section, Option<HeadingLevel>)>,
+    /// Of the last list item.
+    number: u64,
     found: MarkdownScenario,
     mistakes: Diagnostics,
 }
@@ -78,7 +85,7 @@ impl Walk<'_> {
                         Tag::Heading { level, .. } if depth == 0 => self.heading(level, range),
                         Tag::Heading { .. } => self.failed_headings(range),
                         Tag::Item if depth == 1 => self.item(range),
-                        Tag::HtmlBlock if depth == 0 => self.html(range),
+                        Tag::HtmlBlock => self.html(range, depth > 0),
                         Tag::Paragraph | Tag::BlockQuote(_) if depth == 0 => self.prose(range),
                         _ => {}
                     }
@@ -109,17 +116,26 @@ impl Walk<'_> {
     fn heading(&mut self, level: HeadingLevel, range: Range<usize>) {
         let source = &self.body[range.clone()];
         let name = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
-        let nested = self.level.is_some_and(|open| open < level && open > HeadingLevel::H1);
+        if self.level.is_some_and(|open| level <= open)
+            && let Some(interrupted) = self.aside.take()
+        {
+            (self.section, self.level) = interrupted;
+        }
+        let is_run = !matches!(self.section, Section::Prose | Section::Unknown);
+        let takes_items = matches!(self.section, Section::When | Section::Judged);
+        let nested =
+            self.level.is_some_and(|open| open < level && (is_run || open > HeadingLevel::H1));
         let is_title = self.level.is_none() && level == HeadingLevel::H1;
         let section = match heading::section(name, self.section) {
-            Some(section) => section,
+            Some(section) => {
+                self.aside = None;
+                section
+            }
             // Front matter that is not at the top reads as a heading, underlined by its `---`.
             None if !source.starts_with('#') && name.contains(": ") => {
                 return self.stray_keys(range.start);
             }
-            None if matches!(self.section, Section::When | Section::Judged)
-                && name.contains(['"', '“']) =>
-            {
+            None if takes_items && name.contains(['"', '“']) => {
                 return self.refuse(
                     range.start,
                     "a quotation in a heading is neither sent nor judged",
@@ -127,6 +143,17 @@ impl Walk<'_> {
                 );
             }
             None if is_title => Section::Prose,
+            None if nested && takes_items && heading::is_notes(name) => {
+                self.aside = Some((self.section, self.level));
+                Section::Unknown
+            }
+            None if nested && takes_items && heading::is_for_the_reader(name) => {
+                return self.refuse(
+                    range.start,
+                    format!("`{name}` may head remarks, or items that are to be run"),
+                    "name it `Notes` if they are remarks; otherwise remove it",
+                );
+            }
             None if nested && heading::only_groups(name, self.section) => return,
             None if nested && self.section == Section::Judged && heading::negates(name) => {
                 return self.refuse(range.start, format!("the judge would not see `{name}`, and would take what is under it as wanted"), "remove the heading, and start each item with `Trap:`");
@@ -171,15 +198,33 @@ impl Walk<'_> {
         }
     }
 
-    fn html(&mut self, range: Range<usize>) {
-        let source = self.body[range.clone()].trim();
-        if source.starts_with("<!--") && !source.contains("-->") {
-            self.refuse(
+    /// HTML goes on to the next blank line, and takes whatever is written there for its own.
+    fn html(&mut self, range: Range<usize>, in_item: bool) {
+        if in_item && matches!(self.section, Section::When | Section::Judged) {
+            return;
+        }
+        let source = &self.body[range.clone()];
+        let Some(shown) = without_comments(source) else {
+            return self.refuse(
                 range.start,
                 "this comment never ends, so it hides the rest of the file",
                 "close it with `-->`",
             );
-        } else if !(source.starts_with("<!--") && source.ends_with("-->")) {
+        };
+        let is_fence = |line: &&str| ["```", "~~~"].iter().any(|fence| line.contains(fence));
+        if let Some(line) = shown.lines().find(is_fence) {
+            self.refuse(
+                range.start + source.find(line).unwrap_or_default(),
+                "this code fence is taken for part of the HTML before it, so it would be ignored",
+                "put a blank line before it",
+            );
+        } else if shown.lines().any(block::starts_a_check) {
+            self.refuse(
+                range.start,
+                "checks inside HTML would not be run",
+                "put them in a ```yaml block under `## Then — deterministic`, after a blank line",
+            );
+        } else if !shown.trim().is_empty() && !in_item {
             self.prose(range);
         }
     }
@@ -195,6 +240,7 @@ impl Walk<'_> {
             line.split_once(':').is_some_and(|(key, _)| keys.contains(&key))
         };
         match self.section {
+            Section::When | Section::Judged if item::is_wrongly_spaced(source) => self.refuse(at, "a no-break space, or another unusual one, follows this item's marker", "replace it with an ordinary space"),
             Section::When => self.refuse(at, "this text under When is not a list item, so it would not be sent", "start each turn with `1. ` or `- `; move remarks to Given, or into parentheses in the heading"),
             Section::Judged => self.refuse(at, "this text is not a list item, so the judge would not see it", "start each criterion with `- `; move remarks to Given, or into parentheses in the heading"),
             Section::Deterministic => self.promise(at),
@@ -210,7 +256,16 @@ impl Walk<'_> {
 
     fn item(&mut self, range: Range<usize>) {
         let (at, source) = (range.start, &self.body[range.clone()]);
-        let (text, place) = (item::item_text(source), self.place(at));
+        let (lines, place) = (item::lines(source), self.place(at));
+        let number = item::number(source).unwrap_or(0);
+        let follows = number.abs_diff(std::mem::replace(&mut self.number, number)) <= 1;
+        if matches!(self.section, Section::When | Section::Judged) && number >= 100 && !follows {
+            self.refuse(
+                at,
+                format!("`{number}` would start a new item, and be lost from the text"),
+                "if this is a wrapped line, indent it; otherwise number the items in order",
+            );
+        }
         if matches!(self.section, Section::When | Section::Judged)
             && let Some(index) = item::swallowed_item(source)
         {
@@ -229,23 +284,70 @@ impl Walk<'_> {
             let start = at + source.find(lazy).unwrap_or_default();
             self.failed_headings(start..start + lazy.len());
         }
-        let trap = item::trap(&text);
         let quoted = source.split_once(' ').is_some_and(|(_, rest)| rest.starts_with(['"', '“']));
-        match (self.section, trap) {
-            (Section::When, _) => self.found.turns.push(Node::text(text, &place)),
-            (Section::Judged, _) => self.found.criteria.push(Node::text(text, &place)),
+        let text = item::joined(&lines);
+        let text = item::unquote(&text);
+        let own_trap = trap(text).map(|_| 0);
+        let any_trap = own_trap.or_else(|| inner_trap(&lines).map(|line| line.index));
+        match (self.section, any_trap) {
+            (Section::When, _) => {
+                if let Some(line) = item::unannounced(&lines) {
+                    self.refuse_line(&place, line.index, "this item is indented, so it would be sent as part of the turn above", "unindent it to make it a turn; to send both as one, end the line above with `:` or put them in one pair of quotes");
+                }
+                self.found.turns.push(Node::text(text, &place));
+            }
+            (Section::Judged, _) => self.criteria(&lines, &place),
             (Section::Deterministic, None) => self.promise(at),
-            (Section::Deterministic | Section::Unknown, Some(_)) => self.refuse(
-                at,
+            (Section::Deterministic | Section::Unknown, Some(index)) => self.refuse_line(
+                &place,
+                index,
                 "the judge would not see this trap",
                 "move it under `## Then — judged`",
             ),
             (Section::Unknown, None) if quoted => self.refuse(
                 at,
                 "this looks like a turn or a criterion, but its heading is not one that is run",
-                format!("move it under {HEADINGS}; or, if it is prose, under `## Notes`"),
+                format!("move it directly under {HEADINGS}; or, if it is prose, do not start it with a quotation"),
             ),
             (Section::Prose | Section::Unknown, _) => {}
+        }
+    }
+
+    fn refuse_line(&mut self, item: &Place, index: usize, message: &str, remedy: &str) {
+        self.mistakes.push(Diagnostic::new(message).at(&below(item, index)).remedy(remedy));
+    }
+
+    /// One criterion, or a trap for each item under a bare `Traps:`.
+    fn criteria(&mut self, lines: &[Line], place: &Place) {
+        let plain = |text: &str| item::unquote(item::without_checkbox(text)).to_owned();
+        let mut filled = lines.iter().filter(|line| !line.text.is_empty());
+        let label =
+            filled.next().filter(|line| trap(&line.text).is_some_and(|rest| rest.is_empty()));
+        let depth = |line: &Line| line.text.len() - line.text.trim_start().len();
+        if let Some((label, first)) = label.zip(filled.next().filter(|line| line.item().is_some()))
+        {
+            let continues =
+                |_: &Line, line: &Line| line.item().is_none() || depth(line) > depth(first);
+            for group in lines.chunk_by(continues).filter(|group| group[0].item().is_some()) {
+                let text = format!(
+                    "{}\n{}",
+                    group[0].item().unwrap_or_default(),
+                    item::joined(&group[1..])
+                );
+                let text = plain(text.trim());
+                let text =
+                    if trap(&text).is_some() { text } else { format!("{}\n{text}", label.text) };
+                self.found.criteria.push(Node::text(text, &below(place, group[0].index)));
+            }
+        } else if let Some(line) = inner_trap(lines) {
+            self.refuse_line(
+                place,
+                line.index,
+                "this trap is inside another criterion, so the judge would take it as wanted",
+                "unindent it, to make it an item of its own",
+            );
+        } else {
+            self.found.criteria.push(Node::text(plain(&item::joined(lines)), place));
         }
     }
 
@@ -271,25 +373,42 @@ impl Walk<'_> {
             );
         }
         let is_yaml = matches!(&*language, "yaml" | "yml");
-        let lists_checks = lists_checks(code);
+        let is_data = is_yaml || matches!(&*language, "" | "json" | "jsonc" | "json5");
+        let lists_keys = block::lists_keys(code);
+        let is_text = matches!(&*language, "text" | "txt");
+        let holds_checks =
+            (is_data || (lists_keys && !is_text)) && block::holds_checks(code, self.limits);
         match self.section {
+            Section::Judged if in_item && holds_checks => self.refuse(at, "these checks would be shown to the judge, and not run", "move them under `## Then — deterministic`; or, if they are prose, tag the fence `text`"),
             Section::When | Section::Judged if in_item => {}
-            Section::Deterministic | Section::Judged if is_yaml || lists_checks => {
+            Section::Deterministic | Section::Judged if is_yaml || lists_keys || holds_checks => {
                 let Some(node) = self.mistakes.take(parse_yaml(code, &start, self.limits)) else { return };
-                let list = if self.section == Section::Judged { &mut self.found.criteria } else { &mut self.found.checks };
-                list.extend(node.items().iter().filter(|_| !node.is_blank()).cloned());
+                let (list, key) = if self.section == Section::Judged { (&mut self.found.criteria, "judge") } else { (&mut self.found.checks, "checks") };
+                list.extend_from_slice(block::items(&node, key));
             }
+            Section::Deterministic if is_data => self.refuse(at, "this block would not be run", "fence it as `yaml` if it holds checks, or as `text` if it is for the reader"),
             Section::Deterministic => self.promise(at),
             Section::When | Section::Judged => self.refuse(at, "this block belongs to no list item, so it would be ignored", "indent it under its item; checks go under `## Then — deterministic`"),
-            Section::Unknown if lists_checks => self.refuse(at, "these look like checks, but their heading is not one that is run", "move them under `## Then — deterministic`; or, if they are prose, under `## Notes`"),
+            section if holds_checks || (section == Section::Unknown && lists_keys && !is_text) => self.refuse(at, "these look like checks, but their heading is not one that is run", "move them under `## Then — deterministic`; or, if they are prose, tag the fence `text`"),
             Section::Prose | Section::Unknown => {}
         }
     }
 }
 
-/// Whether a block starts as `- name:` does.
-fn lists_checks(code: &str) -> bool {
-    let first = code.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-    let name = first.and_then(|line| line.strip_prefix("- ")?.split_once(':'));
-    name.is_some_and(|(name, _)| !name.contains(' '))
+fn below(place: &Place, lines: usize) -> Place {
+    Place { line: place.line + lines as u32, ..place.clone() }
+}
+
+fn inner_trap(lines: &[Line]) -> Option<&Line> {
+    lines.iter().find(|line| line.item().is_some_and(|text| trap(item::unquote(text)).is_some()))
+}
+
+/// None if a comment never ends.
+fn without_comments(mut html: &str) -> Option<String> {
+    let mut shown = String::new();
+    while let Some((before, rest)) = html.split_once("<!--") {
+        shown += before;
+        html = rest.split_once("-->")?.1;
+    }
+    Some(shown + html)
 }

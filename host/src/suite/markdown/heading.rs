@@ -27,10 +27,20 @@ fn words(heading: &str) -> Vec<String> {
             .collect()
     };
     let (mut words, remark) = (split(name), split(remark));
-    if words == ["then"] && remark.first().is_some_and(|word| word.starts_with("judge")) {
+    if words == ["then"] && is_for_the_judge(&remark) {
         words.push("judged".into());
     }
     words
+}
+
+/// As `(judged)` and `(for the judge)` are, and `(judge skipped if these fail)` is not.
+fn is_for_the_judge(remark: &[String]) -> bool {
+    let has = |words: &str| remark.iter().any(|word| words.split(' ').any(|one| one == word));
+    let is_about_order = has(
+        "skip skips skipped fail fails pass before after first only if unless no not without deterministic",
+    );
+    remark.first().is_some_and(|word| word == "judged")
+        || (remark.iter().any(|word| word.starts_with("judg")) && !is_about_order)
 }
 
 /// None for a heading that is not exactly one of ours. `## Then` may hold `### Judged`.
@@ -59,6 +69,10 @@ pub fn is_for_the_reader(heading: &str) -> bool {
     let known =
         ["given", "note", "notes", "background", "context", "history", "why", "source", "see"];
     words(heading).first().is_some_and(|word| known.contains(&&**word))
+}
+
+pub fn is_notes(heading: &str) -> bool {
+    matches!(&words(heading)[..], [word] if word == "note" || word == "notes")
 }
 
 /// Whether a subheading only groups what is under it, however much it looks like a section.

@@ -19,16 +19,52 @@ pub fn swallowed_item(source: &str) -> Option<usize> {
     source.lines().skip(1).position(starts_item).map(|index| index + 1)
 }
 
+/// Whether a line was meant as an item, and only the kind of space after its marker is wrong.
+pub fn is_wrongly_spaced(line: &str) -> bool {
+    after_marker(line.trim_start(), false)
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()))
+}
+
+pub fn number(line: &str) -> Option<u64> {
+    line.trim_start().split(['.', ')']).next()?.parse().ok()
+}
+
+/// A line of an item's text: a paragraph, an inner item, or a line of a code fence.
+pub struct Line {
+    /// Of its first line in the source.
+    pub index: usize,
+    pub text: String,
+    pub kind: LineKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineKind {
+    Text,
+    Item,
+    Code,
+}
+
+impl Line {
+    /// What follows the marker of an inner item.
+    pub fn item(&self) -> Option<&str> {
+        let rest = after_marker(self.text.trim_start(), true);
+        Some(rest.filter(|_| self.kind == LineKind::Item)?.trim())
+    }
+}
+
 /// Wrapped lines are joined. Paragraphs, inner lists and code fences keep their lines.
-pub fn item_text(source: &str) -> String {
-    let mut lines = source.lines();
-    let first = lines.next().unwrap_or_default();
+pub fn lines(source: &str) -> Vec<Line> {
+    let mut rest = without_last_comments(source).lines();
+    let first = rest.next().unwrap_or_default();
     let start = after_marker(first.trim_start(), false).unwrap_or(first).trim_start();
     let indent = first.len() - start.len();
-    let mut text = String::new();
+    let comment = start.strip_prefix("<!--").and_then(|rest| rest.split_once("-->"));
+    let start = comment.map_or(start, |(_, rest)| rest.trim_start());
+    let mut lines: Vec<Line> = Vec::new();
     let mut fence: Option<&str> = None;
-    let mut joinable = false;
-    for line in std::iter::once(start).chain(lines.map(|line| dedent(line, indent))) {
+    let mut numbers: Vec<u64> = number(first).into_iter().collect();
+    let rest = rest.map(|line| dedent(line, indent));
+    for (index, line) in std::iter::once(start).chain(rest).enumerate() {
         let trimmed = line.trim();
         let marks = &trimmed[..trimmed.len() - trimmed.trim_start_matches(['`', '~']).len()];
         let is_fence = marks.len() >= 3 && !trimmed[marks.len()..].contains('`');
@@ -37,16 +73,59 @@ pub fn item_text(source: &str) -> String {
                 Some(open) if is_fence && marks.starts_with(open) && marks == trimmed => None,
                 open => open.or(Some(marks)),
             };
-            text.extend(["\n", line]);
-            joinable = false;
-        } else if joinable && !trimmed.is_empty() && after_marker(trimmed, true).is_none() {
-            text.extend([" ", trimmed]);
-        } else {
-            text.extend(["\n", line.trim_end()]);
-            joinable = !trimmed.is_empty();
+            lines.push(Line { index, text: line.into(), kind: LineKind::Code });
+            continue;
+        }
+        let open =
+            lines.last_mut().filter(|last| last.kind != LineKind::Code && !last.text.is_empty());
+        // A wrapped sentence may start with a year, but a list counts from 1 or goes on counting.
+        let counts = |number: u64| {
+            open.as_ref().is_none_or(|last| last.text.ends_with(':'))
+                || number <= 1
+                || numbers.iter().rev().take(8).any(|last| *last == number - 1)
+        };
+        let is_item = index > 0
+            && after_marker(trimmed, true).is_some()
+            && number(trimmed).is_none_or(counts);
+        numbers.extend(number(trimmed).filter(|_| is_item));
+        match open {
+            Some(last) if !is_item && !trimmed.is_empty() => last.text.extend([" ", trimmed]),
+            _ => {
+                let kind = if is_item { LineKind::Item } else { LineKind::Text };
+                lines.push(Line { index, text: line.trim_end().into(), kind });
+            }
         }
     }
-    unquote(text.trim()).into()
+    lines
+}
+
+pub fn joined(lines: &[Line]) -> String {
+    lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n").trim().into()
+}
+
+/// An inner item that may have been meant as the next turn, since nothing makes it part of this one.
+pub fn unannounced(lines: &[Line]) -> Option<&Line> {
+    let at = lines.iter().position(|line| line.kind == LineKind::Item)?;
+    let (before, whole) = (joined(&lines[..at]), joined(lines));
+    let is_quoted = |text: &str| unquote(text).len() < text.len();
+    let is_announced =
+        before.ends_with([':', '`', '~']) || (is_quoted(&whole) && !is_quoted(&before));
+    (!is_announced).then(|| &lines[at])
+}
+
+/// A comment inside quotes or code is not at the end, so it stays.
+fn without_last_comments(mut text: &str) -> &str {
+    while let Some((before, comment)) =
+        text.trim_end().strip_suffix("-->").and_then(|rest| rest.rsplit_once("<!--"))
+        && !comment.contains("-->")
+    {
+        text = before;
+    }
+    text
+}
+
+pub fn without_checkbox(text: &str) -> &str {
+    ["[ ] ", "[x] ", "[X] "].iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text)
 }
 
 fn dedent(line: &str, indent: usize) -> &str {
@@ -68,13 +147,4 @@ pub fn unquote(text: &str) -> &str {
         return if two { text } else { inner };
     }
     text
-}
-
-/// The text after `Trap:`, in any case and emphasis.
-pub fn trap(text: &str) -> Option<&str> {
-    let text = text.trim_start_matches(['*', '_']);
-    let rest = text.get(4..).filter(|_| text[..4].eq_ignore_ascii_case("trap"))?;
-    let rest = rest.trim_start_matches(['*', '_', ' ']);
-    let rest = rest.strip_prefix([':', '—', '–']).or_else(|| rest.strip_prefix("- "))?;
-    Some(unquote(rest.trim_start_matches(['*', '_']).trim()))
 }

@@ -10,6 +10,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Place, suggest};
 use crate::suite::{Key, Node, Value};
 
 pub trait Read: Sized {
+    const IS_LIST: bool = false;
     /// Notes every mistake, and returns what could be read despite them. `key` is for messages.
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self>;
     fn schema() -> Json;
@@ -88,6 +89,8 @@ impl Read for Node {
 }
 
 impl<T: Read> Read for Vec<T> {
+    const IS_LIST: bool = true;
+
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         Some(node.items().iter().filter_map(|item| T::read(item, key, mistakes)).collect())
     }
@@ -163,9 +166,11 @@ pub fn fill<T: Read>(field: &mut Option<T>, key: &Key, value: &Node, mistakes: &
         mistakes.push(given_twice(key));
     } else if value.is_blank() || value.is_null() {
         let mistake = Diagnostic::new(format!("`{}` has no value", key.text)).at(&key.place);
-        mistakes.push(mistake.remedy(
-            "give it one or remove it; put text in quotes if it is `null` or starts with `#`",
-        ));
+        mistakes.push(mistake.remedy(if T::IS_LIST {
+            "list its items, or write `[]` for none; put text in quotes if it is `null` or starts with `#`"
+        } else {
+            "give it one or remove it; put text in quotes if it is `null` or starts with `#`"
+        }));
     } else {
         *field = T::read(value, &key.text, mistakes);
     }

@@ -8,21 +8,23 @@ use serde_json::Value as Json;
 use super::draft::{Draft, Fields, Importer};
 use crate::diagnostic::Diagnostic;
 
-/// What Claude Code adds to the conversation in the user's name.
+/// The tags, or their starts, of what Claude Code adds to the conversation in the user's name.
 const INJECTED: [&str; 7] = [
-    "<system-reminder>",
-    "<ide_",
-    "<task-notification>",
-    "<local-command-",
-    "<bash-stdout>",
-    "<bash-stderr>",
-    "<user-prompt-submit-hook>",
+    "system-reminder",
+    "ide_",
+    "task-notification",
+    "local-command-",
+    "bash-stdout",
+    "bash-stderr",
+    "user-prompt-submit-hook",
 ];
 /// These act on Claude Code itself, not on the model.
-const BUILT_IN: [&str; 12] = [
-    "/clear", "/compact", "/config", "/context", "/cost", "/exit", "/help", "/login", "/model",
-    "/resume", "/status", "/usage",
-];
+const BUILT_IN: &str = "add-dir agents bashes bug chrome clear color compact config context copy \
+    cost desktop diff doctor effort exit export extra-usage fast feedback help hooks ide \
+    install-github-app install-slack-app keybindings login logout mcp memory migrate-installer \
+    mobile model output-style permissions allowed-tools plugin plugins privacy-settings quit \
+    release-notes reload-plugins remote-control remote-env rename reset resume rewind sandbox \
+    settings skills stats status tasks teleport terminal-setup theme todos upgrade usage vim voice";
 
 impl Importer<'_> {
     pub fn conversation(&self, path: &Path, log: &str) -> Result<Draft, Diagnostic> {
@@ -98,9 +100,19 @@ fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
             other => leave_out(&format!("an attachment ({other})")),
         }
     }
-    texts.retain(|text| {
-        !text.trim().is_empty() && !INJECTED.iter().any(|tag| text.trim_start().starts_with(tag))
+    let texts = texts.into_iter().filter_map(|text| {
+        let words = without_injected(text);
+        if words.trim().is_empty() {
+            return None;
+        }
+        // Claude Code follows this tag with untagged words of its own.
+        if text.trim_start().starts_with("<task-notification>") {
+            leave_out(&format!("the text after a task's notification: {}", words.trim()));
+            return None;
+        }
+        Some(words)
     });
+    let texts: Vec<&str> = texts.collect();
     let text = (!texts.is_empty()).then(|| texts.join("\n"))?;
     if text.starts_with("[Request interrupted by user") {
         leave_out("an interruption");
@@ -111,7 +123,7 @@ fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
         tagged(&text, "command-name").filter(|_| text.starts_with("<command-"))
     {
         let name = format!("/{}", name.trim_start_matches('/'));
-        if !BUILT_IN.contains(&&*name) {
+        if !BUILT_IN.split(' ').any(|known| known == &name[1..]) {
             return Some(
                 format!("{name} {}", tagged(&text, "command-args").unwrap_or_default())
                     .trim_end()
@@ -123,6 +135,30 @@ fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
         return Some(text);
     }
     None
+}
+
+/// Without the injected elements at either end. One in the middle is the user's own quotation.
+fn without_injected(mut text: &str) -> &str {
+    let is_injected = |tag: &&str| INJECTED.iter().any(|known| tag.starts_with(known));
+    while let Some(tag) = text
+        .trim_start()
+        .strip_prefix('<')
+        .and_then(|rest| rest.split(['>', ' ']).next())
+        .filter(is_injected)
+        && let Some((_, after)) = text.split_once(&format!("</{tag}>"))
+    {
+        text = after.trim_start();
+    }
+    while let Some(tag) = text
+        .trim_end()
+        .strip_suffix('>')
+        .and_then(|rest| Some(rest.rsplit_once("</")?.1))
+        .filter(is_injected)
+        && let Some((before, _)) = text.rsplit_once(&format!("<{tag}>"))
+    {
+        text = before.trim_end();
+    }
+    text
 }
 
 fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::suite::author::quote::{comment, slug, yaml_document};
-use crate::suite::{Node, Suite, Value, read_text};
+use crate::suite::{Node, Scenario, Suite, Value, read_text};
 
 /// Conversation logs hold every tool's output, and images.
 const LARGEST: u64 = 1 << 30;
@@ -31,6 +31,21 @@ impl Importer<'_> {
 
     pub fn read(&self, path: &Path) -> Result<String, Diagnostic> {
         read_text(&self.suite.root, &self.place(path).file, LARGEST)
+    }
+
+    /// A log that is still being written, or whose writer was killed, may end in half a character.
+    pub fn read_log(&self, path: &Path) -> Result<String, Diagnostic> {
+        self.read(path).or_else(|mistake| {
+            let is_readable =
+                path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST);
+            let bytes = is_readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+            match std::str::from_utf8(&bytes) {
+                Err(error) if error.error_len().is_none() => {
+                    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+                }
+                _ => Err(mistake),
+            }
+        })
     }
 }
 
@@ -62,6 +77,17 @@ impl Draft {
 
     pub fn has(&self, key: &str) -> bool {
         self.keys.contains_key(key)
+    }
+
+    /// Whether a scenario is what an earlier import made of this, as far as can be told.
+    pub fn became(&self, scenario: &Scenario) -> bool {
+        let turns = self.keys.get("when").map_or(&[][..], |when| {
+            when.as_array().map_or(std::slice::from_ref(when), |turns| turns)
+        });
+        let class = self.keys.get("class");
+        scenario.turns.is_empty()
+            || (turns == scenario.turns
+                && class.is_none_or(|class| *class == json!(scenario.class)))
     }
 
     pub fn leave_out(&mut self, what: impl Into<String>) {

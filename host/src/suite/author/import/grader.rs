@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::draft::{Draft, Fields};
+use super::javascript::translate;
 
 pub fn carry(draft: &mut Draft, mut fields: Fields) {
     let whole = Json::Object(fields.0.clone());
@@ -61,25 +62,6 @@ fn regex(fields: &mut Fields) -> Carried {
             args["count"] = count.ok_or("its `match` is not a known one")?.into();
             Ok(("matches", args))
         }
-    }
-}
-
-/// From JavaScript's syntax, in which `^` and `$` mean the whole text unless the `m` flag is set.
-fn translate(source: &str, flags: &str) -> Result<String, String> {
-    if flags.contains('y') {
-        return Err("there is no sticky flag".into());
-    }
-    let source = source.replace("[^]", r"[\s\S]");
-    let on: String = flags.chars().filter(|flag| "ims".contains(*flag)).collect();
-    let off = if !on.contains('m') && source.contains(['^', '$']) { "-m" } else { "" };
-    let pattern =
-        if on.is_empty() && off.is_empty() { source } else { format!("(?{on}{off}){source}") };
-    match regex::Regex::new(&pattern) {
-        Ok(_) => Ok(pattern),
-        Err(error) => Err(format!(
-            "its regex cannot be used ({})",
-            error.to_string().lines().last().unwrap_or_default()
-        )),
     }
 }
 

@@ -3,6 +3,7 @@
 mod conversation;
 mod draft;
 mod grader;
+mod javascript;
 mod plugin_eval;
 mod skill_evals;
 mod sources;

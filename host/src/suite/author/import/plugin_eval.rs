@@ -8,6 +8,7 @@ use super::draft::{Draft, Fields, Importer, from_yaml};
 use super::grader;
 use crate::diagnostic::Diagnostic;
 use crate::suite::author::quote::shell_word;
+use crate::suite::keys::tool_list;
 use crate::suite::parse_yaml;
 use crate::suite::paths::{SKILL_FILE, names_in};
 use crate::suite::read::front_matter;
@@ -157,8 +158,9 @@ fn execution(draft: &mut Draft, fields: &mut Fields) {
         draft.set("env", env);
     }
     let mut tools = Vec::new();
-    for tool in fields.texts("allowed_tools") {
-        let name = tool.split('(').next().unwrap_or_default().to_owned();
+    let is_limited = fields.0.get("allowed_tools").is_some_and(|tools| !tools.is_null());
+    for tool in tool_list(fields.texts("allowed_tools")) {
+        let name = tool.split('(').next().unwrap_or_default().trim_end().to_owned();
         if name != tool {
             draft.leave_out(format!("the restriction in `{tool}`: the agent gets all of {name}"));
         }
@@ -166,5 +168,7 @@ fn execution(draft: &mut Draft, fields: &mut Fields) {
             tools.push(name);
         }
     }
-    tools.into_iter().for_each(|tool| draft.push("tools", tool));
+    if is_limited {
+        draft.set("tools", tools);
+    }
 }

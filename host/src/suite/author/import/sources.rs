@@ -83,7 +83,7 @@ impl Importer<'_> {
         {
             return Ok(vec![self.plugin_case(folder)?]);
         }
-        let text = self.read(path)?;
+        let text = self.read_log(path)?;
         let starts_a_log = |line: &str| {
             serde_json::from_str::<Json>(line).is_ok_and(|record| record["type"].is_string())
         };
@@ -110,12 +110,14 @@ fn write(suite: &Suite, drafts: Vec<Draft>) -> Result<Written, Diagnostic> {
         let name = draft.id.clone();
         let numbered = (2..).map(|number| format!("{name}-{number}"));
         let file_of = |id: &str| format!("{}/{id}.yaml", config.scenarios);
-        let taken_elsewhere =
-            |id: &str| scenarios.iter().any(|one| one.id == id && *one.place.file != file_of(id));
+        let is_taken = |id: &str| {
+            let file = file_of(id);
+            scenarios
+                .iter()
+                .any(|one| if *one.place.file == file { !draft.became(one) } else { one.id == id })
+        };
         let mut candidates = [name.clone()].into_iter().chain(numbered);
-        let id = candidates
-            .find(|id| !taken_elsewhere(id) && ids.insert(id.clone()))
-            .unwrap_or_default();
+        let id = candidates.find(|id| !is_taken(id) && ids.insert(id.clone())).unwrap_or_default();
         let file = file_of(&id);
         if root.join(&file).symlink_metadata().is_ok() {
             written.kept.push(file);

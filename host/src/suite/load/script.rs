@@ -1,0 +1,97 @@
+//! The `assert.sh` beside a Markdown scenario, as a `run` check.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::discover::ASSERT_SCRIPT;
+use crate::diagnostic::{Diagnostic, Place};
+use crate::suite::author::shell_word;
+use crate::suite::{Check, Node};
+
+const BOM: char = '\u{feff}';
+
+/// The script has no keys of its own, so the scenario's `source` is its `chafe`.
+pub fn script_check(
+    root: &Path,
+    path: &str,
+    most_bytes: u64,
+    chafe: Option<String>,
+) -> Result<Check, Diagnostic> {
+    let place = Place::file(path);
+    let text = read(&root.join(path), most_bytes).map_err(|error| {
+        let mistake = Diagnostic::new(format!("cannot read {path}: {error}")).at(&place);
+        mistake.remedy("make it a readable file, or remove it")
+    })?;
+    if let Some((fault, remedy)) = fault(text.trim_start_matches(BOM)) {
+        let place = Place { line: 1, ..place };
+        return Err(Diagnostic::new(format!("{path} {fault}")).at(&place).remedy(remedy));
+    }
+    let command = if text.starts_with(BOM) || text.contains("\r\n") || text.ends_with('\r') {
+        run_clean_copy(path)
+    } else {
+        format!("bash \"$REDFIRST_SCENARIO/{ASSERT_SCRIPT}\"")
+    };
+    Ok(Check {
+        oracle: "run".into(),
+        args: Node::text(command, &place),
+        name: Some(ASSERT_SCRIPT.into()),
+        chafe,
+        needs: Vec::new(),
+        place,
+    })
+}
+
+pub fn is_script(check: &Check) -> bool {
+    Path::new(&*check.place.file).ends_with(ASSERT_SCRIPT)
+}
+
+/// Bash takes any bytes, so the encoding is no mistake.
+fn read(path: &Path, most_bytes: u64) -> std::io::Result<String> {
+    // Opening a pipe would wait for ever.
+    if !path.metadata()?.is_file() {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most_bytes).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+fn fault(text: &str) -> Option<(&'static str, &'static str)> {
+    let only_sets_options =
+        |line: &str| line.starts_with("set -") && !line.contains([';', '&', '|']);
+    let is_idle = |line: &str| line.is_empty() || line.starts_with('#') || only_sets_options(line);
+    if text.lines().next().is_some_and(|line| line.contains('\0')) {
+        Some((
+            "is not text that bash can read; it may be UTF-16",
+            "save it with the UTF-8 encoding",
+        ))
+    } else if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
+        Some(("has CR line ends, so bash would take it for one line", "save it with LF line ends"))
+    } else if text.lines().map(str::trim).all(is_idle) {
+        Some((
+            "holds no command, so it could never fail",
+            "write what must hold, or remove the file",
+        ))
+    } else {
+        None
+    }
+}
+
+/// Bash fails a line with a BOM or a CR, `set -e` included, and goes on. The scenario files are
+/// copied with the script so that paths from `$0` still lead to them; `-p` passes over stubs.
+fn run_clean_copy(path: &str) -> String {
+    let (up, path) = ("/..".repeat(path.matches('/').count()), shell_word(path));
+    [
+        r#"copy=$(command -p mktemp -d "${TMPDIR:-/tmp}/assert.XXXXXX")"#,
+        &format!(r#"command -p cp -R "$REDFIRST_SCENARIO{up}/." "$copy""#),
+        r#"command -p chmod -R u+w "$copy""#,
+        &format!(r#"script="$copy"/{path}"#),
+        r#"command -p rm "$script""#,
+        &format!(
+            r#"LC_ALL=C command -p sed "$(printf '1s/^\357\273\277//;s/\r*$//')" "$REDFIRST_SCENARIO/{ASSERT_SCRIPT}" > "$script""#
+        ),
+        r#"bash "$script""#,
+    ]
+    .join(" && ")
+}
