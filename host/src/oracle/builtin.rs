@@ -1,6 +1,7 @@
 //! The components that are embedded in the binary.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
@@ -23,6 +24,11 @@ pub struct Index {
 
 pub fn index() -> Index {
     serde_json::from_str(INDEX).expect("builtin/index.json is well formed")
+}
+
+pub fn is_built_in(oracle: &str) -> bool {
+    static KNOWN: LazyLock<Index> = LazyLock::new(index);
+    KNOWN.families.values().flatten().any(|name| name == oracle && *name != KNOWN.selector)
 }
 
 pub fn families() -> &'static [Family] {

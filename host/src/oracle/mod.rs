@@ -17,6 +17,7 @@ mod source;
 mod verify;
 mod wasi;
 
+pub use builtin::is_built_in;
 pub use cache::cache_folder;
 pub use listing::Listing;
 pub use prepared::{Checked, Finding, Prepared};

@@ -53,7 +53,7 @@ fn scenario(text: &mut String, proof: &ScenarioProof) {
     proof
         .findings
         .iter()
-        .for_each(|finding| line(RED, &format!("{}:", name_of(&finding.kind)), &finding.detail));
+        .for_each(|finding| line(RED, &format!("{}:", name_of(finding.kind)), &finding.detail));
     proof.undecided.iter().for_each(|why| line(YELLOW, "undecided:", why));
     proof.known_red.iter().for_each(|reason| line(DIM, "set aside:", reason));
 }
@@ -135,7 +135,7 @@ fn closing(proof: &Proof) -> String {
         (unexercised > 0).then(|| format!("{} unexercised", counted(unexercised, "check"))),
     );
     parts.extend((proof.spend_usd > 0.0).then(|| format!("${:.2} in all", proof.spend_usd)));
-    parts.extend(proof.partial.map(|partial| format!("partial ({})", name_of(&partial))));
+    parts.extend(proof.partial.map(|partial| format!("partial ({})", name_of(partial))));
     let style = match proof.verdict {
         ProofVerdict::Proved => GREEN,
         ProofVerdict::Unproved => RED,
@@ -143,7 +143,7 @@ fn closing(proof: &Proof) -> String {
     };
     format!(
         "\n{}: {}\n",
-        paint(style.bold(), &name_of(&proof.verdict).to_uppercase()),
+        paint(style.bold(), &name_of(proof.verdict).to_uppercase()),
         parts.join(", ")
     )
 }

@@ -1,13 +1,11 @@
 //! Tells a block of checks from a sample of data, so that one in the wrong place is not lost.
 
 use crate::diagnostic::Place;
+use crate::oracle::is_built_in;
 use crate::suite::{Limits, Node, Value, parse_yaml};
 
-/// The keys that hold checks, and the built-in oracles.
-const NAMES: &str = "checks requires expected judge \
-    contains not-contains matches not-matches equals unchanged changed only-changed survives \
-    exists absent json git tool-used tool-not-used tool-order skill-used skill-not-used \
-    stub-called exit-code limits run identical census references links diverges";
+/// The keys that hold checks.
+const LISTS: [&str; 4] = ["checks", "requires", "expected", "judge"];
 
 fn is_check_key(key: &str) -> bool {
     let key = key.replace('_', "-");
@@ -15,7 +13,7 @@ fn is_check_key(key: &str) -> bool {
         !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
     let is_plugins = key.split_once('/').is_some_and(|(file, name)| is_word(file) && is_word(name));
-    is_plugins || NAMES.split(' ').any(|name| name == key)
+    is_plugins || LISTS.contains(&key.as_str()) || is_built_in(&key)
 }
 
 /// Whether an outermost key is a check's. In what is not YAML, any line may give it away.
