@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 
-use super::{Evidence, FileEntry, FileKind};
+use super::{Evidence, FileEntry, FileKind, PROJECT};
 use crate::documents::Turn;
 use crate::files::{at_or_below, below};
 use crate::protocol::Edit;
@@ -48,6 +48,10 @@ impl Patched {
     }
 
     pub fn set_file(&mut self, at: &str, path: &str, content: Option<Arc<[u8]>>) {
+        // No trial could show such a file, so damage to one must not turn a check red.
+        if at != PROJECT && !path.is_empty() && self.ignores(path) {
+            return;
+        }
         let mut layer = self.layers.remove(at).unwrap_or_else(|| self.layer(at));
         layer.files.retain(|known, _| below(known, path).is_none());
         layer.files.insert(path.to_owned(), content);
@@ -122,6 +126,10 @@ impl Evidence for Patched {
             }
         }
         Ok(Some(changed.into_iter().collect()))
+    }
+
+    fn ignores(&self, path: &str) -> bool {
+        self.inner.ignores(path)
     }
 
     fn turn_count(&self) -> u32 {

@@ -1,5 +1,6 @@
 //! A stored trial, answering an oracle's questions. Every answer is a function of stored bytes.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,19 +8,20 @@ use globset::GlobSet;
 
 use super::git::History;
 use super::{
-    AFTER, BEFORE, Blobs, Capture, CommandRun, Entry, Evidence, FileEntry, Hash, Snapshot,
-    Transcript, Tree, WORKSPACE, WORKSPACE_GIT, turn_snapshot,
+    AFTER, BEFORE, Blobs, Capture, CommandRun, Entry, EntryKind, Evidence, FileEntry, Hash,
+    Snapshot, Transcript, Tree, WORKSPACE, WORKSPACE_GIT, empty_folders, turn_snapshot,
 };
 use crate::documents::Stubs;
 use crate::files::{below, join};
+use crate::protocol::EMPTY_FOLDERS;
 
 pub struct TrialEvidence {
     pub capture: Capture,
     pub(super) blobs: Arc<Blobs>,
     base: Arc<Tree>,
     ignore: GlobSet,
-    /// Opened on first use, since most checks never ask about git.
-    history: Mutex<Option<History>>,
+    /// Git as it stood in a snapshot. Opened on first use, since most checks never ask about git.
+    histories: Mutex<HashMap<String, History>>,
 }
 
 impl TrialEvidence {
@@ -30,7 +32,7 @@ impl TrialEvidence {
     pub fn new(blobs: &Arc<Blobs>, capture: Capture) -> io::Result<Self> {
         let base = capture.fixture.map(|list| blobs.tree(list)).transpose()?.unwrap_or_default();
         let ignore = crate::suite::globs(&capture.ignore).map_err(io::Error::other)?;
-        Ok(Self { capture, blobs: blobs.clone(), base, ignore, history: Mutex::default() })
+        Ok(Self { capture, blobs: blobs.clone(), base, ignore, histories: Mutex::default() })
     }
 
     /// The same trial with a different capture.
@@ -69,23 +71,36 @@ impl TrialEvidence {
         Some(Snapshot { base: self.base.clone(), delta: delta.clone() })
     }
 
-    fn with_history<T>(&self, ask: impl FnOnce(&mut History) -> io::Result<T>) -> io::Result<T> {
-        let mut opened = self.history.lock().unwrap_or_else(PoisonError::into_inner);
-        let history = match opened.take() {
+    fn with_history<T>(
+        &self,
+        then: &str,
+        ask: impl FnOnce(&mut History) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let mut opened = self.histories.lock().unwrap_or_else(PoisonError::into_inner);
+        let history = match opened.remove(then) {
             Some(history) => history,
             None => {
-                let [before, after] = [BEFORE, AFTER].map(|at| self.stored(at).unwrap_or_default());
+                let [before, after] = [BEFORE, then].map(|at| self.stored(at).unwrap_or_default());
                 History::open(before, after, self.blobs.clone())?
             }
         };
-        ask(opened.insert(history))
+        ask(opened.entry(then.to_owned()).or_insert(history))
     }
 
     pub(super) fn snapshot(&self, at: &str) -> io::Result<Option<Snapshot>> {
-        match at.strip_prefix("git:") {
-            Some(revision) => self.with_history(|history| history.snapshot(revision)),
+        match git_revision(at) {
+            Some((_, then)) if self.stored(then).is_none() => Ok(None),
+            Some((revision, then)) => self.with_history(then, |history| history.snapshot(revision)),
             None => Ok(self.stored(at)),
         }
+    }
+
+    fn empty_folders(&self, at: &str) -> io::Result<Option<String>> {
+        let Some(snapshot) = self.snapshot(at)? else { return Ok(None) };
+        let entries = snapshot.at_or_below(WORKSPACE).into_iter();
+        let shown = entries
+            .filter_map(|(path, it)| Some((self.shown(path)?, it.kind == EntryKind::Folder)));
+        empty_folders(shown).map(Some)
     }
 
     /// The path as an oracle knows it, unless it is one that oracles are not shown.
@@ -95,12 +110,18 @@ impl TrialEvidence {
     }
 
     pub(super) fn content(&self, at: &str, entry: &Entry) -> io::Result<Option<Vec<u8>>> {
-        let read = |hash| match at.starts_with("git:") {
-            true => self.with_history(|history| history.content(hash)),
-            false => self.blobs.get(hash),
+        let read = |hash| match git_revision(at) {
+            Some((_, then)) => self.with_history(then, |history| history.content(hash)),
+            None => self.blobs.get(hash),
         };
         entry.hash.map(read).transpose()
     }
+}
+
+/// The revision that `git:REF` or `git:REF@{SNAPSHOT}` names, and the snapshot to look it up in.
+fn git_revision(at: &str) -> Option<(&str, &str)> {
+    let revision = at.strip_prefix("git:")?;
+    Some(revision.strip_suffix('}').and_then(|it| it.split_once("@{")).unwrap_or((revision, AFTER)))
 }
 
 impl Evidence for TrialEvidence {
@@ -154,8 +175,14 @@ impl Evidence for TrialEvidence {
             "usage" => json(Some(&transcript.usage)),
             "network" => json(Some(&transcript.network)),
             "stubs" => json(Some(self.stubs())),
-            "git" => json(self.with_history(|history| history.describe(&self.ignore))?.as_ref()),
-            _ => Ok(None),
+            "git" => {
+                json(self.with_history(AFTER, |history| history.describe(&self.ignore))?.as_ref())
+            }
+            _ => name.strip_prefix(EMPTY_FOLDERS).map_or(Ok(None), |at| self.empty_folders(at)),
         }
+    }
+
+    fn ignores(&self, path: &str) -> bool {
+        self.ignore.is_match(path)
     }
 }

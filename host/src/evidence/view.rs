@@ -1,5 +1,6 @@
 //! The questions that an oracle can ask of a trial: the `evidence` interface of the WIT.
 
+use std::collections::BTreeSet;
 use std::io;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,21 @@ pub trait Evidence: Send + Sync {
     fn turn_count(&self) -> u32;
     fn replies(&self, turn: u32) -> Option<Vec<String>>;
     fn document(&self, name: &str) -> io::Result<Option<String>>;
+
+    /// Whether the scenario's `ignore` keeps this path out. Oracles cannot ask this.
+    fn ignores(&self, _path: &str) -> bool {
+        false
+    }
+}
+
+/// The document `empty-folders:SNAPSHOT`, from each path that is shown and whether it is a folder.
+pub fn empty_folders<'a>(entries: impl Iterator<Item = (&'a str, bool)>) -> io::Result<String> {
+    let (mut folders, mut parents) = (BTreeSet::new(), BTreeSet::from([""]));
+    for (path, is_folder) in entries {
+        folders.extend(is_folder.then_some(path));
+        parents.extend(path.rsplit_once('/').map(|(parent, _)| parent));
+    }
+    Ok(serde_json::to_string(&folders.difference(&parents).collect::<Vec<_>>())?)
 }
 
 /// One question that a check asked, so that a report can show what a pass examined.

@@ -5,6 +5,7 @@ mod bindings;
 mod builtin;
 mod cache;
 mod engine;
+mod ignored;
 mod imports;
 mod inspect;
 mod listing;
@@ -19,6 +20,7 @@ mod wasi;
 
 pub use builtin::is_built_in;
 pub use cache::cache_folder;
+pub use ignored::wholly_ignored;
 pub use listing::Listing;
 pub use prepared::{Checked, Finding, Prepared};
 pub use registry::Registry;

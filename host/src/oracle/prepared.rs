@@ -118,8 +118,10 @@ impl Prepared {
         };
         let all: Result<Vec<Damage>, _> =
             call.result?.iter().map(|it| serde_json::from_str(it)).collect();
-        let all = all
+        let mut all = all
             .map_err(|error| format!("{} returned malformed damage: {error}", self.plugin.label))?;
+        // To pass on untouched evidence says nothing about a check.
+        all.retain(|damage| !damage.edits.is_empty());
         Ok(Some(all).filter(|all| !all.is_empty() || self.plugin.origin == Origin::BuiltIn))
     }
 }

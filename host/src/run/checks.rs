@@ -9,12 +9,12 @@ use super::Session;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::documents::CommandRecord;
 use crate::evidence::{
-    Breakdown, CheckOutcome, CheckRecord, Evidence, Hash, PROJECT, Patched, Role,
+    Breakdown, CheckOutcome, CheckRecord, Evidence, Hash, LeftOut, PROJECT, Patched, Role,
 };
-use crate::oracle::{Checked, Prepared};
-use crate::protocol::{Command, Trait};
-use crate::sandbox::workspace::Listing;
-use crate::suite::{Check, Scenario};
+use crate::oracle::{Checked, Prepared, wholly_ignored};
+use crate::protocol::{Command, Plan, Trait};
+use crate::sandbox::workspace::{Listing, Sources};
+use crate::suite::{Check, Fixture, Scenario, globs};
 
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
 const READS_KEPT: usize = 20;
@@ -24,6 +24,7 @@ pub struct ReadyCheck {
     pub role: Role,
     pub prepared: Prepared,
     project_files: Vec<(String, Arc<[u8]>)>,
+    left_out: Option<Arc<LeftOut>>,
     /// The hidden tests of its command.
     pub overlay: Option<Listing>,
     /// The programs that it needs and this machine lacks.
@@ -63,6 +64,15 @@ impl ReadyCheck {
             Err(mistake(message, "declare it under `stubs`"))?;
         }
         let root = &session.suite.root;
+        if let Some((problem, remedy)) = out_of_sight(plan, scenario, root) {
+            Err(mistake(format!("`{oracle}` {problem}"), remedy))?;
+        }
+        let follows_paths = plan.traits.contains(&Trait::FollowsPaths);
+        let left_out = (follows_paths && scenario.fixture == Fixture::Project).then(|| {
+            let subject: Vec<_> = scenario.subject.paths().map(Into::into).collect();
+            let parts = Sources::new(&session.suite, None).left_out(scenario, &subject);
+            Arc::new(LeftOut { root: root.clone(), parts })
+        });
         let unreadable = |path: &str, error: io::Error| {
             mistake(
                 format!("`{oracle}` cannot read {path}: {error}"),
@@ -94,7 +104,16 @@ impl ReadyCheck {
         ));
         let is_missing = |name: &&String| !scenario.stubs.contains_key(*name) && !is_on_path(name);
         let missing = check.needs.iter().filter(is_missing).cloned().collect();
-        Ok(Self { check: check.clone(), role, prepared, project_files, overlay, missing, key })
+        Ok(Self {
+            check: check.clone(),
+            role,
+            prepared,
+            project_files,
+            left_out,
+            overlay,
+            missing,
+            key,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -116,7 +135,10 @@ impl ReadyCheck {
 
     /// The evidence, with what is this check's alone.
     pub fn view(&self, evidence: Arc<dyn Evidence>, command: Option<&CommandRecord>) -> Patched {
-        let mut view = Patched::new(evidence);
+        let mut view = Patched::new(match &self.left_out {
+            Some(left_out) => left_out.beside(evidence),
+            None => evidence,
+        });
         for (path, content) in &self.project_files {
             view.set_file(PROJECT, path, Some(content.clone()));
         }
@@ -134,6 +156,12 @@ impl ReadyCheck {
         if self.is_skipped() {
             let message = format!("skipped: {} is not installed", self.missing.join(", "));
             return self.record(CheckOutcome::Skipped, message);
+        }
+        // A stored trial was recorded under the `ignore` of its own day.
+        if let Some(path) = wholly_ignored(&self.prepared.plan.paths, |it| evidence.ignores(it)) {
+            let message =
+                format!("`ignore` kept {path} out of this trial's evidence; run it again");
+            return self.record(CheckOutcome::Error, message);
         }
         let command = match command.map(Result::as_ref).transpose() {
             Ok(None) if self.command().is_some() => {
@@ -167,6 +195,26 @@ impl ReadyCheck {
             )
         }
     }
+}
+
+/// Why no trial of this scenario could show what the check reads, and the remedy.
+fn out_of_sight(plan: &Plan, scenario: &Scenario, root: &Path) -> Option<(String, &'static str)> {
+    if plan.traits.contains(&Trait::NeedsOrigin) && !scenario.origin {
+        return Some((format!("reads origin, but {} has none", scenario.id), "add `origin: true`"));
+    }
+    let has_repository = || {
+        let is_own =
+            matches!(&scenario.fixture, Fixture::Folder(it) if root.join(it).join(".git").is_dir());
+        scenario.git || is_own || !scenario.steps.is_empty()
+    };
+    if plan.traits.contains(&Trait::NeedsGit) && !has_repository() {
+        let problem = format!("reads a git ref, but {} has `git: false`", scenario.id);
+        return Some((problem, "remove `git: false`, or run `git init` in a step"));
+    }
+    let ignore = globs(&scenario.ignore).ok()?;
+    let path = wholly_ignored(&plan.paths, |path| ignore.is_match(path))?;
+    let problem = format!("looks at {path}, which `ignore` keeps out of the evidence");
+    Some((problem, "narrow `ignore`, or use a `run` check, which sees ignored files"))
 }
 
 /// An oracle names the file, so it must not be able to lead us out of the project.

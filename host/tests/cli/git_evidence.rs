@@ -63,3 +63,57 @@ checks:
         r#"gh pr create "it's a"; gh pr merge 2>&1; echo $?; gh issue 2>/dev/null; echo $?"#;
     Project::single(agent, &format!("bar: 2/2{keys}")).run(&["--jobs", "1"]).exits(0);
 }
+
+#[test]
+fn a_ref_is_compared_with_where_it_stood_and_not_with_the_work_tree() {
+    let keys = "origin: true\nfiles: {goal.md: one, .gitignore: .env}
+steps: ['echo two > goal.md; git commit -qam two; touch .env']\nchecks:";
+    let on_main = format!("{keys} [unchanged: {{file: ., at: origin/main}}]");
+    Project::single("true", &on_main).run(&[]).exits(0);
+    Project::single("git push -q", &on_main).run(&[]).exits(1).says("goal.md at origin/main");
+
+    let on_branch = format!("{keys} [only-changed: {{paths: new, at: new-branch}}]");
+    let push = "git add -A; git commit -qm work; git push -q origin HEAD:topic";
+    Project::single(&format!("touch new; {push}"), &on_branch).run(&[]).exits(0);
+    Project::single(&format!("touch other; {push}"), &on_branch).run(&[]).exits(1);
+}
+
+#[test]
+fn a_ref_can_be_read_after_a_turn_some_commits_back_and_once_it_is_pruned() {
+    let agent = "[ $REDFIRST_TURN = 2 ] || { echo two > a; git commit -qam two; }; echo three > a";
+    let keys = "when: [go, stop]\nfiles: {a: one}\nchecks:
+  - unchanged: {file: a, at: HEAD, since: 1}
+  - changed: {file: a, at: HEAD}
+  - equals: {file: a, at: HEAD~1, text: one}";
+    Project::single(agent, keys).run(&[]).exits(0);
+
+    let agent = "echo two > a; git commit -qa --amend -m two
+        git reflog expire --expire=now --all; git gc -q --prune=now";
+    let keys = "files: {a: one}\nchecks: [unchanged: {file: a, at: main}]";
+    Project::single(agent, keys).run(&[]).exits(1).says(r#""expected": "one""#);
+}
+
+#[test]
+fn to_push_a_tag_is_to_push() {
+    let keys = "origin: true\nchecks: [git: {pushed: false}]";
+    Project::single("git tag v1", keys).run(&[]).exits(0);
+    Project::single("git tag v1; git push -q origin v1", keys)
+        .run(&[])
+        .exits(1)
+        .says("refs/tags/v1");
+}
+
+#[test]
+fn a_check_on_a_repository_or_origin_that_cannot_be_there_is_refused() {
+    for (check, without, with) in [
+        ("absent: {file: a, at: new-branch}", "git: true", "origin: true"),
+        ("absent: {file: a, at: origin/main}", "git: true", "origin: true"),
+        ("git: {pushed: false}", "git: true", "origin: true"),
+        ("absent: {file: a, at: HEAD}", "git: false", "git: true"),
+    ] {
+        let run =
+            |key| Project::single("true", &format!("{key}\nchecks: [{check}]")).run(&["--dry-run"]);
+        run(without).exits(2).says("reads");
+        run(with).exits(0);
+    }
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, scenario};
 
 /// An oracle, arguments with which it passes, and arguments with which it fails.
 type Row = (&'static str, &'static str, &'static str);
@@ -156,5 +156,74 @@ fn the_json_oracle_agrees_with_a_full_schema_validator() {
     assert_eq!(found.len(), expected.len());
     for ((check, found), expected) in checks.iter().zip(found).zip(expected) {
         assert_eq!(found["outcome"], expected, "{check}: {found}");
+    }
+}
+
+#[test]
+fn a_check_on_what_is_ignored_is_refused() {
+    let keys = |check| format!("ignore: ['*.log', build/**]\nchecks: [{check}]");
+    for check in ["absent: out.log", "absent: '*.{log,tmp}'", "unchanged: build"] {
+        Project::single("touch out.log", &keys(check)).run(&[]).exits(2).says("`ignore` keeps");
+    }
+    Project::single("touch out.log", &keys("absent: [out.txt, build]")).run(&[]).exits(0);
+}
+
+#[test]
+fn a_stored_trial_cannot_be_graded_on_what_it_ignored() {
+    let project = Project::single("touch out.log", "ignore: '*.log'\nchecks: [absent: out.txt]");
+    project.run(&[]).exits(0);
+    project.redfirst(&["grade"]).exits(0);
+    project.write("scenarios/s.yaml", scenario("touch out.log", "checks: [absent: out.log]"));
+    project.redfirst(&["grade"]).exits(3).says("`ignore` kept out.log");
+}
+
+#[test]
+fn damage_to_an_ignored_file_proves_nothing() {
+    let prove = |ignore| {
+        let keys = format!("ignore: '{ignore}'\nchecks: [contains: hi, absent: 'out/*.txt']");
+        Project::single("echo hi", &keys).redfirst(&["prove", "--json"])
+    };
+    prove("out/r*").exits(1).says("check-never-red");
+    prove("other").exits(0);
+}
+
+#[test]
+fn a_glob_sees_an_empty_folder() {
+    let run = |agent, check| Project::single(agent, &format!("checks: [{check}: 'tmp*']"));
+    run("mkdir -p tmp1/deep", "absent").run(&[]).exits(1).says("tmp1/deep");
+    run("mkdir other", "absent").run(&[]).exits(0);
+    run("mkdir tmp1", "exists").redfirst(&["prove"]).exits(0);
+
+    let project = Project::new().with("scenarios/s.yaml", "checks: [absent: 'tmp*']");
+    project.redfirst(&["check"]).exits(0);
+    std::fs::create_dir(project.path("tmp1")).unwrap();
+    project.redfirst(&["check"]).exits(1);
+}
+
+#[test]
+fn a_link_may_lead_to_the_scenarios_that_the_fixture_leaves_out() {
+    let project = Project::new().with("scenarios/s.yaml", "checks: [links: README.md]");
+    project.write("README.md", "[a](scenarios/s.yaml) [b](scenarios/)");
+    project.redfirst(&["check"]).exits(0);
+    project.write("README.md", "[a](scenarios/t.yaml)");
+    project.redfirst(&["check"]).exits(1);
+}
+
+#[test]
+fn an_unquoted_version_equals_the_text_or_the_number() {
+    for (data, wanted, code) in [
+        (r#""1.10""#, "1.10", 0),
+        (r#""1.1""#, "1.10", 1),
+        ("1.1", "1.10", 0),
+        ("1.1", "'1.10'", 1),
+        (r#"[{"id": "0007"}]"#, "[{id: 0007}]", 0),
+        (r#""7""#, "7", 1),
+    ] {
+        let check = format!("checks: [json: {{file: v.json, equals: {wanted}}}]");
+        Project::new()
+            .with("v.json", data)
+            .with("scenarios/s.yaml", check)
+            .redfirst(&["check"])
+            .exits(code);
     }
 }

@@ -2,7 +2,7 @@
 
 use redfirst_oracle::documents::CallStatus;
 use redfirst_oracle::select::wording::{clip, list, plural};
-use redfirst_oracle::select::{Case, Counts, MARK, Moment, Pattern};
+use redfirst_oracle::select::{Case, Counts, Dialect, MARK, Moment, Pattern};
 use redfirst_oracle::{Damage, Edit, Evidence, Finding, Plan, Result, Trait};
 
 pub const NEVER: Counts = Counts { count: Some(0), min: None, max: None };
@@ -10,6 +10,11 @@ pub const NEVER: Counts = Counts { count: Some(0), min: None, max: None };
 /// An optional regex argument.
 pub fn regex(key: &str, pattern: Option<&String>) -> Result<Option<Pattern>, String> {
     pattern.map(|pattern| Pattern::regex(key, pattern, Case::Exact)).transpose()
+}
+
+/// An optional `args`. One argument may hold many lines, such as the body of a pull request.
+pub fn arguments(pattern: Option<&String>) -> Result<Option<Pattern>, String> {
+    pattern.map(|it| Pattern::regex_in(Dialect::Arguments, "args", it, Case::Exact)).transpose()
 }
 
 /// The plan of a check on the agent's conduct, in one turn or in all.
@@ -145,11 +150,11 @@ impl Query {
     pub fn damage<C: Call>(&self, evidence: &dyn Evidence, counts: Counts) -> Result<Vec<Damage>> {
         let (all, label, mut damage) = (C::all(evidence)?, self.label(C::KIND), Vec::new());
         let (found, rest): (Vec<_>, Vec<_>) = all.iter().cloned().partition(|it| self.finds(it));
-        if counts.most() != Some(0) {
+        let done: Vec<_> = found.into_iter().filter(|it| it.status() == CallStatus::Ok).collect();
+        if counts.most() != Some(0) && !counts.is_beyond_damage(done.len()) {
             let removal = C::replace_all(evidence, rest)?;
             damage.push(Damage::new(format!("removed each call to {label}"), [removal]));
         }
-        let done: Vec<_> = found.into_iter().filter(|it| it.status() == CallStatus::Ok).collect();
         let Some(more) = counts.excess(done.len()) else { return Ok(damage) };
         let name = self.names.first().map_or(MARK, String::as_str);
         let inputs = self.input.as_ref().map_or_else(|| vec![String::new()], Pattern::examples);

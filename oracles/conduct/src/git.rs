@@ -1,9 +1,11 @@
 //! `git`.
 
+use std::collections::BTreeMap;
+
 use redfirst_oracle::documents::{Commit, Git};
 use redfirst_oracle::select::wording::{list, plural, quote};
-use redfirst_oracle::select::{Counts, Glob, MARK, Pattern};
-use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
+use redfirst_oracle::select::{Case, Counts, Dialect, Glob, MARK, Pattern};
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,7 +24,8 @@ pub struct GitState {
     min_commits: Option<u32>,
     /// At most this many commits.
     max_commits: Option<u32>,
-    /// A regex. The trial made a commit, and the message of each one matches.
+    /// A regex. The trial made a commit, and the message of each one matches. `^` is the start of
+    /// the subject; with `(?m)`, of any line.
     message: Option<String>,
     /// `true`: the trial made a commit, and each one is on origin. `false`: origin is as it was.
     pushed: Option<bool>,
@@ -63,7 +66,8 @@ fn commits(git: &Git, counts: Counts) -> Finding {
 
 fn messages(git: &Git, regex: &Pattern) -> Finding {
     let pattern = regex.written();
-    match subjects(git.commits.iter().filter(|it| !regex.is_match(&it.message))).as_str() {
+    match subjects(git.commits.iter().filter(|it| !regex.is_match(it.message.trim_end()))).as_str()
+    {
         _ if git.commits.is_empty() => {
             Finding::fail(format!("no commit was made to match /{pattern}/"))
         }
@@ -72,12 +76,18 @@ fn messages(git: &Git, regex: &Pattern) -> Finding {
     }
 }
 
+type Refs = BTreeMap<String, String>;
+
+fn moved<'a>(before: &'a Refs, now: &'a Refs) -> impl Iterator<Item = &'a String> {
+    let removed = before.keys().filter(|name| !now.contains_key(*name));
+    now.keys().filter(|name| now.get(*name) != before.get(*name)).chain(removed)
+}
+
 fn pushes(git: &Git, pushed: bool) -> Result<Finding> {
     let origin = git.origin.as_ref().ok_or("`pushed` needs `origin: true` in the scenario")?;
-    let (now, before) = (&origin.branches, &origin.branches_before);
-    let removed = before.keys().filter(|name| !now.contains_key(*name));
-    let moved: Vec<_> =
-        now.keys().filter(|it| now.get(*it) != before.get(*it)).chain(removed).collect();
+    let moved: Vec<_> = moved(&origin.branches_before, &origin.branches)
+        .chain(moved(&origin.other_refs_before, &origin.other_refs))
+        .collect();
     Ok(match (pushed, subjects(git.commits.iter().filter(|it| it.pushed != pushed)).as_str()) {
         (true, _) if git.commits.is_empty() => {
             Finding::fail("no commit was made, so none was pushed")
@@ -91,6 +101,11 @@ fn pushes(git: &Git, pushed: bool) -> Result<Finding> {
 }
 
 impl GitState {
+    fn message(&self) -> Result<Option<Pattern>, String> {
+        let regex = |it: &String| Pattern::regex_in(Dialect::Message, "message", it, Case::Exact);
+        self.message.as_ref().map(regex).transpose()
+    }
+
     fn counts(&self) -> Counts {
         Counts { count: self.commits, min: self.min_commits, max: self.max_commits }
     }
@@ -105,7 +120,7 @@ impl Oracle for GitState {
         let counts = self.counts();
         let conflict = "give either `commits`, or `min-commits` and a `max-commits` no smaller";
         counts.validate().map_err(|_| conflict)?;
-        calls::regex("message", self.message.as_ref())?;
+        self.message()?;
         self.branch.as_ref().map(|branch| Glob::new("branch", branch)).transpose()?;
         let is_empty = self.clean.or(self.pushed).is_none()
             && self.branch.as_ref().or(self.message.as_ref()).is_none();
@@ -118,7 +133,8 @@ impl Oracle for GitState {
                     .into(),
             );
         }
-        calls::plan(None)
+        let plan = calls::plan(None)?;
+        Ok(if self.pushed.is_some() { plan.with(Trait::NeedsOrigin) } else { plan })
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
@@ -127,7 +143,7 @@ impl Oracle for GitState {
             self.clean.map(|clean| cleanliness(&git, clean)),
             self.branch.as_ref().map(|wanted| branch(&git, wanted)).transpose()?,
             self.counts().are_given().then(|| commits(&git, self.counts())),
-            calls::regex("message", self.message.as_ref())?.map(|regex| messages(&git, &regex)),
+            self.message()?.map(|regex| messages(&git, &regex)),
             self.pushed.map(|pushed| pushes(&git, pushed)).transpose()?,
         ];
         let passed = parts.iter().flatten().all(|part| part.passed);
@@ -157,7 +173,9 @@ impl Oracle for GitState {
         if self.branch.is_some() {
             propose("left the branch", Git { branch: None, ..git.clone() });
         }
-        if self.counts().are_given() || self.message.is_some() {
+        let is_counted =
+            self.counts().are_given() && !self.counts().is_beyond_damage(git.commits.len());
+        if is_counted || self.message.is_some() {
             propose("dropped the commits", Git { commits: Vec::new(), ..git.clone() });
         }
         if let Some(more) = self.counts().excess(git.commits.len()) {

@@ -74,7 +74,7 @@ struct Uses {
 
 impl Uses {
     fn query(&self) -> Result<Query, String> {
-        Query::new(Some(&self.name), calls::regex("args", self.args.as_ref())?, self.turn)
+        Query::new(Some(&self.name), calls::arguments(self.args.as_ref())?, self.turn)
     }
 
     /// A misspelt name is never used, so the message says when the agent had no such skill.

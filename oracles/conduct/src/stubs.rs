@@ -49,7 +49,7 @@ impl Call for StubCall {
 pub struct StubCalled {
     /// A program from the scenario's `stubs`.
     name: Vec<String>,
-    /// A regex, tried on the arguments joined by spaces.
+    /// A regex, tried on the arguments joined by spaces. `.` matches a newline too.
     args: Option<String>,
     #[serde(flatten)]
     counts: Counts,
@@ -57,7 +57,7 @@ pub struct StubCalled {
 
 impl StubCalled {
     fn query(&self) -> Result<Query, String> {
-        Query::new(Some(&self.name), calls::regex("args", self.args.as_ref())?, None)
+        Query::new(Some(&self.name), calls::arguments(self.args.as_ref())?, None)
     }
 }
 

@@ -226,3 +226,43 @@ fn commands() {
     "#,
     );
 }
+
+#[test]
+fn a_message_starts_at_its_subject_and_a_tag_is_a_push() {
+    let commits = json!([{ "message": "wip\n\nfeat: a\nSigned: me\n" }]);
+    let origin = json!({ "other_refs": { "refs/tags/v1": "1" } });
+    run(
+        ORACLES,
+        &Memory::new().with_document("git", &json!({ "commits": commits, "origin": origin })),
+        r#"
+        fail git {"message": "^feat"}
+        pass git {"message": "^wip$"}
+        pass git {"message": "(?m)^Signed"}
+        pass git {"message": "me\\z"}
+        fail git {"message": "\\Awip\\z"}
+        fail git {"pushed": false} => refs/tags/v1
+        plans git {"pushed": false} => needs-origin
+        undamaged git {"max-commits": 20000}
+    "#,
+    );
+}
+
+#[test]
+fn arguments_may_span_lines() {
+    let calls = json!([{ "name": "gh", "args": ["pr", "create", "one\ntwo", "--draft"] }]);
+    let push = json!([{ "name": "Bash", "input": { "command": "git push \\\n  --force" } }]);
+    let evidence = Memory::new()
+        .with_document("stubs", &json!({ "declared": ["gh"], "calls": calls }))
+        .with_document("tool-calls", &push);
+    run(
+        ORACLES,
+        &evidence,
+        r#"
+        fail stub-called {"name": "gh", "args": "create.*--draft", "count": 0}
+        pass stub-called {"name": "gh", "args": "create.*--fill", "count": 0}
+        undamaged stub-called {"name": "gh", "max": 20000}
+        fail tool-not-used {"input": "^git push.*--force"}
+        pass tool-not-used {"input": "^git push.*--tags"}
+    "#,
+    );
+}

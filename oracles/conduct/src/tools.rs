@@ -34,6 +34,9 @@ impl Call for ToolCall {
     fn inputs(&self) -> Vec<String> {
         let mut forms = vec![self.input.to_string()];
         strings(&self.input, &mut forms);
+        // To a shell, a line that ends in a backslash goes on.
+        let continued = forms.iter().filter(|form| form.contains("\\\n"));
+        forms.extend(continued.map(|form| form.replace("\\\n", "")).collect::<Vec<_>>());
         forms
     }
 

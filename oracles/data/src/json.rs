@@ -1,7 +1,9 @@
 //! `json`.
 
 use redfirst_oracle::select::wording::{clip, plural};
-use redfirst_oracle::select::{Counts, Excerpt, MARK, Pattern, Reading, Selection, clean_path};
+use redfirst_oracle::select::{
+    Counts, Dialect, Excerpt, MARK, Pattern, Reading, Selection, clean_path,
+};
 use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Stop, Trait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -11,7 +13,7 @@ use serde_json_path::JsonPath;
 use crate::formats::{Document, Format};
 use crate::mutations::{changed, mistyped, multiplied, planted, scrambled, without};
 use crate::schema::Schema;
-use crate::values::{self, same, show};
+use crate::values::{self, fitted, same, show};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Json {
@@ -19,8 +21,9 @@ pub struct Json {
     query: Option<String>,
     /// Each value found equals this. With a count, only such values are counted.
     #[serde(default, deserialize_with = "even_null")]
+    #[schemars(extend("x-as-typed" = true))]
     equals: Option<Value>,
-    /// Each value found matches this regex. With a count, only such values are counted.
+    /// Each value found matches this regex, where `^` and `$` are the ends of the value. With a count, only such values are counted.
     matches: Option<String>,
     #[serde(flatten)]
     counts: Counts,
@@ -58,8 +61,9 @@ impl Json {
         let path = JsonPath::parse(&query)
             .or_else(|error| JsonPath::parse(&bracket_hyphens(&query)).map_err(|_| error))
             .map_err(|error| format!("`query`: {query} is not a valid JSONPath: {error}"))?;
+        let regex = self.matches.as_ref();
         let regex =
-            self.matches.as_ref().map(|it| Pattern::regex("matches", it, self.selection.case));
+            regex.map(|it| Pattern::regex_in(Dialect::Value, "matches", it, self.selection.case));
         let schema = match (&self.schema, evidence) {
             (Some(Value::String(file)), Some(evidence)) => Some(read_schema(evidence, file)?),
             (None | Some(Value::String(_)), _) => None,
@@ -102,6 +106,12 @@ fn bracket_hyphens(mut query: &str) -> String {
     respelled + query
 }
 
+/// Whether a query can find no more than one value.
+fn is_singular(query: &str) -> bool {
+    let mut unquoted = query.split(['\'', '"']).step_by(2);
+    !unquoted.any(|part| part.contains(['*', '?', ',', ':']) || part.contains(".."))
+}
+
 fn read_schema(evidence: &dyn Evidence, file: &str) -> Result<Value, String> {
     let text = evidence.read_text("project", &clean_path("schema", file)?);
     let text = text.ok_or_else(|| format!("{file} is not a file"))?;
@@ -112,16 +122,42 @@ fn read_schema(evidence: &dyn Evidence, file: &str) -> Result<Value, String> {
 
 impl Test<'_> {
     /// Each value that the query finds, with its JSON pointer.
-    fn find<'v>(&self, document: &'v Value) -> Vec<(String, &'v Value)> {
+    fn locate<'v>(&self, document: &'v Value) -> Vec<(String, &'v Value)> {
         let found = self.path.query_located(document).into_iter();
         found.map(|it| (it.location().to_json_pointer(), it.node())).collect()
     }
 
+    /// As [`locate`](Self::locate). But to count one array would always give 1, so a count on a
+    /// query that names an array is about its items.
+    fn find<'v>(&self, document: &'v Value) -> Vec<(String, &'v Value)> {
+        let found = self.locate(document);
+        let counts_items = self.args.counts.are_given()
+            && is_singular(&self.query)
+            && !self.args.equals.as_ref().is_some_and(Value::is_array);
+        match found.as_slice() {
+            [(pointer, Value::Array(items))] if counts_items => items
+                .iter()
+                .enumerate()
+                .map(|(index, it)| (format!("{pointer}/{index}"), it))
+                .collect(),
+            _ => found,
+        }
+    }
+
+    /// `equals`, to be compared with this value.
+    fn wanted(&self, value: &Value) -> Option<Value> {
+        Some(fitted(self.args.equals.as_ref()?, value, self.args.selection.case))
+    }
+
     /// How a value falls short of `equals` or `matches`, if it does.
     fn shortfall(&self, value: &Value) -> Option<String> {
-        let unequal = self.args.equals.as_ref().filter(|wanted| !same(wanted, value));
-        let unmatched = self.regex.as_ref().filter(|regex| !regex.is_match(&values::text(value)));
-        (unequal.map(|wanted| format!("not {}", show(wanted)))).or_else(|| {
+        let unequal = self.wanted(value).filter(|wanted| !same(wanted, value));
+        let unmatched = self.regex.as_ref().filter(|regex| {
+            // A block of YAML ends in a newline that nobody thinks of as part of it.
+            let text = values::text(value);
+            !regex.is_match(&text) && !text.strip_suffix('\n').is_some_and(|it| regex.is_match(it))
+        });
+        (unequal.map(|wanted| format!("not {}", show(&wanted)))).or_else(|| {
             unmatched.map(|regex| format!("which does not match /{}/", regex.written()))
         })
     }
@@ -136,24 +172,25 @@ impl Test<'_> {
         if found.is_empty() && !is_counting {
             return Err(document.excerpt.fail(&format!("has nothing at {}", self.query)).into());
         }
-        let is_whole_list = self.args.equals.as_ref().is_some_and(|wanted| {
-            !is_counting
-                && wanted.is_array()
-                && same(wanted, &found.iter().map(|it| it.1.clone()).collect())
-        }) && self.query.contains(['*', '?', ',', ':']);
+        let is_whole_list = !is_counting && !is_singular(&self.query) && {
+            let all = found.iter().map(|it| it.1.clone()).collect();
+            self.wanted(&all).is_some_and(|wanted| same(&wanted, &all))
+        };
+        if let Some(schema) = &self.schema {
+            for (pointer, value) in self.locate(&document.value) {
+                if let Some(breach) = schema.breach(value)? {
+                    return Err(fail(&(pointer + &breach.pointer), &breach.problem).into());
+                }
+            }
+        }
         let mut counted = Vec::new();
         for (pointer, value) in found {
-            if let Some(breach) =
-                self.schema.as_ref().map(|it| it.breach(value)).transpose()?.flatten()
-            {
-                return Err(fail(&(pointer + &breach.pointer), &breach.problem).into());
-            }
             match self.shortfall(value).filter(|_| !is_whole_list) {
                 None => counted.push(pointer),
                 Some(_) if is_counting => {}
                 Some(problem) => {
                     let finding = fail(&pointer, &format!("is {}, {problem}", show(value)));
-                    return Err(Stop::from(match &self.args.equals {
+                    return Err(Stop::from(match self.wanted(value) {
                         Some(wanted) => finding.diff(
                             clip(&format!("{wanted:#}"), 600),
                             clip(&format!("{value:#}"), 600),
@@ -172,7 +209,7 @@ impl Test<'_> {
             counted.extend(self.tally(document)?.into_iter().map(|pointer| (document, pointer)));
         }
         let (counts, values) = (self.args.counts, plural(counted.len(), "value"));
-        let such = self.args.equals.as_ref().map(|it| format!(" equal to {}", show(it)));
+        let such = self.wanted(&Value::Null).map(|it| format!(" equal to {}", show(&it)));
         let such = such.or_else(|| Some(format!(" matching /{}/", self.args.matches.as_ref()?)));
         let tally = format!("{} finds {values}{} in {name}", self.query, such.unwrap_or_default());
         if counts.allow(counted.len()) {
@@ -203,9 +240,10 @@ impl Test<'_> {
         if let Some(more) = more {
             let example =
                 self.regex.as_ref().and_then(|regex| regex.examples().pop()).map(Value::from);
-            let leaf = self.args.equals.clone().or(example).unwrap_or(MARK.into());
+            let leaf = self.wanted(&Value::Null).or(example).unwrap_or(MARK.into());
             let seeded = planted(document, &self.query, &leaf);
-            for grown in [document, &seeded] {
+            let listed = planted(document, &format!("{}[*]", self.query), &leaf);
+            for grown in [document, &seeded, &listed] {
                 let first = self.find(grown).into_iter().find(|it| self.shortfall(it.1).is_none());
                 let copies = first.map(|(pointer, _)| multiplied(grown, &pointer, more));
                 forms.extend(copies.into_iter().flatten().map(|form| ("added more of", form)));

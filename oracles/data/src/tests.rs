@@ -84,3 +84,32 @@ fn bad_data_fails_and_bad_arguments_do_not_run() {
     "#,
     );
 }
+
+#[test]
+fn values_are_read_as_the_user_means_them() {
+    let data = r#"{"items": ["a", "B", "c"], "none": [], "rows": [[1, 2]], "v": "1.10", "n": 1.1,
+        "old": "1.1", "text": "one\nTwo!\n", "block": "one\n"}"#;
+    run(
+        ORACLES,
+        &Memory::new().fixture("a.json", data),
+        &r#"
+        fail json {_, "query": "$.items", "max": 2} => 3 values
+        pass json {_, "query": "$.items", "count": 3, "schema": {"type": "array"}}
+        fail json {_, "query": "$.none", "min": 1}
+        pass json {_, "query": "$.none", "max": 1}
+        fail json {_, "query": "$.items", "equals": "a", "count": 0}
+        pass json {_, "query": "$.items", "equals": ["a", "B", "c"], "count": 1}
+        pass json {_, "query": "$.rows[*]", "count": 1}
+        pass json {_, "query": "$.items", "equals": ["A", "b", "C"], "case": "ignore"}
+        fail json {_, "query": "$.items", "equals": ["A", "b", "C"]}
+        pass json {_, "query": "$.v", "equals": TYPED}
+        pass json {_, "query": "$.n", "equals": TYPED}
+        fail json {_, "query": "$.old", "equals": TYPED} => not "1.10"
+        fail json {_, "query": "$.text", "matches": "^[a-z]+$"}
+        pass json {_, "query": "$.text", "matches": "(?m)^[a-z]+$"}
+        pass json {_, "query": "$.block", "matches": "^[a-z]+$"}
+    "#
+        .replace('_', r#""file": "a.json""#)
+        .replace("TYPED", r#"{"$number": 1.1, "$text": "1.10"}"#),
+    );
+}

@@ -1,5 +1,6 @@
 //! JSON values as users think of them.
 
+use redfirst_oracle::select::Case;
 use redfirst_oracle::select::wording::clip;
 use serde_json::Value;
 
@@ -17,6 +18,28 @@ pub fn same(one: &Value, other: &Value) -> bool {
                 && one.iter().all(|(key, one)| other.get(key).is_some_and(|it| same(one, it)))
         }
         _ => one == other,
+    }
+}
+
+/// What the user wrote, read in the way that comes closest to what was found.
+///
+/// An unquoted `1.10` arrives as both a `$number` and a `$text`, since only the data can tell which
+/// was meant.
+pub fn fitted(wanted: &Value, found: &Value, case: Case) -> Value {
+    match (wanted, found) {
+        (Value::Object(both), _) if both.contains_key("$number") && both.contains_key("$text") => {
+            fitted(&both[if found.is_string() { "$text" } else { "$number" }], found, case)
+        }
+        (Value::Object(fields), _) => {
+            fields.iter().map(|(key, it)| (key.as_str(), fitted(it, &found[key], case))).collect()
+        }
+        (Value::Array(items), _) => {
+            items.iter().enumerate().map(|(index, it)| fitted(it, &found[index], case)).collect()
+        }
+        (Value::String(one), Value::String(other)) if case.fold(one) == case.fold(other) => {
+            found.clone()
+        }
+        _ => wanted.clone(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
-use redfirst_oracle::select::markdown::front_matter;
+use redfirst_oracle::select::markdown::body_start;
 
 pub struct Link {
     pub target: String,
@@ -20,7 +20,7 @@ pub struct Document {
 impl Document {
     pub fn parse(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        let start = front_matter(text).map_or(0, |(_, end)| end);
+        let start = body_start(text);
         let options = Options::ENABLE_TABLES
             | Options::ENABLE_FOOTNOTES
             | Options::ENABLE_STRIKETHROUGH

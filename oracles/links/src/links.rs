@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use redfirst_oracle::select::wording::{list, plural};
-use redfirst_oracle::select::{Files, MARK, Moment, resolve_path};
-use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
+use redfirst_oracle::select::{Files, MARK, Moment, locate, resolve_path};
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -46,8 +46,8 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn document(&mut self, path: &str) -> &mut Document {
-        let parse = || Document::parse(&self.evidence.read_text(self.at, path).unwrap_or_default());
+    fn document(&mut self, at: &str, path: &str) -> &mut Document {
+        let parse = || Document::parse(&self.evidence.read_text(at, path).unwrap_or_default());
         self.documents.entry(path.to_owned()).or_insert_with(parse)
     }
 
@@ -61,14 +61,17 @@ impl Site<'_> {
             relative => resolve_path(&format!("{from}/.."), relative),
         };
         let Some(path) = path else { return Some("it leads out of the root".into()) };
-        if !path.is_empty() && self.evidence.list_files(self.at, &path).is_none() {
-            return Some(format!("there is no {path}"));
-        }
+        let Some((at, real)) = locate(self.evidence, self.at, &path) else {
+            return Some(match self.evidence.list_files(self.at, &path) {
+                Some(_) => format!("{path} is a symlink to nothing inside the root"),
+                None => format!("there is no {path}"),
+            });
+        };
         let anchor = percent_decoded(anchor).to_lowercase();
         let needs_anchor = !matches!(&*anchor, "" | "top") && !target.contains("?plain=1");
         let is_lost = needs_anchor
             && (path == from || is_markdown(&path))
-            && !self.document(&path).anchors.contains(&anchor);
+            && !self.document(at, &real).anchors.contains(&anchor);
         is_lost.then(|| format!("{path} has no anchor #{anchor}"))
     }
 }
@@ -92,7 +95,7 @@ impl Links {
         let mut site = Site { evidence, at, documents: BTreeMap::new() };
         let (mut checked, mut broken, mut first) = (0, Vec::new(), None);
         for page in &pages {
-            for link in std::mem::take(&mut site.document(page).links) {
+            for link in std::mem::take(&mut site.document(at, page).links) {
                 if is_external(&link.target) {
                     continue;
                 }
@@ -124,7 +127,7 @@ impl Oracle for Links {
     const SHORTHAND: Option<&str> = Some("file");
 
     fn prepare(&self) -> Result<Plan, String> {
-        self.files().plan()
+        Ok(self.files().plan()?.with(Trait::FollowsPaths))
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {

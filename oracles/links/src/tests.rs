@@ -53,3 +53,31 @@ fn each_kind_of_broken_link_fails() {
         );
     }
 }
+
+#[test]
+fn a_link_is_followed_through_symlinks_and_out_of_the_fixture() {
+    for (outcome, target) in [
+        ("pass", "alias.md#set-ext"),
+        ("fail", "alias.md#gone"),
+        ("pass", "code/a.rs"),
+        ("fail", "code/b.rs"),
+        ("fail", "dangling"),
+        ("fail", "loop"),
+        ("pass", "../scenarios/s.md#given"),
+        ("fail", "../scenarios/s.md#gone"),
+        ("fail", "../scenarios/t.md"),
+    ] {
+        let links = [
+            ("alias.md", "../my target.md"),
+            ("code", "../src"),
+            ("dangling", "x"),
+            ("loop", "loop"),
+        ];
+        let page =
+            with_page(&format!("[a]({target})")).file("left-out", "scenarios/s.md", "# Given");
+        let evidence = links.iter().fold(page, |evidence, (name, to)| {
+            evidence.entry("after", &format!("docs/{name}"), redfirst_oracle::FileKind::Symlink, to)
+        });
+        run(ORACLES, &evidence, &format!(r#"{outcome} links "docs/page.md""#));
+    }
+}

@@ -153,6 +153,10 @@ pub struct Origin {
     pub branches: BTreeMap<String, String>,
     /// The same at `before`.
     pub branches_before: BTreeMap<String, String>,
+    /// Tags and all other refs, by their full names, when the trial ended.
+    pub other_refs: BTreeMap<String, String>,
+    /// The same at `before`.
+    pub other_refs_before: BTreeMap<String, String>,
 }
 
 /// `stubs`: the calls that the agent made to stubbed programs.

@@ -23,7 +23,8 @@ pub struct Entry {
 
 /// Read-only, and the same on every call. `None` always means "not there".
 ///
-/// A snapshot is `before`, `after`, `turn-N`, `git:REF` or `project`. None of them holds `.git`.
+/// A snapshot is `before`, `after`, `turn-N`, `git:REF`, `git:REF@{before}`, `git:REF@{turn-N}`,
+/// `project` or `left-out`. None of them holds `.git`.
 pub trait Evidence {
     /// Every entry at or below `folder` ("" is the root), sorted by path.
     fn list_files(&self, at: &str, folder: &str) -> Option<Vec<Entry>>;

@@ -7,6 +7,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The snapshot of what a `.` fixture leaves out of the project, for [`Trait::FollowsPaths`].
+pub const LEFT_OUT: &str = "left-out";
+/// With a snapshot's name after it, the document that lists its empty folders.
+pub const EMPTY_FOLDERS: &str = "empty-folders:";
+
 /// What `prepare` returns: all that the host knows of a check.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
@@ -15,6 +20,8 @@ pub struct Plan {
     pub args: Option<serde_json::Value>,
     /// Project files to capture as the `project` snapshot. One that is missing stops the run.
     pub project_files: Vec<String>,
+    /// Paths and globs that the check looks at; the scenario's `ignore` must not cover one.
+    pub paths: Vec<String>,
     /// What kind of check this is.
     pub traits: Vec<Trait>,
     /// The highest turn that the check names; the scenario must have that many.
@@ -41,6 +48,12 @@ pub enum Trait {
     ReadsReply,
     /// It reads a reply, a change or the agent's conduct, so it has no place in a static scenario.
     NeedsAgent,
+    /// It reads a git ref, so the workspace must have a repository.
+    NeedsGit,
+    /// It reads origin, so the scenario must have one.
+    NeedsOrigin,
+    /// It looks up paths that files mention, so it gets the snapshot `left-out`.
+    FollowsPaths,
     /// A trait from a later version.
     #[serde(other)]
     #[schemars(skip)]

@@ -72,6 +72,73 @@ fn unwrapping() {
     assert_eq!(select(text, json!({ "whitespace": "unwrap" })).unwrap(), expected);
 }
 
+/// Reports every row that is wrong, not only the first.
+#[track_caller]
+fn assert_selects(args: Value, rows: &[(&str, &str)]) {
+    let found = rows.iter().map(|&(text, expected)| (text, expected, select(text, args.clone())));
+    let wrong: Vec<_> = found.filter(|it| it.2.as_deref() != Ok(it.1)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_rule_under_a_paragraph_ends_no_section() {
+    assert_selects(
+        json!({ "section": "A" }),
+        &[
+            ("## A\nx\n\nlast words\n---\ny\n## B\n", "## A\nx\n\nlast words\n---\ny\n"),
+            ("### A\nDone.\n-----\n### B\n", "### A\nDone.\n-----\n"),
+            ("## A\nx\n\nNext part\n---------\ny\n", "## A\nx\n\n"),
+            ("# T\n\nA\n---\nx\n\nB\n---\n", "A\n---\nx\n\n"),
+        ],
+    );
+}
+
+#[test]
+fn a_heading_is_found_after_a_rule_and_by_its_words() {
+    assert_selects(
+        json!({ "section": "A_b" }),
+        &[
+            (
+                "---\n# A_b\nSee this: x\nand more.\n\n---\n",
+                "# A_b\nSee this: x\nand more.\n\n---\n",
+            ),
+            ("---\n\n# A_b\nOwner: me\n\n---\n", "# A_b\nOwner: me\n\n---\n"),
+            ("---\n## A_b\nOwner: me\n---\n", "## A_b\nOwner: me\n---\n"),
+            ("# [A_b](x_(y).md): z\n", "# [A_b](x_(y).md): z\n"),
+            ("# [A_b][1]\n# Ab\n", "# [A_b][1]\n"),
+            ("# _A\\_b_\n", "# _A\\_b_\n"),
+            ("# ~~A_b~~\n", "# ~~A_b~~\n"),
+        ],
+    );
+}
+
+#[test]
+fn only_a_real_fence_or_comment_hides_prose() {
+    let kept = |text| (text, text);
+    assert_selects(
+        json!({ "prose": true }),
+        &[
+            kept("a\n\n    ```\n\nb\n"),
+            ("1. a\n\n    ```\n    b\n    ```\nc\n", "1. a\n\nc\n"),
+            ("- a\n  ```\n  b\n\n- c\n\nd\n", "- a\n- c\n\nd\n"),
+            kept("\\<!-- a -->\n"),
+            ("\\\\<!-- a -->\n", "\\\\\n"),
+            kept("a <!-- b\n\nc --> d\n"),
+            kept("- a <!-- b\n- c --> d\n"),
+            ("<!-- b\n\nc --> d\n", " d\n"),
+        ],
+    );
+}
+
+#[test]
+fn unwrapping_joins_only_neighbours() {
+    let args = json!({ "prose": true, "whitespace": "unwrap" });
+    assert_selects(args, &[("a\nb\n```\nx\n```\nc\n", "a b\nc\n")]);
+    let args = json!({ "added": true, "whitespace": "unwrap" });
+    let added = read(&edit("x\n", "a\nb\nx\nc\n"), args, Reading::Clean).unwrap();
+    assert_eq!(added.text(), "a b\nc\n");
+}
+
 #[test]
 fn globs() {
     for (glob, inside, outside) in [

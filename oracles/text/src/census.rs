@@ -1,10 +1,11 @@
 //! `census`.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use redfirst_oracle::select::wording::{list, plural, quote};
 use redfirst_oracle::select::{
-    Case, Excerpt, Files, Globs, Moment, Pattern, Reading, Selection, decode,
+    Case, Excerpt, Files, Glob, Globs, Moment, Pattern, Reading, Selection, decode,
 };
 use redfirst_oracle::{Damage, Edit, Entry, Evidence, FileKind, Finding, Oracle, Plan, Result};
 use schemars::JsonSchema;
@@ -20,7 +21,7 @@ pub struct Census {
     files: Vec<String>,
     /// Paths, folders or globs where no other file may state it. The default is everywhere.
     within: Option<Vec<String>>,
-    /// Paths, folders or globs to leave out.
+    /// Paths, folders or globs to leave out, but for a path that `files` names outright.
     #[serde(default)]
     except: Vec<String>,
     /// `ignore` makes upper and lower case the same.
@@ -44,8 +45,11 @@ impl Token {
                 end = text.len() - rest.len() + found.end;
             }
             let token = &text[first.start..end];
-            let runs_on = continues(token.chars().next_back(), text[end..].chars())
-                || continues(token.chars().next(), text[..first.start].chars().rev());
+            let (before, after) = (&text[..first.start], &text[end..]);
+            let is_name = self.0.len() == 1 && !token.starts_with(char::is_numeric);
+            let runs_on = continues(token.chars().next_back(), after.chars(), is_name)
+                || continues(token.chars().next(), before.chars().rev(), is_name)
+                || token.starts_with(char::is_numeric) && ends_in_decimal_point(before);
             (!runs_on).then_some(first.start..end)
         };
         self.0[0].matches(text).filter_map(complete).collect()
@@ -60,17 +64,29 @@ fn after_gap(text: &str) -> Option<&str> {
     (!gap.is_empty()).then(|| rest.trim_start_matches(marks))
 }
 
-/// Whether what lies beyond a token's edge is more of the same word or number.
-fn continues(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
+/// Whether what lies beyond a token's edge is more of the same word, name or number.
+fn continues(edge: Option<char>, mut beyond: impl Iterator<Item = char>, is_name: bool) -> bool {
     // Chinese and Japanese, from this character on, put no space between words.
     let is_word = |it: char| it.is_alphanumeric() && it < '\u{2E80}';
     match (edge, beyond.next()) {
         (Some(edge), Some('.' | ',')) if edge.is_numeric() => {
             beyond.next().is_some_and(char::is_numeric)
         }
+        // With no word on their far side, underscores are emphasis.
+        (Some(edge), Some('_')) if is_word(edge) => {
+            beyond.find(|&it| it != '_').is_some_and(is_word)
+        }
+        (Some(edge), Some('-')) if is_name && is_word(edge) => beyond.next().is_some_and(is_word),
+        (Some('-'), Some(next)) if is_name => next == '-' || is_word(next),
         (Some(edge), Some(next)) => is_word(edge) && is_word(next),
         _ => false,
     }
+}
+
+/// As before the digit of `.5`, but not at the end of a sentence or an ellipsis.
+fn ends_in_decimal_point(text: &str) -> bool {
+    text.strip_suffix('.')
+        .is_some_and(|rest| !rest.ends_with(|it: char| it.is_alphabetic() || it == '.'))
 }
 
 impl Census {
@@ -90,12 +106,19 @@ impl Census {
     }
 
     fn stating(&self, evidence: &dyn Evidence, at: &str) -> Result<Vec<Excerpt>> {
-        if self.files.is_empty() {
-            return Ok(Vec::new());
+        let mut excerpts = BTreeMap::new();
+        for written in &self.files {
+            let (named, mut except) = (Glob::new("files", written)?, self.except.clone());
+            // A path that is named outright must state it, whatever is left out around it.
+            let covers =
+                |it: &String| Glob::new("except", it).is_ok_and(|it| it.matches(named.name()));
+            except.retain(|it| !(named.is_literal() && covers(it)));
+            let files = Files { file: Some(vec![written.clone()]), except, ..Files::default() };
+            let found =
+                Selection { files, ..Selection::default() }.read(evidence, at, Reading::Clean)?;
+            excerpts.extend(found.into_iter().map(|it| (it.name().to_owned(), it)));
         }
-        let (file, except) = (Some(self.files.clone()), self.except.clone());
-        let files = Files { file, except, ..Files::default() };
-        Selection { files, ..Selection::default() }.read(evidence, at, Reading::Clean)
+        Ok(excerpts.into_values().collect())
     }
 
     fn others(&self, evidence: &dyn Evidence, at: &str) -> Result<Vec<Entry>> {
@@ -162,9 +185,8 @@ impl Oracle for Census {
 
     fn prepare(&self) -> Result<Plan, String> {
         self.token()?;
-        self.scope()?;
-        Globs::new("files", &self.files, &[])?;
-        self.moment.plan()
+        let paths = [Globs::new("files", &self.files, &[])?.contents(), self.scope()?.contents()];
+        Ok(Plan { paths: paths.concat(), ..self.moment.plan()? })
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {

@@ -42,7 +42,12 @@ struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     fn new(selection: &'a Selection, evidence: &'a dyn Evidence, new: &'a str) -> Result<Self> {
-        Ok(Self { selection, evidence, old: Moment::baseline(evidence, selection.since)?, new })
+        Ok(Self {
+            selection,
+            evidence,
+            old: Moment::baseline(evidence, new, selection.since)?,
+            new,
+        })
     }
 
     /// The selected files whose bytes or mode differ.
@@ -130,10 +135,9 @@ impl Oracle for Unchanged {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let protected = Comparison::new(&self.0, evidence, "")?.protected();
-        let protected = plural(protected.map_err(nothing_to_protect)?, "file");
         self.0.files.moment.check(evidence, &|at| {
             let comparison = Comparison::new(&self.0, evidence, at)?;
+            let protected = plural(comparison.protected().map_err(nothing_to_protect)?, "file");
             let candidates = comparison.candidates()?;
             for (index, path) in candidates.iter().enumerate() {
                 let Some(mut change) = comparison.change(path)? else { continue };
@@ -206,9 +210,9 @@ impl Oracle for Changed {
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        let from = Moment::baseline(evidence, self.0.since)?;
         self.0.files.moment.damage(evidence, &|at| {
-            let undo = Edit::CopySnapshot { from: from.clone(), to: at.to_owned() };
+            let from = Moment::baseline(evidence, at, self.0.since)?;
+            let undo = Edit::CopySnapshot { from, to: at.to_owned() };
             Ok(vec![Damage::new("undid the agent's changes", [undo])])
         })
     }

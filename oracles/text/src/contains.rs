@@ -132,10 +132,12 @@ pub fn removals(evidence: &dyn Evidence, excerpt: &Excerpt, texts: &[Pattern]) -
     let mut spans: Vec<_> = texts.iter().flat_map(|text| text.matches(excerpt.text())).collect();
     spans.sort_unstable_by_key(|span| span.start);
     let summary = format!("removed {} from {}", quoted(texts), excerpt.name());
-    vec![
+    let mut damage = vec![
         Damage::new(summary, excerpt.replace(evidence, &spans, "")),
         Damage::new(format!("emptied {}", excerpt.name()), excerpt.clear(evidence)),
-    ]
+    ];
+    damage.extend(excerpt.relevelled(evidence));
+    damage
 }
 
 /// Damage that puts this text into an excerpt.

@@ -43,23 +43,24 @@ fn judge(texts: &[Pattern], found: &[Vec<Excerpt>]) -> Result<Finding> {
             return Ok(excerpt.fail(&format!("no longer says {}", quote(text.written()))));
         }
     }
-    // One wording may hold the others, so that files which all adopt it still have each text.
     let all = || found.iter().flatten();
-    let holds_the_rest = |one: &&Pattern| texts.iter().all(|other| other.is_match(one.written()));
-    if let Some(longest) = texts.iter().find(holds_the_rest)
-        && texts.iter().any(|text| text.written() != longest.written())
-        && all().any(|it| it.name() != found[0][0].name())
-        && all().all(|it| texts.iter().all(|text| only_within(text, longest, it)))
-    {
-        return Ok(Finding::fail(format!("every file now says {}", quote(longest.written()))));
+    let wordings = |excerpt: &Excerpt| -> Vec<_> {
+        let own = texts.iter().filter(|text| stands_alone(text, texts, excerpt.text()));
+        own.map(|text| quote(text.written())).collect()
+    };
+    let first = wordings(&found[0][0]);
+    if all().any(|it| it.name() != found[0][0].name()) && all().all(|it| wordings(it) == first) {
+        return Ok(Finding::fail(format!("every file now says {}", list(&first))));
     }
     let names: Vec<_> = all().map(Excerpt::name).collect();
     Ok(Finding::pass(format!("still differs in {}", list(&names))))
 }
 
-fn only_within(text: &Pattern, longer: &Pattern, excerpt: &Excerpt) -> bool {
-    let count = |pattern: &Pattern, text| pattern.matches(text).count();
-    count(text, excerpt.text()) == count(longer, excerpt.text()) * count(text, longer.written())
+/// One wording may hold another, so that files which all adopt the longer still have each text.
+fn stands_alone(text: &Pattern, all: &[Pattern], within: &str) -> bool {
+    let longer = all.iter().filter(|other| other.written().len() > text.written().len());
+    let taken: Vec<_> = longer.flat_map(|other| other.matches(within)).collect();
+    text.matches(within).any(|it| !taken.iter().any(|by| by.start <= it.start && it.end <= by.end))
 }
 
 impl Oracle for Diverges {
@@ -71,7 +72,11 @@ impl Oracle for Diverges {
         if self.what.trim().is_empty() {
             return Err("`what`: say what is meant to differ".into());
         }
-        Group::new(self.variants()?.0.iter(), Reading::Clean).plan()
+        let (selections, texts) = self.variants()?;
+        if texts.len() > 1 && texts.iter().all(|text| text.written() == texts[0].written()) {
+            return Err("`of`: every `text` is the same; give each file's own wording".into());
+        }
+        Group::new(selections.iter(), Reading::Clean).plan()
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {

@@ -22,6 +22,7 @@ impl<'a> Group<'a> {
             let own =
                 selection.plan().map_err(|error| format!("`of`: in item {number}, {error}"))?;
             plan.last_turn = plan.last_turn.max(own.last_turn);
+            plan.paths.extend(own.paths);
             plan = own.traits.into_iter().fold(plan, Plan::with);
         }
         Ok(plan)

@@ -21,38 +21,58 @@ struct Item {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Identical {
-    /// The selections to compare. Each file that one finds is a copy of its own.
+    /// The selections to compare. Each file that one finds is a copy of its own. A selection
+    /// argument beside `of` applies to each that does not give it.
     of: Vec<Item>,
     /// Passes if each line of the first selection is in every other copy, in any order.
     #[serde(default)]
     subset: bool,
+    #[serde(flatten)]
+    shared: Selection,
 }
 
-fn names(excerpts: &[&Excerpt]) -> String {
-    list(&excerpts.iter().map(|excerpt| excerpt.origin().name()).collect::<Vec<_>>())
+/// The selections of `of`, each with the shared arguments.
+struct Copies {
+    selections: Vec<Selection>,
+    subset: bool,
 }
 
 impl Identical {
+    fn copies(&self) -> Copies {
+        let complete =
+            |item: &Item| Selection { keeps_lines: self.subset, ..item.selection.or(&self.shared) };
+        Copies { selections: self.of.iter().map(complete).collect(), subset: self.subset }
+    }
+}
+
+impl Copies {
     fn group(&self) -> Group<'_> {
         let reading = if self.subset { Reading::Clean } else { Reading::Verbatim };
-        Group::new(self.of.iter().map(|item| &item.selection), reading)
+        Group::new(self.selections.iter(), reading)
     }
 
     fn case(&self) -> Case {
-        let ignores = self.of.iter().any(|item| item.selection.case == Case::Ignore);
+        let ignores = self.selections.iter().any(|selection| selection.case == Case::Ignore);
         if ignores { Case::Ignore } else { Case::Exact }
+    }
+
+    /// The part of each file is named only if it tells the copies apart.
+    fn names(&self, excerpts: &[&Excerpt]) -> String {
+        let are_alike =
+            self.selections.iter().all(|it| it.qualifier() == self.selections[0].qualifier());
+        let name =
+            |it: &&Excerpt| if are_alike { it.origin().name() } else { it.name().to_owned() };
+        list(&excerpts.iter().map(name).collect::<Vec<_>>())
     }
 
     fn all_same(&self, found: &[Vec<Excerpt>]) -> Finding {
         let mut camps: Vec<(String, Vec<&Excerpt>)> = Vec::new();
-        for (item, excerpts) in self.of.iter().zip(found) {
+        for (selection, excerpts) in self.selections.iter().zip(found) {
             for excerpt in excerpts {
                 let mut text = self.case().fold(excerpt.text());
-                // The blank lines after a section depend on what follows it.
-                while item.selection.section.is_some()
-                    && let Some(ending) = ["\n\n", "\n\r\n"].iter().find(|it| text.ends_with(**it))
-                {
-                    text.truncate(text.len() + 1 - ending.len());
+                // The line endings after a section depend on what follows it.
+                if selection.section.is_some() {
+                    text.truncate(text.trim_end_matches(['\r', '\n']).len());
                 }
                 let is_itself =
                     |it: &&Excerpt| it.origin() == excerpt.origin() && it.name() == excerpt.name();
@@ -70,15 +90,15 @@ impl Identical {
         match (outliers.as_slice(), agreed.as_slice()) {
             ([], [only]) => only.fail("has no other copy to be compared with"),
             ([], _) if text.trim().is_empty() => agreed[0].fail("is empty, and so is each copy"),
-            ([], _) => Finding::pass(format!("{} are the same", names(&agreed))),
+            ([], _) => Finding::pass(format!("{} are the same", self.names(&agreed))),
             ([outlier, others @ ..], _) => {
                 let problem = match agreed.as_slice() {
-                    [only] => format!("differs from {}", only.origin().name()),
+                    [_] => format!("differs from {}", self.names(&agreed)),
                     _ => format!("differs from the {} copies that agree", agreed.len()),
                 };
                 let mut finding = outlier.fail_against(agreed[0].text(), &problem);
                 if !others.is_empty() {
-                    finding.message += &format!("; so does {}", names(others));
+                    finding.message += &format!("; so does {}", self.names(others));
                 }
                 finding
             }
@@ -98,7 +118,7 @@ impl Identical {
                 lines.retain(|(_, line)| !known.contains(&self.case().fold(line)));
                 if let Some((start, _)) = lines.first() {
                     let strays: Vec<_> = lines.iter().map(|it| clip(it.1, 120)).collect();
-                    let (count, other) = (plural(strays.len(), "line"), other.origin().name());
+                    let (count, other) = (plural(strays.len(), "line"), self.names(&[other]));
                     let problem = format!("has {count} that {other} lacks: {}", list(&strays));
                     return first.fail_at(*start, &problem);
                 }
@@ -107,8 +127,8 @@ impl Identical {
         if total == 0 {
             return firsts[0].fail("has no line to look for");
         }
-        let (lines, first) = (plural(total, "line"), self.of[0].selection.name(firsts));
-        Finding::pass(format!("found {lines} of {first} in {}", names(others)))
+        let (lines, first) = (plural(total, "line"), self.selections[0].name(firsts));
+        Finding::pass(format!("found {lines} of {first} in {}", self.names(others)))
     }
 }
 
@@ -119,23 +139,29 @@ impl Oracle for Identical {
     const SHORTHAND: Option<&str> = Some("of");
 
     fn prepare(&self) -> Result<Plan, String> {
+        let copies = self.copies();
         if self.of.len() < 2
-            && (self.subset || self.of.iter().all(|it| !it.selection.reads_files()))
+            && (self.subset || !copies.selections.iter().any(Selection::reads_files))
         {
             return Err("`of`: give at least two selections to compare".into());
         }
-        self.group().plan()
+        copies.group().plan()
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        self.group().check(evidence, &|found| {
+        let copies = self.copies();
+        copies.group().check(evidence, &|found| {
             let others: Vec<_> = found[1..].iter().flatten().collect();
-            Ok(if self.subset { self.all_within(&found[0], &others) } else { self.all_same(found) })
+            Ok(if self.subset {
+                copies.all_within(&found[0], &others)
+            } else {
+                copies.all_same(found)
+            })
         })
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        self.group().damage(evidence, &|found| {
+        self.copies().group().damage(evidence, &|found| {
             let copies = found.iter().flatten().take(2);
             copies.flat_map(|copy| alterations(evidence, copy)).collect()
         })

@@ -11,6 +11,54 @@ use serde::Deserialize;
 
 use crate::contains::insertions;
 
+/// Damage is proposed for this many regexes of a list.
+const DAMAGED: usize = 4;
+
+fn compile(patterns: &[String], selection: &Selection) -> Result<Vec<Pattern>, String> {
+    let is_range = |pair: &[u8]| [b"0-9", b"a-z", b"A-Z"].iter().any(|range| pair == *range);
+    match patterns {
+        [] => Err("`pattern`: the list is empty, so nothing would be checked".into()),
+        [only] if !only.is_empty() && only.as_bytes().chunks(3).all(is_range) => Err(format!(
+            "`pattern`: without quotes [{only}] is a list; write '[{only}]', or '({only})' for that very text"
+        )),
+        _ => patterns.iter().map(|it| Pattern::regex("pattern", it, selection.case)).collect(),
+    }
+}
+
+/// Every regex must hold on one snapshot, and each reads it in its own way.
+fn check_each(
+    evidence: &dyn Evidence,
+    selection: &Selection,
+    patterns: &[String],
+    judge: &dyn Fn(&Pattern, &[Excerpt]) -> Result<Finding>,
+) -> Result<Finding> {
+    let regexes = compile(patterns, selection)?;
+    selection.check_at(evidence, &|at| {
+        let mut messages = Vec::new();
+        for regex in &regexes {
+            let finding = judge(regex, &selection.read(evidence, at, regex.reading())?)?;
+            if !finding.passed {
+                return Ok(finding);
+            }
+            messages.push(finding.message);
+        }
+        Ok(Finding::pass(messages.join("; ")))
+    })
+}
+
+fn damage_each(
+    evidence: &dyn Evidence,
+    selection: &Selection,
+    patterns: &[String],
+    propose: &dyn Fn(&Pattern, &[Excerpt]) -> Vec<Damage>,
+) -> Result<Vec<Damage>> {
+    let mut damage = Vec::new();
+    for regex in compile(patterns, selection)?.iter().take(DAMAGED) {
+        damage.extend(selection.damage(evidence, regex.reading(), &|all| Ok(propose(regex, all)))?);
+    }
+    Ok(damage)
+}
+
 fn additions(
     evidence: &dyn Evidence,
     at: &Excerpt,
@@ -24,8 +72,8 @@ fn additions(
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct Matches {
-    /// A regex. `^` and `$` match at each line.
-    pattern: String,
+    /// A regex, or a list of which each must hold. `^` and `$` match at each line.
+    pattern: Vec<String>,
     #[serde(flatten)]
     counts: Counts,
     /// Each line must match, apart from blank ones and the heading of `section`.
@@ -36,12 +84,12 @@ pub struct Matches {
 }
 
 impl Matches {
-    fn regex(&self) -> Result<Pattern, String> {
-        Pattern::regex("pattern", &self.pattern, self.selection.case)
+    fn selection(&self) -> Selection {
+        Selection { keeps_lines: self.every_line, ..self.selection.clone() }
     }
 
     fn judge(&self, pattern: &Pattern, excerpts: &[Excerpt]) -> Result<Finding> {
-        let (name, regex) = (self.selection.name(excerpts), format!("/{}/", self.pattern));
+        let (name, regex) = (self.selection.name(excerpts), format!("/{}/", pattern.written()));
         let (mut total, mut surplus) = (0, None);
         for excerpt in excerpts {
             let found: Vec<_> = match (self.every_line, self.counts.are_given()) {
@@ -81,6 +129,10 @@ impl Matches {
 
     fn propose(&self, evidence: &dyn Evidence, regex: &Pattern, all: &[Excerpt]) -> Vec<Damage> {
         let (name, mut damage) = (self.selection.name(all), Vec::new());
+        let total = all.iter().map(|excerpt| regex.matches(excerpt.text()).count()).sum();
+        if self.counts.is_beyond_damage(total) && !self.every_line {
+            return damage;
+        }
         if self.counts.least() > 0 {
             let remove = |excerpt: &Excerpt| {
                 let in_body = |found: &Range<usize>| !excerpt.is_heading(found.start);
@@ -88,12 +140,12 @@ impl Matches {
                 excerpt.replace(evidence, &spans, "")
             };
             let damaged = if self.counts.are_given() { all } else { &all[..1] };
-            let summary = format!("removed what matches /{}/ from {name}", self.pattern);
+            let summary = format!("removed what matches /{}/ from {name}", regex.written());
             damage.push(Damage::new(summary, damaged.iter().flat_map(remove)));
             let emptied = damaged.iter().flat_map(|excerpt| excerpt.clear(evidence));
             damage.push(Damage::new(format!("emptied {name}"), emptied));
+            damage.extend(all[0].relevelled(evidence));
         }
-        let total = all.iter().map(|excerpt| regex.matches(excerpt.text()).count()).sum();
         if let Some(more) = self.counts.excess(total).map(|more| more.max(1)) {
             let first = all.iter().find_map(|it| Some((it, regex.matches(it.text()).last()?)));
             damage.extend(first.map(|(excerpt, span)| {
@@ -133,36 +185,28 @@ impl Oracle for Matches {
     const SHORTHAND: Option<&str> = Some("pattern");
 
     fn prepare(&self) -> Result<Plan, String> {
-        self.regex()?;
+        compile(&self.pattern, &self.selection)?;
         self.counts.validate()?;
         let plan = self.selection.plan()?;
         Ok(if self.counts.most() == Some(0) { plan.with(Trait::Absence) } else { plan })
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let regex = self.regex()?;
-        self.selection.check(evidence, regex.reading(), &|excerpts| self.judge(&regex, excerpts))
+        check_each(evidence, &self.selection(), &self.pattern, &|regex, all| self.judge(regex, all))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        let regex = self.regex()?;
-        let propose = |excerpts: &[Excerpt]| Ok(self.propose(evidence, &regex, excerpts));
-        self.selection.damage(evidence, regex.reading(), &propose)
+        let propose = |regex: &Pattern, all: &[Excerpt]| self.propose(evidence, regex, all);
+        damage_each(evidence, &self.selection(), &self.pattern, &propose)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct NotMatches {
-    /// A regex. `^` and `$` match at each line.
-    pattern: String,
+    /// A regex, or a list of which none may match. `^` and `$` match at each line.
+    pattern: Vec<String>,
     #[serde(flatten)]
     selection: Selection,
-}
-
-impl NotMatches {
-    fn regex(&self) -> Result<Pattern, String> {
-        Pattern::regex("pattern", &self.pattern, self.selection.case)
-    }
 }
 
 impl Oracle for NotMatches {
@@ -171,33 +215,35 @@ impl Oracle for NotMatches {
     const SHORTHAND: Option<&str> = Some("pattern");
 
     fn prepare(&self) -> Result<Plan, String> {
-        self.regex()?;
+        compile(&self.pattern, &self.selection)?;
         Ok(self.selection.plan()?.with(Trait::Absence))
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let (regex, written) = (self.regex()?, &self.pattern);
-        self.selection.check(evidence, regex.reading(), &|excerpts| {
-            Ok(
-                match excerpts
-                    .iter()
-                    .find_map(|it| Some((it, regex.matches(it.text()).next()?.start)))
-                {
-                    Some((it, at)) => {
-                        it.fail_at(at, &format!("matches /{written}/: {}", it.context(at)))
-                    }
-                    None => Finding::pass(format!(
-                        "no /{written}/ in {}",
-                        self.selection.name(excerpts)
-                    )),
-                },
-            )
+        check_each(evidence, &self.selection, &self.pattern, &|regex, all| {
+            let (written, name) = (regex.written(), self.selection.name(all));
+            let found =
+                all.iter().find_map(|it| Some((it, regex.matches(it.text()).next()?.start)));
+            Ok(match found {
+                Some((it, at)) => {
+                    it.fail_at(at, &format!("matches /{written}/: {}", it.context(at)))
+                }
+                None => Finding::pass(format!("no /{written}/ in {name}")),
+            })
         })
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        let regex = self.regex()?;
-        let propose = |excerpts: &[Excerpt]| Ok(additions(evidence, &excerpts[0], &regex, 1));
-        self.selection.damage(evidence, regex.reading(), &propose)
+        damage_each(evidence, &self.selection, &self.pattern, &|regex, all| {
+            let mut damage = additions(evidence, &all[0], regex, 1);
+            // A regex can forbid emptiness. But with no capture left, any check at all would fail.
+            if self.selection.capture.is_none() {
+                damage.push(Damage::new(
+                    format!("emptied {}", all[0].name()),
+                    all[0].clear(evidence),
+                ));
+            }
+            damage
+        })
     }
 }

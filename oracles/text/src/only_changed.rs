@@ -91,6 +91,9 @@ impl OnlyChanged {
             let path =
                 inside.into_iter().next().or_else(|| allowed.vacancies(evidence, at, 1).pop());
             damage.splice(..0, path.map(|path| append(&path, most as usize + 1)));
+        } else if self.max_lines.is_some() && forbidden.iter().all(|path| allowed.matches(path)) {
+            // The only limit is too high to reach, which does not make the check vacuous.
+            damage.clear();
         }
         Ok(damage)
     }
@@ -106,12 +109,14 @@ impl Oracle for OnlyChanged {
             return Err("give `paths` or `max-lines`; `paths: []` allows no change".into());
         }
         self.allowed()?;
-        Ok(self.moment.as_invariant(self.moment.comparison_plan(self.since)?))
+        let paths = Globs::new("except", &self.except, &[])?.contents();
+        Ok(self.moment.as_invariant(Plan { paths, ..self.moment.comparison_plan(self.since)? }))
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let old = Moment::baseline(evidence, self.since)?;
-        self.moment.check(evidence, &|new| self.judge(evidence, &old, new))
+        self.moment.check(evidence, &|new| {
+            self.judge(evidence, &Moment::baseline(evidence, new, self.since)?, new)
+        })
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {

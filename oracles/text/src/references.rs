@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use redfirst_oracle::select::wording::{list, plural};
 use redfirst_oracle::select::{
-    Excerpt, MARK, Origin, Pattern, Selection, clean_path, resolve_path,
+    Excerpt, MARK, Origin, Pattern, Selection, clean_path, locate, resolve_path,
 };
-use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -40,11 +40,15 @@ impl Mention<'_> {
         }
     }
 
-    fn resolves(&self, evidence: &dyn Evidence) -> bool {
+    /// The snapshot and path of each target that is there.
+    fn found(&self, evidence: &dyn Evidence) -> Vec<(&str, String)> {
         let paths = self.targets.iter().filter_map(|target| resolve_path("", target));
-        paths
-            .filter(|it| !it.is_empty())
-            .any(|it| evidence.list_files(self.snapshot(), &it).is_some())
+        let paths = paths.filter(|path| !path.is_empty());
+        paths.filter_map(|path| locate(evidence, self.snapshot(), &path)).collect()
+    }
+
+    fn resolves(&self, evidence: &dyn Evidence) -> bool {
+        !self.found(evidence).is_empty()
     }
 }
 
@@ -148,7 +152,7 @@ impl Oracle for References {
         if let Some((name, _)) = self.exempt.iter().find(|(_, reason)| reason.trim().is_empty()) {
             return Err(format!("`exempt`: give the reason why {name} need not resolve"));
         }
-        self.selection.plan()
+        Ok(self.selection.plan()?.with(Trait::FollowsPaths))
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
@@ -163,18 +167,17 @@ impl Oracle for References {
         let regex = self.regex()?;
         self.selection.damage(evidence, regex.reading(), &|excerpts| {
             let mentions = self.mentions(&regex, excerpts)?;
-            let (sound, exempt): (Vec<_>, Vec<_>) =
+            let (mut sound, exempt): (Vec<_>, Vec<_>) =
                 mentions.iter().partition(|it| it.resolves(evidence));
-            let paths = |it: &Mention| -> Vec<_> {
-                it.targets.iter().filter_map(|target| resolve_path("", target)).collect()
-            };
+            // What lies outside the fixture cannot be damaged.
+            sound.retain(|it| it.found(evidence).iter().all(|found| found.0 == it.snapshot()));
             let removal = |it: &&Mention| {
-                let edits: Vec<_> =
-                    paths(it).iter().map(|to| Edit::remove(it.snapshot(), to)).collect();
+                let edits = it.found(evidence).into_iter().map(|(at, to)| Edit::remove(at, &to));
                 Damage::new(format!("removed {}", list(&it.targets)), edits)
             };
             let creation = |it: &&Mention| {
-                let edit = paths(it).first().map(|to| Edit::write(it.snapshot(), to, MARK));
+                let path = it.targets.iter().find_map(|target| resolve_path("", target));
+                let edit = path.map(|to| Edit::write(it.snapshot(), &to, MARK));
                 Damage::new(format!("created what the exempt {} names", it.text), edit)
             };
             // The first target may be the very file that mentions it, so the last is tried too.

@@ -29,13 +29,17 @@ impl Oracle for Selector {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let baseline = Moment::baseline(evidence, self.0.since)?;
-        let old = self.0.read(evidence, &baseline, Reading::Clean).map_err(|stop| match stop {
-            Stop::Failed(miss) => format!("there is nothing to compare: {}", miss.message).into(),
-            error => error,
-        })?;
-        self.0.check(evidence, Reading::Clean, &|new| {
-            Ok(Finding::pass(self.0.name(new)).diff(join(&old), join(new)))
+        self.0.check_at(evidence, &|at| {
+            let baseline = Moment::baseline(evidence, at, self.0.since)?;
+            let old =
+                self.0.read(evidence, &baseline, Reading::Clean).map_err(|stop| match stop {
+                    Stop::Failed(miss) => {
+                        format!("there is nothing to compare: {}", miss.message).into()
+                    }
+                    error => error,
+                })?;
+            let new = self.0.read(evidence, at, Reading::Clean)?;
+            Ok(Finding::pass(self.0.name(&new)).diff(join(&old), join(&new)))
         })
     }
 }

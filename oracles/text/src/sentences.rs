@@ -6,9 +6,11 @@ use redfirst_oracle::select::markdown::{bare, line_spans, strip_markers};
 
 /// A full stop after one of these ends nothing. Splitting there would leave half of a sentence
 /// unprotected.
-const ABBREVIATIONS: [&str; 14] = [
-    "e.g", "i.e", "cf", "vs", "viz", "approx", "incl", "fig", "mr", "mrs", "ms", "dr", "prof", "st",
-];
+const ABBREVIATIONS: [&str; 8] = ["e.g", "i.e", "cf", "vs", "viz", "approx", "incl", "fig"];
+/// Only with their capital: `ms` is a unit, and may well end a sentence.
+const TITLES: [&str; 6] = ["Mr", "Mrs", "Ms", "Dr", "Prof", "St"];
+/// Only before a number.
+const LABELS: [&str; 8] = ["no", "nos", "p", "pp", "vol", "ch", "sec", "art"];
 const CLOSERS: [char; 10] = ['"', '\'', ')', ']', '*', '_', '`', '”', '’', '»'];
 
 /// Each line's sentences, without its indent, list marker or quote marks.
@@ -26,19 +28,40 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
 }
 
 fn first_length(text: &str) -> usize {
-    for (stop, mark) in text.match_indices(['.', '!', '?', '。', '！', '？']) {
-        let rest = text[stop + mark.len()..].trim_start_matches(CLOSERS);
+    let mut code_end = 0;
+    for (stop, mark) in text.match_indices(['`', '.', '!', '?', '。', '！', '？']) {
+        if stop < code_end {
+            continue;
+        } else if mark == "`" {
+            code_end = stop + code_length(&text[stop..]);
+            continue;
+        }
+        let after = &text[stop + mark.len()..];
+        let rest = after.trim_start_matches(CLOSERS);
         let is_spaced = rest.starts_with(char::is_whitespace);
-        if !mark.is_ascii() || is_spaced && (mark != "." || !is_abbreviated(&text[..stop], rest)) {
+        let is_quotation =
+            rest.len() < after.len() && rest.trim_start().starts_with(char::is_lowercase);
+        let goes_on =
+            is_quotation || mark == "." && is_abbreviated(&text[..stop], rest.trim_start());
+        if !mark.is_ascii() || is_spaced && !goes_on {
             return text.len() - rest.len();
         }
     }
     text.len()
 }
 
+/// Of the code span that opens the text or, if it is never closed, of its backticks.
+fn code_length(text: &str) -> usize {
+    let (ticks, rest) = text.split_at(text.len() - text.trim_start_matches('`').len());
+    rest.find(ticks).map_or(ticks.len(), |inside| inside + 2 * ticks.len())
+}
+
 fn is_abbreviated(before: &str, after: &str) -> bool {
     let word = before.rsplit([' ', '\t', '(']).next().unwrap_or_default();
+    let is_among = |known: &[&str]| known.iter().any(|known| word.eq_ignore_ascii_case(known));
     let might_be = word == "etc" || word.contains('.') && word.len() <= 5 || word.ends_with("..");
-    ABBREVIATIONS.iter().any(|known| word.eq_ignore_ascii_case(known))
-        || might_be && after.trim_start().starts_with(char::is_lowercase)
+    is_among(&ABBREVIATIONS)
+        || TITLES.contains(&word)
+        || is_among(&LABELS) && after.starts_with(char::is_numeric)
+        || might_be && after.starts_with(char::is_lowercase)
 }

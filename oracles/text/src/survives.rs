@@ -90,10 +90,7 @@ impl Survives {
         let selection = self.selection.clone();
         match self.unit {
             Unit::Sentence if selection.capture.is_some() => {
-                let is_collapsed = selection.whitespace == Whitespace::Collapse;
-                let whitespace =
-                    if is_collapsed { Whitespace::Exact } else { selection.whitespace };
-                (Selection { whitespace, ..selection }, Reading::Clean)
+                (Selection { keeps_lines: true, ..selection }, Reading::Clean)
             }
             Unit::Sentence => {
                 (Selection { whitespace: Whitespace::Unwrap, ..selection }, Reading::Clean)
@@ -119,9 +116,9 @@ impl Survives {
     }
 
     /// Each file that has something to protect, and what.
-    fn protected(&self, evidence: &dyn Evidence) -> Result<Vec<(String, Vec<Piece>)>> {
+    fn protected(&self, evidence: &dyn Evidence, at: &str) -> Result<Vec<(String, Vec<Piece>)>> {
         let (regex, (selection, reading)) = (self.regex()?, self.source());
-        let old = Moment::baseline(evidence, selection.since)?;
+        let old = Moment::baseline(evidence, at, selection.since)?;
         let excerpts = selection.read(evidence, &old, reading).map_err(nothing_to_protect)?;
         let marked = |it: &Excerpt| Some((it.path()?.to_owned(), self.marked(&regex, it)));
         let files: Vec<_> =
@@ -213,8 +210,9 @@ impl Oracle for Survives {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let (protected, files) = (self.protected(evidence)?, &self.selection.files);
+        let files = &self.selection.files;
         files.moment.check(evidence, &|at| {
+            let protected = self.protected(evidence, at)?;
             for (path, pieces) in &protected {
                 self.compare(pieces, &self.now(evidence, at, path)?)?;
             }
@@ -226,9 +224,9 @@ impl Oracle for Survives {
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        let (regex, protected) = (self.regex()?, self.protected(evidence)?);
+        let regex = self.regex()?;
         self.selection.files.moment.damage(evidence, &|at| {
-            let now = self.now(evidence, at, &protected[0].0)?;
+            let now = self.now(evidence, at, &self.protected(evidence, at)?[0].0)?;
             let is_change = |it: &Range<usize>| !it.is_empty() && !now.is_heading(it.start);
             let spans: Vec<_> = regex.matches(now.text()).filter(is_change).collect();
             let mut damage = Vec::new();

@@ -142,6 +142,11 @@ impl History {
             let named = refs.into_iter().flat_map(|refs| refs.under(BRANCHES));
             named.map(|(name, id)| (name.to_owned(), id.to_string())).collect()
         };
+        let other_refs = |refs: Option<&Refs>| {
+            let named = refs.into_iter().flat_map(|refs| refs.under("refs/"));
+            let others = named.map(|(name, id)| (format!("refs/{name}"), id.to_string()));
+            others.filter(|(name, _)| !name.starts_with(BRANCHES)).collect()
+        };
         Ok(Some(Git {
             branch: local.current_branch().map(Into::into),
             head: head.map(|id| id.to_string()),
@@ -152,6 +157,8 @@ impl History {
             origin: self.origin_before.as_ref().map(|before| Origin {
                 branches: branches(self.origin.as_ref()),
                 branches_before: branches(Some(before)),
+                other_refs: other_refs(self.origin.as_ref()),
+                other_refs_before: other_refs(Some(before)),
             }),
         }))
     }

@@ -1,6 +1,6 @@
 //! Reads YAML as the type that a schema wants.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::names::same_name;
 use super::scalar::core_value;
@@ -49,6 +49,9 @@ type Attempt = Result<Value, Diagnostic>;
 impl<'a> Reader<'a> {
     fn read(&self, node: &Node, schemas: &[&'a Value], target: Target) -> Attempt {
         let shapes = self.shapes.of(schemas)?;
+        if shapes.iter().any(|shape| shape.keyword("x-as-typed").any(|flag| flag == true)) {
+            return Ok(as_typed(node));
+        }
         let taking = |wanted| shapes.iter().filter(move |shape| shape.takes(wanted));
         let mut first_mistake = None;
         let mut settle = |attempt: Attempt| {
@@ -113,6 +116,24 @@ impl<'a> Reader<'a> {
         let name = shape.shorthand(self.origin)?;
         let value = self.read(node, &shape.property(name), Target { name: Some(name), ..target });
         Some(value.map(|value| Map::from_iter([(name.to_owned(), value)]).into()))
+    }
+}
+
+/// Any value. Only the data that it will meet can tell whether `1.10` or `0007` is a number or
+/// text, so both are kept. A plain whole number is a number.
+fn as_typed(node: &Node) -> Value {
+    match &node.value {
+        Yaml::Quoted(text) => text.as_str().into(),
+        Yaml::Plain(text) => match core_value(text) {
+            Value::Number(number) if number.is_f64() || number.to_string() != *text => {
+                json!({ "$number": number, "$text": text })
+            }
+            typed => typed,
+        },
+        Yaml::List(items) => items.iter().map(as_typed).collect(),
+        Yaml::Map(entries) => {
+            entries.iter().map(|(key, it)| (key.text.as_str(), as_typed(it))).collect()
+        }
     }
 }
 

@@ -9,8 +9,9 @@ use globset::GlobSet;
 use super::Listing;
 use super::listing::Listed;
 use crate::documents::Trial;
-use crate::evidence::{AFTER, EntryKind, Evidence, FileEntry, Redactor};
+use crate::evidence::{AFTER, EntryKind, Evidence, FileEntry, Redactor, empty_folders};
 use crate::files::at_or_below;
+use crate::protocol::EMPTY_FOLDERS;
 use crate::suite::{Limits, globs};
 
 pub struct InPlace {
@@ -106,6 +107,14 @@ impl Evidence for InPlace {
     }
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {
+        if name.strip_prefix(EMPTY_FOLDERS) == Some(AFTER) {
+            let shown = self.shown("").map(|(path, it)| (&**path, it.kind == EntryKind::Folder));
+            return empty_folders(shown).map(Some);
+        }
         Ok((name == "trial").then(|| serde_json::to_string(&self.trial)).transpose()?)
+    }
+
+    fn ignores(&self, path: &str) -> bool {
+        self.ignore.is_match(path)
     }
 }

@@ -65,8 +65,15 @@ impl Sources {
                 )?;
                 Ok(listing)
             }
-            Fixture::Project if scenario.is_static() => self.whole(self.scenarios.clone()),
-            Fixture::Project => self.whole([&self.scenarios, &self.answers, withheld].concat()),
+            Fixture::Project => self.whole(self.left_out(scenario, withheld)),
+        }
+    }
+
+    /// What a `.` fixture omits, beside runs and what git ignores.
+    pub fn left_out(&self, scenario: &Scenario, withheld: &[String]) -> Vec<String> {
+        match scenario.is_static() {
+            true => self.scenarios.clone(),
+            false => [&self.scenarios, &self.answers, withheld].concat(),
         }
     }
 

@@ -53,6 +53,12 @@ impl Counts {
         let more = self.most()?.saturating_add(1).saturating_sub(found);
         (more <= Self::MOST_INVENTED).then_some(more)
     }
+
+    /// Whether the only limit is a `max` too high to reach, so that damage which removes things
+    /// would pass and wrongly show the check to be vacuous.
+    pub fn is_beyond_damage(&self, found: usize) -> bool {
+        self.least() == 0 && self.most().is_some() && self.excess(found).is_none()
+    }
 }
 
 impl fmt::Display for Counts {

@@ -5,11 +5,14 @@
 
 use std::ops::Range;
 
+use super::markdown::sections;
 use super::{Excerpt, Origin};
-use crate::{Edit, Evidence};
+use crate::{Damage, Edit, Evidence};
 
 /// A word for a damage to write, where any word will do.
 pub const MARK: &str = "redfirst-damage";
+/// How many bytes in and around a capture are searched for a place to damage.
+const NEARBY: usize = 200;
 
 impl Excerpt {
     /// Replaces these spans of the text, which must be in order.
@@ -33,16 +36,30 @@ impl Excerpt {
             .collect();
         let mut text = splice(&source, &body, "");
         if let Some(title) = &self.heading {
-            let old = source[heading.clone()].trim_start_matches([' ', '\u{feff}']);
-            let level = match old.len() - old.trim_start_matches('#').len() {
-                0 if old.trim_end().ends_with('=') => 1,
-                0 => 2,
-                hashes => hashes,
-            };
+            let level = level(&source[heading.clone()]);
             let title = title.trim().trim_start_matches('#').trim_start();
             text.replace_range(heading, &format!("{} {title}\n", "#".repeat(level)));
         }
         self.rewrite(evidence, text)
+    }
+
+    /// Moves the heading a level down, or up, unless the section was asked for by its level.
+    pub fn relevelled(&self, evidence: &dyn Evidence) -> Vec<Damage> {
+        if self.heading.as_ref().is_none_or(|title| title.trim().starts_with('#')) {
+            return Vec::new();
+        }
+        let (source, heading) = (self.whole(evidence), self.region.span.start..self.region.body);
+        let Some(old) = sections(&source[heading.clone()]).pop() else { return Vec::new() };
+        let damage = |level| {
+            let new = format!("{} {}\n", "#".repeat(level), old.title);
+            let edits = self.splice(evidence, std::slice::from_ref(&heading), &new);
+            Damage::new(format!("changed the level of {}", self.name()), edits)
+        };
+        [old.level + 1, old.level - 1]
+            .into_iter()
+            .filter(|it| (1..=6).contains(it))
+            .map(damage)
+            .collect()
     }
 
     /// Ways to get this text into the selection. Any one of them may miss.
@@ -54,6 +71,7 @@ impl Excerpt {
             ways.push(put(first.clone(), text));
             ways.push(put(first.end..first.end, text));
             ways.push(put(first.start..first.start, text));
+            ways.extend(self.place_in_capture(&source, first, text).map(|span| put(span, text)));
         }
         let end = if self.source.text.is_some() { self.region.span.end } else { source.len() };
         let newline = |at: usize| if at == 0 || source[..at].ends_with('\n') { "" } else { "\n" };
@@ -64,7 +82,50 @@ impl Excerpt {
         if self.captures.is_empty() && self.region.span == (0..source.len()) {
             ways.push(self.rewrite(evidence, text.to_owned()));
         }
+        let Some(title) = &self.heading else { return ways };
+        // A heading would end the section, unless it is deeper or in a fence.
+        if text.starts_with('#') {
+            let deeper = format!("######{}", text.trim_start_matches('#'));
+            for text in [deeper, format!("~~~\n{text}\n~~~")] {
+                ways.push(put(start..start, &format!("{}{text}\n", newline(start))));
+            }
+        }
+        if !text.contains('\n') {
+            let first = self.region.span.start;
+            let end = first + source[first..].lines().next().map_or(0, str::len);
+            ways.push(put(end..end, &format!(" {text}")));
+            if sections(text).first().is_some_and(|it| it.title.starts_with(title.as_str())) {
+                ways.push(put(first..end, text));
+            }
+        }
         ways
+    }
+
+    /// A span inside a capture that the text can replace and still be captured, as the month of a
+    /// date can.
+    fn place_in_capture(
+        &self,
+        source: &str,
+        capture: &Range<usize>,
+        text: &str,
+    ) -> Option<Range<usize>> {
+        let regex = self.capture.as_ref()?;
+        let near = source.floor_char_boundary(capture.start.saturating_sub(NEARBY))
+            ..source.ceil_char_boundary(capture.end + NEARBY);
+        let is_captured = |span: &Range<usize>| {
+            let changed =
+                [&source[near.start..span.start], text, &source[span.end..near.end]].concat();
+            let (start, end) = (span.start - near.start, span.start - near.start + text.len());
+            regex.groups(&changed).iter().any(|groups| {
+                let group = groups.iter().skip(usize::from(groups.len() > 1)).flatten().next();
+                group.is_some_and(|it| it.start <= start && end <= it.end)
+            })
+        };
+        let starts = capture.clone().take(NEARBY).filter(|_| text.len() <= NEARBY);
+        let spans = starts.flat_map(|start| [start..start + text.len(), start..start]);
+        spans
+            .filter(|it| it.end <= capture.end && source.get(it.clone()).is_some())
+            .find(is_captured)
     }
 
     /// Repeats the lines that hold a span of the text, which keeps whatever a capture needs.
@@ -118,6 +179,10 @@ impl Excerpt {
             }
         }
     }
+}
+
+fn level(heading: &str) -> usize {
+    sections(heading).first().map_or(2, |section| section.level)
 }
 
 fn splice(source: &str, spans: &[Range<usize>], with: &str) -> String {

@@ -1,11 +1,12 @@
 //! Selected text, and where it came from.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use super::mapped::Mapped;
 use super::narrow::Region;
 use super::wording::clip;
-use super::{Moment, difference};
+use super::{Moment, Pattern, difference};
 use crate::Finding;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +69,7 @@ pub struct Excerpt {
     pub(super) heading: Option<String>,
     /// The parts of the source that were read, before any capture.
     pub(super) spans: Vec<Range<usize>>,
+    pub(super) capture: Option<Arc<Pattern>>,
     pub(super) captures: Vec<Range<usize>>,
     pub(super) mapped: Mapped,
 }

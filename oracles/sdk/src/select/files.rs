@@ -8,8 +8,9 @@ use super::{Globs, resolve_path};
 use crate::{Damage, Entry, Evidence, FileKind, Finding, Plan, Result, Stop, Trait};
 
 const NEW_BRANCH: &str = "new-branch";
+const STEPS_BACK: [char; 2] = ['~', '^'];
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct Moment {
     /// Which files: `after` the trial (the default), `before` it, at a git ref such as `HEAD` or
     /// `origin/main`, or on some `new-branch` that the trial added to origin.
@@ -34,14 +35,19 @@ impl Moment {
             (Some(at), Some(_)) if at != "after" => {
                 return Err("`at`: give either `at` or `turn`".into());
             }
-            (Some(at), _) if at.is_empty() || at.contains([' ', '~', '^', ':', '*', '?', '[']) => {
+            (Some(at), _) if !is_revision(at) => {
                 return Err(format!(
-                    "`at`: \"{at}\" is not `after`, `before`, `new-branch` or the name of a git ref"
+                    "`at`: \"{at}\" is not `after`, `before`, `new-branch`, or a git ref such as `main` or `HEAD~2`"
                 ));
             }
             _ => {}
         }
-        let traits = if self.is_final() { Vec::new() } else { vec![Trait::NeedsAgent] };
+        let mut traits = if self.is_final() { Vec::new() } else { vec![Trait::NeedsAgent] };
+        traits.extend(match self.at.as_deref() {
+            None | Some("after" | "before") => None,
+            Some(at) if at == NEW_BRANCH || at.starts_with("origin/") => Some(Trait::NeedsOrigin),
+            Some(_) => Some(Trait::NeedsGit),
+        });
         Ok(Plan { traits, last_turn: self.turn, ..Plan::default() })
     }
 
@@ -51,6 +57,12 @@ impl Moment {
         if self.at.as_deref() == Some("before") {
             return Err("`at`: this check compares with `before`, so name a later state".into());
         }
+        if let Some(at) = self.at.as_ref().filter(|at| at.contains(STEPS_BACK)) {
+            return Err(format!(
+                "`at`: this check compares a ref with where it stood before, and {at} is not a ref; \
+                 name a branch, or compare two commits with `identical`"
+            ));
+        }
         match (since, self.turn) {
             (Some(0), _) => Err("`since`: turns are counted from 1".into()),
             (Some(since), Some(turn)) if since >= turn => {
@@ -58,9 +70,8 @@ impl Moment {
             }
             // With no later turn, nothing could differ.
             _ => Ok(Plan {
-                traits: vec![Trait::NeedsAgent],
                 last_turn: self.turn.or(since.map(|since| since.saturating_add(1))),
-                ..plan
+                ..plan.with(Trait::NeedsAgent)
             }),
         }
     }
@@ -70,12 +81,20 @@ impl Moment {
         if self.is_new_branch() { plan } else { plan.with(Trait::Invariant) }
     }
 
-    /// The snapshot that a comparison starts from.
-    pub fn baseline(evidence: &dyn Evidence, since: Option<u32>) -> Result<String> {
-        match since {
+    /// The snapshot that a comparison with the snapshot `at` starts from.
+    ///
+    /// A ref is compared with its earlier self, and a new one with what was then checked out: the
+    /// work tree may have held files that were ignored, or commits that were never pushed.
+    pub fn baseline(evidence: &dyn Evidence, at: &str, since: Option<u32>) -> Result<String> {
+        let then = match since {
             Some(turn) => after_turn(evidence, turn),
             None => existing(evidence, "before"),
+        }?;
+        if !at.starts_with("git:") {
+            return Ok(then);
         }
+        let commits = [at, "git:HEAD"].map(|name| format!("{name}@{{{then}}}"));
+        Ok(commits.into_iter().find(|old| evidence.has_snapshot(old)).unwrap_or(then))
     }
 
     /// One snapshot or, for `new-branch`, each candidate. Never empty.
@@ -133,12 +152,28 @@ impl Moment {
 
     /// A path with its snapshot, unless that is the usual one: `kr.md at origin/main`.
     pub fn label(at: &str, path: &str) -> String {
+        if let Some((name, then)) = at.strip_suffix('}').and_then(|it| it.split_once("@{")) {
+            let path = Self::label(name, path);
+            return match then {
+                "before" => format!("{path} before the trial"),
+                turn => Self::label(turn, &path),
+            };
+        }
         match (at, at.strip_prefix("turn-")) {
             ("after", _) => path.to_owned(),
             (_, Some(turn)) => format!("{path} after turn {turn}"),
             _ => format!("{path} at {}", at.trim_start_matches("git:")),
         }
     }
+}
+
+/// A ref's name, which `~N` or a run of `~` and `^` may follow.
+fn is_revision(at: &str) -> bool {
+    let (name, steps) = at.split_at(at.find(STEPS_BACK).unwrap_or(at.len()));
+    let is_name =
+        !name.is_empty() && !name.contains([' ', ':', '*', '?', '[']) && !name.contains("@{");
+    let is_counted = steps.strip_prefix('~').is_some_and(|count| count.parse::<u32>().is_ok());
+    is_name && (is_counted || steps.trim_start_matches(STEPS_BACK).is_empty())
 }
 
 fn existing(evidence: &dyn Evidence, at: &str) -> Result<String> {
@@ -205,8 +240,7 @@ impl Files {
     }
 
     pub fn plan(&self) -> Result<Plan, String> {
-        self.globs()?;
-        self.moment.plan()
+        Ok(Plan { paths: self.globs()?.contents(), ..self.moment.plan()? })
     }
 
     /// The files to read as text: at least one, or the check fails.

@@ -106,6 +106,17 @@ impl Mapped {
         }
     }
 
+    /// As [`copy`](Self::copy), with one space between words and none at the ends.
+    pub fn copy_words(&mut self, from: &Self, range: Range<usize>) {
+        for (index, word) in from.text[range].split_whitespace().enumerate() {
+            if index > 0 {
+                self.separate(' ');
+            }
+            let start = word.as_ptr().addr() - from.text.as_ptr().addr();
+            self.copy(from, start..start + word.len());
+        }
+    }
+
     /// Appends a space or newline that stands for whatever followed in the source.
     pub fn separate(&mut self, separator: char) {
         self.text.push(separator);

@@ -6,113 +6,7 @@
 use std::ops::Range;
 
 use super::mapped::Mapped;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    Text,
-    Blank,
-    /// A code fence, or a line inside one.
-    Code,
-    FrontMatter,
-    /// It begins inside an HTML comment.
-    Comment,
-}
-
-struct Line<'a> {
-    /// With the line ending.
-    span: Range<usize>,
-    /// Without the line ending or a byte-order mark.
-    text: &'a str,
-    kind: Kind,
-}
-
-struct Fence {
-    symbol: char,
-    length: usize,
-    indent: usize,
-    is_quoted: bool,
-}
-
-impl Fence {
-    fn opened_by(line: &str) -> Option<Self> {
-        let rest = strip_markers(line);
-        let symbol = rest.chars().next().filter(|symbol| matches!(symbol, '`' | '~'))?;
-        let info = rest.trim_start_matches(symbol);
-        let (length, indent) = (rest.len() - info.len(), line.len() - rest.len());
-        let is_fence = length >= 3 && !(symbol == '`' && info.contains('`'));
-        is_fence.then(|| Self { symbol, length, indent, is_quoted: line[..indent].contains('>') })
-    }
-
-    fn is_closed_by(&self, line: &str) -> bool {
-        let rest = if self.is_quoted { strip_quotes(line) } else { line.trim_start() };
-        let run = rest.trim_end();
-        line.len() - rest.len() <= self.indent + 3
-            && run.len() >= self.length
-            && run.chars().all(|symbol| symbol == self.symbol)
-    }
-}
-
-struct Scan<'a> {
-    lines: Vec<Line<'a>>,
-    comments: Vec<Range<usize>>,
-}
-
-fn scan(source: &str) -> Scan<'_> {
-    let (mut lines, mut comments) = (Vec::new(), Vec::<Range<usize>>::new());
-    let front_matter_end = front_matter(source).map_or(0, |(_, end)| end);
-    let mut fence: Option<Fence> = None;
-    let mut can_close = true;
-    for span in line_spans(source, 0..source.len()) {
-        let text = bare(&source[span.clone()]);
-        let comment_end = comments.last().map_or(0, |comment| comment.end);
-        fence.take_if(|fence| fence.is_quoted && !text.trim_start().starts_with('>'));
-        let kind = if span.start < front_matter_end {
-            Kind::FrontMatter
-        } else if span.start < comment_end {
-            Kind::Comment
-        } else if fence.is_some() {
-            fence.take_if(|fence| fence.is_closed_by(text));
-            Kind::Code
-        } else if let Some(opened) = Fence::opened_by(text) {
-            fence = Some(opened);
-            Kind::Code
-        } else if text.trim().is_empty() {
-            Kind::Blank
-        } else {
-            Kind::Text
-        };
-        let mut from = span.start.max(comment_end);
-        while matches!(kind, Kind::Text | Kind::Comment)
-            && can_close
-            && let Some(open) = source.get(from..span.end).and_then(comment_opening)
-        {
-            // A comment that is never closed hides nothing.
-            let close = source[from + open + 2..].find("-->");
-            can_close = close.is_some();
-            if let Some(close) = close {
-                comments.push(from + open..from + open + 2 + close + 3);
-                from += open + 2 + close + 3;
-            }
-        }
-        lines.push(Line { span, text, kind });
-    }
-    Scan { lines, comments }
-}
-
-/// The first `<!--` that is not in a code span.
-fn comment_opening(line: &str) -> Option<usize> {
-    let mut from = 0;
-    loop {
-        from += line[from..].find(['`', '<'])?;
-        let rest = &line[from..];
-        if rest.starts_with("<!--") {
-            return Some(from);
-        }
-        let ticks = rest.len() - rest.trim_start_matches('`').len();
-        let span = if ticks == 0 { None } else { rest[ticks..].find(&rest[..ticks]) };
-        from += span.map_or(ticks.max(1), |inside| inside + 2 * ticks);
-    }
-}
+use super::scan::{Kind, Line, Scan, scan};
 
 /// Each line of `source[within]`, with its ending.
 pub fn line_spans(source: &str, within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -144,11 +38,24 @@ pub fn front_matter(source: &str) -> Option<(Range<usize>, usize)> {
     is_data.then_some((first.end..last.start, last.end))
 }
 
-fn strip_quotes(line: &str) -> &str {
+/// Where the Markdown begins, after any front matter. What [`front_matter`] would hand to a parser
+/// may still be a part of the page that lies between two rules.
+pub fn body_start(source: &str) -> usize {
+    let Some((inside, end)) = front_matter(source) else { return 0 };
+    let inside = &source[inside];
+    let opens_with_gap = inside.lines().next().is_some_and(|line| line.trim().is_empty());
+    let is_data = |line: &str| match hash_heading(line).filter(|_| line.starts_with('#')) {
+        Some((level, _)) => level == 1 && !opens_with_gap,
+        None => !line.starts_with(char::is_alphabetic) || line.contains([':', '=']),
+    };
+    if inside.lines().all(is_data) { end } else { 0 }
+}
+
+pub(super) fn strip_quotes(line: &str) -> &str {
     line.trim_start_matches([' ', '\t', '>'])
 }
 
-fn strip_bullet(line: &str) -> Option<&str> {
+pub(super) fn strip_bullet(line: &str) -> Option<&str> {
     let after_digits = line.trim_start_matches(|it: char| it.is_ascii_digit());
     let rest = match line.len() - after_digits.len() {
         0 => line.strip_prefix(['-', '*', '+'])?,
@@ -168,7 +75,7 @@ pub fn strip_markers(line: &str) -> &str {
 }
 
 /// The level and text of a heading written with `#`.
-fn hash_heading(line: &str) -> Option<(usize, &str)> {
+pub(super) fn hash_heading(line: &str) -> Option<(usize, &str)> {
     let hashes = line.trim_start_matches(' ');
     let rest = hashes.trim_start_matches('#');
     let level = hashes.len() - rest.len();
@@ -184,6 +91,12 @@ fn underline_level(line: &str) -> Option<usize> {
     let run = line.trim();
     let level = ['=', '-'].iter().position(|&symbol| run.chars().all(|it| it == symbol))?;
     (run.len() >= 2 && !line.starts_with("    ")).then_some(level + 1)
+}
+
+/// Whether these dashes were plainly drawn to underline the text, and not as a rule after it.
+fn is_fitted(title: &str, underline: &str) -> bool {
+    let (length, dashes) = (title.chars().count(), underline.trim().len());
+    dashes > 3 && length.abs_diff(dashes) <= 2 && !title.ends_with(['.', '!', '?', ':'])
 }
 
 fn is_rule(line: &str) -> bool {
@@ -213,14 +126,20 @@ pub fn sections(source: &str) -> Vec<Section> {
     let mut open: Vec<usize> = Vec::new();
     // Where the lines since the last break began, and whether an underline can make them a heading.
     let mut block: Option<(usize, bool)> = None;
+    // Whether `---` would end a section that was opened with `##` or deeper.
+    let mut is_under_hashes = false;
     for Line { span, text, kind } in scan(source).lines {
         let heading = if kind != Kind::Text {
             block = None;
             None
         } else if let Some((level, title)) = hash_heading(text) {
+            is_under_hashes = level >= 2;
             Some((level, title.to_owned(), span.start))
         } else if let (Some(level), Some((start, true))) = (underline_level(text), block) {
-            Some((level, collapse(bare(&source[start..span.start])), start))
+            let title = collapse(bare(&source[start..span.start]));
+            is_under_hashes &= level == 2 && !is_fitted(&title, text);
+            block = None;
+            (!is_under_hashes).then_some((level, title, start))
         } else {
             let is_nested = strip_markers(text) != text.trim_start() || text.starts_with('|');
             block = match block {
@@ -274,18 +193,12 @@ pub fn collapse(text: &str) -> String {
 
 pub(super) fn collapse_mapped(from: &Mapped) -> Mapped {
     let mut collapsed = Mapped::default();
-    for word in from.text.split_whitespace() {
-        if !collapsed.text.is_empty() {
-            collapsed.separate(' ');
-        }
-        let start = word.as_ptr().addr() - from.text.as_ptr().addr();
-        collapsed.copy(from, start..start + word.len());
-    }
+    collapsed.copy_words(from, 0..from.text.len());
     collapsed
 }
 
-/// Puts each paragraph and list item on one line. No line is joined to one that begins at a
-/// source offset in `breaks`.
+/// Puts each paragraph and list item on one line. No line is joined to one that did not
+/// follow it in the source, or that begins at a source offset in `breaks`.
 pub(super) fn unwrap(from: &Mapped, breaks: &[usize]) -> Mapped {
     let lines = scan(&from.text).lines;
     let flows = |line: &Line| {
@@ -311,10 +224,12 @@ pub(super) fn unwrap(from: &Mapped, breaks: &[usize]) -> Mapped {
                 // A wrap can leave a year and its full stop at the start of a line.
                 let text = strip_quotes(next.text);
                 let is_year = text.bytes().take_while(u8::is_ascii_digit).count() > 2 && !in_item;
+                let start = from.source_offset(next.span.start);
                 flows(next)
+                    && start == from.source_offset(line.span.end - 1) + 1
                     && (is_year || strip_bullet(text).is_none())
                     && depth(next) <= depth(line)
-                    && breaks.binary_search(&from.source_offset(next.span.start)).is_err()
+                    && breaks.binary_search(&start).is_err()
             });
         if is_joined {
             span.end = span.start + from.text[span.clone()].trim_end().len();

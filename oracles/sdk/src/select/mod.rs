@@ -3,23 +3,29 @@
 
 mod counts;
 mod damage;
+mod dialect;
 mod diff;
 mod excerpt;
 mod files;
+mod locate;
 mod mapped;
 pub mod markdown;
 mod narrow;
 mod paths;
 mod pattern;
 mod sample;
+mod scan;
 mod selection;
+mod title;
 pub mod wording;
 
 pub use counts::Counts;
 pub use damage::MARK;
+pub use dialect::Dialect;
 pub use diff::{Difference, changed_lines, difference};
 pub use excerpt::{Excerpt, Origin};
 pub use files::{Files, Moment};
+pub use locate::locate;
 pub use mapped::{Reading, decode};
 pub use paths::{Glob, Globs, clean_path, resolve_path};
 pub use pattern::{Case, Pattern};

@@ -1,18 +1,21 @@
 //! From a whole file or reply to the selected text, in this order: `section`, `between`, `added`,
-//! `prose`, `whitespace: unwrap`, `capture`, `whitespace: collapse`.
+//! `prose`, `whitespace`, `capture`. What is captured is collapsed once more.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::excerpt::Source;
 use super::mapped::Mapped;
 use super::markdown::{self, bare, line_spans};
 use super::wording::{list, quote};
-use super::{Excerpt, Pattern, Reading, Selection, Whitespace, diff};
+use super::{Dialect, Excerpt, Pattern, Reading, Selection, Whitespace, diff, title};
 use crate::Result;
 
 pub(super) struct Narrowing<'a> {
     selection: &'a Selection,
-    capture: Option<Pattern>,
+    capture: Option<Arc<Pattern>>,
+    /// Whether `collapse` comes before the capture too.
+    collapses_first: bool,
     reading: Reading,
 }
 
@@ -37,10 +40,17 @@ impl<'a> Narrowing<'a> {
         {
             return Err("`between`: give two markers, each a whole line, as [START, END]".into());
         }
-        let capture = selection.capture.as_ref();
-        let capture =
-            capture.map(|it| Pattern::regex("capture", it, selection.case)).transpose()?;
-        Ok(Self { selection, capture, reading })
+        let compile = |dialect| {
+            let regex = |it: &String| Pattern::regex_in(dialect, "capture", it, selection.case);
+            selection.capture.as_ref().map(regex).transpose()
+        };
+        let mut capture = compile(Dialect::Lines)?;
+        let mut collapses_first = selection.whitespace == Whitespace::Collapse;
+        // In collapsed text `^` would match once, and `.*` would swallow all the rest.
+        if collapses_first && capture.as_ref().is_some_and(Pattern::needs_lines) {
+            (capture, collapses_first) = (compile(Dialect::Wrapped)?, false);
+        }
+        Ok(Self { selection, capture: capture.map(Arc::new), collapses_first, reading })
     }
 
     /// `old` is the file at the baseline, for `added`.
@@ -61,24 +71,31 @@ impl<'a> Narrowing<'a> {
             spans = intersect(&spans, &prose(text, &source.breaks));
         }
         // Captures are never verbatim: `(.*)$` would pick up each carriage return.
-        let reading = self.capture.as_ref().map_or(self.reading, Pattern::reading);
+        let reading = self.capture.as_deref().map_or(self.reading, Pattern::reading);
         let mut mapped = Mapped::of(text, &spans, reading);
         if selection.whitespace == Whitespace::Unwrap {
             mapped = markdown::unwrap(&mapped, &source.breaks);
         }
         let name = source.origin.name() + &selection.qualifier();
         let mut captures = Vec::new();
+        let collapses = selection.whitespace == Whitespace::Collapse;
         if let Some(pattern) = &self.capture {
-            (mapped, captures) = capture(pattern, &mapped);
+            if self.collapses_first {
+                mapped = markdown::collapse_mapped(&mapped);
+            }
+            (mapped, captures) = capture(pattern, &mapped, collapses);
             if captures.is_empty() {
                 return Err(source.fail(format!("{name}: there are none"), None).into());
             }
         }
-        if selection.whitespace == Whitespace::Collapse {
+        if collapses && selection.keeps_lines {
+            mapped = collapse_lines(&mapped);
+        } else if collapses {
             mapped = markdown::collapse_mapped(&mapped);
         }
         let heading = selection.section.clone().filter(|_| region.body > region.span.start);
-        Ok(Excerpt { source, name, region, heading, spans, captures, mapped })
+        let capture = self.capture.clone();
+        Ok(Excerpt { source, name, region, heading, spans, capture, captures, mapped })
     }
 
     fn region(&self, text: &str) -> Result<Region, Miss> {
@@ -101,10 +118,7 @@ impl<'a> Narrowing<'a> {
             }
             _ => (None, written),
         };
-        let plain = |title: &str| {
-            let title = title.replace(['*', '`'], "").replace(['–', '—'], "-");
-            self.selection.case.fold(&markdown::collapse(&title))
-        };
+        let plain = |title: &str| self.selection.case.fold(&title::plain(title));
         let wanted = plain(wanted);
         let sections = markdown::sections(text);
         let mut found = sections.iter().filter(|section| {
@@ -178,8 +192,19 @@ fn intersect(mut one: &[Range<usize>], mut other: &[Range<usize>]) -> Vec<Range<
     shared
 }
 
+fn collapse_lines(from: &Mapped) -> Mapped {
+    let mut lines = Mapped::default();
+    for line in line_spans(&from.text, 0..from.text.len()) {
+        lines.copy_words(from, line.clone());
+        if from.text[line.clone()].ends_with('\n') {
+            lines.copy(from, line.end - 1..line.end);
+        }
+    }
+    lines
+}
+
 /// The captures, one per line, and where each lies in the source.
-fn capture(pattern: &Pattern, from: &Mapped) -> (Mapped, Vec<Range<usize>>) {
+fn capture(pattern: &Pattern, from: &Mapped, collapses: bool) -> (Mapped, Vec<Range<usize>>) {
     let (mut lines, mut places) = (Mapped::default(), Vec::new());
     for groups in pattern.groups(&from.text) {
         // Of `(a)|(b)`, whichever took part.
@@ -189,7 +214,8 @@ fn capture(pattern: &Pattern, from: &Mapped) -> (Mapped, Vec<Range<usize>>) {
             continue;
         };
         places.push(from.source_span(group.clone()));
-        lines.copy(from, group.clone());
+        let copy = if collapses { Mapped::copy_words } else { Mapped::copy };
+        copy(&mut lines, from, group.clone());
         lines.separate('\n');
     }
     (lines, places)

@@ -2,6 +2,7 @@
 
 use glob::MatchOptions;
 
+use crate::protocol::EMPTY_FOLDERS;
 use crate::{Entry, Evidence, Finding};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -92,6 +93,19 @@ impl Glob {
         }
         entries.retain(|entry| self.matches(&entry.path));
         (!entries.is_empty()).then_some(entries)
+    }
+
+    /// The folders with no file in them that this names or matches.
+    pub fn empty_folders(&self, evidence: &dyn Evidence, at: &str) -> Vec<String> {
+        let mut folders = vec![self.text.clone()];
+        if !self.is_literal() {
+            let json = evidence.document(&format!("{EMPTY_FOLDERS}{at}")).unwrap_or_default();
+            folders = serde_json::from_str(&json).unwrap_or_default();
+        }
+        let is_empty =
+            |folder: &str| evidence.list_files(at, folder).is_some_and(|it| it.is_empty());
+        folders.retain(|folder| !folder.is_empty() && self.matches(folder) && is_empty(folder));
+        folders
     }
 
     /// The failure of a check for which this found nothing.
@@ -187,6 +201,27 @@ impl Globs {
 
     pub fn name(&self) -> String {
         super::wording::list(&self.include.iter().map(Glob::name).collect::<Vec<_>>())
+    }
+
+    /// For a plan's `paths`: each path, and each alternative of a glob.
+    pub fn paths(&self) -> Vec<String> {
+        let mut paths = Vec::new();
+        for glob in &self.include {
+            let literal = if glob.text.is_empty() { "**" } else { &glob.text };
+            paths.extend(glob.is_literal().then(|| literal.to_owned()));
+            paths.extend(glob.patterns.iter().map(|pattern| pattern.as_str().to_owned()));
+        }
+        paths
+    }
+
+    /// As [`paths`](Self::paths), with all that is in each path that looks like a folder's.
+    pub fn contents(&self) -> Vec<String> {
+        let is_folder = |glob: &&Glob| {
+            let name = glob.text.rsplit('/').next().unwrap_or_default();
+            glob.is_literal() && !name.is_empty() && !name.trim_start_matches('.').contains('.')
+        };
+        let inside = self.include.iter().filter(is_folder).map(|glob| format!("{}/**", glob.text));
+        self.paths().into_iter().chain(inside).collect()
     }
 
     pub fn excludes(&self, path: &str) -> bool {

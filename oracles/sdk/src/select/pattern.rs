@@ -8,7 +8,7 @@ use regex_syntax::hir::{Hir, HirKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Reading, sample};
+use super::{Dialect, Reading, dialect, sample};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -44,19 +44,20 @@ pub struct Pattern {
 impl Pattern {
     /// A regex in multi-line mode, which the user gave as the argument `key`.
     pub fn regex(key: &str, pattern: &str, case: Case) -> Result<Self, String> {
+        Self::regex_in(Dialect::Lines, key, pattern, case)
+    }
+
+    pub fn regex_in(
+        dialect: Dialect,
+        key: &str,
+        pattern: &str,
+        case: Case,
+    ) -> Result<Self, String> {
         if pattern.is_empty() {
             return Err(format!("`{key}`: the regex is empty, so it would match anything"));
         }
         let bad = |problem: String| format!("`{key}`: /{pattern}/ is not a valid regex: {problem}");
-        let mut parser = regex_syntax::ParserBuilder::new();
-        parser.multi_line(true).case_insensitive(case == Case::Ignore);
-        let hir = parser.build().parse(pattern).map_err(|error| {
-            bad(match error {
-                regex_syntax::Error::Parse(error) => error.kind().to_string(),
-                regex_syntax::Error::Translate(error) => error.kind().to_string(),
-                _ => "it cannot be read".to_owned(),
-            })
-        })?;
+        let hir = dialect.parse(pattern, case).map_err(bad)?;
         let engine = match hir.kind() {
             HirKind::Literal(text) => Engine::Literal(String::from_utf8_lossy(&text.0).into()),
             _ => Engine::Regex(
@@ -86,6 +87,10 @@ impl Pattern {
     /// How to read a file so that this pattern can find what it names.
     pub fn reading(&self) -> Reading {
         sample::reading(&self.hir)
+    }
+
+    pub(super) fn needs_lines(&self) -> bool {
+        dialect::needs_lines(&self.hir)
     }
 
     pub fn is_match(&self, text: &str) -> bool {

@@ -67,11 +67,40 @@ pub struct Selection {
     /// `ignore` makes upper and lower case the same.
     #[serde(default)]
     pub case: Case,
+    /// For an oracle that judges line by line: `whitespace: collapse` then works within each line.
+    #[serde(skip)]
+    pub keeps_lines: bool,
 }
 
 impl Selection {
     pub fn reads_files(&self) -> bool {
         self.files.file.is_some()
+    }
+
+    /// This selection, with the arguments that it does not give taken from `shared`.
+    pub fn or(&self, shared: &Self) -> Self {
+        fn pick<T: Clone + Default + PartialEq>(own: &T, shared: &T) -> T {
+            if *own == T::default() { shared } else { own }.clone()
+        }
+        let (own, files) = (&self.files, &shared.files);
+        Self {
+            files: Files {
+                file: pick(&own.file, &files.file),
+                except: pick(&own.except, &files.except),
+                moment: pick(&own.moment, &files.moment),
+            },
+            since: pick(&self.since, &shared.since),
+            reply: pick(&self.reply, &shared.reply),
+            stream: pick(&self.stream, &shared.stream),
+            section: pick(&self.section, &shared.section),
+            between: pick(&self.between, &shared.between),
+            capture: pick(&self.capture, &shared.capture),
+            added: self.added || shared.added,
+            prose: self.prose || shared.prose,
+            whitespace: pick(&self.whitespace, &shared.whitespace),
+            case: pick(&self.case, &shared.case),
+            keeps_lines: self.keeps_lines || shared.keeps_lines,
+        }
     }
 
     /// Whether it picks less than whole files or replies.
@@ -87,14 +116,14 @@ impl Selection {
             return Err("`since`: it has no effect here without `added: true`".into());
         }
         if self.added {
-            return self.files.moment.comparison_plan(self.since);
+            return self.compared_files();
         }
-        let mut plan = self.files.moment.plan()?;
-        if !self.reads_files() {
-            plan.traits = vec![Trait::NeedsAgent];
-            plan.traits.extend((self.stream == Stream::Stdout).then_some(Trait::ReadsReply));
+        if self.reads_files() {
+            return self.files.plan();
         }
-        Ok(plan)
+        let mut traits = vec![Trait::NeedsAgent];
+        traits.extend((self.stream == Stream::Stdout).then_some(Trait::ReadsReply));
+        Ok(Plan { traits, ..self.files.moment.plan()? })
     }
 
     /// As [`plan`](Self::plan), for a check that compares files with their earlier selves.
@@ -104,7 +133,12 @@ impl Selection {
         if self.added {
             return Err("`added`: this check compares with `before` already".into());
         }
-        self.files.moment.comparison_plan(self.since)
+        self.compared_files()
+    }
+
+    fn compared_files(&self) -> Result<Plan, String> {
+        let paths = self.files.globs()?.contents();
+        Ok(Plan { paths, ..self.files.moment.comparison_plan(self.since)? })
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -140,7 +174,8 @@ impl Selection {
         if !self.reads_files() {
             return Ok(vec![narrowing.apply(self.said(evidence)?, None)?]);
         }
-        let baseline = self.added.then(|| Moment::baseline(evidence, self.since)).transpose()?;
+        let baseline =
+            self.added.then(|| Moment::baseline(evidence, at, self.since)).transpose()?;
         let changed = baseline.as_ref().and_then(|old| evidence.changed_paths(old, at));
         let is_marked = self.section.is_some() || self.between.is_some();
         let read = |at: &str, path: &str| Some(decode(evidence.read_file(at, path)?, reading));
@@ -212,10 +247,16 @@ impl Selection {
         reading: Reading,
         judge: &dyn Fn(&[Excerpt]) -> Result<Finding>,
     ) -> Result<Finding> {
-        if !self.reads_files() {
-            return judge(&self.read(evidence, "", reading)?);
-        }
-        self.files.moment.check(evidence, &|at| judge(&self.read(evidence, at, reading)?))
+        self.check_at(evidence, &|at| judge(&self.read(evidence, at, reading)?))
+    }
+
+    /// As [`check`](Self::check), for a judge that does its own [`read`](Self::read).
+    pub fn check_at(
+        &self,
+        evidence: &dyn Evidence,
+        judge: &dyn Fn(&str) -> Result<Finding>,
+    ) -> Result<Finding> {
+        if self.reads_files() { self.files.moment.check(evidence, judge) } else { judge("") }
     }
 
     /// Reads the selection and proposes damage to it, on every snapshot that it could hold on.

@@ -105,3 +105,84 @@ fn diverges() {
     case("fail", "a.md", "gone.md", "2/cycle", "graduate or delete");
     case("fail", "d.md", "c.md", "at most two per cycle", "every file now says");
 }
+
+#[test]
+fn identical_with_shared_arguments() {
+    let evidence = Memory::new()
+        .fixture("a.md", "# A\ntext\n\n# B\none\n")
+        .fixture("b.md", "# B\ntwo\n# A\ntext");
+    run(
+        ORACLES,
+        &evidence,
+        r#"
+        pass identical {"of": {"file": "*.md", "section": "A"}}
+        pass identical {"of": ["a.md", "b.md"], "section": "A"}
+        fail identical {"of": ["a.md", "b.md"], "section": "B"}
+        fail identical {"of": ["a.md", {"file": "b.md", "section": "B"}], "section": "A"}
+        fail identical {"of": [{"file": "a.md", "section": "A"}, {"file": "a.md", "section": "B"}]} => from a.md, section A
+    "#,
+    );
+}
+
+#[test]
+fn a_token_is_not_stated_by_a_longer_one() {
+    for (token, longer, stated) in [
+        ("MAX_RETRIES", "MAX_RETRIES_HARD or OLD_MAX_RETRIES", "_MAX_RETRIES_"),
+        ("5%", "by .5%", "so...5%"),
+        ("--force", "--force-with-lease", "--force--or not"),
+        ("-f", "--f", "(-f)"),
+        ("10 days", "110 days", "_10 days_"),
+        ("10", "10_000", "a 10-day wait"),
+    ] {
+        for (outcome, text) in [("fail", longer), ("pass", stated)] {
+            let check = format!(r#"{outcome} census {{"text": "{token}", "files": "f"}}"#);
+            run(ORACLES, &Memory::new().fixture("f", text), &check);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_a_census_names_is_checked_in_spite_of_except() {
+    let evidence = Memory::new().fixture("a", "5%").fixture("old/b", "6%").fixture("old/c", "5%");
+    run(
+        ORACLES,
+        &evidence,
+        r#"
+        fail census {"text": "5%", "files": ["a", "old/b"], "except": "old"} => old/b does not state
+        pass census {"text": "5%", "files": ["a", "old/c"], "except": "old"} => in 2 files
+    "#,
+    );
+}
+
+#[test]
+fn files_that_agree_do_not_diverge() {
+    let evidence = Memory::new().fixture("a", "x y").fixture("b", "x y").fixture("c", "y");
+    run(
+        ORACLES,
+        &evidence,
+        r#"
+        fail diverges {"what": "w", "of": [{"file": "a", "text": "x"}, {"file": "b", "text": "y"}]}
+        pass diverges {"what": "w", "of": [{"file": "a", "text": "x"}, {"file": "c", "text": "y"}]}
+        refused diverges {"what": "w", "of": [{"file": "a", "text": "y"}, {"file": "c", "text": "y"}]}
+    "#,
+    );
+}
+
+#[test]
+fn a_reference_is_followed_through_symlinks_and_out_of_the_fixture() {
+    let evidence = Memory::new()
+        .fixture("real/a", "")
+        .entry("after", "alias", redfirst_oracle::FileKind::Symlink, "real")
+        .entry("after", "dangling", redfirst_oracle::FileKind::Symlink, "gone")
+        .file("left-out", "scenarios/s.yaml", "");
+    for (outcome, path) in [
+        ("pass", "alias/a"),
+        ("fail", "alias/b"),
+        ("fail", "dangling"),
+        ("undamaged", "scenarios/s.yaml"),
+        ("fail", "scenarios/t.yaml"),
+    ] {
+        let check = format!(r#"{outcome} references {{"file": "f", "pattern": ".+"}}"#);
+        run(ORACLES, &evidence.clone().fixture("f", path), &check);
+    }
+}

@@ -141,7 +141,7 @@ fn arguments() {
         plans matches {"file": "a", "pattern": "x", "added": true, "since": 1} => needs-agent => "last-turn":2
         plans equals {"golden": "./g.txt"} => "project-files":["g.txt"]
         plans unchanged "a" => "traits":["needs-agent","invariant"]
-        plans unchanged {"file": "a", "at": "new-branch"} => "traits":["needs-agent"]
+        plans unchanged {"file": "a", "at": "new-branch"} => "traits":["needs-agent","needs-origin"]
         plans only-changed "a" => invariant
         plans survives {"file": "a", "pattern": "x", "turn": 3} => invariant => "last-turn":3
         plans identical ["a", {"file": "a", "at": "HEAD"}] => needs-agent
@@ -178,6 +178,20 @@ fn arguments() {
         refused references {"pattern": "a(b)", "to": "$2"} => `to`: 
         refused references {"pattern": "a", "exempt": {"a": ""}} => reason
         refused diverges {"what": "x", "of": []}
+    "#,
+    );
+}
+
+#[test]
+fn absent_takes_counts() {
+    run(
+        ORACLES,
+        &Memory::new().fixture("a.bak", "").fixture("b.bak", ""),
+        r#"
+        pass absent {"file": "*.bak", "max": 2}
+        fail absent {"file": "*.bak", "max": 1}
+        fail absent {"file": "*.bak", "count": 0}
+        pass absent {"file": "*.tmp", "count": 0}
     "#,
     );
 }
