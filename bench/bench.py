@@ -111,7 +111,8 @@ def throughput(binary: str, root: Path) -> None:
     )
     row("shell loop: copy, run, delete", plain)
     row("shell loop with git init and commit", git)
-    ratios = f"{ours.seconds / git.seconds:.2f} of the git loop, {ours.seconds / plain.seconds:.2f} of the plain one"
+    ratios = f"{ours.seconds / git.seconds:.2f} of the git loop"
+    ratios += f", {ours.seconds / plain.seconds:.2f} of the plain one"
     row("redfirst, confined", ours, f"{ratios}; {ours.megabytes:.0f} MB")
 
 
@@ -161,11 +162,8 @@ def growth(binary: str, root: Path) -> None:
             (one.run(n), one.stored_megabytes()) for one, n in sizes
         ]
         memory = f"memory {small.megabytes:.0f} to {large.megabytes:.0f} MB"
-        row(
-            label,
-            large,
-            f"time x{large.seconds / small.seconds:.1f}; {memory}; stored {small_store:.1f} to {large_store:.1f} MB",
-        )
+        stored = f"stored {small_store:.1f} to {large_store:.1f} MB"
+        row(label, large, f"time x{large.seconds / small.seconds:.1f}; {memory}; {stored}")
 
 
 def big(binary: str, root: Path) -> None:
@@ -189,14 +187,17 @@ def check(binary: str, root: Path) -> None:
     for index in range(6):
         file, twin = f"fixtures/f/d0/{index}.md", f"fixtures/f/copy{index}.md"
         shutil.copy(project.root / file, project.root / twin)
-        folder = f"fixtures/f/d{index}"
+        folder, heading = f"fixtures/f/d{index}", "'^# Note [0-9]+$'"
+        token, home = f"'Note 19{index}'", f"fixtures/f/d9/19{index}.md"
         pairs = {
             f"contains: {{file: {file}, text: Note {index}}}": f"grep -qF 'Note {index}' {file}",
-            f"matches: {{file: {file}, pattern: '^# Note [0-9]+$'}}": f"grep -qE '^# Note [0-9]+$' {file}",
-            f"not-contains: {{file: {folder}, text: draft}}": f"if grep -rqF draft {folder}; then exit 1; fi",
+            f"matches: {{file: {file}, pattern: {heading}}}": f"grep -qE {heading} {file}",
+            f"not-contains: {{file: {folder}, text: draft}}": (
+                f"if grep -rqF draft {folder}; then exit 1; fi"
+            ),
             f"identical: {{of: [{file}, {twin}]}}": f"diff {file} {twin}",
-            f"census: {{text: Note 19{index}, files: fixtures/f/d9/19{index}.md, within: fixtures}}": (
-                f"[ \"$(grep -rlwF 'Note 19{index}' fixtures)\" = fixtures/f/d9/19{index}.md ]"
+            f"census: {{text: {token}, files: {home}, within: fixtures}}": (
+                f'[ "$(grep -rlwF {token} fixtures)" = {home} ]'
             ),
         }
         checks += [f"  - {one}" for one in pairs]
