@@ -4,17 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::packs::{PACKS, Pack, PackIndex, Packed};
 use super::{Hash, Redactor, Tree};
 use crate::files::open_regular;
 
 /// Up to this size a file is hashed in memory, so that one already stored costs no write.
+/// A pack is closed at this size too.
 const SMALL: u64 = 4 << 20;
 /// Trials come grouped by scenario, so a few fixtures' lists are enough to keep.
 const TREES_KEPT: usize = 16;
@@ -22,6 +24,8 @@ const TREES_KEPT: usize = 16;
 pub struct Blobs {
     dir: Dir,
     drafts: AtomicU64,
+    /// Read on first use, which comes after the log was read: every pack that it needs is there by then.
+    packs: OnceLock<Mutex<PackIndex>>,
     trees: Mutex<HashMap<Hash, Arc<Tree>>>,
     adopted_trees: Mutex<HashSet<Hash>>,
 }
@@ -33,6 +37,7 @@ impl Blobs {
         Ok(Self {
             dir: Dir::open_ambient_dir(run.join(Self::FOLDER), ambient_authority())?,
             drafts: AtomicU64::new(0),
+            packs: OnceLock::new(),
             trees: Mutex::default(),
             adopted_trees: Mutex::default(),
         })
@@ -40,66 +45,56 @@ impl Blobs {
 
     pub fn put(&self, bytes: &[u8]) -> io::Result<Hash> {
         let hash = Hash::of(bytes);
-        if self.dir.exists(hash.to_string()) {
-            return Ok(hash);
+        if self.packs().find(hash).is_none() && !self.dir.exists(hash.to_string()) {
+            self.draft(|file| file.write_all(bytes).map(|()| hash.to_string()))?;
         }
-        self.draft(|file| file.write_all(bytes).map(|()| hash))
+        Ok(hash)
     }
 
     pub fn put_json(&self, value: &impl Serialize) -> io::Result<Hash> {
         self.put(&serde_json::to_vec(value)?)
     }
 
-    /// Stores `size` bytes, redacted, and returns their hash and their size as stored.
-    pub fn put_redacted(
-        &self,
-        content: impl Read,
-        size: u64,
-        redactor: &Redactor,
-    ) -> io::Result<(Hash, u64)> {
-        let content = content.take(size);
-        if size <= SMALL {
-            let mut bytes = Vec::with_capacity(size as usize);
-            redactor.copy(content, |part| bytes.write_all(part))?;
-            return Ok((self.put(&bytes)?, bytes.len() as u64));
-        }
-        let mut hasher = blake3::Hasher::new();
-        let hash = self.draft(|file| {
-            redactor.copy(content, |part| {
-                hasher.update(part);
-                file.write_all(part)
-            })?;
-            Ok(hasher.finalize().into())
-        })?;
-        Ok((hash, hasher.count()))
+    /// Stores each blob at once.
+    pub fn one_by_one(&self) -> Intake<'_> {
+        Intake { blobs: self, pack: None, taken: HashSet::new() }
     }
 
-    /// A blob gets its name only once it is whole.
-    fn draft(&self, fill: impl FnOnce(&mut File) -> io::Result<Hash>) -> io::Result<Hash> {
-        let name = format!("draft-{}", self.drafts.fetch_add(1, Ordering::Relaxed));
-        let stored = self.dir.create(&name).and_then(|mut file| {
-            let hash = fill(&mut file)?;
-            self.dir.rename(&name, &self.dir, hash.to_string()).map(|()| hash)
-        });
+    /// For a whole tree of files. They are stored only once `Intake::finish` has returned.
+    pub fn in_packs(&self) -> Intake<'_> {
+        Intake { pack: Some(Pack::default()), ..self.one_by_one() }
+    }
+
+    fn packs(&self) -> MutexGuard<'_, PackIndex> {
+        let packs = self.packs.get_or_init(|| Mutex::new(PackIndex::of(&self.dir)));
+        packs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A file gets its name, which `fill` returns, only once it is whole.
+    fn draft(&self, fill: impl FnOnce(&mut File) -> io::Result<String>) -> io::Result<()> {
+        let draft = format!("draft-{}", self.drafts.fetch_add(1, Ordering::Relaxed));
+        let stored = (self.dir.create(&draft))
+            .and_then(|mut file| self.dir.rename(&draft, &self.dir, fill(&mut file)?));
         if stored.is_err() {
-            let _ = self.dir.remove_file(&name);
+            let _ = self.dir.remove_file(&draft);
         }
         stored
     }
 
     /// Checks the content against its name: damaged evidence must not be graded.
     pub fn get(&self, hash: Hash) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.open_blob(hash)?.read_to_end(&mut bytes)?;
+        let loose = || {
+            let mut bytes = Vec::new();
+            open_regular(&self.dir, hash.to_string())?.read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let packed = self.packs().find(hash);
+        let bytes = packed
+            .map_or_else(loose, |packed| packed.read(&self.dir))
+            .map_err(|error| io::Error::other(format!("the stored blob {hash}: {error}")))?;
         if Hash::of(&bytes) != hash {
             return Err(io::Error::other(format!("the stored blob {hash} is damaged")));
         }
         Ok(bytes)
-    }
-
-    fn open_blob(&self, hash: Hash) -> io::Result<File> {
-        open_regular(&self.dir, hash.to_string())
-            .map_err(|error| io::Error::other(format!("the stored blob {hash}: {error}")))
     }
 
     pub fn get_json<T: DeserializeOwned>(&self, hash: Hash) -> io::Result<T> {
@@ -133,11 +128,26 @@ impl Blobs {
 
     /// Takes a blob from another run, so that this one stands alone: by a hard link where it can.
     pub fn adopt(&self, from: &Self, hash: Hash) -> io::Result<()> {
-        let name = hash.to_string();
-        match from.dir.hard_link(&name, &self.dir, &name) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => self
-                .draft(|file| io::copy(&mut from.open_blob(hash)?, file).map(|_| hash))
-                .map(drop),
+        let Some(Packed { path, .. }) = from.packs().find(hash) else {
+            return self.link(from, &hash.to_string());
+        };
+        let mut packs = self.packs();
+        if packs.find(hash).is_none() {
+            self.dir.create_dir_all(PACKS)?;
+            self.link(from, &path)?;
+            packs.add(&self.dir, &path)?;
+        }
+        Ok(())
+    }
+
+    fn link(&self, from: &Self, path: &str) -> io::Result<()> {
+        match from.dir.hard_link(path, &self.dir, path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                let mut source = open_regular(&from.dir, path).map_err(|error| {
+                    io::Error::other(format!("the stored blob {path}: {error}"))
+                })?;
+                self.draft(|file| io::copy(&mut source, file).map(|_| path.to_owned()))
+            }
             _ => Ok(()),
         }
     }
@@ -153,5 +163,63 @@ impl Blobs {
             adopted.insert(hash);
         }
         Ok(())
+    }
+}
+
+/// Takes in the files of a snapshot.
+pub struct Intake<'a> {
+    pub blobs: &'a Blobs,
+    pack: Option<Pack>,
+    taken: HashSet<Hash>,
+}
+
+impl Intake<'_> {
+    pub fn put(&mut self, bytes: &[u8]) -> io::Result<Hash> {
+        let Some(pack) = &mut self.pack else { return self.blobs.put(bytes) };
+        let hash = Hash::of(bytes);
+        if self.blobs.packs().find(hash).is_none() && self.taken.insert(hash) {
+            pack.push(hash, bytes);
+        }
+        if pack.contents.len() as u64 >= SMALL {
+            self.finish()?;
+        }
+        Ok(hash)
+    }
+
+    /// Stores `size` bytes, redacted, and returns their hash and their size as stored.
+    pub fn put_redacted(
+        &mut self,
+        content: impl Read,
+        size: u64,
+        redactor: &Redactor,
+    ) -> io::Result<(Hash, u64)> {
+        let content = content.take(size);
+        if size <= SMALL {
+            let mut bytes = Vec::with_capacity(size as usize);
+            redactor.copy(content, |part| bytes.write_all(part))?;
+            return Ok((self.put(&bytes)?, bytes.len() as u64));
+        }
+        let mut hasher = blake3::Hasher::new();
+        self.blobs.draft(|file| {
+            redactor.copy(content, |part| {
+                hasher.update(part);
+                file.write_all(part)
+            })?;
+            Ok(hasher.finalize().to_string())
+        })?;
+        Ok((hasher.finalize().into(), hasher.count()))
+    }
+
+    /// Writes out what is still held.
+    pub fn finish(&mut self) -> io::Result<()> {
+        let pack = self.pack.as_mut().map(std::mem::take).unwrap_or_default();
+        let Some(head) = pack.head() else { return Ok(()) };
+        let path = format!("{PACKS}/{}", Hash::of(&head));
+        self.blobs.dir.create_dir_all(PACKS)?;
+        self.blobs.draft(|file| {
+            file.write_all(&head)?;
+            file.write_all(&pack.contents).map(|()| path.clone())
+        })?;
+        self.blobs.packs().add(&self.blobs.dir, &path)
     }
 }

@@ -6,6 +6,7 @@ mod diff;
 mod git;
 mod hash;
 mod left_out;
+mod packs;
 mod patched;
 mod redact;
 mod restore;

@@ -101,11 +101,12 @@ impl Attempt<'_> {
     }
 
     fn what_was_read(&self, ground: StaticGround) -> io::Result<Capture> {
-        let mut files = Delta::new();
+        let (mut files, mut intake) = (Delta::new(), self.blobs.in_packs());
         for (path, kind, mode, content) in ground.tree.take_reads() {
-            let stored = (self.blobs.put(&content)?, content.len() as u64);
+            let stored = (intake.put(&content)?, content.len() as u64);
             files.insert(join(WORKSPACE, &path), Some(Entry::new(kind, mode, Some(stored))));
         }
+        intake.finish()?;
         Ok(Capture {
             trial: self.bench.identity(self.planned, self.number),
             snapshots: [(AFTER.to_owned(), Arc::new(files))].into(),

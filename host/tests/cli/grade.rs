@@ -120,3 +120,21 @@ checks: [run: 'sh "$REDFIRST_SCENARIO/lint.sh" && sh "$REDFIRST_SUBJECT/bin/own.
         project.run(&["--resume", "out"]).exits(2).says("has changed");
     }
 }
+
+#[test]
+fn a_damaged_pack_is_an_error() {
+    let damages: [fn(&[u8]) -> Vec<u8>; 3] = [
+        |pack| pack.iter().map(|byte| if *byte == b'Q' { b'R' } else { *byte }).collect(),
+        |pack| pack[..pack.len() - 1].to_vec(),
+        |pack| pack[1..].to_vec(),
+    ];
+    for damage in damages {
+        let keys = "git: false\nfiles: {a: QQ}\nchecks: [not-contains: {file: a, text: QQ}]";
+        let project = Project::single("true", keys);
+        project.run(&["--out", "out"]).exits(1);
+        grade(&project, &["out"]).exits(1);
+        let pack = fs::read_dir(project.path("out/blobs/packs")).unwrap().next().unwrap().unwrap();
+        fs::write(pack.path(), damage(&fs::read(pack.path()).unwrap())).unwrap();
+        grade(&project, &["out"]).exits(3).says("the stored blob");
+    }
+}

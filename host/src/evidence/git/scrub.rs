@@ -60,7 +60,11 @@ impl ObjectFiles {
             };
             walk(kept.dir(), &mut |found: &Found<'_>| {
                 if found.meta.is_file() {
-                    let stored = blobs.put_redacted(found.open()?, found.meta.len(), redactor)?;
+                    let stored = blobs.one_by_one().put_redacted(
+                        found.open()?,
+                        found.meta.len(),
+                        redactor,
+                    )?;
                     let entry = Entry::new(EntryKind::File, 0o444, Some(stored));
                     tree.insert(format!("{repository}/objects/{}", found.path), entry);
                 }

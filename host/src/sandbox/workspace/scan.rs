@@ -11,14 +11,14 @@ use globset::GlobSet;
 use super::slot::Stamp;
 use super::{Image, Slot};
 use crate::evidence::{
-    Blobs, Delta, Entry, EntryKind, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE, WORKSPACE_GIT,
-    is_object_file,
+    Blobs, Delta, Entry, EntryKind, Intake, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE,
+    WORKSPACE_GIT, is_object_file,
 };
 use crate::files::{Found, Then, below, walk};
 use crate::suite::Limits;
 
 pub struct Scanner<'a> {
-    blobs: &'a Blobs,
+    intake: Intake<'a>,
     redactor: &'a Redactor,
     limits: &'a Limits,
     ignore: GlobSet,
@@ -38,12 +38,15 @@ impl<'a> Scanner<'a> {
         base: Arc<Tree>,
     ) -> io::Result<Self> {
         let ignore = crate::suite::globs(ignore).map_err(io::Error::other)?;
-        Ok(Self { blobs, redactor, limits, ignore, base, recent: HashMap::new(), left_out: false })
+        let intake = blobs.one_by_one();
+        Ok(Self { intake, redactor, limits, ignore, base, recent: HashMap::new(), left_out: false })
     }
 
     /// The whole list of a fixture, for a scanner with an empty base.
     pub fn list(mut self, image: &Image) -> io::Result<Tree> {
+        self.intake = self.intake.blobs.in_packs();
         let delta = self.scan(image.folder.dir(), &HashMap::new(), (0, 0))?;
+        self.intake.finish()?;
         Ok(delta.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
     }
 
@@ -101,7 +104,7 @@ impl<'a> Scanner<'a> {
         let gone = base.keys().filter(|path| !seen.contains(path.as_str()));
         let gone = gone.filter(|path| self.redactor.is_empty() || !stands_in(path));
         delta.extend(gone.map(|path| (path.clone(), None)));
-        let stored = objects.store(self.blobs, self.redactor)?;
+        let stored = objects.store(self.intake.blobs, self.redactor)?;
         delta.extend(stored.into_iter().map(|(path, entry)| (path, Some(entry))));
         Ok(delta)
     }
@@ -126,12 +129,12 @@ impl<'a> Scanner<'a> {
         let kind = EntryKind::of(found.meta.file_type());
         let content = match kind {
             EntryKind::File => {
-                Some(self.blobs.put_redacted(found.open()?, found.meta.len(), self.redactor)?)
+                Some(self.intake.put_redacted(found.open()?, found.meta.len(), self.redactor)?)
             }
             EntryKind::Symlink => {
                 let target = found.parent.read_link_contents(found.name)?;
                 let target = target.as_os_str().as_encoded_bytes();
-                Some(self.blobs.put_redacted(target, target.len() as u64, self.redactor)?)
+                Some(self.intake.put_redacted(target, target.len() as u64, self.redactor)?)
             }
             EntryKind::Folder | EntryKind::Special => None,
         };

@@ -1,0 +1,85 @@
+//! Many small blobs in one file, since making a file costs more than all else that is done to one.
+//!
+//! A pack's first line is a JSON list of `[hash, size]`. The contents follow it, in that order.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use cap_std::fs::Dir;
+
+use super::Hash;
+use crate::files::open_regular;
+
+pub(super) const PACKS: &str = "packs";
+
+/// Where a packed blob is.
+#[derive(Clone)]
+pub(super) struct Packed {
+    /// From the folder of blobs.
+    pub path: Arc<str>,
+    start: u64,
+    size: u64,
+}
+
+impl Packed {
+    pub fn read(&self, dir: &Dir) -> io::Result<Vec<u8>> {
+        let file = open_regular(dir, &*self.path)?.into_std();
+        if self.start.saturating_add(self.size) > file.metadata()?.len() {
+            return Err(io::Error::other(format!("{} is damaged", self.path)));
+        }
+        let mut bytes = vec![0; self.size as usize];
+        file.read_exact_at(&mut bytes, self.start).map(|()| bytes)
+    }
+}
+
+/// What the packs of one run hold.
+#[derive(Default)]
+pub(super) struct PackIndex(HashMap<Hash, Packed>);
+
+impl PackIndex {
+    /// A pack that cannot be read holds nothing, which is an error for whoever asks for its blobs.
+    pub fn of(dir: &Dir) -> Self {
+        let mut index = Self::default();
+        for entry in dir.read_dir(PACKS).into_iter().flatten().flatten() {
+            let _ = index.add(dir, &format!("{PACKS}/{}", entry.file_name().to_string_lossy()));
+        }
+        index
+    }
+
+    pub fn add(&mut self, dir: &Dir, path: &str) -> io::Result<()> {
+        let mut head = String::new();
+        let mut start = BufReader::new(open_regular(dir, path)?).read_line(&mut head)? as u64;
+        let path: Arc<str> = path.into();
+        for (hash, size) in serde_json::from_str::<Vec<(Hash, u64)>>(&head)? {
+            self.0.insert(hash, Packed { path: path.clone(), start, size });
+            start = start.saturating_add(size);
+        }
+        Ok(())
+    }
+
+    pub fn find(&self, hash: Hash) -> Option<Packed> {
+        self.0.get(&hash).cloned()
+    }
+}
+
+/// A pack that is being filled.
+#[derive(Default)]
+pub(super) struct Pack {
+    sizes: Vec<(Hash, u64)>,
+    pub contents: Vec<u8>,
+}
+
+impl Pack {
+    pub fn push(&mut self, hash: Hash, bytes: &[u8]) {
+        self.sizes.push((hash, bytes.len() as u64));
+        self.contents.extend_from_slice(bytes);
+    }
+
+    /// Its first line, whose hash is its name. None if it is empty.
+    pub fn head(&self) -> Option<Vec<u8>> {
+        let list = serde_json::to_string(&self.sizes).ok().filter(|_| !self.sizes.is_empty())?;
+        Some((list + "\n").into_bytes())
+    }
+}
