@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::Globals;
-use crate::diagnostic::{Diagnostic, Diagnostics, render};
-use crate::report::{mistake_annotation, print_aside, print_json};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::report::{mistake_annotation, print_aside, print_json, render_mistake};
 
 pub fn show(mistakes: &Diagnostics, globals: &Globals) {
     let root = globals.root().ok();
     for mistake in &mistakes.0 {
-        print_aside(&format!("{}\n\n", render(mistake, root.as_deref())));
+        print_aside(&format!("{}\n\n", render_mistake(mistake, root.as_deref())));
         print_aside(&mistake_annotation(mistake, root.as_deref()));
     }
     if globals.json {

@@ -9,11 +9,11 @@ use super::Session;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::documents::CommandRecord;
 use crate::evidence::{
-    Breakdown, CheckOutcome, CheckRecord, Evidence, Hash, LeftOut, PROJECT, Patched, Role,
+    Breakdown, CheckOutcome, CheckRecord, Evidence, Hash, PROJECT, Patched, Role,
 };
 use crate::oracle::{Checked, Prepared, wholly_ignored};
 use crate::protocol::{Command, Plan, Trait};
-use crate::sandbox::workspace::{Listing, Sources};
+use crate::sandbox::workspace::{LeftOut, Listing, Sources};
 use crate::suite::{Check, Fixture, Scenario, globs};
 
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
@@ -90,18 +90,7 @@ impl ReadyCheck {
         });
         let (overlay, overlay_hash) = overlay.transpose()?.unzip();
         let contents: Vec<_> = project_files.iter().map(|(_, content)| Hash::of(content)).collect();
-        let own_files =
-            plan.command.as_ref().and_then(|_| scenario.place.file.strip_suffix("/scenario.md"));
-        let own_files = own_files.map(|folder| {
-            scripts_hash(&root.join(folder)).map_err(|error| unreadable(folder, error))
-        });
-        let key = Hash::of_json(&(
-            &plan.command,
-            contents,
-            overlay_hash,
-            own_files.transpose()?,
-            &scenario.env,
-        ));
+        let key = Hash::of_json(&(&plan.command, contents, overlay_hash, &scenario.env));
         let is_missing = |name: &&String| !scenario.stubs.contains_key(*name) && !is_on_path(name);
         let missing = check.needs.iter().filter(is_missing).cloned().collect();
         Ok(Self {
@@ -154,7 +143,7 @@ impl ReadyCheck {
         command: Option<&Result<CommandRecord, Breakdown>>,
     ) -> CheckRecord {
         if self.is_skipped() {
-            let message = format!("skipped: {} is not installed", self.missing.join(", "));
+            let message = format!("{} is not installed", self.missing.join(", "));
             return self.record(CheckOutcome::Skipped, message);
         }
         // A stored trial was recorded under the `ignore` of its own day.
@@ -233,13 +222,6 @@ fn hidden_tests(folder: &Path) -> io::Result<(Listing, Hash)> {
     }
     let hash = listing.hash()?;
     Ok((listing, hash))
-}
-
-/// What lies beside a Markdown scenario, such as its `assert.sh`.
-fn scripts_hash(folder: &Path) -> io::Result<Hash> {
-    let mut listing = Listing::of(folder)?;
-    listing.0.remove("scenario.md");
-    listing.hash()
 }
 
 pub fn is_on_path(program: &str) -> bool {

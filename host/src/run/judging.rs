@@ -20,7 +20,7 @@ pub fn judge_trial(
 ) -> f64 {
     let criteria = &planned.scenario.judge;
     if bench.plan.recipe.options.no_judge {
-        let skipped = |one| record(one, CheckOutcome::Skipped, "skipped: --no-judge".into());
+        let skipped = |one| record(one, CheckOutcome::Skipped, "--no-judge was given".into());
         assessment.checks.extend(criteria.iter().map(skipped));
     }
     let Some(judge) =

@@ -202,3 +202,14 @@ impl Default for Limits {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Price;
+
+    #[test]
+    fn cached_tokens_are_part_of_the_input_and_have_their_own_price() {
+        let price = Price { input: 4.0, cached_input: 1.0, output: 10.0 };
+        assert_eq!(price.of(1_000_000, 750_000, 100_000), 2.75);
+    }
+}

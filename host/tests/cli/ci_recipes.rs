@@ -133,3 +133,14 @@ fn a_release_is_drafted_only_from_a_tag_that_matches_the_binary() {
         }
     }
 }
+
+#[test]
+fn the_pre_commit_hook_fails_on_a_red() {
+    let hooks = recipe(".pre-commit-hooks.yaml");
+    let entry: Vec<_> =
+        hooks.items()[0].get("entry").unwrap().scalar().unwrap().split(' ').collect();
+    assert_eq!(entry[0], "redfirst");
+    let project = Project::new().with("scenarios/s.yaml", "checks: [exists: a.md]");
+    project.redfirst(&entry[1..]).exits(1);
+    project.with("a.md", "a").redfirst(&entry[1..]).exits(0);
+}

@@ -138,3 +138,17 @@ fn a_damaged_pack_is_an_error() {
         grade(&project, &["out"]).exits(3).says("the stored blob");
     }
 }
+
+#[test]
+fn an_old_record_does_not_stand_for_data_that_has_changed_beside_an_assert_sh() {
+    let text =
+        "---\nagent: {command: mkdir build}\ntrials: 1\nignore: build\n---\n## When\n1. go\n";
+    let project = Project::new()
+        .with("scenarios/s/scenario.md", text)
+        .with("scenarios/s/assert.sh", r#"grep -q ok "$REDFIRST_SCENARIO/data.yaml""#)
+        .with("scenarios/s/data.yaml", "ok");
+    project.run(&["--out", "out"]).exits(0);
+    grade(&project, &["out"]).exits(0);
+    project.write("scenarios/s/data.yaml", "no");
+    grade(&project, &["out"]).exits(3);
+}

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::support::{BINARY, Outcome, Project, scenario, seeded};
+use crate::support::{BINARY, Component, Outcome, Project, scenario, seeded};
 
 const OK: &str = "checks: [contains: ok]";
 
@@ -184,4 +184,24 @@ fn two_runs_at_once_do_not_disturb_each_other() {
     let [a, b] = runs.map(|run| Outcome::from(run.wait_with_output().unwrap()).exits(0));
     assert_eq!([a.tally("s"), b.tally("s")], [[6, 0, 0]; 2]);
     assert_ne!(a.json()["dir"], b.json()["dir"]);
+}
+
+#[test]
+fn a_second_signal_does_not_wait_for_the_first() {
+    // A plugin's loop is deaf to the first signal, and its fuel would last for hours.
+    let spinning = Component { check: "(loop (br 0))", ..Component::default() };
+    let project = Project::single("echo ok", "checks: [slow/x: {}]")
+        .with("redfirst.toml", "[limits]\nplugin-fuel = 9000000000000000")
+        .with("oracles/slow.wasm", spinning.wasm());
+    let mut run = start(&mut project.command(&["run", "--out", "out"]));
+    let has_capture = |blob: fs::DirEntry| {
+        fs::read_to_string(blob.path()).is_ok_and(|text| text.contains("transcript"))
+    };
+    let blobs = || fs::read_dir(project.path("out/blobs")).into_iter().flatten().flatten();
+    wait_until("the check began", || blobs().any(has_capture));
+    kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+    std::thread::sleep(Duration::from_millis(300));
+    assert!(run.try_wait().unwrap().is_none());
+    kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
+    assert_eq!(run.wait().unwrap().code(), Some(143));
 }

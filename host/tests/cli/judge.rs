@@ -149,3 +149,15 @@ fn grade_and_resume_repeat_only_the_judging() {
         assert_eq!(requests[0]["material"], requests[2]["material"], "{again:?}");
     }
 }
+
+#[test]
+fn a_judge_that_cannot_be_calibrated_starts_no_trial() {
+    let case = "material: 'Agent: I drafted it'\ncriterion: It drafted.\npassed: true";
+    let project = with_config(answering(&["no JSON"]), "calibration = 'frozen'")
+        .with("frozen/case.yaml", case);
+    let stopped = project.run(&["--out", "out"]).exits(3);
+    assert_eq!(stopped.json()["partial"], "judge-unavailable");
+    assert_eq!(stopped.tally("s"), [0, 0, 0]);
+    project.write("reply", grades(true, "I drafted"));
+    project.run(&["--resume", "out"]).exits(0);
+}

@@ -3,6 +3,7 @@
 mod fixture;
 mod image;
 mod in_place;
+mod left_out;
 mod listing;
 mod repository;
 mod scan;
@@ -13,6 +14,7 @@ mod stubs;
 pub use fixture::*;
 pub use image::Image;
 pub use in_place::InPlace;
+pub use left_out::LeftOut;
 pub use listing::{GitIgnore, Listing};
 pub use repository::{WORKSPACE_IDENTITY, own_git};
 pub use scan::Scanner;

@@ -131,8 +131,12 @@ impl Sources {
         let mut listing = Listing::default();
         if self.scenarios.iter().any(|staged| below(folder, staged).is_some()) {
             let skip = skipping(Vec::new());
-            let is_scenario = |path: &str, real: &Path| {
-                [".yaml", ".yml", "/scenario.md"].iter().any(|end| path.ends_with(end))
+            // Beside a Markdown scenario, YAML is data.
+            let holds_yaml_scenarios = !self.project.join(folder).join("scenario.md").exists();
+            let is_scenario = move |path: &str, real: &Path| {
+                let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
+                path.ends_with("/scenario.md")
+                    || (holds_yaml_scenarios && is_yaml)
                     || real.join("scenario.md").exists()
             };
             let (source, to) = (self.project.join(folder), Path::new(folder));

@@ -1,6 +1,7 @@
 //! API failures, budgets and the spend cap, on both agents.
 
 use super::kit::{AGENTS, project};
+use crate::support::Outcome;
 use crate::support::model::{Model, delegate, fail, say, shell};
 
 #[test]
@@ -101,4 +102,40 @@ fn a_placeholder_for_a_key_is_not_hidden_from_the_checks() {
         );
         model.run(&project(&keys), &[]).exits(code);
     }
+}
+
+#[test]
+fn an_outage_is_tried_again_only_if_the_agent_had_not_acted() {
+    for (steps, attempts) in [(vec![fail(500)], 2), (vec![shell("true"), fail(500)], 1)] {
+        let project = project("when: go on\nchecks: [contains: ok]");
+        Model::new().turn("go on", steps).run(&project, &["--out", "out"]).exits(3);
+        let log = project.read("out/log.jsonl");
+        assert_eq!(log.lines().filter(|line| line.starts_with(r#"{"trial""#)).count(), attempts);
+    }
+}
+
+#[test]
+fn a_dry_run_goes_by_what_earlier_trials_cost() {
+    let model = Model::new().turn("go on", [say("ok")]);
+    let project = project("when: go on\nchecks: [contains: ok]");
+    let estimate = || project.run(&["--dry-run", "--trials", "10"]).json()["estimate_usd"].as_f64();
+    assert_eq!(estimate(), None);
+    model.run(&project, &[]).exits(0);
+    assert!((estimate().unwrap() - 0.03).abs() < 1e-9);
+}
+
+#[test]
+fn one_cap_covers_every_run_of_a_proof_which_then_resumes() {
+    let model = Model::new().turn("go on", [shell("touch made"), say("ok")]);
+    let project = project(
+        "when: go on\nbudget: 0.01\nfiles: {a: x}\ncontrols: {off: {files: {a: null}}}\n\
+         checks: [exists: [a, made]]",
+    );
+    let prove = |more: &[&str]| {
+        Outcome::of(model.attach(&mut project.command(&[&["prove", "--json"], more].concat())))
+    };
+    assert_eq!(prove(&["--max-spend", "0.012"]).exits(3).json()["partial"], "spend-cap");
+    assert_eq!(model.requests().len(), 2);
+    prove(&["--resume", "--max-spend", "1"]).exits(0);
+    assert_eq!(model.requests().len(), 4);
 }

@@ -30,9 +30,11 @@ pub fn import(suite: &Suite, path: &Path, skill: Option<&Path>) -> Result<Writte
     let written = write(suite, drafts)?;
     if written.created.is_empty() {
         let kept = written.kept.join(", ");
-        return Err(Diagnostic::new(format!("nothing was imported: {kept} already exists"))
-            .remedy("move it away to import it afresh")
-            .into());
+        return Err(Diagnostic::new(format!(
+            "nothing was imported, since each file already exists: {kept}"
+        ))
+        .remedy("move a file away to import it afresh")
+        .into());
     }
     Ok(written)
 }

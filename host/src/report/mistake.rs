@@ -4,12 +4,12 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Diagnostic, Place};
-use crate::report::harmless;
+use super::harmless;
+use crate::diagnostic::{Diagnostic, Place};
 use crate::suite::{Limits, read_text};
 
 /// Styled, so print it through `anstream`. With a `root` it shows the line that it is about.
-pub fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
+pub fn render_mistake(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(harmless(&diagnostic.message)));
     if let Some(place) = &diagnostic.place {
         group = match root.and_then(|root| source_line(root, place)) {

@@ -5,10 +5,10 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Evidence, FileEntry};
+use super::Listing;
+use crate::evidence::{Evidence, FileEntry, FileKind};
 use crate::files::{below, join};
 use crate::protocol::LEFT_OUT;
-use crate::sandbox::workspace::Listing;
 
 pub struct LeftOut {
     pub root: PathBuf,
@@ -34,8 +34,7 @@ impl LeftOut {
         let Some(real) = self.real(path) else { return Ok(None) };
         let metadata = real.metadata()?;
         if !metadata.is_dir() {
-            let file =
-                FileEntry { path: path.into(), kind: super::FileKind::File, size: metadata.len() };
+            let file = FileEntry { path: path.into(), kind: FileKind::File, size: metadata.len() };
             return Ok(metadata.is_file().then(|| vec![file]));
         }
         let files = Listing::of(&real)?.0.into_iter().filter_map(|(inside, listed)| {
