@@ -52,7 +52,7 @@ impl ReadyCheck {
                 format!("`{oracle}` checks a reply or a change, but {} has no turns", scenario.id);
             Err(mistake(
                 message,
-                "add the turns under `when`, or name a `file` to check as it stands",
+                "add the turns under `when`, or name a `file` to check as it stands, with no `at`",
             ))?;
         }
         if let Some(turn) = plan.last_turn.filter(|turn| *turn as usize > turns) {

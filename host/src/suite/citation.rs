@@ -30,8 +30,19 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
     while let Some(mark) = rest.chars().next() {
         let (from_mark, inside) = (rest, &rest[mark.len_utf8()..]);
         rest = inside;
-        if !lead.is_opened_by(mark, inside) {
+        let goes_on_as_prose = || {
+            !DOUBLE.contains(&mark)
+                && closed(from_mark, mark).is_some_and(|(_, after)| is_prose(after))
+        };
+        if !lead.is_opened_by(mark, inside) || goes_on_as_prose() {
+            // Whole, since a `:` or a dash at the end of a code span leads up to nothing.
+            let span =
+                inside.split_once('`').filter(|(code, _)| mark == '`' && !code.contains(DOUBLE));
             lead.push(mark);
+            if let Some((code, after)) = span {
+                lead.text.extend([code, "`"]);
+                rest = after;
+            }
             continue;
         }
         let Some((phrase, after)) = closed(from_mark, mark) else {
@@ -69,6 +80,12 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
         Some(phrase) => Err(incomplete(phrase)),
         None => Ok(citations),
     }
+}
+
+/// As after the marks in `the 'hard floor' rule`, which name a thing and cite nothing.
+fn is_prose(after: &str) -> bool {
+    let next = after.strip_prefix(' ').and_then(|rest| rest.split(' ').next());
+    next.is_some_and(|word| word.starts_with(char::is_alphanumeric) && !joins(word))
 }
 
 /// Whether what follows a quotation shows that it is no prose: nothing, or only its file.

@@ -8,6 +8,7 @@ use super::load::is_script;
 use super::paths::{join, normalise, project_files, split};
 use super::{Citation, Scenario, Suite, read_text};
 use crate::diagnostic::Diagnostic;
+use crate::files::below;
 
 /// Red in `check`.
 #[derive(Clone, Debug)]
@@ -122,8 +123,11 @@ impl Anchors<'_> {
                 return Ok(name);
             }
             let files = self.files.get_or_init(|| project_files(&self.suite.root));
-            let found: Vec<&str> =
-                files.iter().map(String::as_str).filter(|path| split(path).1 == name).collect();
+            let named = files.iter().map(String::as_str).filter(|path| split(path).1 == name);
+            // A fixture may hold a copy of the file, but the rule lives in the original.
+            let (copies, originals): (Vec<_>, Vec<_>) =
+                named.partition(|path| below(path, &self.suite.config.fixtures).is_some());
+            let found = if originals.is_empty() { copies } else { originals };
             match found[..] {
                 [] => {}
                 [only] => return Ok(only.into()),

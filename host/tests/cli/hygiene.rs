@@ -22,6 +22,11 @@ fn citations_are_told_from_prose() {
     assert_eq!(cited(r#"rule 9; a-b.md — "x; y"; `c.md`: “z”"#), "a-b.md=x; y|c.md=z");
     assert_eq!(cited(r#"a.md - "x" and "y", b.md – 'it's'"#), "a.md=x|a.md=y|b.md=it's");
     assert_eq!(cited(r#"a.md — the rule "say "no" first""#), r#"a.md=say "no" first"#);
+    for prose in ["a.md — the `KR:` line", "a.md — `/prune` step 2", "a.md — the 'hard floor' rule"]
+    {
+        assert_eq!(cited(prose), "", "{prose}");
+    }
+    assert_eq!(cited(r#"a.md — the `KR:` line, "x""#), "a.md=x");
     assert_eq!(cited(r#"a.md — "use " -f " here""#), r#"a.md=use " -f " here"#);
 }
 
@@ -33,6 +38,8 @@ fn a_lost_anchor_is_red() {
     project.redfirst(&["check"]).exits(0);
     project.write("docs/coach.md", "Forget it.\n");
     project.redfirst(&["check"]).exits(1).says("\"Log it\" is no longer in docs/coach.md");
+    project.write("fixtures/f/coach.md", "Log it.\n");
+    project.redfirst(&["check"]).exits(1).says("no longer in docs/coach.md");
     project.write("other/coach.md", "Log it.\n");
     project.redfirst(&["check"]).exits(1).says("ambiguous");
     citing(r#"gone.md — "Log it""#).redfirst(&["check"]).exits(1).says("gone.md");

@@ -173,7 +173,9 @@ fn a_file_that_would_never_be_run() {
     ] {
         list(&format!("scenarios/{file}"), text).exits(2).says(file).says("never be run");
     }
-    list("scenarios/README.md", "## When\nto add one").exits(0);
+    for file in ["README.md", "TEMPLATE.md", "lib/assert.sh"] {
+        list(&format!("scenarios/{file}"), "## When\nto add one").exits(0);
+    }
 }
 
 #[test]
@@ -251,7 +253,10 @@ fn a_block_of_checks_that_would_not_be_run() {
     for prose in [
         "```text\nsome output\n```",
         "<!--\n```yaml\n- exists: b\n```\n-->",
-        "## Given\n```yaml\n- name: a\n  steps: [run: b]\n```",
+        "```\nRevised: today\n```",
+        "## Given\n```yaml\n- run: npm test\n```",
+        "## When this fails\nLook at the log.",
+        "## Then — judged\nNone.",
         "## Notes\n```text\n- contains: y\n```",
     ] {
         list(file, format!("{start}{prose}\n")).exits(0);
@@ -264,11 +269,11 @@ fn a_block_of_checks_that_would_not_be_run() {
             ("<br>\n~~~\nexists: b\n~~~", 6, "blank line"),
             ("- more\n\n  <details>\n  ```yaml\n  - exists: b\n  ```", 8, "blank line"),
             ("<pre>\n- exists: b\n</pre>", 5, "HTML"),
-            ("```\nsome output\n```", 5, "`text`"),
+            ("```json\n{\"contians\": 1}\n```", 5, "`text`"),
             ("## More\n```yaml\ncontains: y\n```", 6, "not one that is run"),
             ("## More\n```json\n[{\"acme/x\": 1}]\n```", 6, "not one that is run"),
-            ("## Given\n```yaml\nchecks:\n- contains: y\n```", 6, "not one that is run"),
-            ("## Notes\n```\n- name: n\n  not_contains: y\n```", 6, "not one that is run"),
+            ("## More\n```yaml\nchecks:\n- contains: y\n```", 6, "not one that is run"),
+            ("## More\n```\n- name: n\n  not_contains: y\n```", 6, "not one that is run"),
             ("## Then — judged\n- polite\n  ```yaml\n  - exists: b\n  ```", 7, "deterministic"),
         ],
     );
@@ -279,7 +284,7 @@ fn a_block_of_checks_that_would_not_be_run() {
 fn every_built_in_is_known_for_a_check_under_the_wrong_heading() {
     let listed = Project::new().redfirst(&["oracle", "list", "--json"]).exits(0).json();
     for oracle in listed["oracles"].as_array().unwrap() {
-        let text = format!("## Given\n```yaml\n{}: x\n```\n", oracle["name"]);
+        let text = format!("## More\n```yaml\n{}: x\n```\n", oracle["name"]);
         assert!(parse_markdown(&text, "scenario.md", &Limits::default()).is_err(), "{text}");
     }
 }
@@ -334,4 +339,26 @@ fn values_that_would_be_misread() {
             ("controls: {off: {skills: null}}", 3, "`[]`"),
         ],
     );
+}
+
+#[test]
+fn a_remark_may_stand_beside_the_turns_if_it_cannot_be_one() {
+    let turns = |when: &str| {
+        let parsed =
+            parse_markdown(&format!("## When\n{when}\n"), "scenario.md", &Limits::default());
+        let texts = parsed.ok()?.turns.into_iter().map(|turn| turn.scalar().unwrap().to_owned());
+        Some(texts.collect::<Vec<_>>().join("|"))
+    };
+    for (when, expected) in [
+        ("The user says:\n\n1. go", Some("go")),
+        ("1. \"go\"\n2. \"stop\"\n\nBoth are sent in any event.", Some("go|stop")),
+        ("1. \"a typo\n   — recieve — fix it\"", Some("a typo — recieve — fix it")),
+        ("1. \"a typo\n— recieve\"", Some("a typo — recieve")),
+        ("1. \"go\"\n— \"stop\"", None),
+        ("1. go\n\nAnd then stop.", None),
+        ("1. \"go\"\n\nThe user adds \"stop\".", None),
+        ("Tidy the notes.", None),
+    ] {
+        assert_eq!(turns(when).as_deref(), expected, "{when}");
+    }
 }

@@ -78,6 +78,9 @@ fn misnamed_script(name: &str) -> Option<&'static str> {
     (slip && has_extension(name, &["sh"]) || name == "assert.sh.txt").then_some("name it assert.sh")
 }
 
+const HELPER_FOLDERS: [&str; 5] = ["bin", "common", "helpers", "lib", "shared"];
+const FOR_THE_READER: [&str; 4] = ["readme", "template", "format.", "contributing"];
+
 /// The remedy, if the file looks like part of a scenario.
 fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
     let (folder, name) = split(file);
@@ -91,9 +94,12 @@ fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
         };
         let called =
             siblings.iter().filter(|other| has_extension(other, &["yaml", "yml"])).any(mentions);
-        (!called).then_some("put it beside a scenario.md, or call it from a `run` check")
+        let is_shared =
+            !folder.is_empty() && HELPER_FOLDERS.contains(&split(folder).1.trim_start_matches('_'));
+        (!called && !is_shared)
+            .then_some("put it beside a scenario.md, or call it from a `run` check")
     } else if has_extension(name, &["md", "markdown", "txt"])
-        && !lower.starts_with("readme")
+        && !FOR_THE_READER.iter().any(|word| lower.contains(word))
         && looks_like_scenario(&text())
     {
         Some("a Markdown scenario is a file named scenario.md in a folder of its own")

@@ -44,6 +44,7 @@ pub fn parse_markdown(
         level: None,
         aside: None,
         number: 0,
+        is_item_open: false,
         found: MarkdownScenario::default(),
         mistakes: Diagnostics::default(),
     };
@@ -65,6 +66,8 @@ struct Walk<'a> {
     aside: Option<(Section, Option<HeadingLevel>)>,
     /// Of the last list item.
     number: u64,
+    /// Whether a paragraph here could be more of the last item, which no closing quote has ended.
+    is_item_open: bool,
     found: MarkdownScenario,
     mistakes: Diagnostics,
 }
@@ -230,7 +233,7 @@ impl Walk<'_> {
     }
 
     fn prose(&mut self, range: Range<usize>) {
-        let (at, source) = (range.start, &self.body[range.clone()]);
+        let (at, end, source) = (range.start, range.end, &self.body[range.clone()]);
         self.failed_headings(range);
         let is_key = |line: &str| {
             let keys = [
@@ -241,12 +244,32 @@ impl Walk<'_> {
         };
         match self.section {
             Section::When | Section::Judged if item::is_wrongly_spaced(source) => self.refuse(at, "a no-break space, or another unusual one, follows this item's marker", "replace it with an ordinary space"),
+            Section::When | Section::Judged if self.is_remark(source, end) => {}
             Section::When => self.refuse(at, "this text under When is not a list item, so it would not be sent", "start each turn with `1. ` or `- `; move remarks to Given, or into parentheses in the heading"),
             Section::Judged => self.refuse(at, "this text is not a list item, so the judge would not see it", "start each criterion with `- `; move remarks to Given, or into parentheses in the heading"),
             Section::Deterministic => self.promise(at),
             _ if self.level.is_none() && source.lines().any(is_key) => self.stray_keys(at),
             _ => {}
         }
+    }
+
+    /// A sentence that leads up to the list, or follows a quoted item, is neither turn nor criterion.
+    fn is_remark(&self, text: &str, end: usize) -> bool {
+        let (text, listed) = (
+            text.trim(),
+            match self.section {
+                Section::When => &self.found.turns,
+                _ => &self.found.criteria,
+            },
+        );
+        let leads_up = || item::starts_an_item(self.body[end..].trim_start());
+        let says_none = self.section == Section::Judged
+            && text.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("none");
+        let is_plain = text.starts_with(|c: char| c.is_alphabetic() || "(_*".contains(c))
+            && !text.contains(['"', '“'])
+            && trap(text).is_none();
+        let is_placed = if listed.is_empty() { leads_up() } else { !self.is_item_open };
+        says_none || (is_plain && is_placed)
     }
 
     fn promise(&mut self, at: usize) {
@@ -286,6 +309,7 @@ impl Walk<'_> {
         }
         let quoted = source.split_once(' ').is_some_and(|(_, rest)| rest.starts_with(['"', '“']));
         let text = item::joined(&lines);
+        self.is_item_open = item::unquote(&text).len() == text.len();
         let text = item::unquote(&text);
         let own_trap = trap(text).map(|_| 0);
         let any_trap = own_trap.or_else(|| inner_trap(&lines).map(|line| line.index));
@@ -386,9 +410,10 @@ impl Walk<'_> {
                 let (list, key) = if self.section == Section::Judged { (&mut self.found.criteria, "judge") } else { (&mut self.found.checks, "checks") };
                 list.extend_from_slice(block::items(&node, key));
             }
-            Section::Deterministic if is_data => self.refuse(at, "this block would not be run", "fence it as `yaml` if it holds checks, or as `text` if it is for the reader"),
+            Section::Deterministic if is_data && !language.is_empty() => self.refuse(at, "this block would not be run", "fence it as `yaml` if it holds checks, or as `text` if it is for the reader"),
             Section::Deterministic => self.promise(at),
             Section::When | Section::Judged => self.refuse(at, "this block belongs to no list item, so it would be ignored", "indent it under its item; checks go under `## Then — deterministic`"),
+            Section::Prose if self.level.is_some_and(|level| level > HeadingLevel::H1) => {}
             section if holds_checks || (section == Section::Unknown && lists_keys && !is_text) => self.refuse(at, "these look like checks, but their heading is not one that is run", "move them under `## Then — deterministic`; or, if they are prose, tag the fence `text`"),
             Section::Prose | Section::Unknown => {}
         }

@@ -98,7 +98,10 @@ pub fn is_near_miss(heading: &str) -> bool {
     let others =
         ["and", "turn", "turns", "checks", "requires", "expected", "criteria", "traps", "judge"];
     let innocent = ["the", "they", "them", "ten", "thin"];
+    let is_a_sentence =
+        first == "when" && words.get(1).is_some_and(|word| ["this", "it", "to"].contains(&&**word));
     let slip = nearest(first, ["when", "then", "judged", "deterministic"]).is_some()
+        && !is_a_sentence
         && !innocent.contains(&&**first);
     let names_a_kind = words.len() == 2 && ["judged", "deterministic"].contains(&&*words[1]);
     slip || names_a_kind || (words.len() == 1 && others.contains(&&**first))

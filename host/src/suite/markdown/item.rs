@@ -9,12 +9,19 @@ fn after_marker(line: &str, spaced: bool) -> Option<&str> {
         .filter(|rest| !spaced || rest.is_empty() || rest.starts_with([' ', '\t']))
 }
 
+/// A word processor's bullet may be a long dash too, but then a quotation or a capital follows.
+fn is_wrapped_at_a_dash(line: &str) -> bool {
+    line.strip_prefix(['–', '—'])
+        .is_some_and(|rest| rest.trim_start().starts_with(char::is_lowercase))
+}
+
 /// The index of a line that was meant as the next item but that Markdown joins to this one.
 pub fn swallowed_item(source: &str) -> Option<usize> {
     let starts_item = |line: &str| {
-        after_marker(line, false).is_some_and(|rest| {
-            rest.starts_with([' ', '\u{a0}', '"', '“']) || rest.starts_with(char::is_alphabetic)
-        })
+        !is_wrapped_at_a_dash(line)
+            && after_marker(line, false).is_some_and(|rest| {
+                rest.starts_with([' ', '\u{a0}', '"', '“']) || rest.starts_with(char::is_alphabetic)
+            })
     };
     source.lines().skip(1).position(starts_item).map(|index| index + 1)
 }
@@ -23,6 +30,10 @@ pub fn swallowed_item(source: &str) -> Option<usize> {
 pub fn is_wrongly_spaced(line: &str) -> bool {
     after_marker(line.trim_start(), false)
         .is_some_and(|rest| rest.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()))
+}
+
+pub fn starts_an_item(text: &str) -> bool {
+    after_marker(text, true).is_some()
 }
 
 pub fn number(line: &str) -> Option<u64> {
@@ -86,6 +97,10 @@ pub fn lines(source: &str) -> Vec<Line> {
         };
         let is_item = index > 0
             && after_marker(trimmed, true).is_some()
+            && (!is_wrapped_at_a_dash(trimmed)
+                || open
+                    .as_ref()
+                    .is_none_or(|last| last.kind == LineKind::Item || last.text.ends_with(':')))
             && number(trimmed).is_none_or(counts);
         numbers.extend(number(trimmed).filter(|_| is_item));
         match open {
