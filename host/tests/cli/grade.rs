@@ -123,7 +123,8 @@ checks: [run: 'sh "$REDFIRST_SCENARIO/lint.sh" && sh "$REDFIRST_SUBJECT/bin/own.
 
 #[test]
 fn a_damaged_pack_is_an_error() {
-    let damages: [fn(&[u8]) -> Vec<u8>; 3] = [
+    type Damage = fn(&[u8]) -> Vec<u8>;
+    let damages: [Damage; 3] = [
         |pack| pack.iter().map(|byte| if *byte == b'Q' { b'R' } else { *byte }).collect(),
         |pack| pack[..pack.len() - 1].to_vec(),
         |pack| pack[1..].to_vec(),
