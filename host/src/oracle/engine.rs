@@ -140,7 +140,8 @@ impl Memory {
         self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.limit {
             bail!(
-                "it wanted more than {} MiB of memory; if it needs that, raise `plugin-memory-bytes` in [limits]",
+                "it wanted more than {} MiB of memory; if it needs that, raise \
+                 `plugin-memory-bytes` in [limits]",
                 self.limit >> 20
             );
         }

@@ -215,7 +215,8 @@ impl<'a> Prover<'a> {
                         .clone()?
                 {
                     let detail = format!(
-                        "no case in {file} fails when the reply is all of its records; add one with `not_contains`"
+                        "no case in {file} fails when the reply is all of its records; add one \
+                         with `not_contains`"
                     );
                     proof.find(FindingKind::NoDiscriminator, detail);
                 }

@@ -78,7 +78,10 @@ impl Bench<'_> {
         let unpriced = |limit: &str, whose: &str, place| {
             Diagnostic::new(format!("{limit} cannot be enforced: no price is known for {whose}"))
                 .at(place)
-                .remedy("add `price = { input = 3.0, output = 15.0 }` to its table, in dollars per million tokens")
+                .remedy(
+                    "add `price = { input = 3.0, output = 15.0 }` to its table, in dollars per \
+                     million tokens",
+                )
         };
         let config = self.session.suite.config.judge.as_ref();
         if let Some((judge, config)) = self.judge.as_ref().zip(config)

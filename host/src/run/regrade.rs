@@ -51,7 +51,8 @@ impl Attempt<'_> {
     /// Where the final state cannot be rebuilt, a command's old record stands, and a new command
     /// cannot be checked: on part of the files it could pass or fail for the wrong reason.
     fn recorded_commands(&self, evidence: &TrialEvidence) -> CommandResults {
-        let why = "the command cannot be run again, since `ignore` kept some of the trial's files out of the store; run the scenario again";
+        let why = "the command cannot be run again, since `ignore` kept some of the trial's files \
+             out of the store; run the scenario again";
         let mut results = self.planned.none_run(&Breakdown::new(Cause::Check, why));
         for (index, result) in &mut results {
             let key = Some(self.planned.checks[*index].key);

@@ -55,7 +55,8 @@ impl Suite {
                 ))
                 .at(&check.place)
                 .remedy(if is_script(check) {
-                    "add `source:` to the front matter of scenario.md, with the mistake that this script would have caught"
+                    "add `source:` to the front matter of scenario.md, with the mistake that \
+                     this script would have caught"
                 } else {
                     "add `chafe:` with the mistake that this check would have caught"
                 })

@@ -184,7 +184,8 @@ impl Room {
             (_, None) => ("snapshot-bytes", self.limits.snapshot_bytes, "bytes"),
         };
         let message = format!(
-            "the workspace holds more than {limit} {unit}; leave some out with `ignore`, or raise `{key}` under [limits]"
+            "the workspace holds more than {limit} {unit}; leave some out with `ignore`, or \
+             raise `{key}` under [limits]"
         );
         Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
     }

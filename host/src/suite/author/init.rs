@@ -52,9 +52,12 @@ fn fresh_suite(root: &Path) -> Result<Suite, Diagnostics> {
         if !holds_scenarios(root, &Config::default()) {
             return load(Config { scenarios: OTHER_FOLDER.into(), ..Config::default() });
         }
-        mistakes.push(Diagnostic::new("nothing was written, since scenarios/ has mistakes").remedy(format!(
-            "mend them; or, if that folder is another tool's, put `scenarios = \"{OTHER_FOLDER}\"` in {CONFIG_FILE}"
-        )));
+        mistakes.push(
+            Diagnostic::new("nothing was written, since scenarios/ has mistakes").remedy(format!(
+                "mend them; or, if that folder is another tool's, put `scenarios = \
+             \"{OTHER_FOLDER}\"` in {CONFIG_FILE}"
+            )),
+        );
         Err(mistakes)
     })
 }

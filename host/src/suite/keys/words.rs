@@ -223,7 +223,10 @@ impl Read for Content {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         if node.is_blank() {
             let mistake = Diagnostic::new(format!("`{key}` has no value")).at(&node.place);
-            mistakes.push(mistake.remedy("write \"\" for an empty file or `null` to remove it; put text that starts with `#` in quotes"));
+            mistakes.push(mistake.remedy(
+                "write \"\" for an empty file or `null` to remove it; put text that starts \
+                 with `#` in quotes",
+            ));
             return None;
         }
         if node.is_null() {

@@ -29,7 +29,10 @@ impl Suite {
         if cases.is_empty() && mistakes.0.is_empty() {
             let mistake =
                 Diagnostic::new(format!("no calibration case in {folder}/")).at(&judge.place);
-            mistakes.push(mistake.remedy("add YAML or JSON files with `material`, `criterion` and `passed`, or remove `calibration`"));
+            mistakes.push(mistake.remedy(
+                "add YAML or JSON files with `material`, `criterion` and `passed`, or remove \
+                 `calibration`",
+            ));
         }
         mistakes.or(cases)
     }

@@ -136,7 +136,10 @@ pub fn criterion(
         TextOr::Table(_) => {
             return Err(Diagnostic::new("this criterion is incomplete, or mixes two kinds")
                 .at(&place)
-                .remedy("write text, `{trap: text}`, or `ask` with `labels`, `pass` and, if you like, `compare`"));
+                .remedy(
+                    "write text, `{trap: text}`, or `ask` with `labels`, `pass` and, if you \
+                     like, `compare`",
+                ));
         }
     };
     Ok(Criterion { text: text.0, kind, place })

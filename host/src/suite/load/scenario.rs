@@ -186,7 +186,10 @@ pub fn gaps(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic
             "`{id}` has `{key}` but no turns, so it is static and no agent would run"
         ))
         .at(place);
-        gaps.push(mistake.remedy(format!("its turns were probably lost: add `when` (in Markdown, a list under `## When`), or remove `{key}`")));
+        gaps.push(mistake.remedy(format!(
+            "its turns were probably lost: add `when` (in Markdown, a list under `## When`), \
+             or remove `{key}`"
+        )));
     }
     gaps
 }

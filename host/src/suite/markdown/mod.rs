@@ -2,8 +2,10 @@
 
 mod block;
 mod body;
+mod fences;
 mod heading;
 mod item;
+mod lists;
 mod trap;
 
 pub use body::{MarkdownScenario, parse_markdown};

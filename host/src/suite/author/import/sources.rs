@@ -13,7 +13,8 @@ use crate::suite::author::written::{PLAIN, Written};
 use crate::suite::load::{self, Role};
 use crate::suite::paths::names_in;
 
-const FORMATS: &str = "name an evals.json, a trigger set, a folder of `claude plugin eval` cases, or a Claude Code conversation log (.jsonl)";
+const FORMATS: &str = "name an evals.json, a trigger set, a folder of `claude plugin eval` cases, or a Claude \
+     Code conversation log (.jsonl)";
 
 pub fn import(suite: &Suite, path: &Path, skill: Option<&Path>) -> Result<Written, Diagnostics> {
     let mut importer = Importer { suite, skill: None };

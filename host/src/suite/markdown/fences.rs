@@ -1,0 +1,129 @@
+//! The code fences of a Markdown scenario, and the HTML that can hide one.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, HeadingLevel};
+
+use super::block;
+use super::body::Walk;
+use super::heading::Section;
+use crate::suite::parse_yaml;
+
+impl Walk<'_> {
+    pub(super) fn code(
+        &mut self,
+        kind: &CodeBlockKind,
+        code: &str,
+        range: Range<usize>,
+        in_item: bool,
+    ) {
+        let (at, source) = (range.start, self.body[range.clone()].trim());
+        let mut start = self.place(at);
+        let language = match kind {
+            CodeBlockKind::Fenced(info) => {
+                info.split_whitespace().next().unwrap_or_default().to_lowercase()
+            }
+            CodeBlockKind::Indented => {
+                start.line -= 1;
+                self.failed_headings(range);
+                String::new()
+            }
+        };
+        let closed = source.lines().count() > code.lines().count() + 1;
+        if kind.is_fenced() && !closed {
+            return self.refuse(
+                at,
+                "this code fence is never closed",
+                "close it with a line of the same backticks",
+            );
+        }
+        let is_yaml = matches!(&*language, "yaml" | "yml");
+        let is_data = is_yaml || matches!(&*language, "" | "json" | "jsonc" | "json5");
+        let lists_keys = block::lists_keys(code);
+        let is_text = matches!(&*language, "text" | "txt");
+        let holds_checks =
+            (is_data || (lists_keys && !is_text)) && block::holds_checks(code, self.limits);
+        match self.section {
+            Section::Judged if in_item && holds_checks => self.refuse(
+                at,
+                "these checks would be shown to the judge, and not run",
+                "move them under `## Then — deterministic`; or, if they are prose, tag the \
+                 fence `text`",
+            ),
+            Section::When | Section::Judged if in_item => {}
+            Section::Deterministic | Section::Judged if is_yaml || lists_keys || holds_checks => {
+                let Some(node) = self.mistakes.take(parse_yaml(code, &start, self.limits)) else {
+                    return;
+                };
+                let (list, key) = if self.section == Section::Judged {
+                    (&mut self.found.criteria, "judge")
+                } else {
+                    (&mut self.found.checks, "checks")
+                };
+                list.extend_from_slice(block::items(&node, key));
+            }
+            Section::Deterministic if is_data && !language.is_empty() => self.refuse(
+                at,
+                "this block would not be run",
+                "fence it as `yaml` if it holds checks, or as `text` if it is for the reader",
+            ),
+            Section::Deterministic => self.promise(at),
+            Section::When | Section::Judged => self.refuse(
+                at,
+                "this block belongs to no list item, so it would be ignored",
+                "indent it under its item; checks go under `## Then — deterministic`",
+            ),
+            Section::Prose if self.level.is_some_and(|level| level > HeadingLevel::H1) => {}
+            section if holds_checks || (section == Section::Unknown && lists_keys && !is_text) => {
+                self.refuse(
+                    at,
+                    "these look like checks, but their heading is not one that is run",
+                    "move them under `## Then — deterministic`; or, if they are prose, tag the \
+                 fence `text`",
+                )
+            }
+            Section::Prose | Section::Unknown => {}
+        }
+    }
+
+    /// HTML goes on to the next blank line, and takes whatever is written there for its own.
+    pub(super) fn html(&mut self, range: Range<usize>, in_item: bool) {
+        if in_item && matches!(self.section, Section::When | Section::Judged) {
+            return;
+        }
+        let source = &self.body[range.clone()];
+        let Some(shown) = without_comments(source) else {
+            return self.refuse(
+                range.start,
+                "this comment never ends, so it hides the rest of the file",
+                "close it with `-->`",
+            );
+        };
+        let is_fence = |line: &&str| ["```", "~~~"].iter().any(|fence| line.contains(fence));
+        if let Some(line) = shown.lines().find(is_fence) {
+            self.refuse(
+                range.start + source.find(line).unwrap_or_default(),
+                "this code fence is taken for part of the HTML before it, so it would be ignored",
+                "put a blank line before it",
+            );
+        } else if shown.lines().any(block::starts_a_check) {
+            self.refuse(
+                range.start,
+                "checks inside HTML would not be run",
+                "put them in a ```yaml block under `## Then — deterministic`, after a blank line",
+            );
+        } else if !shown.trim().is_empty() && !in_item {
+            self.prose(range);
+        }
+    }
+}
+
+/// None if a comment never ends.
+fn without_comments(mut html: &str) -> Option<String> {
+    let mut shown = String::new();
+    while let Some((before, rest)) = html.split_once("<!--") {
+        shown += before;
+        html = rest.split_once("-->")?.1;
+    }
+    Some(shown + html)
+}
