@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::fault::last_words;
-use super::{CommandResults, Planned, ReadyCheck};
+use super::{CommandResults, Planned, ReadyCheck, parallel};
 use crate::documents::CallStatus;
 use crate::evidence::{
     Breakdown, Capture, Cause, CheckOutcome, CheckRecord, Evidence, Outcome, Role, TrialRecord,
@@ -66,9 +66,9 @@ impl Assessment {
     ) -> Self {
         let apply = |wanted: &dyn Fn(&ReadyCheck) -> bool| -> Vec<_> {
             let checks = planned.checks.iter().enumerate().filter(|(_, check)| wanted(check));
-            checks
-                .map(|(index, check)| check.apply(evidence.clone(), commands.get(&index)))
-                .collect()
+            parallel::map(&checks.collect::<Vec<_>>(), |(index, check)| {
+                check.apply(evidence.clone(), commands.get(index))
+            })
         };
         let mut checks = Vec::new();
         if breakdown.is_none() {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::checks::is_on_path;
+use super::parallel::with_head_start;
 use super::shelf::Shelf;
 use super::{Plan, Planned, Session};
 use crate::agent::Driver;
@@ -53,6 +54,12 @@ impl<'a> Bench<'a> {
         plan: &'a Plan,
         purpose: Purpose,
     ) -> Result<Self, Diagnostics> {
+        let images = Shelf::default();
+        let first = plan.trials().next().map(|(scenario, _)| &plan.scenarios[scenario]);
+        if let Some(first) = first.filter(|one| purpose == Purpose::Run && one.needs_workspace()) {
+            // Neither needs the other. Both keep their result, so a failure is met again later.
+            with_head_start(|| drop(image_of(first, plan, &images)), || drop(session.sandbox()));
+        }
         let judged =
             plan.scenarios.iter().find(|one| purpose != Purpose::Examine && plan.is_judged(one));
         let judge = judged.map(|planned| require_judge(session, planned)).transpose()?;
@@ -100,7 +107,7 @@ impl<'a> Bench<'a> {
             redactor: Arc::new(redactor),
             sandbox,
             drivers,
-            images: Shelf::default(),
+            images,
             lists: Shelf::default(),
             staged: Shelf::default(),
             idle_slots: Mutex::default(),
@@ -144,8 +151,7 @@ impl<'a> Bench<'a> {
     }
 
     pub(super) fn image(&self, planned: &Planned) -> Result<Arc<Image>, Breakdown> {
-        let build = || build_fixture(&planned.fixture, &planned.scenario, self.plan.recipe.date);
-        self.images.get(image_key(planned), build)
+        image_of(planned, self.plan, &self.images)
     }
 
     /// The stored list of an image's files, and its blob.
@@ -214,10 +220,16 @@ impl<'a> Bench<'a> {
     }
 }
 
-fn image_key(Planned { scenario, fixture, .. }: &Planned) -> Hash {
+fn image_of(
+    Planned { scenario, fixture, .. }: &Planned,
+    plan: &Plan,
+    images: &Shelf<Image>,
+) -> Result<Arc<Image>, Breakdown> {
     // Scenarios that share a fixture share its listing, which lives as long as the plan.
-    let fixture = Arc::as_ptr(fixture).addr();
-    Hash::of_json(&(fixture, &scenario.files, &scenario.expand, scenario.git, scenario.origin))
+    let listing = Arc::as_ptr(fixture).addr();
+    let key =
+        Hash::of_json(&(listing, &scenario.files, &scenario.expand, scenario.git, scenario.origin));
+    images.get(key, || build_fixture(fixture, scenario, plan.recipe.date))
 }
 
 fn require_judge(session: &Session, planned: &Planned) -> Result<Arc<Judge>, Diagnostic> {

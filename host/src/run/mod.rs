@@ -15,6 +15,7 @@ mod interrupt;
 mod judging;
 mod masking;
 mod merge;
+mod parallel;
 mod plan;
 mod planner;
 mod regrade;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Planned, ReadyCheck, Recipe, Session, Variation};
+use super::{Planned, ReadyCheck, Recipe, Session, Variation, parallel};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::evidence::{Hash, Role, ScenarioHashes};
 use crate::files::below;
@@ -32,12 +32,12 @@ impl<'a> Planner<'a> {
             written.subject.paths().filter(|path| !is_kept(path)).map(Into::into).collect();
         let mut mistakes = Diagnostics::default();
         let requires = scenario.requires.iter().map(|check| (check, Role::Requires));
-        let mut checks: Vec<_> = requires
-            .chain(scenario.checks.iter().map(|check| (check, Role::Check)))
-            .filter_map(|(check, role)| {
-                mistakes.take(ReadyCheck::new(self.session, &scenario, check, role))
-            })
-            .collect();
+        let all: Vec<_> =
+            requires.chain(scenario.checks.iter().map(|check| (check, Role::Check))).collect();
+        let session = self.session;
+        let ready =
+            parallel::map(&all, |(check, role)| ReadyCheck::new(session, &scenario, check, *role));
+        let mut checks: Vec<_> = ready.into_iter().filter_map(|one| mistakes.take(one)).collect();
         let lost = self.lost_skills(written, &scenario);
         let needs_lost =
             |skill: &String| lost.iter().any(|name| skill.rsplit(':').next() == Some(name));

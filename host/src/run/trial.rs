@@ -6,6 +6,7 @@ use super::assess::{Assessment, breakdown_of};
 use super::budget::Share;
 use super::commands::{Context, run_commands, runs_of};
 use super::judging::judge_trial;
+use super::parallel::with_head_start;
 use super::setting::Setting;
 use super::{Bench, CommandResults, Planned};
 use crate::agent::Conversation;
@@ -43,19 +44,21 @@ impl Attempt<'_> {
             ..Capture::default()
         };
         let commands = bench.image(planned).and_then(|image| {
-            let (list, tree) = &*bench.list(planned, &image, self.blobs)?;
-            capture.fixture = Some(*list);
-            let scanner = Scanner::new(
-                self.blobs,
-                &bench.redactor,
-                bench.limits(),
-                &capture.ignore,
-                tree.clone(),
-            )?;
-            bench.with_slot(&image, |slot| {
+            let list = || bench.list(planned, &image, self.blobs);
+            let work = |slot: &mut Slot| {
+                let (list, tree) = &*list()?;
+                capture.fixture = Some(*list);
+                let scanner = Scanner::new(
+                    self.blobs,
+                    &bench.redactor,
+                    bench.limits(),
+                    &capture.ignore,
+                    tree.clone(),
+                )?;
                 self.act(slot, scanner, &mut capture)?;
                 Ok(self.commands(slot, &capture))
-            })
+            };
+            with_head_start(|| drop(list()), || bench.with_slot(&image, work))
         });
         let commands = commands.unwrap_or_else(|Breakdown { cause, message }| {
             let breakdown = Breakdown::new(cause, bench.redactor.text(message));

@@ -50,6 +50,9 @@ pub fn commit_fixture(template: &Scratch, date: Date, origin: bool) -> io::Resul
         // The day before, so that every shard has the same commit and no time zone has it in the future.
         let time = format!("{}T00:00:00Z", date.yesterday().unwrap_or(date));
         git.env("GIT_AUTHOR_DATE", &time).env("GIT_COMMITTER_DATE", &time);
+        // The repository is thrown away, so nothing need reach the disk. And glibc would give zlib's
+        // memory back after each file, only to fault it in again.
+        git.args(["-c", "core.fsync=none"]).env("MALLOC_TRIM_THRESHOLD_", "16777216");
         let output = git.args(arguments).output()?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         let kind = match complaint.contains("No space left") || complaint.contains("quota exceeded")
