@@ -124,9 +124,10 @@ def latency(binary: str, root: Path) -> None:
         shutil.rmtree(root / "cache")
         return project.run(1)
 
-    first, warm, git = medians(
-        5, cold, lambda: project.run(1), lambda: project.loop(1, COPY, COMMIT, AGENT, DELETE)
+    warm, git = medians(
+        21, lambda: project.run(1), lambda: project.loop(1, COPY, COMMIT, AGENT, DELETE)
     )
+    [first] = medians(5, cold)
     row("shell, with git init and commit", git)
     row("redfirst, warm cache", warm, f"{warm.seconds / git.seconds:.2f} of the shell's")
     row("redfirst, empty cache", first, f"{first.megabytes:.0f} MB")

@@ -1,11 +1,12 @@
 //! What the trials of one plan share: sandbox, agents, fixtures and workspaces.
 
 use std::collections::HashMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::checks::is_on_path;
-use super::parallel::with_head_start;
+use super::parallel::alongside;
 use super::shelf::Shelf;
 use super::{Plan, Planned, Session};
 use crate::agent::Driver;
@@ -58,7 +59,7 @@ impl<'a> Bench<'a> {
         let first = plan.trials().next().map(|(scenario, _)| &plan.scenarios[scenario]);
         if let Some(first) = first.filter(|one| purpose == Purpose::Run && one.needs_workspace()) {
             // Neither needs the other. Both keep their result, so a failure is met again later.
-            with_head_start(|| drop(image_of(first, plan, &images)), || drop(session.sandbox()));
+            alongside(|| drop(image_of(first, plan, &images)), || drop(session.sandbox()));
         }
         let judged =
             plan.scenarios.iter().find(|one| purpose != Purpose::Examine && plan.is_judged(one));
@@ -217,6 +218,14 @@ impl<'a> Bench<'a> {
         let folder = Scratch::at(path).map_or_else(Scratch::new, Ok)?;
         let mut slot = Slot::new(folder, self.sandbox()?.owner())?;
         work(&mut slot)
+    }
+}
+
+/// Removing a fixture's copies takes about as long as making them.
+impl Drop for Bench<'_> {
+    fn drop(&mut self) {
+        let (images, slots) = (take(&mut self.images), take(&mut self.idle_slots));
+        alongside(|| drop(images), || drop(slots));
     }
 }
 

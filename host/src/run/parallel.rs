@@ -9,10 +9,10 @@ const ITEMS_PER_THREAD: usize = 6;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from));
 
-/// Does `work` while `head_start` puts on a shelf something that will be wanted from it.
-pub fn with_head_start<T>(head_start: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+/// Does both at once. `extra` may be dropped without being called, so nothing can depend on it.
+pub fn alongside<T>(extra: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
     scope(|scope| {
-        drop(Builder::new().spawn_scoped(scope, head_start));
+        drop(Builder::new().spawn_scoped(scope, extra));
         work()
     })
 }

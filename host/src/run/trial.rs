@@ -6,7 +6,7 @@ use super::assess::{Assessment, breakdown_of};
 use super::budget::Share;
 use super::commands::{Context, run_commands, runs_of};
 use super::judging::judge_trial;
-use super::parallel::with_head_start;
+use super::parallel::alongside;
 use super::setting::Setting;
 use super::{Bench, CommandResults, Planned};
 use crate::agent::Conversation;
@@ -58,7 +58,7 @@ impl Attempt<'_> {
                 self.act(slot, scanner, &mut capture)?;
                 Ok(self.commands(slot, &capture))
             };
-            with_head_start(|| drop(list()), || bench.with_slot(&image, work))
+            alongside(|| drop(list()), || bench.with_slot(&image, work))
         });
         let commands = commands.unwrap_or_else(|Breakdown { cause, message }| {
             let breakdown = Breakdown::new(cause, bench.redactor.text(message));
