@@ -3,6 +3,7 @@
 Usage: bench.py BINARY [SECTION...]. docs/performance.md gives the method and the current figures.
 """
 
+import json
 import os
 import random
 import shutil
@@ -170,15 +171,15 @@ def growth(binary: str, root: Path) -> None:
 def big(binary: str, root: Path) -> None:
     """A fixture of 20,000 files, two jobs"""
     project = Project(binary, root, files=20_000)
-    few, many, copies = project.run(2), project.run(42), project.loop(4, COPY, AGENT, DELETE)
-    each, copy = (many.seconds - few.seconds) / 40, copies.seconds / 4
-    row("shell: copy, run, delete, per trial", Cost(copy, 0))
-    row("redfirst, the first two trials", few)
-    row(
-        "redfirst, each further trial",
-        Cost(each, 0),
-        f"{each / copy:.2f} of a copy; {many.megabytes:.0f} MB",
-    )
+    whole, copies = project.run(20), project.loop(4, COPY, AGENT, DELETE)
+    lines = map(json.loads, (project.root / "out/log.jsonl").read_text().splitlines())
+    trials = [line["trial"] for line in lines if "trial" in line]
+    # The first trial of each job fills its workspace. The loop too does two at a time.
+    each = statistics.median(one["millis"] for one in trials if one["number"] > 2) / 1000
+    copy = copies.seconds / 2
+    row("shell: copy, run, delete, one trial", Cost(copy, 0))
+    row("redfirst, one trial after the first", Cost(each, 0), f"{each / copy:.2f} of a copy")
+    row("redfirst, 20 trials, start to exit", whole, f"{whole.megabytes:.0f} MB")
 
 
 def check(binary: str, root: Path) -> None:
