@@ -106,6 +106,11 @@ impl Registry {
         self.plugins.iter().filter_map(|(name, slot)| Some((name.clone(), hash(slot)?))).collect()
     }
 
+    /// Where a third-party plugin is, from the project's root.
+    pub fn file_of(&self, plugin: &str) -> Option<String> {
+        self.plugins.get(plugin).map(|slot| slot.source.label())
+    }
+
     /// The built-ins, then each plugin's oracles. This loads them all.
     pub fn listings(&self) -> Result<Vec<Listing>, Diagnostics> {
         self.validate_all()?;

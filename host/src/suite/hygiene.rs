@@ -38,6 +38,12 @@ impl Suite {
         breaches
     }
 
+    /// The file that a rule cites, unless it is lost.
+    pub fn file_cited(&self, citation: &Citation) -> Option<String> {
+        let anchors = Anchors { suite: self, files: OnceCell::new(), texts: HashMap::new() };
+        anchors.locate(citation).ok()
+    }
+
     fn unexplained(&self, scenario: &Scenario) -> Vec<Diagnostic> {
         let (policy, id) = (&self.config.policy, &scenario.id);
         let bare = |check: &Check| {

@@ -1,5 +1,6 @@
 //! The commands that make a run.
 
+pub mod changed;
 pub mod check;
 pub mod flags;
 pub mod grade;

@@ -1,5 +1,6 @@
 //! `redfirst run`
 
+use super::changed::Changed;
 use super::flags::Choice;
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::Diagnostic;
@@ -20,10 +21,15 @@ pub struct Args {
     #[arg(conflicts_with = "resume")]
     failed: Option<String>,
     #[command(flatten)]
+    changed: Changed,
+    #[command(flatten)]
     choice: Choice,
 }
 
-pub fn execute(Args { failed, choice }: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+pub fn execute(
+    Args { failed, changed, choice }: Args,
+    globals: &Globals,
+) -> Result<Exit, Diagnostics> {
     let flags = &choice.paid.run;
     let mut runner = flags.runner(choice.paid.max_spend, globals)?;
     if let Some(old) = choice.resumed(&mut runner)? {
@@ -35,6 +41,9 @@ pub fn execute(Args { failed, choice }: Args, globals: &Globals) -> Result<Exit,
     if let Some(name) = &failed {
         keep_failed(&runner, name, &mut chosen, &mut parameters)?;
     }
+    let Some(chosen) = changed.narrow(&runner.project, chosen, &parameters, globals.json)? else {
+        return Ok(Exit::Green);
+    };
     let plan = Plan::new(&runner.project, &chosen, parameters)?;
     if choice.dry_run {
         report::print_estimate(&run::estimate(&runner, &[&plan])?, globals.json);

@@ -1,0 +1,60 @@
+//! `--changed`, which narrows the scenarios that were chosen.
+
+use serde_json::json;
+
+use crate::diagnostic::Diagnostics;
+use crate::evidence::FORMAT;
+use crate::plan::{Changes, Parameters, Project};
+use crate::report::{counted, harmless, listed, print, print_aside, print_json};
+use crate::suite::Scenario;
+
+#[derive(clap::Args)]
+pub struct Changed {
+    /// Only the scenarios that read a file that differs from REV [default: the merge base with
+    /// the remote's default branch, or HEAD with no remote]
+    #[arg(long, value_name = "REV", conflicts_with = "resume")]
+    changed: Option<Option<String>>,
+}
+
+impl Changed {
+    /// None if no scenario is left, which has then been printed as the command's result.
+    pub fn narrow<'a>(
+        &self,
+        project: &Project,
+        chosen: Vec<&'a Scenario>,
+        parameters: &Parameters,
+        json: bool,
+    ) -> Result<Option<Vec<&'a Scenario>>, Diagnostics> {
+        let Some(revision) = self.changed.as_ref().map(Option::as_deref) else {
+            return Ok(Some(chosen));
+        };
+        let changes = Changes::since(&project.suite.root, revision).map_err(|mistake| {
+            match revision.filter(|name| project.scenario(name).is_some()) {
+                Some(id) => mistake.remedy(format!("put the scenario first: `{id} --changed`")),
+                None => mistake,
+            }
+        })?;
+        let (readers, base) = (changes.readers(project, &chosen, parameters)?, &changes.base);
+        let all = counted(chosen.len(), "scenario");
+        if !readers.is_empty() {
+            let why = listed(readers.iter().map(|(one, path)| format!("{} ({path})", one.id)));
+            let count = readers.len();
+            print_aside(&harmless(&format!("{count} of {all} changed since {base:.12}: {why}")));
+            return Ok(Some(readers.into_iter().map(|(scenario, _)| scenario).collect()));
+        }
+        let notice = format!(
+            "nothing was run: no scenario reads a file that has changed since {base:.12} ({all} \
+             left out)"
+        );
+        if json {
+            print_aside(&notice);
+            print_json(&json!({
+                "format": FORMAT, "run": null, "verdict": null, "spend_usd": 0.0, "scenarios": [],
+                "unchanged_since": base, "message": notice,
+            }));
+        } else {
+            print(&notice);
+        }
+        Ok(None)
+    }
+}
