@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::formats::json::joined;
@@ -17,6 +18,7 @@ use crate::verdict::{Summary, Verdict};
 
 const INDENT: &str = "       ";
 const DETAIL_WIDTH: usize = 600;
+const BLIND_SPOT_WIDTH: usize = 2000;
 
 /// One scenario's proof, beside one of its trials.
 pub(super) fn told(proof: &ScenarioProof) -> Value {
@@ -34,7 +36,13 @@ pub fn print_proof(base: &StoredRun, proof: &Proof, root: &Path, json: bool) {
 /// For a terminal, to follow the run's summary.
 pub(super) fn text(proof: &Proof) -> String {
     let mut text = String::from("\n");
-    proof.scenarios.iter().for_each(|one| scenario(&mut text, one));
+    for (position, one) in proof.scenarios.iter().enumerate() {
+        evidence(&mut text, one);
+        // The cases of one file tend to share theirs.
+        let is_twin = |other: &&ScenarioProof| other.blind_spots == one.blind_spots;
+        let twin = proof.scenarios[..position].iter().find(is_twin);
+        blind_spots(&mut text, one, twin.filter(|_| !one.blind_spots.is_empty()));
+    }
     proof.arms.iter().for_each(|arm| text += &arm_text(arm));
     let verdict =
         paint(style::of_verdict(proof.verdict.into()), &name_of(proof.verdict).to_uppercase());
@@ -69,6 +77,32 @@ pub fn print_arm(arm: &Arm) {
 }
 
 pub(super) fn scenario(text: &mut String, proof: &ScenarioProof) {
+    evidence(text, proof);
+    blind_spots(text, proof, None);
+}
+
+fn blind_spots(text: &mut String, proof: &ScenarioProof, twin: Option<&ScenarioProof>) {
+    let mut line = |label: &str, detail: &str| {
+        let _ = writeln!(text, "{INDENT}{} {}", paint(DIM, label), harmless(detail));
+    };
+    if let Some(twin) = twin {
+        line("blind spots:", &format!("the same as {}", twin.id));
+    } else {
+        let spots = proof.blind_spots.iter();
+        spots.clone().for_each(|it| line("blind spot:", &one_line(it.finding(), BLIND_SPOT_WIDTH)));
+        // To be pasted, so never cut.
+        spots
+            .flat_map(|spot| &spot.checks)
+            .unique()
+            .for_each(|check| line("add the check:", check));
+    }
+    if !proof.blind_spot_limits.is_empty() {
+        let limits = one_line(&proof.blind_spot_limits.join("; "), DETAIL_WIDTH);
+        line("blind spots may remain:", &limits);
+    }
+}
+
+fn evidence(text: &mut String, proof: &ScenarioProof) {
     let (style, badge) = match proof.verdict() {
         ProofVerdict::Proved if proof.known_red.is_some() => (DIM, "KNOWN RED".into()),
         verdict => (style::of_verdict(verdict.into()), name_of(verdict).to_uppercase()),

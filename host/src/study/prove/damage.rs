@@ -42,9 +42,7 @@ pub fn try_damage(check: &ReadyCheck, exhibit: &Exhibit<'_>) -> (CheckStatus, St
             obstacle.get_or_insert(why);
             continue;
         }
-        let mut damaged = Patched::new(evidence.clone());
-        damage.edits.iter().for_each(|edit| damaged.apply(edit));
-        match assess(&exhibit.with(damaged), [check]).outcomes()[0] {
+        match assess(&damaged(exhibit, &damage.edits), [check]).outcomes()[0] {
             CheckOutcome::Fail => return (CheckStatus::Red, damage.summary.clone()),
             CheckOutcome::Pass => passed.push(&damage.summary),
             CheckOutcome::Error | CheckOutcome::Skipped => {}
@@ -63,6 +61,12 @@ pub fn try_damage(check: &ReadyCheck, exhibit: &Exhibit<'_>) -> (CheckStatus, St
         }
         None => (CheckStatus::Unexercised, "it could not be made on the damaged evidence".into()),
     }
+}
+
+pub fn damaged<'a>(exhibit: &Exhibit<'a>, edits: &[Edit]) -> Exhibit<'a> {
+    let mut evidence = Patched::new(exhibit.evidence.clone());
+    edits.iter().for_each(|edit| evidence.apply(edit));
+    exhibit.with(evidence)
 }
 
 /// Empties and alters each thing that the check read.

@@ -1,6 +1,7 @@
 //! Tries to make green scenarios fail: by damaging their evidence, and by running them broken.
 
 mod arms;
+mod blind;
 mod damage;
 mod discriminator;
 mod mutants;

@@ -31,14 +31,11 @@ impl<'a> Specimen<'a> {
             let (exhibit, _) = Exhibit::in_place(site, &BTreeMap::new())?;
             return Ok(vec![Self { exhibit, trial: None }]);
         }
-        let passes =
-            run.ledger.trials_of(&site.planned.cell).filter(|trial| trial.outcome == Outcome::Pass);
-        let stored = passes.take(TRIALS_TRIED).filter_map(|trial| run.evidence(trial).transpose());
         let specimen = |trial: Arc<TrialEvidence>| Self {
             exhibit: Exhibit::of(site, trial.clone()),
             trial: Some(trial),
         };
-        stored.map(|evidence| Ok(specimen(Arc::new(evidence?)))).collect()
+        Ok(passing_trials(site, run, TRIALS_TRIED)?.into_iter().map(specimen).collect())
     }
 
     /// The checks, with the mutant's files and reply in place of the agent's.
@@ -57,6 +54,17 @@ impl<'a> Specimen<'a> {
         let idle = Exhibit::idle(site, trial, |_| true)?;
         Ok(idle.map(|idle| assess(&idle, &site.planned.checks).outcomes()))
     }
+}
+
+pub fn passing_trials(
+    site: Site<'_>,
+    run: &StoredRun,
+    most: usize,
+) -> Result<Vec<Arc<TrialEvidence>>, TrialError> {
+    let passes =
+        run.ledger.trials_of(&site.planned.cell).filter(|trial| trial.outcome == Outcome::Pass);
+    let stored = passes.take(most).filter_map(|trial| run.evidence(trial).transpose());
+    stored.map(|evidence| Ok(Arc::new(evidence?))).collect()
 }
 
 pub fn exercise(

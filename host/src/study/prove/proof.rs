@@ -1,5 +1,6 @@
 //! What `prove` found. Serialised, it is the command's JSON, and what is stored.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Arm;
@@ -50,6 +51,12 @@ pub struct ScenarioProof {
     pub unexercised: Vec<String>,
     /// Whether it has `setup` records, and asks only that things are in the reply.
     pub presence_only: bool,
+    /// Notes, with no bearing on the verdict.
+    #[serde(default)]
+    pub blind_spots: Vec<BlindSpot>,
+    /// For kinds of damage with no blind spot, what was left untried or ended in an error.
+    #[serde(default)]
+    pub blind_spot_limits: Vec<String>,
 }
 
 impl ScenarioProof {
@@ -73,8 +80,54 @@ impl ScenarioProof {
     pub(super) fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let findings = self.findings.iter_mut().map(|finding| &mut finding.detail);
         let checks = self.checks.iter_mut().map(|check| &mut check.detail);
-        findings.chain(checks).chain(&mut self.undecided)
+        let spots = (self.blind_spots.iter_mut())
+            .flat_map(|spot| spot.checks.iter_mut().chain([&mut spot.detail]));
+        let notes = spots.chain(&mut self.blind_spot_limits);
+        findings.chain(checks).chain(&mut self.undecided).chain(notes)
     }
+}
+
+/// General damage to a passing trial that no check noticed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlindSpot {
+    pub kind: BlindSpotKind,
+    /// What went unnoticed, and then `checks` as advice.
+    pub detail: String,
+    /// What to add to the scenario's `checks`, each in YAML.
+    pub checks: Vec<String>,
+}
+
+impl BlindSpot {
+    pub(super) fn new(
+        kind: BlindSpotKind,
+        finding: &str,
+        mut remarks: impl Iterator<Item = String>,
+        checks: Vec<String>,
+    ) -> Self {
+        let remarks = remarks.join("; ");
+        let remarks = if remarks.is_empty() { remarks } else { format!(" ({remarks})") };
+        Self { kind, detail: format!("{finding}{remarks}{}", advice(&checks)), checks }
+    }
+
+    /// The detail without its advice.
+    pub fn finding(&self) -> &str {
+        self.detail.strip_suffix(&advice(&self.checks)).unwrap_or(&self.detail)
+    }
+}
+
+fn advice(checks: &[String]) -> String {
+    if checks.is_empty() { String::new() } else { format!("; add `{}`", checks.join("` and `")) }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum BlindSpotKind {
+    DeletedFile,
+    EmptiedFile,
+    StrayFile,
+    DroppedNegation,
+    HalfUndone,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

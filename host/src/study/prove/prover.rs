@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::blind::find_blind_spots;
 use super::discriminator::{discriminates, is_at_stake, is_presence_only};
 use super::mutants::{Specimen, exercise};
 
@@ -176,7 +177,9 @@ impl<'a> Prover<'a> {
                 }
                 Ok(())
             };
-            if let Err(error) = examine() {
+            let examined = examine();
+            find_blind_spots(self.runner, site, base, proof);
+            if let Err(error) = examined {
                 proof
                     .undecided
                     .push(format!("its evidence could not be damaged: {}", error.message));
