@@ -64,7 +64,7 @@ pub fn judge_trial(
     requests.cost_usd
 }
 
-fn record(criterion: &Criterion, outcome: CheckOutcome, message: String) -> CheckRecord {
+pub(super) fn record(criterion: &Criterion, outcome: CheckOutcome, message: String) -> CheckRecord {
     let named = CheckRecord::new("judge", Role::Judge, &criterion.place, outcome, message);
     CheckRecord { name: criterion.text.clone(), ..named }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::commands::{Commands, none_run, on_stored_state, runs_of};
-use super::judging::judge_trial;
+use super::judging::{self, judge_trial};
 use super::liveness::{error_of, expected_blocks, idle_steps};
 use super::{Assessment, Assessor, Exhibit, assess};
 use crate::agent::passed_over;
 use crate::evidence::{
-    AFTER, Blobs, Capture, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
+    AFTER, Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
 };
 use crate::model::{Cause, CheckOutcome, Role, TrialError};
 use crate::plan::Planned;
@@ -98,7 +98,9 @@ impl Grading<'_> {
     }
 
     fn record(&self, assessment: Assessment) -> TrialRecord {
-        assessment.record(self.planned.cell.trial(self.number), self.assessor.options.strict)
+        let unmade = unmade(self.planned, &assessment.checks);
+        let id = self.planned.cell.trial(self.number);
+        TrialRecord { unmade, ..assessment.record(id, self.assessor.options.strict) }
     }
 
     pub fn check_in_place(&self) -> Result<TrialRecord, TrialError> {
@@ -159,6 +161,18 @@ impl Grading<'_> {
         }
         results
     }
+}
+
+fn unmade(planned: &Planned, made: &[CheckRecord]) -> Vec<CheckRecord> {
+    let checks = planned.checks.iter().map(|it| CheckRecord {
+        oracle: it.check.oracle.clone(),
+        ..CheckRecord::new(it.name(), it.role, &it.check.place, CheckOutcome::Skipped, "".into())
+    });
+    let criteria = planned.scenario.judge.iter();
+    let criteria = criteria.map(|it| judging::record(it, CheckOutcome::Skipped, "".into()));
+    let was_made =
+        |one: &CheckRecord| made.iter().any(|it| it.place == one.place && it.name == one.name);
+    checks.chain(criteria).filter(|one| !was_made(one)).collect()
 }
 
 fn traffic(transcript: &Transcript) -> Option<Traffic> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
-use super::text::{clipped, counted, listed, name_of, one_line, printable};
+use super::text::{clipped, counted, listed, name_of, one_line, printable, with_newlines};
 use crate::evidence::{CheckRecord, TrialRecord};
 use crate::model::{Cause, CheckOutcome, Outcome, Role};
 use crate::protocol::Details;
@@ -104,7 +104,7 @@ impl Finding<'_> {
     pub(super) fn message(&self) -> Vec<String> {
         match self.subject {
             Subject::Check(check) => bounded(explanation(check).lines()),
-            Subject::TrialError { reason, .. } => bounded(reason.lines()),
+            Subject::TrialError { reason, .. } => bounded(with_newlines(reason).lines()),
         }
     }
 
@@ -152,7 +152,7 @@ pub(super) fn label(check: &CheckRecord) -> String {
 
 /// The check's message, with the file and line if it lacks them.
 pub(super) fn located(check: &CheckRecord) -> String {
-    let mut text = check.message.trim_end().to_owned();
+    let mut text = with_newlines(check.message.trim_end()).into_owned();
     if let Some(path) = &check.details.path {
         let place = check.details.line.map_or(path.clone(), |line| format!("{path}:{line}"));
         if !text.contains(&place) {

@@ -1,5 +1,6 @@
 //! A trial's evidence, in the order in which a person reads it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
 
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use super::counted;
 use super::formats::json::joined;
-use super::text::{listed, name_of};
+use super::text::{listed, name_of, with_newlines};
 use crate::documents::{CallStatus, StubCall};
 use crate::evidence::Evidence;
 use crate::evidence::{
@@ -66,19 +67,23 @@ impl Story {
     }
 
     /// Each change as a label and a patch. Those that git ignores come last, as one.
-    pub(super) fn changes(&self) -> Vec<(String, &str)> {
+    pub(super) fn changes(&self) -> Vec<(String, Cow<'_, str>)> {
         let (folded, shown): (Vec<_>, Vec<_>) =
             self.diff.iter().partition(|it| self.ignored.contains(&it.path));
         let places = BTreeSet::from_iter(folded.iter().filter_map(|it| it.path.split('/').next()));
         let label =
             format!("{} that git ignores: {}", counted(folded.len(), "file"), listed(places));
-        shown.into_iter().map(hunks).chain((!folded.is_empty()).then_some((label, ""))).collect()
+        shown
+            .into_iter()
+            .map(hunks)
+            .chain((!folded.is_empty()).then_some((label, "".into())))
+            .collect()
     }
 
     pub(super) fn conversation(&self) -> Vec<Passage> {
         let mut passages = Vec::new();
         let mut add = |voice, label: String, text: &str| {
-            passages.push(Passage { voice, label, text: text.trim_end().to_owned() });
+            passages.push(Passage { voice, label, text: with_newlines(text.trim_end()).into() });
         };
         for moment in moments(&self.transcript) {
             match moment {
@@ -121,7 +126,11 @@ impl Story {
         });
         let stubs =
             self.stub_calls.iter().map(|call| (format!("stub {}", call.name), call.args.join(" ")));
-        let passage = |(label, text)| Passage { voice: Voice::Program, label, text };
+        let passage = |(label, text): (_, String)| Passage {
+            voice: Voice::Program,
+            label,
+            text: with_newlines(&text).into(),
+        };
         commands.chain(stubs).map(passage).collect()
     }
 }
@@ -148,9 +157,9 @@ pub(super) fn examined(check: &CheckRecord) -> String {
 }
 
 /// Such as `modified notes.md`, and the patch without the two lines that repeat the path.
-fn hunks(file: &FileDiff) -> (String, &str) {
+fn hunks(file: &FileDiff) -> (String, Cow<'_, str>) {
     let hunks = file.patch.splitn(3, '\n').nth(2).unwrap_or(&file.patch);
-    (format!("{} {}", name_of(file.change), file.path), hunks)
+    (format!("{} {}", name_of(file.change), file.path), with_newlines(hunks))
 }
 
 fn flat<S: serde::Serializer>(runs: &[CommandRun], into: S) -> Result<S::Ok, S::Error> {

@@ -23,6 +23,12 @@ pub(super) fn printable(text: &str) -> Cow<'_, str> {
     escape.replace_all(text, "").replace(is_unsafe, "").into()
 }
 
+/// The text with a newline for each carriage return that ends a line, alone or not. `printable`
+/// drops them, which would join the lines.
+pub(super) fn with_newlines(text: &str) -> Cow<'_, str> {
+    regex::regex!(r"\r+\n?").replace_all(text, "\n")
+}
+
 /// Text that can neither steer a terminal nor give orders to a CI runner that reads the log.
 /// Runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere.
 pub fn harmless(text: &str) -> Cow<'_, str> {

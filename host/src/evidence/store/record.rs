@@ -17,6 +17,9 @@ pub struct TrialRecord {
     /// The cause in words.
     pub reason: Option<String>,
     pub checks: Vec<CheckRecord>,
+    /// The checks and criteria that it never came to, as after an error. They count for nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmade: Vec<CheckRecord>,
     /// Whether `stop-when` ended it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,

@@ -1,6 +1,9 @@
 //! One page that holds a whole run. It is rendered here in full, so it also works without scripts.
 
+mod diff;
 mod page;
 mod panel;
+mod scenarios;
+mod trials;
 
 pub(super) use page::render;

@@ -1,13 +1,15 @@
 //! One trial's part of the page, cut to its share of the page's size.
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::diff::{self, Line};
+use super::trials::{Entry, Series};
 use crate::evidence::{CheckRecord, TrialRecord};
 use crate::model::{Outcome, Role};
 use crate::report::finding::{difference, label, located};
+use crate::report::formats::json::joined;
 use crate::report::story::{Passage, Story, examined};
-use crate::report::text::{clipped, counted, listed, printable};
+use crate::report::text::{clipped, counted, listed, printable, with_newlines};
 use crate::report::{Reading, wording};
 
 /// Characters of evidence for the whole page, and the least and most for one part of one trial.
@@ -17,21 +19,21 @@ const MOST: usize = 400_000;
 /// About what the markup around one piece of text adds.
 const OVERHEAD: usize = 60;
 
-/// Neighbouring lines of a diff that have the same colour.
-#[derive(Serialize)]
-struct Lines {
-    kind: &'static str,
-    text: String,
-}
-
 /// What is left of one part's share. No text takes more than half, so later ones still appear.
 struct Share(usize);
 
 impl Share {
     fn take(&mut self, text: &str) -> String {
-        let text = clipped(&printable(text), (self.0 / 2).max(LEAST / 2)).into_owned();
+        let text =
+            clipped(&printable(&with_newlines(text)), (self.0 / 2).max(LEAST / 2)).into_owned();
         self.0 = self.0.saturating_sub(text.len() + OVERHEAD);
         text
+    }
+
+    fn take_diff(&mut self, diff: &str, margin: usize) -> Vec<Line> {
+        let lines = diff::lines(&self.take(diff), margin);
+        self.0 = self.0.saturating_sub(lines.len() * OVERHEAD / 2);
+        lines
     }
 
     /// The items that fit, and how many did not.
@@ -44,7 +46,25 @@ impl Share {
 }
 
 /// `total` is the number of trials on the page.
-pub(super) fn panel(anchor: String, reading: &Reading, trial: &TrialRecord, total: usize) -> Value {
+pub(super) fn panel(entry: &Entry, total: usize) -> Value {
+    let Series { reading, setting, note, .. } = &entry.series;
+    let expense = entry.record.map(wording::expense);
+    let why_not = entry.record.is_none().then(|| {
+        wording::partial(&reading.run, &reading.summary)
+            .unwrap_or_else(|| "the run ended without this trial".to_owned())
+    });
+    json!({
+        "address": entry.address,
+        "name": entry.name(),
+        "outcome": entry.outcome(),
+        "about": listed(setting.iter().chain(&expense)),
+        "note": note,
+        "why_not": why_not,
+        "evidence": entry.record.map(|trial| evidence(reading, trial, total)),
+    })
+}
+
+fn evidence(reading: &Reading, trial: &TrialRecord, total: usize) -> Value {
     let weight = if trial.outcome == Outcome::Pass { 1 } else { 4 };
     let share = || Share((PAGE / total.max(1) * weight).clamp(LEAST, MOST));
     let mut notes = Vec::from_iter(trial.reason.iter().map(|reason| share().take(reason)));
@@ -60,20 +80,20 @@ pub(super) fn panel(anchor: String, reading: &Reading, trial: &TrialRecord, tota
     let (programs, commands_left) = share().fit(&story.programs(), said);
     let (files, files_left) = share().fit(
         &story.changes(),
-        |share, (label, hunks)| json!({ "label": label, "diff": coloured(&share.take(hunks)) }),
+        |share, (label, hunks)| json!({ "label": label, "diff": share.take_diff(hunks, 1) }),
     );
     let parts = [(messages_left, "message"), (commands_left, "command"), (files_left, "file")];
     for (count, noun) in parts.into_iter().filter(|(count, _)| *count > 0) {
         notes.push(format!("this page leaves out the last {}", counted(count, noun)));
     }
     let mut checks: Vec<_> = trial.checks.iter().map(|one| check(one, share())).collect();
-    checks.sort_by_key(|check| check["outcome"] == "pass");
-    let control = reading.control().map(|label| format!(", control {label}"));
+    let unmade = trial
+        .unmade
+        .iter()
+        .map(|one| joined([check(one, share()), json!({ "outcome": "not-made" })]));
+    checks.extend(unmade);
+    checks.sort_by_key(|check| (check["outcome"] == "pass", check["outcome"] == "not-made"));
     json!({
-        "anchor": anchor,
-        "name": trial.id.to_string(),
-        "outcome": trial.outcome,
-        "expense": wording::expense(trial) + &control.unwrap_or_default(),
         "notes": notes,
         "checks": checks,
         "conversation": conversation,
@@ -90,25 +110,8 @@ fn check(check: &CheckRecord, mut share: Share) -> Value {
         "label": format!("{role}{}", label(check)),
         "place": check.place.to_string(),
         "message": share.take(&located(check)),
-        "diff": coloured(&share.take(&difference(&check.details).join("\n"))),
+        "diff": share.take_diff(&difference(&check.details).join("\n"), 2),
         "quotation": check.quotation.as_deref().map(|quotation| share.take(quotation)),
         "examined": examined(check),
     })
-}
-
-fn coloured(diff: &str) -> Vec<Lines> {
-    let mut groups = Vec::<Lines>::new();
-    for line in diff.lines() {
-        let kind = match line.chars().next() {
-            Some('+') => "added",
-            Some('-') => "removed",
-            Some(' ') => "same",
-            _ => "aside",
-        };
-        match groups.last_mut().filter(|last| last.kind == kind) {
-            Some(last) => last.text.extend([line, "\n"]),
-            None => groups.push(Lines { kind, text: format!("{line}\n") }),
-        }
-    }
-    groups
 }

@@ -36,8 +36,8 @@ fn every_reader_tells_of_a_failed_proof() {
     report(&project, "junit").says("<failure");
     let markdown = report(&project, "markdown").says("## redfirst: unproved");
     let html = report(&project, "html").says("<title>unproved").says("<h1><span class=\"badge red");
-    for page in [markdown, html] {
-        assert_eq!(page.stdout.matches("should be red").count(), 1, "{}", page.stdout);
+    for (page, mark) in [(markdown, "should be red"), (html, ">should be red<")] {
+        assert_eq!(page.stdout.matches(mark).count(), 1, "{}", page.stdout);
     }
     project.redfirst(&["show"]).says("UNPROVED  s").says("control-stays-green");
     assert_eq!(project.redfirst(&["show", "--json", "a"]).json()["proof"]["verdict"], "proved");

@@ -82,6 +82,7 @@ fn log_line() -> impl Strategy<Value = LogLine> {
             text.clone() + "\n",
         );
         LogLine::Trial(Box::new(TrialRecord {
+            unmade: Vec::new(),
             id: trial_of("s".into(), number),
             outcome: Outcome::Error,
             cause: Some(Cause::Check),

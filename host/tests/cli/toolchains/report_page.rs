@@ -1,24 +1,95 @@
-//! The HTML report, in a real browser. `host/tests/browser/page.test.cjs` holds the assertions.
+//! The HTML report, in a real browser. Each test makes the pages for one file of assertions in
+//! `host/tests/browser`.
 
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Outcome, hostile_project, repository};
+use serde_json::json;
+
+use crate::support::{Outcome, Project, hostile_project, lettered, repository, scenario};
+
+/// Runs a command that stores its run in the folder `name`, and writes that run's page.
+#[track_caller]
+fn page(project: &Project, name: &str, command: &[&str], exit: i32) {
+    project.redfirst(&[command, &["--out", name]].concat()).exits(exit);
+    report(project, name);
+}
+
+fn report(project: &Project, run: &str) {
+    project.redfirst(&["report", run, "--out", &format!("{run}.html")]).exits(0);
+}
+
+#[track_caller]
+fn browse(project: &Project, assertions: &str) {
+    let install = repository().join("tools/scripts/install/report-tools");
+    let tools = Outcome::of(&mut Command::new(install)).exits(0).stdout;
+    let file = repository().join(format!("host/tests/browser/{assertions}.test.cjs"));
+    let mut node = Command::new("node");
+    node.arg("--test-reporter=tap").arg(file).current_dir(project.root());
+    node.env("NODE_PATH", Path::new(tools.trim()).join("node_modules"));
+    Outcome::of(&mut node).exits(0).says("# skipped 0\n").omits("# pass 0\n");
+}
 
 #[test]
-fn the_page_works_in_chromium() {
+fn the_page_is_safe_legible_and_holds_a_large_run() {
     let project = hostile_project();
-    project.run(&["--out", "out"]).exits(1);
-    project.redfirst(&["report", "out", "--out", "small.html"]).exits(0);
-    project.multiply_trials("out", "tidy", 1000);
-    project.redfirst(&["report", "out", "--out", "large.html"]).exits(0);
+    page(&project, "small", &["run"], 1);
+    page(&project, "large", &["run"], 1);
+    project.multiply_trials("large", "tidy", 1000);
+    report(&project, "large");
+    browse(&project, "page");
+}
 
-    let tools =
-        Outcome::of(&mut Command::new(repository().join("tools/scripts/install/report-tools")))
-            .exits(0)
-            .stdout;
-    let mut node = Command::new("node");
-    node.arg("--test-reporter=tap").arg(repository().join("host/tests/browser/page.test.cjs"));
-    node.env("NODE_PATH", Path::new(tools.trim()).join("node_modules")).current_dir(project.root());
-    Outcome::of(&mut node).exits(0).says("# pass 7\n");
+#[test]
+fn keys_addresses_and_the_filter_lead_to_the_right_trial() {
+    let project = Project::new()
+        .with("scenarios/accepted.yaml", lettered("ff", 2, "known-red: nobody minds"))
+        .with("scenarios/calm.yaml", lettered("pp", 2, "title: Nothing stirs"))
+        .with("scenarios/tidy.yaml", lettered("ppfp", 4, ""))
+        .with("scenarios/wobbly.yaml", lettered("pfp", 2, ""));
+    for number in 10..30 {
+        project.write(&format!("scenarios/filler-{number}.yaml"), lettered("p", 1, ""));
+    }
+    page(&project, "red", &["run"], 1);
+    page(&project, "other", &["run", "tidy"], 1);
+    browse(&project, "navigation");
+}
+
+#[test]
+fn a_proof_is_shown_with_its_controls() {
+    let spares = ["first", "second", "third", "fourth", "fifth", "sixth"];
+    let spares = spares.map(|it| format!("{it}-way-to-break-it: {{env: {{WORD: 'no'}}}}"));
+    let keys = |controls: &str| {
+        format!("trials: 6\nenv: {{WORD: ok}}\nchecks: [contains: ok]\ncontrols: {{{controls}}}")
+    };
+    let cases = "env: {WORD: ok}\ncontrols: {idle: {env: {OTHER: 'no'}, expect-red: strict}}\n\
+        cases: [{id: lenient, checks: [contains: hi]}, {id: strict, checks: [contains: ok]}]";
+    let project = Project::new()
+        .with("scenarios/cases.yaml", scenario("echo hi $WORD", cases))
+        .with("scenarios/many.yaml", scenario("echo $WORD", &keys(&spares.join(", "))))
+        .with("scenarios/twice.yaml", scenario("echo $WORD", &keys("muted: {env: {WORD: 'no'}}")));
+    page(&project, "proved", &["prove", "twice"], 0);
+    project.redfirst(&["prove", "--out", "unproved"]).exits(1);
+    project.run(&["twice", "--control", "muted"]).exits(1);
+    report(&project, "unproved");
+    browse(&project, "proof");
+}
+
+#[test]
+fn evidence_is_shown_for_what_it_is() {
+    let notes =
+        "The retry did not fix it.\nNever charge a card twice.\nDo not skip the audit log.\n";
+    let lossy = format!(
+        "files: {}\nchecks: [survives: {{file: notes.md, pattern: '(?i)not|never'}}]",
+        json!({ "notes.md": notes })
+    );
+    let broken = "checks: [contains: ok, {exists: done.md, name: the result}]";
+    let scripts = "printf 'שלום עולם!\\nplain\\rsecond\\n' | tee said.txt";
+    let project = Project::new()
+        .with("scenarios/broken.yaml", scenario("exit 9", broken))
+        .with("scenarios/cut-short.yaml", lettered("fpp", 3, ""))
+        .with("scenarios/lossy.yaml", scenario("sed -i 's/not //; s/Never //' notes.md", &lossy))
+        .with("scenarios/scripts.yaml", scenario(scripts, "checks: [contains: plain]"));
+    page(&project, "evidence", &["run", "--stop-early", "--jobs", "1"], 1);
+    browse(&project, "evidence");
 }
