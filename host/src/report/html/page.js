@@ -155,8 +155,10 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   show(cell);
   // Where the trial takes the list's place, Back must return to the list, even from the same trial.
-  if (isStacked()) record("pushState");
-  else recordMove();
+  if (isStacked()) {
+    history.replaceState({ top: scrollY }, "");
+    record("pushState");
+  } else recordMove();
   if (isStacked() || event.detail === 0) read();
   else cell.focus();
 });
@@ -168,6 +170,7 @@ byId("back").addEventListener("click", (event) => {
 filter.addEventListener("input", narrow);
 trouble.addEventListener("change", narrow);
 addEventListener("hashchange", follow);
+addEventListener("popstate", ({ state }) => state?.top && requestAnimationFrame(() => scrollTo(state)));
 // By then the browser has put back what was typed, and will not itself jump to the address.
 addEventListener("pageshow", narrow);
 addEventListener("pageshow", follow);
