@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// One scenario, tried in one way. Each cell has its own trials and its own verdict.
@@ -16,6 +17,16 @@ pub struct Cell {
     pub model: Option<String>,
     #[serde(default)]
     pub variant: Variant,
+    /// What tells it from the scenario's other cells in its run, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+}
+
+/// What a run uses in place of each scenario's own agent and model.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Column {
+    pub agent: Option<String>,
+    pub model: Option<String>,
 }
 
 /// What was altered on purpose.
@@ -39,7 +50,24 @@ pub struct TrialId {
     pub number: u32,
 }
 
+impl Column {
+    /// Such as `claude:haiku`, `claude` or `haiku`.
+    pub fn label(&self) -> String {
+        self.agent.iter().chain(&self.model).join(":")
+    }
+}
+
 impl Cell {
+    /// Such as `keeps-negations`, or `keeps-negations@claude:haiku` in a matrix.
+    pub fn name(&self) -> String {
+        [&self.scenario].into_iter().chain(&self.column).join("@")
+    }
+
+    /// A static scenario has no agent to vary, so its one cell stands in every column.
+    pub fn is_in(&self, column: &str) -> bool {
+        self.column.as_ref().is_none_or(|own| own == column)
+    }
+
     pub fn trial(&self, number: u32) -> TrialId {
         TrialId { cell: self.clone(), number }
     }
@@ -67,6 +95,6 @@ impl Variant {
 
 impl fmt::Display for TrialId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.cell.scenario, self.number)
+        write!(f, "{}:{}", self.cell.name(), self.number)
     }
 }

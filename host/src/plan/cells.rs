@@ -185,6 +185,7 @@ fn describe(Planned { cell, scenario, hashes, .. }: &Planned) -> PlannedScenario
         agent: cell.agent.clone(),
         model: cell.model.clone(),
         variant: cell.variant.clone(),
+        column: cell.column.clone(),
         scripted: scenario.is_scripted(),
         fixture: match &scenario.fixture {
             Fixture::Folder(folder) => Some(folder.clone()),

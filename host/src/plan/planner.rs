@@ -10,7 +10,7 @@ use super::{Parameters, Planned, Project, ReadyCheck};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
 use crate::evidence::ScenarioHashes;
 use crate::files::below;
-use crate::model::{Cell, Hash, Role, Variant, parallel};
+use crate::model::{Cell, Column, Hash, Role, Variant, parallel};
 use crate::sandbox::workspace::{Listing, Sources, withhold_test_material};
 use crate::suite::{CriterionKind, Fixture, Scenario, Subject, globs, skill_name};
 
@@ -44,12 +44,17 @@ impl<'a> Planner<'a> {
 
     pub fn plan_all(mut self, scenarios: &[&Scenario]) -> Result<Vec<Planned>, Diagnostics> {
         let mut mistakes = Diagnostics::default();
-        let cells = scenarios.iter().filter_map(|one| mistakes.take(self.plan(one))).collect();
+        let (columns, mut cells) = (self.parameters.options.columns(), Vec::new());
+        for one in scenarios {
+            let own = &columns[..if one.is_static() { 1 } else { columns.len() }];
+            // A scenario's mistake is told once, and not again for each column.
+            cells.extend(own.iter().map_while(|column| mistakes.take(self.plan(one, column))));
+        }
         mistakes.or(cells)
     }
 
-    fn plan(&mut self, written: &Scenario) -> Result<Planned, Diagnostics> {
-        let scenario = self.altered(written)?.on(self.parameters.date);
+    fn plan(&mut self, written: &Scenario, column: &Column) -> Result<Planned, Diagnostics> {
+        let scenario = self.altered(written, column)?.on(self.parameters.date);
         let is_kept =
             |path: &&str| scenario.subject.paths().any(|kept| below(kept, path).is_some());
         let removed: Vec<String> =
@@ -110,6 +115,9 @@ impl<'a> Planner<'a> {
             agent: agent.map(|agent| agent.name.clone()),
             model: agent.and_then(|agent| agent.model.clone()),
             variant: self.variant.clone(),
+            column: agent
+                .filter(|_| !self.parameters.options.matrix.is_empty())
+                .map(|_| column.label()),
         };
         let is_judged = !scenario.judge.is_empty() && !self.parameters.options.no_judge;
         mistakes.or(Planned {
@@ -148,10 +156,10 @@ impl<'a> Planner<'a> {
     }
 
     /// The scenario as the flags and the variant would have it.
-    fn altered(&self, written: &Scenario) -> Result<Scenario, Diagnostic> {
+    fn altered(&self, written: &Scenario, column: &Column) -> Result<Scenario, Diagnostic> {
         let (options, config) = (&self.parameters.options, &self.project.suite.config);
         let mut scenario = written.clone();
-        if let Some(name) = &options.agent {
+        if let Some(name) = &column.agent {
             let named = config.agents.get(name).ok_or_else(|| {
                 let known: Vec<_> = config.agents.keys().map(String::as_str).collect();
                 mistake!("there is no agent called `{name}`").remedy(format!(
@@ -161,7 +169,7 @@ impl<'a> Planner<'a> {
             })?;
             scenario.agent = scenario.agent.map(|_| named.clone());
         }
-        if let (Some(agent), Some(model)) = (&mut scenario.agent, &options.model) {
+        if let (Some(agent), Some(model)) = (&mut scenario.agent, &column.model) {
             agent.model = Some(model.clone());
         }
         if let Variant::Control(name) = self.variant

@@ -3,6 +3,7 @@
 mod finding;
 mod format;
 mod formats;
+mod grid;
 mod html;
 mod output;
 mod proof;

@@ -43,7 +43,7 @@ impl Reading {
 
     /// Whatever qualifies a scenario's verdict, a proof that did not hold first.
     pub(super) fn remarks(&self, one: &ScenarioSummary) -> Vec<String> {
-        let proof = self.proof_of(&one.id).map(ScenarioProof::verdict);
+        let proof = self.proof_of(&one.name).map(ScenarioProof::verdict);
         let failed = proof.filter(|verdict| *verdict != ProofVerdict::Proved);
         let remark = failed.map(|verdict| proof::headline(Verdict::Green, Some(verdict)).0);
         remark.into_iter().chain(wording::remarks(one)).collect()

@@ -94,6 +94,11 @@ pub(super) fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
 }
 
+/// A share as a whole percentage.
+pub(super) fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 pub(super) fn duration(millis: u64) -> String {
     let seconds = millis / 1000;
     match seconds {

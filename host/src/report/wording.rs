@@ -4,11 +4,12 @@ use super::text::{counted, dollars, duration, listed, name_of};
 use crate::evidence::{Billing, Partial, RunKind, StoredRun, TrialRecord, Warning};
 use crate::model::{Outcome, TrialId};
 use crate::shell::shell_word;
-use crate::verdict::{Counts, Lane, ScenarioSummary, Scores, Summary, Verdict};
+use crate::verdict::{ColumnSummary, Counts, Lane, ScenarioSummary, Scores, Summary, Verdict};
 
 /// The last line of a summary. It says "all" only when nothing was left out.
 pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
     let total = summary.scenarios.len();
+    let noun = if summary.columns.is_empty() { "scenario" } else { "result" };
     let counts = Counts::of(summary.scenarios.iter());
     let mut parts = vec![match total {
         0 if run.manifest.kind != RunKind::Check => "no scenario was run".to_owned(),
@@ -18,9 +19,9 @@ pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
             && counts.green == total
             && summary.skipped == 0 =>
         {
-            format!("all {total} scenarios are green")
+            format!("all {total} {noun}s are green")
         }
-        _ => format!("{}: {}", counted(total, "scenario"), verdicts(summary.scenarios.iter())),
+        _ => format!("{}: {}", counted(total, noun), verdicts(summary.scenarios.iter())),
     }];
     let breaches = run.manifest.breaches.len();
     let markers = summary.scenarios.iter().filter(|one| one.outgrew_marker()).count();
@@ -195,7 +196,13 @@ fn scores(scores: &Scores) -> String {
 
 /// The figures of a suite with classes or categories, each beside its label.
 pub(super) fn standing(summary: &Summary) -> Vec<(String, String)> {
-    let Some(standing) = &summary.standing else { return Vec::new() };
+    let Some(standing) = &summary.standing else {
+        let labelled = |column: &ColumnSummary| {
+            let rows = self::standing(&column.summary).into_iter();
+            Vec::from_iter(rows.map(|(name, value)| (format!("{} {name}", column.label), value)))
+        };
+        return summary.columns.iter().flat_map(labelled).collect();
+    };
     let named = |ids: &[String]| match ids.len() {
         0 => "none".to_owned(),
         count => format!("{count}: {}", listed(ids)),

@@ -25,6 +25,8 @@ pub struct Estimate {
 #[derive(Serialize)]
 pub struct ScenarioEstimate {
     pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cell: Option<String>,
     pub control: Option<String>,
     pub trials: usize,
     /// None if no earlier run has a finished trial of it with this agent and model.
@@ -34,7 +36,7 @@ pub struct ScenarioEstimate {
 pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic> {
     plans.iter().try_for_each(|plan| plan.require_judge(&runner.project))?;
     // A variant costs about what its scenario does.
-    let key = |cell: &Cell| Cell { variant: Variant::Unaltered, ..cell.clone() };
+    let key = |cell: &Cell| Cell { variant: Variant::Unaltered, column: None, ..cell.clone() };
     let mut mean_costs = BTreeMap::new();
     let earlier = runner.runs.newest_first().filter(|(_, run)| run.kind != RunKind::Check);
     for run in earlier.take(RUNS_CONSULTED).filter_map(|(dir, _)| StoredRun::open(&dir).ok()) {
@@ -59,7 +61,13 @@ pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic
             let trials = counts.get(cell).copied().unwrap_or(0);
             let estimate_usd = mean.map(|usd| usd * trials as f64);
             let (id, control) = (cell.scenario.clone(), cell.variant.label());
-            scenarios.push(ScenarioEstimate { id, control, trials, estimate_usd });
+            scenarios.push(ScenarioEstimate {
+                id,
+                cell: cell.column.clone(),
+                control,
+                trials,
+                estimate_usd,
+            });
         }
     }
     Ok(Estimate {

@@ -1,5 +1,7 @@
 //! Applies today's checks to a stored run's evidence, as a new run.
 
+use std::collections::BTreeSet;
+
 use super::Runner;
 use super::dispatch::stop_for;
 use super::execute::Execution;
@@ -30,7 +32,10 @@ pub fn grade(
         Err(mistake!("no scenario of the run {} can be graded", old.manifest.id)
             .remedy("only scenarios with an agent are, and they must still be in the project"))?;
     }
+    chosen.dedup_by_key(|one| &one.id);
     let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
+    let names: BTreeSet<_> = stored.iter().map(|one| one.cell().name()).collect();
+    plan.cells.retain(|one| names.contains(&one.cell.name()));
     for (planned, stored) in plan.cells.iter_mut().zip(&stored) {
         planned.cell = stored.cell();
         // Every stored trial counts. If today's bar asks for more of them, the verdict stays open.

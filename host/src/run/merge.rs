@@ -70,8 +70,7 @@ fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
     writer.append(LogLine::Began(joint_conditions(parts)))?;
     for part in parts {
         let ledger = &part.ledger;
-        let trials =
-            ledger.replaced.iter().chain(ledger.trials.values().flat_map(|trials| trials.values()));
+        let trials = ledger.attempts();
         for trial in trials.clone() {
             let blobs = &writer.run().blobs;
             part.evidence(trial)?.iter().try_for_each(|evidence| evidence.copy_contents(blobs))?;

@@ -1,15 +1,19 @@
 //! Goes on with a run that stopped, doing only what is left.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+
+use itertools::Itertools;
 
 use super::Runner;
 use super::dispatch::stop_for;
 use super::execute::Execution;
 use super::job::{Job, Source};
-use crate::diagnostic::{Diagnostics, mistake};
+use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
 use crate::evidence::{Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
 use crate::model::{Cause, Outcome, Role};
 use crate::plan::{Parameters, Plan};
+use crate::suite::Scenario;
 
 /// `plan` is what `same_plan` gave for this run.
 pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Diagnostics> {
@@ -50,20 +54,40 @@ fn tells_of_a_shortage(reason: &str) -> bool {
 
 /// Plans the run's scenarios again, and refuses if anything that shapes a trial has changed.
 pub fn same_plan(runner: &Runner, run: &Manifest) -> Result<Plan, Diagnostics> {
-    let refusal = |why: String| mistake!("the run {} cannot be resumed: {why}", run.id);
     let is_proof = run.control.is_some() && run.options.control.is_none();
     if is_proof || matches!(run.kind, RunKind::Grade | RunKind::Check) {
-        Err(refusal("`run` did not make it".into()).remedy("give the command that made it again"))?;
+        Err(refusal(run, "`run` did not make it").remedy("give the command that made it again"))?;
     }
-    let changed = |what: String| refusal(what).remedy("undo the change, or start a new run");
+    let plan = Plan::new(&runner.project, &scenarios_of(runner, run)?, Parameters::of(run))?;
+    unchanged(runner, run, plan)
+}
 
-    let gone = |id| changed(format!("the scenario {id} is gone"));
-    let chosen = run
-        .scenarios
-        .iter()
-        .map(|old| runner.project.scenario(&old.id).ok_or_else(|| gone(&old.id)));
-    let plan =
-        Plan::new(&runner.project, &chosen.collect::<Result<Vec<_>, _>>()?, Parameters::of(run))?;
+fn refusal(run: &Manifest, why: &str) -> Diagnostic {
+    mistake!("the run {} cannot be resumed: {why}", run.id)
+}
+
+fn change(run: &Manifest, what: &str) -> Diagnostic {
+    refusal(run, what).remedy("undo the change, or start a new run")
+}
+
+/// The scenarios of a stored run, as they are today.
+pub fn scenarios_of<'a>(
+    runner: &'a Runner,
+    run: &Manifest,
+) -> Result<Vec<&'a Scenario>, Diagnostic> {
+    let gone = |id| change(run, &format!("the scenario {id} is gone"));
+    let ids = run.scenarios.iter().map(|old| &old.id).unique();
+    ids.map(|id| runner.project.scenario(id).ok_or_else(|| gone(id))).collect()
+}
+
+/// Keeps the plan's cells that the run has, if they are all as they were.
+pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan, Diagnostics> {
+    let changed = |what: String| change(run, &what);
+    let names: BTreeSet<_> = run.scenarios.iter().map(|old| old.cell().name()).collect();
+    plan.cells.retain(|one| names.contains(&one.cell.name()));
+    if plan.cells.len() != run.scenarios.len() {
+        Err(changed("its scenarios have changed".into()))?;
+    }
     let mut changes = Diagnostics::default();
     for (old, new) in run.scenarios.iter().zip(&plan.cells) {
         let parts = [
@@ -79,5 +103,6 @@ pub fn same_plan(runner: &Runner, run: &Manifest) -> Result<Plan, Diagnostics> {
     if run.plugins != runner.project.registry.hashes() {
         changes.push(changed("a plugin has changed".into()));
     }
+    changes.0.dedup();
     changes.or(plan)
 }

@@ -1,16 +1,25 @@
-//! The Clopper-Pearson upper bound on a rate.
+//! The Clopper-Pearson bounds on a rate.
 
 const ALPHA: f64 = 0.05;
 
 /// The rate at which so few `events` in `trials` would be seen only one time in twenty.
 pub fn upper_bound(events: u32, trials: u32) -> f64 {
+    bound_at(events, trials, ALPHA)
+}
+
+/// The two-sided 95% interval for the rate.
+pub fn interval(events: u32, trials: u32) -> [f64; 2] {
+    [1.0 - bound_at(trials - events, trials, ALPHA / 2.0), bound_at(events, trials, ALPHA / 2.0)]
+}
+
+fn bound_at(events: u32, trials: u32, risk: f64) -> f64 {
     if events >= trials {
         return 1.0;
     }
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..f64::MANTISSA_DIGITS {
         let middle = f64::midpoint(low, high);
-        if chance_of_at_most(events, trials, middle) > ALPHA {
+        if chance_of_at_most(events, trials, middle) > risk {
             low = middle;
         } else {
             high = middle;

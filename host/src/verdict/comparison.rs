@@ -2,9 +2,13 @@
 
 use serde::Serialize;
 
-use super::{ScenarioSummary, Summary, Verdict};
+use super::significance::chance_of_difference;
+use super::{Lane, ScenarioSummary, Summary, Tally, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::evidence::Manifest;
+
+/// The chance that any scenario of two equal runs is called significant.
+const RISK: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -44,9 +48,29 @@ pub struct Pair<'a> {
     pub shift: Shift,
     /// Whether the scenario itself differs, so that a change may be the test's and not the subject's.
     pub edited: bool,
+    /// In the share of judged trials that passed. None unless a model made some in both runs.
+    pub rate_change: Option<f64>,
+    /// Whether that is more than chance, allowing for the number of scenarios.
+    pub significant: bool,
 }
 
 impl Pair<'_> {
+    pub fn has_dropped(&self) -> bool {
+        self.significant && self.rate_change.is_some_and(|change| change < 0.0)
+    }
+
+    /// What it contributes to the verdict. With `significance`, chance is no reason for a red.
+    fn gate(&self, significance: bool) -> Verdict {
+        let is_by_chance = significance && self.new.is_some_and(|it| it.lane == Lane::Capability);
+        match self.is_regression() {
+            _ if significance && self.has_dropped() => Verdict::Red,
+            true if is_by_chance => Verdict::Undecided,
+            true => Verdict::Red,
+            false if self.shift == Shift::Undecided => Verdict::Undecided,
+            false => Verdict::Green,
+        }
+    }
+
     /// The two models, if they differ.
     pub fn models(&self) -> Option<[Option<String>; 2]> {
         let sides = [self.old?, self.new?];
@@ -77,36 +101,65 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn of(old: (&'a Manifest, &'a Summary), new: (&'a Manifest, &'a Summary)) -> Self {
-        let hash = |manifest: &Manifest, id: &str| {
-            manifest.scenarios.iter().find(|one| one.id == id).map(|one| one.hashes.scenario)
+    /// With `significance`, a drop is red whatever the bar says, and a near miss of it undecided.
+    pub fn of(
+        old: (&'a Manifest, &'a Summary),
+        new: (&'a Manifest, &'a Summary),
+        significance: bool,
+    ) -> Self {
+        // A plain run is held against the cell of a matrix that has its agent and model.
+        let is_mixed = old.1.columns.is_empty() != new.1.columns.is_empty();
+        let key = |one: &'a ScenarioSummary| match is_mixed {
+            true => (&one.id, Some((&one.cell.agent, &one.cell.model))),
+            false => (&one.name, None),
         };
-        let missing = old.1.scenarios.iter().filter(|one| new.1.scenario(&one.id).is_none());
-        let pair = |one: &'a ScenarioSummary| {
-            let id = one.id.as_str();
-            let (before, now) = (old.1.scenario(id), new.1.scenario(id));
+        let find = |run: &'a Summary, one| run.scenarios.iter().find(|it| key(it) == key(one));
+        let has_rates = old.1.has_rates() && new.1.has_rates();
+        let pair = |id: &'a str,
+                    before: Option<&'a ScenarioSummary>,
+                    now: Option<&'a ScenarioSummary>| {
             let shift = Shift::between(before.map(|one| one.verdict), now.map(|one| one.verdict));
-            let edited = hash(old.0, id).zip(hash(new.0, id)).is_some_and(|(a, b)| a != b);
-            Pair { id, old: before, new: now, shift, edited }
+            let hash =
+                |run: &Manifest, one: &ScenarioSummary| run.scenarios[one.index].hashes.scenario;
+            let edited = before.zip(now).is_some_and(|(a, b)| hash(old.0, a) != hash(new.0, b));
+            let rates = before.and_then(judged_rate).zip(now.and_then(judged_rate));
+            let rate_change = rates.map(|(old, new)| new - old).filter(|_| has_rates);
+            Pair { id, old: before, new: now, shift, edited, rate_change, significant: false }
         };
-        let pairs: Vec<_> = new.1.scenarios.iter().chain(missing).map(pair).collect();
+        let present =
+            new.1.scenarios.iter().map(|one| pair(&one.name, find(old.1, one), Some(one)));
+        let missing = old.1.scenarios.iter().filter(|one| find(new.1, one).is_none());
+        let mut pairs: Vec<_> =
+            present.chain(missing.map(|one| pair(&one.name, Some(one), None))).collect();
+        let tested: Vec<_> = pairs.iter_mut().filter(|pair| pair.rate_change.is_some()).collect();
+        let risk = RISK / tested.len() as f64;
+        for pair in tested {
+            let sides = pair.old.zip(pair.new);
+            pair.significant =
+                sides.is_some_and(|(a, b)| chance_of_difference(a.tally, b.tally) <= risk);
+        }
         let is_new =
             |breach: &&Diagnostic| old.0.breaches.iter().all(|old| old.message != breach.message);
         let new_breaches: Vec<_> = new.0.breaches.iter().filter(is_new).collect();
         let is_open = new.1.partial.is_some()
-            || pairs.iter().any(|pair| pair.shift == Shift::Undecided)
             || !pairs.iter().any(|pair| pair.old.is_some() && pair.new.is_some());
-        let verdict = if pairs.iter().any(Pair::is_regression) || !new_breaches.is_empty() {
+        let floor = if !new_breaches.is_empty() {
             Verdict::Red
         } else if is_open {
             Verdict::Undecided
         } else {
             Verdict::Green
         };
+        let verdict = pairs.iter().map(|pair| pair.gate(significance)).fold(floor, Verdict::max);
         Self { verdict, pairs, new_breaches }
     }
 
     pub fn with(&self, shift: Shift) -> impl Iterator<Item = &Pair<'a>> {
         self.pairs.iter().filter(move |pair| pair.shift == shift)
     }
+}
+
+fn judged_rate(one: &ScenarioSummary) -> Option<f64> {
+    let judged = Tally { errored: 0, ..one.tally };
+    judged.pass_rate().filter(|_| matches!(one.lane, Lane::RedLine | Lane::Capability))
 }

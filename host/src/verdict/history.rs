@@ -54,11 +54,18 @@ impl History {
         is_current: impl Fn(&str) -> bool,
     ) -> Self {
         let mut sightings = BTreeMap::<&str, Vec<Sighting>>::new();
+        // The agent and model of each scenario's last plain run, whose story a matrix goes on with.
+        let mut usual = BTreeMap::new();
         for (run, summary) in oldest_first {
             let is_shard = run.shards.as_ref().is_some_and(|shards| !shards.is_whole());
             if run.control.is_none() && !is_shard && summary.has_rates() {
                 for one in summary.scenarios.iter().filter(|one| is_current(&one.id)) {
-                    sightings.entry(&one.id).or_default().push((run, one));
+                    let pair = (&one.cell.agent, &one.cell.model);
+                    if one.cell.column.is_none() {
+                        usual.insert(&one.id, pair);
+                    }
+                    let name = if usual.get(&one.id) == Some(&pair) { &one.id } else { &one.name };
+                    sightings.entry(name).or_default().push((run, one));
                 }
             }
         }

@@ -5,6 +5,7 @@ mod comparison;
 mod history;
 mod scenario;
 mod scores;
+mod significance;
 mod summary;
 mod tally;
 #[cfg(test)]
@@ -14,5 +15,5 @@ pub use comparison::{Comparison, Pair, Shift};
 pub use history::History;
 pub use scenario::{Lane, ScenarioSummary};
 pub use scores::{Scores, Standing};
-pub use summary::{Counts, Summary};
+pub use summary::{ColumnSummary, Counts, Summary};
 pub use tally::{Tally, Verdict};

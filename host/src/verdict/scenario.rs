@@ -12,7 +12,7 @@ use crate::model::{Cell, CheckOutcome, Outcome, Role};
 use crate::net::gateway::SCRIPTED_MODEL;
 use crate::suite::{Bar, Class};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Lane {
@@ -37,6 +37,10 @@ impl Lane {
 pub struct ScenarioSummary {
     pub id: String,
     pub cell: Cell,
+    /// That of its cell.
+    pub name: String,
+    /// Its place among the manifest's scenarios.
+    pub index: usize,
     pub verdict: Verdict,
     pub tally: Tally,
     pub bar: Bar,
@@ -64,7 +68,7 @@ pub struct ScenarioSummary {
 }
 
 impl ScenarioSummary {
-    pub(super) fn of(planned: &PlannedScenario, ledger: &Ledger) -> Self {
+    pub(super) fn of(index: usize, planned: &PlannedScenario, ledger: &Ledger) -> Self {
         let trials = || ledger.trials_of(&planned.cell());
         let tally = Tally::of(trials());
         let failures = || {
@@ -81,6 +85,8 @@ impl ScenarioSummary {
         Self {
             id: planned.id.clone(),
             cell: planned.cell(),
+            name: planned.cell().name(),
+            index,
             verdict: tally.verdict(planned.bar),
             tally,
             bar: planned.bar,

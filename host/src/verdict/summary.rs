@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Lane, ScenarioSummary, Scores, Standing, Verdict};
@@ -9,6 +10,7 @@ use crate::evidence::{
     Billing, KeyPlace, Ledger, Manifest, Partial, RunKind, Shards, TrialRecord, Warning,
     WarningKind,
 };
+use crate::model::{Cell, Column};
 
 /// Scenarios by verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -65,18 +67,64 @@ pub struct Summary {
     pub agents: BTreeMap<String, BTreeSet<String>>,
     pub refused_hosts: BTreeSet<String>,
     pub warnings: Vec<Warning>,
+    /// Empty unless the run is a matrix. Then only they have scores.
+    pub columns: Vec<ColumnSummary>,
+}
+
+/// One agent and model of a matrix, read as if it were a run of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnSummary {
+    pub label: String,
+    /// What was asked for or, failing that, what all its scenarios name.
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub summary: Summary,
+}
+
+impl ColumnSummary {
+    fn of(column: &Column, manifest: &Manifest, ledger: &Ledger) -> Self {
+        let label = column.label();
+        let mut summary = Summary::of_cells(manifest, ledger, |cell| cell.is_in(&label));
+        let attempts = ledger.attempts().filter(|trial| trial.id.cell.is_in(&label));
+        summary.spend_usd = attempts.fold(0.0, |sum, trial| sum + trial.charged_usd);
+        let cells = summary.scenarios.iter().map(|one| &one.cell).filter(|it| it.agent.is_some());
+        let shared = |part: fn(&Cell) -> &Option<String>| {
+            cells.clone().map(part).all_equal_value().ok().and_then(Clone::clone)
+        };
+        let agent = column.agent.clone().or_else(|| shared(|cell| &cell.agent));
+        let model = column.model.clone().or_else(|| shared(|cell| &cell.model));
+        Self { label, agent, model, summary }
+    }
 }
 
 impl Summary {
     pub fn of(manifest: &Manifest, ledger: &Ledger) -> Self {
+        let whole = Self::of_cells(manifest, ledger, |_| true);
+        if manifest.options.matrix.is_empty() {
+            return whole;
+        }
+        // `--failed` leaves out a column that was green.
+        let is_used = |column: &&Column| {
+            let mut own =
+                manifest.scenarios.iter().filter_map(|one| one.column.as_ref()).peekable();
+            own.peek().is_none() || own.contains(&column.label())
+        };
+        let columns = manifest.options.matrix.iter().filter(is_used);
+        let columns = columns.map(|column| ColumnSummary::of(column, manifest, ledger)).collect();
+        Self { columns, scores: None, standing: None, ..whole }
+    }
+
+    fn of_cells(manifest: &Manifest, ledger: &Ledger, is_wanted: impl Fn(&Cell) -> bool) -> Self {
         let partial = partial(manifest, ledger);
         let rated = partial != Some(Partial::JudgeDrifted);
+        let planned =
+            manifest.scenarios.iter().enumerate().filter(|(_, one)| is_wanted(&one.cell()));
         let mut scenarios: Vec<_> =
-            manifest.scenarios.iter().map(|one| ScenarioSummary::of(one, ledger)).collect();
+            planned.map(|(index, one)| ScenarioSummary::of(index, one, ledger)).collect();
         for one in &mut scenarios {
             one.failure_rate_below.take_if(|_| !rated);
         }
-        let attempts = || ledger.trials.values().flat_map(BTreeMap::values).chain(&ledger.replaced);
+        let attempts = || ledger.attempts().filter(|trial| is_wanted(&trial.id.cell));
         Self {
             verdict: verdict(manifest, partial, &scenarios),
             partial,
@@ -87,7 +135,7 @@ impl Summary {
             spend_usd: ledger.spend_usd(),
             billing: attempts().map(|trial| trial.billing).max().unwrap_or_default(),
             key: attempts().map(key_place).max().unwrap_or_default(),
-            agents: agents(manifest, ledger),
+            agents: agents(&scenarios, ledger),
             refused_hosts: attempts().flat_map(|trial| trial.refused.iter().cloned()).collect(),
             warnings: (ledger.warnings.iter().cloned())
                 .chain(scenarios.iter().flat_map(warnings))
@@ -98,11 +146,13 @@ impl Summary {
                 )
                 .collect(),
             scenarios,
+            columns: Vec::new(),
         }
     }
 
-    pub fn scenario(&self, id: &str) -> Option<&ScenarioSummary> {
-        self.scenarios.iter().find(|one| one.id == id)
+    /// By the name of its cell, which outside a matrix is its id.
+    pub fn scenario(&self, name: &str) -> Option<&ScenarioSummary> {
+        self.scenarios.iter().find(|one| one.name == name)
     }
 
     /// False when the judge drifted: its rates would be noise.
@@ -142,12 +192,11 @@ fn verdict(
     scenarios.iter().map(|one| one.gate(manifest.options.strict)).fold(floor, Verdict::max)
 }
 
-fn agents(manifest: &Manifest, ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
+fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
     let mut agents = BTreeMap::<_, BTreeSet<_>>::new();
-    for planned in &manifest.scenarios {
-        if let Some(name) = &planned.agent {
-            let versions =
-                ledger.trials_of(&planned.cell()).filter_map(|trial| trial.version.clone());
+    for ScenarioSummary { cell, .. } in scenarios {
+        if let Some(name) = &cell.agent {
+            let versions = ledger.trials_of(cell).filter_map(|trial| trial.version.clone());
             agents.entry(name.clone()).or_default().extend(versions);
         }
     }
@@ -156,23 +205,25 @@ fn agents(manifest: &Manifest, ledger: &Ledger) -> BTreeMap<String, BTreeSet<Str
 
 fn warnings(one: &ScenarioSummary) -> impl Iterator<Item = Warning> {
     let stale = "it is marked `known-red` but is green; remove the marker";
-    let marker = one.outgrew_marker().then(|| WarningKind::KnownRedGreen.about(&one.id, stale));
+    let marker = one.outgrew_marker().then(|| WarningKind::KnownRedGreen.about(&one.name, stale));
     let models = one.model().filter(|_| one.resolved_models.len() > 1);
     let mixed = models.map(|models| format!("its trials ran on different models: {models}"));
-    marker.into_iter().chain(mixed.map(|message| WarningKind::MixedModels.about(&one.id, message)))
+    marker
+        .into_iter()
+        .chain(mixed.map(|message| WarningKind::MixedModels.about(&one.name, message)))
 }
 
 fn other_model(one: &ScenarioSummary, ledger: &Ledger) -> Option<Warning> {
     let mut trials = ledger.trials_of(&one.cell);
     let (asked, model) = trials.find_map(|it| it.asked_model.as_ref().zip(it.model.as_ref()))?;
     let message = format!("{model} answered, though {asked} was asked for; check the endpoint");
-    Some(WarningKind::OtherModel.about(&one.id, message))
+    Some(WarningKind::OtherModel.about(&one.name, message))
 }
 
 fn moot_checks(one: &ScenarioSummary) -> impl Iterator<Item = Warning> {
     one.moot.iter().map(|check| {
         let why = check.details.moot.as_deref().unwrap_or_default();
         let message = format!("{} ({}) could not have failed: {why}", check.name, check.place);
-        WarningKind::CheckNeverRed.about(&one.id, message)
+        WarningKind::CheckNeverRed.about(&one.name, message)
     })
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::bound::upper_bound;
+use super::bound::{interval, upper_bound};
 use crate::evidence::TrialRecord;
 use crate::model::Outcome;
 use crate::suite::Bar;
@@ -55,6 +55,17 @@ impl Tally {
 
     pub fn is_flaky(self) -> bool {
         self.passed > 0 && self.failed > 0
+    }
+
+    /// The share of passes, an error being none. None with no trial.
+    pub fn pass_rate(self) -> Option<f64> {
+        (self.total() > 0).then(|| f64::from(self.passed) / f64::from(self.total()))
+    }
+
+    /// The exact 95% interval for the pass rate, wide enough for however the errors had gone.
+    pub fn pass_interval(self) -> [f64; 2] {
+        let [least, most] = [self.passed, self.passed + self.errored];
+        [interval(least, self.total())[0], interval(most, self.total())[1]]
     }
 
     /// The exact one-sided 95% bound. An error may hide a failure, so it is counted as one.

@@ -146,7 +146,7 @@ proptest! {
     #[test]
     fn only_a_red_that_turned_green_is_fixed(old in cases(), new in cases()) {
         let [(before, was), (after, is)] = [&old, &new].map(|cases| (run(cases).0, summary(cases)));
-        let comparison = Comparison::of((&before, &was), (&after, &is));
+        let comparison = Comparison::of((&before, &was), (&after, &is), false);
         prop_assert_eq!(comparison.pairs.len(), old.len().max(new.len()));
         for (index, pair) in comparison.pairs.iter().enumerate() {
             let verdict = |cases: &[Case]| cases.get(index).map(|one| model(&one.trials, one.needed));

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
+use super::columns::Columns;
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::evidence::{Manifest, PlanOptions, RunKind, Shards, StoredRun};
+use crate::model::Column;
 use crate::plan::Parameters;
 use crate::report;
 use crate::run::{RunOptions, Runner};
@@ -58,12 +61,8 @@ pub struct Choice {
     /// Only scenarios with this tag, or with any of several
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     tag: Vec<String>,
-    /// Use this agent in every scenario
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// Use this model in every scenario
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
+    #[command(flatten)]
+    pub columns: Columns,
     /// Trials per scenario; a k/n bar is scaled, rounding k up
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     trials: Option<u32>,
@@ -110,17 +109,18 @@ impl Choice {
         Ok(Some(run))
     }
 
-    pub fn parameters(&self) -> Parameters {
-        let options = PlanOptions {
-            agent: self.agent.clone(),
-            model: self.model.clone(),
+    pub fn parameters(&self, runner: &Runner) -> Result<Parameters, Diagnostic> {
+        let mut options = PlanOptions {
             trials: self.trials,
             control: self.control.clone(),
             no_judge: self.paid.no_judge,
             strict: self.paid.run.strict,
             stop_early: self.stop_early,
+            ..PlanOptions::default()
         };
-        Parameters::new(options, self.seed, self.date, self.shard.clone())
+        let pairs = self.columns.pairs(&runner.project.suite.config)?;
+        options.set_columns(pairs.into_iter().unique_by(Column::label).collect());
+        Ok(Parameters::new(options, self.seed, self.date, self.shard.clone()))
     }
 }
 

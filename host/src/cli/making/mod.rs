@@ -2,6 +2,7 @@
 
 pub mod changed;
 pub mod check;
+mod columns;
 pub mod flags;
 pub mod grade;
 pub mod prove;

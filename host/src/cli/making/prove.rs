@@ -34,7 +34,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let plan = match &resumed {
         Some(old) => run::same_plan(&runner, &old.manifest)?,
         None => {
-            let mut parameters = choice.parameters();
+            let mut parameters = choice.parameters(&runner)?;
             parameters.options.control = None;
             Plan::new(&runner.project, &choice.scenarios(&runner)?, parameters)?
         }

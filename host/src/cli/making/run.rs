@@ -1,11 +1,14 @@
 //! `redfirst run`
 
+use itertools::Itertools;
+
 use super::changed::Changed;
 use super::flags::Choice;
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Diagnostics;
 use crate::evidence::RunKind;
+use crate::model::Column;
 use crate::plan::{Parameters, Plan};
 use crate::report;
 use crate::run;
@@ -37,14 +40,17 @@ pub fn execute(
         let run = run::resume(&runner, &plan, &old.dir)?;
         return Ok(flags.conclude(&runner, &run, globals));
     }
-    let (mut chosen, mut parameters) = (choice.scenarios(&runner)?, choice.parameters());
-    if let Some(name) = &failed {
-        keep_failed(&runner, name, &mut chosen, &mut parameters)?;
-    }
+    let (mut chosen, mut parameters) = (choice.scenarios(&runner)?, choice.parameters(&runner)?);
+    let failed = failed.map(|name| keep_failed(&runner, &name, &mut chosen, &mut parameters));
+    let failed = failed.transpose()?;
     let Some(chosen) = changed.narrow(&runner.project, chosen, &parameters, globals.json)? else {
         return Ok(Exit::Green);
     };
-    let plan = Plan::new(&runner.project, &chosen, parameters)?;
+    let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
+    // Of a matrix, only the cells that failed are paid for again, unless other cells are asked for.
+    if let Some(failed) = failed.filter(|_| choice.columns.is_empty()) {
+        plan.cells.retain(|one| one.cell.column.is_none() || failed.contains(&one.cell.name()));
+    }
     if choice.dry_run {
         report::print_estimate(&run::estimate(&runner, &[&plan])?, globals.json);
         return Ok(Exit::Green);
@@ -59,18 +65,19 @@ pub fn execute(
     Ok(exit)
 }
 
+/// Returns the names of the cells that failed.
 fn keep_failed(
     runner: &Runner,
     name: &str,
     chosen: &mut Vec<&Scenario>,
     parameters: &mut Parameters,
-) -> Result<(), Diagnostic> {
+) -> Result<Vec<String>, Diagnostic> {
     let old = runner.runs.open(Some(name), |run| run.kind != RunKind::Check)?;
     let (id, then) = (&old.manifest.id, &old.manifest.options);
     let mut failed = Summary::of(&old.manifest, &old.ledger).scenarios;
     failed.retain(|one| one.verdict != Verdict::Green || one.gate(then.strict) != Verdict::Green);
     let is_gone = |id: &&String| runner.project.scenario(id).is_none_or(|it| it.archived.is_some());
-    let gone = report::listed(failed.iter().map(|one| &one.id).filter(is_gone));
+    let gone = report::listed(failed.iter().map(|one| &one.id).dedup().filter(is_gone));
     if !gone.is_empty() {
         report::print_aside(&report::harmless(&format!(
             "warning: gone or archived, so not run: {gone}"
@@ -86,9 +93,11 @@ fn keep_failed(
     }
     // Green with another agent or model would say nothing of that failure.
     let now = &mut parameters.options;
-    if now.agent.is_none() {
-        now.agent.clone_from(&then.agent);
-        now.model = now.model.take().or(then.model.clone());
-    }
-    Ok(())
+    let inherit = |(then, now): (Column, Column)| match now.agent {
+        Some(_) => now,
+        None => Column { agent: then.agent, model: now.model.or(then.model) },
+    };
+    let columns = then.columns().into_iter().cartesian_product(now.columns()).map(inherit);
+    now.set_columns(columns.unique_by(Column::label).collect());
+    Ok(failed.iter().map(|one| one.cell.name()).collect())
 }

@@ -16,13 +16,16 @@ pub struct Args {
     /// Compare runs that different models answered
     #[arg(long)]
     across_models: bool,
+    /// Exit 1 on a significant drop, and 3 on a new red that may be chance
+    #[arg(long)]
+    significant: bool,
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let open = |name| globals.runs(Some(name))?.open(Some(name), |_| true).map(Reading::of);
     let (old, new) = (open(&args.old)?, open(&args.new)?);
-    let comparison =
-        Comparison::of((&old.run.manifest, &old.summary), (&new.run.manifest, &new.summary));
+    let [before, now] = [&old, &new].map(|side| (&side.run.manifest, &side.summary));
+    let comparison = Comparison::of(before, now, args.significant);
     let changes = report::model_changes(&comparison);
     if !changes.is_empty() && !args.across_models {
         return Err(mistake!(

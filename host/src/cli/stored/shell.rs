@@ -112,7 +112,11 @@ fn stored_trial(
         warn("the files under `ignore` were not stored, and are missing here");
     }
 
-    Ok((id, Parameters::of(&run.manifest), Some(evidence)))
+    let mut parameters = Parameters::of(&run.manifest);
+    let mut columns = parameters.options.columns();
+    columns.retain(|it| parameters.options.matrix.is_empty() || trial.id.cell.is_in(&it.label()));
+    parameters.options.set_columns(columns);
+    Ok((id, parameters, Some(evidence)))
 }
 
 /// Runs the command with no timeout, on the user's own streams unless its output `is_collected`.

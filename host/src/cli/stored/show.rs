@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use itertools::Itertools;
+
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
 use crate::evidence::{Manifest, Runs, StoredRun, TrialRecord};
-use crate::model::Outcome;
+use crate::model::{Cell, Outcome};
 use crate::report::{self, Reading};
 use crate::study::prove::ProofVerdict;
 
@@ -16,7 +18,7 @@ pub struct Args {
     /// A run's id or folder [default: the latest that holds the scenario]
     run: Option<String>,
     /// A scenario's id and a trial's number [default: the first trial that failed]
-    #[arg(value_name = "ID[:TRIAL]")]
+    #[arg(value_name = "ID[@CELL][:TRIAL]")]
     trial: Option<String>,
     /// Write the files that the trial left into this new or empty folder
     #[arg(long, value_name = "DIR")]
@@ -55,7 +57,15 @@ pub(super) fn open(
 /// The id and what follows it. An id may itself hold a colon, so the whole is tried first.
 fn split<'a>(run: &Manifest, wanted: &'a str) -> Option<(&'a str, Option<&'a str>)> {
     let readings = [Some((wanted, None)), wanted.rsplit_once(':').map(|(id, n)| (id, Some(n)))];
-    readings.into_iter().flatten().find(|(id, _)| run.scenarios.iter().any(|one| one.id == *id))
+    readings
+        .into_iter()
+        .flatten()
+        .find(|(id, _)| run.scenarios.iter().any(|one| is_named(&one.cell(), id)))
+}
+
+/// A scenario's id stands for all of its cells.
+fn is_named(cell: &Cell, name: &str) -> bool {
+    cell.scenario == name || cell.name() == name
 }
 
 pub(super) fn pick<'a>(
@@ -68,14 +78,15 @@ pub(super) fn pick<'a>(
         None => (None, None),
         Some(wanted) => {
             split(&run.manifest, wanted).map(|(id, n)| (Some(id), n)).ok_or_else(|| {
-                let ids = report::listed(summary.scenarios.iter().map(|one| &one.id));
+                let ids = report::listed(summary.scenarios.iter().map(|one| &one.name));
                 let ids = if ids.is_empty() { "none" } else { &ids };
                 let remedy = format!("it has {ids}; `redfirst list --runs` shows the other runs");
                 mistake(format!("scenario `{wanted}`")).remedy(remedy)
             })?
         }
     };
-    let scenarios = summary.scenarios.iter().filter(|one| id.is_none_or(|id| one.id == id));
+    let scenarios =
+        summary.scenarios.iter().filter(|one| id.is_none_or(|id| is_named(&one.cell, id)));
     let trials =
         scenarios.flat_map(|one| run.ledger.trials_of(&one.cell).map(move |trial| (one, trial)));
     let trials: Vec<_> = trials.collect();
@@ -88,10 +99,10 @@ pub(super) fn pick<'a>(
         .filter(|(_, trial)| number.is_none_or(|number| number.parse() == Ok(trial.id.number)))
         .min_by_key(|(one, trial)| {
             let outcome = [Outcome::Fail, Outcome::Error].map(|outcome| trial.outcome != outcome);
-            (Reverse(one.gate(false)), !is_doubted(&one.id), outcome)
+            (Reverse(one.gate(false)), !is_doubted(&one.name), outcome)
         });
     telling.map(|(_, trial)| *trial).ok_or_else(|| {
-        let numbers = report::listed(trials.iter().map(|(_, trial)| trial.id.number));
+        let numbers = report::listed(trials.iter().map(|(_, trial)| trial.id.number).unique());
         match wanted.filter(|_| !numbers.is_empty()) {
             Some(wanted) => {
                 mistake(format!("trial `{wanted}`")).remedy(format!("it has {numbers}"))

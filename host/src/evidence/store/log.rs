@@ -131,6 +131,11 @@ impl Ledger {
         self.trials.get(&trial.cell)?.get(&trial.number)
     }
 
+    /// Every attempt on record, the replaced ones too.
+    pub fn attempts(&self) -> impl Iterator<Item = &TrialRecord> + Clone {
+        self.replaced.iter().chain(self.trials.values().flat_map(BTreeMap::values))
+    }
+
     /// One cell's trials, by number.
     pub fn trials_of(&self, cell: &Cell) -> impl Iterator<Item = &TrialRecord> + use<'_> {
         self.trials.get(cell).into_iter().flat_map(BTreeMap::values)

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Place};
-use crate::model::{Cell, Hash, Variant};
+use crate::model::{Cell, Column, Hash, Variant};
 use crate::suite::{Bar, Class};
 
 /// The version of the run store, and of the JSON that commands print.
@@ -74,6 +74,22 @@ pub struct PlanOptions {
     pub no_judge: bool,
     pub strict: bool,
     pub stop_early: bool,
+    /// In a matrix, in place of `agent` and `model`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub matrix: Vec<Column>,
+}
+
+impl PlanOptions {
+    /// At least one.
+    pub fn columns(&self) -> Vec<Column> {
+        let only = || vec![Column { agent: self.agent.clone(), model: self.model.clone() }];
+        if self.matrix.is_empty() { only() } else { self.matrix.clone() }
+    }
+
+    pub fn set_columns(&mut self, mut columns: Vec<Column>) {
+        let only = if columns.len() == 1 { columns.remove(0) } else { Column::default() };
+        (self.agent, self.model, self.matrix) = (only.agent, only.model, columns);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +136,8 @@ pub struct PlannedScenario {
     pub model: Option<String>,
     #[serde(default)]
     pub variant: Variant,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
     /// Whether a script played the model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub scripted: bool,
@@ -130,12 +148,13 @@ pub struct PlannedScenario {
 
 impl PlannedScenario {
     pub fn cell(&self) -> Cell {
-        let Self { id, agent, model, variant, .. } = self;
+        let Self { id, agent, model, variant, column, .. } = self;
         Cell {
             scenario: id.clone(),
             agent: agent.clone(),
             model: model.clone(),
             variant: variant.clone(),
+            column: column.clone(),
         }
     }
 }

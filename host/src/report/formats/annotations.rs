@@ -55,7 +55,7 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
             all.push(Annotation {
                 level,
                 place: Some(planned.place.clone()),
-                title: Some(one.id.clone()),
+                title: Some(one.name.clone()),
                 message: "it is green now; remove its `known-red` marker".to_owned(),
             });
         }
@@ -68,7 +68,7 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
         all.extend(found.iter().take(room).map(|finding| Annotation {
             level: if finding.outcome == Outcome::Fail { level } else { Level::Warning },
             place: Some(place(finding, planned, root)),
-            title: Some(format!("{}{lane}: {}", one.id, finding.title())),
+            title: Some(format!("{}{lane}: {}", one.name, finding.title())),
             message: finding.body(),
         }));
     }

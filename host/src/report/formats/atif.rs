@@ -25,7 +25,7 @@ pub fn write_trajectories(reading: &Reading, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     each_trajectory(reading, |trial, trajectory| {
         // A stored run may come from anyone, and its ids must not lead out of the folder.
-        let scenario = trial.id.cell.scenario.replace('%', "%25").replace('/', "%2F");
+        let scenario = trial.id.cell.name().replace('%', "%25").replace('/', "%2F");
         let file = fs::File::create(folder.join(format!("{scenario}.{}.json", trial.id.number)))?;
         write_line(file, &json::to_text(&trajectory))
     })
@@ -45,7 +45,7 @@ fn each_trajectory(
             let begun = transcript.filter(|transcript| !transcript.turns.is_empty());
             let Some(told) = begun else { continue };
             let mut trajectory = trajectory(&run.manifest.id, agent, trial, told);
-            if let Some(proof) = reading.proof_of(&planned.id) {
+            if let Some(proof) = reading.proof_of(&planned.cell().name()) {
                 trajectory["extra"]["proof"] = proof::told(proof);
             }
             take(trial, trajectory)?;

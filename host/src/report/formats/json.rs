@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Diagnostic, Place};
-use crate::evidence::{CheckRecord, FORMAT, PlannedScenario, StoredRun, TrialRecord};
+use crate::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
 use crate::report::text::is_unsafe;
 use crate::report::wording;
 use crate::study::prove::Proof;
-use crate::verdict::{ScenarioSummary, Summary};
+use crate::verdict::{ColumnSummary, ScenarioSummary, Summary};
 
 /// Pretty JSON that is also safe in a terminal or a CI log. What is escaped here can occur only
 /// inside strings, so the value is unchanged.
@@ -26,12 +26,33 @@ pub fn to_text(document: &impl Serialize) -> String {
 }
 
 pub fn document(run: &StoredRun, summary: &Summary) -> Value {
+    if summary.columns.is_empty() {
+        return of_one_cell(run, summary);
+    }
+    let cells = summary.columns.iter().map(|ColumnSummary { label, agent, model, summary }| {
+        joined([
+            json!({ "cell": label, "agent": agent, "model": model }),
+            of_one_cell(run, summary),
+        ])
+    });
+    json!({
+        "format": FORMAT,
+        "run": run.manifest.id,
+        "dir": run.dir.to_string_lossy(),
+        "verdict": summary.verdict,
+        "partial": summary.partial,
+        "spend_usd": summary.spend_usd,
+        "cells": Value::from_iter(cells),
+    })
+}
+
+fn of_one_cell(run: &StoredRun, summary: &Summary) -> Value {
     let (manifest, conditions) = (&run.manifest, &run.ledger.conditions);
     let breaches = manifest.breaches.iter().map(|Diagnostic { message, remedy, place }| {
         let (file, line) = place.as_ref().map(position).unzip();
         json!({ "message": message, "remedy": remedy, "file": file, "line": line })
     });
-    let scenarios = manifest.scenarios.iter().zip(&summary.scenarios);
+    let scenarios = summary.scenarios.iter().map(|one| scenario(run, one));
     json!({
         "format": FORMAT,
         "run": manifest.id,
@@ -62,7 +83,7 @@ pub fn document(run: &StoredRun, summary: &Summary) -> Value {
         "refused_hosts": summary.refused_hosts,
         "warnings": summary.warnings,
         "breaches": Value::from_iter(breaches),
-        "scenarios": Value::from_iter(scenarios.map(|(planned, one)| scenario(run, planned, one))),
+        "scenarios": Value::from_iter(scenarios),
     })
 }
 
@@ -70,7 +91,8 @@ fn position(place: &Place) -> (&str, Option<u32>) {
     (&place.file, Some(place.line).filter(|line| *line > 0))
 }
 
-fn scenario(run: &StoredRun, planned: &PlannedScenario, one: &ScenarioSummary) -> Value {
+fn scenario(run: &StoredRun, one: &ScenarioSummary) -> Value {
+    let planned = &run.manifest.scenarios[one.index];
     let (file, line) = position(&planned.place);
     json!({
         "id": one.id,

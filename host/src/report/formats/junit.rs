@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::report::finding::{Finding, findings, label};
@@ -15,12 +16,18 @@ const FINDINGS: usize = 50;
 pub fn render(reading: &Reading) -> Result<String, quick_junit::SerializeError> {
     let Reading { run, summary, .. } = reading;
     let mut report = Report::new("redfirst");
-    for lane in summary.lanes.keys() {
-        let mut suite = TestSuite::new(lane.to_string());
+    // In a matrix each cell has suites of its own. Static scenarios belong to none.
+    let groups = summary.scenarios.iter().into_group_map_by(|one| (one.lane, &one.cell.column));
+    for ((lane, column), members) in
+        groups.into_iter().sorted_by_key(|((lane, _), all)| (*lane, all[0].index))
+    {
+        let own = summary.columns.iter().find(|it| Some(&it.label) == column.as_ref());
+        let summary = own.map_or(summary, |it| &it.summary);
+        let mut suite =
+            TestSuite::new(clean(&[&lane.to_string()].into_iter().chain(column).join("@")));
         suite.add_property(("run", &*clean(&run.manifest.id)));
         suite.add_property(("conditions", &*clean(&wording::conditions(run, summary))));
-        let members = summary.scenarios.iter().filter(|one| one.lane == *lane);
-        suite.set_time(members.clone().map(|one| Duration::from_millis(one.millis)).sum());
+        suite.set_time(members.iter().map(|one| Duration::from_millis(one.millis)).sum());
         for one in members {
             suite.add_test_case(scenario(reading, one)).add_test_cases(skipped(one));
         }
@@ -65,7 +72,7 @@ fn scenario(Reading { run, summary, .. }: &Reading, one: &ScenarioSummary) -> Te
         (Verdict::Undecided, _) => (error(), gist),
     };
     status.set_type(one.verdict.to_string()).set_description(story.as_str());
-    let mut case = case(&one.lane.to_string(), &one.id, status, &message);
+    let mut case = case(&one.lane.to_string(), &one.name, status, &message);
     case.set_time(Duration::from_millis(one.millis));
     if one.verdict == Verdict::Green && !story.is_empty() {
         case.set_system_out(story);
@@ -88,7 +95,7 @@ fn proved(one: &ScenarioProof) -> TestCase {
 
 fn skipped(one: &ScenarioSummary) -> impl Iterator<Item = TestCase> {
     one.skipped.iter().map(|check| {
-        let name = format!("{}: {}", one.id, label(check));
+        let name = format!("{}: {}", one.name, label(check));
         case(&one.lane.to_string(), &name, TestCaseStatus::skipped(), &check.message)
     })
 }

@@ -1,9 +1,10 @@
 //! Markdown for a pull request, an issue or a step summary.
 
 use crate::report::finding::{findings, label};
+use crate::report::grid::Grid;
 use crate::report::text::{counted, dollars, harmless, listed, one_line};
 use crate::report::{Reading, proof, wording};
-use crate::verdict::{Lane, ScenarioSummary, Verdict};
+use crate::verdict::{ColumnSummary, Lane, ScenarioSummary, Verdict};
 
 /// GitHub refuses a comment of more than 65,536 characters, so each part has its share, in bytes.
 const NOTES: usize = 6000;
@@ -26,7 +27,12 @@ pub fn render(reading: &Reading, arms: &[Reading]) -> String {
     ];
     let mut worst_first: Vec<_> = summary.scenarios.iter().collect();
     worst_first.sort_by_key(|one| std::cmp::Reverse(one.verdict));
-    for lane in summary.lanes.keys() {
+    if !summary.columns.is_empty() {
+        let grid = Grid::of(summary);
+        let rows = grid.rows(|one| format!("{} {}", verdict(one), grid.figures(one)), column_total);
+        blocks.push(table(LANE * 3, &grid.header(), rows.into_iter()));
+    }
+    for lane in summary.lanes.keys().filter(|_| summary.columns.is_empty()) {
         let members = worst_first.iter().filter(|one| one.lane == *lane);
         blocks.push(format!("### {lane}: {}", wording::lane(summary, *lane)));
         blocks.push(lane_table(reading, *lane, members.copied()));
@@ -49,7 +55,7 @@ fn notes(Reading { run, summary, proof }: &Reading) -> Vec<String> {
     let breaches = run.manifest.breaches.iter().map(|breach| format!("breach: {breach}"));
     let warnings = wording::warnings(summary).into_iter().map(|text| format!("warning: {text}"));
     let skipped = summary.scenarios.iter().flat_map(|one| {
-        let told = |check| format!("skipped in {}: {}: {}", one.id, label(check), check.message);
+        let told = |check| format!("skipped in {}: {}: {}", one.name, label(check), check.message);
         one.skipped.iter().map(told)
     });
     let partial = wording::partial(run, summary).map(|text| text.replace('\n', "; "));
@@ -68,7 +74,7 @@ fn lane_table<'a>(
         let remarks =
             if remarks.is_empty() { String::new() } else { format!(" ({})", listed(remarks)) };
         let cells = [
-            one.id.clone(),
+            one.name.clone(),
             format!("{}{remarks}", verdict(one)),
             wording::passes(&reading.summary, one),
             wording::bound(one).unwrap_or_default(),
@@ -77,6 +83,10 @@ fn lane_table<'a>(
         cells[..columns].to_vec()
     });
     table(LANE, &["Scenario", "Verdict", "Passed", "Failure rate below", "Cost"][..columns], rows)
+}
+
+fn column_total(column: &ColumnSummary) -> String {
+    format!("{} {}", column.summary.verdict, Grid::total(column))
 }
 
 fn verdict(one: &ScenarioSummary) -> String {
@@ -92,7 +102,7 @@ fn controls(reading: &Reading, arms: &[Reading]) -> String {
     let sides: Vec<_> = [reading].into_iter().chain(arms).collect();
     let mut header = vec!["Scenario"];
     header.extend(sides.iter().map(|side| side.control().unwrap_or("as written")));
-    let ids = reading.summary.scenarios.iter().map(|one| &one.id);
+    let ids = reading.summary.scenarios.iter().map(|one| &one.name);
     let controlled = ids.filter(|id| arms.iter().any(|arm| arm.summary.scenario(id).is_some()));
     let rows = controlled.map(|id| {
         let cells = sides.iter().map(|side| {
@@ -111,7 +121,7 @@ fn failures(Reading { run, .. }: &Reading, one: &ScenarioSummary) -> Vec<String>
     let room = if one.lane == Lane::Static { found.len() } else { FINDINGS };
     let mut blocks = Vec::new();
     if !found.is_empty() {
-        blocks.push(format!("### {}: {}\n", inline(&one.id), one.verdict));
+        blocks.push(format!("### {}: {}\n", inline(&one.name), one.verdict));
         blocks.extend(one.known_red.iter().map(|why| format!("known-red: {}\n", inline(why))));
     }
     for finding in found.iter().take(room) {

@@ -92,6 +92,7 @@ fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
     let scenarios = comparison.pairs.iter().map(|pair| {
         json!({
             "id": pair.id, "change": pair.shift, "edited": pair.edited,
+            "rate_change": pair.rate_change, "significant": pair.significant,
             "old": side(pair.old), "new": side(pair.new),
         })
     });
@@ -107,6 +108,7 @@ fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
         "new_reds": ids(Shift::NewRed),
         "old_reds": ids(Shift::OldRed),
         "fixed": ids(Shift::Fixed),
+        "dropped": Value::from_iter(comparison.pairs.iter().filter(|it| it.has_dropped()).map(|it| it.id)),
         "undecided": ids(Shift::Undecided),
         "missing": ids(Shift::Missing),
         "new_breaches": Value::from_iter(comparison.new_breaches.iter().map(ToString::to_string)),
@@ -114,6 +116,16 @@ fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
         "cautions": cautions(runs, comparison),
         "scenarios": Value::from_iter(scenarios),
     })
+}
+
+fn rate_change(pair: &Pair) -> Option<String> {
+    let points = pair.rate_change? * 100.0;
+    match pair.significant {
+        true => Some(format!("{points:+.0} points, significant")),
+        false => {
+            (pair.shift == Shift::NewRed).then(|| format!("{points:+.0} points, not significant"))
+        }
+    }
 }
 
 fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
@@ -126,9 +138,14 @@ fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
     };
     let mut rows = Vec::new();
     let mut totals = Vec::new();
-    for (shift, name, tone) in GROUPS {
-        for pair in comparison.with(shift) {
-            let mut remarks = pair.new.map(wording::remarks).unwrap_or_default();
+    let is_dropped = |pair: &&Pair| pair.has_dropped();
+    let dropped =
+        (Vec::from_iter(comparison.with(Shift::StillGreen).filter(is_dropped)), "dropped", RED);
+    let groups = GROUPS.map(|(shift, name, tone)| (comparison.with(shift).collect(), name, tone));
+    for (pairs, name, tone) in groups.into_iter().chain([dropped]) {
+        for pair in &pairs {
+            let mut remarks = Vec::from_iter(rate_change(pair));
+            remarks.extend(pair.new.map(wording::remarks).unwrap_or_default());
             remarks.extend(pair.edited.then(|| "the scenario differs".to_owned()));
             rows.push(vec![
                 paint(tone.bold(), name),
@@ -138,8 +155,7 @@ fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
                 paint(YELLOW, &listed(remarks)),
             ]);
         }
-        let count = comparison.with(shift).count();
-        totals.extend((count > 0).then(|| format!("{count} {name}")));
+        totals.extend((!pairs.is_empty()).then(|| format!("{} {name}", pairs.len())));
     }
     let mut lines = Vec::from(runs.map(|Reading { run, summary, .. }| {
         paint(DIM, &format!("run {}: {}", run.manifest.id, wording::conditions(run, summary)))

@@ -12,7 +12,8 @@ pub fn print_estimate(estimate: &Estimate, json: bool) {
     let mut text = String::new();
     for one in &estimate.scenarios {
         let arm = one.control.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-        let name = harmless(&format!("{}{arm}", one.id)).into_owned();
+        let cell = one.cell.as_ref().map(|label| format!("@{label}")).unwrap_or_default();
+        let name = harmless(&format!("{}{cell}{arm}", one.id)).into_owned();
         text +=
             &format!("  {name}   {}   {}\n", counted(one.trials, "trial"), cost(one.estimate_usd));
     }

@@ -3,6 +3,7 @@
 use crate::evidence::StoredRun;
 use crate::model::Outcome;
 use crate::report::finding::{Finding, findings, label};
+use crate::report::grid::Grid;
 use crate::report::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
 use crate::report::text::{counted, dollars, duration, one_line, table};
 use crate::report::wording;
@@ -18,6 +19,7 @@ const INDENT: &str = "       ";
 pub fn summary(run: &StoredRun, summary: &Summary, name: Option<&str>) -> String {
     let mut blocks = vec![
         scenarios(run, summary, name),
+        grid(summary),
         breaches(run),
         notes(run, summary),
         totals(run, summary),
@@ -27,9 +29,33 @@ pub fn summary(run: &StoredRun, summary: &Summary, name: Option<&str>) -> String
 }
 
 fn scenarios(run: &StoredRun, summary: &Summary, name: Option<&str>) -> Vec<String> {
-    let rows: Vec<_> = summary.scenarios.iter().map(|one| row(run, summary, one)).collect();
-    let told = table(&rows).into_iter().zip(&summary.scenarios);
-    told.flat_map(|(row, one)| [vec![row], explain(run, one, name)].concat()).collect()
+    let explained = summary.scenarios.iter().map(|one| (one, explain(run, one, name)));
+    // A matrix's grid tells the rest.
+    let told: Vec<_> =
+        explained.filter(|(_, lines)| summary.columns.is_empty() || !lines.is_empty()).collect();
+    let rows: Vec<_> = told.iter().map(|(one, _)| row(run, summary, one)).collect();
+    table(&rows)
+        .into_iter()
+        .zip(told)
+        .flat_map(|(row, (_, lines))| [vec![row], lines].concat())
+        .collect()
+}
+
+fn grid(summary: &Summary) -> Vec<String> {
+    if summary.columns.is_empty() {
+        return Vec::new();
+    }
+    let grid = Grid::of(summary);
+    let badged =
+        |verdict, text: String| format!("{} {}", style::badge(verdict), paint(PLAIN, &text));
+    let mut rows = grid.rows(
+        |one| badged(one.verdict, grid.figures(one)),
+        |column| badged(column.summary.verdict, Grid::total(column)),
+    );
+    let bold = |text: &str| paint(BOLD, &one_line(text, usize::MAX));
+    rows.iter_mut().for_each(|row| row[0] = bold(&row[0]));
+    rows.insert(0, grid.header().into_iter().map(bold).collect());
+    table(&rows)
 }
 
 fn row(run: &StoredRun, summary: &Summary, one: &ScenarioSummary) -> Vec<String> {
@@ -38,7 +64,7 @@ fn row(run: &StoredRun, summary: &Summary, one: &ScenarioSummary) -> Vec<String>
     let bound = wording::bound(one).filter(|_| one.verdict == Verdict::Green);
     vec![
         paint(tone, &format!("{:>5}", one.verdict.to_string().to_uppercase())),
-        paint(BOLD, &one_line(&one.id, usize::MAX)),
+        paint(BOLD, &one_line(&one.name, usize::MAX)),
         if marked { marks(run, one) } else { String::new() },
         wording::passes(summary, one),
         one.lane.to_string(),

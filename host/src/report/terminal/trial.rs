@@ -18,12 +18,13 @@ use crate::report::{Reading, print, print_json, proof, wording};
 const PROGRAM_OUTPUT: usize = 4000;
 
 pub fn print_trial(reading: &Reading, trial: &TrialRecord, json: bool) -> io::Result<()> {
-    let (run, proof) = (&reading.run, reading.proof_of(&trial.id.cell.scenario));
+    let (run, proof) = (&reading.run, reading.proof_of(&trial.id.cell.name()));
     let story = Story::of(run, trial)?;
     if json {
         let examined: Vec<_> = trial.checks.iter().map(|check| &check.reads).collect();
         print_json(&json::joined([
             json!({ "format": FORMAT, "run": run.manifest.id, "scenario": trial.id.cell.scenario }),
+            json!(trial.id.cell.column.as_ref().map(|label| json!({ "cell": label }))),
             json::trial(trial),
             json!({ "proof": proof.map(proof::told), "examined": examined }),
             json!(story),

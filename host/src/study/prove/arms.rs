@@ -79,7 +79,7 @@ impl Arm {
     pub fn between(baseline: &StoredRun, run: &StoredRun) -> Self {
         let [before, after] = [baseline, run].map(|run| Summary::of(&run.manifest, &run.ledger));
         let rows = after.scenarios.iter().filter_map(|then| {
-            let now = before.scenarios.iter().find(|now| now.id == then.id)?;
+            let now = before.scenario(&then.name)?;
             let effect = match (now.verdict, then.verdict) {
                 (Verdict::Red, _) => Effect::RedAlready,
                 (Verdict::Green, Verdict::Red) => Effect::Flipped,
@@ -99,7 +99,14 @@ impl Arm {
             let met_other_trouble = causes.any(|cause| {
                 !matches!(cause, Cause::StepFailed | Cause::Crashed | Cause::RequirementUnmet)
             });
-            Some(Row { id: then.id.clone(), effect, unaltered, altered, error, met_other_trouble })
+            Some(Row {
+                id: then.name.clone(),
+                effect,
+                unaltered,
+                altered,
+                error,
+                met_other_trouble,
+            })
         });
         let scenarios: Vec<_> = rows.collect();
         let classed =
@@ -131,7 +138,11 @@ pub fn baseline_of(runner: &Runner, control: &Plan) -> Option<StoredRun> {
         runner.project.suite.scenarios.iter().filter(|one| is_chosen(&one.id)).collect();
     let wanted = Plan::new(&runner.project, &chosen, parameters).ok()?.cells;
     let has_all = |run: &Manifest| {
-        wanted.iter().all(|one| run.scenarios.iter().any(|old| old.hashes == one.hashes))
+        wanted.iter().all(|one| {
+            run.scenarios
+                .iter()
+                .any(|old| old.hashes == one.hashes && old.column == one.cell.column)
+        })
     };
     runner.runs.open(None, has_all).ok()
 }

@@ -11,7 +11,7 @@ use crate::assess::idle_passes;
 use crate::diagnostic::Diagnostics;
 use crate::evidence::{FORMAT, StoredRun};
 use crate::model::{TrialError, Variant};
-use crate::plan::Plan;
+use crate::plan::{Plan, Planned};
 use crate::run::{self, Runner, expendable};
 use crate::suite::{Class, Scenario};
 use crate::trial::Site;
@@ -84,14 +84,14 @@ impl<'a> Prover<'a> {
         let mut proofs = BTreeMap::new();
         let mut green = BTreeSet::new();
         for one in &summary.scenarios {
-            let mut proof = ScenarioProof { id: one.id.clone(), ..ScenarioProof::default() };
+            let mut proof = ScenarioProof { id: one.name.clone(), ..ScenarioProof::default() };
             let (Tally { passed, failed, errored }, bar) = (one.tally, one.bar);
             let tally = format!(
                 "{passed} passed, {failed} failed and {errored} errored, with a bar of {bar}"
             );
             match one.gate(base.manifest.options.strict) {
                 _ if one.is_excused() => proof.known_red.clone_from(&one.known_red),
-                Verdict::Green => drop(green.insert(one.id.as_str())),
+                Verdict::Green => drop(green.insert(one.name.as_str())),
                 Verdict::Undecided if partial.is_some() => {
                     proof.undecided.push("the run stopped short".into())
                 }
@@ -100,13 +100,13 @@ impl<'a> Prover<'a> {
                 }
                 _ => proof.find(FindingKind::NotGreen, tally),
             }
-            proofs.insert(one.id.clone(), proof);
+            proofs.insert(one.name.clone(), proof);
         }
         self.damage(base, &green, &mut proofs)?;
         let mut arms = Vec::new();
         for (number, plan) in (1..).zip(&self.arms) {
-            let ids = plan.cells.iter().map(|one| one.scenario.id.as_str());
-            let mut ids = ids.filter(|id| green.contains(id)).peekable();
+            let ids = plan.cells.iter().map(|one| one.cell.name());
+            let mut ids = ids.filter(|id| green.contains(id.as_str())).peekable();
             if ids.peek().is_none() {
                 continue;
             }
@@ -124,12 +124,12 @@ impl<'a> Prover<'a> {
                 None => {
                     let label = plan.variant.label().unwrap_or_default();
                     let why = format!("the run \"{label}\" was not finished");
-                    ids.for_each(|id| proof_of(&mut proofs, id).undecided.push(why.clone()));
+                    ids.for_each(|id| proof_of(&mut proofs, &id).undecided.push(why.clone()));
                 }
             }
         }
         let mut scenarios: Vec<_> =
-            summary.scenarios.iter().filter_map(|one| proofs.remove(&one.id)).collect();
+            summary.scenarios.iter().filter_map(|one| proofs.remove(&one.name)).collect();
         scenarios.iter_mut().for_each(|one| {
             one.proved = one.verdict() == ProofVerdict::Proved && one.known_red.is_none()
         });
@@ -156,9 +156,8 @@ impl<'a> Prover<'a> {
     ) -> Result<(), Diagnostics> {
         let workspaces = self.runner.examiner(&self.plan)?;
         let mut files = BTreeMap::new();
-        for planned in self.plan.cells.iter().filter(|one| green.contains(one.scenario.id.as_str()))
-        {
-            let proof = proof_of(proofs, &planned.scenario.id);
+        for planned in self.plan.cells.iter().filter(|one| green.contains(&*one.cell.name())) {
+            let proof = proof_of(proofs, &planned.cell.name());
             proof.presence_only = is_presence_only(planned);
             let site = workspaces.of(planned);
             let mut examine = || -> Result<(), TrialError> {
@@ -168,7 +167,9 @@ impl<'a> Prover<'a> {
                 exercise(planned, &Specimen::of(site, base)?, proof)?;
                 let file = &planned.scenario.place.file;
                 let asked = || self.has_discriminator(site, base);
-                if is_at_stake(planned) && !files.entry(file).or_insert_with(asked).clone()? {
+                if is_at_stake(planned)
+                    && !files.entry((file, &planned.cell.column)).or_insert_with(asked).clone()?
+                {
                     let detail = format!(
                         "no case in {file} fails when the reply is all of its records; add one \
                          with `not_contains`"
@@ -193,9 +194,10 @@ impl<'a> Prover<'a> {
 
     fn has_discriminator(&self, case: Site<'_>, base: &StoredRun) -> Result<bool, TrialError> {
         let cases = self.plan.cells.iter().chain(&self.neighbours.cells);
-        for planned in
-            cases.filter(|one| one.scenario.place.file == case.planned.scenario.place.file)
-        {
+        for planned in cases.filter(|one| {
+            one.scenario.place.file == case.planned.scenario.place.file
+                && one.cell.column == case.planned.cell.column
+        }) {
             if discriminates(case.workspaces.of(planned), base)? {
                 return Ok(true);
             }
@@ -204,18 +206,17 @@ impl<'a> Prover<'a> {
     }
 
     fn read_arm(&self, arm: &Arm, plan: &Plan, green: &BTreeSet<&str>, proofs: &mut Proofs) {
-        let scenario_of =
-            |row: &Row| plan.cells.iter().map(|one| &one.scenario).find(|one| one.id == row.id);
+        let scenario_of = |row: &Row| plan.cells.iter().find(|one| one.cell.name() == row.id);
         let rows = arm.scenarios.iter().filter(|row| green.contains(row.id.as_str()));
         let rows: Vec<_> = rows.filter_map(|row| Some((row, scenario_of(row)?))).collect();
         let label = &arm.label;
-        for (row, scenario) in &rows {
+        for (row, Planned { scenario, cell, .. }) in &rows {
             let proof = proof_of(proofs, &row.id);
             let errors =
                 row.error.as_ref().map(|error| format!("; an error is not a red: {error}"));
             let errors = errors.unwrap_or_default();
             match arm.kind {
-                ArmKind::Control if !self.expects_red(&row.id, label) => {}
+                ArmKind::Control if !self.expects_red(&scenario.id, label) => {}
                 ArmKind::Control if row.effect == Effect::PassesBothWays => {
                     let detail = format!("it is green under the control `{label}` too");
                     proof.find_in(arm, FindingKind::ControlStaysGreen, detail);
@@ -239,8 +240,10 @@ impl<'a> Prover<'a> {
                     }
                 }
                 ArmKind::Step => {
-                    let same_file =
-                        rows.iter().filter(|(_, other)| other.place.file == scenario.place.file);
+                    let same_file = rows.iter().filter(|(_, other)| {
+                        other.scenario.place.file == scenario.place.file
+                            && other.cell.column == cell.column
+                    });
                     let others = same_file.map(|(other, _)| other);
                     let mut not_green =
                         others.filter(|it| it.effect != Effect::PassesBothWays).peekable();

@@ -36,7 +36,7 @@ impl Proof {
 
     fn undecided(run: &StoredRun, why: &str) -> Self {
         let scenarios = run.manifest.scenarios.iter().map(|one| ScenarioProof {
-            id: one.id.clone(),
+            id: one.cell().name(),
             undecided: vec![why.into()],
             ..ScenarioProof::default()
         });

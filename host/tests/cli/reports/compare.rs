@@ -62,3 +62,49 @@ fn a_baseline_does_not_carry_across_models_in_silence() {
         .exits(0)
         .says("small to large");
 }
+
+fn passing(passes: usize, trials: usize) -> String {
+    "p".repeat(passes) + &"f".repeat(trials - passes)
+}
+
+#[test]
+fn a_significant_drop_is_listed_though_the_bar_holds() {
+    let project = Project::new();
+    record(&project, "old", &[("a", &passing(12, 12)), ("b", &passing(4, 4))], &[]);
+    record(&project, "new", &[("a", &passing(4, 12)), ("b", &passing(3, 4))], &[]);
+    let outcome = project.redfirst(&["compare", "old", "new", "--json"]).exits(0);
+    let told = ["a", "b"].map(|id| outcome.scenario(id)).map(|it| it["significant"].clone());
+    assert_eq!(
+        (told, &outcome.scenario("b")["rate_change"]),
+        ([json!(true), json!(false)], &json!(-0.25))
+    );
+    project.redfirst(&["compare", "old", "new"]).exits(0).says("-67 points, significant");
+    project.redfirst(&["compare", "old", "new", "--significant"]).exits(1).says("1 dropped");
+    project.redfirst(&["compare", "new", "old", "--significant"]).exits(0).omits("dropped");
+}
+
+#[test]
+fn significance_allows_for_the_number_of_scenarios_and_for_errors() {
+    let project = Project::new();
+    let is_significant = |name: &str, new: &str, others: &[(&str, &str)]| {
+        let runs = ["old", "new"].map(|side| format!("{side}-{name}"));
+        record(&project, &runs[0], &[&[("a", "pppppp")], others].concat(), &[]);
+        record(&project, &runs[1], &[&[("a", new)], others].concat(), &[]);
+        project.redfirst(&["compare", &runs[0], &runs[1], "--json"]).scenario("a")["significant"]
+            == true
+    };
+    assert!(is_significant("alone", "pfffff", &[]));
+    assert!(!is_significant("among", "pfffff", &[("b", "p"), ("c", "p"), ("d", "p")]));
+    assert!(!is_significant("erred", "pfeeee", &[]));
+}
+
+#[test]
+fn with_significant_a_new_red_by_chance_is_undecided_unless_it_is_a_red_line() {
+    let project = Project::new();
+    record(&project, "old", &[("capability", "pf"), ("red-line", "p")], &[]);
+    record(&project, "near", &[("capability", "ff"), ("red-line", "p")], &[]);
+    record(&project, "crossed", &[("capability", "pf"), ("red-line", "f")], &[]);
+    project.redfirst(&["compare", "old", "near"]).exits(1);
+    project.redfirst(&["compare", "old", "near", "--significant"]).exits(3).says("not significant");
+    project.redfirst(&["compare", "old", "crossed", "--significant"]).exits(1);
+}

@@ -3,6 +3,7 @@
 mod changed;
 mod grade;
 mod interruption;
+mod matrix;
 mod prune;
 mod released;
 mod shards;
