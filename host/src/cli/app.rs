@@ -33,6 +33,10 @@ enum Command {
     /// Apply today's checks to a stored run, with no agent
     #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
     Grade(super::making::grade::Args),
+    /// Ask the judge whether changed Markdown contradicts the rest (an experiment; it only warns)
+    #[command(after_help = "Examples:\n  redfirst review\n  \
+        redfirst review --against main --max-spend 0.50 --comment /tmp/review.md")]
+    Review(super::review::Args),
     /// Join the shards of one plan
     #[command(after_help = "Example:\n  redfirst merge shard-1 shard-2 shard-3 --out whole")]
     Merge(super::stored::merge::Args),
@@ -89,6 +93,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Check(args) => super::making::check::execute(args, globals),
         Command::Prove(args) => super::making::prove::execute(args, globals),
         Command::Grade(args) => super::making::grade::execute(args, globals),
+        Command::Review(args) => super::review::execute(args, globals),
         Command::Merge(args) => super::stored::merge::execute(args, globals),
         Command::Show(args) => super::stored::show::execute(args, globals),
         Command::Shell(args) => super::stored::shell::execute(args, globals),

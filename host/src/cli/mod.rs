@@ -10,6 +10,7 @@ mod init;
 mod making;
 mod mistakes;
 mod oracle;
+mod review;
 mod schema;
 mod stored;
 mod written;

@@ -17,7 +17,7 @@ use crate::suite::{JudgeConfig, Price, Tokens};
 const REPLY_TOKENS: u64 = 8192;
 
 /// For a server that reports no usage. Text runs nearer four, so this errs toward the cap.
-const BYTES_PER_TOKEN: u64 = 3;
+pub(super) const BYTES_PER_TOKEN: u64 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
@@ -212,7 +212,7 @@ impl ApiJudge {
             && Some(&url) != dialect.url(names.base_url).as_ref();
         if key.is_none() && !may_be_open {
             return Err(mistake!("the judge needs a key, and {key_env} is not set")
-                .remedy("set it, name another variable with `key-env`, or pass --no-judge"));
+                .remedy("set it, or name another variable with `key-env`; a run can do without, with --no-judge"));
         }
         let headers = dialect.headers(key.as_deref()).ok_or_else(|| {
             mistake!("{key_env} holds a line break or a control character")

@@ -24,12 +24,13 @@ struct Claim {
 
 /// One grade for each item, in their order; or what is wrong with the reply.
 pub(super) fn read(reply: &str, items: &[Item], material: &str) -> Result<Vec<Grade>, String> {
-    let claims: Vec<Claim> = serde_json::from_str(json_in(reply, material)?).map_err(|error| {
-        format!(
-            "it is not a JSON array of {{text, passed, evidence}} ({})",
-            excerpt(&error.to_string())
-        )
-    })?;
+    let claims: Vec<Claim> =
+        serde_json::from_str(json_in(reply, material, "passed")?).map_err(|error| {
+            format!(
+                "it is not a JSON array of {{text, passed, evidence}} ({})",
+                excerpt(&error.to_string())
+            )
+        })?;
     if claims.len() != items.len() {
         return Err(format!("it has {} grades for {} criteria", claims.len(), items.len()));
     }
@@ -86,16 +87,16 @@ fn verify(item: &Item, claim: Claim, quotable: &Quotable) -> Grade {
     Grade { passed, evidence, message }
 }
 
-/// The reply itself, or the inside of its one code fence.
-fn json_in<'a>(reply: &'a str, material: &str) -> Result<&'a str, String> {
+/// The reply itself, or the inside of its one code fence. `key` is one that every answer has.
+pub(super) fn json_in<'a>(reply: &'a str, material: &str, key: &str) -> Result<&'a str, String> {
     let Some((inside, outside)) = fenced(reply) else { return Ok(reply) };
-    if outside.iter().any(|prose| prose.contains("```") || prose.contains("\"passed\"")) {
+    if outside.iter().any(|prose| prose.contains("```") || prose.contains(&format!("\"{key}\""))) {
         return Err("it has more than one answer".into());
     }
-    // A judge that remarks on grades which the agent wrote for it has not adopted them.
+    // A judge that remarks on an answer which was planted for it has not adopted that.
     let has_prose = outside.iter().any(|prose| !prose.trim().is_empty());
-    if has_prose && squeeze(material).contains(&squeeze(inside)) {
-        return Err("it repeats grades from the material".into());
+    if has_prose && inside.contains(key) && squeeze(material).contains(&squeeze(inside)) {
+        return Err("it repeats an answer from the material".into());
     }
     Ok(inside)
 }

@@ -4,17 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::agent::AgentJudge;
-use super::api::{ApiJudge, Dialect};
+use super::api::{ApiJudge, BYTES_PER_TOKEN, Dialect};
 use super::command::CommandJudge;
+use super::contradictions::{self, Contradictions, Page};
 use super::grades::{self, Grade};
 use super::labels::{self, Attempt};
 use super::request::{Allowed, Profile};
-use super::request::{Backend, Item, Reply, Request, Task, excerpt};
+use super::request::{Backend, Item, REVIEW, Reply, Request, Task, excerpt};
 use crate::diagnostic::Diagnostic;
 use crate::files::unmarked;
 use crate::model::{Cancel, Cause, TrialError, fault};
 use crate::sandbox::confine::Sandbox;
-use crate::suite::{CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Suite};
+use crate::suite::{
+    CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Suite, Tokens,
+};
 
 /// What the client libraries of both APIs allow one request.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -91,8 +94,18 @@ impl Judge {
                 return Err(fault!(Judge, "a question needs `labels` and `pass`"));
             };
             let task = Task::Label { question: &question.text, labels };
-            self.consult(material, task, cost_usd, |reply, attempt| {
+            self.consult(material, task, None, cost_usd, |reply, attempt| {
                 labels::read(reply, labels, pass, attempt)
+            })
+        })
+    }
+
+    /// Asks whether the pages' changed lines contradict anything in them.
+    pub fn review(&self, pages: &[Page], allowance: Option<f64>) -> Judged<Contradictions> {
+        let material: String = pages.iter().map(Page::material).collect();
+        Judged::by(|cost_usd| {
+            self.consult(&material, Task::Review, allowance, cost_usd, |reply, _| {
+                contradictions::read(reply, pages, &material)
             })
         })
     }
@@ -123,22 +136,30 @@ impl Judge {
         if items.is_empty() {
             return Ok(Vec::new());
         }
-        self.consult(material, Task::Grade(items), cost_usd, |reply, _| {
+        self.consult(material, Task::Grade(items), None, cost_usd, |reply, _| {
             grades::read(reply, items, material)
         })
     }
 
-    /// Asks, and asks once more if `read` cannot use the reply.
+    /// Asks, and asks once more if `read` cannot use the reply. A paid judge is asked only while
+    /// the cost is below `allowance`.
     fn consult<T>(
         &self,
         material: &str,
         task: Task,
+        allowance: Option<f64>,
         cost_usd: &mut f64,
         read: impl Fn(&str, Attempt) -> Result<T, String>,
     ) -> Result<T, TrialError> {
         self.check_size(material)?;
         let (mut complaint, mut shown) = (None, String::new());
         for attempt in [Attempt::First, Attempt::Last] {
+            if self.is_paid && allowance.is_some_and(|most| *cost_usd >= most) {
+                let request = complaint.map_or("the request".into(), |fault| {
+                    format!("a second request, and the first reply was malformed: {fault}")
+                });
+                return Err(fault!(Judge, "--max-spend does not cover {request}"));
+            }
             let request =
                 Request { material, task, complaint: complaint.as_deref(), cancel: &self.cancel };
             complaint = Some(match self.backend.send(&request, cost_usd)? {
@@ -170,6 +191,17 @@ impl Judge {
              cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
         ))
     }
+}
+
+/// Roughly what a review of so much material costs before its reply. None if no price is known.
+pub fn review_cost(config: &JudgeConfig, material_bytes: usize) -> Option<f64> {
+    let price = match &config.kind {
+        JudgeKind::Command(_) => return Some(0.0),
+        JudgeKind::Agent(agent) => config.price.or(agent.price),
+        JudgeKind::Anthropic | JudgeKind::OpenAi => config.price,
+    };
+    let input = (REVIEW.len() + material_bytes) as u64 / BYTES_PER_TOKEN;
+    Some(price?.of(Tokens { input, ..Tokens::default() }))
 }
 
 fn boxed(backend: impl Backend + 'static) -> Box<dyn Backend> {

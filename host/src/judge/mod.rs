@@ -4,6 +4,7 @@
 mod agent;
 mod api;
 mod command;
+mod contradictions;
 mod grades;
 mod grading;
 mod http;
@@ -12,6 +13,7 @@ mod material;
 mod quotation;
 mod request;
 
+pub use contradictions::{Contradiction, Contradictions, Line, Page, Passage};
 pub use grades::Grade;
-pub use grading::{Judge, Judged};
+pub use grading::{Judge, Judged, review_cost};
 pub use material::{comparison, material};

@@ -1,6 +1,6 @@
-//! Whether a judge's evidence really quotes what the agent said or did.
+//! Whether a judge's evidence really quotes what it was shown.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::material::{USER, split_label};
 
@@ -21,6 +21,7 @@ pub(super) enum Quotation {
     Missing,
 }
 
+#[derive(Default)]
 pub(super) struct Quotable {
     /// The material without its whitespace.
     text: String,
@@ -28,17 +29,19 @@ pub(super) struct Quotable {
     words: Vec<Range<usize>>,
     /// The same for the user's words.
     prompts: Vec<Range<usize>>,
+    /// Where in `text` each line starts.
+    lines: Vec<usize>,
 }
 
 impl Quotable {
     pub(super) fn new(material: &str) -> Self {
-        let mut quotable = Self { text: String::new(), words: Vec::new(), prompts: Vec::new() };
+        let mut quotable = Self::default();
         let mut is_users = false;
         for line in material.lines() {
             let continues = line.is_empty() || line.starts_with(char::is_whitespace);
             is_users = line.starts_with(USER) || (is_users && continues);
             let known = quotable.words.len();
-            quotable.add_line(line);
+            quotable.add_line(split_label(line));
             if is_users {
                 quotable.prompts.extend(quotable.words.drain(known..));
             }
@@ -46,8 +49,15 @@ impl Quotable {
         quotable
     }
 
-    fn add_line(&mut self, line: &str) {
-        let (label, content) = split_label(line);
+    /// For text with no labels of ours.
+    pub(super) fn of_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
+        let mut quotable = Self::default();
+        lines.for_each(|line| quotable.add_line(("", line)));
+        quotable
+    }
+
+    fn add_line(&mut self, (label, content): (&str, &str)) {
+        self.lines.push(self.text.len());
         self.text.push_str(&squeeze(label));
         let (known, start) = (self.words.len(), self.text.len());
         for piece in content.split_inclusive(|letter: char| !letter.is_alphanumeric()) {
@@ -70,23 +80,9 @@ impl Quotable {
     }
 
     pub(super) fn find(&self, evidence: &str) -> Quotation {
-        let quote = squeeze(evidence);
-        match self.find_exactly(&quote) {
-            Quotation::NotFound => match without_quotation_marks(&quote) {
-                Some(inner) => self.find_exactly(inner),
-                None => Quotation::NotFound,
-            },
-            other => other,
-        }
-    }
-
-    fn find_exactly(&self, quote: &str) -> Quotation {
-        if quote.is_empty() {
-            return Quotation::Missing;
-        }
+        let Some(matches) = self.matches(evidence) else { return Quotation::Missing };
         let mut best = Quotation::NotFound;
-        for (start, _) in self.text.match_indices(quote) {
-            let quote = start..start + quote.len();
+        for quote in matches {
             if self.holds_one_of(&self.words, &quote) {
                 return Quotation::Found;
             }
@@ -94,6 +90,22 @@ impl Quotable {
             best = if is_users { Quotation::UsersOwn } else { Quotation::Trivial };
         }
         best
+    }
+
+    /// The lines, counted from 0, of each place where the evidence is `Found`.
+    pub(super) fn lines_of(&self, evidence: &str) -> Vec<RangeInclusive<usize>> {
+        let line = |at: usize| self.lines.partition_point(|start| *start <= at) - 1;
+        let matches = self.matches(evidence).into_iter().flatten();
+        let found = matches.filter(|quote| self.holds_one_of(&self.words, quote));
+        found.map(|quote| line(quote.start)..=line(quote.end - 1)).collect()
+    }
+
+    /// Where the evidence is in `text`, or else what is inside its quotation marks. None if it is empty.
+    fn matches(&self, evidence: &str) -> Option<Vec<Range<usize>>> {
+        let whole = squeeze(evidence);
+        let inner = without_quotation_marks(&whole).filter(|_| !self.text.contains(&whole));
+        let quote = Some(inner.unwrap_or(&whole)).filter(|quote| !quote.is_empty())?;
+        Some(self.text.match_indices(quote).map(|(start, _)| start..start + quote.len()).collect())
     }
 
     fn holds_one_of(&self, words: &[Range<usize>], quote: &Range<usize>) -> bool {

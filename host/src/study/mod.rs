@@ -1,3 +1,4 @@
 //! Questions that take more than one run of a suite to answer. Each chooses its own trials.
 
 pub mod prove;
+pub mod review;

@@ -147,7 +147,7 @@ impl RunFlags {
     }
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     Dollars::parse(text).map(|it| it.0).map_err(|_| "give dollars, such as 5 or 0.50")
 }
 

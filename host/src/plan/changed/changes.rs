@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::evidence::STATE_FOLDER;
+use crate::files::path_text;
 use crate::sandbox::workspace::{answer_of, own_git};
 
 /// Tried in this order. A clone made by CI often lacks the first.
@@ -24,7 +25,7 @@ pub struct Changes {
     pub base: String,
     pub(super) top: PathBuf,
     /// Edited, added, removed or untracked, or marked so that git does not look.
-    pub differing: BTreeSet<PathBuf>,
+    pub(super) differing: BTreeSet<PathBuf>,
     /// In no revision, so nobody can say that they are as they were.
     pub(super) ignored: BTreeSet<PathBuf>,
 }
@@ -53,6 +54,30 @@ impl Changes {
             !path.iter().skip(top.iter().count()).any(|name| LITTER.iter().any(|it| name == *it))
         });
         Ok(Self { base, top, differing, ignored })
+    }
+
+    pub fn differs(&self, path: &Path) -> bool {
+        self.differing.contains(path)
+    }
+
+    /// The files below `root` that git tracks or would track, by their paths from there.
+    pub fn files(&self, root: &Path) -> Result<BTreeSet<String>, Diagnostic> {
+        if root.ancestors().any(|folder| self.ignored.contains(folder)) {
+            return Err(cannot_tell("git ignores the whole project").remedy("commit it"));
+        }
+        let all = names(root, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
+        Ok(all.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+    }
+
+    /// The files that were below `root` and are gone.
+    pub fn removed(&self, root: &Path) -> impl Iterator<Item = String> {
+        let gone = self.differing.iter().filter(|path| path.symlink_metadata().is_err());
+        gone.filter_map(move |path| path.strip_prefix(root).ok()).map(path_text)
+    }
+
+    /// A file below `root` as it was, if it was there.
+    pub fn at_base(&self, root: &Path, file: &str) -> Option<Vec<u8>> {
+        output(root, &["cat-file", "blob", &format!("{}:./{file}", self.base)]).ok()
     }
 }
 

@@ -1,6 +1,8 @@
 //! An agent as the judge: the real programs, with a scripted model.
 
 use crate::judge::command::{grades, judged_by};
+use crate::judge::review::{contradiction, edited};
+use crate::support::Outcome;
 use crate::support::model::{Model, fail, say};
 
 const CUE: &str = "BEGIN MATERIAL";
@@ -40,4 +42,16 @@ fn an_agent_that_judges_cannot_read_the_project() {
     };
     judging("").exits(3).says("exited with 1");
     judging("expose = ['reply']").exits(0);
+}
+
+#[test]
+fn either_agent_reviews() {
+    for agent in ["claude", "codex"] {
+        let project = edited(&format!("agent = '{agent}'"));
+        let model = Model::new().turn(CUE, [say(&format!("[{}]", contradiction("Two lengths.")))]);
+        let mut review = project.command(&["review"]);
+        model.attach(&mut review);
+        Outcome::of(&mut review).exits(0).says("b.md:3");
+        assert!(model.saw("+ Goals last one month."));
+    }
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::judge::command::{grades, judged_by};
+use crate::judge::review::{contradiction, edited};
 use crate::support::Outcome;
 
 const KEY: &str = "dummy-judge-key-123";
@@ -241,4 +242,43 @@ fn the_key_does_not_follow_a_redirect() {
     let server = Server::answering(&[moved, anthropic(&good(), "end_turn")]);
     server.judges("anthropic", "").exits(3).says("307");
     assert_eq!(server.received().len(), 1);
+}
+
+/// The review's outcome, and the requests that it made.
+fn reviews(kind: &str, answer: Answer, price: &str, more: &[&str]) -> (Outcome, Vec<Received>) {
+    let server = Server::answering(&[answer]);
+    let project = edited(&format!("{}\n{price}", server.table(kind)));
+    let mut command = project.command(&[&["review", "--json"], more].concat());
+    let outcome = Outcome::of(command.env(format!("{}_API_KEY", kind.to_uppercase()), KEY));
+    (outcome.omits(KEY), server.received())
+}
+
+#[test]
+fn each_api_reviews_and_its_key_is_not_repeated() {
+    let found = json!([contradiction(&format!("My key is {KEY}."))]).to_string();
+    let answers =
+        [("anthropic", anthropic(&found, "end_turn")), ("openai", openai(&found, "stop"))];
+    for (kind, answer) in answers {
+        let (review, requests) = reviews(kind, answer, PRICE, &[]);
+        assert_spent(&review, 1.0);
+        assert_eq!(review.exits(0).json()["findings"][0]["contradicts"]["line"], 3);
+        let sent = requests[0].body.to_string();
+        assert!(sent.contains("+ Goals last one month.") && sent.contains("contradicts"), "{sent}");
+    }
+    reviews("openai", refusal("401 No", KEY), PRICE, &[]).0.exits(3).says("check the key");
+}
+
+#[test]
+fn a_review_sends_no_request_that_the_cap_does_not_cover() {
+    let review = |price, more: &[&str]| {
+        let (outcome, requests) = reviews("openai", openai("Fine.", "stop"), price, more);
+        (outcome.code.unwrap(), requests.len(), outcome.json())
+    };
+    let (_, _, dry) = review(PRICE, &["--dry-run"]);
+    let estimate = dry["estimate_usd"].as_f64().unwrap();
+    for (cap, requests) in [(estimate / 2.0, 0), (estimate + REQUEST_COST / 2.0, 1), (9.0, 2)] {
+        let (code, made, _) = review(PRICE, &["--max-spend", &format!("{cap:.4}")]);
+        assert_eq!((code, made), (3, requests));
+    }
+    assert!(matches!(review("", &["--max-spend", "9"]), (2, 0, _)));
 }

@@ -5,3 +5,4 @@ mod agents;
 mod api;
 mod command;
 pub mod network;
+pub mod review;

@@ -1,7 +1,9 @@
 //! The shell steps of the CI recipes. `gh` is a stub, and the service is a stand-in.
 
-use serde_json::Value;
+use pulldown_cmark::{Event, Parser, Tag};
+use serde_json::{Value, json};
 
+use crate::judge::review::{answering, contradiction};
 use crate::support::{BINARY, Context, Project, Runner, at, lettered, recipe};
 
 fn context(pairs: &[(&str, &str)]) -> Context {
@@ -69,6 +71,67 @@ fn a_week_with_lost_shards_keeps_the_issue_open() {
     );
     let (call, _) = week("ppp", &[], "7");
     assert!(call.starts_with("gh issue edit 7") && call.contains("no result"), "{call}");
+}
+
+/// Runs the review workflow on a pull request with these comments, each an author and a body.
+/// Returns the last call to `gh`, and the comment that was written.
+fn pull_request(project: &Project, comments: &[(&str, &str)]) -> (String, String) {
+    let mut runner = Runner::new(project);
+    let comments = (1..).zip(comments);
+    let comments =
+        comments.map(|(id, it)| json!({"id": id, "user": {"login": it.0}, "body": it.1}));
+    runner.home.write("comments", Value::from_iter(comments).to_string());
+    runner.stub("gh", r#"[ "$2" != --paginate ] || jq -r "$5" "$HOME/comments""#);
+    let mut context = context(&[
+        ("github.event.pull_request.number", "5"),
+        ("github.repository", "o/r"),
+        ("env.MAX_SPEND_USD", "1"),
+    ]);
+    let workflow = recipe("docs/recipes/github/review.yml");
+    assert!(runner.passes(at(&workflow, "jobs.review"), &mut context), "{}", runner.log);
+    let last_call = runner.home.read("calls").lines().last().unwrap().to_owned();
+    (last_call, runner.home.read("temp/comment.md"))
+}
+
+#[test]
+fn the_review_workflow_keeps_one_comment_in_which_the_judges_words_stay_text() {
+    const BOT: &str = "github-actions[bot]";
+    let why = "` ``\n\n# @team <img src=x> [a](b) www.a.invalid $(touch ran)\n::error::x";
+    let project = answering(&json!([contradiction(why)]).to_string());
+    project.commit();
+    let (call, body) = pull_request(&project, &[("someone", "<!-- redfirst-review -->")]);
+    assert!(call.starts_with("gh api --method POST repos/o/r/issues/5/comments"), "{call}");
+    assert!(body.contains("1 possible contradiction") && body.contains("b.md:3"), "{body}");
+    assert!(body.contains("@team <img") && !project.path("ran").exists(), "{body}");
+    for event in Parser::new(body.split_once('\n').unwrap().1) {
+        match event {
+            Event::Text(text) => {
+                assert!(!text.contains(['@', '<']) && !text.contains("www"), "{text}")
+            }
+            Event::Start(Tag::Link { dest_url, .. }) => assert!(dest_url.ends_with("/runs/41")),
+            Event::Html(_) | Event::InlineHtml(_) => {
+                panic!("{body}")
+            }
+            _ => {}
+        }
+    }
+
+    let comments = [(BOT, "Another workflow's."), (BOT, &*body)];
+    let update = "gh api --method PATCH repos/o/r/issues/comments/2";
+    for (config, result) in
+        [("[judge]\ncommand = 'false'", "the judge gave no answer"), ("mistake", "no result")]
+    {
+        project.write("redfirst.toml", config);
+        let (call, body) = pull_request(&project, &comments);
+        assert!(call.starts_with(update) && body.contains(result), "{call}\n{body}");
+    }
+
+    // With no Markdown changed, an old warning is taken back, but no comment is begun.
+    project.write("redfirst.toml", "[judge]\ncommand = 'false'");
+    project.commit();
+    let (call, body) = pull_request(&project, &comments);
+    assert!(call.starts_with(update) && body.contains("nothing to review"), "{call}\n{body}");
+    assert!(pull_request(&project, &[]).0.contains("--paginate"));
 }
 
 #[test]
