@@ -27,8 +27,13 @@ atEveryWidth("a green that should be red differs from one that is allowed", "unp
 atEveryWidth("a proof that held says what turned each check red", "proved.html", async (page) => {
   assert.match(await page.locator("h1").innerText(), /^GREEN, PROVED/);
   assert.match(await page.locator("article:visible h2").innerText(), /^FAIL twice:1 muted/);
-  await page.locator("summary").press("Enter");
-  assert.match(await page.locator("details").innerText(), /went red contains .*removed "ok"/);
+  await page.locator("summary").first().press("Enter");
+  assert.match(await page.locator("details[open]").innerText(), /went red contains .*removed "ok"/);
+});
+
+atEveryWidth("blind spots are notes, with the check to add", "proved.html", async (page) => {
+  await page.locator("summary", { hasText: /\d blind spots?/ }).click();
+  assert.match(await page.locator("details[open]").innerText(), /a\.md[^]*add the check \S+/);
 });
 
 atEveryWidth("scenario, control and result are seen together", "unproved.html", async (page) => {

@@ -7,16 +7,17 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::scenarios::lanes;
+use super::scenarios::tables;
 use super::trials::Trials;
 use crate::report::text::printable;
 use crate::report::{Reading, proof, wording};
 
 const SCRIPT: &str = include_str!("page.js");
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 5] = [
     ("page.html", include_str!("templates/page.html")),
     ("parts.html", include_str!("templates/parts.html")),
-    ("scenarios.html", include_str!("templates/scenarios.html")),
+    ("lanes.html", include_str!("templates/lanes.html")),
+    ("matrix.html", include_str!("templates/matrix.html")),
     ("panels.html", include_str!("templates/panels.html")),
 ];
 
@@ -33,7 +34,7 @@ pub fn render(reading: &Reading, arms: &[Reading]) -> Result<String, minijinja::
 fn page(reading: &Reading, arms: &[Reading]) -> Value {
     let Reading { run, summary, .. } = reading;
     let mut trials = Trials::default();
-    let lanes = lanes(reading, arms, &mut trials);
+    let tables = tables(reading, arms, &mut trials);
     let started = run.manifest.started.strftime("%F %R UTC");
     let altered = reading.control().map(|label| {
         format!("this is the control run \"{label}\": it was altered on purpose, to turn red")
@@ -56,7 +57,7 @@ fn page(reading: &Reading, arms: &[Reading]) -> Value {
         "objections": Value::from_iter(reading.proof.iter().flat_map(proof::all_objections)),
         "notes": Value::from_iter(notes.chain(wording::warnings(summary))),
         "figures": wording::standing(summary),
-        "lanes": lanes,
+        "tables": tables,
         "opening": trials.opening(),
         "panels": trials.panels(),
     })

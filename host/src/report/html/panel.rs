@@ -47,7 +47,7 @@ impl Share {
 
 /// `total` is the number of trials on the page.
 pub(super) fn panel(entry: &Entry, total: usize) -> Value {
-    let Series { reading, setting, note, .. } = &entry.series;
+    let Series { reading, control, note, .. } = &entry.series;
     let expense = entry.record.map(wording::expense);
     let why_not = entry.record.is_none().then(|| {
         wording::partial(&reading.run, &reading.summary)
@@ -55,9 +55,9 @@ pub(super) fn panel(entry: &Entry, total: usize) -> Value {
     });
     json!({
         "address": entry.address,
-        "name": entry.name(),
+        "name": entry.id.to_string(),
         "outcome": entry.outcome(),
-        "about": listed(setting.iter().chain(&expense)),
+        "about": listed(control.iter().chain(&expense)),
         "note": note,
         "why_not": why_not,
         "evidence": entry.record.map(|trial| evidence(reading, trial, total)),

@@ -11,12 +11,13 @@ use super::panel::panel;
 use crate::evidence::TrialRecord;
 use crate::model::{Cell, Outcome, TrialId};
 use crate::report::Reading;
-use crate::report::text::name_of;
+use crate::report::text::{listed, name_of};
 use crate::verdict::Verdict;
 
-/// What browsers leave as it is in an address, but for the `@` that parts a name from its setting.
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':').remove(b'/');
+/// What browsers leave as it is in an address. A control's name keeps no `:`, so that where a
+/// trial's name ends is never in doubt.
+const IN_CONTROL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/');
+const IN_TRIAL: &AsciiSet = &IN_CONTROL.remove(b':').remove(b'@');
 
 /// How much a cell's trials have to do with the page's verdict, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,8 +41,8 @@ pub(super) struct Note {
 pub(super) struct Series<'a> {
     pub reading: &'a Reading,
     pub cell: &'a Cell,
-    /// What tells it from the scenario's other series on the page, such as a control's name.
-    pub setting: Vec<String>,
+    /// The name of its run, if that is a control of the page's own.
+    pub control: Option<String>,
     pub concern: Concern,
     /// What a reader must know of each of its trials.
     pub note: Option<Note>,
@@ -70,9 +71,9 @@ impl<'a> Trials<'a> {
     ) -> Value {
         Value::from_iter(numbers.into_iter().map(|number| {
             let id = series.cell.trial(number);
-            let (address, record) = (series.address(number), series.reading.run.ledger.get(&id));
+            let (address, record) = (series.address(&id), series.reading.run.ledger.get(&id));
             let entry = Entry { series: series.clone(), id, address, record };
-            let name = [vec![entry.name()], series.setting.clone()].concat().join(", ");
+            let name = listed([entry.id.to_string()].iter().chain(&series.control));
             let link =
                 json!({ "address": entry.address, "name": name, "outcome": entry.outcome() });
             if self.addresses.insert(entry.address.clone()) {
@@ -104,18 +105,18 @@ impl<'a> Trials<'a> {
 
 impl Series<'_> {
     /// Such as `tidy:3` or `tidy:3@unguarded`.
-    fn address(&self, number: u32) -> String {
-        let name = format!("{}:{number}", self.cell.scenario);
-        let parts = [&name].into_iter().chain(&self.setting);
-        Vec::from_iter(parts.map(|part| utf8_percent_encode(part, ESCAPED).to_string())).join("@")
+    fn address(&self, trial: &TrialId) -> String {
+        let control =
+            self.control.iter().map(|it| format!("@{}", utf8_percent_encode(it, IN_CONTROL)));
+        format!(
+            "{}{}",
+            utf8_percent_encode(&trial.to_string(), IN_TRIAL),
+            String::from_iter(control)
+        )
     }
 }
 
 impl Entry<'_> {
-    pub(super) fn name(&self) -> String {
-        format!("{}:{}", self.id.cell.scenario, self.id.number)
-    }
-
     pub(super) fn outcome(&self) -> String {
         self.record.map_or("not-run".to_owned(), |record| name_of(record.outcome))
     }

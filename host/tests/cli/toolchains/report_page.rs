@@ -62,12 +62,16 @@ fn a_proof_is_shown_with_its_controls() {
     let keys = |controls: &str| {
         format!("trials: 6\nenv: {{WORD: ok}}\nchecks: [contains: ok]\ncontrols: {{{controls}}}")
     };
+    let muted = "muted: {env: {WORD: 'no'}}";
     let cases = "env: {WORD: ok}\ncontrols: {idle: {env: {OTHER: 'no'}, expect-red: strict}}\n\
         cases: [{id: lenient, checks: [contains: hi]}, {id: strict, checks: [contains: ok]}]";
     let project = Project::new()
         .with("scenarios/cases.yaml", scenario("echo hi $WORD", cases))
         .with("scenarios/many.yaml", scenario("echo $WORD", &keys(&spares.join(", "))))
-        .with("scenarios/twice.yaml", scenario("echo $WORD", &keys("muted: {env: {WORD: 'no'}}")));
+        .with(
+            "scenarios/twice.yaml",
+            scenario("echo $WORD", &(keys(muted) + "\nfiles: {a.md: a}")),
+        );
     page(&project, "proved", &["prove", "twice"], 0);
     project.redfirst(&["prove", "--out", "unproved"]).exits(1);
     project.run(&["twice", "--control", "muted"]).exits(1);
@@ -92,4 +96,20 @@ fn evidence_is_shown_for_what_it_is() {
         .with("scenarios/scripts.yaml", scenario(scripts, "checks: [contains: plain]"));
     page(&project, "evidence", &["run", "--stop-early", "--jobs", "1"], 1);
     browse(&project, "evidence");
+}
+
+#[test]
+fn a_matrix_is_a_grid_of_scenarios_and_cells() {
+    let hard =
+        r#"[ "$REDFIRST_MODEL" = tiny ] || [ -n "$OFF" ] || echo ok; echo "$REDFIRST_MODEL""#;
+    let keys = "trials: 3\ncontrols: {off: {env: {OFF: x}}}\nchecks: [contains: ok]";
+    let project = Project::new()
+        .with("scenarios/easy.yaml", lettered("pp", 2, ""))
+        .with("scenarios/files.yaml", "fixture: .\nchecks: [exists: redfirst.toml]\n")
+        .with("scenarios/hard.yaml", scenario(hard, keys));
+    let models = ["huge", "large", "a-model-with-a-long-name-20270101", "small", "tiny"];
+    let flags = models.map(|model| ["--model", model]).concat();
+    page(&project, "matrix", &[&["run"], &flags[..]].concat(), 1);
+    page(&project, "proved", &[&["prove", "hard"], &flags[..4]].concat(), 0);
+    browse(&project, "matrix");
 }
