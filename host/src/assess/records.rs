@@ -43,6 +43,8 @@ impl Grading<'_> {
         let (key, traffic) = (capture.transcript.key, traffic(&capture.transcript));
         let stopped = capture.transcript.stopped;
         let agent_usd = usage.cost_usd.unwrap_or(0.0);
+        let tokens =
+            usage.input_tokens.into_iter().chain(usage.output_tokens).reduce(u64::saturating_add);
         let error = error_of(planned, &capture);
         // Only what an agent left of its own accord can show damage.
         let can_check =
@@ -81,6 +83,7 @@ impl Grading<'_> {
             evidence: hash,
             cost_usd: agent_usd + judge_usd,
             charged_usd: spent + judge_usd,
+            tokens,
             model,
             asked_model,
             version,

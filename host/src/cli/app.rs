@@ -30,6 +30,16 @@ enum Command {
     #[command(after_help = "Examples:\n  redfirst prove\n  \
         redfirst prove keeps-negations --against main\n  redfirst prove --steps")]
     Prove(super::making::prove::Args),
+    /// Find out whether a change helped, with as few trials as it takes
+    #[command(after_help = "With no baseline named, it is the project with no skills, plugins or \
+        instructions. Of two agents or models, it is the first.\n\n\
+        Examples:\n  redfirst ab\n  redfirst ab --against main --max-spend 5\n  \
+        redfirst ab --model sonnet --model haiku")]
+    Ab(super::making::ab::Args),
+    /// Show which rules of a skill or prompt no scenario would miss
+    #[command(after_help = "Examples:\n  redfirst cover --dry-run\n  \
+        redfirst cover CLAUDE.md --max-spend 10 --out coverage.html")]
+    Cover(super::making::cover::Args),
     /// Apply today's checks to a stored run, with no agent
     #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
     Grade(super::making::grade::Args),
@@ -92,6 +102,8 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Run(args) => super::making::run::execute(args, globals),
         Command::Check(args) => super::making::check::execute(args, globals),
         Command::Prove(args) => super::making::prove::execute(args, globals),
+        Command::Ab(args) => super::making::ab::execute(args, globals),
+        Command::Cover(args) => super::making::cover::execute(args, globals),
         Command::Grade(args) => super::making::grade::execute(args, globals),
         Command::Review(args) => super::review::execute(args, globals),
         Command::Merge(args) => super::stored::merge::execute(args, globals),

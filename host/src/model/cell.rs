@@ -40,6 +40,40 @@ pub enum Variant {
     /// The subject and a `.` fixture as they were at this commit.
     Revision(String),
     WithoutStep(String),
+    /// With no skills, plugins or instructions.
+    Bare,
+    WithoutRules(RuleSet),
+}
+
+/// Some of a run's rules, by their positions. It is kept as runs of them, each first to last.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RuleSet(Vec<[usize; 2]>);
+
+impl RuleSet {
+    pub fn of(rules: impl IntoIterator<Item = usize>) -> Self {
+        let singles = rules.into_iter().sorted().map(|rule| [rule, rule]);
+        let join = |a: [usize; 2], b: [usize; 2]| {
+            if b[0] <= a[1] + 1 { Ok([a[0], b[1]]) } else { Err((a, b)) }
+        };
+        Self(singles.coalesce(join).collect())
+    }
+
+    pub fn contains(&self, rule: usize) -> bool {
+        self.0.iter().any(|[first, last]| (*first..=*last).contains(&rule))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Such as `1-16+20`: people count from 1.
+impl fmt::Display for RuleSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let run =
+            |ends: &[usize; 2]| ends.iter().dedup().map(|end| end.saturating_add(1)).join("-");
+        f.write_str(&self.0.iter().map(run).join("+"))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,6 +95,14 @@ impl Cell {
     /// Such as `keeps-negations`, or `keeps-negations@claude:haiku` in a matrix.
     pub fn name(&self) -> String {
         [&self.scenario].into_iter().chain(&self.column).join("@")
+    }
+
+    pub fn without(&self, rules: &RuleSet) -> Self {
+        if rules.is_empty() {
+            return self.clone();
+        }
+        let column = Some(format!("without-{rules}"));
+        Self { variant: Variant::WithoutRules(rules.clone()), column, ..self.clone() }
     }
 
     /// A static scenario has no agent to vary, so its one cell stands in every column.
@@ -89,6 +131,8 @@ impl Variant {
             Self::Control(name) => Some(name.clone()),
             Self::Revision(commit) => Some(format!("against {commit}")),
             Self::WithoutStep(step) => Some(format!("without {step}")),
+            Self::Bare => Some("without the subject".into()),
+            Self::WithoutRules(rules) => Some(format!("without rules {rules}")),
         }
     }
 }

@@ -9,7 +9,7 @@ pub mod parallel;
 
 pub use built_ins::{BUILT_INS, built_in_names};
 pub use cancel::Cancel;
-pub use cell::{Cell, Column, TrialId, Variant};
+pub use cell::{Cell, Column, RuleSet, TrialId, Variant};
 pub use hash::Hash;
 pub(crate) use outcome::fault;
 pub use outcome::{Cause, CheckOutcome, Outcome, Role, TrialError};

@@ -27,6 +27,7 @@ pub struct Plan {
 }
 
 /// A cell, with all that its trials need from the project.
+#[derive(Clone)]
 pub struct Planned {
     pub cell: Cell,
     /// With its dates expanded, and the flags and any control applied.
@@ -45,9 +46,18 @@ pub struct Planned {
     pub is_judged: bool,
     /// Whether a variant applies, which may well take away a command or a hook's script.
     pub is_altered: bool,
+    /// The skills and commands that the variant took away.
+    pub lost_skills: Vec<String>,
+    /// That of its first trial.
+    pub seed: u64,
 }
 
 impl Planned {
+    /// Each trial has a seed of its own, or an agent that draws from it would do the same each time.
+    pub fn seed_of(&self, trial: u32) -> u64 {
+        self.seed.wrapping_add(u64::from(trial) - 1)
+    }
+
     pub fn accepts_exit(&self) -> bool {
         self.checks.iter().any(|check| check.has(Trait::AcceptsExit) && !check.is_skipped())
     }
@@ -104,11 +114,22 @@ impl Plan {
                 let exported = Revision::export(&project.suite.root, name, &subjects)?;
                 name.clone_from(&revision.insert(exported).name);
             }
-            Variant::Unaltered | Variant::WithoutStep(_) => {}
+            _ => {}
         }
         let sources = Sources::new(&project.suite, revision.as_ref().map(|it| &*it.folder));
         let cells = Planner::new(project, &parameters, &variant, &sources).plan_all(chosen)?;
         Ok(Self { parameters, variant, cells, sources, _revision: revision })
+    }
+
+    /// With the cells of another variant too.
+    pub fn joined(mut self, mut other: Self) -> Self {
+        // Cells that share a fixture's listing share its image, and a slot need not be made anew.
+        for theirs in &mut other.cells {
+            let same = self.cells.iter().find(|ours| ours.hashes.fixture == theirs.hashes.fixture);
+            theirs.fixture = same.map_or(&theirs.fixture, |ours| &ours.fixture).clone();
+        }
+        self.cells.append(&mut other.cells);
+        Self { _revision: other._revision, ..self }
     }
 
     /// Finds the mistakes that planning would, without reading every byte of the fixtures.
@@ -168,6 +189,7 @@ impl Plan {
             plugins,
             scenarios,
             breaches: Vec::new(),
+            study: None,
         }
     }
 }

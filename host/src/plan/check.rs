@@ -17,6 +17,7 @@ use crate::sandbox::confine::is_program;
 use crate::sandbox::workspace::{LeftOut, Listing, Sources};
 use crate::suite::{Check, Fixture, Scenario, globs};
 
+#[derive(Clone)]
 pub struct ReadyCheck {
     pub check: Check,
     pub role: Role,

@@ -3,6 +3,7 @@
 mod cells;
 mod changed;
 mod check;
+mod lost;
 mod mocked;
 mod parameters;
 mod planner;

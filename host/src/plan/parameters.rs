@@ -33,9 +33,4 @@ impl Parameters {
     pub fn of(run: &Manifest) -> Self {
         Self::new(run.options.clone(), Some(run.seed), Some(run.date), run.shards.clone())
     }
-
-    /// Each trial has a seed of its own, or an agent that draws from it would do the same each time.
-    pub fn seed_of(&self, trial: u32) -> u64 {
-        self.seed.wrapping_add(u64::from(trial) - 1)
-    }
 }

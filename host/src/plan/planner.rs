@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::lost::{is_among, skill_names};
 use super::mocked::withdraw_servers;
 use super::unread::unread_parts;
 use super::unshown::unshown;
@@ -12,7 +13,7 @@ use crate::evidence::ScenarioHashes;
 use crate::files::below;
 use crate::model::{Cell, Column, Hash, Role, Variant, parallel};
 use crate::sandbox::workspace::{Listing, Sources, withhold_test_material};
-use crate::suite::{CriterionKind, Fixture, Scenario, Subject, globs, skill_name};
+use crate::suite::{CriterionKind, Fixture, Scenario, Subject, globs};
 
 pub struct Planner<'a> {
     project: &'a Project,
@@ -67,9 +68,8 @@ impl<'a> Planner<'a> {
         let ready =
             parallel::map(&all, |(check, role)| ReadyCheck::new(project, &scenario, check, *role));
         let mut checks: Vec<_> = ready.into_iter().filter_map(|one| mistakes.take(one)).collect();
-        let lost = self.lost_skills(written, &scenario);
-        let needs_lost =
-            |skill: &String| lost.iter().any(|name| skill.rsplit(':').next() == Some(name));
+        let lost_skills = self.lost_skills(written, &scenario);
+        let needs_lost = |skill: &String| is_among(skill, &lost_skills);
         checks.retain(|one| {
             one.role != Role::Requires || !one.prepared.plan.skills.iter().any(needs_lost)
         });
@@ -100,7 +100,7 @@ impl<'a> Planner<'a> {
         let is_altered = match self.variant {
             Variant::Unaltered => false,
             Variant::Control(name) => written.controls.contains_key(name),
-            Variant::Revision(_) | Variant::WithoutStep(_) => true,
+            _ => true,
         };
         if !is_altered {
             mistakes.0.extend(unread_parts(&project.suite.root, &scenario));
@@ -132,6 +132,8 @@ impl<'a> Planner<'a> {
             hashes,
             is_judged,
             is_altered,
+            lost_skills,
+            seed: self.parameters.seed,
         })
     }
 
@@ -195,26 +197,23 @@ impl<'a> Planner<'a> {
                 let lists = scenario.subject.lists();
                 lists.into_iter().for_each(|paths| paths.retain(|path| self.sources.has(path)));
             }
-            Variant::Unaltered | Variant::Control(_) => {}
+            Variant::Bare => {
+                scenario.subject = Subject { mount: scenario.subject.mount, ..Subject::default() }
+            }
+            // Rules are taken out of a cell that is planned already, as a study goes.
+            Variant::Unaltered | Variant::Control(_) | Variant::WithoutRules(_) => {}
         }
         Ok(scenario)
     }
 
     fn lost_skills(&self, written: &Scenario, altered: &Scenario) -> Vec<String> {
-        if written.subject == altered.subject {
+        if *self.variant == Variant::Unaltered {
             return Vec::new();
         }
-        let root = &self.project.suite.root;
-        let names = |scenario: &Scenario| -> Vec<String> {
-            let in_plugin = |plugin: &String| std::fs::read_dir(root.join(plugin).join("skills"));
-            let in_plugins =
-                scenario.subject.plugins.iter().flat_map(in_plugin).flatten().flatten();
-            let folders = scenario.subject.skills.iter().map(|skill| root.join(skill));
-            let folders = folders.chain(in_plugins.map(|entry| entry.path()));
-            folders.map(|folder| skill_name(&folder)).collect()
-        };
-        let kept = names(altered);
-        names(written).into_iter().filter(|name| !kept.contains(name)).collect()
+        let kept = skill_names(self.sources.root(), &altered.subject);
+        let mut lost = skill_names(&self.project.suite.root, &written.subject);
+        lost.retain(|name| !kept.contains(name));
+        lost
     }
 
     /// The fixture and the subject, each with its hash.

@@ -28,7 +28,7 @@ impl Revision {
         subjects: &BTreeSet<&str>,
     ) -> Result<Self, Diagnostic> {
         let cannot = |cause: String| {
-            mistake!("cannot prove against `{revision}`: {cause}")
+            mistake!("cannot test against `{revision}`: {cause}")
                 .remedy("name a commit that holds this project; in CI, fetch enough history")
         };
         let output = |git: &mut Command| answer_of(git).map_err(cannot);

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::formats::{atif, json, junit, markdown};
 use super::terminal::summary;
-use super::{Reading, html, proof};
+use super::{Reading, html, proof, study};
 use crate::diagnostic::{Diagnostic, mistake};
-use crate::evidence::Runs;
+use crate::evidence::{RunKind, Runs};
+use crate::verdict::StudySummary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -21,6 +22,8 @@ pub enum Format {
     Markdown,
     /// One page that holds every trial and works offline
     Html,
+    /// The rules of a `cover` run, for editors and Codecov
+    Lcov,
     /// A JSON array of ATIF 1.8 trajectories, one for each trial; a file for each with `--out FOLDER/`
     Atif,
 }
@@ -33,12 +36,20 @@ impl Format {
             "xml" => Some(Self::Junit),
             "md" => Some(Self::Markdown),
             "html" | "htm" => Some(Self::Html),
+            "lcov" | "info" => Some(Self::Lcov),
             _ => None,
         }
     }
 
     pub fn is_json(self) -> bool {
         matches!(self, Self::Json | Self::Atif)
+    }
+
+    pub fn require_fit(self, kind: RunKind) -> Result<(), Diagnostic> {
+        match self == Self::Lcov && kind != RunKind::Cover {
+            true => Err(not_coverage()),
+            false => Ok(()),
+        }
     }
 
     /// Only `Text` holds terminal styles.
@@ -59,7 +70,16 @@ impl Format {
             Self::Html => {
                 html::render(reading, &reading.arms(runs)?).map_err(|error| failed(&error))
             }
+            Self::Lcov => match &summary.study {
+                Some(StudySummary::Cover(cover)) => Ok(study::lcov(cover)),
+                _ => Err(not_coverage()),
+            },
             Self::Atif => atif::render(reading).map_err(|error| failed(&error)),
         }
     }
+}
+
+fn not_coverage() -> Diagnostic {
+    mistake!("only a run of `cover` can be written as LCOV")
+        .remedy("run `redfirst cover --out FILE.lcov`")
 }

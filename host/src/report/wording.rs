@@ -153,9 +153,16 @@ pub(super) fn partial_reason(run: &StoredRun, summary: &Summary) -> Option<Strin
 pub(super) fn partial(run: &StoredRun, summary: &Summary) -> Option<String> {
     let (partial, reason) = (summary.partial?, partial_reason(run, summary)?);
     let mut text = format!("partial ({}): {reason}", name_of(partial));
-    if run.manifest.kind == RunKind::Run && partial != Partial::MissingShard {
+    let kind = run.manifest.kind;
+    if matches!(kind, RunKind::Run | RunKind::Ab | RunKind::Cover)
+        && partial != Partial::MissingShard
+    {
         let cap = if partial == Partial::SpendCap { " --max-spend USD" } else { "" };
-        text += &format!("\nto finish it: redfirst run --resume {}{cap}", run.manifest.id);
+        text += &format!(
+            "\nto finish it: redfirst {} --resume {}{cap}",
+            name_of(kind),
+            run.manifest.id
+        );
     }
     Some(text)
 }

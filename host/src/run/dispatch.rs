@@ -34,7 +34,7 @@ pub struct Dispatcher<'a, 'b> {
 
 #[derive(Default)]
 pub struct Progress {
-    pub running: usize,
+    pub running: Vec<TrialId>,
     dearest_trial: f64,
     /// What a trial that met a full disk said, until there is seen to be room again.
     full_disk: Option<String>,
@@ -45,15 +45,15 @@ impl<'a> Dispatcher<'a, '_> {
     pub fn next(&mut self) -> Next<'a> {
         // A trial that filled the disk gives the space back when it ends, and then the run goes on.
         if let Some(message) = self.progress.full_disk.take().filter(|_| !self.make_room()) {
-            if self.progress.running > 0 {
+            if !self.progress.running.is_empty() {
                 self.progress.full_disk = Some(message);
                 return Next::Wait;
             }
             self.halt(Cause::DiskFull, &message);
         }
         if let Some(choose) = self.chooser.as_mut().filter(|_| self.progress.stop.is_none()) {
-            choose(&self.writer.run().ledger, &mut self.jobs);
-            if self.jobs.is_empty() && self.progress.running > 0 {
+            choose(&self.writer.run().ledger, &self.progress.running, &mut self.jobs);
+            if self.jobs.is_empty() && !self.progress.running.is_empty() {
                 return Next::Wait;
             }
         }
@@ -65,7 +65,7 @@ impl<'a> Dispatcher<'a, '_> {
             return Next::Done;
         }
         let Some(share) = self.share(job) else {
-            if self.progress.running > 0 {
+            if !self.progress.running.is_empty() {
                 return Next::Wait;
             }
             self.halt(Cause::SpendCap, "");
@@ -78,7 +78,7 @@ impl<'a> Dispatcher<'a, '_> {
         {
             return Next::Done;
         }
-        self.progress.running += 1;
+        self.progress.running.push(job.id());
         self.runner.observe(Event::TrialStarted(&job.id()));
         Next::Start(job, share)
     }
@@ -90,16 +90,19 @@ impl<'a> Dispatcher<'a, '_> {
     }
 
     fn share(&self, job: &Job<'_>) -> Option<Share> {
-        let planned = job.planned;
+        let planned = &*job.planned;
         let pays_agent = job.stored().is_none() && planned.pays_agent();
         if !pays_agent && !self.assessor.pays_judge(planned) {
             return Some(Share::Unlimited);
         }
+        // A study asks for few trials at a time, but more will follow.
+        let is_study = self.writer.run().manifest.study.is_some();
+        let waiting = if is_study { usize::MAX } else { self.jobs.len() };
         let purse = Purse {
             left: self.runner.cap().map(|cap| cap - self.writer.run().ledger.spend_usd()),
-            free_slots: (self.workers - self.progress.running).min(self.jobs.len()),
+            free_slots: (self.workers - self.progress.running.len()).min(waiting),
             dearest_trial: self.progress.dearest_trial,
-            is_anything_running: self.progress.running > 0,
+            is_anything_running: !self.progress.running.is_empty(),
         };
         purse.share(planned.scenario.budget.filter(|_| pays_agent))
     }

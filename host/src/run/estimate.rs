@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Runner;
+use super::{Runner, Strategy};
 use crate::diagnostic::Diagnostic;
-use crate::evidence::{FORMAT, RunKind, StoredRun};
+use crate::evidence::{FORMAT, RunKind, SetAside, StoredRun};
 use crate::model::{Cell, Outcome, Variant};
 use crate::plan::{Plan, Planned};
 
@@ -77,4 +77,49 @@ pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic
         estimate_usd: scenarios.iter().map(|one| one.estimate_usd).sum(),
         scenarios,
     })
+}
+
+/// What a study would cost, which its trials decide.
+#[derive(Serialize)]
+pub struct Span {
+    format: u32,
+    dry_run: bool,
+    pub least_trials: usize,
+    pub most_trials: usize,
+    /// None unless an earlier run shows what a trial of each cell costs.
+    pub least_usd: Option<f64>,
+    pub most_usd: Option<f64>,
+    pub set_aside: Vec<SetAside>,
+}
+
+impl Span {
+    /// `trials` is the least and the most of each of the plan's cells.
+    pub fn of(
+        runner: &Runner,
+        strategy: &impl Strategy,
+        trials: &[[f64; 2]],
+    ) -> Result<Self, Diagnostic> {
+        let cells = estimate(runner, &[strategy.plan()])?.scenarios;
+        let count = |end: usize| trials.iter().map(|ends| ends[end]).sum::<f64>().round() as usize;
+        let cost = |end: usize| -> Option<f64> {
+            let of_cell = |(one, ends): (&ScenarioEstimate, &[f64; 2])| {
+                Some(one.estimate_usd? / one.trials as f64 * ends[end])
+            };
+            cells.iter().zip(trials).map(of_cell).sum()
+        };
+        Ok(Self {
+            format: FORMAT,
+            dry_run: true,
+            least_trials: count(0),
+            most_trials: count(1),
+            least_usd: cost(0),
+            most_usd: cost(1),
+            set_aside: strategy
+                .manifest()
+                .study
+                .iter()
+                .flat_map(|it| it.set_aside.clone())
+                .collect(),
+        })
+    }
 }

@@ -14,8 +14,8 @@ use crate::assess::{Assessor, warnings_about};
 use crate::diagnostic::Diagnostics;
 use crate::evidence::{Conditions, Ending, Ledger, LogLine, Partial, RunWriter, Stop, StoredRun};
 use crate::judge::Judged;
-use crate::model::Cause;
 use crate::model::parallel::alongside;
+use crate::model::{Cause, TrialId};
 use crate::suite::CalibrationCase;
 use crate::verdict::{Tally, Verdict};
 
@@ -43,6 +43,7 @@ impl<'a> Execution<'a> {
             enforced: sandbox.map(|sandbox| sandbox.enforced()).unwrap_or_default(),
             judge: self.assessor.judge.as_ref().map(|judge| judge.profile.description.clone()),
             max_spend_usd: self.runner.cap(),
+            goals: self.runner.options.goals,
         }
     }
 
@@ -57,7 +58,10 @@ impl<'a> Execution<'a> {
         let spent_before = writer.run().ledger.spend_usd();
         let began = writer.append(LogLine::Began(self.conditions()));
         runner.observe(Event::Began { run: writer.run(), pending: jobs.len() });
-        let is_judged = jobs.iter().any(|job| job.planned.is_judged);
+        let is_judged = match writer.run().manifest.study {
+            Some(_) => assessor.judge.is_some(),
+            None => jobs.iter().any(|job| job.planned.is_judged),
+        };
         let stop = (began.err().and_then(|error| stop_for(Cause::DiskFull, &error.to_string())))
             .or_else(|| is_judged.then(|| self.calibrate(&mut writer)).flatten())
             .or_else(|| {
@@ -124,9 +128,8 @@ impl<'a> Execution<'a> {
 
     fn warn(&self, writer: &mut RunWriter, current: Sender<&'a str>) {
         let workspaces = &self.assessor.workspaces;
-        for planned in
-            workspaces.plan.cells.iter().take_while(|_| !workspaces.cancel.is_cancelled())
-        {
+        let cells = workspaces.plan.cells.iter().filter(|one| !one.is_altered);
+        for planned in cells.take_while(|_| !workspaces.cancel.is_cancelled()) {
             let _ = current.send(&planned.scenario.id);
             for warning in warnings_about(workspaces.of(planned), writer.run()) {
                 let _ = writer.append(LogLine::Warning(warning));
@@ -136,7 +139,7 @@ impl<'a> Execution<'a> {
 }
 
 /// Under `--stop-early`, a cell whose verdict is in gets no more trials.
-fn stop_early(ledger: &Ledger, jobs: &mut VecDeque<Job<'_>>) {
+fn stop_early(ledger: &Ledger, _: &[TrialId], jobs: &mut VecDeque<Job<'_>>) {
     while let Some(job) = jobs.front()
         && job.stored().is_none()
         && Tally::of(ledger.trials_of(&job.planned.cell)).verdict(job.planned.scenario.bar)

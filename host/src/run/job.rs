@@ -1,5 +1,6 @@
 //! One trial to make or to grade again, and the doing of it.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use crate::plan::Planned;
 use crate::trial::{Agents, Attempt, Share};
 
 pub struct Job<'a> {
-    pub planned: &'a Planned,
+    /// Owned if a study made the cell up as it went.
+    pub planned: Cow<'a, Planned>,
     pub number: u32,
     pub source: Source<'a>,
     pub(super) retries: u8,
@@ -26,9 +28,9 @@ pub enum Source<'a> {
     Stored(&'a TrialRecord, &'a Arc<Blobs>),
 }
 
-/// Called before each trial starts, with all that have ended on record. It may add jobs or take
-/// them away. The run ends when none is left and none is running.
-pub type Chooser<'a> = Box<dyn FnMut(&Ledger, &mut VecDeque<Job<'a>>) + Send + 'a>;
+/// Called before each trial starts, with all that have ended and those that are running. It may
+/// add jobs or take them away. The run ends when none is left and none is running.
+pub type Chooser<'a> = Box<dyn FnMut(&Ledger, &[TrialId], &mut VecDeque<Job<'a>>) + Send + 'a>;
 
 pub struct Done {
     pub record: TrialRecord,
@@ -38,7 +40,7 @@ pub struct Done {
 
 impl<'a> Job<'a> {
     pub fn new(planned: &'a Planned, number: u32, source: Source<'a>) -> Self {
-        Self { planned, number, source, retries: 0 }
+        Self { planned: Cow::Borrowed(planned), number, source, retries: 0 }
     }
 
     pub fn id(&self) -> TrialId {
@@ -59,7 +61,7 @@ impl<'a> Job<'a> {
         is_capped: bool,
         blobs: &Arc<Blobs>,
     ) -> Done {
-        let (planned, number, workspaces) = (self.planned, self.number, &assessor.workspaces);
+        let (planned, number, workspaces) = (&*self.planned, self.number, &assessor.workspaces);
         let site = workspaces.of(planned);
         let allowance = share.usd().filter(|_| is_capped);
         let grading = Grading { assessor, planned, number, blobs, allowance };

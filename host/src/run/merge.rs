@@ -105,6 +105,7 @@ fn joint_conditions(parts: &[StoredRun]) -> Conditions {
         enforced: topics.filter_map(enforced).collect(),
         judge: joined(&|one| one.judge.clone()),
         max_spend_usd: all().map(|one| one.max_spend_usd).sum(),
+        ..Conditions::default()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -10,10 +11,11 @@ use super::dispatch::stop_for;
 use super::execute::Execution;
 use super::job::{Job, Source};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::{Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
+use crate::evidence::{Blobs, Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
 use crate::model::{Cause, Outcome, Role};
 use crate::plan::{Parameters, Plan};
 use crate::suite::Scenario;
+use crate::trial::Agents;
 
 /// `plan` is what `same_plan` gave for this run.
 pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Diagnostics> {
@@ -23,16 +25,23 @@ pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Dia
     let execution = Execution::new(runner, &assessor)?;
     let jobs = plan.trials().filter_map(|(planned, number)| {
         let source = match earlier.get(&planned.cell.trial(number)) {
-            Some(old) if !deserves_another_attempt(old) => return None,
-            // Only its judging is left to do.
-            Some(old) if old.checks.iter().any(|check| check.role == Role::Judge) => {
-                Source::Stored(old, &blobs)
-            }
-            _ => Source::New(&agents),
+            Some(old) => second_attempt(old, &blobs, &agents)?,
+            None => Source::New(&agents),
         };
         Some(Job::new(planned, number, source))
     });
     Ok(execution.execute(writer, jobs.collect(), |_| None))
+}
+
+/// None if the trial stands as it is.
+pub(super) fn second_attempt<'a>(
+    old: &'a TrialRecord,
+    blobs: &'a Arc<Blobs>,
+    agents: &'a Agents<'a>,
+) -> Option<Source<'a>> {
+    let is_only_unjudged = old.checks.iter().any(|check| check.role == Role::Judge);
+    let source = if is_only_unjudged { Source::Stored(old, blobs) } else { Source::New(agents) };
+    deserves_another_attempt(old).then_some(source)
 }
 
 /// A crash or a timeout is the agent's own doing and stands: trying until it passes would be no test.
@@ -55,8 +64,12 @@ fn tells_of_a_shortage(reason: &str) -> bool {
 /// Plans the run's scenarios again, and refuses if anything that shapes a trial has changed.
 pub fn same_plan(runner: &Runner, run: &Manifest) -> Result<Plan, Diagnostics> {
     let is_proof = run.control.is_some() && run.options.control.is_none();
-    if is_proof || matches!(run.kind, RunKind::Grade | RunKind::Check) {
-        Err(refusal(run, "`run` did not make it").remedy("give the command that made it again"))?;
+    if is_proof || !matches!(run.kind, RunKind::Run | RunKind::Merge) {
+        Err(refusal(run, "`run` did not make it").remedy(if run.study.is_some() {
+            "give `--resume` to the command that made it"
+        } else {
+            "give the command that made it again"
+        }))?;
     }
     let plan = Plan::new(&runner.project, &scenarios_of(runner, run)?, Parameters::of(run))?;
     unchanged(runner, run, plan)

@@ -11,7 +11,7 @@ use super::interrupt::{Interrupt, Signal};
 use crate::agent::Provision;
 use crate::assess::{Assessor, require_earned_stop};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::{Runs, is_placeholder};
+use crate::evidence::{Goals, Runs, is_placeholder};
 use crate::files::Scratch;
 use crate::judge::Judge;
 use crate::model::Cancel;
@@ -28,6 +28,7 @@ pub struct RunOptions {
     pub max_spend: Option<f64>,
     /// The run's folder, if it is not to be among the project's own.
     pub out: Option<PathBuf>,
+    pub goals: Goals,
 }
 
 pub struct Runner {

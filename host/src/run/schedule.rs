@@ -12,7 +12,7 @@ use super::Event;
 use super::dispatch::{Dispatcher, Next};
 use super::job::{Done, Job};
 use crate::evidence::{Stop, Syncer};
-use crate::model::Cause;
+use crate::model::{Cause, TrialId};
 use crate::trial::Share;
 
 /// Trials that end within this time of one another share one sync.
@@ -31,11 +31,12 @@ pub fn schedule(dispatcher: Dispatcher<'_, '_>) -> Option<Stop> {
             let done = job.perform(assessor, share, runner.cap().is_some(), &blobs);
             // No money may be spent on a trial that this one's result would have prevented.
             let bears_on_next = share.usd().is_some() || done.record.cause.is_some() || is_adaptive;
+            let id = job.id();
             pool.unrecorded.lock().push((job, done));
             if bears_on_next || recorder.send(()).is_err() {
                 pool.record();
             }
-            pool.release_worker();
+            pool.release_worker(&id);
         }
     };
     std::thread::scope(|scope| {
@@ -61,8 +62,12 @@ struct Pool<'a, 'b> {
 }
 
 impl<'a, 'b> Pool<'a, 'b> {
-    fn release_worker(&self) {
-        self.dispatcher.lock().progress.running -= 1;
+    fn release_worker(&self, trial: &TrialId) {
+        let running = &mut self.dispatcher.lock().progress.running;
+        // Its retry may have started already, under the same name.
+        if let Some(at) = running.iter().position(|one| one == trial) {
+            running.swap_remove(at);
+        }
         self.changed.notify_all();
     }
 
@@ -78,7 +83,7 @@ impl<'a, 'b> Pool<'a, 'b> {
         drop(dispatcher);
         // Money is on record, even through a power cut, before it is spent.
         if share.usd().is_some() && !self.has_synced(|it| it.contents().and_then(|()| it.log())) {
-            self.release_worker();
+            self.release_worker(&job.id());
             return None;
         }
         Some((job, share))

@@ -24,7 +24,7 @@ impl Suite {
     pub fn breaches(&self) -> Vec<Breach> {
         let live: Vec<&Scenario> =
             self.scenarios.iter().filter(|one| one.archived.is_none()).collect();
-        let mut anchors = Anchors { suite: self, files: OnceCell::new(), texts: HashMap::new() };
+        let mut anchors = Anchors::of(self);
         let mut breaches = Vec::new();
         for scenario in &live {
             let lost =
@@ -42,6 +42,11 @@ impl Suite {
     pub fn file_cited(&self, citation: &Citation) -> Option<String> {
         let anchors = Anchors { suite: self, files: OnceCell::new(), texts: HashMap::new() };
         anchors.locate(citation).ok()
+    }
+
+    /// None if there is no such file, or there are several.
+    pub fn cited_file(&self, citation: &Citation) -> Option<String> {
+        Anchors::of(self).locate(citation).ok()
     }
 
     fn unexplained(&self, scenario: &Scenario) -> Vec<Diagnostic> {
@@ -94,7 +99,11 @@ struct Anchors<'a> {
     texts: HashMap<String, [String; 2]>,
 }
 
-impl Anchors<'_> {
+impl<'a> Anchors<'a> {
+    fn of(suite: &'a Suite) -> Self {
+        Self { suite, files: OnceCell::new(), texts: HashMap::new() }
+    }
+
     fn find(&mut self, citation: &Citation) -> Result<(), Diagnostic> {
         let file = self.locate(citation)?;
         if !self.texts.contains_key(&file) {
@@ -140,7 +149,7 @@ impl Anchors<'_> {
 }
 
 /// One line, with a block quote's marks gone and all quotation marks straight.
-fn unwrapped(text: &str) -> String {
+pub fn unwrapped(text: &str) -> String {
     let mut words =
         text.lines().flat_map(|line| line.trim_start_matches(['>', ' ']).split_whitespace());
     words.join(" ").replace(['“', '”'], "\"").replace(['‘', '’'], "'")

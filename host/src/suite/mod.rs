@@ -27,7 +27,7 @@ use bar::{Sampling, Share};
 pub use citation::parse_citations;
 pub use config::*;
 pub use dialogue::*;
-pub use hygiene::Breach;
+pub use hygiene::{Breach, unwrapped};
 pub use keys::Limits;
 pub use load::ASSERT_SCRIPT;
 pub use markdown::{MarkdownScenario, parse_markdown};

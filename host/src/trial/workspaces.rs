@@ -17,7 +17,7 @@ use crate::documents::Trial;
 use crate::evidence::{Blobs, Redactor, Tree};
 use crate::files::Scratch;
 use crate::model::parallel::alongside;
-use crate::model::{Cancel, Hash, TrialError, fault};
+use crate::model::{Cancel, Hash, TrialError, Variant, fault};
 use crate::plan::{Plan, Planned, is_on_path};
 use crate::sandbox::confine::{Backend, Sandbox};
 use crate::sandbox::limits::{Allowance, Meter, bytes_in};
@@ -121,11 +121,12 @@ impl<'a> Workspaces<'a> {
     }
 
     /// The `trial` document, as far as it is known beforehand.
-    pub fn identity(&self, Planned { scenario, .. }: &Planned, number: u32) -> Trial {
+    pub fn identity(&self, planned: &Planned, number: u32) -> Trial {
+        let scenario = &planned.scenario;
         Trial {
             scenario: scenario.id.clone(),
             number,
-            seed: self.plan.parameters.seed_of(number),
+            seed: planned.seed_of(number),
             date: self.plan.parameters.date.to_string(),
             agent: scenario.agent.as_ref().map(|agent| agent.name.clone()),
             ..Trial::default()
@@ -165,25 +166,32 @@ impl<'a> Workspaces<'a> {
     }
 
     pub fn subject(&self, planned: &Planned, slot: &Slot) -> Result<Staged, TrialError> {
-        self.stage("subject", planned.hashes.subject, &planned.subject, |_| Ok(()), slot)
+        // `cover` tries hundreds of subjects, which would fill the disk if each were kept.
+        let is_kept = !matches!(planned.cell.variant, Variant::WithoutRules(_));
+        let key = is_kept.then_some(planned.hashes.subject);
+        self.stage("subject", key, &planned.subject, |_| Ok(()), slot)
     }
 
     pub fn scenario_files(&self, slot: &Slot) -> Result<Staged, TrialError> {
         let listing = self.plan.sources.scenario_files()?;
         let amend = |files: &Dir| guard_scripts(files, &self.plan.cells);
-        self.stage("scenarios", Hash::of(b"scenarios"), listing, amend, slot)
+        self.stage("scenarios", Some(Hash::of(b"scenarios")), listing, amend, slot)
     }
 
     fn stage(
         &self,
         name: &'static str,
-        key: Hash,
+        key: Option<Hash>,
         listing: &Listing,
         amend: impl FnOnce(&Dir) -> std::io::Result<()>,
         slot: &Slot,
     ) -> Result<Staged, TrialError> {
         let sandbox = self.sandbox()?;
-        let image = self.staged.get(key, || Staged::image(listing, amend, sandbox.owner()))?;
+        let make = || Staged::image(listing, amend, sandbox.owner());
+        let image = match key {
+            Some(key) => self.staged.get(key, make)?,
+            None => Arc::new(make()?),
+        };
         // Landlock lets a program change the modes, times and attributes of its user's files.
         let is_out_of_reach = sandbox.owner().is_some()
             || matches!(sandbox.backend(), Backend::Bubblewrap | Backend::Seatbelt);

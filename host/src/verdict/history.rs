@@ -49,6 +49,7 @@ type Sighting<'a> = (&'a Manifest, &'a ScenarioSummary);
 
 impl History {
     /// A control is red on purpose, and a shard is counted when it is merged, so neither counts.
+    /// Nor does a study, whose trials no bar applies to.
     pub fn of<'a>(
         oldest_first: impl Iterator<Item = (&'a Manifest, &'a Summary)>,
         is_current: impl Fn(&str) -> bool,
@@ -58,7 +59,7 @@ impl History {
         let mut usual = BTreeMap::new();
         for (run, summary) in oldest_first {
             let is_shard = run.shards.as_ref().is_some_and(|shards| !shards.is_whole());
-            if run.control.is_none() && !is_shard && summary.has_rates() {
+            if run.control.is_none() && run.study.is_none() && !is_shard && summary.has_rates() {
                 for one in summary.scenarios.iter().filter(|one| is_current(&one.id)) {
                     let pair = (&one.cell.agent, &one.cell.model);
                     if one.cell.column.is_none() {

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Lane, ScenarioSummary, Scores, Standing, Verdict};
+use super::{Lane, ScenarioSummary, Scores, Standing, StudySummary, Verdict};
 use crate::evidence::{
-    Billing, KeyPlace, Ledger, Manifest, Partial, RunKind, Shards, TrialRecord, Warning,
-    WarningKind,
+    Billing, KeyPlace, Ledger, Manifest, Partial, PlannedScenario, RunKind, Shards, TrialRecord,
+    Warning, WarningKind,
 };
-use crate::model::{Cell, Column};
+use crate::model::{Cell, Column, Variant};
 
 /// Scenarios by verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -69,6 +69,8 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
     /// Empty unless the run is a matrix. Then only they have scores.
     pub columns: Vec<ColumnSummary>,
+    /// Set for `ab` and `cover`. Then `verdict` is its gate, and no scenario's verdict means anything.
+    pub study: Option<StudySummary>,
 }
 
 /// One agent and model of a matrix, read as if it were a run of its own.
@@ -100,7 +102,9 @@ impl ColumnSummary {
 impl Summary {
     pub fn of(manifest: &Manifest, ledger: &Ledger) -> Self {
         let whole = Self::of_cells(manifest, ledger, |_| true);
-        if manifest.options.matrix.is_empty() {
+        if manifest.study.is_some() {
+            return whole.into_study(manifest, ledger);
+        } else if manifest.options.matrix.is_empty() {
             return whole;
         }
         // `--failed` leaves out a column that was green.
@@ -112,6 +116,29 @@ impl Summary {
         let columns = manifest.options.matrix.iter().filter(is_used);
         let columns = columns.map(|column| ColumnSummary::of(column, manifest, ledger)).collect();
         Self { columns, scores: None, standing: None, ..whole }
+    }
+
+    fn into_study(mut self, manifest: &Manifest, ledger: &Ledger) -> Self {
+        let study = StudySummary::of(manifest, ledger);
+        self.warnings.retain(|warning| warning.kind != WarningKind::KnownRedGreen);
+        if let Some(StudySummary::Ab(ab)) = &study {
+            self.warnings.extend(ab.warnings(manifest, ledger));
+        }
+        // The cells that `cover` made up as it went are only in the log.
+        let made_up =
+            ledger.trials.keys().filter(|it| matches!(it.variant, Variant::WithoutRules(_)));
+        self.scenarios.extend(made_up.filter_map(|cell| {
+            let (index, whole) =
+                manifest.scenarios.iter().find_position(|it| it.id == cell.scenario)?;
+            let Cell { variant, column, .. } = cell.clone();
+            Some(ScenarioSummary::of(
+                index,
+                &PlannedScenario { variant, column, ..whole.clone() },
+                ledger,
+            ))
+        }));
+        let verdict = study.as_ref().map_or(Verdict::Undecided, StudySummary::gate);
+        Self { verdict, study, lanes: BTreeMap::new(), scores: None, standing: None, ..self }
     }
 
     fn of_cells(manifest: &Manifest, ledger: &Ledger, is_wanted: impl Fn(&Cell) -> bool) -> Self {
@@ -142,17 +169,26 @@ impl Summary {
                 .chain(scenarios.iter().filter_map(|one| other_model(one, ledger)))
                 // A control takes things away on purpose.
                 .chain(
-                    scenarios.iter().filter(|_| manifest.control.is_none()).flat_map(moot_checks),
+                    scenarios
+                        .iter()
+                        .filter(|it| it.cell.variant == Variant::Unaltered)
+                        .flat_map(moot_checks),
                 )
                 .collect(),
             scenarios,
             columns: Vec::new(),
+            study: None,
         }
     }
 
     /// By the name of its cell, which outside a matrix is its id.
     pub fn scenario(&self, name: &str) -> Option<&ScenarioSummary> {
         self.scenarios.iter().find(|one| one.name == name)
+    }
+
+    /// The verdict, or a study's own.
+    pub fn word(&self) -> String {
+        self.study.as_ref().map_or(self.verdict.to_string(), StudySummary::word)
     }
 
     /// False when the judge drifted: its rates would be noise.

@@ -25,17 +25,35 @@ pub struct Tally {
     pub errored: u32,
 }
 
-impl Tally {
-    pub fn of<'a>(trials: impl Iterator<Item = &'a TrialRecord>) -> Self {
+impl FromIterator<Outcome> for Tally {
+    fn from_iter<T: IntoIterator<Item = Outcome>>(outcomes: T) -> Self {
         let mut tally = Self::default();
-        for trial in trials {
-            match trial.outcome {
+        for outcome in outcomes {
+            match outcome {
                 Outcome::Pass => tally.passed += 1,
                 Outcome::Fail => tally.failed += 1,
                 Outcome::Error => tally.errored += 1,
             }
         }
         tally
+    }
+}
+
+impl std::ops::Add for Tally {
+    type Output = Self;
+
+    fn add(self, Self { passed, failed, errored }: Self) -> Self {
+        Self {
+            passed: self.passed + passed,
+            failed: self.failed + failed,
+            errored: self.errored + errored,
+        }
+    }
+}
+
+impl Tally {
+    pub fn of<'a>(trials: impl Iterator<Item = &'a TrialRecord>) -> Self {
+        trials.map(|trial| trial.outcome).collect()
     }
 
     /// Errors and trials that never ran count toward neither side, and the bar still stands.

@@ -17,6 +17,11 @@ pub struct Changed {
 }
 
 impl Changed {
+    /// With this revision, if the flag was given with none.
+    pub fn since(&self, revision: Option<&String>) -> Self {
+        Self { changed: self.changed.clone().map(|own| own.or(revision.cloned())) }
+    }
+
     /// None if no scenario is left, which has then been printed as the command's result.
     pub fn narrow<'a>(
         &self,

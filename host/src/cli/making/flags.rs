@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use super::columns::Columns;
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::evidence::{Manifest, PlanOptions, RunKind, Shards, StoredRun};
+use crate::evidence::{PlanOptions, RunKind, Shards, StoredRun};
 use crate::model::Column;
 use crate::plan::Parameters;
 use crate::report;
@@ -52,26 +52,43 @@ pub struct PaidFlags {
     pub run: RunFlags,
 }
 
-/// Which trials to make.
+/// What any command that runs chosen scenarios takes.
 #[derive(clap::Args)]
+pub struct Sample {
+    /// Only scenarios with this tag, or with any of several
+    #[arg(long, value_name = "TAG", value_delimiter = ',', conflicts_with = "resume")]
+    pub tag: Vec<String>,
+    #[command(flatten)]
+    pub columns: Columns,
+    /// The first trial's REDFIRST_SEED; each later trial's is one more [default: random]
+    #[arg(long, value_name = "N", conflicts_with = "resume")]
+    seed: Option<u64>,
+    /// What {{today}} stands for [default: today, in UTC]
+    #[arg(long, value_name = "YYYY-MM-DD", conflicts_with = "resume")]
+    date: Option<Date>,
+    /// Print the number of trials and their likely cost, and run nothing
+    #[arg(long, conflicts_with = "resume")]
+    pub dry_run: bool,
+    /// Do what is left of a run, with the scenarios and flags that it was started with
+    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
+    #[arg(conflicts_with_all = ["strict", "no_judge"])]
+    resume: Option<String>,
+    #[command(flatten)]
+    pub paid: PaidFlags,
+}
+
+/// Which trials `run` and `prove` make.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("anew").multiple(true).conflicts_with("resume").args([
+    "patterns", "agent", "model", "trials", "control", "stop_early", "shard", "out",
+]))]
 pub struct Choice {
     /// The scenarios to run [default: all]
     #[arg(value_name = "ID-OR-GLOB")]
     patterns: Vec<String>,
-    /// Only scenarios with this tag, or with any of several
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    tag: Vec<String>,
-    #[command(flatten)]
-    pub columns: Columns,
     /// Trials per scenario; a k/n bar is scaled, rounding k up
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     trials: Option<u32>,
-    /// The first trial's REDFIRST_SEED; each later trial's is one more [default: random]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// What {{today}} stands for [default: today, in UTC]
-    #[arg(long, value_name = "YYYY-MM-DD")]
-    date: Option<Date>,
     /// Only the scenarios that have this control, with it applied
     #[arg(long, value_name = "NAME")]
     pub control: Option<String>,
@@ -81,53 +98,58 @@ pub struct Choice {
     /// Make only every Nth trial, starting with the Ith; join the parts with `merge`
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shards>,
-    /// Print the number of trials and their likely cost, and run nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Do what is left of a run, with the scenarios and flags that it was started with
-    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
-    #[arg(conflicts_with_all = [
-        "patterns", "tag", "agent", "model", "trials", "seed", "date", "control", "stop_early",
-        "shard", "dry_run", "out", "strict", "no_judge",
-    ])]
-    resume: Option<String>,
     #[command(flatten)]
-    pub paid: PaidFlags,
+    pub sample: Sample,
 }
 
-impl Choice {
-    pub fn scenarios<'a>(&self, runner: &'a Runner) -> Result<Vec<&'a Scenario>, Diagnostic> {
-        runner.project.choose(&self.patterns, &self.tag, self.control.as_deref())
-    }
-
+impl Sample {
     /// The run to go on with, if `--resume` was given. Its folder becomes the runner's.
-    pub fn resumed(&self, runner: &mut Runner) -> Result<Option<StoredRun>, Diagnostic> {
+    pub fn resumed(
+        &self,
+        runner: &mut Runner,
+        kinds: &[RunKind],
+    ) -> Result<Option<StoredRun>, Diagnostic> {
         let Some(name) = &self.resume else { return Ok(None) };
-        let is_made = |run: &Manifest| matches!(run.kind, RunKind::Run | RunKind::Merge);
-        let run = runner.runs.open(Some(name), is_made)?;
+        let run = runner.runs.open(Some(name), |run| kinds.contains(&run.kind))?;
         runner.options.out = Some(run.dir.clone());
         Ok(Some(run))
     }
 
+    pub fn parameters(
+        &self,
+        columns: Vec<Column>,
+        options: PlanOptions,
+        shards: Option<Shards>,
+    ) -> Parameters {
+        let mut options =
+            PlanOptions { no_judge: self.paid.no_judge, strict: self.paid.run.strict, ..options };
+        options.set_columns(columns.into_iter().unique_by(Column::label).collect());
+        Parameters::new(options, self.seed, self.date, shards)
+    }
+}
+
+impl Choice {
+    pub fn scenarios<'a>(&self, runner: &'a Runner) -> Result<Vec<&'a Scenario>, Diagnostic> {
+        runner.project.choose(&self.patterns, &self.sample.tag, self.control.as_deref())
+    }
+
+    pub fn resumed(&self, runner: &mut Runner) -> Result<Option<StoredRun>, Diagnostic> {
+        self.sample.resumed(runner, &[RunKind::Run, RunKind::Merge])
+    }
+
     pub fn parameters(&self, runner: &Runner) -> Result<Parameters, Diagnostic> {
-        let mut options = PlanOptions {
-            trials: self.trials,
-            control: self.control.clone(),
-            no_judge: self.paid.no_judge,
-            strict: self.paid.run.strict,
-            stop_early: self.stop_early,
-            ..PlanOptions::default()
-        };
-        let pairs = self.columns.pairs(&runner.project.suite.config)?;
-        options.set_columns(pairs.into_iter().unique_by(Column::label).collect());
-        Ok(Parameters::new(options, self.seed, self.date, self.shard.clone()))
+        let (trials, control, stop_early) = (self.trials, self.control.clone(), self.stop_early);
+        let options = PlanOptions { trials, control, stop_early, ..PlanOptions::default() };
+        let columns = self.sample.columns.pairs(&runner.project.suite.config)?;
+        Ok(self.sample.parameters(columns, options, self.shard.clone()))
     }
 }
 
 impl RunFlags {
     pub fn runner(&self, max_spend: Option<f64>, globals: &Globals) -> Result<Runner, Diagnostics> {
         let (jobs, out) = (self.jobs.map(usize::from), self.out.clone());
-        let options = RunOptions { jobs, sandbox: self.sandbox, max_spend, out };
+        let options =
+            RunOptions { jobs, sandbox: self.sandbox, max_spend, out, ..RunOptions::default() };
         Runner::open(&globals.root()?, options, Box::<report::Progress>::default())
     }
 

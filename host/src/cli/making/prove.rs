@@ -24,12 +24,12 @@ pub struct Args {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let Args { against, steps, choice } = args;
-    let flags = &choice.paid.run;
+    let flags = &choice.sample.paid.run;
     if choice.shard.is_some() {
         Err(mistake!("a proof needs every trial of a scenario, so it cannot be sharded")
             .remedy("divide the scenarios among jobs, by id or with --tag"))?;
     }
-    let mut runner = flags.runner(choice.paid.max_spend, globals)?;
+    let mut runner = flags.runner(choice.sample.paid.max_spend, globals)?;
     let resumed = choice.resumed(&mut runner)?;
     let plan = match &resumed {
         Some(old) => run::same_plan(&runner, &old.manifest)?,
@@ -40,7 +40,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         }
     };
     let prover = Prover::new(&runner, plan, &Extras { control: choice.control, against, steps })?;
-    if choice.dry_run {
+    if choice.sample.dry_run {
         report::print_estimate(&run::estimate(&runner, &prover.plans())?, globals.json);
         return Ok(Exit::Green);
     }

@@ -33,8 +33,8 @@ pub fn execute(
     Args { failed, changed, choice }: Args,
     globals: &Globals,
 ) -> Result<Exit, Diagnostics> {
-    let flags = &choice.paid.run;
-    let mut runner = flags.runner(choice.paid.max_spend, globals)?;
+    let flags = &choice.sample.paid.run;
+    let mut runner = flags.runner(choice.sample.paid.max_spend, globals)?;
     if let Some(old) = choice.resumed(&mut runner)? {
         let plan = run::same_plan(&runner, &old.manifest)?;
         let run = run::resume(&runner, &plan, &old.dir)?;
@@ -48,10 +48,10 @@ pub fn execute(
     };
     let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
     // Of a matrix, only the cells that failed are paid for again, unless other cells are asked for.
-    if let Some(failed) = failed.filter(|_| choice.columns.is_empty()) {
+    if let Some(failed) = failed.filter(|_| choice.sample.columns.is_empty()) {
         plan.cells.retain(|one| one.cell.column.is_none() || failed.contains(&one.cell.name()));
     }
-    if choice.dry_run {
+    if choice.sample.dry_run {
         report::print_estimate(&run::estimate(&runner, &[&plan])?, globals.json);
         return Ok(Exit::Green);
     }
@@ -72,7 +72,7 @@ fn keep_failed(
     chosen: &mut Vec<&Scenario>,
     parameters: &mut Parameters,
 ) -> Result<Vec<String>, Diagnostic> {
-    let old = runner.runs.open(Some(name), |run| run.kind != RunKind::Check)?;
+    let old = runner.runs.open_plain(Some(name), |run| run.kind != RunKind::Check)?;
     let (id, then) = (&old.manifest.id, &old.manifest.options);
     let mut failed = Summary::of(&old.manifest, &old.ledger).scenarios;
     failed.retain(|one| one.verdict != Verdict::Green || one.gate(then.strict) != Verdict::Green);

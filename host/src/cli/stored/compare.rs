@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let open = |name| globals.runs(Some(name))?.open(Some(name), |_| true).map(Reading::of);
+    let open = |name| globals.runs(Some(name))?.open_plain(Some(name), |_| true).map(Reading::of);
     let (old, new) = (open(&args.old)?, open(&args.new)?);
     let [before, now] = [&old, &new].map(|side| (&side.run.manifest, &side.summary));
     let comparison = Comparison::of(before, now, args.significant);

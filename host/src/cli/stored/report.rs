@@ -29,23 +29,18 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let runs = globals.runs(args.run.as_deref())?;
     let reading = Reading::of(runs.open(args.run.as_deref(), |_| true)?);
     let render = || format.render(&reading, &runs);
-    let unwritable = |place: &str, error| {
-        mistake!("cannot write the report to {place}: {error}")
-            .remedy("name a file that can be written with `--out FILE`")
-    };
     let Some(out) = out else {
-        report::try_print(&render()?).map_err(|error| unwritable("stdout", error))?;
+        report::try_print(&render()?).map_err(|error| unwritable(Path::new("stdout"), &error))?;
         return Ok(Exit::Green);
     };
     let name = out.to_string_lossy();
-    let written = if format == Format::Atif && (name.ends_with('/') || out.is_dir()) {
-        report::write_trajectories(&reading, out)
+    if format == Format::Atif && (name.ends_with('/') || out.is_dir()) {
+        report::write_trajectories(&reading, out).map_err(|error| unwritable(out, &error))?;
     } else {
-        write(out, &render()?)
-    };
-    written.map_err(|error| unwritable(&name, error))?;
+        write(out, &render()?)?;
+    }
     if globals.json {
-        let (run, verdict) = (&reading.run.manifest.id, reading.summary.verdict);
+        let (run, verdict) = (&reading.run.manifest.id, reading.summary.word());
         let proof = reading.proof.as_ref().map(|proof| proof.verdict);
         report::print_json(
             &json!({ "format": FORMAT, "run": run, "verdict": verdict, "proof": proof, "out": name }),
@@ -66,13 +61,26 @@ fn choose(asked: Option<Format>, out: Option<&Path>, json: bool) -> Result<Forma
         (None, _) if json => Ok(Format::Json),
         (None, None) => Ok(Format::Text),
         (None, Some(out)) => Err(mistake!("{} names no format", out.display())
-            .remedy("add `--format` with json, junit, markdown, html or atif")),
+            .remedy("add `--format` with json, junit, markdown, html, lcov or atif")),
     }
 }
 
-fn write(file: &Path, text: &str) -> io::Result<()> {
-    if let Some(folder) = file.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    report::write_line(anstream::StripStream::new(fs::File::create(file)?), text)
+pub fn write(file: &Path, text: &str) -> Result<(), Diagnostic> {
+    require_writable(file)?;
+    let opened = fs::File::create(file).map(anstream::StripStream::new);
+    opened
+        .and_then(|stream| report::write_line(stream, text))
+        .map_err(|error| unwritable(file, &error))
+}
+
+/// Makes its folder. For before trials are paid for.
+pub fn require_writable(file: &Path) -> Result<(), Diagnostic> {
+    let made = file.parent().map_or(Ok(()), fs::create_dir_all);
+    let is_folder = || if file.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(()) };
+    made.and_then(|()| is_folder()).map_err(|error| unwritable(file, &error))
+}
+
+fn unwritable(place: &Path, error: &io::Error) -> Diagnostic {
+    mistake!("cannot write the report to {}: {error}", place.display())
+        .remedy("name a file that can be written with `--out FILE`")
 }

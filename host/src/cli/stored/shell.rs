@@ -8,7 +8,7 @@ use crate::assess::{in_fresh_scene, in_stored_scene};
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
-use crate::model::{Cause, TrialError};
+use crate::model::{Cause, TrialError, Variant};
 use crate::plan::{Parameters, Plan, is_on_path};
 use crate::report::{self, Reading};
 use crate::run::{RunOptions, Runner};
@@ -112,6 +112,9 @@ fn stored_trial(
         warn("the files under `ignore` were not stored, and are missing here");
     }
 
+    if run.manifest.study.is_some() && trial.id.cell.variant != Variant::Unaltered {
+        warn("the files are those that the trial left, but the subject is today's, whole");
+    }
     let mut parameters = Parameters::of(&run.manifest);
     let mut columns = parameters.options.columns();
     columns.retain(|it| parameters.options.matrix.is_empty() || trial.id.cell.is_in(&it.label()));

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::{Manifest, Runs, StoredRun, TrialRecord};
+use crate::evidence::{Manifest, PlannedScenario, RunKind, Runs, StoredRun, TrialRecord};
 use crate::model::{Cell, Outcome};
 use crate::report::{self, Reading};
 use crate::study::prove::ProofVerdict;
@@ -56,11 +56,15 @@ pub(super) fn open(
 
 /// The id and what follows it. An id may itself hold a colon, so the whole is tried first.
 fn split<'a>(run: &Manifest, wanted: &'a str) -> Option<(&'a str, Option<&'a str>)> {
+    // The cells that `cover` made up are not in the manifest, and their names hold no colon.
+    let is_made_up = |one: &PlannedScenario, name: &str| {
+        let rules = name.strip_prefix(&one.id).and_then(|rest| rest.strip_prefix("@without-"));
+        run.kind == RunKind::Cover && rules.is_some_and(|rules| !rules.contains(':'))
+    };
     let readings = [Some((wanted, None)), wanted.rsplit_once(':').map(|(id, n)| (id, Some(n)))];
-    readings
-        .into_iter()
-        .flatten()
-        .find(|(id, _)| run.scenarios.iter().any(|one| is_named(&one.cell(), id)))
+    readings.into_iter().flatten().find(|(id, _)| {
+        run.scenarios.iter().any(|one| is_named(&one.cell(), id) || is_made_up(one, id))
+    })
 }
 
 /// A scenario's id stands for all of its cells.

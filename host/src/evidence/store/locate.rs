@@ -92,6 +92,25 @@ impl Runs {
         }
     }
 
+    /// The same, for what goes by bars and so cannot use a study.
+    pub fn open_plain(
+        &self,
+        name: Option<&str>,
+        wanted: impl Fn(&Manifest) -> bool,
+    ) -> Result<StoredRun, Diagnostic> {
+        let run = self.open(name, |run| run.study.is_none() && wanted(run))?;
+        if run.manifest.study.is_none() {
+            return Ok(run);
+        }
+        Err(mistake!(
+            "`ab` or `cover` made the run {}, so no bar applies to its trials",
+            run.manifest.id
+        )
+        .remedy(
+            "name one that `run` made; only `show`, `report` and its own `--resume` take this one",
+        ))
+    }
+
     /// The folder of the run with this id or path. A path is tried from here, then from the root.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         let from_root = self.folder.ancestors().nth(2).map(|root| root.join(name));

@@ -39,6 +39,17 @@ pub struct Conditions {
     /// The judge's kind and model, if one was used.
     pub judge: Option<String>,
     pub max_spend_usd: Option<f64>,
+    #[serde(flatten)]
+    pub goals: Goals,
+}
+
+/// What a study may be given anew when it is resumed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Goals {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_trials: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fail_under: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

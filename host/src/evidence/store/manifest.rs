@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::Study;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::model::{Cell, Column, Hash, Variant};
 use crate::suite::{Bar, Class};
@@ -41,6 +42,9 @@ pub struct Manifest {
     pub scenarios: Vec<PlannedScenario>,
     /// Lost anchors and `[policy]` breaches. Any makes the run red.
     pub breaches: Vec<Diagnostic>,
+    /// Set when `ab` or `cover` chose the trials, so that no bar applies to them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub study: Option<Study>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +54,8 @@ pub enum RunKind {
     Check,
     Grade,
     Merge,
+    Ab,
+    Cover,
 }
 
 impl Manifest {

@@ -30,6 +30,9 @@ pub struct TrialRecord {
     pub cost_usd: f64,
     /// What this run spent on the attempt.
     pub charged_usd: f64,
+    /// The agent's, read and written. None if it does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
     pub model: Option<String>,
     /// The model that was asked for, if `model` is another.
     #[serde(default, skip_serializing_if = "Option::is_none")]

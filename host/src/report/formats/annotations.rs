@@ -13,9 +13,9 @@ use crate::verdict::{Lane, Summary, Verdict};
 /// GitHub shows only a few for each step, and the summary holds the rest.
 const MOST: usize = 50;
 
-/// Empty anywhere but under GitHub Actions, and for a control, whose reds are wanted.
+/// Empty anywhere but under GitHub Actions, and for a control or a study, whose reds are wanted.
 pub fn for_this_runner(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> String {
-    if !is_on_github() || run.manifest.control.is_some() {
+    if !is_on_github() || run.manifest.control.is_some() || run.manifest.study.is_some() {
         return String::new();
     }
     let mut all = annotations(run, summary, root);

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
+use crate::report::study::Digest;
 use crate::report::text::is_unsafe;
 use crate::report::wording;
 use crate::study::prove::Proof;
@@ -26,7 +27,9 @@ pub fn to_text(document: &impl Serialize) -> String {
 }
 
 pub fn document(run: &StoredRun, summary: &Summary) -> Value {
-    if summary.columns.is_empty() {
+    if let Some(digest) = Digest::of(run, summary) {
+        return digest.document;
+    } else if summary.columns.is_empty() {
         return of_one_cell(run, summary);
     }
     let cells = summary.columns.iter().map(|ColumnSummary { label, agent, model, summary }| {

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::report::finding::{Finding, findings, label};
+use crate::report::study::Digest;
 use crate::report::text::{counted, harmless, listed, name_of, one_line};
-use crate::report::{Reading, proof, wording};
+use crate::report::{Reading, proof, terminal, wording};
 use crate::study::prove::{ProofVerdict, ScenarioProof};
 use crate::verdict::{ScenarioSummary, Verdict};
 
@@ -16,6 +17,19 @@ const FINDINGS: usize = 50;
 pub fn render(reading: &Reading) -> Result<String, quick_junit::SerializeError> {
     let Reading { run, summary, .. } = reading;
     let mut report = Report::new("redfirst");
+    if let Some(digest) = Digest::of(run, summary) {
+        let mut status = match summary.verdict {
+            Verdict::Green => TestCaseStatus::success(),
+            Verdict::Red => failure(),
+            Verdict::Undecided => error(),
+        };
+        status.set_type(summary.word());
+        let (name, mut suite) = (name_of(run.manifest.kind), TestSuite::new("study"));
+        let mut whole = case("study", &name, status, &digest.sentence);
+        whole.set_system_out(clean(&terminal::study::text(run, summary, &digest)));
+        suite.add_test_case(whole);
+        return report.add_test_suite(suite).to_string();
+    }
     // In a matrix each cell has suites of its own. Static scenarios belong to none.
     let groups = summary.scenarios.iter().into_group_map_by(|one| (one.lane, &one.cell.column));
     for ((lane, column), members) in

@@ -2,7 +2,8 @@
 
 use crate::report::finding::{findings, label};
 use crate::report::grid::Grid;
-use crate::report::text::{counted, dollars, harmless, listed, one_line};
+use crate::report::study::{Digest, Table};
+use crate::report::text::{counted, dollars, harmless, listed, name_of, one_line};
 use crate::report::{Reading, proof, wording};
 use crate::verdict::{ColumnSummary, Lane, ScenarioSummary, Verdict};
 
@@ -16,6 +17,9 @@ const FINDINGS: usize = 5;
 
 pub fn render(reading: &Reading, arms: &[Reading]) -> String {
     let Reading { run, summary, .. } = reading;
+    if let Some(digest) = Digest::of(run, summary) {
+        return study(reading, &digest);
+    }
     let control = reading.control().map(|label| format!(" (control {})", inline(label)));
     let (headline, _) =
         proof::headline(summary.verdict, reading.proof.as_ref().map(|it| it.verdict));
@@ -47,6 +51,25 @@ pub fn render(reading: &Reading, arms: &[Reading]) -> String {
     }
     let failures = worst_first.iter().flat_map(|one| failures(reading, one));
     blocks.push(within(FAILURES, "finding", failures));
+    joined(blocks)
+}
+
+fn study(Reading { run, summary, .. }: &Reading, digest: &Digest) -> String {
+    let mut blocks = vec![
+        format!("## redfirst {}: {}", name_of(run.manifest.kind), summary.word()),
+        format!("**{}**", inline(&digest.sentence)),
+    ];
+    for Table { title, header, rows } in &digest.tables {
+        blocks.extend(title.iter().map(|title| format!("### {title}")));
+        blocks.push(table(LANE, header, rows.iter().cloned()));
+    }
+    let notes = digest.remarks.iter().chain(&digest.cautions);
+    blocks.push(within(NOTES, "note", notes.map(|note| format!("- {}", inline(note)))));
+    blocks.push(inline(&format!("{}, run {}", wording::conditions(run, summary), run.manifest.id)));
+    joined(blocks)
+}
+
+fn joined(mut blocks: Vec<String>) -> String {
     blocks.retain(|block| !block.is_empty());
     harmless(&blocks.join("\n\n")).trim_end().to_owned() + "\n"
 }

@@ -13,7 +13,7 @@ use crate::report::text::{counted, dollars, duration, listed, name_of, one_line,
 use crate::report::{print, print_json, wording};
 use crate::study::prove::ProofVerdict;
 use crate::suite::Scenario;
-use crate::verdict::{History, Lane, Summary};
+use crate::verdict::{History, Lane, StudySummary, Summary};
 
 /// The terminal shows only the newest runs, since `check` may make one on every save.
 const NEWEST: usize = 20;
@@ -70,7 +70,7 @@ pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
         let runs = newest_first.iter().map(|PastRun { dir, manifest, summary, proof, is_live }| {
             json!({
                 "run": manifest.id, "dir": dir.to_string_lossy(), "kind": manifest.kind,
-                "started": manifest.started, "verdict": summary.verdict, "partial": summary.partial,
+                "started": manifest.started, "verdict": summary.verdict, "study": summary.study.as_ref().map(StudySummary::word), "partial": summary.partial,
                 "proof": proof, "live": is_live, "control": manifest.control, "shards": manifest.shards,
                 "lanes": summary.lanes, "scores": summary.scores, "models": summary.models(),
                 "spend_usd": summary.spend_usd,
@@ -95,6 +95,7 @@ pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
 
 fn run_row(PastRun { manifest, summary, proof, is_live, .. }: &PastRun) -> Vec<String> {
     let (headline, tone) = headline(summary.verdict, *proof);
+    let headline = summary.study.as_ref().map_or(headline, StudySummary::word);
     let remarks = [
         manifest.control.as_ref().map(|arm| format!("control {}", arm.label)),
         manifest.shards.as_ref().filter(|all| !all.is_whole()).map(|held| format!("shard {held}")),
@@ -107,7 +108,7 @@ fn run_row(PastRun { manifest, summary, proof, is_live, .. }: &PastRun) -> Vec<S
         paint(DIM, &format!("{} ago", age(manifest.started))),
         name_of(manifest.kind),
         paint(style::of_verdict(tone), &headline.to_uppercase()),
-        wording::verdicts(summary.scenarios.iter()),
+        wording::verdicts(summary.scenarios.iter().filter(|_| summary.study.is_none())),
         paint(PLAIN, &listed(summary.models())),
         if summary.spend_usd > 0.0 { dollars(summary.spend_usd) } else { String::new() },
         paint(YELLOW, &listed(remarks.into_iter().flatten())),

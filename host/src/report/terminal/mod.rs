@@ -5,5 +5,6 @@ pub mod estimate;
 pub mod listing;
 pub mod mistake;
 pub mod progress;
+pub mod study;
 pub mod summary;
 pub mod trial;

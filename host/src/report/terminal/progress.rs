@@ -31,6 +31,13 @@ enum Display {
     Live(ProgressBar),
     EachTrial,
     Steps,
+    Tens,
+}
+
+fn live(bar: ProgressBar, template: &str) -> Display {
+    bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+    bar.enable_steady_tick(Duration::from_millis(250));
+    Display::Live(bar)
 }
 
 impl Progress {
@@ -38,7 +45,9 @@ impl Progress {
         self.end();
         (self.pending, self.done, self.failed, self.errored) = (pending, 0, 0, 0);
         let manifest = &run.manifest;
-        if manifest.kind == RunKind::Check || pending == 0 {
+        if manifest.study.is_some() {
+            return self.begin_open_ended();
+        } else if manifest.kind == RunKind::Check || pending == 0 {
             return;
         }
         let verb = if manifest.kind == RunKind::Run { "running" } else { "grading" };
@@ -47,16 +56,24 @@ impl Progress {
         self.say(&paint(DIM, &format!("{verb} {trials}{}", control.unwrap_or_default())));
         let bar = ProgressBar::new(pending as u64);
         self.display = if !bar.is_hidden() {
-            let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}");
-            bar.set_style(style.expect("the template is valid"));
-            bar.enable_steady_tick(Duration::from_millis(250));
-            Display::Live(bar)
+            live(bar, "{bar:20} {pos}/{len} {elapsed} {wide_msg}")
         } else if pending > EVERY_TRIAL {
             Display::Steps
         } else if manifest.kind == RunKind::Run {
             Display::EachTrial
         } else {
             Display::Silent
+        };
+    }
+
+    /// A study does not know how many trials it will take.
+    fn begin_open_ended(&mut self) {
+        self.say(&paint(DIM, "running trials until the answer is known"));
+        let bar = ProgressBar::no_length();
+        self.display = if bar.is_hidden() {
+            Display::Tens
+        } else {
+            live(bar, "{spinner} {pos} trials {elapsed} {wide_msg}")
         };
     }
 
@@ -68,7 +85,9 @@ impl Progress {
             Display::Live(bar) => {
                 bar.set_message(self.so_far(run));
                 bar.inc(1);
-                if trial.outcome != Outcome::Pass && self.failed + self.errored <= STEPS {
+                // A study's failures are what it is looking for.
+                let is_news = trial.outcome != Outcome::Pass && run.manifest.study.is_none();
+                if is_news && self.failed + self.errored <= STEPS {
                     self.say(&self.line(trial));
                 }
             }
@@ -76,7 +95,10 @@ impl Progress {
             Display::Steps if self.done.is_multiple_of(self.pending.div_ceil(STEPS)) => {
                 self.say(&format!("[{}/{}] {}", self.done, self.pending, self.so_far(run)));
             }
-            Display::Steps | Display::Silent => {}
+            Display::Tens if self.done.is_multiple_of(10) => {
+                self.say(&format!("[{}] {}", self.done, self.so_far(run)));
+            }
+            Display::Steps | Display::Tens | Display::Silent => {}
         }
     }
 

@@ -4,6 +4,7 @@ use crate::evidence::StoredRun;
 use crate::model::Outcome;
 use crate::report::finding::{Finding, findings, label};
 use crate::report::grid::Grid;
+use crate::report::study::Digest;
 use crate::report::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
 use crate::report::text::{counted, dollars, duration, one_line, table};
 use crate::report::wording;
@@ -17,6 +18,9 @@ const INDENT: &str = "       ";
 
 /// `name` is what hints call the run; None if it is the latest.
 pub fn summary(run: &StoredRun, summary: &Summary, name: Option<&str>) -> String {
+    if let Some(digest) = Digest::of(run, summary) {
+        return super::study::text(run, summary, &digest);
+    }
     let mut blocks = vec![
         scenarios(run, summary, name),
         grid(summary),

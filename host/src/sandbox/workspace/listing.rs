@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use cap_std::fs::Dir;
@@ -37,7 +37,7 @@ pub struct Listed {
 /// A file's content when its listing was hashed.
 #[derive(Clone, Debug)]
 enum Pinned {
-    Held(Vec<u8>),
+    Held(Arc<[u8]>),
     Hashed(Hash),
 }
 
@@ -114,7 +114,7 @@ impl Listing {
         for listed in small {
             let Some(left) = room.checked_sub(listed.size) else { continue };
             let content = listed.read()?;
-            listed.pinned.get_or_init(|| Pinned::Held(content));
+            listed.pinned.get_or_init(|| Pinned::Held(content.into()));
             room = left;
         }
         let mut all = blake3::Hasher::new();
@@ -157,7 +157,7 @@ impl Listing {
 impl Listed {
     pub fn replace(&mut self, content: Vec<u8>) {
         (self.kind, self.size) = (EntryKind::File, content.len() as u64);
-        self.pinned = Pinned::Held(content).into();
+        self.pinned = Pinned::Held(content.into()).into();
     }
 
     /// A file's bytes, or a symlink's target.

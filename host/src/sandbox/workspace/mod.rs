@@ -21,7 +21,7 @@ pub use frozen::{Frozen, Origin};
 pub use image::Image;
 pub use in_place::InPlace;
 pub use left_out::LeftOut;
-pub use listing::{GitIgnore, Listing};
+pub use listing::{GitIgnore, Listed, Listing};
 pub use repository::{WORKSPACE_IDENTITY, answer_of, own_git};
 pub use scan::Scanner;
 pub use slot::Slot;

@@ -149,6 +149,11 @@ impl Sources {
         folders.cloned().chain([STATE_FOLDER.into()]).collect()
     }
 
+    /// Where the subject is.
+    pub fn root(&self) -> &Path {
+        &self.revision
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.revision.join(path).exists()
     }

@@ -144,5 +144,5 @@ pub fn baseline_of(runner: &Runner, control: &Plan) -> Option<StoredRun> {
                 .any(|old| old.hashes == one.hashes && old.column == one.cell.column)
         })
     };
-    runner.runs.open(None, has_all).ok()
+    runner.runs.open_plain(None, has_all).ok()
 }

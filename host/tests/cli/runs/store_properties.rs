@@ -93,6 +93,7 @@ fn log_line() -> impl Strategy<Value = LogLine> {
             millis: 1,
             cost_usd: charged_usd,
             charged_usd,
+            tokens: None,
             model: None,
             asked_model: None,
             key: None,

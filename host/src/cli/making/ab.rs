@@ -1,0 +1,150 @@
+//! `redfirst ab`
+
+use std::ops::Bound::Excluded;
+
+use super::changed::Changed;
+use super::flags::Sample;
+use super::study::{StudyCommand, require_same, share};
+use crate::cli::{Exit, Globals};
+use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
+use crate::evidence::{Design, Ledger, PlanOptions, Question, RunKind, Terms};
+use crate::model::{Column, Variant};
+use crate::report;
+use crate::study::ab::{Ab, MOST_TRIALS};
+use crate::verdict::MAX_TRIALS;
+
+#[derive(clap::Args)]
+#[command(mut_arg("out", |out| out.value_name("FILE|DIR").help(
+    "Write a report to FILE.html, .md, .json or .xml, or store the run in a new folder"
+)))]
+pub struct Args {
+    /// The scenarios to compare on [default: all]
+    #[arg(value_name = "ID-OR-GLOB", conflicts_with = "resume")]
+    patterns: Vec<String>,
+    /// The baseline is the subject of this git revision
+    #[arg(long, value_name = "REV", conflicts_with = "control")]
+    against: Option<String>,
+    /// The baseline is this control, in the scenarios that have it
+    #[arg(long, value_name = "NAME")]
+    control: Option<String>,
+    /// Pass rates that are shown to be closer than this are the same [default: 0.2]
+    #[arg(long, value_name = "SHARE", value_parser = margin)]
+    margin: Option<f64>,
+    /// How sure a verdict must be [default: 0.95]
+    #[arg(long, value_name = "SHARE", value_parser = confidence)]
+    confidence: Option<f64>,
+    /// The most trials in the run, both sides together [default: 400]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=i64::from(MOST_TRIALS)))]
+    max_trials: Option<u32>,
+    #[command(flatten)]
+    changed: Changed,
+    #[command(flatten)]
+    sample: Sample,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let mut command = StudyCommand::open(&args.sample, RunKind::Ab, globals)?;
+    let max_trials = args.max_trials.unwrap_or_else(|| {
+        command.resumed.as_ref().map_or(MAX_TRIALS, |old| next_limit(&old.ledger))
+    });
+    command.runner.options.goals.max_trials = Some(max_trials);
+    let (runner, project) = (&command.runner, &command.runner.project);
+    let columns = args.sample.columns.pairs(&project.suite.config)?;
+    let ab = match (&command.resumed, command.design()) {
+        (Some(old), Some(Design::Ab(question))) => {
+            args.require_same(&columns, question, &old.manifest.options)?;
+            Ab::resumed(runner, &old.manifest, question, max_trials)?
+        }
+        _ => {
+            let (question, candidate) = args.question(&columns)?;
+            let chosen =
+                project.choose(&args.patterns, &args.sample.tag, args.control.as_deref())?;
+            let parameters = args.sample.parameters(vec![candidate], PlanOptions::default(), None);
+            let changed = args.changed.since(args.against.as_ref());
+            let Some(chosen) = changed.narrow(project, chosen, &parameters, globals.json)? else {
+                return Ok(Exit::Green);
+            };
+            Ab::new(project, chosen, parameters, question, max_trials)?
+        }
+    };
+    if args.sample.dry_run {
+        report::print_span(&ab.span(runner)?, globals.json);
+        return Ok(Exit::Green);
+    }
+    command.pursue(&ab)
+}
+
+/// A run keeps its limit until it has reached it.
+fn next_limit(ledger: &Ledger) -> u32 {
+    let made = ledger.trials.values().map(|trials| trials.len() as u32).sum::<u32>();
+    let mut limits = ledger.conditions.goals.max_trials.into_iter().chain([MAX_TRIALS]);
+    limits.find(|limit| made + 2 <= *limit).unwrap_or(made + MAX_TRIALS).min(MOST_TRIALS)
+}
+
+impl Args {
+    /// With the candidate's agent and model.
+    fn question(&self, columns: &[Column]) -> Result<(Question, Column), Diagnostic> {
+        let named = self
+            .against
+            .clone()
+            .map(Variant::Revision)
+            .or(self.control.clone().map(Variant::Control));
+        let (baseline, candidate, variant) = match (columns, named) {
+            ([only], named) => (only, only, named.unwrap_or(Variant::Bare)),
+            ([first, second], None) => (first, second, Variant::Unaltered),
+            ([_, _], Some(_)) => {
+                return Err(mistake!("two agents or models are a baseline already")
+                    .remedy("ask one question at a time: name one of them, or leave out `--against` and `--control`"));
+            }
+            _ => {
+                return Err(mistake!(
+                    "`ab` compares two sides, and these flags make {}",
+                    columns.len()
+                )
+                .remedy(
+                    "write each as `--agent NAME:MODEL`, or see them all with `redfirst run`",
+                ));
+            }
+        };
+        let usual = Terms::default();
+        let terms = Terms {
+            margin: self.margin.unwrap_or(usual.margin),
+            confidence: self.confidence.unwrap_or(usual.confidence),
+        };
+        Ok((
+            Question { baseline: baseline.clone(), variant, against: self.against.clone(), terms },
+            candidate.clone(),
+        ))
+    }
+
+    fn require_same(
+        &self,
+        columns: &[Column],
+        old: &Question,
+        options: &PlanOptions,
+    ) -> Result<(), Diagnostic> {
+        let mut sides = options.columns();
+        if old.variant == Variant::Unaltered {
+            sides.insert(0, old.baseline.clone());
+        }
+        let given = (!self.sample.columns.is_empty()).then_some(columns);
+        require_same("`--agent` or `--model`", given, Some(&sides))?;
+        require_same("`--against`", self.against.as_ref(), old.against.as_ref())?;
+        require_same(
+            "`--control`",
+            self.control.clone().map(Variant::Control),
+            Some(old.variant.clone()),
+        )?;
+        require_same("`--margin`", self.margin, Some(old.terms.margin))?;
+        require_same("`--confidence`", self.confidence, Some(old.terms.confidence))
+    }
+}
+
+fn margin(text: &str) -> Result<f64, &'static str> {
+    share(text, 0.0..1.0).ok_or("give a share from 0 to below 1, such as 0.1")
+}
+
+fn confidence(text: &str) -> Result<f64, &'static str> {
+    share(text, (Excluded(0.5), Excluded(1.0)))
+        .ok_or("give a share between 0.5 and 1, such as 0.99")
+}

@@ -1,0 +1,96 @@
+//! What `ab` and `cover` do alike.
+
+use std::path::PathBuf;
+
+use super::flags::Sample;
+use crate::cli::{Exit, Globals, stored};
+use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
+use crate::evidence::{Design, Ledger, RunKind, StoredRun};
+use crate::report::{self, Format, Reading};
+use crate::run::{self, Runner, Strategy};
+use crate::verdict::Summary;
+
+pub struct StudyCommand<'a> {
+    sample: &'a Sample,
+    globals: &'a Globals,
+    pub runner: Runner,
+    pub resumed: Option<StoredRun>,
+    report: Option<(Format, PathBuf)>,
+}
+
+impl<'a> StudyCommand<'a> {
+    pub fn open(
+        sample: &'a Sample,
+        kind: RunKind,
+        globals: &'a Globals,
+    ) -> Result<Self, Diagnostics> {
+        let mut runner = sample.paid.run.runner(sample.paid.max_spend, globals)?;
+        let out = runner.options.out.take();
+        let report = out.as_ref().and_then(|file| Some((Format::of_file(file)?, file.clone())));
+        let folder = out.filter(|_| report.is_none());
+        if let Some(file) = folder.as_ref().filter(|it| it.extension().is_some()) {
+            Err(mistake!("{} names no format", file.display())
+                .remedy("end it in .html, .lcov, .md, .json or .xml for a report, or in nothing for the run's folder"))?;
+        }
+        if let Some((format, file)) = &report {
+            format.require_fit(kind)?;
+            stored::report::require_writable(file)?;
+        }
+        runner.options.out.clone_from(&folder);
+        let resumed = sample.resumed(&mut runner, &[kind])?;
+        match &resumed {
+            Some(old) if old.manifest.kind != kind => {
+                Err(mistake!("this command did not make the run {}", old.manifest.id).remedy(
+                    "give `--resume` to the one that did; `redfirst list --runs` shows it",
+                ))?
+            }
+            Some(_) if folder.is_some() => {
+                Err(mistake!("a resumed run stays in its folder").remedy("leave out `--out`"))?
+            }
+            _ => Ok(Self { sample, globals, runner, resumed, report }),
+        }
+    }
+
+    /// What the resumed run set out to learn.
+    pub fn design(&self) -> Option<&Design> {
+        Some(&self.resumed.as_ref()?.manifest.study.as_ref()?.design)
+    }
+
+    pub fn pursue(&self, strategy: &impl Strategy) -> Result<Exit, Diagnostics> {
+        let (runner, manifest) = (&self.runner, strategy.manifest());
+        if self.resumed.is_none() {
+            report::print_cautions(&Summary::of(manifest, &Ledger::default()));
+        }
+        let reading = Reading::of(run::pursue(runner, strategy, self.resumed.as_ref())?);
+        report::print_run(
+            &reading.run,
+            &reading.summary,
+            Some(&runner.project.suite.root),
+            self.globals.json,
+        );
+        if let Some((format, file)) = &self.report {
+            stored::report::write(file, &format.render(&reading, &runner.runs)?)?;
+            report::print_aside(&report::harmless(&format!("wrote {}", file.display())));
+        }
+        Ok(self.sample.paid.run.exit(runner, reading.summary.verdict.into()))
+    }
+}
+
+/// A flag may be given again with `--resume`, but not changed.
+pub fn require_same<T: PartialEq>(
+    flag: &str,
+    given: Option<T>,
+    stored: Option<T>,
+) -> Result<(), Diagnostic> {
+    if given.is_none() || given == stored {
+        return Ok(());
+    }
+    Err(mistake!("{flag} is not as it was when the run was started")
+        .remedy("leave it out, or start a new run"))
+}
+
+/// A share, such as `0.2` or `20%`, within the range.
+pub fn share(text: &str, range: impl std::ops::RangeBounds<f64>) -> Option<f64> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    number.parse::<f64>().ok().map(|number| number / whole).filter(|share| range.contains(share))
+}

@@ -1,0 +1,79 @@
+//! What a study set out to learn. Its result follows from this and the log.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Column, Variant};
+
+/// The columns of an `ab` run, in the order in which a pair holds them.
+pub const SIDES: [&str; 2] = ["baseline", "candidate"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Study {
+    pub design: Design,
+    /// The chosen scenarios that could not take part.
+    pub set_aside: Vec<SetAside>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Design {
+    Ab(Question),
+    Cover(Rulebook),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SetAside {
+    pub id: String,
+    pub why: String,
+}
+
+/// The candidate is the project, with the run's own agent and model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub baseline: Column,
+    /// What is altered in the baseline.
+    pub variant: Variant,
+    /// The revision as the user named it.
+    pub against: Option<String>,
+    pub terms: Terms,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// A difference in pass rates that is too small to matter.
+    pub margin: f64,
+    pub confidence: f64,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { margin: 0.2, confidence: 0.95 }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rulebook {
+    pub files: Vec<RuleFile>,
+    /// By file and line.
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RuleFile {
+    pub path: String,
+    /// With `\n` line ends.
+    pub text: String,
+    /// The ids of the run's scenarios that load or mount it.
+    pub loaded_by: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    /// Its place among the files.
+    pub file: usize,
+    /// Both from 1.
+    pub line: usize,
+    pub last_line: usize,
+    pub text: String,
+    pub cited_by: Vec<String>,
+}

@@ -1,0 +1,242 @@
+//! What the pairs so far show, and which to make next. Both are functions of their outcomes alone.
+//!
+//! The suite's pairs count in rounds of one from each scenario, whatever order they were made or
+//! ended in. A round is a fair game though its scenarios differ, since a product of factors is at
+//! most the power of their mean.
+
+use serde::Serialize;
+
+use super::interval::{Differences, Interval, Outcomes};
+use crate::evidence::Terms;
+use crate::model::Outcome;
+
+/// Both sides together, unless `--max-trials` says otherwise.
+pub const MAX_TRIALS: u32 = 400;
+/// What every scenario must have had before `better` or `same`.
+pub const LEAST_PAIRS: usize = 2;
+/// A large suite is also looked at after this many pairs, twice as many, and so on.
+const FIRST_EARLY_LOOK: usize = 16;
+/// The share of the risk that those looks take. Each has half of what the last one left.
+const EARLY_SHARE: f64 = 0.1;
+/// After this many pairs in a row with an error, more would only cost money.
+pub const HOPELESS_PAIRS: usize = 10;
+/// How many pairs may start beyond a slow one that the rest must wait for, at first.
+const LEAD: usize = 16;
+const MOST_FORECAST_PAIRS: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Answer {
+    Worse,
+    Better,
+    Same,
+    Undecided,
+}
+
+pub struct Experiment {
+    pub terms: Terms,
+    /// Each scenario's pairs by number, up to the first that has not ended. There is at least one
+    /// scenario, and they are in a random order, so that part of a round is a fair sample.
+    pub scenarios: Vec<Vec<Outcomes>>,
+}
+
+/// Each side's share of passes, an error being none. None with no pair.
+pub fn pass_rates(pairs: &[Outcomes]) -> Option<[f64; 2]> {
+    let passes = |side: usize| pairs.iter().filter(|pair| pair[side] == Outcome::Pass).count();
+    (!pairs.is_empty()).then(|| [0, 1].map(|side| passes(side) as f64 / pairs.len() as f64))
+}
+
+impl Experiment {
+    pub fn answer(&self) -> Answer {
+        let is_open = |pairs: &Vec<_>| pairs.len() < LEAST_PAIRS || self.is_suspect(pairs);
+        let is_worse = |pairs: &Vec<_>| Differences::of(pairs).is_worse(self.scenario_risk());
+        match self.read(self.interval()) {
+            _ if self.scenarios.iter().any(is_worse) => Answer::Worse,
+            Answer::Better | Answer::Same if self.scenarios.iter().any(is_open) => {
+                Answer::Undecided
+            }
+            answer => answer,
+        }
+    }
+
+    /// What an interval says by itself.
+    pub fn read(&self, Interval { low, high }: Interval) -> Answer {
+        match self.terms.margin {
+            _ if high < 0.0 => Answer::Worse,
+            _ if low > 0.0 => Answer::Better,
+            margin if -margin <= low && high <= margin => Answer::Same,
+            _ => Answer::Undecided,
+        }
+    }
+
+    /// Every scenario that has had a pair weighs the same, however many it has had.
+    pub fn pass_rates(&self) -> Option<[f64; 2]> {
+        let rates: Vec<_> = self.scenarios.iter().filter_map(|pairs| pass_rates(pairs)).collect();
+        let mean =
+            |side| rates.iter().map(|it: &[f64; 2]| it[side]).sum::<f64>() / rates.len() as f64;
+        (!rates.is_empty()).then(|| [0, 1].map(mean))
+    }
+
+    /// The suite's. It is stretched to hold the estimate, which may rest on a few more pairs.
+    pub fn interval(&self) -> Interval {
+        let looks: Vec<_> = self.looks().collect();
+        let last_round = looks.iter().rposition(|(pairs, ..)| self.ends_round(*pairs));
+        let recent = looks[last_round.unwrap_or(0)..].iter();
+        let interval = recent
+            .map(|(_, seen, risk)| seen.interval(*risk))
+            .fold(Interval::ANY, Interval::within);
+        self.pass_rates().map_or(interval, |[old, new]| interval.holding(new - old))
+    }
+
+    /// The suite's interval at each look, after how many pairs.
+    pub fn narrowing(&self) -> Vec<(usize, Interval)> {
+        let mut interval = Interval::ANY;
+        let narrow = |(pairs, seen, risk): (usize, Differences, f64)| {
+            let known = if self.ends_round(pairs) { Interval::ANY } else { interval };
+            interval = known.within(seen.interval(risk));
+            (pairs, interval)
+        };
+        self.looks().map(narrow).collect()
+    }
+
+    /// One scenario's, allowing for their number.
+    pub fn interval_of(&self, pairs: &[Outcomes]) -> Interval {
+        Differences::of(pairs).interval(self.scenario_risk())
+    }
+
+    pub fn verdict_of(&self, pairs: &[Outcomes]) -> Answer {
+        // The interval's ends are found only so closely, and must not contradict `answer`.
+        let is_worse = Differences::of(pairs).is_worse(self.scenario_risk());
+        if is_worse { Answer::Worse } else { self.read(self.interval_of(pairs)) }
+    }
+
+    /// Whether the change may have broken the scenario, which an average must not hide.
+    pub fn is_suspect(&self, pairs: &[Outcomes]) -> bool {
+        let count =
+            |side: usize, outcome| pairs.iter().filter(|pair| pair[side] == outcome).count();
+        // A stray error must not hold open for ever a scenario that neither side can pass.
+        let used_to_pass =
+            count(0, Outcome::Pass) > 0 || count(0, Outcome::Error) * 4 > pairs.len();
+        (used_to_pass && count(1, Outcome::Pass) == 0)
+            || Differences::of(pairs).may_be_worse(self.scenario_risk())
+    }
+
+    /// The scenario that is to have the next pair, given how many of each have been started. None
+    /// if there is no more to do, or none until some have ended.
+    pub fn next(&self, started: &[usize], max_trials: u32) -> Option<usize> {
+        let total: usize = started.iter().sum();
+        let has_room = 2 * (total + 1) <= max_trials as usize;
+        if !has_room || self.is_hopeless() || self.answer() != Answer::Undecided {
+            return None;
+        }
+        let (position, counted) = (in_rounds(started.iter().copied()), self.counted());
+        let in_turn = (position < counted + counted / 2 + LEAD).then_some(position % started.len());
+        if position < LEAST_PAIRS * started.len() {
+            return in_turn;
+        }
+        // One pass may clear a suspect, so it gets several pairs at once only as that grows unlikely.
+        let suspects = self.scenarios.iter().enumerate().filter(|(index, pairs)| {
+            started[*index] <= pairs.len() + pairs.len() / 3
+                && !only_errs(pairs.iter())
+                && self.is_suspect(pairs)
+        });
+        let suspect = suspects.map(|(index, _)| index).min_by_key(|index| started[*index]);
+        match self.read(self.interval()) {
+            // A suspect's pairs count in later rounds, but those must go on too.
+            Answer::Undecided => suspect.filter(|_| total < 2 * position).or(in_turn),
+            _ => suspect,
+        }
+    }
+
+    /// About how many more pairs would give an answer, if they went as these have. None if there
+    /// are none to go by, or if errors would keep it open.
+    pub fn pairs_to_settle(&self) -> Option<usize> {
+        let (size, counted) = (self.scenarios.len(), self.counted());
+        let seen = Differences::of(self.in_order());
+        let answer_at = |pairs| self.read(seen.scaled(pairs).interval(self.round_risk()));
+        let mut rounds = growing(counted / size).take_while(|_| counted > 0);
+        let rounds = rounds.find(|rounds| answer_at(rounds * size) != Answer::Undecided)?;
+        let is_worse = answer_at(rounds * size) == Answer::Worse;
+        let more = |pairs: &Vec<Outcomes>| {
+            let is_enough = |count: &usize| {
+                Differences::of(pairs).scaled(*count).is_worse(self.scenario_risk())
+            };
+            let own = match is_worse {
+                true => 0,
+                false if pairs.len() >= LEAST_PAIRS && self.is_suspect(pairs) => {
+                    growing(pairs.len()).find(is_enough)?
+                }
+                false => LEAST_PAIRS,
+            };
+            Some(own.max(rounds).saturating_sub(pairs.len()))
+        };
+        self.scenarios.iter().map(more).sum::<Option<usize>>().map(|pairs| pairs.max(1))
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        only_errs(self.in_order())
+    }
+
+    /// How many pairs have ended with none missing before them.
+    fn counted(&self) -> usize {
+        in_rounds(self.scenarios.iter().map(Vec::len))
+    }
+
+    fn in_order(&self) -> impl DoubleEndedIterator<Item = &Outcomes> {
+        let size = self.scenarios.len();
+        (0..self.counted()).map(move |position| &self.scenarios[position % size][position / size])
+    }
+
+    fn ends_round(&self, pairs: usize) -> bool {
+        pairs.is_multiple_of(self.scenarios.len())
+    }
+
+    /// The end of any round is a look that costs nothing. Part of one is a fair game too, but only
+    /// if its size is fixed beforehand, so each such look has a risk of its own.
+    fn looks(&self) -> impl Iterator<Item = (usize, Differences, f64)> {
+        let mut seen = Differences::default();
+        (1_usize..).zip(self.in_order()).filter_map(move |(pairs, pair)| {
+            seen.add(*pair);
+            let is_early =
+                self.early_risk() > 0.0 && pairs >= FIRST_EARLY_LOOK && pairs.is_power_of_two();
+            let early = || self.early_risk() * FIRST_EARLY_LOOK as f64 / (2 * pairs) as f64;
+            let risk = self.ends_round(pairs).then(|| self.round_risk()).or(is_early.then(early));
+            Some((pairs, seen, risk?))
+        })
+    }
+
+    /// A false alarm can come from either end of the suite's interval or, if there are several, from
+    /// some scenario. Each has an equal part of what the confidence allows.
+    fn risk(&self) -> f64 {
+        (1.0 - self.terms.confidence) / if self.scenarios.len() == 1 { 2.0 } else { 3.0 }
+    }
+
+    fn scenario_risk(&self) -> f64 {
+        self.risk() / self.scenarios.len() as f64
+    }
+
+    fn early_risk(&self) -> f64 {
+        if self.scenarios.len() > FIRST_EARLY_LOOK { self.risk() * EARLY_SHARE } else { 0.0 }
+    }
+
+    fn round_risk(&self) -> f64 {
+        self.risk() - self.early_risk()
+    }
+}
+
+/// Given each scenario's number of pairs, how many there are in round order before the first gap.
+fn in_rounds(counts: impl ExactSizeIterator<Item = usize>) -> usize {
+    let size = counts.len();
+    counts.enumerate().map(|(index, count)| count * size + index).min().unwrap_or(0)
+}
+
+fn only_errs<'a>(pairs: impl DoubleEndedIterator<Item = &'a Outcomes>) -> bool {
+    let erred = pairs.rev().take(HOPELESS_PAIRS).filter(|pair| pair.contains(&Outcome::Error));
+    erred.count() == HOPELESS_PAIRS
+}
+
+fn growing(from: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(from), |count| Some(count + count / 20 + 1))
+        .take_while(|count| *count <= MOST_FORECAST_PAIRS)
+}

@@ -1,0 +1,155 @@
+//! The result of an `ab` run.
+
+use serde::Serialize;
+
+use super::experiment::pass_rates;
+use super::{Answer, Interval, Outcomes, Pairing};
+use crate::evidence::{Ledger, Manifest, Question, Terms, TrialRecord, Warning, WarningKind};
+use crate::model::{Cell, Outcome};
+use crate::verdict::{Known, Tally, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AbSummary {
+    pub verdict: Answer,
+    /// The candidate's pass rate less the baseline's. None until a pair has ended.
+    pub effect: Option<f64>,
+    pub interval: Interval,
+    #[serde(flatten)]
+    pub terms: Terms,
+    pub trials: u32,
+    pub errors: u32,
+    pub baseline: Side,
+    pub candidate: Side,
+    /// About what it would take to settle an undecided run. None if errors would keep it open.
+    pub more_trials: Option<usize>,
+    pub more_usd: Option<f64>,
+    /// In the manifest's order.
+    pub scenarios: Vec<ScenarioEffect>,
+    /// The suite's interval, after how many trials.
+    pub narrowing: Vec<(usize, Interval)>,
+    /// Whether it stopped because pair after pair held an error.
+    #[serde(skip)]
+    pub is_hopeless: bool,
+}
+
+/// All but the rate are totals.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Side {
+    /// The mean of the scenarios' rates.
+    pub pass_rate: Option<f64>,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub cost_usd: f64,
+    /// None if the agent does not say.
+    pub tokens: Option<u64>,
+    pub millis: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ScenarioEffect {
+    pub id: String,
+    pub verdict: Answer,
+    pub effect: Option<f64>,
+    /// Allowing for the number of scenarios.
+    pub interval: Interval,
+    pub baseline: Tally,
+    pub candidate: Tally,
+    /// Whether the change may have broken it, which keeps the run from `better` and `same`.
+    pub suspect: bool,
+}
+
+impl Side {
+    fn of<'a>(
+        pass_rate: Option<f64>,
+        trials: impl Iterator<Item = &'a TrialRecord> + Clone,
+    ) -> Self {
+        Self {
+            pass_rate,
+            tally: Tally::of(trials.clone()),
+            cost_usd: trials.clone().fold(0.0, |sum, trial| sum + trial.cost_usd),
+            tokens: trials.clone().filter_map(|trial| trial.tokens).reduce(u64::saturating_add),
+            millis: trials.fold(0, |sum, trial| sum.saturating_add(trial.millis)),
+        }
+    }
+}
+
+impl AbSummary {
+    pub fn of(manifest: &Manifest, question: &Question, ledger: &Ledger) -> Option<Self> {
+        let pairing = Pairing::of(manifest, question.terms)?;
+        let experiment = pairing.experiment(&Known::stored(ledger));
+        let (verdict, rates) = (experiment.answer(), experiment.pass_rates());
+        let [baseline, candidate] = [0, 1].map(|side| {
+            let trials = pairing.cells.iter().flat_map(|sides| ledger.trials_of(&sides[side]));
+            Side::of(rates.map(|rates| rates[side]), Vec::from_iter(trials).into_iter())
+        });
+        let effect = |(sides, pairs): (&[Cell; 2], &Vec<Outcomes>)| {
+            let [baseline, candidate] =
+                sides.each_ref().map(|cell| Tally::of(ledger.trials_of(cell)));
+            let interval = experiment.interval_of(pairs);
+            let verdict = experiment.verdict_of(pairs);
+            ScenarioEffect {
+                id: sides[0].scenario.clone(),
+                verdict,
+                effect: pass_rates(pairs).map(|[old, new]| new - old),
+                interval,
+                baseline,
+                candidate,
+                suspect: verdict != Answer::Worse && experiment.is_suspect(pairs),
+            }
+        };
+        let mut scenarios: Vec<_> =
+            pairing.cells.iter().zip(&experiment.scenarios).map(effect).collect();
+        scenarios
+            .sort_by_cached_key(|one| manifest.scenarios.iter().position(|it| it.id == one.id));
+        let trials = baseline.tally.total() + candidate.tally.total();
+        let more_pairs =
+            (verdict == Answer::Undecided).then(|| experiment.pairs_to_settle()).flatten();
+        let more_trials = more_pairs.map(|pairs| 2 * pairs);
+        let usd_each = (baseline.cost_usd + candidate.cost_usd) / f64::from(trials);
+        Some(Self {
+            verdict,
+            effect: rates.map(|[old, new]| new - old),
+            interval: experiment.interval(),
+            terms: question.terms,
+            trials,
+            errors: baseline.tally.errored + candidate.tally.errored,
+            baseline,
+            candidate,
+            more_trials,
+            more_usd: more_trials.map(|trials| trials as f64 * usd_each),
+            scenarios,
+            narrowing: experiment
+                .narrowing()
+                .into_iter()
+                .map(|(pairs, it)| (2 * pairs, it))
+                .collect(),
+            is_hopeless: experiment.is_hopeless(),
+        })
+    }
+
+    pub fn gate(&self) -> Verdict {
+        match self.verdict {
+            Answer::Worse => Verdict::Red,
+            Answer::Better | Answer::Same => Verdict::Green,
+            Answer::Undecided => Verdict::Undecided,
+        }
+    }
+
+    /// What would make two sides look alike whatever the change does.
+    pub fn warnings(&self, manifest: &Manifest, ledger: &Ledger) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for one in &self.scenarios {
+            let sides: Vec<_> = manifest.scenarios.iter().filter(|it| it.id == one.id).collect();
+            if sides.iter().all(|side| side.hashes == sides[0].hashes) {
+                let why = "the baseline is the same as the candidate, byte for byte, so only chance can differ";
+                warnings.push(WarningKind::SameOnBothSides.about(&one.id, why));
+            }
+        }
+        if self.trials > 0 && ledger.attempts().all(|trial| trial.outcome != Outcome::Pass) {
+            let message =
+                "no trial passed on either side, so this does not show that either works".into();
+            warnings.push(Warning { scenario: None, kind: WarningKind::NeverPassed, message });
+        }
+        warnings
+    }
+}

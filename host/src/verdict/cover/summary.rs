@@ -1,0 +1,200 @@
+//! The result of a `cover` run.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use strum::Display;
+
+use super::{Findings, Search};
+use crate::evidence::{Ledger, Manifest, Rule, Rulebook, SetAside};
+use crate::model::{Cell, RuleSet, TrialId};
+use crate::verdict::{Known, Verdict};
+
+/// The chance that any pin of a run is false.
+const RISK: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum CoverVerdict {
+    Covered,
+    Short,
+    Undecided,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum RuleStatus {
+    Pinned,
+    PinnedTogether,
+    Unpinned,
+    Undecided,
+}
+
+impl RuleStatus {
+    pub fn is_pinned(self) -> bool {
+        matches!(self, Self::Pinned | Self::PinnedTogether)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CoverSummary {
+    pub verdict: CoverVerdict,
+    /// The share of rules that are pinned, alone or together.
+    pub coverage: f64,
+    pub fail_under: Option<f64>,
+    pub trials: usize,
+    /// By file and line.
+    pub rules: Vec<RuleSummary>,
+    /// The scenarios that were green with every rule in place.
+    pub green: Vec<String>,
+    /// The others, which could pin nothing.
+    pub not_green: Vec<SetAside>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RuleSummary {
+    pub file: String,
+    pub rule: Rule,
+    pub status: RuleStatus,
+    /// Those that pin it alone first.
+    pub pins: Vec<Pin>,
+    /// Of an unpinned rule: without it, each scenario fails less often than this, at 95% confidence.
+    pub failure_rate_below: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pin {
+    /// One that failed without the rule, where the same trial with it passed.
+    pub trial: TrialId,
+    /// The positions of the other rules that had to go with it.
+    pub together: Vec<usize>,
+}
+
+/// Each scenario's unaltered cell, and its search.
+pub fn searches(manifest: &Manifest, book: &Rulebook) -> Vec<(Cell, Search)> {
+    let search = |one: &crate::evidence::PlannedScenario| {
+        let is_loaded = |rule: &Rule| {
+            book.files.get(rule.file).is_some_and(|it| it.loaded_by.contains(&one.id))
+        };
+        let rules: Vec<_> =
+            (0..book.rules.len()).filter(|at| is_loaded(&book.rules[*at])).collect();
+        let cited =
+            rules.iter().copied().filter(|at| book.rules[*at].cited_by.contains(&one.id)).collect();
+        (
+            one.cell(),
+            Search { bar: one.bar, rules, cited, risk: RISK / manifest.scenarios.len() as f64 },
+        )
+    };
+    manifest.scenarios.iter().map(search).collect()
+}
+
+impl Search {
+    pub fn findings(&self, cell: &Cell, known: &Known<'_>) -> Findings {
+        self.replay(&|without, number| known.outcome(&cell.without(without).trial(number)))
+    }
+}
+
+impl CoverSummary {
+    pub fn of(manifest: &Manifest, book: &Rulebook, ledger: &Ledger) -> Self {
+        let searched = searches(manifest, book).into_iter().map(|(cell, search)| {
+            let found = search.findings(&cell, &Known::stored(ledger));
+            Searched { cell, rules: search.rules.into_iter().collect(), found }
+        });
+        let searched: Vec<_> = searched.collect();
+        let rules: Vec<_> =
+            (0..book.rules.len()).map(|at| RuleSummary::of(at, book, &searched)).collect();
+        let (mut green, mut not_green) = (Vec::new(), Vec::new());
+        for Searched { cell, found, .. } in &searched {
+            let (id, error) =
+                (cell.scenario.clone(), ledger.trials_of(cell).find_map(|it| it.reason.as_ref()));
+            let why = match (found.start, error) {
+                (Some(Verdict::Green), _) => {
+                    green.push(id);
+                    continue;
+                }
+                (Some(Verdict::Red), _) => "it is red with every rule in place".into(),
+                (_, Some(error)) => format!("it erred with every rule in place: {error}"),
+                (_, None) => "the run stopped before it had a verdict".into(),
+            };
+            not_green.push(SetAside { id, why });
+        }
+        let coverage = rules.iter().filter(|it| it.status.is_pinned()).count() as f64
+            / rules.len().max(1) as f64;
+        let fail_under = ledger.conditions.goals.fail_under;
+        let verdict =
+            if green.is_empty() || rules.iter().any(|it| it.status == RuleStatus::Undecided) {
+                CoverVerdict::Undecided
+            } else if fail_under.is_some_and(|least| coverage < least) {
+                CoverVerdict::Short
+            } else {
+                CoverVerdict::Covered
+            };
+        let trials = ledger.trials.values().map(|trials| trials.len()).sum();
+        Self { verdict, coverage, fail_under, trials, rules, green, not_green }
+    }
+
+    pub fn gate(&self) -> Verdict {
+        match self.verdict {
+            CoverVerdict::Covered => Verdict::Green,
+            CoverVerdict::Short => Verdict::Red,
+            CoverVerdict::Undecided => Verdict::Undecided,
+        }
+    }
+
+    pub fn with(&self, status: RuleStatus) -> impl Iterator<Item = &RuleSummary> {
+        self.rules.iter().filter(move |rule| rule.status == status)
+    }
+}
+
+struct Searched {
+    cell: Cell,
+    rules: BTreeSet<usize>,
+    found: Findings,
+}
+
+impl RuleSummary {
+    fn of(at: usize, book: &Rulebook, searched: &[Searched]) -> Self {
+        // A scenario that is red anyway would miss nothing. One that has erred might.
+        let asked = searched
+            .iter()
+            .filter(|it| it.rules.contains(&at) && it.found.start != Some(Verdict::Red));
+        let mut pins = Vec::new();
+        for Searched { cell, found, .. } in asked.clone() {
+            for (rules, number) in found.pins.iter().filter(|(rules, _)| rules.contains(&at)) {
+                let trial = cell.without(&RuleSet::of(rules.iter().copied())).trial(*number);
+                pins.push(Pin {
+                    trial,
+                    together: rules.iter().copied().filter(|it| *it != at).collect(),
+                });
+            }
+        }
+        pins.sort_by_key(|pin| pin.together.len());
+        let bound = |Searched { found, .. }: &Searched| {
+            let cleared = found.cleared.get(&at).filter(|_| !found.suspects.contains(&at));
+            cleared.map(|tally| tally.failure_rate_below())
+        };
+        let bounds = asked.map(bound).collect::<Option<Vec<_>>>().filter(|_| pins.is_empty());
+        let failure_rate_below = bounds.and_then(|bounds| bounds.into_iter().reduce(f64::max));
+        let status = match (pins.first(), failure_rate_below) {
+            (Some(pin), _) if pin.together.is_empty() => RuleStatus::Pinned,
+            (Some(_), _) => RuleStatus::PinnedTogether,
+            (None, Some(_)) => RuleStatus::Unpinned,
+            (None, None) => RuleStatus::Undecided,
+        };
+        let rule = book.rules[at].clone();
+        let file = book.files.get(rule.file).map(|file| file.path.clone()).unwrap_or_default();
+        Self { file, rule, status, pins, failure_rate_below }
+    }
+
+    /// The ids of the scenarios that pin it.
+    pub fn pinned_by(&self) -> Vec<&str> {
+        self.pins.iter().map(|pin| pin.trial.cell.scenario.as_str()).collect()
+    }
+
+    /// Whether a scenario that says that it tests this rule has been shown not to.
+    pub fn is_cited_in_vain(&self) -> bool {
+        self.status == RuleStatus::Unpinned && !self.rule.cited_by.is_empty()
+    }
+}

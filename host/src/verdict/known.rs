@@ -1,0 +1,24 @@
+//! What a study knows of its trials at one moment.
+
+use crate::evidence::Ledger;
+use crate::model::{Outcome, TrialId};
+
+pub struct Known<'a> {
+    pub ledger: &'a Ledger,
+    pub running: &'a [TrialId],
+}
+
+impl<'a> Known<'a> {
+    pub fn stored(ledger: &'a Ledger) -> Self {
+        Self { ledger, running: &[] }
+    }
+
+    /// None while a trial is being made again, whatever its last attempt gave.
+    pub fn outcome(&self, trial: &TrialId) -> Option<Outcome> {
+        self.ledger.get(trial).filter(|_| !self.running.contains(trial)).map(|it| it.outcome)
+    }
+
+    pub fn is_started(&self, trial: &TrialId) -> bool {
+        self.running.contains(trial) || self.ledger.get(trial).is_some()
+    }
+}
