@@ -40,12 +40,6 @@ impl Suite {
 
     /// The file that a rule cites, unless it is lost.
     pub fn file_cited(&self, citation: &Citation) -> Option<String> {
-        let anchors = Anchors { suite: self, files: OnceCell::new(), texts: HashMap::new() };
-        anchors.locate(citation).ok()
-    }
-
-    /// None if there is no such file, or there are several.
-    pub fn cited_file(&self, citation: &Citation) -> Option<String> {
         Anchors::of(self).locate(citation).ok()
     }
 

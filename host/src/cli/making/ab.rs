@@ -78,7 +78,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 fn next_limit(ledger: &Ledger) -> u32 {
     let made = ledger.trials.values().map(|trials| trials.len() as u32).sum::<u32>();
     let mut limits = ledger.conditions.goals.max_trials.into_iter().chain([MAX_TRIALS]);
-    limits.find(|limit| made + 2 <= *limit).unwrap_or(made + MAX_TRIALS).min(MOST_TRIALS)
+    limits.find(|limit| made < limit / 2 * 2).unwrap_or(made + MAX_TRIALS).min(MOST_TRIALS)
 }
 
 impl Args {

@@ -100,7 +100,7 @@ pub fn mark_citations(book: &mut Rulebook, suite: &Suite, scenarios: &[&Scenario
         for scenario in scenarios {
             let phrases = scenario.rule.iter().map(|it| (it, unwrapped(&it.phrase)));
             let here = phrases.filter(|(it, phrase)| {
-                text.contains(phrase) && suite.cited_file(it).as_ref() == Some(&file.path)
+                text.contains(phrase) && suite.file_cited(it).as_ref() == Some(&file.path)
             });
             let found: Vec<_> = here
                 .flat_map(|(_, phrase)| {

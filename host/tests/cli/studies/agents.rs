@@ -1,1 +1,57 @@
+//! Studies with the real Claude Code. The model is scripted: it obeys one rule, if it is given it.
 
+use serde_json::{Value, json};
+
+use crate::agents::kit::{project, skill_file};
+use crate::support::model::{Model, say, skill};
+use crate::support::{Outcome, Project};
+
+const RULE: &str = "Answer with a plum.";
+
+fn obedient() -> Model {
+    let model = Model::new().turn("go", [skill("fruit"), say("plum")]).tokens(1000, 100);
+    model.amended(|request, event| {
+        if !request.to_string().contains(RULE) {
+            *event = serde_json::from_str(&event.to_string().replace("plum", "pear")).unwrap();
+        }
+    })
+}
+
+fn skilled() -> Project {
+    let keys = "agent: claude\nskills: skills/fruit\nwhen: go\nrequires: [skill-used: fruit]\nchecks: [contains: plum]";
+    project(keys).with("skills/fruit/SKILL.md", format!("{}\n- {RULE}\n", skill_file("fruit")))
+}
+
+fn study(project: &Project, args: &[&str]) -> Outcome {
+    Outcome::of(obedient().attach(&mut project.command(&[args, &["--json"]].concat())))
+}
+
+#[test]
+fn ab_drops_requires_in_the_baseline_counts_money_and_keeps_to_the_cap() {
+    let project = skilled();
+    let capped = study(&project, &["ab", "--confidence", "0.6", "--max-spend", "0.02", "-j", "1"])
+        .exits(3)
+        .json();
+    assert!(
+        capped["partial"] == "spend-cap" && capped["more_usd"].as_f64() > Some(0.0),
+        "{capped}"
+    );
+    assert!(capped["spend_usd"].as_f64() < Some(0.03));
+    let json = study(&project, &["ab", "--resume"]).exits(0).json();
+    assert_eq!([&json["verdict"], &json["errors"]], [&json!("better"), &json!(0)]);
+    for side in [&json["baseline"], &json["candidate"]] {
+        let trials = side["passed"].as_u64().unwrap() + side["failed"].as_u64().unwrap();
+        assert!(side["tokens"] == trials * 2200 && side["cost_usd"].as_f64() > Some(0.0), "{side}");
+    }
+}
+
+#[test]
+fn cover_leaves_a_skill_that_still_loads() {
+    let json = study(&skilled(), &["cover"]).exits(0).json();
+    let rules =
+        json["rules"].as_array().unwrap().iter().map(|rule| json!([rule["text"], rule["status"]]));
+    assert_eq!(
+        Value::from_iter(rules),
+        json!([["The body of fruit.", "unpinned"], [RULE, "pinned"]])
+    );
+}
