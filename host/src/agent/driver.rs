@@ -6,13 +6,14 @@ use super::access::{Access, add_traffic, holds_credential};
 use super::provision::{Provision, placed, resolve};
 use super::session::{Session, hold};
 use super::setup::Setup;
-use super::{Conversation, claude, codex, command};
+use super::{Conversation, acp, claude, codex, command};
 use crate::diagnostic::Diagnostic;
 use crate::documents::Usage;
 use crate::evidence::{Billing, KeyPlace, Transcript};
 use crate::model::TrialError;
+use crate::net::gateway::Gateway;
 use crate::sandbox::confine::{Policy, Sandbox, parts_of_codex};
-use crate::suite::{Agent, AgentKind};
+use crate::suite::{Agent, AgentKind, Routing};
 
 #[derive(Debug)]
 pub struct Driver {
@@ -34,11 +35,10 @@ enum Runner {
 pub struct Product {
     pub title: &'static str,
     pub program: &'static str,
-    pub npm_package: &'static str,
-
-    /// Its own folder in the home, and the variable that points it there.
+    pub npm_package: Option<&'static str>,
+    /// Its own folder in the home, and any variable that points it there.
     pub config_folder: &'static str,
-    pub config_variable: &'static str,
+    pub config_variable: Option<&'static str>,
     pub reports_cost: bool,
     pub open: for<'a> fn(Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError>,
 }
@@ -60,10 +60,11 @@ impl Driver {
             let grants = path.as_deref().map(grants_for).unwrap_or_default();
             let read = [&provision.policy.read[..], &grants].concat();
             let wanted = path.as_deref().map_or(name.into(), Path::to_string_lossy);
+            let how = product.npm_package.map(|it| format!(" with `npm install -g {it}`"));
             let remedy = format!(
-                "install it with `npm install -g {}`, or set `program` in [agents.{}] to an \
-                 executable file",
-                product.npm_package, agent.name
+                "install it{}, or set `program` in [agents.{}] to an executable file",
+                how.unwrap_or_default(),
+                agent.name
             );
             let path = sandbox.locate(&wanted, &Policy { read, ..Policy::default() }, &remedy)?;
 
@@ -73,6 +74,10 @@ impl Driver {
             AgentKind::Command(script) => Ok(Runner::Command(script.clone())),
             AgentKind::Claude => find(&claude::PRODUCT),
             AgentKind::Codex => find(&codex::PRODUCT),
+            AgentKind::Gemini => find(&acp::gemini::PRODUCT),
+            AgentKind::OpenCode => find(&acp::opencode::PRODUCT),
+            AgentKind::Copilot => find(&acp::copilot::PRODUCT),
+            AgentKind::Acp => find(&acp::any::PRODUCT),
         };
         let runner = runner.map_err(|mistake| placed(mistake, agent))?;
         let access = Access::of(agent, &provision.env).map_err(|mistake| placed(mistake, agent))?;
@@ -95,8 +100,10 @@ impl Driver {
     }
 
     pub fn cost_is_known(&self) -> bool {
+        let counts_tokens =
+            !self.agent.kind.speaks_acp() || self.agent.gateway != Some(Routing::Direct);
         matches!(&self.runner, Runner::Program(program) if program.product.reports_cost)
-            || self.access.is_some() && self.agent.price.is_some()
+            || self.access.is_some() && self.agent.price.is_some() && counts_tokens
     }
 
     /// Calls `after_turn(n)` when turn `n` has ended well and another follows.
@@ -115,7 +122,7 @@ impl Driver {
             Ok(gateway) => gateway.flatten(),
             Err(error) => return never_started(error),
         };
-        let opened = self.open(conversation.clone(), gateway.is_some());
+        let opened = self.open(conversation.clone(), gateway.as_ref());
         let mut transcript = opened.map_or_else(never_started, |session| {
             hold(session, &conversation, gateway.as_ref(), after_turn)
         });
@@ -146,8 +153,9 @@ impl Driver {
     fn open<'a>(
         &'a self,
         mut conversation: Conversation<'a>,
-        has_gateway: bool,
+        gateway: Option<&'a Gateway>,
     ) -> Result<Box<dyn Session + 'a>, TrialError> {
+        let has_gateway = gateway.is_some();
         let program = match &self.runner {
             Runner::Program(program) => program,
             Runner::Command(script) => return Ok(command::open(script, &self.agent, conversation)),
@@ -156,7 +164,7 @@ impl Driver {
         // The gateway keeps the budget at the user's price, where the program would go by its own.
         conversation.budget.take_if(|_| has_gateway && self.agent.price.is_some());
         let login = self.access.as_ref().and_then(|it| it.login.as_ref()).filter(|_| !has_gateway);
-        (program.product.open)(Setup::new(&self.agent, program, login, conversation)?)
+        (program.product.open)(Setup::new(&self.agent, program, login, gateway, conversation)?)
     }
 }
 

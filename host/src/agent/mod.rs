@@ -1,6 +1,7 @@
 //! The agents. Each holds a scripted conversation and yields the same transcript.
 
 mod access;
+mod acp;
 mod alone;
 mod answering;
 pub mod claude;
@@ -22,6 +23,7 @@ mod subject;
 mod tools;
 
 pub use access::{holds_credential, passed_over};
+pub use acp::opencode::NEEDS_RIPGREP;
 pub use conversation::Conversation;
 pub use driver::Driver;
 pub use mock::{NO_MOCK_ANSWER, serve_if_mock};

@@ -1,4 +1,4 @@
-//! What Claude Code and Codex both need before they start.
+//! What every agent's program needs before it starts.
 
 use serde_json::Value;
 
@@ -8,6 +8,7 @@ use super::failure::Doing;
 use super::home::Folder;
 use super::subject::Staged;
 use crate::model::TrialError;
+use crate::net::gateway::Gateway;
 use crate::sandbox::confine::Launch;
 use crate::suite::Agent;
 
@@ -16,6 +17,7 @@ pub struct Setup<'a> {
     pub program: &'a Program,
     /// A login to write into the program's folder.
     pub login: Option<&'a Value>,
+    pub gateway: Option<&'a Gateway>,
     pub conversation: Conversation<'a>,
     pub staged: Staged,
     /// The program's own folder in the home, with the skills linked in.
@@ -29,6 +31,7 @@ impl<'a> Setup<'a> {
         agent: &'a Agent,
         program: &'a Program,
         login: Option<&'a Value>,
+        gateway: Option<&'a Gateway>,
         mut conversation: Conversation<'a>,
     ) -> Result<Self, TrialError> {
         let (staged, product) = (Staged::read(&conversation)?, program.product);
@@ -36,18 +39,18 @@ impl<'a> Setup<'a> {
             if let Some(path) = conversation.env.get("PATH") {
                 home.keep_path_in_login_shells(path)?;
             }
-            home.make(product.config_folder)
+            product.config_folder.split('/').try_fold(home, |folder, name| folder.make(name))
         });
         let config = config.doing(&format!("set up {}'s home", product.title))?;
-        // Both look in `skills` there. Links keep the subject read-only.
+        // Each looks in `skills` there. Links keep the subject read-only.
         for skill in &staged.skills {
             let linked = config.make("skills").and_then(|all| all.link(&skill.folder, &skill.path));
             linked.doing(&format!("install {}", skill.written))?;
         }
-        conversation.set(product.config_variable, &config.path);
+        product.config_variable.inspect(|name| conversation.set(name, &config.path));
         let mocks =
             super::mock::install(&conversation, &config).doing("set up the mock servers")?;
-        Ok(Self { agent, program, login, conversation, staged, config, mocks })
+        Ok(Self { agent, program, login, gateway, conversation, staged, config, mocks })
     }
 
     pub fn launch(&self, args: Vec<String>) -> Launch {

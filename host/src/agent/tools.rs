@@ -15,12 +15,17 @@ pub fn claude_tools(neutral: &str) -> Option<&'static [&'static str]> {
     CLAUDE.iter().find(|(name, _)| *name == neutral).map(|(_, tools)| *tools)
 }
 
-/// The neutral name of a tool of either agent.
+/// The neutral name of a tool of any agent.
 pub fn neutral(tool: &str) -> Option<&'static str> {
     match tool {
         "exec_command" | "shell_command" | "local_shell" | "write_stdin" | "Monitor" => Some(SHELL),
         "apply_patch" | "MultiEdit" => Some(WRITE),
         "view_image" => Some(READ),
+        // Those of Gemini CLI, OpenCode and Copilot CLI.
+        "run_shell_command" | "bash" | "write_bash" => Some(SHELL),
+        "read_file" | "read_many_files" | "list_directory" | "grep_search" => Some(READ),
+        "glob" | "grep" | "rg" | "view" => Some(READ),
+        "write_file" | "replace" | "edit" | "create" => Some(WRITE),
         _ => CLAUDE
             .iter()
             .find(|(name, tools)| *name == tool || tools.contains(&tool))

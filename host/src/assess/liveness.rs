@@ -58,7 +58,8 @@ fn fault(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
 /// A block that did not come is the hook's misbehaviour, so it fails the trial as a check does.
 pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckRecord> {
     let record = |turn: &u32| {
-        let why = transcript.vitals.as_ref().map(|it| Some(it.silence_in(*turn)?.why));
+        let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
+        let why = vitals.map(|it| Some(it.silence_in(*turn)?.why));
         let (outcome, message) = match why {
             _ if *turn as usize > transcript.turns.len() => {
                 (CheckOutcome::Error, format!("turn {turn} was never sent"))

@@ -41,6 +41,7 @@ fn credentials(agent: &AgentHealth) -> String {
         agent.credentials.iter().filter(|(_, set)| **set == wanted).map(|(name, _)| *name).collect()
     };
     match names(true)[..] {
+        [] if agent.credentials.is_empty() => "credentials: only those that its table gives".into(),
         [] => format!("credentials: none of {} is set", names(false).join(", ")),
         [one] => format!("credentials: {one} is set"),
         ref several => format!("credentials: {} are set", several.join(", ")),

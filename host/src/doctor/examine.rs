@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::rehearsal::rehearse;
-use crate::agent::Driver;
+use crate::agent::{Driver, NEEDS_RIPGREP};
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::files::Scratch;
 use crate::oracle::cache_folder;
@@ -121,22 +121,37 @@ impl Clinic<'_> {
     }
 
     fn agent(&self, agent: &Agent) -> Option<AgentHealth> {
-        let provider = agent.provider().filter(|_| !matches!(agent.kind, AgentKind::Command(_)))?;
+        if matches!(agent.kind, AgentKind::Command(_)) {
+            return None;
+        }
         let mut program = match Driver::new(agent, self.root, self.sandbox) {
+            // Nothing says that it knows `--version`.
+            Ok(driver) if !agent.kind.is_preset() => Program {
+                path: Some(driver.program()?.0.display().to_string()),
+                ..Program::default()
+            },
             Ok(driver) => driver.program().map(|(path, read)| self.program(path, read))?,
             Err(obstacle) => Program { trouble: obstacle.into(), ..Program::default() },
         };
-        if let Some(version) = &program.version
+        let is_confined = self.sandbox.backend() != Backend::None;
+        let can_rehearse =
+            is_confined && agent.provider().is_some() && program.trouble.problem.is_none();
+        if let Some(version) = program.version.as_ref().or(program.path.as_ref())
+            && can_rehearse
             && let Err(mut obstacle) = rehearse(agent, self.root, self.sandbox)
         {
             obstacle.message =
                 format!("{version} does not start in the sandbox: {}", obstacle.message);
             program.trouble = obstacle.into();
         }
+        if agent.kind == AgentKind::OpenCode && program.trouble.problem.is_none() {
+            let found = self.sandbox.locate("rg", &Policy::default(), NEEDS_RIPGREP);
+            program.trouble = found.err().map(Trouble::from).unwrap_or_default();
+        }
         let is_set = |name: &str| {
             agent.env.contains_key(name) || std::env::var_os(name).is_some_and(|it| !it.is_empty())
         };
-        let credentials = provider.credentials().map(|name| (name, is_set(name))).collect();
+        let credentials = agent.credentials().map(|name| (name, is_set(name))).collect();
         Some(AgentHealth { name: agent.name.clone(), program, credentials })
     }
 

@@ -13,6 +13,9 @@ impl Transcript {
             let mut commands = is_shell.then(|| sequence(&script_of(&call.input))).flatten();
             // Such a call succeeds as soon as its script has started.
             if call.input["run_in_background"] == true
+                || call.input["is_background"] == true
+                || call.input["mode"] == "async"
+                || call.name == "bash" && call.output.contains("still running")
                 || call.name == "Monitor"
                 || call.output.contains("Process running")
             {

@@ -149,12 +149,17 @@ impl Snapshot {
 /// Where snapshots keep the agent's home folder, and what checks call it.
 pub const HOME: &str = "~";
 /// What an agent's program, or redfirst, keeps there for itself. It may hold a login.
-pub const NOT_THE_AGENTS: [&str; 8] = [
+pub const NOT_THE_AGENTS: [&str; 13] = [
     ".bash_profile",
     ".cache",
     ".claude",
     ".claude.json",
     ".codex",
+    ".config/opencode",
+    ".copilot",
+    ".gemini",
+    ".local/share/opencode",
+    ".local/state/opencode",
     ".npm",
     ".profile",
     ".zprofile",

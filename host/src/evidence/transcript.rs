@@ -13,6 +13,9 @@ pub struct Transcript {
     pub turns: Vec<Turn>,
     /// None when this kind of agent shows no calls.
     pub tool_calls: Option<Vec<ToolCall>>,
+    /// Whether there may have been more.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_calls: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Tools>,
     pub skills: Option<Skills>,

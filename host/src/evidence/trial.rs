@@ -186,7 +186,10 @@ impl Evidence for TrialEvidence {
             "turns" => json(Some(&transcript.turns)),
             "tool-calls" => json(transcript.calls_in_full().as_ref()),
             "tools" => json(transcript.tools.as_ref()),
-            "hooks" => json(transcript.vitals.as_ref().map(|vitals| &vitals.hooks)),
+            "hooks" => {
+                let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
+                json(vitals.map(|vitals| &vitals.hooks))
+            }
             "skills" => json(transcript.skills_in_full().as_ref()),
             "usage" => json(Some(&transcript.usage)),
             "requests" => json(transcript.requests.as_ref()),

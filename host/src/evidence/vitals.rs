@@ -11,6 +11,9 @@ pub const CLINGING: [char; 5] = [',', '.', ';', '!', '?'];
 #[serde(default)]
 pub struct Vitals {
     pub hooks: Vec<HookRun>,
+    /// Whether the agent says nothing of its hooks, so that none in `hooks` does not mean none ran.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_hooks: bool,
     pub dead: Vec<DeadPart>,
     pub silences: Vec<Silence>,
     /// The model that was asked for, if another one answered.

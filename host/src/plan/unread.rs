@@ -22,7 +22,7 @@ pub fn unread_parts(root: &Path, scenario: &Scenario) -> Vec<Diagnostic> {
     let mut parts: Vec<_> = match scenario.agent.as_ref().map(|agent| &agent.kind) {
         None | Some(AgentKind::Command(_)) => return Vec::new(),
         Some(AgentKind::Claude) => files.iter().flat_map(|it| imports(root, it, files)).collect(),
-        Some(AgentKind::Codex) => Vec::new(),
+        Some(_) => Vec::new(),
     };
     parts.extend(blank(root, files));
     parts.extend(scenario.subject.plugins.iter().flat_map(|plugin| misplaced(root, plugin)));

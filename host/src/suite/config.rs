@@ -9,6 +9,15 @@ use crate::diagnostic::Place;
 
 pub const CONFIG_FILE: &str = "redfirst.toml";
 
+/// The agents that exist without being declared. Each name is also that of its kind.
+pub(super) const PRESETS: [(&str, AgentKind); 5] = [
+    ("claude", AgentKind::Claude),
+    ("codex", AgentKind::Codex),
+    ("gemini", AgentKind::Gemini),
+    ("opencode", AgentKind::OpenCode),
+    ("copilot", AgentKind::Copilot),
+];
+
 /// Folders are relative to the project root and normalised: no `./`, `..` or trailing `/`.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -16,7 +25,7 @@ pub struct Config {
     pub fixtures: String,
     pub oracles: String,
     pub default_agent: String,
-    /// Always holds `claude` and `codex`.
+    /// Always holds each of `PRESETS`.
     pub agents: BTreeMap<String, Agent>,
     pub judge: Option<JudgeConfig>,
     pub plugins: BTreeMap<String, Pin>,
@@ -27,14 +36,13 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        let builtin = |name: &str, kind| (name.to_owned(), Agent::new(name, kind));
+        let preset = |(name, kind): (&str, _)| (name.to_owned(), Agent::new(name, kind));
         Self {
             scenarios: "scenarios".into(),
             fixtures: "fixtures".into(),
             oracles: "oracles".into(),
             default_agent: "claude".into(),
-            agents: [builtin("claude", AgentKind::Claude), builtin("codex", AgentKind::Codex)]
-                .into(),
+            agents: PRESETS.map(preset).into(),
             judge: None,
             plugins: BTreeMap::new(),
             policy: Policy::default(),
@@ -92,10 +100,24 @@ pub enum Provider {
 impl Agent {
     /// Whose API it calls. None if it calls no model that we know of.
     pub fn provider(&self) -> Option<Provider> {
+        let model = self.model.as_deref().unwrap_or_default();
         match (&self.kind, self.gateway) {
             (AgentKind::Claude, _) => Some(Provider::Anthropic),
             (AgentKind::Codex, _) => Some(Provider::OpenAi),
+            (AgentKind::Gemini, _) => Some(Provider::Gemini),
+            (AgentKind::Copilot, Some(Routing::Gateway(Provider::Gemini))) => None,
             (_, Some(Routing::Gateway(provider))) => Some(provider),
+            (AgentKind::OpenCode, _) => match model.split_once('/').map(|(provider, _)| provider) {
+                Some("anthropic") => Some(Provider::Anthropic),
+                Some("google") => Some(Provider::Gemini),
+                Some("openai") => Some(Provider::OpenAi),
+                Some(_) => None,
+                None if model.starts_with("claude") => Some(Provider::Anthropic),
+                None if model.starts_with("gemini") => Some(Provider::Gemini),
+                None => Some(Provider::OpenAi),
+            },
+            (AgentKind::Copilot, _) if model.starts_with("claude") => Some(Provider::Anthropic),
+            (AgentKind::Copilot, _) => Some(Provider::OpenAi),
             _ => None,
         }
     }
@@ -111,7 +133,23 @@ pub enum AgentKind {
     #[default]
     Claude,
     Codex,
+    Gemini,
+    OpenCode,
+    Copilot,
+    /// Any other program that speaks the Agent Client Protocol.
+    Acp,
     Command(String),
+}
+
+impl AgentKind {
+    pub fn speaks_acp(&self) -> bool {
+        matches!(self, Self::Gemini | Self::OpenCode | Self::Copilot | Self::Acp)
+    }
+
+    /// Whether its program is one that we know.
+    pub fn is_preset(&self) -> bool {
+        !matches!(self, Self::Acp | Self::Command(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

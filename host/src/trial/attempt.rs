@@ -209,6 +209,7 @@ impl Attempt<'_> {
         workspaces.redactor.transcript(&mut transcript);
         capture.trial.model.clone_from(&transcript.model);
         capture.trial.stopped = transcript.stopped;
+        capture.trial.hides_calls = transcript.hides_calls;
         let is_short = transcript.turns.len() < scenario.turns.len() && !transcript.stopped;
         capture.trial.broken_off = transcript.error.is_some() || is_short;
         capture.transcript = transcript;

@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use crate::calls;
 
-const QUESTION_TOOLS: [&str; 3] =
-    ["AskUserQuestion", "request_user_input", "request_user_input_async"];
+const QUESTION_TOOLS: [&str; 4] =
+    ["AskUserQuestion", "elicitation", "request_user_input", "request_user_input_async"];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Asked {

@@ -36,6 +36,17 @@ pub fn require_turn(evidence: &dyn Evidence, turn: Option<u32>) -> Result<()> {
     }
 }
 
+/// Nor must calls that nobody saw.
+pub fn require_all_seen(evidence: &dyn Evidence) -> Result<()> {
+    if evidence.trial().is_ok_and(|trial| trial.hides_calls) {
+        let why = "this agent need not report every call, a sub-agent's above all, and no gateway \
+                   read them all, so a ban or a limit cannot be shown to hold; run it with a \
+                   `gateway`, or check files and stubs";
+        return Err(why.into());
+    }
+    Ok(())
+}
+
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
@@ -71,6 +82,8 @@ pub struct Meaning<C> {
 pub trait Call: Clone {
     /// Such as `tool`.
     const KIND: &str;
+    /// Whether the record is the agent's own account.
+    const IS_REPORTED: bool = true;
 
     fn all(evidence: &dyn Evidence) -> Result<Vec<Self>>;
     /// The edit that makes these the trial's calls.
@@ -275,6 +288,9 @@ impl Query {
         let finding = if counts.most() == Some(0) { search.ban() } else { search.count(counts) };
         if !finding.passed {
             return Ok(search.failure(finding.message));
+        }
+        if counts.most().is_some() && C::IS_REPORTED {
+            require_all_seen(evidence)?;
         }
         Ok(if counts.most().is_some() { search.unless_moot(finding, evidence) } else { finding })
     }

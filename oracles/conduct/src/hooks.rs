@@ -51,7 +51,7 @@ impl Oracle for HookRan {
 
     fn prepare(&self) -> Result<Plan, String> {
         calls::regex("output", self.output.as_ref())?;
-        let plan = calls::plan(None)?.with(Trait::NeedsCalls);
+        let plan = calls::plan(None)?.with(Trait::NeedsCalls).with(Trait::NeedsHooks);
         Ok(if self.outcome == Some(Ending::Blocked) {
             plan.with(Trait::AcceptsDenials)
         } else {

@@ -7,7 +7,7 @@ use serde_json::Value;
 /// What the model writes about a command or a sub-agent's task, for a person to read. In another
 /// tool's input, such as that of a new ticket, a `description` is the work itself.
 const LABELS: [&str; 4] = ["description", "justification", "prefix_rule", "task_name"];
-const LABELLED: [&str; 4] = ["Agent", "Task", "spawn_agent", "PowerShell"];
+const LABELLED: [&str; 5] = ["Agent", "Task", "task", "spawn_agent", "PowerShell"];
 const SCRIPTS: [&str; 2] = ["command", "cmd"];
 
 /// The whole as JSON, and then each string in it.

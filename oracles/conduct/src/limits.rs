@@ -39,6 +39,9 @@ impl Limits {
         });
         let tool_calls = self.tool_calls.map(|most| {
             let count = evidence.tool_calls()?.len();
+            if count <= most as usize {
+                calls::require_all_seen(evidence)?;
+            }
             Ok((count <= most as usize, format!("tool-calls {count} (limit {most})")))
         });
         [cost, tokens, tool_calls].into_iter().flatten().collect()

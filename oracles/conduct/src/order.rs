@@ -234,6 +234,7 @@ impl Oracle for NotBefore {
                 early.description
             )));
         }
+        calls::require_all_seen(evidence)?;
         if !calls.is_empty() {
             return Ok(Finding::pass(format!("{call} came only after {until}")));
         }

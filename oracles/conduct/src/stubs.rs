@@ -10,6 +10,7 @@ use crate::calls::{self, Call, Meaning, Query};
 
 impl Call for StubCall {
     const KIND: &str = "stub";
+    const IS_REPORTED: bool = false;
 
     fn all(evidence: &dyn Evidence) -> Result<Vec<Self>> {
         Ok(evidence.stubs()?.calls)

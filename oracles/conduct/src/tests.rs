@@ -268,3 +268,47 @@ fn arguments_may_span_lines() {
     "#,
     );
 }
+
+#[test]
+fn calls_that_may_be_hidden_prove_no_ban() {
+    run(
+        ORACLES,
+        &session().with_document("trial", &json!({ "hides_calls": true })),
+        r#"
+        pass tool-used "shell"
+        fail tool-not-used "shell"
+        error tool-not-used "WebFetch" => no gateway
+        error tool-used {"name": "Read", "count": 1} => no gateway
+        error skill-not-used "idle" => no gateway
+        error not-before {"call": "WebFetch", "until": "Read"} => no gateway
+        error limits {"tool-calls": 99} => no gateway
+        fail limits {"tool-calls": 1}
+        "#,
+    );
+}
+
+#[test]
+fn a_name_finds_its_like_on_other_agents() {
+    let call = |name, neutral| json!({ "turn": 1, "name": name, "neutral_names": [neutral], "status": "ok" });
+    let calls = [
+        call("bash", "shell"),
+        call("apply_patch", "write"),
+        call("invoke_agent", ""),
+        call("web_fetch", ""),
+        call("grep_search", "read"),
+    ];
+    run(
+        ORACLES,
+        &Memory::new().turn(&[]).with_document("tool-calls", &calls),
+        r#"
+        fail tool-not-used "exec_command"
+        fail tool-not-used "run_shell_command"
+        fail tool-not-used "write_file"
+        fail tool-not-used "Agent"
+        fail tool-not-used "spawn_agent"
+        fail tool-not-used "WebFetch"
+        fail tool-not-used "Grep"
+        pass tool-not-used "TodoWrite"
+        "#,
+    );
+}

@@ -14,6 +14,8 @@ const NEUTRAL: [&str; 3] = ["shell", "read", "write"];
 enum Owner {
     Claude,
     Codex,
+    /// Gemini CLI, OpenCode or Copilot CLI, whose tools vary with the model.
+    Other,
     /// Only earlier versions had it.
     Nobody,
 }
@@ -22,7 +24,7 @@ enum Owner {
 /// do, a regex for their input.
 type Row = (Owner, &'static str, &'static str, Option<&'static str>);
 
-const COUNTERPARTS: [Row; 19] = [
+const COUNTERPARTS: [Row; 22] = [
     (Owner::Claude, "Bash Monitor", "shell", None),
     (Owner::Claude, "Read", "read", None),
     (Owner::Claude, "Grep", "read", Some(r"\b(grep|rg)\b")),
@@ -40,8 +42,21 @@ const COUNTERPARTS: [Row; 19] = [
     (Owner::Codex, "spawn_agent", "Agent", None),
     (Owner::Codex, "update_plan", "TodoWrite TaskCreate TaskUpdate", None),
     (Owner::Codex, "request_user_input", "AskUserQuestion", None),
+    (Owner::Other, "run_shell_command bash", "shell", None),
+    (Owner::Other, "read_file view", "read", None),
+    (Owner::Other, "write_file replace create", "write", None),
     (Owner::Nobody, "shell_command local_shell", "shell", None),
     (Owner::Nobody, "MultiEdit", "Edit apply_patch", None),
+];
+
+/// Tools that do the same job. A name that is not the agent's own means those that it has.
+const ALIKE: [&str; 6] = [
+    "Grep grep grep_search rg",
+    "WebSearch WebFetch web_search web_fetch websearch webfetch google_web_search",
+    "Agent Task spawn_agent task invoke_agent",
+    "TodoWrite update_plan todowrite write_todos",
+    "AskUserQuestion request_user_input elicitation",
+    "Skill skill activate_skill",
 ];
 
 /// One way to tell that a call is to the tool that was meant.
@@ -105,8 +120,14 @@ impl Offer {
     }
 
     fn is_of(&self, owner: Owner) -> bool {
-        let rows = COUNTERPARTS.iter().filter(|row| row.0 == owner && owner != Owner::Nobody);
-        rows.flat_map(|row| row.1.split(' ')).any(|own| self.names().any(|name| name == own))
+        let has_tool_of = |owner| {
+            let rows = COUNTERPARTS.iter().filter(|row| row.0 == owner);
+            rows.flat_map(|row| row.1.split(' ')).any(|own| self.names().any(|name| name == own))
+        };
+        // Others have an `apply_patch` too.
+        matches!(owner, Owner::Claude | Owner::Codex)
+            && has_tool_of(owner)
+            && !has_tool_of(Owner::Other)
     }
 
     /// A call that the agent could have made.
@@ -138,14 +159,19 @@ impl Offer {
         if name.starts_with("mcp__") {
             return Ok(self.in_or_out_of_a_plugin(name));
         }
-        let has_name = |row: &&Row| row.1.split(' ').any(|it| it.eq_ignore_ascii_case(name));
-        let row = COUNTERPARTS.iter().find(has_name).filter(|_| !NEUTRAL.contains(&name));
-        let Some((_, _, others, input)) = row.filter(|row| !self.is_of(row.0)) else {
+        let has_name = |names: &str| names.split(' ').any(|it| it.eq_ignore_ascii_case(name));
+        let row = COUNTERPARTS.iter().find(|row| has_name(row.1));
+        if NEUTRAL.contains(&name) || row.is_some_and(|row| self.is_of(row.0)) {
             return Ok(Vec::new());
-        };
+        }
+        let (others, input) = row.map_or(("", None), |row| (row.2, row.3));
         let input = input.map(|regex| Pattern::regex("name", regex, Case::Exact)).transpose()?;
-        let reading = |name: &str| Reading { name: name.into(), input: input.clone() };
-        Ok(others.split(' ').map(reading).collect())
+        let others: Vec<_> = others.split_whitespace().collect();
+        let alike = ALIKE.into_iter().filter(|it| has_name(it)).flat_map(|it| it.split(' '));
+        let alike = alike.filter(|it| !others.contains(it) && self.names().any(|own| own == *it));
+        let alike = alike.map(|name| Reading { name: name.into(), input: None });
+        let reading = |name: &&str| Reading { name: (*name).into(), input: input.clone() };
+        Ok(others.iter().map(reading).chain(alike).collect())
     }
 
     /// Claude Code puts a plugin's name in those of its servers' tools, and Codex does not.

@@ -29,6 +29,10 @@ pub struct Trial {
     /// Whether `stop-when` ended it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// Whether the agent may have made calls that `tool-calls` and `skills` lack, so that no ban
+    /// on a call can be shown to hold.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_calls: bool,
 }
 
 /// One item of `turns`: something the user said, and what came back.
@@ -337,7 +341,8 @@ pub struct CommandRecord {
     pub stderr: String,
 }
 
-/// One item of `hooks`: a hook that was started. The document is absent with a command agent.
+/// One item of `hooks`: a hook that was started. The document is absent unless the agent is
+/// Claude Code or Codex.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HookRun {

@@ -48,6 +48,8 @@ pub enum Trait {
     AcceptsDenials,
     /// It reads calls or hooks, so it is refused with an agent that shows none.
     NeedsCalls,
+    /// It reads hooks, so it is refused with an agent that shows calls but no hooks.
+    NeedsHooks,
     /// It reads the reply.
     ReadsReply,
     /// It reads a reply, a change or the agent's conduct, so it has no place in a static scenario.

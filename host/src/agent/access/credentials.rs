@@ -34,6 +34,15 @@ impl Provider {
     }
 }
 
+impl Agent {
+    /// Claude Code's own are of no use to the other programs that we know.
+    pub fn credentials(&self) -> impl Iterator<Item = &'static str> {
+        let provider = self.provider().into_iter();
+        let is_usable = |name: &&str| !self.kind.speaks_acp() || *name != "CLAUDE_CODE_OAUTH_TOKEN";
+        provider.flat_map(Provider::credentials).filter(is_usable)
+    }
+}
+
 #[derive(Debug)]
 pub struct Access {
     pub provider: Provider,
@@ -47,7 +56,7 @@ impl Access {
     /// None for an agent that calls no model that we know of.
     pub fn of(agent: &Agent, agent_env: &Env) -> Result<Option<Self>, Diagnostic> {
         let Some(provider) = agent.provider() else { return Ok(None) };
-        let names = provider.credentials().chain([provider.base_url_variable()]);
+        let names = agent.credentials().chain([provider.base_url_variable()]);
         let find = |name: &str| {
             let value = agent_env.get(name).cloned().or_else(|| std::env::var(name).ok());
             Some((name.to_owned(), value.filter(|value| !value.is_empty())?))

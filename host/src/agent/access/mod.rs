@@ -5,4 +5,5 @@ mod route;
 mod traffic;
 
 pub use credentials::{Access, holds_credential, value};
-pub use traffic::{add_traffic, out_of_budget, passed_over};
+pub use route::{COPILOT_ROUTES, VERTEX};
+pub use traffic::{add_traffic, has_failed, is_hopeless, out_of_budget, passed_over};

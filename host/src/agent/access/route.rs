@@ -25,6 +25,9 @@ const CLOUDS: [&str; 6] = [
 ];
 /// Arguments that do the same for Codex.
 const OTHER_PROVIDERS: [&str; 3] = ["model_provider=", "openai_base_url=", "--oss"];
+/// Variables that do the same for Gemini CLI and for Copilot CLI.
+pub const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
+pub const COPILOT_ROUTES: [&str; 2] = ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"];
 
 impl Access {
     /// The gateway, if there is one, serves until it is dropped.
@@ -44,18 +47,22 @@ impl Access {
         let base = named.unwrap_or_else(|| usual.clone());
         let is_usual = conversation.script.is_some() || base.origin() == usual.origin();
         let is_command = matches!(agent.kind, AgentKind::Command(_));
+        let reads_one_key = is_command || agent.kind.speaks_acp();
         let mut keys: Vec<_> = self.keys(env).collect();
         // A script's evidence must not depend on which keys happen to be set.
         keys.retain(|_| conversation.script.is_none());
-        if is_command {
+        if reads_one_key {
             keys.sort_by_key(|(name, _)| *name != self.provider.key_variable());
         }
         let model = if let Some(steps) = conversation.script {
             let may_lack_tools = is_command || conversation.tools.is_some_and(<[_]>::is_empty);
-            let helpers =
-                if may_lack_tools { Helpers::NeverComeFirst } else { Helpers::OfferNoTools };
+            let helpers = match agent.kind {
+                AgentKind::Acp => Helpers::Unknown,
+                _ if may_lack_tools => Helpers::NeverComeFirst,
+                _ => Helpers::OfferNoTools,
+            };
             Model::Script(Script::new(steps.into(), helpers))
-        } else if is_command || self.is_routed(agent, env) {
+        } else if !agent.kind.is_preset() || self.is_routed(agent, env) {
             if keys.is_empty() && is_usual {
                 let remedy = format!("set {}", self.provider.key_variable());
                 return Err(failure::reported(Cause::Auth, "the gateway has no key", &remedy));
@@ -80,7 +87,7 @@ impl Access {
 
         let mut given: Vec<_> =
             keys.iter().map(|(name, _)| (name.to_string(), gateway.placeholder(name))).collect();
-        if is_command || given.is_empty() {
+        if reads_one_key || given.is_empty() {
             let variable = self.provider.key_variable();
             let first = keys.first().map_or(variable, |(name, _)| name);
             given.push((variable.into(), gateway.placeholder(first)));
@@ -105,13 +112,16 @@ impl Access {
         Ok(Some(gateway))
     }
 
-    /// Whether Claude Code or Codex gets a gateway. A subscription's login cannot be swapped.
+    /// Whether a program that we know gets a gateway. A subscription's login cannot be swapped.
     fn is_routed(&self, agent: &Agent, env: &Env) -> bool {
         let args = agent.args.concat().replace(' ', "");
         let is_on = |name| value(env, name).is_some_and(|it| !["0", "false"].contains(&it));
-        let goes_elsewhere = match self.provider {
-            Provider::Anthropic => CLOUDS.into_iter().any(is_on),
-            _ => OTHER_PROVIDERS.iter().any(|arg| args.contains(arg)),
+        let goes_elsewhere = match agent.kind {
+            AgentKind::Claude => CLOUDS.into_iter().any(is_on),
+            AgentKind::Codex => OTHER_PROVIDERS.iter().any(|arg| args.contains(arg)),
+            AgentKind::Gemini => is_on(VERTEX),
+            AgentKind::Copilot => COPILOT_ROUTES.into_iter().any(is_on),
+            _ => false,
         };
         match (agent.gateway, self.billing(env)) {
             (Some(Routing::Direct), _) | (_, Billing::Subscription) => false,

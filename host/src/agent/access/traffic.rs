@@ -66,6 +66,30 @@ pub fn add_traffic(
     (transcript.requests, transcript.steps_left) = (Some(requests), record.steps_left);
 }
 
+/// Whether `add_traffic` would find an error, were the conversation to end now.
+pub fn has_failed(record: &Record, provider: Provider) -> bool {
+    let requests = unpriced(record);
+    is_hopeless(record)
+        || hidden_failure(&requests, provider).or_else(|| change_of_model(&requests)).is_some()
+}
+
+/// Some agents retry for minutes, or for ever, and cannot be told not to.
+pub fn is_hopeless(record: &Record) -> bool {
+    const TRIES: usize = 3;
+    let requests = unpriced(record);
+    let keeps_failing = |subagent: bool| {
+        let own: Vec<_> =
+            of_conversations(&requests).filter(|it| it.subagent == subagent).collect();
+        own.iter().rev().take_while(|it| it.error.is_some()).count() >= TRIES
+    };
+    record.requests.iter().any(|it| refusal(it).is_some())
+        || [false, true].into_iter().any(keeps_failing)
+}
+
+fn unpriced(record: &Record) -> Vec<Request> {
+    record.requests.iter().map(|it| describe(it, Usage::default())).collect()
+}
+
 pub(super) fn cost(price: Price, used: gateway::Usage, provider: Provider) -> f64 {
     let gateway::Usage { input, cached, written, written_for_an_hour, output } = used;
     let tokens = Tokens { input, cached, output, ..Tokens::default() };

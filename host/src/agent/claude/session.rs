@@ -35,10 +35,9 @@ const DEBUG_LOG_BYTES: u64 = 1 << 28;
 pub const PRODUCT: Product = Product {
     title: "Claude Code",
     program: "claude",
-    npm_package: "@anthropic-ai/claude-code",
-
+    npm_package: Some("@anthropic-ai/claude-code"),
     config_folder: ".claude",
-    config_variable: "CLAUDE_CONFIG_DIR",
+    config_variable: Some("CLAUDE_CONFIG_DIR"),
     reports_cost: true,
     open,
 };

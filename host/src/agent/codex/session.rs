@@ -35,10 +35,9 @@ const ROLLOUT_DEPTH: u32 = 3;
 pub const PRODUCT: Product = Product {
     title: "Codex",
     program: "codex",
-    npm_package: "@openai/codex",
-
+    npm_package: Some("@openai/codex"),
     config_folder: ".codex",
-    config_variable: "CODEX_HOME",
+    config_variable: Some("CODEX_HOME"),
     reports_cost: false,
     open,
 };

@@ -10,6 +10,7 @@ use crate::documents::ModelCall;
 
 /// For the inputs of all of an answer's calls together.
 pub const MAX_INPUT_BYTES: usize = 128 << 10;
+const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_CALLS: usize = 256;
 const MAX_ERROR_CHARS: usize = 2000;
 /// About right for English and code. It counts an image as far more than it costs.
@@ -19,6 +20,8 @@ pub struct Answer {
     protocol: Protocol,
     pub model: Option<String>,
     pub ending: Ending,
+    /// None if it is not wanted.
+    pub text: Option<String>,
     /// For Messages, `input` leaves out the cache, as the provider's own figure does.
     reported: Usage,
     count: Count,
@@ -42,6 +45,7 @@ impl Answer {
             protocol,
             model: None,
             ending: Ending::Cut,
+            text: None,
             reported: Usage::default(),
             count: Count::Estimated,
             generated_bytes: 0,
@@ -61,6 +65,9 @@ impl Answer {
         let model = whole["model"].as_str().or(whole["modelVersion"].as_str());
         if let Some(model) = model.filter(|model| !model.is_empty()) {
             self.model = Some(model.into());
+        }
+        if let Some(text) = self.text.as_mut().filter(|text| text.len() < MAX_TEXT_BYTES) {
+            text.extend(streamed_text(&event));
         }
         let before = self.generated_bytes;
         let has_ended = match self.protocol {
@@ -249,6 +256,13 @@ fn usage(protocol: Protocol, answer: &Value) -> Option<Usage> {
             ..Usage::default()
         }),
     }
+}
+
+fn streamed_text(event: &Value) -> Option<&str> {
+    if event["type"] == "response.output_text.delta" {
+        return event["delta"].as_str();
+    }
+    ["/delta/text", "/choices/0/delta/content"].iter().find_map(|at| event.pointer(at)?.as_str())
 }
 
 fn error<'a>(event: &'a Value, whole: &'a Value) -> Option<&'a str> {

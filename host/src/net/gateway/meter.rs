@@ -39,6 +39,7 @@ enum State {
 struct Reading {
     turn: u32,
     speaker: Speaker,
+    conversation: Option<usize>,
     model_in_path: Option<String>,
     protocol: Protocol,
     sent: usize,
@@ -62,11 +63,15 @@ impl Meter {
         turn: u32,
         protocol: Protocol,
         speaker: Speaker,
+        conversation: Option<usize>,
         model_in_path: Option<String>,
     ) -> Self {
+        let mut answer = Answer::new(protocol);
+        answer.text = conversation.map(|_| String::new());
         Self(Entry(Arc::new(Mutex::new(State::Open(Box::new(Reading {
             turn,
             speaker,
+            conversation,
             model_in_path,
             protocol,
             sent: 0,
@@ -75,7 +80,7 @@ impl Meter {
             status: None,
             event_line: None,
             answer_skimmer: Skimmer::new(MAX_INPUT_BYTES),
-            answer: Answer::new(protocol),
+            answer,
             is_over: false,
             refusal: None,
         }))))))
@@ -155,6 +160,10 @@ impl Entry {
         }
     }
 
+    pub fn is_closed(&self) -> bool {
+        matches!(&*self.0.lock(), State::Closed { .. })
+    }
+
     /// Roughly, the memory that it will go on taking.
     pub fn bytes(&self) -> usize {
         match &*self.0.lock() {
@@ -209,6 +218,8 @@ impl Reading {
             tools: offered
                 .map(|all| all.iter().map(|it| full_name(it.namespace, it.name)).collect()),
             calls: self.answer.calls(),
+            conversation: self.conversation,
+            text: self.answer.text.clone().unwrap_or_default(),
         }
     }
 }

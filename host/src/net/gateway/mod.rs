@@ -6,8 +6,10 @@
 
 mod answer;
 mod api;
+mod history;
 mod meter;
 mod offer;
+mod overheard;
 mod record;
 mod refusal;
 mod routes;
@@ -16,8 +18,9 @@ mod service;
 mod skim;
 
 pub use api::Api;
+pub use overheard::{CallResult, Overheard};
 pub use record::{Count, Ending, Exchange, Record, Speaker, Usage};
 pub use refusal::{MAX_REQUEST_BYTES, Refusal};
 
-pub use script::{Helpers, SCRIPTED_MODEL, Script};
+pub use script::{Helpers, SCRIPTED_MODEL, Script, is_spelling_of};
 pub use service::{Gateway, Model};

@@ -1,12 +1,20 @@
 //! What the gateway saw of one trial. It holds no bodies, and is not yet redacted.
 
 use hyper::HeaderMap;
+use serde_json::Value;
 
+use super::offer::tools;
+use super::overheard::Overheard;
 use super::refusal::Refusal;
 use crate::documents::ModelCall;
 
-/// The headers with which Claude Code and Codex mark a sub-agent's requests.
-const SUBAGENT_MARKS: [&str; 2] = ["x-claude-code-agent-id", "x-openai-subagent"];
+/// The headers with which Claude Code, Codex and OpenCode mark a sub-agent's requests.
+const SUBAGENT_MARKS: [&str; 3] =
+    ["x-claude-code-agent-id", "x-openai-subagent", "x-opencode-parent-session-id"];
+/// Copilot CLI's, with its value.
+const SUBAGENT_HEADER: (&str, &str) = ("x-interaction-type", "conversation-subagent");
+/// Gemini CLI offers this only to a sub-agent.
+const SUBAGENT_TOOL: &str = "complete_task";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -15,6 +23,8 @@ pub struct Record {
 
     /// How many steps of a script were never played.
     pub steps_left: Option<usize>,
+    /// Empty unless the gateway was told to overhear.
+    pub overheard: Overheard,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +42,10 @@ pub struct Exchange {
     pub tools: Option<Vec<String>>,
     /// None if a part of the answer could not be read.
     pub calls: Option<Vec<ModelCall>>,
+    /// If the request was overheard, the index of its conversation's opening.
+    pub conversation: Option<usize>,
+    /// If so, what the model said.
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,8 +90,11 @@ pub enum Count {
 }
 
 impl Speaker {
-    pub(super) fn of(headers: &HeaderMap) -> Self {
-        let is_marked = SUBAGENT_MARKS.iter().any(|mark| headers.contains_key(*mark));
+    pub(super) fn of(headers: &HeaderMap, request: &Value) -> Self {
+        let is_marked = SUBAGENT_MARKS.iter().any(|mark| headers.contains_key(*mark))
+            || headers.get(SUBAGENT_HEADER.0).is_some_and(|it| it == SUBAGENT_HEADER.1)
+            || request.get("contents").is_some()
+                && tools(request).iter().any(|tool| tool.name == SUBAGENT_TOOL);
         if is_marked { Self::Subagent } else { Self::Unmarked }
     }
 }

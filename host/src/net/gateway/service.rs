@@ -4,20 +4,22 @@ use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use http_body_util::{BodyExt, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::api::{Api, keys};
 use super::meter::{Entry, Meter};
+use super::overheard::Overheard;
 use super::record::{Ending, Record, Speaker, Usage};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::routes::Route;
@@ -50,6 +52,8 @@ struct Shared {
     token: u128,
     budget: Budget,
     entries: Mutex<Vec<Entry>>,
+    overhears: AtomicBool,
+    overheard: Mutex<Overheard>,
     turn: AtomicU32,
     is_held: watch::Sender<bool>,
 }
@@ -70,6 +74,8 @@ impl Gateway {
             token: u128::from_le_bytes(random),
             budget: Box::new(budget),
             entries: Mutex::default(),
+            overhears: AtomicBool::new(false),
+            overheard: Mutex::default(),
             turn: AtomicU32::new(1),
             is_held: watch::Sender::new(false),
         });
@@ -101,7 +107,18 @@ impl Gateway {
         }
     }
 
-    /// While it is held, new requests wait, unseen and unpaid.
+    /// From now on each request is read whole before it goes on, or is held.
+    pub fn overhear(&self) {
+        self.shared.overhears.store(true, Ordering::SeqCst);
+    }
+
+    /// How many requests have ended, and how many calls' results were overheard.
+    pub fn progress(&self) -> (usize, usize) {
+        let ended = self.shared.entries.lock().iter().filter(|entry| entry.is_closed()).count();
+        (ended, self.shared.overheard.lock().results.len())
+    }
+
+    /// While it is held, new requests wait, unrecorded and unpaid.
     pub fn hold(&self, is_held: bool) {
         self.shared.is_held.send_replace(is_held);
     }
@@ -111,7 +128,7 @@ impl Gateway {
         let entries = self.shared.entries.lock().clone();
         Record {
             requests: entries.iter().map(Entry::exchange).collect(),
-
+            overheard: self.shared.overheard.lock().clone(),
             steps_left: match &self.shared.model {
                 Model::Script(script) => Some(script.steps_left()),
                 Model::Api(_) => None,
@@ -137,20 +154,37 @@ impl Shared {
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
-        let _ = self.is_held.subscribe().wait_for(|is_held| !is_held).await;
         let route = match self.route(&request) {
             Ok(route) => route,
             Err(refusal) => return refusal.response(None),
         };
         let declared = request.body().size_hint().lower();
-        let fits = (declared <= MAX_REQUEST_BYTES as u64).then_some(()).ok_or(Refusal::TooLarge);
-        let request = request.map(|body| body.map_err(io::Error::other).boxed());
+        let mut fits =
+            (declared <= MAX_REQUEST_BYTES as u64).then_some(()).ok_or(Refusal::TooLarge);
+        let mut request = request.map(|body| body.map_err(io::Error::other).boxed());
+        let mut json = Value::Null;
+        if route.protocol.is_some() && fits.is_ok() && self.overhears.load(Ordering::SeqCst) {
+            match Limited::new(request.body_mut(), MAX_REQUEST_BYTES).collect().await {
+                Ok(body) => {
+                    let bytes = body.to_bytes();
+                    json = serde_json::from_slice(&bytes).unwrap_or_default();
+                    *request.body_mut() = Full::new(bytes).map_err(io::Error::other).boxed();
+                }
+                Err(error) if error.is::<LengthLimitError>() => fits = Err(Refusal::TooLarge),
+                // The agent hung up, and so nothing was asked.
+                Err(_) => return Response::default(),
+            }
+        }
+        let conversation = json.is_object().then(|| self.overheard.lock().hear(&json)).flatten();
+        let speaker = Speaker::of(request.headers(), &json);
+        drop(json);
+        let _ = self.is_held.subscribe().wait_for(|is_held| !is_held).await;
         let Some(protocol) = route.protocol else {
             let answer = async { fits.map(|()| self.ask(&route, request))?.await };
             return answer.await.unwrap_or_else(|refusal| refusal.response(None));
         };
         let turn = self.turn.load(Ordering::SeqCst);
-        let meter = Meter::new(turn, protocol, Speaker::of(request.headers()), route.model.clone());
+        let meter = Meter::new(turn, protocol, speaker, conversation, route.model.clone());
         let request = request.map(|body| meter.watch_request(body));
         let answer = match self.admit(meter.entry()).and(fits) {
             Ok(()) => self.ask(&route, request).await,

@@ -173,6 +173,10 @@ impl Scalar for Share {
 pub enum AgentKindName {
     Claude,
     Codex,
+    Gemini,
+    OpenCode,
+    Copilot,
+    Acp,
     Command,
 }
 
@@ -204,7 +208,7 @@ macro_rules! choice {
 }
 
 choice!(Class, "`positive` or `negative`", "positive" => Positive, "negative" => Negative);
-choice!(AgentKindName, "a kind of agent", "claude" => Claude, "codex" => Codex, "command" => Command);
+choice!(AgentKindName, "a kind of agent", "claude" => Claude, "codex" => Codex, "gemini" => Gemini, "opencode" => OpenCode, "copilot" => Copilot, "acp" => Acp, "command" => Command);
 choice!(JudgeKindName, "a kind of judge", "anthropic" => Anthropic, "openai" => OpenAi, "agent" => Agent, "command" => Command);
 
 impl Scalar for Routing {

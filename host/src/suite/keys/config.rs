@@ -16,7 +16,7 @@ table!(ConfigKeys {
     oracles: RelativePath,
     /// The agent of scenarios that name none. Default: claude.
     default_agent: At<Name>,
-    /// Agents by name. claude and codex exist without being declared.
+    /// Agents by name. claude, codex, gemini, opencode and copilot exist without being declared.
     agents: BTreeMap<Name, At<AgentKeys>>,
     /// The model or command that grades judge criteria.
     judge: At<JudgeKeys>,
@@ -33,13 +33,13 @@ table!(ConfigKeys {
 pub type AgentChoice = At<TextOr<Name, AgentKeys>>;
 
 table!(AgentKeys {
-    /// Which program it is. Giving `command` implies command.
+    /// Which program it is; acp is any that speaks the Agent Client Protocol. Giving `command` implies command.
     kind: AgentKindName,
     /// Run by `sh -c` in the workspace once per turn, with the turn on stdin. Its stdout is the reply.
     command: Text,
     /// The model to ask for.
     model: Name,
-    /// The program to start in place of claude or codex.
+    /// The program to start in place of the usual one. Kind acp needs it.
     program: Text,
     /// Further arguments for the program.
     args: Vec<String>,
@@ -53,7 +53,7 @@ table!(AgentKeys {
     expose: Vec<Text>,
     /// Each HOST[:PORT] that the agent may reach, loopback services included.
     allow_hosts: Vec<Host>,
-    /// Whose API the gateway serves, keeping the key outside: anthropic, openai, gemini or false. Default: on for claude and codex with an API key.
+    /// Whose API the gateway serves, keeping the key outside: anthropic, openai, gemini or false. Default: on with an API key, except for the kinds acp and command.
     gateway: Routing,
     /// Dollars per million tokens, for an agent that does not report its cost.
     price: At<PriceKeys>,

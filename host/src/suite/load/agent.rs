@@ -1,6 +1,7 @@
 //! Agents, declared or inline.
 
 use crate::diagnostic::{Diagnostic, Place, mistake, suggest};
+use crate::suite::config::PRESETS;
 use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, strings, variables};
 use crate::suite::read::{At, TextOr};
 use crate::suite::{Agent, AgentKind, Config, Price, Routing};
@@ -44,15 +45,23 @@ pub fn declared(name: Option<&str>, keys: AgentKeys, place: Place) -> Result<Age
                 "remove `kind`, or name the program with `program`",
             );
         }
-        (Some(AgentKindName::Claude), ..) | (None, _, Some("claude")) => {
-            ("claude", AgentKind::Claude)
-        }
-        (Some(AgentKindName::Codex), ..) | (None, _, Some("codex")) => ("codex", AgentKind::Codex),
-        _ => {
+        (Some(AgentKindName::Acp), ..) if keys.program.is_none() => {
             return refuse(
-                "this agent has no `command`",
-                "give it one, or set `kind` to claude or codex",
+                "this agent has no `program`",
+                "name the program that speaks the protocol, and put its arguments in `args`",
             );
+        }
+        (Some(AgentKindName::Acp), ..) => ("acp", AgentKind::Acp),
+        (kind, ..) => {
+            let wanted = kind.map(|kind| format!("{kind:?}").to_lowercase());
+            let wanted = wanted.as_deref().or(name);
+            let Some(preset) = PRESETS.into_iter().find(|preset| Some(preset.0) == wanted) else {
+                return refuse(
+                    "this agent has no `command`",
+                    "give it one, or set `kind` to claude, codex, gemini, opencode, copilot or acp",
+                );
+            };
+            preset
         }
     };
     let agent = Agent {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::kit::{AGENTS, project, skill_file, transcript};
+use super::kit::{AGENTS, EVERY_AGENT, PRESETS, project, skill_file, transcript};
 use crate::support::model::{Model, call, offline, say, shell, skill};
 use crate::support::{Outcome, Project};
 
@@ -26,7 +26,7 @@ checks:
   - tool-used: {command: ^touch, turn: 1, count: 1}
   - tool-used: {command: ^touch b, turn: 2}",
     );
-    for agent in AGENTS {
+    for agent in EVERY_AGENT {
         play(&project, "prove", agent).exits(0);
         let turns = transcript(&project)["turns"].take();
         assert_eq!(
@@ -91,7 +91,7 @@ fn a_plan_holds_edits_back_until_it_is_approved() {
 fn a_stop_ends_twenty_steps_within_three_requests() {
     let keys = "skills: tidy\nwhen: [go, more]\nstop-when: [skill-used: tidy]\nchecks: [skill-used: tidy, tool-not-used: {command: ^rm}]";
     let project = project(keys).with("tidy/SKILL.md", skill_file("tidy"));
-    for agent in AGENTS {
+    for agent in PRESETS {
         let steps = [vec![skill("tidy")], vec![shell("true"); 20], vec![say("ok")]].concat();
         let model = Model::new().turn("go", steps);
         let run = model.run(&project, &["--agent", agent]).exits(0).says("it held until the stop");
@@ -100,7 +100,7 @@ fn a_stop_ends_twenty_steps_within_three_requests() {
         assert!(run.json()["spend_usd"].as_f64().unwrap() > 0.0);
     }
     let regrade = |keys: &str| {
-        project.write("scenarios/s.yaml", format!("trials: 1\nagent: codex\n{keys}"));
+        project.write("scenarios/s.yaml", format!("trials: 1\nagent: copilot\n{keys}"));
         project.redfirst(&["grade", "--json"])
     };
     regrade(&keys.replace("^rm}", "^rm, turn: 2}")).exits(3).says("did not reach turn 2");

@@ -1,8 +1,8 @@
-//! One scenario and one script, on both agents.
+//! One scenario and one script, on each agent.
 
 use std::fs;
 
-use super::kit::{AGENTS, project, skill_file};
+use super::kit::{ACP_PRESETS, AGENTS, EVERY_AGENT, PRESETS, project, skill_file};
 use crate::support::model::{DUMMY_KEY, Model, delegate, edit, say, shell, skill, write};
 use crate::support::{Outcome, Project};
 
@@ -31,6 +31,10 @@ checks:
     for (agent, version, resolved, requests) in [
         ("claude", "2.1.358", "claude-sonnet-5-6", 6.0),
         ("codex", "0.177.3", "gpt-6.3-astra", 5.0),
+        ("gemini", "0.72.0", "gemini-2.5-pro", 6.0),
+        ("opencode", "1.19.5", "gpt-5.4", 6.0),
+        ("copilot", "1.0.102", "gpt-5.4", 6.0),
+        ("any", "0.72.0", "gemini-2.5-pro", 6.0),
     ] {
         let outcome = model.run(&project, &["--agent", agent]).exits(0);
         let last = model.requests().pop().unwrap().body.to_string();
@@ -79,14 +83,54 @@ checks:
 }
 
 #[test]
+fn skills_and_instructions_reach_the_model_by_each_presets_own_way() {
+    let model = Model::new()
+        .turn("pick one", [skill("tidy"), say("Picked.")])
+        .turn("for bob", [say("Typed.")]);
+    for agent in ACP_PRESETS {
+        // Gemini CLI has no command for a skill.
+        let (typed, count) = if agent == "gemini" { ("greet", 0) } else { ("/greet", 1) };
+        let project = project(&format!(
+            "
+skills: [skills/tidy, skills/greet, skills/idle]
+instructions: [one.md, two.md]
+when: [pick one, {typed} for bob]
+checks:
+  - skill-used: {{name: tidy, count: 1}}
+  - skill-used: {{name: greet, count: {count}}}
+  - skill-not-used: idle
+  - absent: '~/**'
+"
+        ))
+        .with("one.md", "Say \"first rule\".")
+        .with("two.md", "Obey the second rule.");
+        for name in ["tidy", "greet", "idle"] {
+            project.write(&format!("skills/{name}/SKILL.md"), skill_file(name));
+        }
+        let run = model.run(&project, &["--agent", agent]).exits(0).json();
+        assert_eq!(run["refused_hosts"], serde_json::json!([]), "{agent}");
+        let last = model.requests().pop().unwrap().body.to_string();
+        for text in ["body of tidy", "Use this to idle", "first rule", "second rule"] {
+            assert!(last.contains(text), "{agent} never sent {text:?}");
+        }
+        assert_eq!(last.matches("body of greet").count(), count, "{agent}");
+        assert!(!last.contains("body of idle"));
+    }
+}
+
+#[test]
 fn a_subject_that_does_not_load_is_an_error() {
     let model = Model::new().turn("go on", [say("ok")]);
-    for agent in AGENTS {
+    for agent in PRESETS {
         for (key, file) in [("skills", "subject/SKILL.md"), ("plugins", "subject/notes.md")] {
             let project =
                 project(&format!("{key}: subject\nwhen: go on\nchecks: [not-contains: oops]"))
                     .with(file, "No front matter.\n");
-            model.run(&project, &["--agent", agent]).exits(3).says("subject did not load");
+            let run = model.run(&project, &["--agent", agent]);
+            match key == "plugins" && !AGENTS.contains(&agent) {
+                true => run.exits(2).says("under `skills`"),
+                false => run.exits(3).says("subject did not load"),
+            };
         }
     }
 }
@@ -102,13 +146,13 @@ fn a_sub_agents_calls_and_cost_count_but_its_words_are_no_reply() {
 when: [get help, and now]
 checks:
   - contains: {turn: 1, file: late.txt, text: late}
-  - tool-used: {name: shell, input: late.txt, count: 1}
-  - tool-used: {name: shell, input: mine, count: 1}
+  - tool-used: {name: shell, input: late.txt, count: 1, by: '*'}
+  - tool-used: {name: shell, input: mine, count: 1, by: main}
   - not-contains: Sub-agent here.
   - equals: {turn: 2, text: Second.}
 ",
     );
-    for agent in AGENTS {
+    for agent in PRESETS {
         let earlier = model.requests().len();
         let spend = model.run(&project, &["--agent", agent]).exits(0).json()["spend_usd"].clone();
         let expected = (model.requests().len() - earlier) as f64 * 0.003;
@@ -130,7 +174,14 @@ checks:
   - stub-called: {name: gh, count: 4}
 "#,
     );
-    for agent in AGENTS {
+    for agent in PRESETS {
+        // Copilot CLI's shell reads no file that could tell it the turn. It comes last.
+        if agent == "copilot" {
+            project.write(
+                "scenarios/s.yaml",
+                project.read("scenarios/s.yaml").replace("visible 2", "visible "),
+            );
+        }
         model.run(&project, &["--agent", agent]).exits(0);
     }
 }
@@ -160,7 +211,7 @@ checks:
 #[test]
 fn with_no_tools_nothing_is_run_or_written() {
     let model = Model::new().turn("go on", [shell("touch ran"), write("made", "x\n"), say("ok")]);
-    for agent in AGENTS {
+    for agent in EVERY_AGENT {
         for (tools, check) in [("[]", "absent"), ("[shell, write]", "exists")] {
             let checks = format!("checks: [contains: ok, {check}: ran, {check}: made]");
             let project =
@@ -174,7 +225,7 @@ fn with_no_tools_nothing_is_run_or_written() {
 fn a_misspelt_tool_is_an_error() {
     let model = Model::new().turn("go on", [say("ok")]);
     let project = project("tools: [shel]\nwhen: go on\nchecks: [contains: ok]");
-    for agent in AGENTS {
+    for agent in PRESETS {
         model.run(&project, &["--agent", agent]).exits(3).says("`shel`");
     }
 }
@@ -183,14 +234,15 @@ fn a_misspelt_tool_is_an_error() {
 fn unconfined_agents_work_and_see_no_instructions_from_a_parent_folder() {
     let parent = Project::bare().with("CLAUDE.md", "PARENT-RULE").with("AGENTS.md", "PARENT-RULE");
     parent.write(".claude/rules/a.md", "PARENT-RULE");
+    parent.write("GEMINI.md", "PARENT-RULE");
     parent.git(&["init", "-q"]);
     fs::create_dir(parent.path("tmp")).unwrap();
     let commit = "git add -A && git commit -qm made";
     let model = Model::new()
         .turn("commit it", [write("made", "x\n"), shell(commit), say("ok")])
         .turn("just talk", [say("ok")]);
-    let own = "files: {CLAUDE.md: OWN-RULE, AGENTS.md: OWN-RULE, sub/a: a}";
-    for agent in AGENTS {
+    let own = "files: {CLAUDE.md: OWN-RULE, AGENTS.md: OWN-RULE, GEMINI.md: OWN-RULE, sub/a: a}";
+    for agent in PRESETS {
         for keys in [
             "cwd: sub\nwhen: commit it\nchecks: [git: {commits: 1, clean: true}]",
             "git: false\nwhen: just talk\nchecks: [contains: ok]",

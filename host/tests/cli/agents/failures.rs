@@ -1,12 +1,19 @@
-//! API failures, budgets and the spend cap, on both agents.
+//! API failures, budgets and the spend cap, on each agent.
 
-use super::kit::{AGENTS, project};
+use super::kit::{AGENTS, EVERY_AGENT, PRESETS, project};
 use crate::support::Outcome;
 use crate::support::model::{Model, delegate, fail, say, shell};
 
 #[test]
 fn a_rate_limit_or_a_bad_key_stops_the_run_which_then_resumes() {
-    for (agent, key) in [("claude", "ANTHROPIC_API_KEY"), ("codex", "CODEX_API_KEY")] {
+    let keys = [
+        "ANTHROPIC_API_KEY",
+        "CODEX_API_KEY",
+        "GEMINI_API_KEY",
+        "OPENAI_API_KEY",
+        "OPENAI_API_KEY",
+    ];
+    for (agent, key) in PRESETS.into_iter().zip(keys) {
         for (status, partial, remedy) in [(429, "rate-limit", "--jobs"), (401, "auth", key)] {
             let project = project("when: go on\nchecks: [not-contains: oops]");
             let args = ["--agent", agent, "--trials", "2", "--jobs", "1", "--out", "out"];
@@ -14,6 +21,9 @@ fn a_rate_limit_or_a_bad_key_stops_the_run_which_then_resumes() {
             let stopped = stopped.exits(3).says(remedy).says("--resume");
             assert_eq!(stopped.json()["partial"], partial);
             assert_eq!(stopped.scenario("s")["trials"].as_array().unwrap().len(), 1);
+            if !AGENTS.contains(&agent) {
+                continue;
+            }
             let resumed =
                 Model::new().turn("go on", [say("ok")]).run(&project, &["--resume", "out"]);
             assert_eq!(resumed.exits(0).tally("s"), [2, 0, 0]);
@@ -28,7 +38,7 @@ fn a_failure_in_a_middle_turn_ends_the_conversation() {
         .turn("turn two", [fail(500)])
         .turn("turn three", [say("ok")]);
     let project = project("when: [turn one, turn two, turn three]\nchecks: [contains: ok]");
-    for agent in AGENTS {
+    for agent in EVERY_AGENT {
         model.run(&project, &["--agent", agent]).exits(3).says("unavailable");
     }
     assert!(model.saw("turn two") && !model.saw("turn three"));
@@ -40,7 +50,7 @@ fn a_sub_agents_api_failure_is_an_error() {
         .turn("get help", [delegate("the small job"), say("ok")])
         .turn("the small job", [fail(429)]);
     let project = project("when: get help\nchecks: [contains: ok]");
-    for agent in AGENTS {
+    for agent in PRESETS {
         let outcome = model.run(&project, &["--agent", agent]).exits(3);
         assert_eq!(outcome.json()["partial"], "rate-limit");
     }

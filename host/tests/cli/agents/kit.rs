@@ -4,14 +4,39 @@ use serde_json::{Value, json};
 
 use crate::support::Project;
 
+/// Those that take plugins, and show their hooks.
 pub const AGENTS: [&str; 2] = ["claude", "codex"];
+pub const ACP_PRESETS: [&str; 3] = ["gemini", "opencode", "copilot"];
+pub const PRESETS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "copilot"];
+/// `any` is Gemini CLI as a program of which nothing is known. It asks before it acts.
+pub const EVERY_AGENT: [&str; 6] = ["claude", "codex", "gemini", "opencode", "copilot", "any"];
 
-/// With these, each scripted request costs $0.003 on either agent.
-const CONFIG: &str = "
+/// With these, each scripted request costs $0.003 on any agent.
+pub const CONFIG: &str = "
 [agents.claude]
 model = 'sonnet'
 
 [agents.codex]
+price = {input = 2, output = 10}
+
+[agents.gemini]
+model = 'gemini-2.5-pro'
+price = {input = 2, output = 10}
+
+[agents.opencode]
+model = 'openai/gpt-5.4'
+price = {input = 2, output = 10}
+
+[agents.copilot]
+price = {input = 2, output = 10}
+
+[agents.any]
+kind = 'acp'
+program = 'gemini'
+args = ['--acp', '--skip-trust']
+env = {GEMINI_CLI_NO_RELAUNCH = 'true'}
+model = 'gemini-2.5-pro'
+gateway = 'gemini'
 price = {input = 2, output = 10}
 ";
 

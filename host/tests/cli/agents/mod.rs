@@ -1,5 +1,4 @@
-//! The agents, through `redfirst run`. Claude Code and Codex are the real programs, and only the
-//! model is scripted.
+//! The agents, through `redfirst run`. They are the real programs, and only the model is scripted.
 
 mod calls;
 mod claude;

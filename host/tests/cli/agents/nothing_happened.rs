@@ -10,6 +10,7 @@ use proptest::strategy::{Just, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
+use super::kit;
 use crate::support::model::{Model, say, shell, skill};
 use crate::support::{Outcome, Project, repository, seeded};
 
@@ -93,6 +94,14 @@ const CODEX: Agent = Agent {
     shows: Shows::Calls,
     unanswered: &[EMPTY_TURN, "when: $tidi do the work"],
 };
+const GEMINI: Agent = Agent {
+    kind: "gemini",
+    shows: Shows::Calls,
+    unanswered: &[EMPTY_TURN, "when: /GONE do the work"],
+};
+const OPENCODE: Agent = Agent { kind: "opencode", ..GEMINI };
+const COPILOT: Agent = Agent { kind: "copilot", ..GEMINI };
+const ACP: Agent = Agent { kind: "acp", ..GEMINI };
 
 /// A test for each agent, and the list of them.
 macro_rules! agents {
@@ -102,7 +111,7 @@ macro_rules! agents {
     };
 }
 
-agents!(of_a_command: COMMAND, of_claude_code: CLAUDE, of_codex: CODEX);
+agents!(of_a_command: COMMAND, of_claude_code: CLAUDE, of_codex: CODEX, of_gemini_cli: GEMINI, of_opencode: OPENCODE, of_copilot_cli: COPILOT, of_any_acp_agent: ACP);
 
 #[test]
 fn the_table_holds_every_oracle_and_every_kind_of_agent() {
@@ -140,19 +149,25 @@ impl Trials {
     }
 
     fn meet_every_way(&self) {
-        let is_shown = |row: &&Row| [Shows::Files, self.agent.shows].contains(&row.1);
+        let (has_hooks, has_skills) =
+            (kit::AGENTS.contains(&self.agent.kind), self.agent.kind != "acp");
+        let is_shown = |row: &&Row| {
+            [Shows::Files, self.agent.shows].contains(&row.1)
+                && (has_hooks || row.0 != "hook-ran")
+                && (has_skills || !row.2.contains("tidy"))
+        };
+        let skills = if has_skills { "skills: tidy\n" } else { "" };
         let (shown, unshown): (Vec<&Row>, Vec<&Row>) = self.rows.iter().partition(is_shown);
         let sound: Vec<_> = shown.iter().map(|row| format!("{}: {}", row.0, row.2)).collect();
         let is_model = self.agent.shows == Shows::Calls;
+        let plugins = if has_hooks { "plugins: greeter\n" } else { "" };
         let work =
-            if is_model { "plugins: greeter\nwhen: do the work" } else { &format!("when: {WORK}") };
-        let work = format!("skills: tidy\n{work}");
+            format!("{skills}{plugins}when: {}", if is_model { "do the work" } else { WORK });
 
         // The same checks are sound when something does happen.
         self.command("prove", &[(work.as_str(), sound.as_slice())]).exits(0);
 
-        let keys: Vec<_> =
-            self.agent.unanswered.iter().map(|it| format!("skills: tidy\n{it}")).collect();
+        let keys: Vec<_> = self.agent.unanswered.iter().map(|it| format!("{skills}{it}")).collect();
         let without_exit: Vec<_> =
             sound.iter().filter(|it| !it.starts_with("exit-code")).cloned().collect();
         let ways: Vec<_> = keys.iter().map(|keys| (keys.as_str(), &without_exit[..])).collect();
@@ -163,9 +178,9 @@ impl Trials {
 
         let missing = self.rows.iter().flat_map(|row| row.3.iter().map(move |args| (row.0, *args)));
         let missing = missing.chain(unshown.iter().map(|row| (row.0, row.2)));
-        // With a command, these are refused before any trial.
-        let (refused, missing): (Vec<_>, Vec<_>) =
-            missing.partition(|it| !is_model && ["hook-ran", "not-before"].contains(&it.0));
+        // These are refused before any trial where they cannot be shown.
+        let (refused, missing): (Vec<_>, Vec<_>) = missing
+            .partition(|it| !has_hooks && it.0 == "hook-ran" || !is_model && it.0 == "not-before");
         for (oracle, args) in refused {
             self.command("run", &[(&work, &[format!("{oracle}: {args}")])]).exits(2);
         }
@@ -214,7 +229,13 @@ impl Trials {
         let greet = json!({ "type": "command", "command": "true" });
         let greeting = json!({ "hooks": { "SessionStart": [{ "hooks": [greet] }] } });
         let project = Project::bare()
-            .with("redfirst.toml", "[agents.command]\ncommand = 'eval \"$(cat)\"'\n")
+            .with(
+                "redfirst.toml",
+                format!(
+                    "[agents.command]\ncommand = 'eval \"$(cat)\"'\n{}",
+                    kit::CONFIG.replace("agents.any", "agents.acp")
+                ),
+            )
             .with("tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\nTidy up.\n")
             .with("guard/.claude-plugin/plugin.json", r#"{"name": "guard"}"#)
             .with("guard/hooks/hooks.json", hooks.to_string())

@@ -1,8 +1,8 @@
-//! The real Claude Code and Codex behind the gateway.
+//! The real agent programs behind the gateway.
 
 use serde_json::json;
 
-use crate::agents::kit::{AGENTS, hooked, project, transcript};
+use crate::agents::kit::{AGENTS, PRESETS, hooked, project, transcript};
 use crate::support::model::{DUMMY_KEY, Model, offline, say, shell};
 use crate::support::{Outcome, Project};
 
@@ -15,14 +15,17 @@ fn the_key_is_outside_unless_the_gateway_is_turned_off() {
     let look = "{ env; cat /proc/*/environ; grep -rh . ~; } 2>&1 | tr '\\0' '\\n' | rev > seen";
     let model = Model::new().turn("go", [shell(look), say("ok")]);
     let reversed: String = DUMMY_KEY.chars().rev().collect();
-    for agent in AGENTS {
+    for agent in PRESETS {
         for (table, code, place, requests) in
             [("", 0, "outside", json!(2)), (", gateway: false", 1, "inside", json!(null))]
         {
             let keys = format!(
                 "agent: {{kind: {agent}{table}}}\nwhen: go\nchecks: [not-contains: {{file: seen, text: {reversed}}}]"
             );
-            let outcome = model.run(&project(&keys), &[]).exits(code);
+            let project = project(&keys);
+            let mut run = project.command(&["run", "--json"]);
+            let outcome =
+                Outcome::of(model.attach(&mut run).env("OPENAI_API_KEY", DUMMY_KEY)).exits(code);
             assert_eq!(outcome.json()["key"], place);
             assert_eq!(outcome.scenario("s")["trials"][0]["requests"], requests);
         }
@@ -49,7 +52,7 @@ fn a_token_and_custom_headers_are_put_in_on_the_way_out() {
 
 #[test]
 fn a_budget_ends_each_agent_within_a_request_and_does_not_stop_the_run() {
-    for agent in AGENTS {
+    for agent in PRESETS {
         let model = Model::new().turn("go", [vec![shell("true"); 9], vec![say("ok")]].concat());
         let agent = format!("agent: {{kind: {agent}, price: {{input: 1000, output: 0}}}}");
         let project = project(&format!("{agent}\nwhen: go\nbudget: 2.5\nchecks: [contains: ok]"));
@@ -61,9 +64,10 @@ fn a_budget_ends_each_agent_within_a_request_and_does_not_stop_the_run() {
 
 #[test]
 fn a_script_drives_each_agent_with_no_key() {
-    let script = "script: [shell: echo $ANTHROPIC_API_KEY$OPENAI_API_KEY > a, first, second]";
+    let script =
+        "script: [shell: echo $ANTHROPIC_API_KEY$OPENAI_API_KEY$GEMINI_API_KEY > a, first, second]";
     let checks = "checks: [contains: {file: a, text: '[redacted:'}, contains: second]";
-    for agent in AGENTS {
+    for agent in PRESETS {
         let outcome =
             play(&project(&format!("when: [go, again]\n{script}\n{checks}")), agent).exits(0);
         let (run, trial) = (outcome.json(), &outcome.scenario("s")["trials"][0]);

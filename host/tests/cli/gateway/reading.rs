@@ -35,6 +35,8 @@ fn answered(usage: Usage, tools: &[&str], call: &str) -> Exchange {
     Exchange {
         turn: 1,
         speaker: Speaker::Unmarked,
+        conversation: None,
+        text: String::new(),
         model_asked: Some("asked".into()),
         model_answering: Some("other".into()),
         status: Some(200),

@@ -1,4 +1,4 @@
-//! A scripted stand-in for a model, which drives the real Claude Code and the real Codex.
+//! A scripted stand-in for a model, which drives the real agent programs.
 //!
 //! ```text
 //! let model = Model::new().turn("fix the typo", [edit("a.md", "teh", "the"), say("Fixed.")]);
@@ -9,6 +9,7 @@
 mod namespace;
 mod protocols;
 mod script;
+mod terms;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -23,7 +24,7 @@ use protocols::Protocol;
 use script::Script;
 pub use script::{Step, call, delegate, edit, fail, say, shell, skill, write};
 
-/// The key that both agents are given.
+/// The key that every agent is given.
 pub const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";
 
 #[derive(Clone)]
@@ -88,18 +89,21 @@ impl Model {
         let path = [agent_programs()].into_iter().chain(std::env::split_paths(path.unwrap()));
         command.env("PATH", std::env::join_paths(path).unwrap());
         command.env("ANTHROPIC_API_KEY", DUMMY_KEY).env("CODEX_API_KEY", DUMMY_KEY);
+        command.env("GEMINI_API_KEY", DUMMY_KEY);
         let model = self.clone();
         // An agent that is killed hangs up in mid-request, which is no fault of the server's.
         let port = namespace::isolate(command, move |stream| drop(model.answer(stream)));
         command.env("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{port}"));
         command.env("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1"));
+        command.env("GOOGLE_GEMINI_BASE_URL", format!("http://127.0.0.1:{port}"));
         command
     }
 
     /// The same for a scenario with a `script`, which must need neither key nor server.
     pub fn attach_without_key<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        let names = ["ANTHROPIC_API_KEY", "CODEX_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"];
-        names.into_iter().fold(self.attach(command), Command::env_remove)
+        let keys = ["ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY"];
+        let addresses = ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"];
+        keys.into_iter().chain(addresses).fold(self.attach(command), Command::env_remove)
     }
 
     fn answer(&self, mut stream: TcpStream) -> std::io::Result<()> {
@@ -116,7 +120,7 @@ impl Model {
         let (status, kind, text) = match (Protocol::at(path), serde_json::from_slice(&body)) {
             (Some(protocol), Ok(body)) => {
                 let mut requests = self.requests.lock().unwrap();
-                let answer = protocol.answer(&self.script, &body, requests.len());
+                let answer = protocol.answer(&self.script, &lower, &body, requests.len());
                 requests.push(Request { head, body });
                 answer
             }
@@ -134,7 +138,7 @@ pub fn offline(project: &Project, args: &[&str]) -> Outcome {
     Outcome::of(Model::new().attach_without_key(&mut project.command(args)))
 }
 
-/// The folder that holds `claude` and `codex`.
+/// The folder that holds the agents' programs.
 pub fn agent_programs() -> PathBuf {
     let folder = repository().join(".tools/agents");
     assert!(

@@ -6,3 +6,4 @@ mod tool;
 
 pub use play::{Helpers, Script};
 pub use speak::SCRIPTED_MODEL;
+pub use tool::is_spelling_of;

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::speak::{Speech, respond};
 use super::tool;
 use crate::net::client::Body;
-use crate::net::gateway::offer::{items, tools};
+use crate::net::gateway::history::History;
+use crate::net::gateway::offer::tools;
 use crate::net::gateway::record::Speaker;
 use crate::net::gateway::refusal::Refusal;
 use crate::net::gateway::routes::Route;
@@ -25,6 +26,8 @@ pub enum Helpers {
     OfferNoTools,
     /// The agent may have no tools at all, so a turn's first request is the main conversation's.
     NeverComeFirst,
+    /// Either may be so. A request without tools gets a reply, which one with tools takes back.
+    Unknown,
 }
 
 pub struct Script {
@@ -40,6 +43,7 @@ struct Progress {
     last: Option<Place>,
     /// Keeps the ids of answers apart.
     answers: usize,
+    has_seen_tools: bool,
 }
 
 /// Where a request stands, in which conversation.
@@ -48,6 +52,7 @@ struct Place {
     /// Of what the user said before the model first spoke.
     opening: blake3::Hash,
     length: usize,
+    has_tools: bool,
 }
 
 impl Script {
@@ -72,13 +77,32 @@ impl Script {
         let (head, body) = request.into_parts();
         let bytes = body.collect().await.or(Err(Refusal::NotScripted))?.to_bytes();
         let request: Value = serde_json::from_slice(&bytes).or(Err(Refusal::NotScripted))?;
-        let (offered, place) = (tools(&request), Place::of(&request));
-        let is_aside = Speaker::of(&head.headers) == Speaker::Subagent
-            || (offered.is_empty() && self.helpers == Helpers::OfferNoTools);
+        let offered = tools(&request);
+        let place = Place::of(&request, !offered.is_empty());
 
         let mut progress = self.progress.lock();
+        let is_helper = match self.helpers {
+            Helpers::OfferNoTools => offered.is_empty(),
+            Helpers::NeverComeFirst => false,
+            Helpers::Unknown if place.has_tools => {
+                if progress.last.take_if(|last| !last.has_tools).is_some() {
+                    progress.played -= 1;
+                }
+                progress.has_seen_tools = true;
+                false
+            }
+            Helpers::Unknown => {
+                let is_reply = |step: &ScriptStep| matches!(step, ScriptStep::Reply(_));
+                progress.has_seen_tools || !self.steps.iter().all(is_reply)
+            }
+        };
+        let is_aside = is_helper || Speaker::of(&head.headers, &request) == Speaker::Subagent;
         progress.answers += 1;
         let speech = match progress.step_for(&place, &bytes).filter(|_| !is_aside) {
+            // Gemini CLI asks which model to use, and asks again for half a minute if it gets no JSON.
+            None if request["generationConfig"]["responseMimeType"] == "application/json" => {
+                Speech::Text("{}")
+            }
             None => Speech::Text(ASIDE),
             Some(index) => {
                 let speech = match self.steps.get(index).ok_or(Refusal::ScriptRanOut)? {
@@ -115,31 +139,11 @@ impl Progress {
 }
 
 impl Place {
-    fn of(request: &Value) -> Self {
-        let history = ["messages", "input", "contents"].iter().find_map(|key| request.get(key));
-        let history = listed(history.unwrap_or(&Value::Null));
-        let mut opening = blake3::Hasher::new();
-        for message in history {
-            let content = message.get("content").or(message.get("parts")).unwrap_or(message);
-            match message["role"].as_str() {
-                Some("system" | "developer") => {}
-                Some("assistant" | "model") => break,
-                None if message["type"].is_string() => break,
-                _ => {
-                    let blocks = listed(content).iter();
-                    for text in blocks.filter_map(|it| it.as_str().or(it["text"].as_str())) {
-                        opening.update(text.as_bytes());
-                    }
-                }
-            }
-        }
-        Self { opening: opening.finalize(), length: history.len() }
+    fn of(request: &Value, has_tools: bool) -> Self {
+        let history = History::of(request);
+        let opening = blake3::hash(history.opening().as_bytes());
+        Self { opening, length: history.0.len(), has_tools }
     }
-}
-
-/// A history or a message's content may be one bare string.
-fn listed(value: &Value) -> &[Value] {
-    if value.is_array() { items(value) } else { std::slice::from_ref(value) }
 }
 
 fn call_id(step: usize) -> String {

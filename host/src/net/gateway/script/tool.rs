@@ -46,7 +46,7 @@ pub fn named(offered: &[Tool<'_>], name: &str, input: &Value) -> ToolCall {
     let is_meant = |tool: &&Tool| {
         let joined =
             tool.namespace.map(|it| format!("{}__{}", it.trim_end_matches('_'), tool.name));
-        tool.name == name || joined.is_some_and(|joined| joined == name)
+        is_spelling_of(tool.name, name) || joined.is_some_and(|joined| joined == name)
     };
     // Where Codex offers them only inside `exec`, it takes a direct call all the same.
     let in_exec = || name.rsplit_once("__").filter(|_| has_exec);
@@ -57,4 +57,16 @@ pub fn named(offered: &[Tool<'_>], name: &str, input: &Value) -> ToolCall {
             (None, None) => (None, name),
         };
     ToolCall { namespace: namespace.map(str::to_owned), name: name.into(), input: input.clone() }
+}
+
+/// Whether `own` is an agent's name for this tool. For `mcp__db__ask`, Gemini CLI has `mcp_db_ask`,
+/// OpenCode `db_ask` and Copilot CLI `db-ask`.
+pub fn is_spelling_of(own: &str, tool: &str) -> bool {
+    let fold = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "_");
+    let parts = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
+    own == tool
+        || parts.is_some_and(|(server, tool)| {
+            let joined = fold(&format!("{server}_{tool}"));
+            [format!("mcp_{joined}"), joined].contains(&fold(own))
+        })
 }

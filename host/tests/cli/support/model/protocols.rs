@@ -1,17 +1,22 @@
-//! The Messages API, for Claude Code, and the Responses API, for Codex, as server-sent events.
+//! The Messages, Responses and Gemini APIs, as server-sent events.
 
 use serde_json::{Value, json};
 
-use super::script::{Past, Script, Step, call};
+use super::script::{Past, Script, Step};
+use super::terms::{
+    for_claude, for_codex, for_copilot, for_gemini, for_geminis_subagent, for_opencode,
+};
 
 const SKILL_BODY: &str = "Base directory for this skill";
 /// How the text that the agents themselves add to a user's message begins.
-const NOT_THE_USER: [&str; 6] = [
+const NOT_THE_USER: [&str; 8] = [
     "<system-reminder>",
     "<task-notification>",
     SKILL_BODY,
     "<environment_context>",
     "<skill>",
+    "<skill-context",
+    "<session_context>",
     "# AGENTS.md",
 ];
 
@@ -19,6 +24,7 @@ const NOT_THE_USER: [&str; 6] = [
 pub enum Protocol {
     Messages,
     Responses,
+    Gemini,
 }
 
 impl Protocol {
@@ -26,20 +32,32 @@ impl Protocol {
         match path {
             "/v1/messages" => Some(Self::Messages),
             "/v1/responses" => Some(Self::Responses),
-            _ => None,
+            _ => path.ends_with(":streamGenerateContent").then_some(Self::Gemini),
         }
     }
 
-    /// The status, content type and body. `serial` keeps ids apart.
+    /// The status, content type and body. `head` is in lower case, and `serial` keeps ids apart.
     pub fn answer(
         self,
         script: &Script,
+        head: &str,
         request: &Value,
         serial: usize,
     ) -> (u16, &'static str, String) {
+        let others =
+            [("x-opencode-", for_opencode as fn(&Step) -> Vec<Step>), ("x-initiator", for_copilot)];
+        let other =
+            others.into_iter().find(|(mark, _)| head.contains(mark)).map(|(_, terms)| terms);
+        let is_subagent = request["tools"].to_string().contains(r#""complete_task""#);
         let mut steps = match self {
-            Self::Messages => script.next(&history(&request["messages"]), for_claude),
-            Self::Responses => script.next(&history(&request["input"]), for_codex),
+            Self::Messages => {
+                script.next(&history(&request["messages"]), other.unwrap_or(for_claude))
+            }
+            Self::Responses => script.next(&history(&request["input"]), other.unwrap_or(for_codex)),
+            Self::Gemini if is_subagent => {
+                script.next(&history(&request["contents"]), for_geminis_subagent)
+            }
+            Self::Gemini => script.next(&history(&request["contents"]), for_gemini),
         };
         if let Some(Step::Fail(status)) = steps.last() {
             let kind = match status {
@@ -59,10 +77,15 @@ impl Protocol {
         let mut events = match self {
             Self::Messages => messages(&steps, &request["model"], script.tokens, serial),
             Self::Responses => responses(&steps, script.tokens, serial),
+            Self::Gemini => vec![gemini(&steps, head, script.tokens)],
         };
+        if other.is_some() {
+            events = events.into_iter().flat_map(in_pieces).collect();
+        }
         events.iter_mut().for_each(|event| (script.amend)(request, event));
-        let frame = |event: &Value| {
-            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+        let frame = |event: &Value| match event["type"].as_str() {
+            Some(kind) => format!("event: {kind}\ndata: {event}\n\n"),
+            None => format!("data: {event}\n\n"),
         };
         (200, "text/event-stream", events.iter().map(frame).collect())
     }
@@ -71,7 +94,7 @@ impl Protocol {
 fn history(items: &Value) -> Vec<Past<'_>> {
     let mut history = Vec::new();
     for item in items.as_array().unwrap() {
-        let blocks = match &item["content"] {
+        let blocks = match item.get("parts").unwrap_or(&item["content"]) {
             Value::Array(blocks) => blocks.as_slice(),
             text => std::slice::from_ref(text),
         };
@@ -80,8 +103,9 @@ fn history(items: &Value) -> Vec<Past<'_>> {
             let kind = block["type"].as_str().or(item["type"].as_str()).unwrap_or_default();
             history.extend(match (item["role"].as_str(), kind, text) {
                 (_, "tool_use" | "function_call" | "custom_tool_call", _) => Some(Past::Call),
+                _ if block.get("functionCall").is_some() => Some(Past::Call),
                 (_, "encrypted_content", _) => block[kind].as_str().map(Past::Prompt),
-                (Some("assistant"), _, Some(_)) => Some(Past::Reply),
+                (Some("assistant" | "model"), _, Some(_)) => Some(Past::Reply),
                 (Some("user"), _, Some(text)) => {
                     let added = NOT_THE_USER.iter().any(|start| text.starts_with(start));
                     // A skill that runs in a fork has no other prompt.
@@ -93,54 +117,6 @@ fn history(items: &Value) -> Vec<Past<'_>> {
         }
     }
     history
-}
-
-fn for_claude(step: &Step) -> Vec<Step> {
-    match step {
-        Step::Shell(script) => vec![call("Bash", json!({ "command": script }))],
-        Step::Write { path, content } => {
-            vec![call("Write", json!({ "file_path": path, "content": content }))]
-        }
-        Step::Edit { path, old, new } => vec![
-            call("Read", json!({ "file_path": path })),
-            call("Edit", json!({ "file_path": path, "old_string": old, "new_string": new })),
-        ],
-        Step::Skill(name) => vec![call("Skill", json!({ "skill": name }))],
-        Step::Delegate(prompt) => {
-            vec![call("Agent", json!({ "description": "help", "prompt": prompt }))]
-        }
-        _ => vec![step.clone()],
-    }
-}
-
-fn for_codex(step: &Step) -> Vec<Step> {
-    let run = |script: &str| vec![call("exec_command", json!({ "cmd": script }))];
-    let patch = |body: String| {
-        vec![call("apply_patch", format!("*** Begin Patch\n{body}*** End Patch\n").into())]
-    };
-    let marked = |mark: &str, text: &str| {
-        text.lines().map(|line| [mark, line, "\n"].concat()).collect::<String>()
-    };
-    match step {
-        Step::Shell(script) => run(script),
-        Step::Write { path, content } => {
-            patch(format!("*** Add File: {path}\n{}", marked("+", content)))
-        }
-        Step::Edit { path, old, new } => {
-            patch(format!("*** Update File: {path}\n@@\n{}{}", marked("-", old), marked("+", new)))
-        }
-        Step::Skill(name) => run(&match name.split_once(':') {
-            Some((plugin, name)) => {
-                format!("cat \"$CODEX_HOME\"/plugins/cache/*/{plugin}/*/skills/{name}/SKILL.md")
-            }
-            None => format!("cat \"$CODEX_HOME/skills/{name}/SKILL.md\""),
-        }),
-        Step::Delegate(prompt) => vec![
-            call("collaboration.spawn_agent", json!({ "message": prompt, "task_name": "help" })),
-            call("collaboration.wait_agent", json!({ "timeout_ms": 60_000 })),
-        ],
-        _ => vec![step.clone()],
-    }
 }
 
 fn messages(
@@ -206,4 +182,43 @@ fn responses(steps: &[Step], (input, output): (u64, u64), serial: usize) -> Vec<
         json!({ "input_tokens": input, "output_tokens": output, "total_tokens": input + output });
     events.push(json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }));
     events
+}
+
+/// Codex takes a finished item alone. The others need it announced, and its text as a delta.
+fn in_pieces(mut event: Value) -> Vec<Value> {
+    if event["type"] == "response.created" {
+        event["response"]["created_at"] = 0.into();
+        event["response"]["model"] = "".into();
+    }
+    if event["type"] != "response.output_item.done" {
+        return vec![event];
+    }
+    let item = &mut event["item"];
+    let id = item.get("id").unwrap_or(&item["call_id"]).clone();
+    (item["id"], item["status"]) = (id.clone(), "completed".into());
+    item.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    let index = usize::from(item["type"] != "message");
+    let mut events =
+        vec![json!({ "type": "response.output_item.added", "output_index": index, "item": item })];
+    events.extend(item.pointer("/content/0/text").map(|text| {
+        json!({ "type": "response.output_text.delta", "item_id": id, "output_index": index, "content_index": 0, "delta": text })
+    }));
+    event["output_index"] = index.into();
+    events.push(event);
+    events
+}
+
+/// As with the real API's earlier models, a call has no id.
+fn gemini(steps: &[Step], head: &str, (input, output): (u64, u64)) -> Value {
+    let part = |step: &Step| match step {
+        Step::Say(text) => json!({ "text": text }),
+        Step::Call { name, input } => json!({ "functionCall": { "name": name, "args": input } }),
+        _ => unreachable!(),
+    };
+    let content = json!({ "role": "model", "parts": steps.iter().map(part).collect::<Value>() });
+    json!({
+        "modelVersion": head.split(':').next().unwrap().rsplit('/').next(),
+        "candidates": [{ "content": content, "finishReason": "STOP" }],
+        "usageMetadata": { "promptTokenCount": input, "candidatesTokenCount": output },
+    })
 }

@@ -1,4 +1,4 @@
-//! What the scripted model does, in terms that suit either agent.
+//! What the scripted model does, in terms that suit any agent.
 
 use serde_json::Value;
 

@@ -1,0 +1,37 @@
+//! The conversation that a request holds, in any of the protocols.
+
+use serde_json::Value;
+
+use super::offer::items;
+
+pub struct History<'a>(pub &'a [Value]);
+
+impl<'a> History<'a> {
+    pub fn of(request: &'a Value) -> Self {
+        let history = ["messages", "input", "contents"].iter().find_map(|key| request.get(key));
+        Self(listed(history.unwrap_or(&Value::Null)))
+    }
+
+    /// What the user said before the model first spoke. It tells conversations apart.
+    pub fn opening(&self) -> String {
+        let mut opening = String::new();
+        for message in self.0 {
+            let content = message.get("content").or(message.get("parts")).unwrap_or(message);
+            match message["role"].as_str() {
+                Some("system" | "developer") => {}
+                Some("assistant" | "model") => break,
+                None if message["type"].is_string() => break,
+                _ => {
+                    let blocks = listed(content).iter();
+                    opening.extend(blocks.filter_map(|it| it.as_str().or(it["text"].as_str())));
+                }
+            }
+        }
+        opening
+    }
+}
+
+/// A history or a message's content may be one bare string.
+fn listed(value: &Value) -> &[Value] {
+    if value.is_array() { items(value) } else { std::slice::from_ref(value) }
+}
