@@ -12,6 +12,10 @@ demo:
 	@printf '\n== A guard hook in a real agent, proved by a run without it. A script plays the model.\n\n'
 	@agent=$$(command -v claude || command -v codex) || { echo 'Left out: neither claude nor codex is installed.'; exit 0; }; \
 		$(REDFIRST) -C docs/examples/guard prove --agent "$${agent##*/}"
+	@printf '\n== Do the guards help? The stand-in again, for as many trials as it takes.\n\n'
+	$(REDFIRST) ab --tag prune --seed 1 --control unguarded
+	@printf '\n== The rules of the skill that some scenario would miss, and those that none would.\n\n'
+	$(REDFIRST) cover --tag prune --seed 1 --out target/coverage.html
 
 test:
 	tools/scripts/test-tools
@@ -31,3 +35,4 @@ oracles:
 bench:
 	cargo build --release --locked
 	python3 tools/bench/bench.py "$${CARGO_TARGET_DIR:-target}/release/redfirst"
+	cargo run --quiet --release --locked --package redfirst-bench

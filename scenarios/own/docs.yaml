@@ -15,6 +15,7 @@ cases:
           of:
             - {file: tools/scripts/install/agents, capture: 'claude-code@([\d.]+\d)'}
             - {file: docs/recipes/github/weekly.yml, capture: 'claude-code@([\d.]+\d)'}
+            - {file: docs/recipes/github/pull-request.yml, capture: 'claude-code@([\d.]+\d)'}
             - {file: README.md, capture: 'Claude Code (\d[\d.]+\d)'}
             - {file: docs/guides/agents.md, capture: 'Claude Code (\d[\d.]+\d)'}
         chafe: The docs must name the version that the tests really drive.

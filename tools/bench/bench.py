@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import gateway_load
+import rulebook
 
 AGENT = "echo done >> notes.md; echo ok"
 CHECKS = "checks: [contains: ok, contains: {file: notes.md, text: done}, only-changed: notes.md]"
@@ -241,7 +242,7 @@ def gateway(binary: str, root: Path) -> None:
 
 
 def main() -> None:
-    everything = (throughput, latency, grade, growth, big, check, gateway)
+    everything = (throughput, latency, grade, growth, big, check, gateway, rulebook.cover)
     sections = {one.__name__: one for one in everything}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= sections.keys():
         sys.exit(f"usage: bench.py BINARY [{'|'.join(sections)}]...")

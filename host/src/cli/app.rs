@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{Exit, Globals};
 use crate::diagnostic::Diagnostics;
@@ -17,8 +17,29 @@ pub struct App {
     globals: Globals,
 }
 
+/// Each heading of `--help`, and the first command under it.
+const GROUPS: [(&str, &str); 6] = [
+    ("Start", "init"),
+    ("Test", "run"),
+    ("Question the tests and the prompt", "prove"),
+    ("Read stored runs", "show"),
+    ("Rework stored runs", "grade"),
+    ("Extend", "oracle"),
+];
+
 #[derive(Subcommand)]
 enum Command {
+    /// Start a project that runs green at once, with a starter for each skill
+    #[command(after_help = "Examples:\n  redfirst init\n  redfirst init --hook")]
+    Init(super::init::Args),
+    /// Turn evals, or a Claude Code conversation, into scenarios
+    #[command(after_help = "Examples:\n  redfirst import skills/tidy/evals/evals.json\n  \
+        redfirst import session.jsonl --skill skills/tidy")]
+    Import(super::import::Args),
+    /// Show what this machine can enforce, which agents start in it, and each fix
+    #[command(after_help = "Exits 1 if no sandbox works or git is missing.\n\n\
+        Example:\n  redfirst doctor --json")]
+    Doctor(super::doctor::Args),
     /// Run scenarios, and judge each trial
     #[command(after_help = "Examples:\n  redfirst run\n  \
         redfirst run 'keeps-*' --agent claude --max-spend 5\n  redfirst run --resume")]
@@ -26,6 +47,10 @@ enum Command {
     /// Validate every scenario and run the static ones: no agent, network or secret
     #[command(after_help = "Examples:\n  redfirst check\n  redfirst check --strict")]
     Check(super::making::flags::RunFlags),
+    /// Open a confined shell in a fresh workspace, or in what a trial left
+    #[command(after_help = "Examples:\n  redfirst shell keeps-negations\n  \
+        redfirst shell keeps-negations:3 -- git log --stat")]
+    Shell(super::stored::shell::Args),
     /// Show that each green can go red
     #[command(after_help = "Examples:\n  redfirst prove\n  \
         redfirst prove keeps-negations --against main\n  redfirst prove --steps")]
@@ -40,27 +65,14 @@ enum Command {
     #[command(after_help = "Examples:\n  redfirst cover --dry-run\n  \
         redfirst cover CLAUDE.md --max-spend 10 --out coverage.html")]
     Cover(super::making::cover::Args),
-    /// Apply today's checks to a stored run, with no agent
-    #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
-    Grade(super::making::grade::Args),
-    /// Ask the judge whether changed Markdown contradicts the rest (an experiment; it only warns)
+    /// An experiment: ask the judge whether changed Markdown contradicts the rest
     #[command(after_help = "Examples:\n  redfirst review\n  \
         redfirst review --against main --max-spend 0.50 --comment /tmp/review.md")]
     Review(super::review::Args),
-    /// Join the shards of one plan
-    #[command(after_help = "Example:\n  redfirst merge shard-1 shard-2 shard-3 --out whole")]
-    Merge(super::stored::merge::Args),
-    /// Start a project that runs green at once, with a starter for each skill
-    #[command(after_help = "Examples:\n  redfirst init\n  redfirst init --hook")]
-    Init(super::init::Args),
     /// Show a trial's transcript, diff and findings
     #[command(after_help = "Examples:\n  redfirst show keeps-negations:3\n  \
         redfirst show keeps-negations:3 --restore /tmp/trial")]
     Show(super::stored::show::Args),
-    /// Open a confined shell in a fresh workspace, or in what a trial left
-    #[command(after_help = "Examples:\n  redfirst shell keeps-negations\n  \
-        redfirst shell keeps-negations:3 -- git log --stat")]
-    Shell(super::stored::shell::Args),
     /// Write a stored run as JSON, JUnit, Markdown, HTML or ATIF
     #[command(after_help = "Examples:\n  redfirst report --format html --out report.html\n  \
         redfirst report --format markdown >> \"$GITHUB_STEP_SUMMARY\"")]
@@ -72,25 +84,23 @@ enum Command {
     /// List the scenarios, or past runs
     #[command(after_help = "Examples:\n  redfirst list\n  redfirst list --runs")]
     List(super::stored::list::Args),
+    /// Apply today's checks to a stored run, with no agent
+    #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
+    Grade(super::making::grade::Args),
+    /// Join the shards of one plan
+    #[command(after_help = "Example:\n  redfirst merge shard-1 shard-2 shard-3 --out whole")]
+    Merge(super::stored::merge::Args),
     /// Remove old runs
     #[command(after_help = "Examples:\n  redfirst prune --keep 20\n  \
         redfirst prune --older-than 30d --dry-run")]
     Prune(super::stored::prune::Args),
-    /// Show what this machine can enforce, which agents start in it, and each fix
-    #[command(after_help = "Exits 1 if no sandbox works or git is missing.\n\n\
-        Example:\n  redfirst doctor --json")]
-    Doctor(super::doctor::Args),
-    /// Turn evals, or a Claude Code conversation, into scenarios
-    #[command(after_help = "Examples:\n  redfirst import skills/tidy/evals/evals.json\n  \
-        redfirst import session.jsonl --skill skills/tidy")]
-    Import(super::import::Args),
-    /// Print the JSON Schema of the config or of a scenario, for an editor
-    #[command(after_help = "Example:\n  redfirst schema scenario > scenario.schema.json")]
-    Schema(super::schema::Args),
     /// List and describe oracles, and start or verify a plugin
     #[command(after_help = "Examples:\n  redfirst oracle describe survives\n  \
         redfirst oracle new acme --lang python")]
     Oracle(super::oracle::Args),
+    /// Print the JSON Schema of the config or of a scenario, for an editor
+    #[command(after_help = "Example:\n  redfirst schema scenario > scenario.schema.json")]
+    Schema(super::schema::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Examples:\n  source <(redfirst completions bash)\n  \
         redfirst completions fish > ~/.config/fish/completions/redfirst.fish")]
@@ -122,8 +132,23 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
     }
 }
 
+/// clap has no headings for commands, so their list is written into its template.
+fn grouped(app: clap::Command) -> clap::Command {
+    let (header, literal) = (app.get_styles().get_header(), app.get_styles().get_literal());
+    let mut list = String::new();
+    for command in app.get_subcommands() {
+        let (name, about) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
+        let heading = GROUPS.iter().find(|(_, first)| *first == name);
+        list.extend(heading.map(|(heading, _)| format!("\n{header}{heading}:{header:#}\n")));
+        list += &format!("  {literal}{name:11}{literal:#}  {about}\n");
+    }
+    let options = format!("{header}Options:{header:#}\n{{options}}");
+    app.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n{list}\n{options}"))
+}
+
 pub fn main() -> ExitCode {
-    let app = App::parse();
+    let app = App::from_arg_matches(&grouped(App::command()).get_matches())
+        .unwrap_or_else(|error| error.exit());
     crate::sandbox::limits::prepare();
     let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
         super::mistakes::show(&mistakes, &app.globals);

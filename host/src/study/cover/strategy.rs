@@ -102,7 +102,7 @@ impl Strategy for Cover {
     fn planned(&self, cell: &Cell) -> Option<Cow<'_, Planned>> {
         let whole = self.plan.cells.iter().find(|one| one.scenario.id == cell.scenario)?;
         let Variant::WithoutRules(gone) = &cell.variant else { return Some(Cow::Borrowed(whole)) };
-        let mut planned = Planned { cell: cell.clone(), is_altered: true, ..whole.clone() };
+        let mut planned = Planned { cell: cell.clone(), ..whole.clone() };
         for (path, first, document) in &self.documents {
             let is_gone = |at| gone.contains(first + at);
             let listed = Arc::make_mut(&mut planned.subject).0.get_mut(path);

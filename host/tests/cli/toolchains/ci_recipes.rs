@@ -206,3 +206,30 @@ fn the_pre_commit_hook_fails_on_a_red() {
     project.redfirst(&entry[1..]).exits(1);
     project.with("a.md", "a").redfirst(&entry[1..]).exits(0);
 }
+
+#[test]
+fn the_pull_request_workflow_fails_only_on_worse_and_warns_when_nothing_was_shown() {
+    let workflow = recipe("docs/recipes/github/pull-request.yml");
+    let pull_request = |file: &str, text: &str| {
+        let project = Project::single(
+            r#"sh "$REDFIRST_SUBJECT/a.sh""#,
+            "mount: a.sh\nchecks: [contains: ok]",
+        );
+        project.write("a.sh", "echo ok");
+        project.commit();
+        project.write(file, text);
+        project.commit();
+        let mut runner = Runner::new(&project);
+        runner.stub("npm", "");
+        let passed =
+            runner.passes(at(&workflow, "jobs.ab"), &mut context(&[("env.MAX_SPEND_USD", "1")]));
+        let summary = runner.home.read("summary");
+        let verdict = summary.lines().find_map(|line| line.strip_prefix("## redfirst ab: "));
+        json!([passed, verdict, runner.log.contains("::warning::redfirst ab")])
+    };
+    assert_eq!(pull_request("a.sh", "echo no"), json!([false, "worse", false]));
+    assert_eq!(pull_request("a.sh", "echo ok!"), json!([true, "same", false]));
+    assert_eq!(pull_request("a.sh", "exit 9"), json!([true, "undecided", true]));
+    assert_eq!(pull_request("unread.md", "words"), json!([true, null, false]));
+    assert_eq!(pull_request("scenarios/s.yaml", "trails: 3"), json!([true, null, true]));
+}

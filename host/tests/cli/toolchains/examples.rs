@@ -66,7 +66,7 @@ fn the_judge_alone_catches_a_lost_negation() {
 #[test]
 fn the_prune_and_coach_suites_prove_clean() {
     let project = examples();
-    for (tag, scenarios) in [("prune", 2), ("coach", 3), ("coach-static", 14)] {
+    for (tag, scenarios) in [("prune", 4), ("coach", 3), ("coach-static", 14)] {
         let proof = project.redfirst(&["prove", "--json", "--tag", tag]).exits(0);
         assert_eq!(ids(&proof, |scenario| scenario["proved"] == true).len(), scenarios, "{tag}");
     }
