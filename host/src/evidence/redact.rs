@@ -166,7 +166,8 @@ impl Redactor {
     ) -> io::Result<()> {
         let longest =
             self.secrets.first().map_or(0, |(value, _)| value.len().max(GATEWAY_KEY_BYTES));
-        let mut held = Vec::new();
+        // With no room to start with, a small file would take many small reads.
+        let mut held = Vec::with_capacity(8 << 10);
         loop {
             let ended = (from.by_ref().take(CHUNK).read_to_end(&mut held)? as u64) < CHUNK;
             // A secret that starts past this point may go on in the next part.

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, OpenOptions};
 
 use super::{FIXTURE_TIME, temp_folder, time_of};
 
@@ -15,7 +15,8 @@ pub type FileTime = (i64, i64);
 
 /// The file system's clock, which ticks more coarsely than the process's. It leaves a file in `dir`.
 pub fn clock_in(dir: &Dir) -> io::Result<FileTime> {
-    let mut clock = dir.create("clock")?.into_std();
+    // Not truncated, since ext4 answers that with a write to the disk.
+    let mut clock = dir.open_with("clock", OpenOptions::new().write(true).create(true))?.into_std();
     // Once a time has been looked at, newer kernels make the next one exact.
     clock.metadata()?;
     clock.write_all(b".")?;

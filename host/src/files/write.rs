@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Dir, OpenOptions, Permissions, PermissionsExt};
-use rustix::fs::{AtFlags, Gid, Uid};
+use rustix::fs::{AtFlags, Gid, Timespec, Timestamps, Uid};
 
 use super::remove;
 
@@ -36,6 +36,13 @@ pub fn give_with_mode(dir: &Dir, path: &Path, owner: Owner, mode: u32) -> io::Re
 
 pub fn time_of(seconds: i64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.clamp(0, i64::from(u32::MAX)) as u64)
+}
+
+/// Of a symlink itself. Only for paths whose parents are no symlinks.
+pub fn set_time(dir: &Dir, path: &Path, seconds: i64) -> io::Result<()> {
+    let time = Timespec { tv_sec: seconds, tv_nsec: 0 };
+    let times = Timestamps { last_access: time, last_modification: time };
+    Ok(rustix::fs::utimensat(dir, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
 /// Writes a new file. From a `std::fs::File`, the kernel makes the copy, as a reflink where it can.
@@ -75,14 +82,17 @@ pub fn make_room(dir: &Dir, path: &Path) -> io::Result<()> {
     remove(dir, path)
 }
 
+pub fn mode_of_new(text: &str) -> u32 {
+    if text.starts_with("#!") { 0o755 } else { 0o644 }
+}
+
 /// Lays text over a path, or with None removes it. A file that is replaced keeps its mode, and a
 /// new one is executable if it starts with `#!`.
 pub fn lay_text(dir: &Dir, path: &Path, text: Option<&str>, time: SystemTime) -> io::Result<()> {
     let Some(text) = text else { return remove(dir, path) };
     let mode = match dir.symlink_metadata(path) {
         Ok(meta) if meta.is_file() => meta.permissions().mode(),
-        _ if text.starts_with("#!") => 0o755,
-        _ => 0o644,
+        _ => mode_of_new(text),
     };
     make_room(dir, path)?;
     create_file(dir, path, &mut text.as_bytes(), mode, time).map(drop)

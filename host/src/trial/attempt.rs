@@ -75,6 +75,9 @@ impl Attempt<'_> {
                 capture.transcript.error.take_if(|_| ended.is_err());
                 ended.and(found)
             };
+            if workspaces.is_listed(planned, &image) {
+                return workspaces.with_slot(&image, work);
+            }
             alongside(|| drop(list()), || workspaces.with_slot(&image, work))
         });
         let found = found.unwrap_or_else(|TrialError { cause, message }| {

@@ -21,6 +21,10 @@ impl<T> Default for Cache<T> {
 }
 
 impl<T> Cache<T> {
+    pub fn has(&self, key: Hash) -> bool {
+        self.0.lock().iter().any(|(known, _)| *known == key)
+    }
+
     /// Builds the item unless it is there. Others who want it meanwhile wait.
     pub fn get<E: Into<TrialError>>(
         &self,

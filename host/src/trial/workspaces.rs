@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
@@ -21,9 +22,7 @@ use crate::model::{Cancel, Hash, TrialError, Variant, fault};
 use crate::plan::{Plan, Planned, is_on_path};
 use crate::sandbox::confine::{Backend, Sandbox};
 use crate::sandbox::limits::{Allowance, Meter, bytes_in};
-use crate::sandbox::workspace::{
-    Image, Listing, Scanner, Slot, Staged, StubLog, finish_fixture, lay_out_fixture,
-};
+use crate::sandbox::workspace::{Image, Listing, Scanner, Slot, Staged, StubLog, fixture_image};
 use crate::suite::{Agent, Limits, Suite};
 
 pub struct Workspaces<'a> {
@@ -81,18 +80,31 @@ impl<'a> Workspaces<'a> {
                 .at(&scenario.place)
                 .remedy("install it, or set `git: false`"));
         }
-        // The image keeps its result, so a failure is met again by the trial.
+        let is_probed = AtomicBool::new(false);
+        let sandbox = || (sandbox(), is_probed.store(true, Ordering::Relaxed)).0;
         let sandbox = match first.filter(|it| it.scenario.prepare.is_empty()) {
-            Some(first) => alongside(|| drop(workspaces.image(first)), sandbox),
+            Some(first) => alongside(|| drop(workspaces.get_ready(first, &is_probed)), sandbox),
             None => sandbox(),
-        };
-        workspaces.sandbox = Some(sandbox?);
+        }?;
+        workspaces.idle_slots.get_mut().retain(|slot| slot.owner == sandbox.owner());
+        workspaces.sandbox = Some(sandbox);
         for agent in cells.iter().filter_map(|one| one.scenario.agent.as_ref()) {
             if workspaces.provisions.iter().all(|(known, _)| *known != agent) {
                 workspaces.provisions.push((agent, Provision::of(agent, &suite.root)?));
             }
         }
         Ok(workspaces)
+    }
+
+    /// Makes the image and, if the sandbox is still awaited, a slot. The trial meets any failure again.
+    fn get_ready(&self, first: &Planned, is_probed: &AtomicBool) -> Result<(), TrialError> {
+        let image = self.image(first)?;
+        if !is_probed.load(Ordering::Relaxed) {
+            let mut slot = Slot::new(Scratch::new()?, None)?;
+            slot.reset(&image)?;
+            self.idle_slots.lock().push(slot);
+        }
+        Ok(())
     }
 
     /// Keeps these, and the agents' `secrets`, out of all that leaves a workspace.
@@ -146,7 +158,7 @@ impl<'a> Workspaces<'a> {
         );
         self.images.get(key, || match prepared {
             Some(_) => prepared_image(self.of(planned)),
-            None => Ok(finish_fixture(lay_out_fixture(fixture, it, date)?, it, date)?),
+            None => Ok(fixture_image(fixture, it, date)?),
         })
     }
 
@@ -158,11 +170,16 @@ impl<'a> Workspaces<'a> {
         blobs: &Blobs,
     ) -> Result<Arc<(Hash, Arc<Tree>)>, TrialError> {
         let ignore = &planned.scenario.ignore;
-        self.lists.get(Hash::of_json(&(image.id, ignore)), || {
+        self.lists.get(list_key(planned, image), || {
             let tree = Scanner::new(blobs, &self.redactor, self.limits, ignore, Arc::default())?
                 .list(image)?;
             blobs.put_tree(tree)
         })
+    }
+
+    /// Whether `list` has been asked for already.
+    pub fn is_listed(&self, planned: &Planned, image: &Image) -> bool {
+        self.lists.has(list_key(planned, image))
     }
 
     pub fn subject(&self, planned: &Planned, slot: &Slot) -> Result<Staged, TrialError> {
@@ -272,9 +289,14 @@ impl<'a> Workspaces<'a> {
 /// Removing a fixture's copies takes about as long as making them.
 impl Drop for Workspaces<'_> {
     fn drop(&mut self) {
-        let (images, slots) = (take(&mut self.images), take(&mut self.idle_slots));
-        alongside(|| drop(images), || drop(slots));
+        let (images, mut slots) = (take(&mut self.images), take(self.idle_slots.get_mut()));
+        let others = slots.split_off(slots.len().div_ceil(2));
+        alongside(|| drop((images, others)), || drop(slots));
     }
+}
+
+fn list_key(planned: &Planned, image: &Image) -> Hash {
+    Hash::of_json(&(image.id, &planned.scenario.ignore))
 }
 
 /// For the scenarios that start programs. Unasked, it would look like a fault of the sandbox.

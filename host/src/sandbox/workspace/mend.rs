@@ -12,7 +12,8 @@ use cap_std::fs::{Dir, Metadata};
 use super::image::{Form, Image, Shape, Shapes};
 use super::marks::{Mark, Marks};
 use crate::files::{
-    Owner, Then, clock_in, flags_of, give, give_with_mode, make_node, remove, set_mode, walk,
+    Owner, Then, clock_in, flags_of, give, give_with_mode, make_node, remove, set_mode, set_time,
+    walk,
 };
 
 /// A folder to be mended.
@@ -38,8 +39,7 @@ impl Pristine {
         if self.image.replace(image.id) != Some(image.id) {
             self.marks = Marks::default();
         }
-        let write_file =
-            |_: &str, shape: &Shape| shape.copy(&image.folder, &shape.path, target.dir);
+        let write_file = |path: &str, shape: &Shape| image.copy(path, shape, target.dir);
         Mending { target, shapes: &image.shapes, write_file: &write_file }.run(&mut self.marks)
     }
 }
@@ -82,8 +82,14 @@ impl<'a> Mending<'a> {
         }
         // Only now, since each new name of a file changes its stamp.
         let mut new_marks = Vec::with_capacity(made.len() + touched_folders.len());
-        for (path, real) in made {
-            new_marks.push((path, Mark::of(dir, real, &dir.symlink_metadata(real)?)));
+        // A bare name takes one system call to look at, and a longer path three.
+        for siblings in made.chunk_by(|(_, one), (_, next)| one.parent() == next.parent()) {
+            let parent = siblings[0].1.parent().unwrap_or(Path::new(""));
+            let parent = dir.open_dir(Path::new(".").join(parent))?;
+            for (path, real) in siblings {
+                let name = Path::new(real.file_name().unwrap_or_default());
+                new_marks.push((*path, Mark::of(&parent, name, &parent.symlink_metadata(name)?)));
+            }
         }
         // Deepest first, since a parent's mode may shut us out.
         for path in touched_folders.into_iter().rev() {
@@ -145,7 +151,10 @@ impl<'a> Mending<'a> {
                 return give_with_mode(dir, &shape.path, owner, shape.mode);
             }
             Form::Folder => dir.create_dir(&shape.path)?,
-            Form::Symlink(target) => dir.symlink_contents(target, &shape.path)?,
+            Form::Symlink(target) => {
+                dir.symlink_contents(target, &shape.path)?;
+                set_time(dir, &shape.path, shape.modified_seconds())?;
+            }
             Form::Special(node) => make_node(dir, &shape.path, *node, shape.mode)?,
         }
         give(dir, &shape.path, owner)

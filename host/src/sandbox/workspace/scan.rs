@@ -4,12 +4,13 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, MetadataExt};
+use cap_std::fs::Dir;
 use globset::GlobSet;
 
+use super::image::{Form, Shape};
 use super::marks::{Marks, Stamp};
 use super::{Image, Slot};
 use crate::evidence::{
@@ -18,7 +19,7 @@ use crate::evidence::{
 };
 use crate::evidence::{HOME, NOT_THE_AGENTS};
 use crate::files::join;
-use crate::files::{FileTime, Found, Node, Then, below, times_show_every_edit, walk};
+use crate::files::{FileTime, Found, Then, below, times_show_every_edit, walk};
 use crate::suite::Limits;
 
 pub struct Scanner<'a> {
@@ -57,12 +58,35 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// The whole list of a fixture, for a scanner with an empty base.
+    /// The whole list of a fixture.
     pub fn list(mut self, image: &Image) -> io::Result<Tree> {
         self.intake = self.intake.blobs.in_packs();
-        let delta = self.scan(image.folder.dir(), &Marks::default(), None)?;
-        self.intake.finish()?;
-        Ok(delta.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
+        let (mut tree, mut objects) = (Tree::new(), ObjectFiles::default());
+        let mut linked = HashMap::<u64, Vec<(String, Entry)>>::new();
+        let (mut room, mut skipped) = (Room::new(self.limits), HashSet::new());
+        for (real, shape) in &image.shapes {
+            let is_below_skipped = real.rsplit_once('/').is_some_and(|it| skipped.contains(it.0));
+            if is_below_skipped || self.is_ignored(real) {
+                skipped.insert(real.as_str());
+                continue;
+            }
+            let size = if shape.form == Form::File { shape.size } else { 0 };
+            room.take_size(size, shape.form != Form::Folder && in_workspace(real).is_some())?;
+            let path = self.redacted(real).into_owned();
+            if shape.form == Form::File && self.must_search(&path) {
+                objects.hold(&path, image.open(real, shape)?)?;
+                continue;
+            }
+            let entry = self.store(shape, || image.open(real, shape))?;
+            if let Some(inode) = shape.inode {
+                linked.entry(inode).or_default().push((path.clone(), entry.clone()));
+            }
+            tree.insert(path, entry);
+        }
+        let links = numbered_links(linked.into_values().collect());
+        tree.extend(links.into_iter().filter_map(|(path, entry)| Some((path, entry?))));
+        tree.extend(objects.store(self.intake.blobs, self.redactor)?);
+        self.intake.finish().map(|()| tree)
     }
 
     /// No program may be at work in the slot.
@@ -106,18 +130,16 @@ impl<'a> Scanner<'a> {
         let mut room = Room::new(self.limits);
         self.left_out = false;
         walk(dir, &mut |found| {
-            let in_workspace = below(found.path, WORKSPACE)
-                .filter(|inside| !inside.is_empty() && below(found.path, WORKSPACE_GIT).is_none());
-            if in_workspace.is_some_and(|inside| self.ignore.is_match(inside)) {
+            if self.is_ignored(found.path) {
                 self.left_out = true;
                 return Ok(Then::Skip);
             }
-            room.take(found, in_workspace.is_some())?;
+            room.take(found, in_workspace(found.path).is_some())?;
             let path = self.redacted(found.path);
             let known = base.get_key_value(&*path);
             let entry = if pristine.intact(found).is_some() {
                 None
-            } else if found.meta.is_file() && !self.redactor.is_empty() && is_object_file(&path) {
+            } else if found.meta.is_file() && self.must_search(&path) {
                 objects.hold(&path, found.open()?)?;
                 None
             } else {
@@ -151,6 +173,15 @@ impl<'a> Scanner<'a> {
         Ok(delta)
     }
 
+    fn is_ignored(&self, path: &str) -> bool {
+        in_workspace(path).is_some_and(|inside| self.ignore.is_match(inside))
+    }
+
+    /// Whether a file could hold a secret in compressed form.
+    fn must_search(&self, path: &str) -> bool {
+        !self.redactor.is_empty() && is_object_file(path)
+    }
+
     /// Our own folders keep their names, even if a short secret is part of one.
     fn redacted<'p>(&self, path: &'p str) -> Cow<'p, str> {
         let ours = [WORKSPACE_GIT, WORKSPACE, ORIGIN];
@@ -169,33 +200,47 @@ impl<'a> Scanner<'a> {
         if let Some((_, entry)) = self.recent.get(found.path).filter(|(known, _)| *known == stamp) {
             return Ok(entry.clone());
         }
-        let kind = EntryKind::of(found.meta.file_type());
-        let content = match kind {
-            EntryKind::File => {
-                Some(self.intake.put_redacted(found.open()?, found.meta.len(), self.redactor)?)
-            }
-            EntryKind::Symlink => {
-                let target = found.parent.read_link_contents(found.name)?;
-                let target = target.as_os_str().as_encoded_bytes();
-                Some(self.intake.put_redacted(target, target.len() as u64, self.redactor)?)
-            }
-            EntryKind::Folder | EntryKind::Special => None,
-        };
-        let mut entry = Entry::new(kind, found.meta.mode() & 0o7777, content);
-        entry.node = Node::of(found.meta.file_type());
-        if kind == EntryKind::File {
-            entry.modified = found.meta.mtime();
-        }
-        let raw = found.raw_path();
-        if raw.to_str().is_none() {
-            entry.raw_path =
-                Some(self.redactor.bytes(raw.as_os_str().as_encoded_bytes()).into_owned());
-        }
+        let entry = self.store(&Shape::of(found)?, || found.open())?;
         if now.is_some_and(|now| stamp.is_older_than(now)) {
             self.recent.insert(found.path.to_owned(), (stamp, entry.clone()));
         }
         Ok(entry)
     }
+
+    fn store<R: Read>(
+        &mut self,
+        shape: &Shape,
+        open: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<Entry> {
+        let (mode, redactor) = (shape.mode, self.redactor);
+        let mut entry = match &shape.form {
+            Form::File => {
+                let content = self.intake.put_redacted(open()?, shape.size, redactor)?;
+                let modified = shape.modified_seconds();
+                Entry { modified, ..Entry::new(EntryKind::File, mode, Some(content)) }
+            }
+            Form::Symlink(target) => {
+                let target = target.as_os_str().as_encoded_bytes();
+                let content = self.intake.put_redacted(target, target.len() as u64, redactor)?;
+                Entry::new(EntryKind::Symlink, mode, Some(content))
+            }
+            Form::Folder => Entry::new(EntryKind::Folder, mode, None),
+            Form::Special(node) => {
+                Entry { node: *node, ..Entry::new(EntryKind::Special, mode, None) }
+            }
+        };
+        if shape.path.to_str().is_none() {
+            let raw = shape.path.as_os_str().as_encoded_bytes();
+            entry.raw_path = Some(redactor.bytes(raw).into_owned());
+        }
+        Ok(entry)
+    }
+}
+
+/// The rest of a path, if it is one of the user's and not git's.
+fn in_workspace(path: &str) -> Option<&str> {
+    below(path, WORKSPACE)
+        .filter(|inside| !inside.is_empty() && below(path, WORKSPACE_GIT).is_none())
 }
 
 /// Numbers the files that have several names here. Inodes would differ from one trial to the next.
@@ -227,9 +272,12 @@ impl Room {
     }
 
     fn take(&mut self, found: &Found<'_>, in_workspace: bool) -> io::Result<()> {
-        let left =
-            if in_workspace && !found.meta.is_dir() { &mut self.files } else { &mut self.others };
         let size = if found.meta.is_file() { found.meta.len() } else { 0 };
+        self.take_size(size, in_workspace && !found.meta.is_dir())
+    }
+
+    fn take_size(&mut self, size: u64, is_users_file: bool) -> io::Result<()> {
+        let left = if is_users_file { &mut self.files } else { &mut self.others };
         let (key, limit, unit) = match (left.0.checked_sub(1), left.1.checked_sub(size)) {
             (Some(entries), Some(bytes)) => {
                 *left = (entries, bytes);

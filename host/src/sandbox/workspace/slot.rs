@@ -11,13 +11,14 @@ use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::Mutex;
 
 use super::Image;
-use super::marks::Mark;
+use super::fixture::WORKSPACE_IDENTITY;
+use super::marks::{Mark, Marks};
 use super::mend::has_attributes;
 use super::mend::{Pristine, Target};
-use super::repository::WORKSPACE_IDENTITY;
 use crate::evidence::{ORIGIN, WORKSPACE};
 use crate::files::{
-    FileTime, Owner, Scratch, Then, clock_in, flags_of, give, make_folder, remove, set_mode, walk,
+    FileTime, Found, Owner, Scratch, Then, below, clock_in, flags_of, give, make_folder, remove,
+    set_mode, walk,
 };
 use crate::sandbox::confine::Loopback;
 
@@ -35,6 +36,8 @@ pub struct Slot {
     flags: u32,
     pub(super) pristine: Pristine,
     side_copies: Mutex<HashMap<&'static str, Pristine>>,
+    /// HOME, the temp folder and what they hold, as `renew_home` left them.
+    new_home: Mutex<Marks>,
 }
 
 impl Slot {
@@ -46,8 +49,8 @@ impl Slot {
         }
         let trial = folder.dir().open_dir(TRIAL)?;
         let flags = flags_of(folder.dir().open(TRIAL)?);
-        let (pristine, side_copies, loopback) = Default::default();
-        Ok(Self { folder, trial, owner, loopback, flags, pristine, side_copies })
+        let (pristine, side_copies, new_home, loopback) = Default::default();
+        Ok(Self { folder, trial, owner, loopback, flags, pristine, side_copies, new_home })
     }
 
     pub fn path(&self) -> &Path {
@@ -149,9 +152,41 @@ impl Slot {
         Ok(())
     }
 
-    /// Gives a new HOME and temp folder. The git settings there serve repositories that the agent
+    /// Gives a new HOME and temp folder, unless nothing has touched the last. The git settings there serve repositories that the agent
     /// makes, and let it reach origin from any folder.
     pub fn renew_home(&self) -> io::Result<()> {
+        let mut marks = self.new_home.lock();
+        if self.is_home_as_marked(&marks) {
+            return Ok(());
+        }
+        *marks = Marks::default();
+        self.make_home()?;
+        let now = self.now()?;
+        self.walk_home(&mut |found| {
+            marks.set(found.path, Mark::of_found(found), now);
+            Then::Descend
+        })
+    }
+
+    fn is_home_as_marked(&self, marks: &Marks) -> bool {
+        let (mut intact, mut others) = (0, 0);
+        let walked = self.walk_home(&mut |found| {
+            let is_intact = marks.intact(found).is_some();
+            *(if is_intact { &mut intact } else { &mut others }) += 1;
+            if is_intact { Then::Descend } else { Then::Skip }
+        });
+        // The two folders and git's settings.
+        walked.is_ok() && (intact, others) == (3, 0)
+    }
+
+    fn walk_home(&self, visit: &mut dyn FnMut(&Found<'_>) -> Then) -> io::Result<()> {
+        walk(self.folder.dir(), &mut |found| {
+            let is_ours = [HOME, TEMP].iter().any(|folder| below(found.path, folder).is_some());
+            Ok(if is_ours { visit(found) } else { Then::Skip })
+        })
+    }
+
+    fn make_home(&self) -> io::Result<()> {
         let dir = self.folder.dir();
         for name in [HOME, TEMP] {
             remove(dir, name)?;

@@ -3,6 +3,7 @@
 mod answers;
 mod beyond;
 mod dialogue;
+mod fixture_commit;
 mod leftovers;
 mod outcomes;
 mod secrets;

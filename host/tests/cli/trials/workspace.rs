@@ -54,6 +54,20 @@ fn no_state_leaks_from_one_trial_into_the_next() {
 }
 
 #[test]
+fn the_smallest_change_to_home_or_temp_is_undone() {
+    let state = r#"stat -c %a ~ ~/.gitconfig "$TMPDIR"; ls -A ~ "$TMPDIR"; cat ~/.gitconfig
+        case $REDFIRST_TRIAL in
+        2) cp -p ~/.gitconfig was; printf '#' | dd of="$HOME/.gitconfig" conv=notrunc; touch -r was ~/.gitconfig;;
+        3) chmod 700 "$TMPDIR";;
+        4) touch "$TMPDIR/left";;
+        5) rm ~/.gitconfig;;
+        esac; echo ok"#;
+    let project = Project::single(state, &format!("bar: 6/6\n{OK}"));
+    project.run(&["--jobs", "1"]).exits(0);
+    (2..=6).for_each(|it| assert_eq!(project.reply(&format!("s:{it}")), project.reply("s:1")));
+}
+
+#[test]
 fn a_snapshot_sees_what_git_and_the_clock_would_miss() {
     let keys = "files: {a: one, .gitignore: hidden}\nchecks: [only-changed: [nothing]]";
     for edit in
