@@ -134,7 +134,8 @@ def latency(binary: str, root: Path) -> None:
     [first] = medians(5, cold)
     row("shell, with git init and commit", git)
     row("redfirst, warm cache", warm, f"{warm.seconds / git.seconds:.2f} of the shell's")
-    row("redfirst, empty cache", first, f"{first.megabytes:.0f} MB")
+    ratio = f"{first.seconds / warm.seconds:.1f} of a warm run"
+    row("redfirst, empty cache", first, f"{ratio}; {first.megabytes:.0f} MB")
 
 
 def grade(binary: str, root: Path) -> None:
@@ -174,15 +175,31 @@ def growth(binary: str, root: Path) -> None:
 def big(binary: str, root: Path) -> None:
     """A fixture of 20,000 files, two jobs"""
     project = Project(binary, root, files=20_000)
-    whole, copies = project.run(20), project.loop(4, COPY, AGENT, DELETE)
-    lines = map(json.loads, (project.root / "out/log.jsonl").read_text().splitlines())
-    trials = [line["trial"] for line in lines if "trial" in line]
-    # The first trial of each job fills its workspace. The loop too does two at a time.
-    each = statistics.median(one["millis"] for one in trials if one["number"] > 2) / 1000
-    copy = copies.seconds / 2
+    each: list[float] = []
+
+    def set_up() -> Cost:
+        """A run from start to exit, less what its trials cost in a workspace that is there."""
+        whole = project.run(20)
+        lines = map(json.loads, (project.root / "out/log.jsonl").read_text().splitlines())
+        trials = [line["trial"] for line in lines if "trial" in line]
+        # The first trial of each job fills its workspace.
+        each.append(statistics.median(one["millis"] for one in trials if one["number"] > 2) / 1000)
+        return Cost(whole.seconds - each[-1] * len(trials) / 2, whole.megabytes)
+
+    def first_set_up() -> Cost:
+        shutil.rmtree(root / "cache")
+        return set_up()
+
+    first, later, copies = medians(
+        3, first_set_up, set_up, lambda: project.loop(4, COPY, AGENT, DELETE)
+    )
+    # The loop too does two at a time.
+    copy, trial = copies.seconds / 2, statistics.median(each)
     row("shell: copy, run, delete, one trial", Cost(copy, 0))
-    row("redfirst, one trial after the first", Cost(each, 0), f"{each / copy:.2f} of a copy")
-    row("redfirst, 20 trials, start to exit", whole, f"{whole.megabytes:.0f} MB")
+    row("redfirst, one trial after the first", Cost(trial, 0), f"{trial / copy:.2f} of a copy")
+    for label, cost in (("first run", first), ("next run", later)):
+        remark = f"{cost.seconds / copy:.2f} of a copy; {cost.megabytes:.0f} MB"
+        row(f"redfirst, set-up and removal, {label}", cost, remark)
 
 
 def check(binary: str, root: Path) -> None:
