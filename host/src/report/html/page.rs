@@ -5,19 +5,23 @@ use base64::engine::general_purpose::STANDARD;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
-use super::scenarios::tables;
 use super::trials::Trials;
+use super::{ab, cover, scenarios};
+use crate::report::study::Digest;
 use crate::report::text::printable;
 use crate::report::{Reading, proof, wording};
+use crate::verdict::{StudySummary, Summary};
 
 const SCRIPT: &str = include_str!("page.js");
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 7] = [
     ("page.html", include_str!("templates/page.html")),
     ("parts.html", include_str!("templates/parts.html")),
     ("lanes.html", include_str!("templates/lanes.html")),
     ("matrix.html", include_str!("templates/matrix.html")),
+    ("ab.html", include_str!("templates/ab.html")),
+    ("cover.html", include_str!("templates/cover.html")),
     ("panels.html", include_str!("templates/panels.html")),
 ];
 
@@ -34,31 +38,55 @@ pub fn render(reading: &Reading, arms: &[Reading]) -> Result<String, minijinja::
 fn page(reading: &Reading, arms: &[Reading]) -> Value {
     let Reading { run, summary, .. } = reading;
     let mut trials = Trials::default();
-    let tables = tables(reading, arms, &mut trials);
+    let digest = Digest::of(run, summary);
+    let tables = match summary.study.as_ref().zip(digest.as_ref()) {
+        Some((StudySummary::Ab(ab), digest)) => ab::tables(reading, ab, digest, &mut trials),
+        Some((StudySummary::Cover(cover), _)) => cover::tables(reading, cover, &mut trials),
+        None => scenarios::tables(reading, arms, &mut trials),
+    };
     let started = run.manifest.started.strftime("%F %R UTC");
-    let altered = reading.control().map(|label| {
-        format!("this is the control run \"{label}\": it was altered on purpose, to turn red")
-    });
-    let notes = altered.into_iter().chain(wording::partial(run, summary));
-    let (headline, tone) =
-        proof::headline(summary.verdict, reading.proof.as_ref().map(|it| it.verdict));
+    let lead = digest.map_or_else(|| lead_of_run(reading), |it| lead_of_study(summary, it));
     json!({
         "style": include_str!("page.css"),
         "script": SCRIPT,
         // The page's policy lets this one script run, and nothing load.
         "script_hash": STANDARD.encode(Sha256::digest(printable(SCRIPT).as_bytes())),
         "run": run.manifest.id,
-        "headline": headline,
-        "tone": tone,
-        "closing": reading.closing(),
         "conditions": wording::conditions(run, summary),
         "provenance": format!("{}, {started}", wording::identity(run)),
         "breaches": Value::from_iter(run.manifest.breaches.iter().map(ToString::to_string)),
         "objections": Value::from_iter(reading.proof.iter().flat_map(proof::all_objections)),
-        "notes": Value::from_iter(notes.chain(wording::warnings(summary))),
         "figures": wording::standing(summary),
         "tables": tables,
         "opening": trials.opening(),
         "panels": trials.panels(),
+        "lead": lead,
+    })
+}
+
+fn lead_of_run(reading: &Reading) -> Value {
+    let Reading { run, summary, .. } = reading;
+    let (headline, tone) =
+        proof::headline(summary.verdict, reading.proof.as_ref().map(|it| it.verdict));
+    let altered = reading.control().map(|label| {
+        format!("this is the control run \"{label}\": it was altered on purpose, to turn red")
+    });
+    let notes = altered.into_iter().chain(wording::partial(run, summary));
+    json!({
+        "headline": headline,
+        "tone": tone,
+        "sentence": reading.closing(),
+        "notes": Value::from_iter(notes.chain(wording::warnings(summary))),
+        "remarks": [],
+    })
+}
+
+fn lead_of_study(summary: &Summary, digest: Digest) -> Value {
+    json!({
+        "headline": summary.word(),
+        "tone": summary.verdict,
+        "sentence": digest.sentence,
+        "notes": digest.cautions,
+        "remarks": digest.remarks,
     })
 }

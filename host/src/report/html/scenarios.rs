@@ -98,7 +98,7 @@ fn concern(reading: &Reading, one: &ScenarioSummary) -> Concern {
         _ if one.is_excused() => Concern::Excused,
         (Verdict::Red, _) => Concern::Red,
         (Verdict::Undecided, _) | (_, Some(ProofVerdict::Undecided)) => Concern::Undecided,
-        (_, Some(ProofVerdict::Unproved)) => Concern::Unproved,
+        (_, Some(ProofVerdict::Unproved)) => Concern::Doubted,
         _ => Concern::None,
     }
 }
@@ -113,7 +113,7 @@ fn unaltered<'a>(reading: &'a Reading, one: &'a ScenarioSummary, trials: &mut Tr
     let known_red = one.known_red.as_ref().map(|why| format!("marked known-red: {why}"));
     let found = findings(reading.run.ledger.trials_of(&one.cell));
     let gist = known_red.clone().or_else(|| Some(found.first()?.gist()));
-    let note = known_red.map(|text| Note { tone: Verdict::Undecided, text });
+    let note = known_red.map(|text| Note { tone: Some(Verdict::Undecided), text });
     let series = Series { reading, cell: &one.cell, control: None, concern, note };
     let told = json!({
         "word": if one.is_excused() { "known red" } else { &word },
@@ -174,7 +174,7 @@ fn altered<'a>(
         cell: &one.cell,
         control: Some(name.to_owned()),
         concern: if is_at_fault { Concern::ShouldBeRed } else { Concern::None },
-        note: is_at_fault.then_some(Note { tone: Verdict::Red, text }),
+        note: is_at_fault.then_some(Note { tone: Some(Verdict::Red), text }),
     };
     let word = match one.verdict {
         Verdict::Green if is_at_fault => "not red".to_owned(),

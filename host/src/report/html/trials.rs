@@ -25,14 +25,15 @@ pub(super) enum Concern {
     Excused,
     None,
     Undecided,
-    Unproved,
+    Doubted,
     ShouldBeRed,
     Red,
 }
 
 #[derive(Clone, Serialize)]
 pub(super) struct Note {
-    pub tone: Verdict,
+    /// None if it is neither good news nor bad.
+    pub tone: Option<Verdict>,
     pub text: String,
 }
 
@@ -81,6 +82,11 @@ impl<'a> Trials<'a> {
             }
             link
         }))
+    }
+
+    /// The same for every trial that was made, where no bar says how many there should be.
+    pub(super) fn all_links(&mut self, series: &Series<'a>) -> Value {
+        self.links(series, series.reading.run.ledger.trials_of(series.cell).map(|it| it.id.number))
     }
 
     /// The address of the first trial that does most to explain the verdict.

@@ -189,23 +189,23 @@ fn scenario_row(one: &ScenarioEffect) -> Vec<String> {
     ]
 }
 
-fn passes(tally: Tally) -> String {
+pub fn passes(tally: Tally) -> String {
     let errors =
         (tally.errored > 0).then(|| format!(", {}", counted(tally.errored as usize, "error")));
     format!("{}/{}{}", tally.passed, tally.total(), errors.unwrap_or_default())
 }
 
-fn points(share: f64) -> String {
+pub fn points(share: f64) -> String {
     format!("{:+}", (share * 100.0).round() as i32)
 }
 
 /// A share in hundredths, as exact as it was given.
-fn figure(share: f64) -> f64 {
+pub fn figure(share: f64) -> f64 {
     (share * 1e8).round() / 1e6
 }
 
 /// Rounded outward, but never onto zero, whose side is the verdict.
-fn range(Interval { low, high }: Interval) -> String {
+pub fn range(Interval { low, high }: Interval) -> String {
     let end = |share: f64, outward: fn(f64) -> f64| {
         let rounded =
             [1.0, 10.0, 100.0, 1000.0].map(|scale| outward(share * 100.0 * scale) / scale);

@@ -1,6 +1,6 @@
 //! What is said of an `ab` or `cover` run. Each gives one `Digest`, which the formats lay out.
 
-mod ab;
+pub mod ab;
 mod cover;
 mod digest;
 mod lcov;

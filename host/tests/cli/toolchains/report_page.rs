@@ -113,3 +113,43 @@ fn a_matrix_is_a_grid_of_scenarios_and_cells() {
     page(&project, "proved", &[&["prove", "hard"], &flags[..4]].concat(), 0);
     browse(&project, "matrix");
 }
+
+#[test]
+fn an_ab_run_leads_with_its_own_verdict() {
+    let sides = |baseline: &str, candidate: &str| {
+        let command = format!(r#"if [ -n "$OLD" ]; then {baseline}; else {candidate}; fi"#);
+        scenario(&command, "controls: {old: {env: {OLD: x}}}\nchecks: [contains: ok]")
+    };
+    let project = Project::new()
+        .with("scenarios/helped.yaml", sides("echo no", "echo ok"))
+        .with("scenarios/hurt.yaml", sides("echo ok", "echo no"));
+    let ab = |name, args: &[&str], exit| {
+        page(&project, name, &[&["ab", "--control", "old", "--jobs", "1"], args].concat(), exit);
+    };
+    ab("better", &["helped"], 0);
+    ab("worse", &[], 1);
+    ab("open", &["helped", "--max-trials", "4", "--margin", "0.3"], 3);
+    browse(&project, "ab");
+}
+
+#[test]
+fn a_cover_run_shows_each_rule_in_its_file() {
+    let needing = |rule: &str, keys: &str| {
+        let command = format!(r#"grep -Eq '{rule}' "$REDFIRST_SUBJECT/rules.md" && echo ok; true"#);
+        scenario(
+            &command,
+            &format!("instructions: rules.md\nbar: 2/2\nchecks: [contains: ok]\n{keys}"),
+        )
+    };
+    let rules = "# Rules\n\n- Sign your work\n  in ink.\n- Lock the door.\n- Water the plants.\n\n\
+        ## Again\n\nLock up at night. <img src=x onerror=alert(1)>\n\n## The end\n";
+    let project = Project::new()
+        .with("rules.md", rules)
+        .with("scenarios/locks.yaml", needing("Lock", r#"rule: 'rules.md — "Water the plants"'"#))
+        .with("scenarios/signs.yaml", needing("Sign", ""));
+    page(&project, "short", &["cover", "--fail-under", "0.9"], 1);
+    project.write("scenarios/signs.yaml", needing("Absent", ""));
+    project.write("scenarios/locks.yaml", needing("Absent", ""));
+    page(&project, "open", &["cover"], 3);
+    browse(&project, "cover");
+}
