@@ -289,9 +289,9 @@ impl<'a> Workspaces<'a> {
 /// Removing a fixture's copies takes about as long as making them.
 impl Drop for Workspaces<'_> {
     fn drop(&mut self) {
-        let (images, mut slots) = (take(&mut self.images), take(self.idle_slots.get_mut()));
-        let others = slots.split_off(slots.len().div_ceil(2));
-        alongside(|| drop((images, others)), || drop(slots));
+        let (images, slots) =
+            ([take(&mut self.images), take(&mut self.staged)], take(self.idle_slots.get_mut()));
+        alongside(|| drop(images), || Slot::discard_all(slots));
     }
 }
 

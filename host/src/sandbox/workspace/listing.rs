@@ -17,7 +17,7 @@ use crate::evidence::EntryKind;
 use crate::files::{
     at_or_below, create_file, make_folder, make_room, mode_of_new, path_text, set_mode,
 };
-use crate::model::Hash;
+use crate::model::{Hash, parallel};
 
 /// How much of a listing is held in memory, in all and of one file.
 const HELD_BYTES: u64 = 8 << 20;
@@ -113,11 +113,10 @@ impl Listing {
         small.retain(|listed| listed.size <= HELD_FILE_BYTES);
         small.sort_by_key(|listed| Reverse(listed.modified));
         let mut room = HELD_BYTES;
-        for listed in small {
-            let Some(left) = room.checked_sub(listed.size) else { continue };
-            let content = listed.read()?;
+        small.retain(|listed| room.checked_sub(listed.size).map(|left| room = left).is_some());
+        for (listed, content) in small.iter().zip(parallel::map(&small, |listed| listed.read())) {
+            let content = content?;
             listed.pinned.get_or_init(|| Pinned::Held(content.into()));
-            room = left;
         }
         let mut all = blake3::Hasher::new();
         for (path, listed) in &self.0 {

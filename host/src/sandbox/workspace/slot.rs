@@ -3,10 +3,12 @@
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::Mutex;
 
@@ -20,6 +22,7 @@ use crate::files::{
     FileTime, Found, Owner, Scratch, Then, below, clock_in, flags_of, give, make_folder, remove,
     set_mode, walk,
 };
+use crate::model::parallel::alongside;
 use crate::sandbox::confine::Loopback;
 
 const TRIAL: &str = "trial";
@@ -107,6 +110,22 @@ impl Slot {
         pristine.reset(self.target(&self.trial), image)?;
         self.pristine = pristine;
         image.relocation.apply(&self.trial, self.path(), self.owner)
+    }
+
+    /// Removes the slots on two cores, even if there is only one. What fails is tried again as each is dropped.
+    pub fn discard_all(slots: Vec<Self>) {
+        let workspaces = slots.iter().flat_map(|slot| slot.trial.open_dir_nofollow(WORKSPACE));
+        let workspaces: Vec<_> = workspaces.collect();
+        let entries = workspaces.iter().flat_map(|dir| {
+            let entries = dir.entries().into_iter().flatten().map_while(Result::ok);
+            entries.map(move |entry| (dir, entry.file_name()))
+        });
+        let entries: Vec<_> = entries.collect();
+        let (some, others) = entries.split_at(entries.len() / 2);
+        let remove_all = |entries: &[(&Dir, OsString)]| {
+            entries.iter().for_each(|(dir, name)| drop(remove(dir, name)));
+        };
+        alongside(|| remove_all(others), || remove_all(some));
     }
 
     /// Takes the workspace and origin as they are now for what they started as.

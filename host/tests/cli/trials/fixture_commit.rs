@@ -51,6 +51,10 @@ checks: [contains: ok]"##;
     ] {
         project = project.with(&format!("fixtures/f/{path}"), content);
     }
+    // Bytes that compression only makes longer.
+    let mut noise = vec![0; 60_000];
+    blake3::Hasher::new().finalize_xof().fill(&mut noise);
+    project.write("fixtures/f/noise", noise.iter().map(|byte| byte | 0xc0).collect::<Vec<_>>());
     fs::create_dir(project.path("fixtures/f/empty")).unwrap();
     symlink("a", project.path("fixtures/f/link")).unwrap();
     fs::set_permissions(project.path("fixtures/f/tool"), Permissions::from_mode(0o750)).unwrap();
