@@ -1,4 +1,4 @@
-.PHONY: demo test test-fast lint oracles bench
+.PHONY: demo test test-fast lint oracles native bench
 
 REDFIRST = cargo run --quiet --locked --
 
@@ -31,6 +31,10 @@ lint:
 
 oracles:
 	tools/scripts/build-oracles
+	$(MAKE) native
+
+native:
+	REDFIRST_BLESS=1 cargo test --locked --lib the_native_code
 
 bench:
 	cargo build --release --locked

@@ -13,7 +13,7 @@ use wasmtime::component::Component;
 
 use super::builtin::Family;
 use super::inspect;
-use super::runtime::cache;
+use super::runtime::{cache, native};
 use crate::diagnostic::{Diagnostic, mistake};
 
 const SLOW_COMPILE: Duration = Duration::from_secs(2);
@@ -97,8 +97,15 @@ impl Source {
             return Ok(component);
         }
 
+        let keep = |component: Component| {
+            entry.iter().for_each(|entry| drop(entry.store(&component)));
+            Ok(component)
+        };
         let wasm = match self {
-            Self::BuiltIn(family) => Cow::Borrowed(family.wasm),
+            Self::BuiltIn(family) => match native::load(engine, family) {
+                Some(component) => return keep(component),
+                None => Cow::Borrowed(family.wasm),
+            },
             Self::File(file) => Cow::Owned(file.read()?),
         };
         inspect::inspect(&wasm).map_err(|mistake| self.blame(mistake))?;
@@ -107,12 +114,8 @@ impl Source {
         if let Some(component) = cached() {
             return Ok(component);
         }
-        let component = Component::from_binary(engine, &wasm)
-            .map_err(|error| self.blame(inspect::malformed(&error)))?;
-        if let Some(entry) = &entry {
-            entry.store(&component).ok();
-        }
-        Ok(component)
+        let compiled = Component::from_binary(engine, &wasm);
+        keep(compiled.map_err(|error| self.blame(inspect::malformed(&error)))?)
     }
 
     /// Says why nothing seems to be happening, unless the result is dropped soon.

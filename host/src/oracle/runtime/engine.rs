@@ -35,7 +35,8 @@ pub fn engine() -> Result<&'static Engine> {
     }
 }
 
-fn start() -> Result<Engine> {
+/// Code that is compiled ahead of time must be compiled with these settings.
+pub(super) fn config() -> Config {
     let mut config = Config::new();
     config.consume_fuel(true).epoch_interruption(true).max_wasm_stack(STACK_BYTES);
     // The same bits on every processor. Threads are left out of the build.
@@ -43,6 +44,11 @@ fn start() -> Result<Engine> {
     // Neither is needed to name a trap, and both swell the cache and slow each load from it.
     config.generate_address_map(false).native_unwind_info(false);
     config.wasm_backtrace_max_frames(None);
+    config
+}
+
+fn start() -> Result<Engine> {
+    let mut config = config();
     // Under `ulimit -v` there is no room to reserve 4 GiB a memory, so bounds are checked in code.
     if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20);
