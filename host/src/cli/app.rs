@@ -94,7 +94,7 @@ enum Command {
     #[command(after_help = "Examples:\n  redfirst prune --keep 20\n  \
         redfirst prune --older-than 30d --dry-run")]
     Prune(super::stored::prune::Args),
-    /// List and describe oracles, and start or verify a plugin
+    /// List and describe oracles, and start, verify or fetch a plugin
     #[command(after_help = "Examples:\n  redfirst oracle describe survives\n  \
         redfirst oracle new acme --lang python")]
     Oracle(super::oracle::Args),

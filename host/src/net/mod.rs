@@ -3,6 +3,7 @@
 
 mod client;
 mod dial;
+mod download;
 pub mod gateway;
 mod hosts;
 mod proxy;
@@ -14,6 +15,7 @@ mod upstream;
 
 pub use client::{send, whole};
 pub use dial::root_cause;
+pub use download::{DownloadError, download};
 pub use hosts::Allowed;
 pub use proxy::Proxy;
 pub use request::read_address;

@@ -11,6 +11,7 @@ mod registry;
 mod runtime;
 mod sample;
 mod scaffold;
+mod shelf;
 mod source;
 mod verify;
 
@@ -20,4 +21,5 @@ pub use prepared::{Checked, Finding, Prepared};
 pub use registry::Registry;
 pub use runtime::cache::cache_folder;
 pub use scaffold::{Language, scaffold};
+pub use shelf::Shelf;
 pub use verify::{Attempt, Material, Steadiness, Verification, verify};

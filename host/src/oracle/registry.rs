@@ -50,16 +50,21 @@ impl Slot {
 impl Registry {
     /// Finds the project's plugins and checks their pins. Nothing is compiled.
     pub fn new(root: &Path, config: &Config) -> Result<Self, Diagnostics> {
-        let mut registry = Self { folder: config.oracles.clone(), ..Self::built_in(config.limits) };
-        registry.discover(root).map_err(|error| {
-            mistake!("cannot read the folder {}: {error}", config.oracles)
-                .remedy("`oracles` in redfirst.toml names the folder of plugins")
-        })?;
+        let registry = Self::unpinned(root, config)?;
         let mut mistakes = Diagnostics::default();
         for (name, pin) in &config.plugins {
             mistakes.take(registry.check_pin(name, pin).map_err(|mistake| mistake.at(&pin.place)));
         }
         mistakes.or(registry)
+    }
+
+    pub(super) fn unpinned(root: &Path, config: &Config) -> Result<Self, Diagnostic> {
+        let mut registry = Self { folder: config.oracles.clone(), ..Self::built_in(config.limits) };
+        registry.discover(root).map_err(|error| {
+            mistake!("cannot read the folder {}: {error}", config.oracles)
+                .remedy("`oracles` in redfirst.toml names the folder of plugins")
+        })?;
+        Ok(registry)
     }
 
     /// The built-ins alone, as outside a project.
@@ -108,7 +113,7 @@ impl Registry {
 
     /// Where a third-party plugin is, from the project's root.
     pub fn file_of(&self, plugin: &str) -> Option<String> {
-        self.plugins.get(plugin).map(|slot| slot.source.label())
+        self.plugin(plugin).ok().map(|slot| slot.source.label())
     }
 
     /// The built-ins, then each plugin's oracles. This loads them all.
@@ -155,13 +160,27 @@ impl Registry {
     }
 
     fn check_pin(&self, name: &str, pin: &Pin) -> Result<(), Diagnostic> {
-        let Some(file) = self.plugin(name)?.file() else { return Ok(()) };
+        let slot = self.plugin(name).map_err(|missing| {
+            let remedy = match (&pin.address, &missing.remedy) {
+                (None, Some(own)) => {
+                    format!("{own} (`redfirst oracle sync` needs an `address` in the pin)")
+                }
+                _ => "fetch it with `redfirst oracle sync`".into(),
+            };
+            missing.remedy(remedy)
+        })?;
+        let Some(file) = slot.file() else { return Ok(()) };
         let sha256 = file.sha256()?;
         if sha256 == pin.sha256 {
             return Ok(());
         }
+        let fetch = pin
+            .address
+            .as_ref()
+            .map(|_| "fetch the pinned one with `redfirst oracle sync --force`, or ");
+        let fetch = fetch.unwrap_or_default();
         Err(mistake!("{} does not match its pin", file.shown).remedy(format!(
-            "if you trust the new file, put this under [plugins.{name}]: sha256 = \"{sha256}\""
+            "{fetch}if you trust the new file, put this under [plugins.{name}]: sha256 = \"{sha256}\""
         )))
     }
 

@@ -190,6 +190,7 @@ pub struct CalibrationCase {
 pub struct Pin {
     /// Lower-case hexadecimal.
     pub sha256: String,
+    pub address: Option<String>,
     pub place: Place,
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{new, reference, verify};
+use super::{add, new, reference, sync, verify};
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::Diagnostics;
 use crate::suite::Config;
@@ -35,6 +35,14 @@ enum Command {
         after_help = "Examples:\n  redfirst oracle verify oracles/acme.wasm\n  redfirst oracle verify ../acme.wasm --run latest"
     )]
     Verify(verify::Args),
+    /// Fetch a plugin, verify it, store it in the oracles folder, and pin it in redfirst.toml
+    #[command(
+        after_help = "Examples:\n  redfirst oracle add https://example.com/acme.wasm\n  redfirst oracle add ../build/plugin.wasm --name acme"
+    )]
+    Add(add::Args),
+    /// Fetch the pinned plugins that are missing
+    #[command(after_help = "Example:\n  redfirst oracle sync && redfirst run")]
+    Sync(sync::Args),
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
@@ -43,6 +51,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Describe { name } => reference::describe(&name, globals),
         Command::New(args) => new::execute(args, globals),
         Command::Verify(args) => verify::execute(args, globals),
+        Command::Add(args) => add::execute(args, globals),
+        Command::Sync(args) => sync::execute(args, globals),
     }
 }
 

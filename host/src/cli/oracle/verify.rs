@@ -78,7 +78,7 @@ fn stored_trials(root: &Path, run: Option<&str>) -> Result<Vec<Material>, Diagno
     Ok(materials)
 }
 
-fn page(found: &Verification) -> Vec<String> {
+pub fn page(found: &Verification) -> Vec<String> {
     let mut lines = vec![paint(BOLD, &found.file), format!("sha256 = \"{}\"", found.sha256)];
     for (heading, names) in [("imports", &found.imports), ("exports", &found.exports)] {
         lines.push(format!("{heading}:{}", if names.is_empty() { " nothing" } else { "" }));

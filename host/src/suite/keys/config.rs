@@ -94,6 +94,8 @@ table!(JudgeKeys {
 table!(PinKeys {
     /// The digest that the plugin's file must have.
     sha256: Sha256,
+    /// Where `redfirst oracle sync` fetches it from: an https address, or a path from the project's root.
+    address: Text,
 });
 
 table!(PolicyKeys {

@@ -53,7 +53,10 @@ impl Config {
         config.judge = keys.judge.and_then(|keys| mistakes.take(judge(keys, &config)));
         for (name, At { value, place }) in keys.plugins.into_iter().flatten() {
             match value.sha256 {
-                Some(digest) => _ = config.plugins.insert(name.0, Pin { sha256: digest.0, place }),
+                Some(digest) => {
+                    let address = value.address.map(Into::into);
+                    config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
+                }
                 None => mistakes.push(
                     mistake!("`{}` is not pinned", name.0)
                         .at(&place)

@@ -1,5 +1,6 @@
 //! Oracles that others write.
 
 mod commands;
+mod fetching;
 mod limits;
 mod loading;

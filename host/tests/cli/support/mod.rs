@@ -1,4 +1,5 @@
 mod component;
+mod file_server;
 mod generated;
 mod inspect;
 pub mod model;
@@ -8,6 +9,7 @@ mod users;
 mod workflow;
 
 pub use component::*;
+pub use file_server::*;
 pub use generated::*;
 pub use inspect::*;
 pub use project::*;

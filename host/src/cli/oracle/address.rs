@@ -1,0 +1,103 @@
+//! Where a plugin is fetched from.
+
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::diagnostic::{Diagnostic, mistake};
+use crate::files::read_start;
+use crate::net::{DownloadError, download};
+
+pub enum Address {
+    Web(Url),
+    File(PathBuf),
+}
+
+pub struct Fetched {
+    pub wasm: Vec<u8>,
+    pub sha256: String,
+}
+
+impl Address {
+    /// A relative path starts from `folder`.
+    pub fn parse(text: &str, folder: &Path) -> Result<Self, Diagnostic> {
+        if !text.contains("://") {
+            return Ok(Self::File(folder.join(text)));
+        }
+        // The text is not quoted, since it may hold a password.
+        let refuse = |why: &str| {
+            mistake!("the plugin's address {why}").remedy("give an https:// address, or a path")
+        };
+        let url = Url::parse(text).map_err(|error| refuse(&format!("is not valid: {error}")))?;
+        match url.scheme() {
+            _ if !url.username().is_empty() || url.password().is_some() => {
+                Err(mistake!("the plugin's address holds a login, which its pin would give away")
+                    .remedy("download the file yourself, and add it by its path"))
+            }
+            "http" | "https" => Ok(Self::Web(url)),
+            "file" => {
+                url.to_file_path().map(Self::File).map_err(|()| refuse("is not a local file"))
+            }
+            scheme => Err(refuse(&format!("starts with {scheme}://"))),
+        }
+    }
+
+    /// The file's name without its ending.
+    pub fn name(&self) -> String {
+        let path = match self {
+            Self::Web(url) => {
+                percent_decode_str(url.path()).decode_utf8_lossy().into_owned().into()
+            }
+            Self::File(path) => path.clone(),
+        };
+        path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// As a pin holds it. A path inside the project starts from `root`, so that it holds in a clone.
+    pub fn pinned(&self, root: &Path) -> String {
+        match self {
+            Self::Web(url) => url.to_string(),
+            Self::File(path) => {
+                let path = path.canonicalize().unwrap_or_else(|_| path.clone());
+                path.strip_prefix(root).unwrap_or(&path).display().to_string()
+            }
+        }
+    }
+
+    /// `shown` is what to call it. With a `wanted` digest, any other file is refused.
+    pub fn fetch(
+        &self,
+        shown: &str,
+        most_bytes: u64,
+        wanted: Option<&str>,
+    ) -> Result<Fetched, Diagnostic> {
+        let read = match self {
+            Self::Web(url) => download(url, most_bytes),
+            Self::File(path) => match read_start(path, most_bytes.saturating_add(1)) {
+                Ok(bytes) if bytes.len() as u64 > most_bytes => Err(DownloadError::TooLarge),
+                read => read.map_err(|error| DownloadError::Failed(error.to_string())),
+            },
+        };
+        let wasm = read.map_err(|error| match error {
+            DownloadError::TooLarge => {
+                mistake!("{shown} is too large: the limit is {most_bytes} bytes")
+                    .remedy("raise `plugin-bytes` in [limits]")
+            }
+            DownloadError::PlainHttp => {
+                mistake!("{shown} is plain HTTP, so anyone on the way could change the file")
+                    .remedy("use https://; http:// is only for a server on this machine")
+            }
+            DownloadError::Failed(why) => mistake!("cannot fetch {shown}: {why}"),
+        })?;
+        let sha256 = format!("{:x}", Sha256::digest(&wasm));
+        match wanted.filter(|wanted| *wanted != sha256) {
+            Some(wanted) => {
+                Err(mistake!("{shown} does not match: its sha256 digest is {sha256}, not {wanted}")
+                    .remedy("ask its author why; if you trust the new file, `oracle add` it"))
+            }
+            None => Ok(Fetched { wasm, sha256 }),
+        }
+    }
+}

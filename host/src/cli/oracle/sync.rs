@@ -1,0 +1,103 @@
+//! `oracle sync`.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::address::Address;
+use crate::cli::{Exit, Globals};
+use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
+use crate::oracle::Shelf;
+use crate::report::{harmless, print, print_json};
+use crate::suite::{Config, Pin};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also replace each file that does not match its pin
+    #[arg(long)]
+    force: bool,
+    /// Say what is missing, but fetch nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Clone, Copy, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+enum Status {
+    Present,
+    Fetched,
+    /// Only in a dry run.
+    Missing,
+}
+
+#[derive(Serialize)]
+struct Synced<'a> {
+    name: &'a str,
+    file: String,
+    sha256: &'a str,
+    address: Option<&'a str>,
+    status: Status,
+}
+
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    let root = globals.root()?;
+    let config = Config::load(&root)?;
+    let (mut plugins, mut mistakes) = (Vec::new(), Diagnostics::default());
+    for (name, pin) in &config.plugins {
+        let synced = sync(&root, &config, name, pin, &args);
+        let Some(synced) = mistakes.take(synced.map_err(|it| it.at(&pin.place))) else { continue };
+        if !globals.json {
+            print(&harmless(&format!("{}  {}", synced.status, synced.file)));
+        }
+        plugins.push(synced);
+    }
+    let plugins = mistakes.or(plugins)?;
+    if globals.json {
+        print_json(&json!({"format": 1, "plugins": plugins}));
+    } else if plugins.is_empty() {
+        print("No plugin is pinned in redfirst.toml. `redfirst oracle add` pins one.");
+    }
+    Ok(Exit::Green)
+}
+
+fn sync<'a>(
+    root: &Path,
+    config: &Config,
+    name: &'a str,
+    pin: &'a Pin,
+    args: &Args,
+) -> Result<Synced<'a>, Diagnostic> {
+    let shelf = Shelf::of(root, config, name)?;
+    let (file, sha256, address) = (&shelf.shown, &pin.sha256, pin.address.as_deref());
+    let status = match (shelf.holds(sha256), address) {
+        (Some(true), _) => Status::Present,
+        // It may be the only copy of a build.
+        (Some(false), _) if !args.force || address.is_none() => {
+            let remedy = match address {
+                Some(_) => "`redfirst oracle sync --force` replaces it with the pinned one".into(),
+                None => format!("if you trust it, run `redfirst oracle add --force {file}`"),
+            };
+            return Err(mistake!("{file} does not match its pin").remedy(remedy));
+        }
+        (_, None) => {
+            return Err(mistake!(
+                "{file} is missing, and its pin has no `address` to fetch it from"
+            )
+            .remedy("build the plugin, or `redfirst oracle add` it from where it is"));
+        }
+        (_, Some(address)) => {
+            let source = Address::parse(address, root)?;
+            if args.dry_run {
+                Status::Missing
+            } else {
+                shelf.store(
+                    &source.fetch(address, config.limits.plugin_bytes, Some(sha256))?.wasm,
+                )?;
+                Status::Fetched
+            }
+        }
+    };
+    Ok(Synced { name, file: shelf.shown, sha256, address, status })
+}
