@@ -1,4 +1,4 @@
-.PHONY: demo test test-fast lint oracles native bench
+.PHONY: demo test test-fast lint oracles native bench dist check-dist
 
 REDFIRST = cargo run --quiet --locked --
 
@@ -40,3 +40,9 @@ bench:
 	cargo build --release --locked
 	python3 tools/bench/bench.py "$${CARGO_TARGET_DIR:-target}/release/redfirst"
 	cargo run --quiet --release --locked --package redfirst-bench
+
+dist:
+	binary=$$(tools/dist/build) && tools/dist/pack "$$binary" "$$(rustc --print host-tuple)" target/dist
+
+check-dist:
+	tools/dist/check target/dist

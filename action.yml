@@ -11,13 +11,22 @@ inputs:
   artifact:
     description: Upload the run and its reports under this name. Empty uploads nothing.
     default: ""
+  release:
+    description: The tag of the release to download, or none to build the action's own source. By default, the release of that source's version if there is one.
+    default: ""
+  releases:
+    description: The https address below which releases are kept, as TAG/FILE. By default, those of the action's repository.
+    default: ""
+  sha256:
+    description: The digest that the release's tarball must have. By default, the one that is published beside it.
+    default: ""
 
 outputs:
   exit-code:
     description: The command's exit code, which is also this step's.
     value: ${{ steps.run.outputs.exit-code }}
   verdict:
-    description: The run's verdict, green, red or undecided, whatever --warn-only did to the exit code. Empty if nothing was run.
+    description: The run's verdict, whatever --warn-only did to the exit code. It is green, red or undecided; after `ab`, better, same, worse or undecided; after `cover`, covered, short or undecided. Empty if nothing was run.
     value: ${{ steps.run.outputs.verdict }}
   proof:
     description: After `prove`, proved, unproved or undecided. Otherwise empty.
@@ -29,7 +38,18 @@ outputs:
 runs:
   using: composite
   steps:
+    - id: download
+      name: Download redfirst
+      shell: bash
+      env:
+        RELEASE: ${{ inputs.release }}
+        RELEASES: ${{ inputs.releases }}
+        SHA256: ${{ inputs.sha256 }}
+        REPOSITORY: ${{ github.action_repository }}
+      run: |
+        "$GITHUB_ACTION_PATH/tools/action/download.sh"
     - id: source
+      if: steps.download.outputs.build == 'true'
       name: Name this build of redfirst
       shell: bash
       run: |
@@ -37,20 +57,21 @@ runs:
         hash=$(find Cargo.toml Cargo.lock host oracles/sdk wit -type f | LC_ALL=C sort | tr '\n' '\0' | xargs -0 cat | git hash-object --stdin)
         echo "key=redfirst-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-$hash" >> "$GITHUB_OUTPUT"
     - id: cache
+      if: steps.download.outputs.build == 'true'
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/redfirst
         key: ${{ steps.source.outputs.key }}
     - id: install
-      name: Install redfirst
+      if: steps.download.outputs.build == 'true'
+      name: Build redfirst
       shell: bash
       run: |
-        export PATH="$PATH:$RUNNER_TEMP/redfirst/bin"
-        if ! command -v redfirst; then
+        if [ ! -x "$RUNNER_TEMP/redfirst/bin/redfirst" ]; then
           cargo install --locked --path "$GITHUB_ACTION_PATH/host" --root "$RUNNER_TEMP/redfirst" --target-dir "$RUNNER_TEMP/redfirst-build"
           echo "built=true" >> "$GITHUB_OUTPUT"
         fi
-        dirname "$(command -v redfirst)" >> "$GITHUB_PATH"
+        echo "$RUNNER_TEMP/redfirst/bin" >> "$GITHUB_PATH"
     # Saved at once: the usual save at the end of the job would be skipped after a red.
     - if: steps.install.outputs.built == 'true'
       uses: actions/cache/save@v4

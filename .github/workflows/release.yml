@@ -12,47 +12,47 @@ jobs:
     strategy:
       matrix:
         include:
-          # A binary needs the glibc that it was built with: Debian 11's is 2.31, the runner's 2.39.
-          - { os: ubuntu-24.04, image: "rust:1.95-bullseye", target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-24.04-arm, image: "rust:1.95-bullseye", target: aarch64-unknown-linux-gnu }
-          - { os: macos-15, target: aarch64-apple-darwin }
-          - { os: macos-15-intel, target: x86_64-apple-darwin }
+          # Each job packs the same npm launcher, and one of them hands it in.
+          - { os: ubuntu-24.04, launcher: keep }
+          - { os: ubuntu-24.04-arm }
+          - { os: macos-15 }
+          - { os: macos-15-intel }
     runs-on: ${{ matrix.os }}
-    container: ${{ matrix.image }}
     timeout-minutes: 60
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Build
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - name: Match the tag to the version
         run: |
-          rustup toolchain install 1.95.0 --profile minimal
-          cargo +1.95.0 build --release --locked
-      - name: Try the binary as a new user would
-        run: |
-          redfirst=$PWD/target/release/redfirst
-          version=$("$redfirst" --version)
-          if [ "v${version#redfirst }" != "$GITHUB_REF_NAME" ]; then
-            echo "The tag is $GITHUB_REF_NAME, but this is $version." >&2
+          if ! grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" host/Cargo.toml; then
+            echo "The tag is $GITHUB_REF_NAME, but host/Cargo.toml has another version." >&2
             exit 1
           fi
-          cd "$(mktemp -d "$RUNNER_TEMP/first.XXXXXX")"
-          "$redfirst" init
-          "$redfirst" run
-      - name: Pack
-        env:
-          TARGET: ${{ matrix.target }}
+      - name: Build and pack
         run: |
-          name=redfirst-$GITHUB_REF_NAME-$TARGET
-          mkdir -p "$name" dist
-          cp target/release/redfirst README.md LICENSE* "$name"
-          tar -czf "dist/$name.tar.gz" "$name"
+          rustup toolchain install 1.95.0 --profile minimal
+          make dist
+      - name: Allow the namespaces that the check makes
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Try each package as a new user would
+        env:
+          LAUNCHER: ${{ matrix.launcher }}
+        run: |
+          make check-dist
+          [ "$LAUNCHER" = keep ] || rm target/dist/redfirst-[0-9]*.tgz
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
-          path: dist
+          name: ${{ matrix.os }}
+          path: target/dist
 
-  publish:
+  draft:
     needs: build
     runs-on: ubuntu-latest
     permissions:
@@ -68,5 +68,5 @@ jobs:
           GH_REPO: ${{ github.repository }}
         run: |
           cd dist
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.tgz *.whl > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- redfirst-* SHA256SUMS

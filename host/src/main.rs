@@ -1,3 +1,6 @@
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod static_libc;
+
 use redfirst::sandbox::{confine, workspace};
 
 fn main() -> std::process::ExitCode {
@@ -6,6 +9,10 @@ fn main() -> std::process::ExitCode {
         .or_else(redfirst::agent::serve_if_mock)
     {
         return code;
+    }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if cfg!(target_feature = "crt-static") {
+        static_libc::use_only_built_in_lookups();
     }
     redfirst::cli::main()
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use redfirst::diagnostic::Place;
 use redfirst::suite::{Limits, Node, Value, parse_yaml};
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use super::{BINARY, Outcome, Project, repository};
 
@@ -44,6 +44,8 @@ pub struct Runner<'a> {
     /// Stubs, artifacts, the step summary and the runner's temporary folder.
     pub home: Project,
     pub env: Context,
+    /// What the action is told, beside its inputs.
+    pub context: Context,
     /// All that the steps printed.
     pub log: String,
 }
@@ -70,7 +72,7 @@ impl<'a> Runner<'a> {
             ("RUNNER_ARCH", "X64".into()),
         ];
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { project, home, env, log: String::new() }
+        Self { project, home, env, context: Context::new(), log: String::new() }
     }
 
     /// A program that notes its arguments in `calls`, and then runs `script`.
@@ -94,8 +96,13 @@ impl<'a> Runner<'a> {
         context.insert("runner.temp".into(), self.env["RUNNER_TEMP"].clone());
         let mut passed = true;
         for step in at(job, "steps").items() {
-            // Each `if` in the recipes that matters here is one that outlives a failure.
-            if passed || step.get("if").is_some() {
+            let is_due = step.get("if").and_then(Node::scalar).map_or(passed, |condition| {
+                // Each other `if` in the recipes that matters here is one that outlives a failure.
+                regex!(r"^(\S+) == '(\w+)'$").captures(condition).is_none_or(|found| {
+                    passed && context.get(&found[1]).is_some_and(|value| *value == found[2])
+                })
+            });
+            if is_due {
                 let (step_passed, outputs) = self.step(step, context);
                 let id = step.get("id").and_then(Node::scalar).unwrap_or_default();
                 let named = |(name, value)| (format!("steps.{id}.outputs.{name}"), value);
@@ -115,7 +122,11 @@ impl<'a> Runner<'a> {
         if let Some(script) = step.get("run").and_then(Node::scalar) {
             assert!(!script.contains("${{"), "a value must reach a shell as a variable: {script}");
             self.home.write("output", "");
+            self.home.write("path", "");
             let code = self.shell(&["bash", "-eo", "pipefail", "-c", script], table("env"));
+            for folder in self.home.read("path").lines() {
+                self.env.insert("PATH".into(), format!("{folder}:{}", self.env["PATH"]));
+            }
             let output = self.home.read("output");
             let outputs = output.lines().map(|line| line.split_once('=').unwrap());
             return (
@@ -141,13 +152,13 @@ impl<'a> Runner<'a> {
         )
     }
 
-    fn action(&mut self, with: Context) -> (bool, Context) {
+    pub fn action(&mut self, with: Context) -> (bool, Context) {
         let action = recipe("action.yml");
         let inputs = entries(action.get("inputs")).map(|(name, input)| {
             let default = at(input, "default").scalar().unwrap();
             (format!("inputs.{name}"), with.get(name).map_or(default, String::as_str).to_owned())
         });
-        let mut context = inputs.collect();
+        let mut context = inputs.chain(self.context.clone()).collect();
         let passed = self.passes(at(&action, "runs"), &mut context);
         let outputs = entries(action.get("outputs"));
         (

@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::{Value, json};
 
 use crate::judge::review::{answering, contradiction};
-use crate::support::{BINARY, Context, Project, Runner, at, lettered, recipe};
+use crate::support::{Context, Project, Runner, at, lettered, recipe};
 
 fn context(pairs: &[(&str, &str)]) -> Context {
     pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
@@ -164,34 +164,23 @@ fn the_indexed_job_survives_a_second_start_and_merges() {
 }
 
 #[test]
-fn a_release_is_drafted_only_from_a_tag_that_matches_the_binary() {
+fn a_release_is_drafted_only_from_a_tag_that_matches_the_version() {
     let workflow = recipe(".github/workflows/release.yml");
-    let project = Project::bare().with("README.md", "").with("LICENSE-MIT", "");
-    // A script that starts the binary, so that packing it takes no time.
-    let build = format!(
-        "mkdir -p target/release; cd target/release; printf '#!/bin/sh\\nexec \"{BINARY}\" \"$@\"' > redfirst; chmod +x redfirst"
-    );
-    for (tag, matches) in [("v0.0.0", false), (concat!("v", env!("CARGO_PKG_VERSION")), true)] {
+    let files = "redfirst-1.2.3-py3.whl redfirst-1.2.3.tgz redfirst-linux.tgz redfirst-v1.tar.gz redfirst-v1.tar.gz.sha256";
+    for (tag, matches) in [("v1.2.4", false), ("v1.2.3", true)] {
+        let project = Project::bare().with("host/Cargo.toml", "version = \"1.2.3\"\n");
         let mut runner = Runner::new(&project);
         runner.env.insert("GITHUB_REF_NAME".into(), tag.into());
-        [("rustup", ""), ("cargo", &build), ("gh", "")]
-            .iter()
-            .for_each(|(name, script)| runner.stub(name, script));
-        let built =
-            runner.passes(at(&workflow, "jobs.build"), &mut context(&[("matrix.target", "here")]));
-        assert_eq!(built, matches, "{}", runner.log);
-        if built {
-            assert!(
-                runner.passes(at(&workflow, "jobs.publish"), &mut Context::new()),
-                "{}",
-                runner.log
-            );
-            assert!(
-                runner
-                    .home
-                    .read("calls")
-                    .contains(&format!("redfirst-{tag}-here.tar.gz SHA256SUMS"))
-            );
+        runner.stub("rustup", "");
+        runner.stub("gh", "");
+        runner.stub("make", &format!("mkdir -p target/dist; cd target/dist; touch {files}"));
+        let mut job = context(&[("matrix.os", "."), ("matrix.launcher", "keep")]);
+        assert_eq!(runner.passes(at(&workflow, "jobs.build"), &mut job), matches, "{}", runner.log);
+        if matches {
+            let drafted = runner.passes(at(&workflow, "jobs.draft"), &mut Context::new());
+            let calls = runner.home.read("calls");
+            assert!(drafted && calls.contains("make check-dist"), "{}", runner.log);
+            assert!(calls.contains(&format!("{files} SHA256SUMS")), "{calls}");
         }
     }
 }

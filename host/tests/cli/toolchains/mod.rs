@@ -1,5 +1,6 @@
 //! What needs a browser, a plugin's toolchain, or tools such as Node, jq and strace.
 
+mod action;
 mod ci_recipes;
 pub mod examples;
 mod plugin_languages;

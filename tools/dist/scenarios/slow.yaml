@@ -1,0 +1,4 @@
+agent: {command: sleep 60; echo done}
+when: Wait.
+trials: 1
+checks: [contains: done]
