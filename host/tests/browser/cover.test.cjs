@@ -20,7 +20,7 @@ atEveryWidth("it leads with its own verdict, then the rules that are cited in va
 
 atEveryWidth("the whole file is shown, each rule with a colour and a label", "short.html", async (page) => {
   assert.deepEqual(await file(page).locator(".line").allInnerTexts(), ["1", "3", "5", "6", "8", "10", "12"]);
-  assert.equal(await file(page).locator(".item pre").first().innerText(), "- Sign your work\n  in ink.");
+  assert.equal(await file(page).locator(".item pre").first().innerText(), "- Sign your work in ink.");
   assert.deepEqual(await file(page).locator(".status > b").allInnerTexts(), ["PINNED", "PINNED TOGETHER", "UNPINNED", "PINNED TOGETHER"]);
   const colours = await file(page).locator(".item").evaluateAll((all) => all.map((it) => getComputedStyle(it).backgroundColor));
   assert.deepEqual(colours.map((it) => it === colours[0]), [true, true, false, true]);

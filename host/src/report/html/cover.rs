@@ -86,6 +86,7 @@ impl<'a> Page<'a, '_> {
             "file": one.file,
             "line": one.rule.line,
             "text": text,
+            "is_code": text.contains("```") || text.contains("~~~") || text.starts_with("    "),
             "status": one.status,
             "tone": match one.status {
                 RuleStatus::Pinned | RuleStatus::PinnedTogether => Verdict::Green,
