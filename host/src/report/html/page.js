@@ -64,10 +64,8 @@ function follow() {
     byId("unknown").textContent = `This report has no trial at the address ${address}.`;
     byId("unknown").hidden = false;
     scrollTo(0, 0);
-  } else if (!isStacked()) {
-    cell.scrollIntoView({ block: isNew ? "center" : "nearest" });
-    cell.focus();
-  } else if (isNew) read();
+  } else if (!isStacked()) cell.focus();
+  else if (isNew) read();
 }
 
 function narrow() {
