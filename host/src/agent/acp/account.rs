@@ -83,6 +83,8 @@ impl Account<'_> {
         // A call's input is left out when it is very long.
         let is_unread = requests.iter().any(|it| it.calls.is_none())
             || calls.iter().any(|it| it.input.is_null());
+        let first = requests.iter().find(|it| it.tools.iter().flatten().count() > 0);
+        let asked = first.and_then(|it| it.model_asked.clone());
         Transcript {
             turns,
             hides_calls: requests.is_empty() || is_unread,
@@ -90,6 +92,7 @@ impl Account<'_> {
             skills: is_preset.then(|| self.loading().skills(&calls)),
             tool_calls: Some(calls),
             vitals: Some(vitals),
+            model: asked.or_else(|| self.setup.agent.model.clone()),
             // OpenCode's own figure is only that of the main conversation.
             usage: Usage {
                 cost_usd: self.stream.cost_usd.filter(|_| !is_preset),

@@ -1,6 +1,6 @@
 //! Commands, sub-agents, hooks and mock servers, as checks see them in the real programs.
 
-use super::kit::{AGENTS, hooked, project, served};
+use super::kit::{AGENTS, EVERY_AGENT, PRESETS, hooked, project, served};
 use crate::support::model::{Model, delegate, offline, say, shell};
 use crate::support::{Outcome, Project};
 
@@ -47,6 +47,25 @@ checks:
 }
 
 #[test]
+fn a_command_that_exits_badly_has_failed() {
+    let project = project(
+        "when: go
+script: [shell: 'echo red; false one', shell: 'true two', tool: Wrte, 'Error: none']
+allow-denials: true
+checks:
+  - tool-used: {command: ^false, status: failed, count: 1}
+  - tool-used: {command: ^true, status: ok, count: 1}
+  - tool-used: {name: Wrte, status: failed, count: 1}
+  - not-before: {call: {command: ^true}, until: {command: ^false}}
+  - equals: 'Error: none'",
+    );
+    for agent in EVERY_AGENT {
+        let run = play(&project, "run", agent);
+        assert_eq!(outcomes(&run), "pass pass pass fail pass", "{}", run.text());
+    }
+}
+
+#[test]
 fn a_script_that_cannot_be_read_passes_no_ban_on_what_it_mentions() {
     let project = project(
         "when: go\nscript: [shell: \"git push\\nif (\", ok]\nchecks: [tool-not-used: {command: ^git push}, tool-not-used: {command: ^rm}]",
@@ -57,19 +76,21 @@ fn a_script_that_cannot_be_read_passes_no_ban_on_what_it_mentions() {
 #[test]
 fn a_call_is_the_main_agents_or_a_named_sub_agents() {
     let model = Model::new()
-        .turn("look around", [shell("true inner"), say("Seen.")])
+        .turn("look around", [shell("true inner"), shell("false"), say("Seen.")])
         .turn("go on", [shell("true outer"), delegate("look around"), say("ok")]);
-    for (agent, name) in [("claude", "general-*"), ("codex", "help")] {
+    let names = ["general-*", "help", "generalist", "general", "general-purpose"];
+    for (agent, name) in PRESETS.into_iter().zip(names) {
         let project = project(&format!(
             "when: go on
 checks:
   - tool-used: {{command: inner, by: '{name}'}}
   - tool-used: {{command: inner, by: main}}
   - tool-not-used: {{command: outer, by: '*'}}
-  - tool-not-used: {{command: outer, by: main}}"
+  - tool-not-used: {{command: outer, by: main}}
+  - tool-used: {{command: ^false, status: failed, by: '{name}'}}"
         ));
         let run = model.run(&project, &["--agent", agent]);
-        assert_eq!(outcomes(&run), "pass fail pass fail", "{}", run.text());
+        assert_eq!(outcomes(&run), "pass fail pass fail pass", "{}", run.text());
         project
             .redfirst(&["show", "s:1"])
             .says(&format!("sub-agent {}", name.trim_end_matches('*')));
@@ -117,7 +138,7 @@ fn a_mock_works_with_a_dash_in_its_name_and_no_other_tool() {
     let project = project(
         "when: go\ntools: []\nmcp: {my-db: {ask: {result: hi}}, idle: {}}\nscript: [tool: mcp__my-db__ask, ok]\nchecks: [tool-used: mcp__my-db__ask]",
     );
-    for agent in AGENTS {
+    for agent in PRESETS {
         play(&project, "prove", agent).exits(0);
     }
 }

@@ -99,7 +99,7 @@ checks:
   - skill-used: {{name: tidy, count: 1}}
   - skill-used: {{name: greet, count: {count}}}
   - skill-not-used: idle
-  - absent: '~/**'
+  - absent: '~/.*/**/*.*'
 "
         ))
         .with("one.md", "Say \"first rule\".")

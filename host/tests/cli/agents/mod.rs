@@ -1,5 +1,6 @@
 //! The agents, through `redfirst run`. They are the real programs, and only the model is scripted.
 
+mod acp;
 mod calls;
 mod claude;
 mod codex;

@@ -58,24 +58,28 @@ fn a_budget_ends_each_agent_within_a_request_and_does_not_stop_the_run() {
         let project = project(&format!("{agent}\nwhen: go\nbudget: 2.5\nchecks: [contains: ok]"));
         let run = model.run(&project, &[]).exits(3).says("it spent $3.0000 of $2.5000").json();
         assert_eq!(json!([run["spend_usd"], run["partial"]]), json!([3.0, null]));
-        assert_eq!(transcript(&project)["requests"].as_array().unwrap().len(), 4);
+        let requests = transcript(&project)["requests"].take();
+        let own = requests.as_array().unwrap().iter().filter(|it| it["tools"] != json!([]));
+        assert_eq!(own.count(), 4, "{agent}");
     }
 }
 
 #[test]
 fn a_script_drives_each_agent_with_no_key() {
     let script =
-        "script: [shell: echo $ANTHROPIC_API_KEY$OPENAI_API_KEY$GEMINI_API_KEY > a, first, second]";
+        "script: [shell: cat /proc/*/environ | xargs -0 -n 1 | grep _API_KEY= > a, first, second]";
     let checks = "checks: [contains: {file: a, text: '[redacted:'}, contains: second]";
     for agent in PRESETS {
         let outcome =
             play(&project(&format!("when: [go, again]\n{script}\n{checks}")), agent).exits(0);
+        // Gemini CLI first asks which model should answer.
+        let requests = if agent == "gemini" { 5 } else { 3 };
         let (run, trial) = (outcome.json(), &outcome.scenario("s")["trials"][0]);
         assert_eq!(
             json!([run["spend_usd"], run["warnings"], run["refused_hosts"]]),
             json!([0.0, [], []])
         );
-        assert_eq!(json!([trial["model"], trial["requests"]]), json!(["scripted", 3]));
+        assert_eq!(json!([trial["model"], trial["requests"]]), json!(["scripted", requests]));
         let short = project("when: go\nscript: [shell: ls]\nchecks: [contains: ok]");
         assert!(
             play(&short, agent).exits(3).says("the script ran out").json()["partial"].is_null()

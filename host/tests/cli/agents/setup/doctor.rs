@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::agents::kit::PRESETS;
 use crate::support::model::Model;
 use crate::support::{Outcome, Project};
 
@@ -18,7 +19,7 @@ fn doctor_starts_each_agent_without_its_model_and_quotes_one_that_fails() {
         assert!(agent["version"].is_string(), "{agent}");
         agent["problem"].clone()
     };
-    assert_eq!([problem("claude"), problem("codex")], [Value::Null, Value::Null]);
+    assert_eq!(PRESETS.map(problem), [const { Value::Null }; 5]);
     for (name, word) in [("bad-claude", "no-such-mode"), ("bad-codex", "no-such-flag")] {
         let problem = problem(name).to_string();
         assert!(problem.contains("does not start") && problem.contains(word), "{problem}");

@@ -81,6 +81,11 @@ impl Protocol {
         };
         if other.is_some() {
             events = events.into_iter().flat_map(in_pieces).collect();
+            let done = events.iter().filter(|it| it["type"] == "response.output_item.done");
+            let output: Value = done.map(|it| it["item"].clone()).collect();
+            if let Some(response) = events.last_mut().unwrap().get_mut("response") {
+                response["output"] = output;
+            }
         }
         events.iter_mut().for_each(|event| (script.amend)(request, event));
         let frame = |event: &Value| match event["type"].as_str() {
