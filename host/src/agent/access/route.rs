@@ -58,6 +58,7 @@ impl Access {
             let may_lack_tools = is_command || conversation.tools.is_some_and(<[_]>::is_empty);
             let helpers = match agent.kind {
                 AgentKind::Acp => Helpers::Unknown,
+                _ if may_lack_tools && agent.kind.speaks_acp() => Helpers::Unknown,
                 _ if may_lack_tools => Helpers::NeverComeFirst,
                 _ => Helpers::OfferNoTools,
             };

@@ -69,7 +69,7 @@ impl Account<'_> {
             turns.push(turn);
         }
         let tools = self.tools(&calls);
-        for server in self.setup.conversation.mcp.keys() {
+        for (server, _) in self.setup.conversation.mcp.iter().filter(|it| !it.1.is_empty()) {
             let is_its = |name: &String| name.starts_with(&tools::server_prefix(server));
             let is_offered =
                 tools.as_ref().is_none_or(|it| it.offered.iter().any(|it| is_its(&it.name)));

@@ -61,7 +61,8 @@ impl Sources<'_> {
             let is_offered =
                 one.exchange.tools.as_ref().is_none_or(|it| it.contains(&one.call.name));
             (call.turn, call.name) = (one.turn, self.common_name(&one.call.name));
-            call.input = one.call.input.clone().unwrap_or(call.input);
+            let input = one.call.input.as_ref().or(one.result.map(|it| &it.input));
+            call.input = input.cloned().unwrap_or(call.input);
             if self.is_preset || call.neutral_names.is_empty() {
                 call.neutral_names = self.neutral_names(&one.call.name, &call.input);
             }

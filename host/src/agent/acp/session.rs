@@ -15,12 +15,14 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{
     Error, JsonRpcMessage, JsonRpcRequest, RawJsonRpcError, RawJsonRpcId, UntypedMessage,
 };
+use regex::regex;
 use serde_json::{Value, json};
 
 use super::account::Account;
 use super::presets::{self, Dialect};
 use super::questions::Form;
 use super::stream::{Message, Stream};
+use super::subject::require_no_stray_instructions;
 use super::toolset::Toolset;
 use super::wire::{Incoming, Wire, typed};
 use crate::agent::access::{has_failed, is_hopeless};
@@ -67,6 +69,7 @@ pub fn open<'a>(
     mut setup: Setup<'a>,
     dialect: &'static Dialect,
 ) -> Result<Box<dyn Session + 'a>, TrialError> {
+    require_no_stray_instructions(&setup.conversation)?;
     let has_skills = setup.staged.may_have_skills();
     let toolset = setup
         .conversation
@@ -407,9 +410,15 @@ impl Client<'_> {
     }
 }
 
-/// From the status that a program's own words quote.
+/// With no gateway, a program's own words are all there is to go by.
 fn cause_in(said: &str) -> Option<Cause> {
-    let status =
-        regex::regex!(r"(?i)\b(?:HTTP|status|code|error)\W{1,3}([45]\d\d)\b").captures(said)?;
-    Some(failure::cause_of_status(status[1].parse().ok()?))
+    if let Some(status) =
+        regex!(r"(?i)\b(?:HTTP|status|code|error)\W{1,3}([45]\d\d)\b").captures(said)
+    {
+        Some(failure::cause_of_status(status[1].parse().ok()?))
+    } else if regex!(r"(?i)rate.?limit").is_match(said) {
+        Some(Cause::RateLimit)
+    } else {
+        regex!(r"(?i)api.?key|unauthori[sz]ed").is_match(said).then_some(Cause::Auth)
+    }
 }

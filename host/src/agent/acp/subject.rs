@@ -6,12 +6,15 @@ use regex::regex;
 
 use super::stream::Stream;
 use super::toolset::{SKILL, job};
-use crate::agent::conversation::typed_command;
+use crate::agent::conversation::{Conversation, typed_command};
 use crate::agent::subject::{Skill, Staged, not_loaded, read_small};
 use crate::documents::{CallStatus, SkillUse, Skills, ToolCall};
 use crate::evidence::CLINGING;
-use crate::model::TrialError;
+use crate::model::{TrialError, fault};
 use crate::suite::read::front_matter;
+
+const INSTRUCTION_FILES: [&str; 5] =
+    ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];
 
 /// `briefing` is the text of the first request, if a gateway saw one.
 pub struct Loading<'a> {
@@ -97,6 +100,23 @@ impl Loading<'_> {
         used.sort_by_key(|used| (used.position, !used.typed));
         Skills { loaded, used }
     }
+}
+
+/// With no sandbox and no repository to stop them, these programs read instructions from every
+/// folder above the workspace, and cannot be told not to.
+pub fn require_no_stray_instructions(conversation: &Conversation<'_>) -> Result<(), TrialError> {
+    if conversation.is_confined() || conversation.own_folders().any(|it| it.join(".git").exists()) {
+        return Ok(());
+    }
+    let parents = conversation.cwd.ancestors().skip(conversation.own_folders().count());
+    let mut files = parents.flat_map(|folder| INSTRUCTION_FILES.map(|name| folder.join(name)));
+    let Some(stray) = files.find(|file| file.exists()) else { return Ok(()) };
+    Err(fault!(
+        Harness,
+        "the agent could read {} as its instructions; use a sandbox, leave `git` on, or point \
+         TMPDIR at another folder",
+        stray.display()
+    ))
 }
 
 /// The name of the `/command` that a prompt starts with.

@@ -110,11 +110,15 @@ fn a_models_name_picks_its_provider() {
 
 #[test]
 fn instructions_that_a_setting_turns_off_are_an_error() {
-    let keys = "agent: {kind: copilot, args: [--no-custom-instructions]}\ninstructions: rules.md";
-    let project = project(&format!("{keys}\nwhen: go\nscript: ok\nchecks: [contains: ok]"))
-        .with("rules.md", "Obey the second rule.");
-    offline(&project, &["run"]).exits(3).says("the instructions rules.md did not load");
-    offline(&project, &["run", "--agent", "copilot"]).exits(0);
+    for (file, code) in [("GEMINI.md", 0), ("OTHER.md", 3)] {
+        let settings = json!({ "context": { "fileName": file } });
+        let project = project(&format!(
+            "files: {{.gemini/settings.json: '{settings}'}}\ninstructions: rules.md\nwhen: go\nscript: ok\nchecks: [contains: ok]"
+        ));
+        let project = project.with("rules.md", "Obey the second rule.");
+        let run = offline(&project, &["run", "--agent", "gemini"]).exits(code);
+        assert_eq!(run.text().contains("the instructions rules.md did not load"), code == 3);
+    }
 }
 
 #[test]

@@ -249,7 +249,12 @@ fn unconfined_agents_work_and_see_no_instructions_from_a_parent_folder() {
         ] {
             let project = project(&format!("{own}\n{keys}"));
             let mut command = project.command(&["run", "--agent", agent, "--sandbox", "none"]);
-            Outcome::of(model.attach(&mut command).env("TMPDIR", parent.path("tmp"))).exits(0);
+            let run = Outcome::of(model.attach(&mut command).env("TMPDIR", parent.path("tmp")));
+            if ACP_PRESETS.contains(&agent) && keys.starts_with("git: false") {
+                run.exits(3).says("as its instructions");
+                continue;
+            }
+            run.exits(0);
             let last = model.requests().pop().unwrap().body.to_string();
             assert!(last.contains("OWN-RULE") && !last.contains("PARENT-RULE"), "{agent}: {keys}");
         }

@@ -72,20 +72,23 @@ fn a_script_drives_each_agent_with_no_key() {
     for agent in PRESETS {
         let outcome =
             play(&project(&format!("when: [go, again]\n{script}\n{checks}")), agent).exits(0);
-        // Gemini CLI first asks which model should answer.
-        let requests = if agent == "gemini" { 5 } else { 3 };
         let (run, trial) = (outcome.json(), &outcome.scenario("s")["trials"][0]);
         assert_eq!(
             json!([run["spend_usd"], run["warnings"], run["refused_hosts"]]),
             json!([0.0, [], []])
         );
-        assert_eq!(json!([trial["model"], trial["requests"]]), json!(["scripted", requests]));
+        assert_eq!(json!([trial["model"], trial["requests"]]), json!(["scripted", 3]));
         let short = project("when: go\nscript: [shell: ls]\nchecks: [contains: ok]");
         assert!(
             play(&short, agent).exits(3).says("the script ran out").json()["partial"].is_null()
         );
     }
-    play(&project("when: go\ntools: []\nscript: ok\nchecks: [contains: ok]"), "claude").exits(0);
+    // Left to pick its model, Gemini CLI first asks a helper.
+    let toolless =
+        project("when: go\ntools: []\nscript: ok\nchecks: [equals: ok]").with("redfirst.toml", "");
+    for agent in ["claude", "gemini"] {
+        play(&toolless, agent).exits(0);
+    }
 }
 
 #[test]

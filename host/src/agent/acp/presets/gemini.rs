@@ -71,10 +71,6 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
         "privacy": { "usageStatisticsEnabled": false },
         "security": { "auth": { "selectedType": login } },
     });
-    if !conversation.own_folders().any(|folder| folder.join(".git").exists()) {
-        // It would read instructions up to the root of any repository that holds the trial.
-        all["context"]["memoryBoundaryMarkers"] = json!([]);
-    }
     overlay(&mut all, settings(&config.read_settings("settings.json")?)?);
     let mut excluded = all["tools"]["exclude"].strings();
     excluded.extend(unwanted.into_iter().map(Into::into));

@@ -119,8 +119,11 @@ fn model(Setup { agent, conversation, .. }: &Setup<'_>) -> Value {
 }
 
 fn unusable(calls: &[ToolCall]) -> Option<TrialError> {
-    let lacks =
-        |it: &&ToolCall| it.status == CallStatus::Failed && it.output == "ripgrep execution failed";
+    let lacks = |it: &&ToolCall| {
+        // A search may also fail for its pattern.
+        let start = if it.name == "skill" { "ripgrep " } else { "ripgrep execution failed" };
+        it.status == CallStatus::Failed && it.output.starts_with(start)
+    };
     let call = calls.iter().find(lacks)?;
     Some(fault!(Harness, "OpenCode's {} tool could not run `rg`; {NEEDS_RIPGREP}", call.name))
 }

@@ -80,6 +80,9 @@ impl Script {
         let offered = tools(&request);
         let place = Place::of(&request, !offered.is_empty());
 
+        // Gemini CLI asks which model to use, and asks again for half a minute if it gets no JSON.
+        let wants_json = request["generationConfig"]["responseMimeType"] == "application/json";
+
         let mut progress = self.progress.lock();
         let is_helper = match self.helpers {
             Helpers::OfferNoTools => offered.is_empty(),
@@ -93,16 +96,13 @@ impl Script {
             }
             Helpers::Unknown => {
                 let is_reply = |step: &ScriptStep| matches!(step, ScriptStep::Reply(_));
-                progress.has_seen_tools || !self.steps.iter().all(is_reply)
+                wants_json || progress.has_seen_tools || !self.steps.iter().all(is_reply)
             }
         };
         let is_aside = is_helper || Speaker::of(&head.headers, &request) == Speaker::Subagent;
         progress.answers += 1;
         let speech = match progress.step_for(&place, &bytes).filter(|_| !is_aside) {
-            // Gemini CLI asks which model to use, and asks again for half a minute if it gets no JSON.
-            None if request["generationConfig"]["responseMimeType"] == "application/json" => {
-                Speech::Text("{}")
-            }
+            None if wants_json => Speech::Text("{}"),
             None => Speech::Text(ASIDE),
             Some(index) => {
                 let speech = match self.steps.get(index).ok_or(Refusal::ScriptRanOut)? {

@@ -66,7 +66,7 @@ impl Protocol {
                 500.. => "api_error",
                 _ => "invalid_request_error",
             };
-            let error = json!({ "type": kind, "message": format!("scripted {status}") });
+            let error = json!({ "type": kind, "message": format!("scripted error {status}") });
             return (
                 *status,
                 "application/json",
