@@ -66,7 +66,8 @@ impl Protocol {
                 500.. => "api_error",
                 _ => "invalid_request_error",
             };
-            let error = json!({ "type": kind, "message": format!("scripted error {status}") });
+            let why = if *status == 401 { ": a bad API key" } else { "" };
+            let error = json!({ "type": kind, "message": format!("scripted {status}{why}") });
             return (
                 *status,
                 "application/json",
