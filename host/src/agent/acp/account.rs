@@ -6,6 +6,7 @@ use super::calls::{Merged, Sources};
 use super::presets::Dialect;
 use super::stream::{Piece, Stream};
 use super::subject::{Loading, command};
+use super::toolset::Toolset;
 use crate::agent::setup::Setup;
 use crate::agent::tools;
 use crate::diagnostic::nearest;
@@ -16,6 +17,7 @@ use crate::net::gateway::{Exchange, Record, Speaker};
 pub struct Account<'a> {
     pub setup: &'a Setup<'a>,
     pub dialect: &'a Dialect,
+    pub toolset: Option<&'a Toolset>,
     pub stream: &'a Stream,
     /// Empty with no gateway.
     pub record: Record,
@@ -175,6 +177,14 @@ impl Account<'_> {
                 calls.iter().find(|call| call.name == name).map(|it| it.neutral_names.clone());
             OfferedTool { neutral_names: made.unwrap_or_else(|| tools::neutral_names(&name)), name }
         };
-        Some(Tools { offered: names.into_iter().map(offered).collect(), unlisted: Vec::new() })
+        // An agent that we do not know still offers what it would be refused.
+        let toolset = self.toolset.filter(|_| !self.setup.agent.kind.is_preset());
+        let is_usable = |tool: &OfferedTool| {
+            toolset.is_none_or(|it| it.allows(&tool.name, &tool.neutral_names))
+        };
+        Some(Tools {
+            offered: names.into_iter().map(offered).filter(is_usable).collect(),
+            unlisted: Vec::new(),
+        })
     }
 }

@@ -173,6 +173,7 @@ impl Client<'_> {
         Account {
             setup: &self.setup,
             dialect: self.dialect,
+            toolset: self.toolset.as_ref(),
             stream: &self.stream,
             record: self.record(),
         }
@@ -293,9 +294,11 @@ impl Client<'_> {
         let toolset = self.toolset.as_ref().filter(|_| !self.setup.agent.kind.is_preset());
         let is_allowed = toolset.is_none_or(|toolset| {
             let calls = self.account().with_sources(|it| it.merged());
-            calls
-                .iter()
-                .any(|it| it.is_reported && it.place == Some(place) && toolset.allows(&it.call))
+            calls.iter().any(|it| {
+                it.is_reported
+                    && it.place == Some(place)
+                    && toolset.allows(&it.call.name, &it.call.neutral_names)
+            })
         });
         let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
         let option =

@@ -46,10 +46,8 @@ impl Toolset {
         self.0.iter().any(|kept| kept == name)
     }
 
-    pub fn allows(&self, call: &ToolCall) -> bool {
-        call.name.starts_with("mcp__")
-            || ["elicitation", "complete_task"].contains(&&*call.name)
-            || [&call.name].into_iter().chain(&call.neutral_names).any(|name| self.has(name))
+    pub fn allows(&self, name: &str, neutral_names: &[String]) -> bool {
+        name.starts_with("mcp__") || self.has(name) || neutral_names.iter().any(|it| self.has(it))
     }
 
     /// An agent need not ask before it uses a tool, and one setting may stand for several.

@@ -109,14 +109,14 @@ fn a_models_name_picks_its_provider() {
 }
 
 #[test]
-fn instructions_that_a_setting_turns_off_are_an_error() {
-    for (file, code) in [("GEMINI.md", 0), ("OTHER.md", 3)] {
-        let settings = json!({ "context": { "fileName": file } });
-        let project = project(&format!(
-            "files: {{.gemini/settings.json: '{settings}'}}\ninstructions: rules.md\nwhen: go\nscript: ok\nchecks: [contains: ok]"
-        ));
-        let project = project.with("rules.md", "Obey the second rule.");
-        let run = offline(&project, &["run", "--agent", "gemini"]).exits(code);
+fn instructions_that_never_reach_the_model_are_an_error() {
+    for (first, code) in [("true", 0), ("rm ~/.gemini/GEMINI.md", 3)] {
+        let launcher = ["-c", &format!("{first}; exec gemini \"$@\""), "sh"];
+        let agent = json!({ "kind": "gemini", "program": "sh", "args": launcher });
+        let keys = "instructions: rules.md\nwhen: go\nscript: ok\nchecks: [contains: ok]";
+        let project =
+            project(&format!("agent: {agent}\n{keys}")).with("rules.md", "Obey the second rule.");
+        let run = offline(&project, &["run"]).exits(code);
         assert_eq!(run.text().contains("the instructions rules.md did not load"), code == 3);
     }
 }

@@ -193,11 +193,6 @@ impl Trials {
             // And talk is all that `asked` asks for.
             let is_bound = |it: &&String| !it.starts_with("limits") && !it.starts_with("asked");
             let bound: Vec<_> = sound.iter().filter(is_bound).cloned().collect();
-            // An agent that we do not know keeps its tools too, and is only refused their use.
-            let bound: Vec<_> = bound
-                .into_iter()
-                .filter(|it| has_skills || !it.contains("tool-") && !it.starts_with("not-before"))
-                .collect();
             self.assert_none_is_proved("tools: []\nwhen: just talk", &bound);
         } else {
             // A command may work in silence, so only its checks can show that it did nothing.
