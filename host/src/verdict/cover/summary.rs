@@ -122,9 +122,12 @@ impl CoverSummary {
         }
         let coverage = rules.iter().filter(|it| it.status.is_pinned()).count() as f64
             / rules.len().max(1) as f64;
+        // A search that was stopped may have cleared rules that it would have pinned together.
+        let is_open = searched.iter().any(|it| !it.found.wanted.is_empty())
+            || rules.iter().any(|it| it.status == RuleStatus::Undecided);
         let fail_under = ledger.conditions.goals.fail_under;
         let verdict =
-            if green.is_empty() || rules.iter().any(|it| it.status == RuleStatus::Undecided) {
+            if green.is_empty() || is_open {
                 CoverVerdict::Undecided
             } else if fail_under.is_some_and(|least| coverage < least) {
                 CoverVerdict::Short
