@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
+use itertools::Either;
+
 use super::Runner;
 use super::execute::Execution;
 use super::job::{Job, Source};
@@ -35,7 +37,11 @@ pub fn pursue(
     let (agents, assessor) = runner.equip(strategy.plan())?;
     let earlier = reopened.as_ref().map(|it| (it.run().ledger.clone(), it.run().blobs.clone()));
     let job = |id: &TrialId, source| {
-        Some(Job { planned: strategy.planned(&id.cell)?, number: id.number, source, retries: 0 })
+        let planned = match strategy.planned(&id.cell)? {
+            Cow::Borrowed(planned) => Either::Left(planned),
+            Cow::Owned(made_up) => Either::Right(Box::new(made_up)),
+        };
+        Some(Job { planned, number: id.number, source, retries: 0 })
     };
     let mut again = VecDeque::new();
     if let Some((ledger, blobs)) = &earlier {

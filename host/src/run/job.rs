@@ -1,10 +1,11 @@
 //! One trial to make or to grade again, and the doing of it.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
+
+use itertools::Either;
 
 use crate::assess::{Assessor, Grading, examine, meets_stop, redact_findings};
 use crate::evidence::{Blobs, Ledger, TrialRecord};
@@ -14,7 +15,7 @@ use crate::trial::{Agents, Attempt, Share};
 
 pub struct Job<'a> {
     /// Owned if a study made the cell up as it went.
-    pub planned: Cow<'a, Planned>,
+    pub planned: Either<&'a Planned, Box<Planned>>,
     pub number: u32,
     pub source: Source<'a>,
     pub(super) retries: u8,
@@ -40,7 +41,7 @@ pub struct Done {
 
 impl<'a> Job<'a> {
     pub fn new(planned: &'a Planned, number: u32, source: Source<'a>) -> Self {
-        Self { planned: Cow::Borrowed(planned), number, source, retries: 0 }
+        Self { planned: Either::Left(planned), number, source, retries: 0 }
     }
 
     pub fn id(&self) -> TrialId {

@@ -126,14 +126,13 @@ impl CoverSummary {
         let is_open = searched.iter().any(|it| !it.found.wanted.is_empty())
             || rules.iter().any(|it| it.status == RuleStatus::Undecided);
         let fail_under = ledger.conditions.goals.fail_under;
-        let verdict =
-            if green.is_empty() || is_open {
-                CoverVerdict::Undecided
-            } else if fail_under.is_some_and(|least| coverage < least) {
-                CoverVerdict::Short
-            } else {
-                CoverVerdict::Covered
-            };
+        let verdict = if green.is_empty() || is_open {
+            CoverVerdict::Undecided
+        } else if fail_under.is_some_and(|least| coverage < least) {
+            CoverVerdict::Short
+        } else {
+            CoverVerdict::Covered
+        };
         let trials = ledger.trials.values().map(|trials| trials.len()).sum();
         Self { verdict, coverage, fail_under, trials, rules, green, not_green }
     }

@@ -108,7 +108,8 @@ fn only_the_cell_that_failed_is_paid_for_again() {
 
 #[test]
 fn a_changed_scenario_is_run_in_every_cell() {
-    let project = project().with("scenarios/files.yaml", "checks: [exists: fixed.md]").with("fixed.md", "");
+    let project =
+        project().with("scenarios/files.yaml", "checks: [exists: fixed.md]").with("fixed.md", "");
     project.commit();
     project.write("scenarios/easy.yaml", scenario("echo ok!", OK));
     let outcome = project.run(&[&BOTH[..], &["--changed"]].concat()).exits(0);

@@ -132,11 +132,17 @@ fn a_stopped_run_reports_what_it_has_and_resumes_to_the_same_result() {
 #[test]
 fn a_stopped_search_has_no_verdict_though_each_rule_was_harmless_alone() {
     let project = rulebook(2).with("scenarios/s.yaml", needing("2|3", ""));
-    assert_eq!(lines(&cover(&project, &["--out", "run"]).exits(0).json(), "pinned-together"), [2, 3]);
+    assert_eq!(
+        lines(&cover(&project, &["--out", "run"]).exits(0).json(), "pinned-together"),
+        [2, 3]
+    );
     let log = project.read("run/log.jsonl");
     project.write("run/log.jsonl", String::from_iter(log.split_inclusive('\n').take(8)));
     let stopped = project.redfirst(&["report", "--json"]).json();
-    assert_eq!(json!([stopped["verdict"], lines(&stopped, "unpinned")]), json!(["undecided", [2, 3]]));
+    assert_eq!(
+        json!([stopped["verdict"], lines(&stopped, "unpinned")]),
+        json!(["undecided", [2, 3]])
+    );
 }
 
 #[test]
