@@ -1,10 +1,9 @@
 //! The user's side of a conversation: fixed rules that answer questions and plans.
 
-use super::reading::events::Lenient;
 use crate::documents::{Answer, ToolCall, Turn};
 use crate::evidence::Transcript;
 use crate::files::shortened;
-use crate::model::{TrialError, fault};
+use crate::model::{Lenient, TrialError, fault};
 use crate::suite::AnswerRule;
 
 /// Codex's question tools wait for no answer, which follows as a message.

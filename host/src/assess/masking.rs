@@ -14,6 +14,7 @@ use crate::plan::ReadyCheck;
 use crate::protocol::{Details, Trait};
 use crate::suite::Agent;
 use crate::trial::Site;
+use crate::model::Lenient;
 
 /// Arguments that hold no text to look for in the evidence.
 const BLIND: [&str; 5] = ["name", "turn", "count", "min", "max"];
@@ -146,15 +147,6 @@ fn is_ban(prepared: &Prepared, texts: &[&str], met: &BTreeSet<String>) -> bool {
     args.keys().any(|key| !BLIND.contains(&key.as_str()))
         && (prepared.plan.traits.contains(&Trait::Absence)
             || has_ceiling && !texts.iter().any(names_marker))
-}
-
-fn texts(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(map) => map.values().flat_map(texts).collect(),
-        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
-    }
 }
 
 fn markers(names: &BTreeSet<String>) -> String {

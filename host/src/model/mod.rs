@@ -4,6 +4,7 @@ mod built_ins;
 mod cancel;
 mod cell;
 mod hash;
+mod lenient;
 mod outcome;
 pub mod parallel;
 
@@ -11,5 +12,6 @@ pub use built_ins::{BUILT_INS, built_in_names};
 pub use cancel::Cancel;
 pub use cell::{Cell, Column, RuleSet, TrialId, Variant};
 pub use hash::Hash;
+pub use lenient::Lenient;
 pub(crate) use outcome::fault;
 pub use outcome::{Cause, CheckOutcome, Outcome, Role, TrialError};

@@ -7,9 +7,9 @@ use super::hook::Hook;
 use super::quote::{free_name, slug, yaml_text};
 use super::written::{EXECUTABLE, PLAIN, Written};
 use crate::diagnostic::{Diagnostics, mistake};
-use crate::files::join;
+use crate::files::{below, join};
 use crate::suite::load::holds_scenarios;
-use crate::suite::paths::{SKILL_FILE, is_below, names_in, project_files, split};
+use crate::suite::paths::{SKILL_FILE, names_in, project_files, split};
 use crate::suite::{CONFIG_FILE, Config, Schema, Suite, skill_name};
 
 /// Inside the scenarios folder, so that they are committed with it and no agent sees them.
@@ -116,8 +116,8 @@ pub fn skill_folders(root: &Path, config: &Config) -> Vec<String> {
     let folders =
         files.iter().map(|file| split(file)).filter(|it| it.1 == SKILL_FILE).map(|it| it.0);
     let stageable = |folder: &&str| {
-        !is_below(folder, &config.scenarios)
-            && !is_below(folder, &config.fixtures)
+        below(folder, &config.scenarios).is_none()
+            && below(folder, &config.fixtures).is_none()
             && !folder.contains('\\')
     };
     folders.filter(stageable).map(Into::into).collect()

@@ -29,10 +29,6 @@ pub fn normalise(path: &str) -> Result<String, String> {
     Ok(parts.join("/"))
 }
 
-pub fn is_below(path: &str, folder: &str) -> bool {
-    Path::new(path).starts_with(folder)
-}
-
 /// The folder, and the name in it.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))

@@ -4,7 +4,7 @@ use agent_client_protocol::v1::schema::{ToolCall, ToolCallStatus};
 use serde_json::{Map, Value, json};
 
 use crate::agent::answering::Response;
-use crate::agent::reading::events::Lenient;
+use crate::model::Lenient;
 
 pub struct Form {
     fields: Vec<Field>,

@@ -28,11 +28,10 @@ use super::wire::{Incoming, Wire, typed};
 use crate::agent::access::{has_failed, is_hopeless};
 use crate::agent::answering::{Asked, Response};
 use crate::agent::failure::{self, Doing};
-use crate::agent::reading::events::Lenient;
 use crate::agent::session::{Event, Session, stop};
 use crate::agent::setup::Setup;
 use crate::evidence::Transcript;
-use crate::model::{Cause, TrialError, fault};
+use crate::model::{Lenient, Cause, TrialError, fault};
 use crate::net::gateway::{Gateway, Record};
 use crate::sandbox::confine::Ending;
 

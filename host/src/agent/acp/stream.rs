@@ -7,8 +7,7 @@ use agent_client_protocol::v1::schema::{
 use serde_json::{Value, json};
 
 use super::wire::typed;
-use crate::agent::reading::events::Lenient;
-use crate::model::TrialError;
+use crate::model::{Lenient, TrialError};
 
 /// Updates of other kinds may be of a later version of the protocol, and are not needed.
 const READ: [&str; 5] = [

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::agent::reading::events::Lenient;
 use crate::agent::subject::{Staged, read_small};
 use crate::agent::tools;
 use crate::documents::{OfferedTool, Skills, Tools};
 use crate::evidence::{Part, Vitals};
+use crate::model::Lenient;
 
 /// What its `init` events, one for each turn, and its answers to `mcp_status` have listed.
 #[derive(Clone, Debug, Default)]

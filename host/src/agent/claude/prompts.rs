@@ -4,9 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::launch::EVERYDAY_TOOLS;
 use crate::agent::answering::{Asked, Response};
-use crate::agent::reading::events::Lenient;
 use crate::agent::{Conversation, tools};
 use crate::suite::Mode;
+use crate::model::Lenient;
 
 pub const QUESTION: &str = "AskUserQuestion";
 pub const PLAN: &str = "ExitPlanMode";

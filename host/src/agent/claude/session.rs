@@ -11,7 +11,6 @@ use super::{launch, offer, plugin_skills, quiet_hooks, shell};
 use crate::agent::answering::Response;
 use crate::agent::driver::Product;
 use crate::agent::failure::{self, Doing};
-use crate::agent::reading::events::Lenient;
 use crate::agent::session::stop;
 use crate::agent::session::{Event, Session};
 use crate::agent::setup::Setup;
@@ -19,7 +18,7 @@ use crate::agent::subject::{Staged, not_loaded};
 use crate::agent::tools;
 use crate::documents::{CallStatus, SkillUse, Skills};
 use crate::evidence::Transcript;
-use crate::model::{TrialError, fault};
+use crate::model::{Lenient, TrialError, fault};
 use crate::sandbox::confine::{Ending, Next, Running};
 use crate::suite::Mode;
 

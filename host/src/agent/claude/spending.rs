@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use crate::agent::reading::events::{self, Lenient};
+use crate::agent::reading::events;
 use crate::documents::Usage;
 use crate::suite::{Price, Tokens};
+use crate::model::Lenient;
 
 const TOTALS: [&str; 5] = [
     "inputTokens",

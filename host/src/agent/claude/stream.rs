@@ -10,14 +10,14 @@ use super::prompts::Prompt;
 use super::spending::Spending;
 use crate::agent::conversation::typed_command;
 use crate::agent::failure;
-use crate::agent::reading::events::{self, Lenient};
+use crate::agent::reading::events;
 use crate::agent::reading::hooks::{self, Exit};
 use crate::agent::reading::models::Models;
 use crate::diagnostic::nearest;
 use crate::documents::{CallStatus, HookOutcome, HookRun, SkillUse, Skills, ToolCall, Turn};
 use crate::evidence::{Billing, Part, Silence, Transcript, Unheard, Vitals, is_silent};
 use crate::files::tagged;
-use crate::model::{Cause, TrialError};
+use crate::model::{Lenient, Cause, TrialError};
 use crate::suite::Price;
 
 const LOGIN: &str = "set ANTHROPIC_API_KEY or, for a subscription, run `claude setup-token` and \

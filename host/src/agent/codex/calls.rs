@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::reading::events::Lenient;
 use crate::agent::tools::{self, READ, SHELL};
 use crate::documents::{CallStatus, ToolCall};
 use crate::shell::{self, Redirect};
+use crate::model::Lenient;
 
 pub const EXEC: &str = "exec_command";
 pub const PATCH: &str = "apply_patch";

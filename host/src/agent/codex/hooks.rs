@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::launch::OURS;
 use crate::agent::home::Folder;
-use crate::agent::reading::events::Lenient;
 use crate::agent::reading::hooks::{self, Exit};
 use crate::agent::subject::MANIFESTS;
 use crate::evidence::Vitals;
 use crate::shell::quoted;
+use crate::model::Lenient;
 
 const RECORDS: &str = "hook-records";
 const CONFIG: &str = "config.toml";

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::calls;
 use super::skills::{self, Listed};
-use crate::agent::reading::events::{self, Lenient};
+use crate::agent::reading::events;
 use crate::agent::tools::WRITE;
 use crate::documents::{CallStatus, ToolCall};
-use crate::model::TrialError;
+use crate::model::{Lenient, TrialError};
 use crate::suite::Tokens;
 
 /// What the rollouts have shown of the whole conversation.

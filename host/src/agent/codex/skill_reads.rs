@@ -8,11 +8,11 @@ use globset::GlobBuilder;
 use regex::{Captures, regex};
 
 use super::calls;
-use crate::agent::reading::events::Lenient;
 use crate::agent::subject::read_small;
 use crate::documents::{CallStatus, SkillUse, ToolCall};
 use crate::files::unmarked;
 use crate::shell::{self, Redirect};
+use crate::model::Lenient;
 
 const FILE: &str = "SKILL.md";
 const PRINTERS: [&str; 14] = [

@@ -9,11 +9,11 @@ use super::calls;
 use super::rollout::{self, Activity, Rollouts};
 use super::skills::{self, Listed};
 use crate::agent::failure;
-use crate::agent::reading::events::{self, Lenient};
+use crate::agent::reading::events;
 use crate::agent::reading::models::Models;
 use crate::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
 use crate::evidence::{Silence, Transcript, Unheard, Vitals, is_silent};
-use crate::model::{Cause, TrialError};
+use crate::model::{Lenient, Cause, TrialError};
 use crate::suite::{Price, Tokens};
 
 const LOGIN: &str = "set CODEX_API_KEY or, for a subscription, run `codex login` and set \

@@ -27,39 +27,6 @@ fn mend(line: &str) -> String {
     escape.replace_all(line, replace).into_owned()
 }
 
-/// Lenient views of a value: whatever is absent or of another type is empty.
-pub trait Lenient {
-    fn text(&self) -> &str;
-    fn items(&self) -> &[Value];
-    fn count(&self) -> u64;
-    fn strings(&self) -> Vec<String>;
-    /// A string, or the text of a list of content blocks.
-    fn content(&self) -> String;
-}
-
-impl Lenient for Value {
-    fn text(&self) -> &str {
-        self.as_str().unwrap_or_default()
-    }
-
-    fn items(&self) -> &[Value] {
-        self.as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn count(&self) -> u64 {
-        self.as_u64().unwrap_or_default()
-    }
-
-    fn strings(&self) -> Vec<String> {
-        self.items().iter().filter_map(Value::as_str).map(str::to_owned).collect()
-    }
-
-    fn content(&self) -> String {
-        let blocks = self.items().iter().filter_map(|block| block["text"].as_str());
-        self.as_str().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), str::to_owned)
-    }
-}
-
 /// The agent's `price`, where it has one, replaces the program's own idea of the cost.
 pub fn usage(tokens: Tokens, price: Option<Price>, reported_usd: Option<f64>) -> Usage {
     Usage {

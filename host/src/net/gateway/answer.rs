@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::offer::{full_name, items};
+use super::offer::{full_name};
 use super::record::{Count, Ending, Usage};
 use super::routes::Protocol;
 use super::skim::{LEFT_OUT, Object};
 use crate::documents::ModelCall;
+use crate::model::Lenient;
 
 /// For the inputs of all of an answer's calls together.
 pub const MAX_INPUT_BYTES: usize = 128 << 10;
@@ -125,7 +126,7 @@ impl Answer {
     /// Each of these four returns whether the model has finished.
     fn read_messages(&mut self, event: &Value) -> bool {
         let index = event["index"].as_u64();
-        for block in items(&event["content"]).iter().chain([&event["content_block"]]) {
+        for block in event["content"].items().iter().chain([&event["content_block"]]) {
             if block["type"].as_str().is_some_and(|kind| kind.ends_with("tool_use")) {
                 self.add_to_call(index, &block["id"], block["name"].as_str(), &block["input"]);
             }
@@ -149,7 +150,7 @@ impl Answer {
             Some("response.output_item.done") => std::slice::from_ref(&event["item"]),
             // A stream's last event repeats the items.
             _ if has_ended && self.calls.as_ref().is_some_and(Vec::is_empty) => {
-                items(&response["output"])
+                response["output"].items()
             }
             _ => &[],
         };
@@ -166,9 +167,9 @@ impl Answer {
     }
 
     fn read_chat(&mut self, event: &Value) -> bool {
-        let choices = items(&event["choices"]);
+        let choices = event["choices"].items();
         for message in choices.iter().map(|choice| first_of(choice, &["delta", "message"])) {
-            for call in items(&message["tool_calls"]) {
+            for call in message["tool_calls"].items() {
                 let tool = first_of(call, &["function", "custom"]);
                 let input = first_of(tool, &["arguments", "input"]);
                 self.add_to_call(call["index"].as_u64(), &call["id"], tool["name"].as_str(), input);
@@ -179,8 +180,8 @@ impl Answer {
     }
 
     fn read_gemini(&mut self, event: &Value) -> bool {
-        let candidates = items(&event["candidates"]);
-        for part in candidates.iter().flat_map(|candidate| items(&candidate["content"]["parts"])) {
+        let candidates = event["candidates"].items();
+        for part in candidates.iter().flat_map(|candidate| candidate["content"]["parts"].items()) {
             let call = &part["functionCall"];
             self.add_to_call(None, &call["id"], call["name"].as_str(), &call["args"]);
             self.generated_bytes += text_bytes(part);

@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use super::offer::items;
+use crate::model::Lenient;
+
 
 pub struct History<'a>(pub &'a [Value]);
 
 impl<'a> History<'a> {
     pub fn of(request: &'a Value) -> Self {
         let history = ["messages", "input", "contents"].iter().find_map(|key| request.get(key));
-        Self(listed(history.unwrap_or(&Value::Null)))
+        Self(history.unwrap_or(&Value::Null).one_or_many())
     }
 
     /// What the user said before the model first spoke. It tells conversations apart.
@@ -22,7 +23,7 @@ impl<'a> History<'a> {
                 Some("assistant" | "model") => break,
                 None if message["type"].is_string() => break,
                 _ => {
-                    let blocks = listed(content).iter();
+                    let blocks = content.one_or_many().iter();
                     opening.extend(blocks.filter_map(|it| it.as_str().or(it["text"].as_str())));
                 }
             }
@@ -31,7 +32,3 @@ impl<'a> History<'a> {
     }
 }
 
-/// A history or a message's content may be one bare string.
-fn listed(value: &Value) -> &[Value] {
-    if value.is_array() { items(value) } else { std::slice::from_ref(value) }
-}

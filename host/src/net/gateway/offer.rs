@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::Lenient;
+
 /// The namespace of the tools that have none.
 const USUAL_NAMESPACE: &str = "functions";
 
@@ -13,14 +15,14 @@ pub struct Tool<'a> {
 
 pub fn tools(request: &Value) -> Vec<Tool<'_>> {
     // Codex sends its tools as items of the conversation.
-    let holders = [request].into_iter().chain(items(&request["input"]));
+    let holders = [request].into_iter().chain(request["input"].items());
     let mut found = Vec::new();
     holders.for_each(|holder| collect(&holder["tools"], None, &mut found));
     found
 }
 
 fn collect<'a>(list: &'a Value, namespace: Option<&'a str>, found: &mut Vec<Tool<'a>>) {
-    for tool in items(list) {
+    for tool in list.items() {
         let kind = tool["type"].as_str();
         // Chat Completions puts the declaration under its type.
         let declaration = kind.and_then(|kind| tool.get(kind)).unwrap_or(tool);
@@ -47,7 +49,3 @@ pub fn full_name(namespace: Option<&str>, name: &str) -> String {
     }
 }
 
-/// None, unless the value is an array.
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}

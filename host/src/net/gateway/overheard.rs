@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::history::History;
-use super::offer::{items, tools};
+use super::offer::{tools};
+use crate::model::Lenient;
 
 /// Past this, nothing more is kept, and so it is not known how further calls ended.
 const MAX_BYTES: usize = 64 << 20;
@@ -44,7 +45,7 @@ impl CallResult {
             id: call["id"].as_str()?.into(),
             name: call["name"].as_str()?.into(),
             input: call["args"].clone(),
-            output: strings(response).join("\n"),
+            output: response.all_texts().join("\n"),
             is_error: response.get("error").is_some(),
         })
     }
@@ -55,7 +56,7 @@ impl Overheard {
     pub(super) fn hear(&mut self, request: &Value) -> Option<usize> {
         let has_tools = !tools(request).is_empty();
         if self.briefing.is_none() || has_tools && !self.has_seen_tools {
-            self.briefing = Some(strings(request).join("\n").into());
+            self.briefing = Some(request.all_texts().join("\n").into());
         }
         self.has_seen_tools |= has_tools;
         if self.bytes > MAX_BYTES {
@@ -83,7 +84,7 @@ impl Overheard {
 fn last_results(history: &[Value]) -> Vec<CallResult> {
     let last = history.iter().rposition(|message| message["role"] == "model");
     let since = &history[last.unwrap_or(history.len())..];
-    let parts = || since.iter().flat_map(|message| items(&message["parts"]));
+    let parts = || since.iter().flat_map(|message| message["parts"].items());
     let result = |part: &Value| {
         let call = part.get("functionCall")?;
         let mut answers = parts().map(|part| &part["functionResponse"]);
@@ -92,11 +93,3 @@ fn last_results(history: &[Value]) -> Vec<CallResult> {
     parts().filter_map(result).collect()
 }
 
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(fields) => fields.values().flat_map(strings).collect(),
-        _ => Vec::new(),
-    }
-}

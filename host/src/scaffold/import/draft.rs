@@ -9,6 +9,7 @@ use crate::scaffold::quote::{comment, slug, yaml_document};
 use crate::suite::paths::split;
 use crate::suite::read::{read_bytes, text_of};
 use crate::suite::{Node, Scenario, Suite, Value, read_text};
+use crate::model::Lenient;
 
 /// Conversation logs hold every tool's output, and images.
 const LARGEST: u64 = 1 << 30;
@@ -71,7 +72,7 @@ impl Draft {
     }
 
     pub fn lists(&self, key: &str, item: &str) -> bool {
-        self.keys.get(key).is_some_and(|list| items(list).contains(&item.into()))
+        self.keys.get(key).is_some_and(|list| list.one_or_many().contains(&item.into()))
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -170,7 +171,7 @@ impl Fields {
     }
 
     pub fn texts(&mut self, key: &str) -> Vec<String> {
-        self.take(key, |value| items(value).iter().map(text).collect()).unwrap_or_default()
+        self.take(key, |value| value.one_or_many().iter().map(text).collect()).unwrap_or_default()
     }
 
     pub fn rest(self) -> impl Iterator<Item = String> {
@@ -202,6 +203,3 @@ pub fn from_yaml(node: &Node) -> Json {
     }
 }
 
-fn items(value: &Json) -> &[Json] {
-    value.as_array().map_or(std::slice::from_ref(value), |items| items)
-}

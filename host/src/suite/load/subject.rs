@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, mistake, nearest};
-use crate::files::join;
+use crate::files::{below, join};
 use crate::suite::keys::RelativePath;
-use crate::suite::paths::{SKILL_FILE, is_below, names_in, split};
+use crate::suite::paths::{SKILL_FILE, names_in, split};
 use crate::suite::read::At;
 use crate::suite::{Config, Fixture};
 
@@ -29,7 +29,7 @@ pub fn fixture(
         return Ok(Fixture::Project);
     }
     let mut path = join(&config.fixtures, name);
-    if is_below(name, &config.fixtures) && !root.join(&path).exists() {
+    if below(name, &config.fixtures).is_some() && !root.join(&path).exists() {
         path.clone_from(name);
     }
     present(root, &path, "fixture").map_err(|mistake| mistake.at(place))?;
@@ -51,7 +51,7 @@ pub fn staged(
     let what: &str = role.into();
     present(root, path, what)?;
     let hidden = [&config.scenarios, &config.fixtures, ".redfirst"];
-    if let Some(hidden) = hidden.into_iter().find(|hidden| is_below(path, hidden)) {
+    if let Some(hidden) = hidden.into_iter().find(|hidden| below(path, hidden).is_some()) {
         return Err(mistake!("the {what} {path} cannot be staged: the agent never sees {hidden}/")
             .remedy("move it out of that folder"));
     }

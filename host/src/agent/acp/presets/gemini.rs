@@ -11,10 +11,10 @@ use crate::agent::acp::session;
 use crate::agent::acp::toolset::{DELEGATE, FETCH, OTHER, SEARCH, SKILL, TODO, Toolset};
 use crate::agent::driver::Product;
 use crate::agent::home::Folder;
-use crate::agent::reading::events::Lenient;
 use crate::agent::setup::Setup;
 use crate::agent::tools::{READ, SHELL, WRITE};
 use crate::net::gateway::CallResult;
+use crate::model::Lenient;
 
 const CHAT_BYTES: u64 = 1 << 28;
 

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::net::gateway::offer::{Tool, full_name, items};
+use crate::net::gateway::offer::{Tool, full_name};
+use crate::model::Lenient;
 
 const SHELLS: [&str; 6] =
     ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command"];
@@ -30,7 +31,7 @@ pub fn shell(offered: &[Tool<'_>], command: &str) -> Option<ToolCall> {
         }
         _ => json!({ "command": command }),
     };
-    if items(&schema["required"]).contains(&json!("description")) {
+    if schema["required"].items().contains(&json!("description")) {
         input["description"] = "A scripted step".into();
     }
     Some(named(&[], tool.name, &input))
