@@ -37,9 +37,8 @@ native:
 	REDFIRST_BLESS=1 cargo test --locked --lib the_native_code
 
 bench:
-	cargo build --release --locked
-	python3 tools/bench/bench.py "$${CARGO_TARGET_DIR:-target}/release/redfirst"
-	cargo run --quiet --release --locked --package redfirst-bench
+	binary=$$(tools/dist/build) && python3 tools/bench/bench.py "$$binary"
+	cargo run --quiet --locked --package redfirst-bench --config profile.dev.package.redfirst.opt-level=1
 
 dist:
 	binary=$$(tools/dist/build) && tools/dist/pack "$$binary" "$$(rustc --print host-tuple)" target/dist

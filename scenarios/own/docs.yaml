@@ -17,14 +17,14 @@ cases:
             - {file: docs/recipes/github/weekly.yml, capture: 'claude-code@([\d.]+\d)'}
             - {file: docs/recipes/github/pull-request.yml, capture: 'claude-code@([\d.]+\d)'}
             - {file: README.md, capture: 'Claude Code (\d[\d.]+\d)'}
-            - {file: docs/guides/agents.md, capture: 'Claude Code (\d[\d.]+\d)'}
+            - {file: docs/reference/agents.md, capture: 'Claude Code (\d[\d.]+\d)'}
         chafe: The docs must name the version that the tests really drive.
       - name: Codex's version
         identical:
           of:
             - {file: tools/scripts/install/agents, capture: 'codex@([\d.]+\d)'}
             - {file: README.md, capture: 'Codex (\d[\d.]+\d)'}
-            - {file: docs/guides/agents.md, capture: 'Codex (\d[\d.]+\d)'}
+            - {file: docs/reference/agents.md, capture: 'Codex (\d[\d.]+\d)'}
         chafe: The same.
 
   - id: own-toolchain-versions

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::evidence::{Evidence, Fingerprints, Read, Redactor, Revealed, TrialRecord, marker};
+use crate::model::Lenient;
 use crate::oracle::{Checked, Finding, Prepared};
 use crate::plan::ReadyCheck;
 use crate::protocol::{Details, Trait};
 use crate::suite::Agent;
 use crate::trial::Site;
-use crate::model::Lenient;
 
 /// Arguments that hold no text to look for in the evidence.
 const BLIND: [&str; 5] = ["name", "turn", "count", "min", "max"];
@@ -71,7 +71,7 @@ impl<'a> Masking<'a> {
         }
         let watched = Arc::new(Revealed::new(view.clone(), names.clone(), Arc::default()));
         let mut checked = prepared.check(watched.clone());
-        let args = prepared.plan.args.as_ref().map(texts).unwrap_or_default();
+        let args = prepared.plan.args.as_ref().map(Value::all_texts).unwrap_or_default();
         let mut known: Vec<_> = (names.iter())
             .filter_map(|name| Some((name.clone(), self.value(name, &args)?)))
             .collect();

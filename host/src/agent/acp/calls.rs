@@ -11,8 +11,8 @@ use super::stream::{Reported, Stream};
 use super::toolset::{DELEGATE, job};
 use crate::agent::tools::{self, READ, SHELL, WRITE};
 use crate::documents::{CallStatus, ModelCall, ToolCall};
-use crate::net::gateway::{CallResult, Ending, Exchange, Record, Speaker, is_spelling_of};
 use crate::model::Lenient;
+use crate::net::gateway::{CallResult, Ending, Exchange, Record, Speaker, is_spelling_of};
 
 /// Where the programs put a command's exit code, since to them a call that ran has completed.
 const EXIT_CODES: [&str; 4] = ["/metadata/exit", "/contents/0/exitCode", "/exit_code", "/exitCode"];

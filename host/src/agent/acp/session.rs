@@ -31,7 +31,7 @@ use crate::agent::failure::{self, Doing};
 use crate::agent::session::{Event, Session, stop};
 use crate::agent::setup::Setup;
 use crate::evidence::Transcript;
-use crate::model::{Lenient, Cause, TrialError, fault};
+use crate::model::{Cause, Lenient, TrialError, fault};
 use crate::net::gateway::{Gateway, Record};
 use crate::sandbox::confine::Ending;
 

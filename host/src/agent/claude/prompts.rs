@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 use super::launch::EVERYDAY_TOOLS;
 use crate::agent::answering::{Asked, Response};
 use crate::agent::{Conversation, tools};
-use crate::suite::Mode;
 use crate::model::Lenient;
+use crate::suite::Mode;
 
 pub const QUESTION: &str = "AskUserQuestion";
 pub const PLAN: &str = "ExitPlanMode";

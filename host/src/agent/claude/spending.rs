@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::agent::reading::events;
 use crate::documents::Usage;
-use crate::suite::{Price, Tokens};
 use crate::model::Lenient;
+use crate::suite::{Price, Tokens};
 
 const TOTALS: [&str; 5] = [
     "inputTokens",

@@ -17,7 +17,7 @@ use crate::diagnostic::nearest;
 use crate::documents::{CallStatus, HookOutcome, HookRun, SkillUse, Skills, ToolCall, Turn};
 use crate::evidence::{Billing, Part, Silence, Transcript, Unheard, Vitals, is_silent};
 use crate::files::tagged;
-use crate::model::{Lenient, Cause, TrialError};
+use crate::model::{Cause, Lenient, TrialError};
 use crate::suite::Price;
 
 const LOGIN: &str = "set ANTHROPIC_API_KEY or, for a subscription, run `claude setup-token` and \

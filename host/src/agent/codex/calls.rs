@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::agent::tools::{self, READ, SHELL};
 use crate::documents::{CallStatus, ToolCall};
-use crate::shell::{self, Redirect};
 use crate::model::Lenient;
+use crate::shell::{self, Redirect};
 
 pub const EXEC: &str = "exec_command";
 pub const PATCH: &str = "apply_patch";

@@ -11,8 +11,8 @@ use crate::agent::home::Folder;
 use crate::agent::reading::hooks::{self, Exit};
 use crate::agent::subject::MANIFESTS;
 use crate::evidence::Vitals;
-use crate::shell::quoted;
 use crate::model::Lenient;
+use crate::shell::quoted;
 
 const RECORDS: &str = "hook-records";
 const CONFIG: &str = "config.toml";

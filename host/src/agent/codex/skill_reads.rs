@@ -11,8 +11,8 @@ use super::calls;
 use crate::agent::subject::read_small;
 use crate::documents::{CallStatus, SkillUse, ToolCall};
 use crate::files::unmarked;
-use crate::shell::{self, Redirect};
 use crate::model::Lenient;
+use crate::shell::{self, Redirect};
 
 const FILE: &str = "SKILL.md";
 const PRINTERS: [&str; 14] = [

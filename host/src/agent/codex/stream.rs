@@ -13,7 +13,7 @@ use crate::agent::reading::events;
 use crate::agent::reading::models::Models;
 use crate::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
 use crate::evidence::{Silence, Transcript, Unheard, Vitals, is_silent};
-use crate::model::{Lenient, Cause, TrialError};
+use crate::model::{Cause, Lenient, TrialError};
 use crate::suite::{Price, Tokens};
 
 const LOGIN: &str = "set CODEX_API_KEY or, for a subscription, run `codex login` and set \

@@ -1,5 +1,5 @@
 //! A run on disk: a manifest, an append-only log, and blobs named by their content.
-//! `docs/guides/runs.md` describes the format, which every later release must go on reading.
+//! `docs/reference/runs.md` describes the format, which every later release must go on reading.
 
 mod locate;
 mod log;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::offer::{full_name};
+use super::offer::full_name;
 use super::record::{Count, Ending, Usage};
 use super::routes::Protocol;
 use super::skim::{LEFT_OUT, Object};

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use crate::model::Lenient;
 
-
 pub struct History<'a>(pub &'a [Value]);
 
 impl<'a> History<'a> {
@@ -31,4 +30,3 @@ impl<'a> History<'a> {
         opening
     }
 }
-

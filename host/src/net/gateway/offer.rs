@@ -48,4 +48,3 @@ pub fn full_name(namespace: Option<&str>, name: &str) -> String {
         Some(namespace) => format!("{namespace}.{name}"),
     }
 }
-

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::history::History;
-use super::offer::{tools};
+use super::offer::tools;
 use crate::model::Lenient;
 
 /// Past this, nothing more is kept, and so it is not known how further calls ended.
@@ -92,4 +92,3 @@ fn last_results(history: &[Value]) -> Vec<CallResult> {
     };
     parts().filter_map(result).collect()
 }
-

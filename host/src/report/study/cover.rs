@@ -91,7 +91,10 @@ fn remarks(run: &StoredRun, cover: &CoverSummary) -> Vec<String> {
     let pin = cover.rules.iter().find_map(|one| one.pins.first());
     let more = pin
         .map(|pin| format!("a pin's trial: {}", show_command(Some(&run.manifest.id), &pin.trial)));
-    missed.into_iter().chain(more).collect()
+    let is_ungated = cover.verdict == CoverVerdict::Covered && cover.fail_under.is_none();
+    let ungated =
+        is_ungated.then(|| "With no --fail-under, any share counts as covered.".to_owned());
+    [ungated, missed, more].into_iter().flatten().collect()
 }
 
 /// Why rules are undecided though the run was not stopped.

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value as Json, json};
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::model::Lenient;
 use crate::scaffold::quote::{comment, slug, yaml_document};
 use crate::suite::paths::split;
 use crate::suite::read::{read_bytes, text_of};
 use crate::suite::{Node, Scenario, Suite, Value, read_text};
-use crate::model::Lenient;
 
 /// Conversation logs hold every tool's output, and images.
 const LARGEST: u64 = 1 << 30;
@@ -202,4 +202,3 @@ pub fn from_yaml(node: &Node) -> Json {
         }
     }
 }
-

@@ -107,6 +107,6 @@ fn the_tutorial_ends_with_a_real_agent() {
 
 #[test]
 fn every_recipe_does_what_it_shows() {
-    let page = repository().join("docs/guides/recipes.md");
+    let page = repository().join("docs/recipes/scenarios.md");
     assert!(follow(&page, Some(&Model::new())) >= 8);
 }

@@ -18,7 +18,7 @@ const SHARED_BY: usize = 4;
 
 const ORACLES_INTRODUCTION: &str = "\
 Each item of `checks` is `ORACLE: ARGS`. `redfirst oracle describe NAME` prints an entry of this page,
-and [Plugins](../guides/plugins.md) add more oracles.
+and [Plugins](../recipes/plugins.md) add more oracles.
 
 ```yaml
 checks:
@@ -153,7 +153,7 @@ fn the_evidence_documents_are_current() {
     assert_current("docs/reference/schemas/evidence.schema.json", &format!("{schema:#}\n"));
 
     let mut page = format!(
-        "# Evidence documents\n\n{GENERATED}\n\nWhat `document(NAME)` gives a [plugin](../guides/plugins.md), as JSON. \
+        "# Evidence documents\n\n{GENERATED}\n\nWhat `document(NAME)` gives a [plugin](../recipes/plugins.md), as JSON. \
          Fields may be added, never changed.\n[evidence.schema.json](schemas/evidence.schema.json) says the same as \
          a JSON Schema.\n\n| Name | Holds |\n|---|---|\n"
     );

@@ -67,7 +67,7 @@ fn require(output: &str, shown: &str, page: &Path) {
 }
 
 #[test]
-fn the_readme_takes_a_new_user_to_a_proof_and_a_report() {
+fn the_readme_takes_a_new_user_to_a_proof_and_a_comparison() {
     assert_eq!(follow(&repository().join("README.md"), None), 4);
 }
 

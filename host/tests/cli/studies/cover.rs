@@ -74,7 +74,8 @@ fn each_rule_gets_its_status_in_every_format_and_the_file_is_untouched() {
     let text = project
         .redfirst(&["report"])
         .says("COVERED  3 of 8 rules pinned (37%)")
-        .says("up to 78% of trials fail");
+        .says("up to 78% of trials fail")
+        .says("any share counts as covered");
     assert!(text.stdout.find("rules.md:6") < text.stdout.find("rules.md:3"));
     project.redfirst(&["report", "--format", "md"]).says("twice (together with rules.md:8)");
     let lcov = "TN:\nSF:rules.md\nDA:2,0\nDA:3,1\nDA:4,1\nDA:5,0\nDA:6,0\nDA:7,0\nDA:8,1\nDA:9,0\nLF:8\nLH:3\nend_of_record\n";

@@ -13,8 +13,8 @@ use crate::agent::driver::Product;
 use crate::agent::home::Folder;
 use crate::agent::setup::Setup;
 use crate::agent::tools::{READ, SHELL, WRITE};
-use crate::net::gateway::CallResult;
 use crate::model::Lenient;
+use crate::net::gateway::CallResult;
 
 const CHAT_BYTES: u64 = 1 << 28;
 

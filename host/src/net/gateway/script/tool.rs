@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::net::gateway::offer::{Tool, full_name};
 use crate::model::Lenient;
+use crate::net::gateway::offer::{Tool, full_name};
 
 const SHELLS: [&str; 6] =
     ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command"];

@@ -1,0 +1,53 @@
+//! Reading JSON whose shape is another program's to change.
+
+use serde_json::Value;
+
+/// Lenient views of a value: whatever is absent or of another type is empty.
+pub trait Lenient {
+    fn text(&self) -> &str;
+    fn items(&self) -> &[Value];
+    /// Its items or, if it is no list, itself.
+    fn one_or_many(&self) -> &[Value];
+    fn count(&self) -> u64;
+    fn strings(&self) -> Vec<String>;
+    /// Every string in it, at any depth.
+    fn all_texts(&self) -> Vec<&str>;
+    /// A string, or the text of a list of content blocks.
+    fn content(&self) -> String;
+}
+
+impl Lenient for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn one_or_many(&self) -> &[Value] {
+        self.as_array().map_or(std::slice::from_ref(self), Vec::as_slice)
+    }
+
+    fn count(&self) -> u64 {
+        self.as_u64().unwrap_or_default()
+    }
+
+    fn strings(&self) -> Vec<String> {
+        self.items().iter().filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    fn all_texts(&self) -> Vec<&str> {
+        match self {
+            Value::String(text) => vec![text],
+            Value::Array(items) => items.iter().flat_map(Self::all_texts).collect(),
+            Value::Object(fields) => fields.values().flat_map(Self::all_texts).collect(),
+            Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
+        }
+    }
+
+    fn content(&self) -> String {
+        let blocks = self.items().iter().filter_map(|block| block["text"].as_str());
+        self.as_str().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), str::to_owned)
+    }
+}
