@@ -37,8 +37,8 @@ native:
 	REDFIRST_BLESS=1 cargo test --locked --lib the_native_code
 
 bench:
-	binary=$$(tools/dist/build) && python3 tools/bench/bench.py "$$binary"
-	cargo run --quiet --locked --package redfirst-bench --config profile.dev.package.redfirst.opt-level=1
+	binary=$$(tools/dist/build --package redfirst --package redfirst-bench) && \
+		python3 tools/bench/bench.py "$$binary" && "$${binary%/*}/simulate-ab"
 
 dist:
 	binary=$$(tools/dist/build) && tools/dist/pack "$$binary" "$$(rustc --print host-tuple)" target/dist

@@ -81,7 +81,7 @@ impl Draft {
 
     /// Whether a scenario is what an earlier import made of this, as far as can be told.
     pub fn became(&self, scenario: &Scenario) -> bool {
-        let turns = self.keys.get("when").map_or(&[][..], items);
+        let turns = self.keys.get("when").map_or(&[][..], Json::one_or_many);
         let class = self.keys.get("class");
         scenario.turns.is_empty()
             || (turns == scenario.turns
