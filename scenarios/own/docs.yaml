@@ -16,16 +16,13 @@ cases:
             - {file: tools/scripts/install/agents, capture: 'claude-code@([\d.]+\d)'}
             - {file: docs/recipes/github/weekly.yml, capture: 'claude-code@([\d.]+\d)'}
             - {file: docs/recipes/github/pull-request.yml, capture: 'claude-code@([\d.]+\d)'}
-            - {file: README.md, capture: 'Claude Code (\d[\d.]+\d)'}
-            - {file: docs/reference/agents.md, capture: 'Claude Code (\d[\d.]+\d)'}
-        chafe: The docs must name the version that the tests really drive.
-      - name: Codex's version
+        chafe: The workflows must install the version that the tests really drive.
+      - name: every agent's version
         identical:
           of:
-            - {file: tools/scripts/install/agents, capture: 'codex@([\d.]+\d)'}
-            - {file: README.md, capture: 'Codex (\d[\d.]+\d)'}
-            - {file: docs/reference/agents.md, capture: 'Codex (\d[\d.]+\d)'}
-        chafe: The same.
+            - {file: tools/scripts/install/agents, capture: '\w@(\d+\.\d+\.\d+)'}
+            - {file: docs/reference/agents.md, capture: '\| (\d+\.\d+\.\d+) '}
+        chafe: The docs must name the versions that the tests really drive.
 
   - id: own-toolchain-versions
     checks:
