@@ -2,11 +2,11 @@
 
 mod args;
 mod builtin;
+mod destination;
 mod ignored;
 mod inspect;
 mod listing;
 mod plugin;
-mod plugin_file;
 mod prepared;
 mod registry;
 mod runtime;
@@ -15,9 +15,9 @@ mod scaffold;
 mod source;
 mod verify;
 
+pub use destination::Destination;
 pub use ignored::wholly_ignored;
 pub use listing::Listing;
-pub use plugin_file::PluginFile;
 pub use prepared::{Checked, Finding, Prepared};
 pub use registry::Registry;
 pub use runtime::cache::cache_folder;

@@ -12,7 +12,7 @@ use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
 use crate::evidence::FORMAT;
 use crate::files::Scratch;
-use crate::oracle::{PluginFile, Steadiness, Verification, verify};
+use crate::oracle::{Destination, Steadiness, Verification, verify};
 use crate::report::{harmless, joined, print, print_json};
 use crate::suite::keys::Sha256;
 use crate::suite::read::Scalar;
@@ -47,18 +47,18 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let alike = || config.plugins.iter().find(|(known, _)| same_name(known, &name));
     let old = config.plugins.get_key_value(&name).or_else(alike);
     let (name, old) = old.map_or((&name, None), |(name, pin)| (name, Some(pin)));
-    let plugin = PluginFile::of(&root, &config, name)?;
+    let destination = Destination::of(&root, &config, name)?;
 
     let wanted = args.sha256.map(String::from);
     let fetched = source.fetch(&args.address, config.limits.plugin_bytes, wanted.as_deref())?;
     let sha256 = &fetched.sha256;
     let same_pin = old.filter(|pin| pin.sha256 == *sha256);
     // A plugin that is only pinned where it lies was not fetched from there.
-    let is_in_place = source.pinned(&root) == plugin.shown;
-    let replaces = plugin.holds(sha256) == Some(false) || old.is_some() && same_pin.is_none();
+    let is_in_place = source.pinned(&root) == destination.shown;
+    let replaces = destination.holds(sha256) == Some(false) || old.is_some() && same_pin.is_none();
     if replaces && !args.force {
         let remedy = "replace it with `--force`, or keep both with `--name`";
-        let taken = mistake!("`{name}` is already a different plugin, {}", plugin.shown);
+        let taken = mistake!("`{name}` is already a different plugin, {}", destination.shown);
         return Err(taken.remedy(remedy).into());
     }
 
@@ -72,8 +72,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let is_added = is_sound && !args.dry_run;
     if is_added {
         let pinning = Pinning::draft(&root, name, sha256, address.as_deref())?;
-        if plugin.holds(sha256) != Some(true) {
-            plugin.store(&fetched.wasm)?;
+        if destination.holds(sha256) != Some(true) {
+            destination.store(&fetched.wasm)?;
         }
         pinning.save()?;
     }
@@ -83,15 +83,17 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             "format": FORMAT, "added": is_added, "name": name, "address": address,
             "replaced": is_added && replaces,
         });
-        print_json(&joined([added, json!(Verification { file: plugin.shown, ..found })]));
+        print_json(&joined([added, json!(Verification { file: destination.shown, ..found })]));
     } else {
         let oracles = found.attempts.iter().map(|it| &it.oracle).unique().join(", ");
         let closing = match (is_sound, is_added) {
             (false, _) => "Not added: the plugin has a fault.".into(),
-            (true, false) => format!("Would write {}, and pin it in redfirst.toml.", plugin.shown),
+            (true, false) => {
+                format!("Would write {}, and pin it in redfirst.toml.", destination.shown)
+            }
             (true, true) => format!(
                 "{} is pinned in redfirst.toml. Scenarios can check {oracles}.",
-                plugin.shown
+                destination.shown
             ),
         };
         print(&format!("{}\n\n{}", page(&found).join("\n"), harmless(&closing)));

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::address::Address;
 use crate::cli::{Exit, Globals};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::oracle::PluginFile;
+use crate::oracle::Destination;
 use crate::report::{harmless, print, print_json};
 use crate::suite::{Config, Pin};
 
@@ -69,9 +69,9 @@ fn sync<'a>(
     pin: &'a Pin,
     args: &Args,
 ) -> Result<Synced<'a>, Diagnostic> {
-    let plugin = PluginFile::of(root, config, name)?;
-    let (file, sha256, address) = (&plugin.shown, &pin.sha256, pin.address.as_deref());
-    let status = match (plugin.holds(sha256), address) {
+    let destination = Destination::of(root, config, name)?;
+    let (file, sha256, address) = (&destination.shown, &pin.sha256, pin.address.as_deref());
+    let status = match (destination.holds(sha256), address) {
         (Some(true), _) => Status::Present,
         // It may be the only copy of a build.
         (Some(false), _) if !args.force || address.is_none() => {
@@ -92,12 +92,12 @@ fn sync<'a>(
             if args.dry_run {
                 Status::Missing
             } else {
-                plugin.store(
+                destination.store(
                     &source.fetch(address, config.limits.plugin_bytes, Some(sha256))?.wasm,
                 )?;
                 Status::Fetched
             }
         }
     };
-    Ok(Synced { name, file: plugin.shown, sha256, address, status })
+    Ok(Synced { name, file: destination.shown, sha256, address, status })
 }

@@ -10,14 +10,14 @@ use super::source::PluginFile;
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::suite::Config;
 
-pub struct PluginFile {
+pub struct Destination {
     pub path: PathBuf,
     /// From the project's root.
     pub shown: String,
     size_limit: u64,
 }
 
-impl PluginFile {
+impl Destination {
     /// The file that `name` stands for today, however that is spelt, or else the one that it would.
     pub fn of(root: &Path, config: &Config, name: &str) -> Result<Self, Diagnostic> {
         let shown = match Registry::unpinned(root, config)?.file_of(name) {
