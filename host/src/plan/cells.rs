@@ -10,7 +10,8 @@ use super::revision::Revision;
 use super::{Parameters, Project, ReadyCheck};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
 use crate::evidence::{
-    ControlArm, FORMAT, Manifest, PlannedScenario, RunKind, ScenarioHashes, run_id,
+    ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind, ScenarioHashes,
+    run_id,
 };
 use crate::model::{Cell, Hash, Variant};
 use crate::oracle::Prepared;
@@ -171,10 +172,11 @@ impl Plan {
         let hashes: Vec<_> = scenarios.iter().map(|one| &one.hashes).collect();
         let plugins = project.registry.hashes();
         let shard_count = shards.as_ref().map(|shards| shards.of);
+        let is_plain = options.matrix.is_empty() && !matches!(kind, RunKind::Ab | RunKind::Cover);
         let started = Timestamp::now();
         let arm = |label| ControlArm { label, baseline: baseline.map(Into::into) };
         Manifest {
-            format: FORMAT,
+            format: if is_plain { FORMAT } else { FORMAT_WITH_CELLS },
             id: run_id(started),
             kind,
             version: env!("CARGO_PKG_VERSION").into(),

@@ -12,8 +12,11 @@ use crate::diagnostic::{Diagnostic, Place};
 use crate::model::{Cell, Column, Hash, Variant};
 use crate::suite::{Bar, Class};
 
-/// The version of the run store, and of the JSON that commands print.
+/// The version of the JSON that commands print, and of a stored run with one cell for each scenario.
 pub const FORMAT: u32 = 1;
+/// That of a matrix or a study. A reader of format 1 would take one cell's trials for another's.
+/// It only adds to format 1, so that needs no migration.
+pub const FORMAT_WITH_CELLS: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{FORMAT, Ledger, Manifest, TrialRecord};
+use super::{FORMAT_WITH_CELLS, Ledger, Manifest, TrialRecord};
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::evidence::{Blobs, TrialEvidence};
 
@@ -63,9 +63,9 @@ pub(super) fn read_manifest(dir: &Path) -> Result<Manifest, Diagnostic> {
     })?;
     let malformed = |error| damaged(dir, format!("{MANIFEST}: {error}"));
     let Versioned { format } = serde_json::from_slice(&bytes).map_err(malformed)?;
-    if format > FORMAT {
+    if format > FORMAT_WITH_CELLS {
         return Err(mistake!(
-            "the run in {} has format {format}, and this redfirst reads up to {FORMAT}",
+            "the run in {} has format {format}, and this redfirst reads up to {FORMAT_WITH_CELLS}",
             dir.display()
         )
         .remedy("upgrade redfirst"));

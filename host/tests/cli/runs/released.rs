@@ -1,4 +1,6 @@
-//! Runs that the release of format 1 stored, in each state that a run can be in.
+//! Runs that releases stored: format 1 in each state that a run can be in, and format 2 of each kind.
+
+use serde_json::json;
 
 use crate::support::{Outcome, Project};
 
@@ -71,4 +73,38 @@ fn a_warning_of_a_kind_that_is_unknown_today_is_shown_as_it_was_stored() {
     let shown = project.redfirst(&["report", "runs/whole"]).exits(0);
     shown.says("(idle-passes)").says("(from-another-release)");
     assert_eq!(json(&project, "report runs/whole").json()["warnings"], serde_json::json!(warnings));
+}
+
+#[test]
+fn a_matrix_and_the_studies_keep_their_results_and_resume_with_nothing_to_do() {
+    let project = Project::copy_of("format-2");
+    let matrix = json(&project, "report runs/matrix").exits(0).json();
+    assert_eq!([&matrix["cells"][0]["verdict"], &matrix["cells"][1]["verdict"]], ["green", "red"]);
+    let ab = json(&project, "report runs/ab").exits(0).json();
+    assert_eq!(json!([ab["verdict"], ab["effect"], ab["trials"]]), json!(["better", 1.0, 16]));
+    let cover = json(&project, "report runs/cover").exits(0).json();
+    assert_eq!(
+        [&cover["rules"][0]["status"], &cover["rules"][1]["status"]],
+        ["unpinned", "pinned"]
+    );
+    for (command, name, exit) in [("run", "matrix", 1), ("ab", "ab", 0), ("cover", "cover", 0)] {
+        let trials =
+            || project.read(&format!("runs/{name}/log.jsonl")).matches(r#"{"trial""#).count();
+        let before = trials();
+        json(&project, &format!("{command} --resume runs/{name}")).exits(exit);
+        assert_eq!(trials(), before, "{name}");
+    }
+}
+
+#[test]
+fn only_a_run_that_format_1_cannot_hold_is_stored_as_format_2() {
+    let project = Project::copy_of("format-2");
+    for (line, format) in
+        [("run", 1), ("run --model a --model b", 2), ("ab --max-trials 2", 2), ("cover", 2)]
+    {
+        let printed = json(&project, line).json();
+        let stored = project.read(&format!("{}/manifest.json", printed["dir"].as_str().unwrap()));
+        let stored: serde_json::Value = serde_json::from_str(&stored).unwrap();
+        assert_eq!([&printed["format"], &stored["format"]], [1, format], "{line}");
+    }
 }
