@@ -1,10 +1,19 @@
-//! What a binary that carries its own glibc must do before it looks up a name.
+//! What a binary that carries its own glibc must see to.
 
 use std::ffi::{c_char, c_int};
 
 unsafe extern "C" {
     fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
 }
+
+/// The standard library refers to this weakly, so a static link leaves it out. Without it, a program
+/// that starts in another folder costs a fork of this whole process, and not a `posix_spawn`.
+#[cfg(target_feature = "crt-static")]
+#[used]
+static CHANGE_FOLDER_ON_SPAWN: unsafe extern "C" fn(
+    *mut libc::posix_spawn_file_actions_t,
+    *const c_char,
+) -> c_int = libc::posix_spawn_file_actions_addchdir_np;
 
 /// For any other service in `/etc/nsswitch.conf`, such as `mdns4` or `systemd`, glibc would load the
 /// machine's module, which was built for another glibc and can crash this one.
