@@ -108,7 +108,7 @@ def throughput(binary: str, root: Path) -> None:
     """120 trials at two jobs, on 200 files"""
     project = Project(binary, root)
     ours, plain, git = medians(
-        3,
+        7,
         lambda: project.run(TRIALS),
         lambda: project.loop(TRIALS, COPY, AGENT, DELETE),
         lambda: project.loop(TRIALS, COPY, COMMIT, AGENT, DELETE),
