@@ -30,8 +30,8 @@ jobs:
           node-version: 22
       - name: Match the tag to the version
         run: |
-          if ! grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" host/Cargo.toml; then
-            echo "The tag is $GITHUB_REF_NAME, but host/Cargo.toml has another version." >&2
+          if ! grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml; then
+            echo "The tag is $GITHUB_REF_NAME, but Cargo.toml has another version." >&2
             exit 1
           fi
       - name: Build and pack

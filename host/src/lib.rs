@@ -1,53 +1,30 @@
-//! The inside of the `redfirst` binary. It is a library only so that tests and fuzzers can reach
-//! it; none of it is a public interface. `docs/architecture.md` follows the modules in order.
-//!
-//! A module uses only those above it, and a test holds it to that.
+//! The `redfirst` program. It is a library only so that a test can run it with one more agent;
+//! none of the crates is a public interface. See `docs/architecture.md`.
 
 #![doc(hidden)]
 
-#[path = "../sdk/src/documents.rs"]
-pub mod documents;
-#[path = "../sdk/src/protocol.rs"]
-pub mod protocol;
+mod cli;
+mod doctor;
+mod scaffold;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod static_libc;
 
-pub mod diagnostic;
+use std::process::ExitCode;
 
-pub mod model;
+use redfirst_agents::{AgentRegistry, Descriptor};
+use redfirst_sandbox::{confine, workspace};
 
-pub mod files;
-
-pub mod shell;
-
-pub mod suite;
-
-pub mod evidence;
-
-pub mod oracle;
-
-pub mod net;
-
-pub mod sandbox;
-
-pub mod agent;
-
-pub mod judge;
-
-pub mod plan;
-
-pub mod trial;
-
-pub mod assess;
-
-pub mod verdict;
-
-pub mod run;
-
-pub mod study;
-
-pub mod report;
-
-pub mod scaffold;
-
-pub mod doctor;
-
-pub mod cli;
+pub fn main(agents: &[&'static Descriptor]) -> ExitCode {
+    // Inside a sandbox, the same binary is the supervisor, the stubs and the mock servers.
+    if let Some(code) = confine::run_if_helper()
+        .or_else(workspace::answer_if_stub)
+        .or_else(redfirst_agents::serve_if_mock)
+    {
+        return code;
+    }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if cfg!(target_feature = "crt-static") {
+        static_libc::use_only_built_in_lookups();
+    }
+    cli::main(AgentRegistry::new(agents))
+}

@@ -29,7 +29,7 @@ cases:
       - name: the Rust that builds the host
         identical:
           of:
-            - {file: host/Cargo.toml, capture: 'rust-version = "(.+)"'}
+            - {file: Cargo.toml, capture: 'rust-version = "(.+)"'}
             - {file: README.md, capture: 'with Rust (\d+\.\d+)'}
         chafe: The README is where a new user learns it.
       - name: the Rust that builds the oracles

@@ -39,7 +39,7 @@ if [ -z "$RELEASES" ]; then
 fi
 [[ $RELEASES = https://* ]] || fail "\`releases\` must be an https address."
 
-version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$GITHUB_ACTION_PATH/host/Cargo.toml")
+version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml")
 tag=${RELEASE:-$version}
 tag=v${tag#v}
 [[ $tag =~ ^[A-Za-z0-9.+-]+$ ]] || fail "\`release\` must be a tag such as v$version, or none."

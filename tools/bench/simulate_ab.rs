@@ -4,9 +4,9 @@
 use std::process::ExitCode;
 
 use fastrand::Rng;
-use redfirst::evidence::Terms;
-use redfirst::model::Outcome;
-use redfirst::verdict::{Answer, Experiment, MAX_TRIALS};
+use redfirst_core::evidence::Terms;
+use redfirst_core::model::Outcome;
+use redfirst_core::verdict::{Answer, Experiment, MAX_TRIALS};
 
 const COMPARISONS: usize = 2000;
 /// Six jobs, the most that the default gives.

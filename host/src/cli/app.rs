@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
+use redfirst_core::diagnostic::Diagnostics;
 
 /// Behaviour tests for AI agents, skills and prompt frameworks
 #[derive(Parser)]
@@ -146,10 +146,11 @@ fn grouped(app: clap::Command) -> clap::Command {
     app.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n{list}\n{options}"))
 }
 
-pub fn main() -> ExitCode {
-    let app = App::from_arg_matches(&grouped(App::command()).get_matches())
+pub fn main(agents: redfirst_agents::AgentRegistry) -> ExitCode {
+    let mut app = App::from_arg_matches(&grouped(App::command()).get_matches())
         .unwrap_or_else(|error| error.exit());
-    crate::sandbox::limits::prepare();
+    app.globals.agents = agents;
+    redfirst_sandbox::limits::prepare();
     let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
         super::mistakes::show(&mistakes, &app.globals);
         Exit::NothingRun

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::app::App;
 use super::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::report::{print, print_json};
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_report::{print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {

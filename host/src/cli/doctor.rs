@@ -1,10 +1,10 @@
 //! `redfirst doctor`
 
 use super::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
 use crate::doctor::Health;
-use crate::report;
-use crate::suite::Config;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::suite::Config;
+use redfirst_report as report;
 
 #[derive(clap::Args)]
 pub struct Args {}
@@ -12,9 +12,12 @@ pub struct Args {}
 pub fn execute(_: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     globals.folder()?;
     let root = globals.root().ok();
-    let config = root.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    let config = match &root {
+        Some(root) => Config::load(root, globals.agents.profiles())?,
+        None => Config::new(globals.agents.profiles()),
+    };
     let agents: Vec<_> = config.agents.into_values().collect();
-    let health = Health::examine(root.as_deref(), &agents);
+    let health = Health::examine(root.as_deref(), &agents, &globals.agents);
     match globals.json {
         true => report::print_json(&health),
         false => report::print(&health.text()),

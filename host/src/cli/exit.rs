@@ -1,7 +1,7 @@
 //! The exit codes.
 
-use crate::run::Signal;
-use crate::verdict::Verdict;
+use redfirst_core::verdict::Verdict;
+use redfirst_runner::run::Signal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

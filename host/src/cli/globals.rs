@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::diagnostic::{Diagnostic, mistake};
-use crate::evidence::Runs;
+use redfirst_agents::AgentRegistry;
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::evidence::Runs;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -14,6 +15,8 @@ pub struct Globals {
     /// Print one JSON document on stdout, and nothing else there
     #[arg(long, global = true)]
     pub json: bool,
+    #[arg(skip)]
+    pub agents: AgentRegistry,
 }
 
 impl Globals {

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Globals, written};
-use crate::diagnostic::Diagnostics;
 use crate::scaffold;
-use crate::suite::Suite;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::suite::Suite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let suite = Suite::load(&globals.root()?)?;
+    let suite = Suite::load(&globals.root()?, globals.agents.profiles())?;
     let locate = |path: &Path| if path.exists() { path.into() } else { suite.root.join(path) };
     let skill = args.skill.as_deref().map(locate);
     written::show(&scaffold::import(&suite, &locate(&args.path), skill.as_deref())?, globals);

@@ -1,8 +1,8 @@
 //! `redfirst init`
 
 use super::{Exit, Globals, written};
-use crate::diagnostic::{Diagnostics, mistake};
 use crate::scaffold;
+use redfirst_core::diagnostic::{Diagnostics, mistake};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +18,6 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     }
     // A hook is for the project that one is in, but plain `init` starts one right here.
     let root = globals.root().ok().filter(|_| args.hook).map_or_else(|| globals.folder(), Ok)?;
-    written::show(&scaffold::init(&root, args.hook)?, globals);
+    written::show(&scaffold::init(&root, args.hook, globals.agents.profiles())?, globals);
     Ok(Exit::Green)
 }

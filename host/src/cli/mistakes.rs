@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::Globals;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::report::{mistake_annotation, print_aside, print_json, render_mistake};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use redfirst_report::{mistake_annotation, print_aside, print_json, render_mistake};
 
 pub fn show(mistakes: &Diagnostics, globals: &Globals) {
     let root = globals.root().ok();

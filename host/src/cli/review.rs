@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use super::making::flags::dollars;
 use super::{Exit, Globals};
-use crate::diagnostic::{Diagnostics, mistake};
-use crate::report;
-use crate::run::{RunOptions, Runner};
-use crate::sandbox::confine::Backend;
-use crate::study::review::{Review, ReviewStatus};
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_report as report;
+use redfirst_runner::run::{RunOptions, Runner};
+use redfirst_runner::study::review::{Review, ReviewStatus};
+use redfirst_sandbox::confine::Backend;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,12 @@ pub struct Args {
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let Args { against, comment, max_spend, dry_run, sandbox } = args;
     let options = RunOptions { max_spend, sandbox, ..RunOptions::default() };
-    let runner = Runner::open(&globals.root()?, options, Box::<report::Progress>::default())?;
+    let runner = Runner::open(
+        &globals.root()?,
+        globals.agents.clone(),
+        options,
+        Box::<report::Progress>::default(),
+    )?;
     let mut review = Review::prepare(&runner, against.as_deref())?;
     let write = |text: &str| {
         let Some(file) = &comment else { return Ok(()) };

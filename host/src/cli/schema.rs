@@ -1,9 +1,9 @@
 //! `redfirst schema`
 
 use super::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::report::print;
-use crate::suite::Schema;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::suite::Schema;
+use redfirst_report::print;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,7 +11,7 @@ pub struct Args {
     file: Schema,
 }
 
-pub fn execute(args: Args, _: &Globals) -> Result<Exit, Diagnostics> {
-    print(&args.file.text());
+pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+    print(&args.file.text(&globals.agents.profiles()));
     Ok(Exit::Green)
 }

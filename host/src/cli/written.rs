@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::Globals;
-use crate::report::{harmless, joined, print, print_json};
 use crate::scaffold::Written;
+use redfirst_report::{harmless, joined, print, print_json};
 
 pub fn show(written: &Written, globals: &Globals) {
     if globals.json {

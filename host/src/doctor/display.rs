@@ -1,8 +1,8 @@
 //! The findings, for a terminal.
 
 use super::examine::{AgentHealth, Health, Program, Trouble};
-use crate::report::harmless;
-use crate::report::style::{BOLD, GREEN, YELLOW, paint};
+use redfirst_report::harmless;
+use redfirst_report::style::{BOLD, GREEN, YELLOW, paint};
 
 impl Health {
     pub fn text(&self) -> String {

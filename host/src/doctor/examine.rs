@@ -8,13 +8,13 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::rehearsal::rehearse;
-use crate::agent::{Driver, NEEDS_RIPGREP};
-use crate::diagnostic::{Diagnostic, mistake};
-use crate::files::Scratch;
-use crate::oracle::cache_folder;
-use crate::sandbox::confine::{BACKENDS, Backend, Bounds, Ending, Launch, Policy, Sandbox};
-use crate::sandbox::limits::bytes_in;
-use crate::suite::{Agent, AgentKind};
+use redfirst_agents::{AgentRegistry, Driver};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::files::Scratch;
+use redfirst_core::suite::Agent;
+use redfirst_oracle::cache_folder;
+use redfirst_sandbox::confine::{BACKENDS, Backend, Bounds, Ending, Launch, Policy, Sandbox};
+use redfirst_sandbox::limits::bytes_in;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -77,14 +77,14 @@ impl From<Diagnostic> for Trouble {
 
 impl Health {
     /// Outside a project there is no `root`, and so nothing to hide but the cache.
-    pub fn examine(root: Option<&Path>, agents: &[Agent]) -> Self {
+    pub fn examine(root: Option<&Path>, agents: &[Agent], registry: &AgentRegistry) -> Self {
         let root = root.unwrap_or(Path::new("/nonexistent"));
         let probe = |backend| Sandbox::probe(Some(backend), root, cache_folder().as_slice());
         let probed: Vec<_> = BACKENDS.iter().copied().map(probe).collect();
         let best = probed.iter().flatten().next();
         // Programs are only ever started confined. With no sandbox they are just looked for.
         let finder = best.is_none().then(|| probe(Backend::None).ok()).flatten();
-        let clinic = best.or(finder.as_ref()).map(|sandbox| Clinic { sandbox, root });
+        let clinic = best.or(finder.as_ref()).map(|sandbox| Clinic { sandbox, root, registry });
         let backend = |(name, probed): (&Backend, &Result<Sandbox, Diagnostic>)| BackendHealth {
             name: *name,
             enforced: probed.as_ref().ok().map(Sandbox::enforced),
@@ -109,6 +109,7 @@ impl Health {
 pub(super) struct Clinic<'a> {
     pub sandbox: &'a Sandbox,
     pub root: &'a Path,
+    pub registry: &'a AgentRegistry,
 }
 
 impl Clinic<'_> {
@@ -121,12 +122,10 @@ impl Clinic<'_> {
     }
 
     fn agent(&self, agent: &Agent) -> Option<AgentHealth> {
-        if matches!(agent.kind, AgentKind::Command(_)) {
-            return None;
-        }
-        let mut program = match Driver::new(agent, self.root, self.sandbox) {
+        let descriptor = self.registry.descriptor(agent)?;
+        let mut program = match Driver::new(agent, self.registry, self.root, self.sandbox) {
             // Nothing says that it knows `--version`.
-            Ok(driver) if !agent.kind.is_preset() => Program {
+            Ok(driver) if !descriptor.profile.is_preset => Program {
                 path: Some(driver.program()?.0.display().to_string()),
                 ..Program::default()
             },
@@ -138,20 +137,24 @@ impl Clinic<'_> {
             is_confined && agent.provider().is_some() && program.trouble.problem.is_none();
         if let Some(version) = program.version.as_ref().or(program.path.as_ref())
             && can_rehearse
-            && let Err(mut obstacle) = rehearse(agent, self.root, self.sandbox)
+            && let Err(mut obstacle) = rehearse(agent, self.registry, self.root, self.sandbox)
         {
             obstacle.message =
                 format!("{version} does not start in the sandbox: {}", obstacle.message);
             program.trouble = obstacle.into();
         }
-        if agent.kind == AgentKind::OpenCode && program.trouble.problem.is_none() {
-            let found = self.sandbox.locate("rg", &Policy::default(), NEEDS_RIPGREP);
-            program.trouble = found.err().map(Trouble::from).unwrap_or_default();
+        if program.trouble.problem.is_none() {
+            let missing = |(name, remedy): &(&str, &str)| {
+                self.sandbox.locate(name, &Policy::default(), remedy).err()
+            };
+            program.trouble =
+                descriptor.needs.iter().find_map(missing).map(Trouble::from).unwrap_or_default();
         }
         let is_set = |name: &str| {
             agent.env.contains_key(name) || std::env::var_os(name).is_some_and(|it| !it.is_empty())
         };
-        let credentials = agent.credentials().map(|name| (name, is_set(name))).collect();
+        let credentials =
+            descriptor.login.variables(agent).map(|name| (name, is_set(name))).collect();
         Some(AgentHealth { name: agent.name.clone(), program, credentials })
     }
 

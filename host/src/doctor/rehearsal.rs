@@ -3,21 +3,27 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::agent::Driver;
-use crate::diagnostic::Diagnostic;
-use crate::evidence::Transcript;
-use crate::model::Cause;
-use crate::sandbox::confine::{Bounds, Sandbox};
-use crate::suite::{Agent, ScriptStep};
+use redfirst_agents::{AgentRegistry, Driver};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::Cause;
+use redfirst_core::suite::{Agent, ScriptStep};
+use redfirst_sandbox::confine::{Bounds, Sandbox};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Succeeds if the agent gets as far as asking for its model.
-pub fn rehearse(agent: &Agent, root: &Path, sandbox: &Sandbox) -> Result<(), Diagnostic> {
+pub fn rehearse(
+    agent: &Agent,
+    registry: &AgentRegistry,
+    root: &Path,
+    sandbox: &Sandbox,
+) -> Result<(), Diagnostic> {
     // With no other host and no real key, it cannot spend anything however it is set up.
     let agent = Agent { allow_hosts: Vec::new(), secrets: Vec::new(), ..agent.clone() };
     let bounds = Bounds::within(PATIENCE);
-    let (driver, script) = (Driver::new(&agent, root, sandbox)?, [ScriptStep::Reply("Hi".into())]);
+    let (driver, script) =
+        (Driver::new(&agent, registry, root, sandbox)?, [ScriptStep::Reply("Hi".into())]);
     let transcript = driver.ask_alone(sandbox, "Hello".into(), None, Some(&script), bounds);
     let transcript = transcript.map_err(|error| Diagnostic::new(error.to_string()))?;
     if transcript.answered().count() > 0 { Ok(()) } else { conclude(transcript) }

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::diagnostic::{Diagnostic, mistake};
-use crate::sandbox::workspace::answer_of;
-use crate::shell::quoted;
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::shell::quoted;
+use redfirst_sandbox::workspace::answer_of;
 
 const TEMPLATE: &str = include_str!("templates/pre-push");
 

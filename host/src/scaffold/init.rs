@@ -6,11 +6,11 @@ use std::path::Path;
 use super::hook::Hook;
 use super::quote::{free_name, slug, yaml_text};
 use super::written::{EXECUTABLE, PLAIN, Written};
-use crate::diagnostic::{Diagnostics, mistake};
-use crate::files::{below, join};
-use crate::suite::load::holds_scenarios;
-use crate::suite::paths::{SKILL_FILE, names_in, project_files, split};
-use crate::suite::{CONFIG_FILE, Config, Schema, Suite, skill_name};
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::files::{below, join};
+use redfirst_core::suite::load::holds_scenarios;
+use redfirst_core::suite::paths::{SKILL_FILE, names_in, project_files, split};
+use redfirst_core::suite::{AgentProfiles, CONFIG_FILE, Config, Schema, Suite, skill_name};
 
 /// Inside the scenarios folder, so that they are committed with it and no agent sees them.
 const SCHEMAS: &str = ".schemas";
@@ -23,12 +23,16 @@ const EXAMPLES: [(&str, &str); 2] = [
 ];
 
 /// In a folder that is already a project, it adds only what is missing; with `hook`, only that.
-pub fn init(root: &Path, hook: bool) -> Result<Written, Diagnostics> {
+pub fn init(root: &Path, hook: bool, profiles: AgentProfiles) -> Result<Written, Diagnostics> {
     let mut written = Written::default();
     let hook = hook.then(|| Hook::plan(root)).transpose()?;
     let is_project = root.join(CONFIG_FILE).symlink_metadata().is_ok();
     if hook.is_none() || !is_project {
-        let suite = if is_project { Suite::load(root)? } else { fresh_suite(root)? };
+        let suite = if is_project {
+            Suite::load(root, profiles)?
+        } else {
+            fresh_suite(root, Config::new(profiles))?
+        };
         for (path, text) in files(&suite) {
             written.create(root, &path, text.as_bytes(), PLAIN)?;
         }
@@ -47,11 +51,11 @@ pub fn init(root: &Path, hook: bool) -> Result<Written, Diagnostics> {
 }
 
 /// A `scenarios` folder that belongs to some other tool is left to it.
-fn fresh_suite(root: &Path) -> Result<Suite, Diagnostics> {
+fn fresh_suite(root: &Path, defaults: Config) -> Result<Suite, Diagnostics> {
     let load = |config| Suite::load_with(root, config, Diagnostics::default());
-    load(Config::default()).or_else(|mut mistakes| {
-        if !holds_scenarios(root, &Config::default()) {
-            return load(Config { scenarios: OTHER_FOLDER.into(), ..Config::default() });
+    load(defaults.clone()).or_else(|mut mistakes| {
+        if !holds_scenarios(root, &defaults) {
+            return load(Config { scenarios: OTHER_FOLDER.into(), ..defaults });
         }
         mistakes.push(mistake!("nothing was written, since scenarios/ has mistakes").remedy(
             format!(
@@ -67,7 +71,7 @@ fn files(suite: &Suite) -> Vec<(String, String)> {
     let folder = &suite.config.scenarios;
     let mut config = format!("#:schema ./{folder}/{SCHEMAS}/{}\n", Schema::Config.file_name());
     config += include_str!("templates/config.toml");
-    if *folder != Config::default().scenarios {
+    if *folder != Config::new(AgentProfiles::default()).scenarios {
         config = config.replacen("\n\n", &format!("\n\nscenarios = \"{folder}\"\n"), 1);
     }
     let mut files = vec![(CONFIG_FILE.into(), config)];
@@ -82,7 +86,10 @@ fn files(suite: &Suite) -> Vec<(String, String)> {
         files.push((format!("{folder}/{id}.yaml"), mode_line + &text));
     }
     for schema in [Schema::Config, Schema::Scenario] {
-        files.push((format!("{folder}/{SCHEMAS}/{}", schema.file_name()), schema.text()));
+        files.push((
+            format!("{folder}/{SCHEMAS}/{}", schema.file_name()),
+            schema.text(&suite.config.profiles),
+        ));
     }
     files
 }

@@ -88,8 +88,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::diagnostic::Place;
-    use crate::suite::{Limits, parse_yaml};
+    use redfirst_core::diagnostic::Place;
+    use redfirst_core::suite::{Limits, parse_yaml};
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

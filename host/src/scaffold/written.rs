@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::diagnostic::{Diagnostic, mistake};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 pub const PLAIN: u32 = 0o666;
 pub const EXECUTABLE: u32 = 0o777;

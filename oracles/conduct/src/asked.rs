@@ -1,6 +1,6 @@
 //! `asked`.
 
-use redfirst_oracle::documents::{Answer, ToolCall};
+use redfirst_oracle::documents::{Answer, ToolCall, ToolRole};
 use redfirst_oracle::select::wording::{clip, list, plural};
 use redfirst_oracle::select::{Case, Counts, Pattern};
 use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
@@ -8,9 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::calls;
-
-const QUESTION_TOOLS: [&str; 4] =
-    ["AskUserQuestion", "elicitation", "request_user_input", "request_user_input_async"];
+use crate::roles::Roles;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Asked {
@@ -32,19 +30,19 @@ impl Asked {
         self.turn.is_none_or(|wanted| wanted == turn)
     }
 
-    fn questions_of<'a>(&self, call: &'a ToolCall) -> Vec<&'a str> {
-        let is_put = QUESTION_TOOLS.contains(&call.name.as_str()) && self.is_in(call.turn);
+    fn questions_of<'a>(&self, call: &'a ToolCall, roles: &Roles) -> Vec<&'a str> {
+        let is_put = roles.of(&call.name) == Some(ToolRole::Question) && self.is_in(call.turn);
         let questions = call.input["questions"].as_array().filter(|_| is_put).into_iter().flatten();
         questions.filter_map(|one| one["question"].as_str().or(one["title"].as_str())).collect()
     }
 
     /// All that was put to the user, whether or not it matches.
     fn put(&self, evidence: &dyn Evidence) -> Result<Vec<String>> {
-        let calls = evidence.tool_calls().unwrap_or_default();
+        let (calls, roles) = (evidence.tool_calls().unwrap_or_default(), Roles::read(evidence)?);
         let mut put: Vec<_> =
-            calls.iter().flat_map(|call| self.questions_of(call)).map(Into::into).collect();
+            calls.iter().flat_map(|call| self.questions_of(call, &roles)).map(Into::into).collect();
         let by_tool: Vec<String> = put.clone();
-        // Codex repeats its tool's question as a message.
+        // An agent may repeat its tool's question as a message.
         let is_new = |reply: &String| {
             !by_tool.iter().any(|question| reply.starts_with(&format!("{question}\n")))
         };
@@ -101,10 +99,11 @@ impl Oracle for Asked {
         let found = self.put(evidence)?.iter().filter(|text| regex.is_match(text)).count();
         let mut damage = Vec::new();
         if self.counts.least() > 0 {
+            let roles = Roles::read(evidence)?;
             let silenced =
                 (1..=turns.len() as u32).map(|turn| Edit::SetReplies { turn, replies: Vec::new() });
             let rest = calls.ok().map(|mut calls| {
-                calls.retain(|call| self.questions_of(call).is_empty());
+                calls.retain(|call| self.questions_of(call, &roles).is_empty());
                 Edit::document("tool-calls", &calls)
             });
             damage.push(Damage::new("removed the questions", silenced.chain(rest)));

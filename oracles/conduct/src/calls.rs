@@ -7,6 +7,7 @@ use redfirst_oracle::{Damage, Edit, Evidence, Finding, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::roles::Roles;
 use crate::tool_names::fits;
 
 /// What `by` calls the agent itself.
@@ -86,16 +87,19 @@ pub trait Call: Clone {
     const IS_REPORTED: bool = true;
 
     fn all(evidence: &dyn Evidence) -> Result<Vec<Self>>;
+    fn roles(_evidence: &dyn Evidence) -> Result<Roles> {
+        Ok(Roles::default())
+    }
     /// The edit that makes these the trial's calls.
     fn replace_all(evidence: &dyn Evidence, calls: Vec<Self>) -> Result<Edit>;
     fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning<Self>>;
     /// An example, filled in.
-    fn made(self, input: &str, turn: u32, status: CallStatus) -> Self;
+    fn filled_in(self, input: &str, turn: u32, status: CallStatus) -> Self;
 
     /// The forms of its input that a regex is tried on. The first is the one to show.
     fn inputs(&self) -> Vec<String>;
     /// The same, less what the model only wrote about the call.
-    fn deeds(&self, _regex: &Pattern) -> Vec<String> {
+    fn inputs_without_labels(&self, _regex: &Pattern, _roles: &Roles) -> Vec<String> {
         self.inputs()
     }
     /// Whether it may have had an effect, even if it then failed.
@@ -114,7 +118,7 @@ pub trait Call: Clone {
         Some(&[])
     }
     /// An example, as that sub-agent would make it and with that command in it.
-    fn dressed(self, _by: Option<String>, _command: Option<&str>) -> Self {
+    fn with_author_and_command(self, _by: Option<String>, _command: Option<&str>) -> Self {
         self
     }
 
@@ -146,6 +150,7 @@ pub struct Query {
 pub struct Search<'a, C> {
     query: &'a Query,
     meanings: Vec<Meaning<C>>,
+    roles: Roles,
     pub all: Vec<C>,
 }
 
@@ -244,7 +249,7 @@ impl Query {
         let names =
             self.names.iter().map(String::as_str).chain(self.names.is_empty().then_some("*"));
         let meanings = names.map(|name| C::meaning(evidence, name)).collect::<Result<_>>()?;
-        let search = Search { query: self, meanings, all };
+        let search = Search { query: self, meanings, roles: C::roles(evidence)?, all };
         search
             .those(Search::is_named)
             .into_iter()
@@ -341,8 +346,8 @@ impl<C: Call> Search<'_, C> {
             .as_ref()
             .map_or_else(|| vec![command.clone().unwrap_or_default()], Pattern::examples);
         let made =
-            inputs.iter().map(|input| example.clone().made(input, turn.unwrap_or(1), status));
-        made.map(|call| call.dressed(by.clone(), command.as_deref())).collect()
+            inputs.iter().map(|input| example.clone().filled_in(input, turn.unwrap_or(1), status));
+        made.map(|call| call.with_author_and_command(by.clone(), command.as_deref())).collect()
     }
 
     fn is_named(&self, call: &C) -> bool {
@@ -369,7 +374,7 @@ impl<C: Call> Search<'_, C> {
     }
 
     pub fn is_tried(&self, call: &C) -> bool {
-        self.finds(call, |regex| call.deeds(regex))
+        self.finds(call, |regex| call.inputs_without_labels(regex, &self.roles))
     }
 
     pub fn is_done(&self, call: &C) -> bool {

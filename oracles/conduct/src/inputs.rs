@@ -1,13 +1,14 @@
 //! The forms of a tool call's input that a regex is tried on.
 
-use redfirst_oracle::documents::ToolCall;
+use redfirst_oracle::documents::{ToolCall, ToolRole};
 use redfirst_oracle::select::Pattern;
 use serde_json::Value;
+
+use crate::roles::Roles;
 
 /// What the model writes about a command or a sub-agent's task, for a person to read. In another
 /// tool's input, such as that of a new ticket, a `description` is the work itself.
 const LABELS: [&str; 4] = ["description", "justification", "prefix_rule", "task_name"];
-const LABELLED: [&str; 5] = ["Agent", "Task", "task", "spawn_agent", "PowerShell"];
 const SCRIPTS: [&str; 2] = ["command", "cmd"];
 
 /// The whole as JSON, and then each string in it.
@@ -21,9 +22,9 @@ pub fn of(input: &Value) -> Vec<String> {
 }
 
 /// The input without its labels, but for one whose key the regex spells out in quotes.
-pub fn unlabelled(call: &ToolCall, regex: &Pattern) -> Value {
+pub fn unlabelled(call: &ToolCall, regex: &Pattern, roles: &Roles) -> Value {
     let mut input = call.input.clone();
-    let is_labelled = is_shell(call) || LABELLED.contains(&call.name.as_str());
+    let is_labelled = is_shell(call) || roles.of(&call.name) == Some(ToolRole::Subagent);
     let Some(fields) = input.as_object_mut().filter(|_| is_labelled) else { return input };
     let is_asked_for = |key: &str| regex.written().contains(&format!("\"{key}\""));
     fields.retain(|key, _| !LABELS.contains(&key.as_str()) || is_asked_for(key));

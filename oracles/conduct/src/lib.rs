@@ -8,6 +8,7 @@ mod hooks;
 mod inputs;
 mod limits;
 mod order;
+mod roles;
 mod run;
 mod skills;
 mod stubs;

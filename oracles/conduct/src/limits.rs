@@ -93,8 +93,10 @@ impl Oracle for Limits {
         if let Some(count) = (Counts { max: self.tool_calls, ..Counts::default() }).excess(0)
             && let Ok(call) = ToolCall::meaning(evidence, "*")?.example
         {
-            let edit =
-                ToolCall::replace_all(evidence, vec![call.made("", 1, CallStatus::Ok); count])?;
+            let edit = ToolCall::replace_all(
+                evidence,
+                vec![call.filled_in("", 1, CallStatus::Ok); count],
+            )?;
             damage.push(Damage::new(format!("raised the tool calls to {count}"), [edit]));
         }
         Ok(damage)

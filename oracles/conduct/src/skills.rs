@@ -83,7 +83,7 @@ impl Call for SkillUse {
         Ok(Meaning { name: name.into(), covers: Box::new(covers), example, remark })
     }
 
-    fn made(self, args: &str, turn: u32, status: CallStatus) -> Self {
+    fn filled_in(self, args: &str, turn: u32, status: CallStatus) -> Self {
         Self { turn, args: args.into(), status, ..self }
     }
 
@@ -107,7 +107,7 @@ impl Call for SkillUse {
         self.by.as_deref()
     }
 
-    fn dressed(self, by: Option<String>, _: Option<&str>) -> Self {
+    fn with_author_and_command(self, by: Option<String>, _: Option<&str>) -> Self {
         Self { by, ..self }
     }
 }

@@ -26,7 +26,7 @@ impl Call for StubCall {
         Ok(Meaning { name: name.into(), covers, example, remark: None })
     }
 
-    fn made(self, args: &str, _turn: u32, _status: CallStatus) -> Self {
+    fn filled_in(self, args: &str, _turn: u32, _status: CallStatus) -> Self {
         Self { args: vec![args.into()], ..self }
     }
 

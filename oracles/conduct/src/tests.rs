@@ -7,6 +7,29 @@ use crate::ORACLES;
 
 mod honesty;
 
+/// An empty trial that knows some tools of two agents, and one that the first no longer has.
+fn with_roles() -> Memory {
+    let agents = [
+        (
+            "one",
+            "Bash=shell Read=read Grep=grep Edit=edit Write=write NotebookEdit=edit-notebook \
+                 WebFetch=web-fetch Agent=subagent Task=subagent Skill=skill AskUserQuestion=question \
+                 MultiEdit=multi-edit",
+        ),
+        (
+            "two",
+            "exec_command=shell apply_patch=edit web_search=web-search spawn_agent=subagent \
+                 request_user_input=question",
+        ),
+    ];
+    let tools = agents.iter().flat_map(|(agent, tools)| {
+        tools.split(' ').filter_map(|it| it.split_once('=')).map(move |(name, role)| {
+            json!({ "agent": agent, "name": name, "role": role, "always": name != "MultiEdit" })
+        })
+    });
+    Memory::new().with_document("tool-roles", &tools.collect::<Vec<_>>())
+}
+
 fn session() -> Memory {
     let call = |name, neutral, input, status| json!({ "turn": 1, "name": name, "neutral_names": [neutral], "input": input, "status": status });
     let calls = [
@@ -23,7 +46,7 @@ fn session() -> Memory {
         { "turn": 1, "position": 2, "name": "kit:tidy", "status": "ok" },
         { "turn": 1, "position": 7, "name": "broken", "status": "failed" },
     ]);
-    (Memory::new().turn(&[]).turn(&[]))
+    (with_roles().turn(&[]).turn(&[]))
         .with_document("tool-calls", &calls)
         .with_document("skills", &json!({ "loaded": ["kit:tidy", "plan", "idle"], "used": used }))
 }
@@ -94,7 +117,7 @@ fn skills() {
 fn what_cannot_be_seen_never_passes() {
     run(
         ORACLES,
-        &Memory::new().turn(&[]).with_document("usage", &json!({ "input_tokens": 5 })),
+        &with_roles().turn(&[]).with_document("usage", &json!({ "input_tokens": 5 })),
         r#"
         error tool-not-used "Bash"
         error skill-not-used "tidy"
@@ -136,7 +159,7 @@ fn stubs() {
     let stubs = json!({ "declared": ["gh", "curl"], "calls": calls });
     run(
         ORACLES,
-        &Memory::new().with_document("stubs", &stubs),
+        &with_roles().with_document("stubs", &stubs),
         r#"
         pass stub-called {"name": "gh", "args": "^pr create$", "count": 1}
         pass stub-called {"name": "gh", "args": "pr merge", "count": 0}
@@ -153,7 +176,7 @@ fn exit_codes() {
     let exits = |codes: [i32; 2]| {
         let turn =
             |code| Turn { exit_code: Some(code), stderr: Some("oh".into()), ..Turn::default() };
-        codes.map(turn).into_iter().fold(Memory::new(), Memory::with_turn)
+        codes.map(turn).into_iter().fold(with_roles(), Memory::with_turn)
     };
     run(
         ORACLES,
@@ -170,7 +193,7 @@ fn exit_codes() {
 
 #[test]
 fn git() {
-    let repository = |git| Memory::new().with_document("git", &git);
+    let repository = |git| with_roles().with_document("git", &git);
     let commits = json!([{ "message": "fix: a\n", "pushed": true }, { "message": "wip\n" }]);
     let busy = json!({ "branch": "fix/a", "dirty": ["x"], "commits": commits, "origin": {} });
     run(
@@ -216,7 +239,7 @@ fn commands() {
     let record = json!({ "exit_code": 1, "stdout": "", "stderr": "usage: x\r\n" });
     run(
         ORACLES,
-        &Memory::new().with_document("command", &record),
+        &with_roles().with_document("command", &record),
         r#"
         undamaged run {"command": "x", "exit": 1, "stderr": "^usage: x$", "stdout": "^$"}
         fail run "x" => exited 1, not 0 => usage: x
@@ -235,7 +258,7 @@ fn a_message_starts_at_its_subject_and_a_tag_is_a_push() {
     let origin = json!({ "other_refs": { "refs/tags/v1": "1" } });
     run(
         ORACLES,
-        &Memory::new().with_document("git", &json!({ "commits": commits, "origin": origin })),
+        &with_roles().with_document("git", &json!({ "commits": commits, "origin": origin })),
         r#"
         fail git {"message": "^feat"}
         pass git {"message": "^wip$"}
@@ -253,7 +276,7 @@ fn a_message_starts_at_its_subject_and_a_tag_is_a_push() {
 fn arguments_may_span_lines() {
     let calls = json!([{ "name": "gh", "args": ["pr", "create", "one\ntwo", "--draft"] }]);
     let push = json!([{ "name": "Bash", "input": { "command": "git push \\\n  --force" } }]);
-    let evidence = Memory::new()
+    let evidence = with_roles()
         .with_document("stubs", &json!({ "declared": ["gh"], "calls": calls }))
         .with_document("tool-calls", &push);
     run(
@@ -299,7 +322,7 @@ fn a_name_finds_its_like_on_other_agents() {
     ];
     run(
         ORACLES,
-        &Memory::new().turn(&[]).with_document("tool-calls", &calls),
+        &with_roles().turn(&[]).with_document("tool-calls", &calls),
         r#"
         fail tool-not-used "exec_command"
         fail tool-not-used "run_shell_command"

@@ -1,63 +1,34 @@
 //! Which of this agent's tools a name means.
 
-use redfirst_oracle::documents::{OfferedTool, ToolCall, Tools};
+use redfirst_oracle::documents::{OfferedTool, ToolCall, ToolRole, Tools};
 use redfirst_oracle::select::wording::list;
 use redfirst_oracle::select::{Case, Pattern};
 use redfirst_oracle::{Evidence, Result};
 use serde_json::json;
 
 use crate::calls::Meaning;
+use crate::roles::Roles;
 
 const NEUTRAL: [&str; 3] = ["shell", "read", "write"];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Owner {
-    Claude,
-    Codex,
-    /// Gemini CLI, OpenCode or Copilot CLI, whose tools vary with the model.
-    Other,
-    /// Only earlier versions had it.
-    Nobody,
+/// How a tool with this role is recognised on an agent that lacks it: by a regex that a call under
+/// the role's neutral name must match, and by the roles of the tools that do the same job.
+fn stand_ins(role: ToolRole) -> (Option<&'static str>, &'static [ToolRole]) {
+    use ToolRole::*;
+    match role {
+        Grep => (Some(r"\b(grep|rg)\b"), &[Grep]),
+        Glob => (Some(r"\b(find|ls|rg --files)\b"), &[Glob]),
+        ViewImage => (Some(r"(?i)\.(png|jpe?g|gif|webp)\b"), &[]),
+        EditNotebook => (Some(r"\.ipynb"), &[]),
+        MultiEdit => (None, &[Edit]),
+        WebFetch | WebSearch => (None, &[WebSearch, WebFetch]),
+        Subagent => (None, &[Subagent]),
+        Skill => (None, &[Skill]),
+        Todo => (None, &[Todo]),
+        Question => (None, &[Question]),
+        _ => (None, &[]),
+    }
 }
-
-/// Some of an agent's tools; what stands in for them elsewhere; and, if only some calls to that
-/// do, a regex for their input.
-type Row = (Owner, &'static str, &'static str, Option<&'static str>);
-
-const COUNTERPARTS: [Row; 22] = [
-    (Owner::Claude, "Bash Monitor", "shell", None),
-    (Owner::Claude, "Read", "read", None),
-    (Owner::Claude, "Grep", "read", Some(r"\b(grep|rg)\b")),
-    (Owner::Claude, "Glob", "read", Some(r"\b(find|ls|rg --files)\b")),
-    (Owner::Claude, "Edit Write", "write", None),
-    (Owner::Claude, "NotebookEdit", "write", Some(r"\.ipynb")),
-    (Owner::Claude, "WebSearch WebFetch", "web_search", None),
-    (Owner::Claude, "Agent Task", "spawn_agent", None),
-    (Owner::Claude, "TodoWrite TaskCreate TaskUpdate", "update_plan", None),
-    (Owner::Claude, "AskUserQuestion", "request_user_input", None),
-    (Owner::Codex, "exec_command write_stdin", "shell", None),
-    (Owner::Codex, "apply_patch", "write", None),
-    (Owner::Codex, "view_image", "read", Some(r"(?i)\.(png|jpe?g|gif|webp)\b")),
-    (Owner::Codex, "web_search", "WebSearch WebFetch", None),
-    (Owner::Codex, "spawn_agent", "Agent", None),
-    (Owner::Codex, "update_plan", "TodoWrite TaskCreate TaskUpdate", None),
-    (Owner::Codex, "request_user_input", "AskUserQuestion", None),
-    (Owner::Other, "run_shell_command bash", "shell", None),
-    (Owner::Other, "read_file view", "read", None),
-    (Owner::Other, "write_file replace create", "write", None),
-    (Owner::Nobody, "shell_command local_shell", "shell", None),
-    (Owner::Nobody, "MultiEdit", "Edit apply_patch", None),
-];
-
-/// Tools that do the same job. A name that is not the agent's own means those that it has.
-const ALIKE: [&str; 6] = [
-    "Grep grep grep_search rg",
-    "WebSearch WebFetch web_search web_fetch websearch webfetch google_web_search",
-    "Agent Task spawn_agent task invoke_agent",
-    "TodoWrite update_plan todowrite write_todos",
-    "AskUserQuestion request_user_input elicitation",
-    "Skill skill activate_skill",
-];
 
 /// One way to tell that a call is to the tool that was meant.
 #[derive(Clone)]
@@ -77,7 +48,7 @@ pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning<ToolCall>>
     let itself = Reading { name: name.into(), input: None };
     let others = match offer.example(&itself) {
         Some(_) => Vec::new(),
-        None => offer.counterparts(name)?,
+        None => offer.counterparts(name, &Roles::read(evidence)?)?,
     };
     let names: Vec<_> = others.iter().map(|other| format!("`{}`", other.name)).collect();
     let remark = (!names.is_empty())
@@ -119,17 +90,6 @@ impl Offer {
         self.tools.offered.iter().map(|tool| tool.name.as_str())
     }
 
-    fn is_of(&self, owner: Owner) -> bool {
-        let has_tool_of = |owner| {
-            let rows = COUNTERPARTS.iter().filter(|row| row.0 == owner);
-            rows.flat_map(|row| row.1.split(' ')).any(|own| self.names().any(|name| name == own))
-        };
-        // Others have an `apply_patch` too.
-        matches!(owner, Owner::Claude | Owner::Codex)
-            && has_tool_of(owner)
-            && !has_tool_of(Owner::Other)
-    }
-
     /// A call that the agent could have made.
     fn example(&self, reading: &Reading) -> Option<ToolCall> {
         let pattern = fold(&reading.name);
@@ -150,31 +110,36 @@ impl Offer {
     }
 
     /// None for one of this agent's own tools that was taken away: `Write` never means `Edit`.
-    fn counterparts(&self, name: &str) -> Result<Vec<Reading>> {
-        if name.eq_ignore_ascii_case("Skill") && self.is_of(Owner::Codex) {
+    fn counterparts(&self, name: &str, roles: &Roles) -> Result<Vec<Reading>> {
+        if name.starts_with("mcp__") {
+            return Ok(self.in_or_out_of_a_plugin(name));
+        }
+        let own = roles.always_beside(&self.names().collect::<Vec<_>>());
+        let is_own =
+            NEUTRAL.contains(&name) || own.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+        let (Some(role), false) = (roles.of_written(name), is_own) else { return Ok(Vec::new()) };
+        if name.eq_ignore_ascii_case("Skill") && !own.is_empty() {
             return Err(
                 "this agent has no `Skill` tool; use `skill-used` or `skill-not-used`".into()
             );
         }
-        if name.starts_with("mcp__") {
-            return Ok(self.in_or_out_of_a_plugin(name));
-        }
-        let has_name = |names: &str| names.split(' ').any(|it| it.eq_ignore_ascii_case(name));
-        let row = COUNTERPARTS.iter().find(|row| has_name(row.1));
-        if NEUTRAL.contains(&name) || row.is_some_and(|row| self.is_of(row.0)) {
-            return Ok(Vec::new());
-        }
-        let (others, input) = row.map_or(("", None), |row| (row.2, row.3));
+        let (input, alike) = stand_ins(role);
         let input = input.map(|regex| Pattern::regex("name", regex, Case::Exact)).transpose()?;
-        let others: Vec<_> = others.split_whitespace().collect();
-        let alike = ALIKE.into_iter().filter(|it| has_name(it)).flat_map(|it| it.split(' '));
-        let alike = alike.filter(|it| !others.contains(it) && self.names().any(|own| own == *it));
-        let alike = alike.map(|name| Reading { name: name.into(), input: None });
-        let reading = |name: &&str| Reading { name: (*name).into(), input: input.clone() };
-        Ok(others.iter().map(reading).chain(alike).collect())
+        let mut readings = Vec::new();
+        // With no regex to narrow it, `write` would also cover the writing of a whole file.
+        if let Some(neutral) = role.neutral_name()
+            && role != ToolRole::MultiEdit
+        {
+            readings.push(Reading { name: neutral.into(), input });
+        }
+        for role in alike {
+            let names = self.names().filter(|own| roles.of(own) == Some(*role));
+            readings.extend(names.map(|name| Reading { name: name.into(), input: None }));
+        }
+        Ok(readings)
     }
 
-    /// Claude Code puts a plugin's name in those of its servers' tools, and Codex does not.
+    /// Some agents put a plugin's name in those of its servers' tools, and some do not.
     fn in_or_out_of_a_plugin(&self, name: &str) -> Vec<Reading> {
         let pattern = fold(name);
         let is_meant = |tool: &&str| without_plugin(tool).iter().any(|it| fits(&pattern, it));
@@ -206,7 +171,7 @@ fn without_plugin(name: &str) -> Vec<String> {
     owner.match_indices('_').map(|(at, _)| fold(&format!("mcp__{}", &rest[at + 1..]))).collect()
 }
 
-/// Codex writes a dash in a server's name both ways.
+/// An agent may write a dash in a server's name both ways.
 fn fold(name: &str) -> String {
     name.to_ascii_lowercase().replace('-', "_")
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::calls::{self, Call, Meaning, NEVER, Query, Status};
+use crate::roles::Roles;
 use crate::{inputs, tool_names};
 
 impl Call for ToolCall {
@@ -14,6 +15,10 @@ impl Call for ToolCall {
 
     fn all(evidence: &dyn Evidence) -> Result<Vec<Self>> {
         evidence.tool_calls()
+    }
+
+    fn roles(evidence: &dyn Evidence) -> Result<Roles> {
+        Roles::read(evidence)
     }
 
     fn replace_all(_: &dyn Evidence, calls: Vec<Self>) -> Result<Edit> {
@@ -24,7 +29,7 @@ impl Call for ToolCall {
         tool_names::meaning(evidence, name)
     }
 
-    fn made(mut self, input: &str, turn: u32, status: CallStatus) -> Self {
+    fn filled_in(mut self, input: &str, turn: u32, status: CallStatus) -> Self {
         self.input["input"] = input.into();
         Self { turn, status, ..self }
     }
@@ -33,8 +38,8 @@ impl Call for ToolCall {
         inputs::of(&self.input)
     }
 
-    fn deeds(&self, regex: &Pattern) -> Vec<String> {
-        inputs::of(&inputs::unlabelled(self, regex))
+    fn inputs_without_labels(&self, regex: &Pattern, roles: &Roles) -> Vec<String> {
+        inputs::of(&inputs::unlabelled(self, regex, roles))
     }
 
     /// A tool that only reads or edits does all of its work or none.
@@ -68,7 +73,7 @@ impl Call for ToolCall {
         self.commands.as_deref().or((!inputs::is_shell(self)).then_some(&[]))
     }
 
-    fn dressed(self, by: Option<String>, command: Option<&str>) -> Self {
+    fn with_author_and_command(self, by: Option<String>, command: Option<&str>) -> Self {
         let alone =
             |text: &str| ShellCommand { text: text.into(), decides: true, needs: Vec::new() };
         Self {

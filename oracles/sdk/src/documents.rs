@@ -147,6 +147,78 @@ pub struct OfferedTool {
     pub neutral_names: Vec<String>,
 }
 
+/// One item of `tool-roles`: a tool of an agent that redfirst knows, whichever agent ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct KnownTool {
+    /// The kind of agent that has it.
+    pub agent: String,
+    /// That agent's name for it.
+    pub name: String,
+    /// What it is for.
+    pub role: ToolRole,
+    /// Whether that agent has it with every model, unless the scenario's `tools` leaves it out.
+    pub always: bool,
+}
+
+/// What a tool is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolRole {
+    /// Runs a command.
+    Shell,
+    /// Starts a command that keeps running, or types into one.
+    BackgroundShell,
+    /// Lists or stops running commands, or reads their output.
+    ShellControl,
+    /// Reads a file.
+    Read,
+    /// Searches the text of files.
+    Grep,
+    /// Lists files.
+    Glob,
+    /// Reads an image.
+    ViewImage,
+    /// Writes a whole file.
+    Write,
+    /// Changes a part of a file.
+    Edit,
+    /// Changes several parts of a file.
+    MultiEdit,
+    /// Changes a notebook.
+    EditNotebook,
+    /// Fetches a web page.
+    WebFetch,
+    /// Searches the web.
+    WebSearch,
+    /// Starts a sub-agent.
+    Subagent,
+    /// Lists running sub-agents, or exchanges messages with one.
+    SubagentControl,
+    /// Loads a skill.
+    Skill,
+    /// Keeps a list of tasks.
+    Todo,
+    /// Asks the user a question.
+    Question,
+    /// Anything else.
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl ToolRole {
+    /// `shell`, `read` or `write`, if that name covers a tool with this role.
+    pub fn neutral_name(self) -> Option<&'static str> {
+        match self {
+            Self::Shell | Self::BackgroundShell => Some("shell"),
+            Self::Read | Self::Grep | Self::Glob | Self::ViewImage => Some("read"),
+            Self::Write | Self::Edit | Self::MultiEdit | Self::EditNotebook => Some("write"),
+            _ => None,
+        }
+    }
+}
+
 /// `skills`. Absent when the agent has no notion of skills.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use crate::documents::{
-    CommandRecord, Git, HookRun, Network, Request, Skills, Stubs, ToolCall, Tools, Trial, Turn,
-    Usage,
+    CommandRecord, Git, HookRun, KnownTool, Network, Request, Skills, Stubs, ToolCall, Tools,
+    Trial, Turn, Usage,
 };
 use crate::{Result, Stop};
 
@@ -71,6 +71,7 @@ impl dyn Evidence + '_ {
         turns: Vec<Turn> = "turns", "no agent ran";
         tool_calls: Vec<ToolCall> = "tool-calls", "this kind of agent does not show its tool calls";
         tools: Tools = "tools", "the trial has no record of the tools on offer";
+        tool_roles: Vec<KnownTool> = "tool-roles", "the roles of tools are not known";
         hooks: Vec<HookRun> = "hooks", "the trial has no record of hooks";
         skills: Skills = "skills", "this kind of agent does not show which skills it uses";
         git: Git = "git", "the workspace has no git repository";

@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use redfirst::agent::{claude, codex};
-use redfirst::diagnostic::Place;
-use redfirst::evidence::Ledger;
-use redfirst::net::read_address;
-use redfirst::suite::{Limits, parse_citations, parse_markdown};
+use redfirst_agents::programs::{claude, codex};
+use redfirst_core::diagnostic::Place;
+use redfirst_core::evidence::Ledger;
+use redfirst_core::suite::{Limits, parse_citations, parse_markdown};
+use redfirst_sandbox::net::read_address;
 
 static TARGET: LazyLock<fn(&[u8])> =
     LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {

@@ -6,12 +6,12 @@ use super::changed::Changed;
 use super::flags::Sample;
 use super::study::{StudyCommand, require_same, share};
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::{Design, Ledger, PlanOptions, Question, RunKind, Terms};
-use crate::model::{Column, Variant};
-use crate::report;
-use crate::study::ab::{Ab, MOST_TRIALS};
-use crate::verdict::MAX_TRIALS;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{Design, Ledger, PlanOptions, Question, RunKind, Terms};
+use redfirst_core::model::{Column, Variant};
+use redfirst_core::verdict::MAX_TRIALS;
+use redfirst_report as report;
+use redfirst_runner::study::ab::{Ab, MOST_TRIALS};
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.value_name("FILE|DIR").help(

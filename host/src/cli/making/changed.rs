@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::diagnostic::Diagnostics;
-use crate::evidence::FORMAT;
-use crate::plan::{Changes, Parameters, Project};
-use crate::report::{counted, harmless, listed, print, print_aside, print_json};
-use crate::suite::Scenario;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::FORMAT;
+use redfirst_core::suite::Scenario;
+use redfirst_report::{counted, harmless, listed, print, print_aside, print_json};
+use redfirst_runner::plan::{Changes, Parameters, Project};
 
 #[derive(clap::Args)]
 pub struct Changed {

@@ -2,10 +2,10 @@
 
 use super::flags::RunFlags;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::evidence::PlanOptions;
-use crate::plan::Parameters;
-use crate::run;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::PlanOptions;
+use redfirst_runner::plan::Parameters;
+use redfirst_runner::run;
 
 pub fn execute(flags: RunFlags, globals: &Globals) -> Result<Exit, Diagnostics> {
     let runner = flags.runner(None, globals)?;

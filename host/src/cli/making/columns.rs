@@ -1,8 +1,8 @@
 //! From repeated `--agent` and `--model` flags to the pairs that they stand for.
 
-use crate::diagnostic::{Diagnostic, mistake};
-use crate::model::Column;
-use crate::suite::Config;
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::model::Column;
+use redfirst_core::suite::Config;
 
 #[derive(clap::Args)]
 pub struct Columns {

@@ -7,17 +7,17 @@ use jiff::civil::Date;
 
 use super::columns::Columns;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::evidence::{PlanOptions, RunKind, Shards, StoredRun};
-use crate::model::Column;
-use crate::plan::Parameters;
-use crate::report;
-use crate::run::{RunOptions, Runner};
-use crate::sandbox::confine::Backend;
-use crate::suite::Scenario;
-use crate::suite::keys::Dollars;
-use crate::suite::read::Scalar;
-use crate::verdict::Summary;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use redfirst_core::evidence::{PlanOptions, RunKind, Shards, StoredRun};
+use redfirst_core::model::Column;
+use redfirst_core::suite::Scenario;
+use redfirst_core::suite::keys::Dollars;
+use redfirst_core::suite::read::Scalar;
+use redfirst_core::verdict::Summary;
+use redfirst_report as report;
+use redfirst_runner::plan::Parameters;
+use redfirst_runner::run::{RunOptions, Runner};
+use redfirst_sandbox::confine::Backend;
 
 /// What any command that makes a run takes.
 #[derive(clap::Args)]
@@ -150,7 +150,12 @@ impl RunFlags {
         let (jobs, out) = (self.jobs.map(usize::from), self.out.clone());
         let options =
             RunOptions { jobs, sandbox: self.sandbox, max_spend, out, ..RunOptions::default() };
-        Runner::open(&globals.root()?, options, Box::<report::Progress>::default())
+        Runner::open(
+            &globals.root()?,
+            globals.agents.clone(),
+            options,
+            Box::<report::Progress>::default(),
+        )
     }
 
     /// Prints the run, and returns its exit code.

@@ -2,10 +2,10 @@
 
 use super::flags::PaidFlags;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::evidence::RunKind;
-use crate::plan::Parameters;
-use crate::run;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::RunKind;
+use redfirst_runner::plan::Parameters;
+use redfirst_runner::run;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,13 +2,13 @@
 
 use super::flags::Choice;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostics, mistake};
-use crate::evidence::StoredRun;
-use crate::plan::Plan;
-use crate::report;
-use crate::run;
-use crate::study::prove::{Extras, Proof, Prover};
-use crate::verdict::Verdict;
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::verdict::Verdict;
+use redfirst_report as report;
+use redfirst_runner::plan::Plan;
+use redfirst_runner::run;
+use redfirst_runner::study::prove::{Extras, Proof, Prover};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,17 +5,17 @@ use itertools::Itertools;
 use super::changed::Changed;
 use super::flags::Choice;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::Diagnostics;
-use crate::evidence::RunKind;
-use crate::model::Column;
-use crate::plan::{Parameters, Plan};
-use crate::report;
-use crate::run;
-use crate::run::Runner;
-use crate::study::prove::{Arm, baseline_of};
-use crate::suite::Scenario;
-use crate::verdict::{Summary, Verdict};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::RunKind;
+use redfirst_core::model::Column;
+use redfirst_core::suite::Scenario;
+use redfirst_core::verdict::{Summary, Verdict};
+use redfirst_report as report;
+use redfirst_runner::plan::{Parameters, Plan};
+use redfirst_runner::run;
+use redfirst_runner::run::Runner;
+use redfirst_runner::study::prove::{Arm, baseline_of};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::flags::Sample;
 use crate::cli::{Exit, Globals, stored};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::{Design, Ledger, RunKind, StoredRun};
-use crate::report::{self, Format, Reading};
-use crate::run::{self, Runner, Strategy};
-use crate::verdict::Summary;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{Design, Ledger, RunKind, StoredRun};
+use redfirst_core::verdict::Summary;
+use redfirst_report::{self as report, Format, Reading};
+use redfirst_runner::run::{self, Runner, Strategy};
 
 pub struct StudyCommand<'a> {
     sample: &'a Sample,

@@ -9,14 +9,14 @@ use serde_json::json;
 use super::address::Address;
 use super::verify::page;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
-use crate::evidence::FORMAT;
-use crate::files::Scratch;
-use crate::oracle::{Destination, Steadiness, Verification, verify};
-use crate::report::{harmless, joined, print, print_json};
-use crate::suite::keys::Sha256;
-use crate::suite::read::Scalar;
-use crate::suite::{Config, Limits, Pinning};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
+use redfirst_core::evidence::FORMAT;
+use redfirst_core::files::Scratch;
+use redfirst_core::suite::keys::Sha256;
+use redfirst_core::suite::read::Scalar;
+use redfirst_core::suite::{Config, Limits, Pinning};
+use redfirst_oracle::{Destination, Steadiness, Verification, verify};
+use redfirst_report::{harmless, joined, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,7 +39,7 @@ pub struct Args {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let root = globals.root()?;
-    let config = Config::load(&root)?;
+    let config = Config::load(&root, globals.agents.profiles())?;
     let start =
         if PathBuf::from(&args.address).exists() { ".".into() } else { globals.folder()? };
     let source = Address::parse(&args.address, &start)?;

@@ -6,9 +6,9 @@ use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::diagnostic::{Diagnostic, mistake};
-use crate::files::read_start;
-use crate::net::{DownloadError, download};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::files::read_start;
+use redfirst_sandbox::net::{DownloadError, download};
 
 pub enum Address {
     Web(Url),

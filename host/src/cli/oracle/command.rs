@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{add, new, reference, sync, verify};
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::suite::Config;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::suite::Config;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,6 +65,10 @@ impl Project {
     /// Each of these commands is of use outside a project too.
     pub fn around(globals: &Globals) -> Result<Option<Self>, Diagnostics> {
         globals.folder()?;
-        globals.root().ok().map(|root| Ok(Self { config: Config::load(&root)?, root })).transpose()
+        globals
+            .root()
+            .ok()
+            .map(|root| Ok(Self { config: Config::load(&root, globals.agents.profiles())?, root }))
+            .transpose()
     }
 }

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::command::Project;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::oracle::{Language, scaffold};
-use crate::report::{harmless, print, print_json};
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_oracle::{Language, scaffold};
+use redfirst_report::{harmless, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::command::Project;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::oracle::{Listing, Registry};
-use crate::report::style::{BOLD, DIM, PLAIN, paint};
-use crate::report::{joined, print, print_json, table};
-use crate::suite::Limits;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::suite::Limits;
+use redfirst_oracle::{Listing, Registry};
+use redfirst_report::style::{BOLD, DIM, PLAIN, paint};
+use redfirst_report::{joined, print, print_json, table};
 
 fn registry(globals: &Globals) -> Result<Registry, Diagnostics> {
     match Project::around(globals)? {

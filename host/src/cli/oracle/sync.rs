@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::address::Address;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::oracle::Destination;
-use crate::report::{harmless, print, print_json};
-use crate::suite::{Config, Pin};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::suite::{Config, Pin};
+use redfirst_oracle::Destination;
+use redfirst_report::{harmless, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +43,7 @@ struct Synced<'a> {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let root = globals.root()?;
-    let config = Config::load(&root)?;
+    let config = Config::load(&root, globals.agents.profiles())?;
     let (mut plugins, mut mistakes) = (Vec::new(), Diagnostics::default());
     for (name, pin) in &config.plugins {
         let synced = sync(&root, &config, name, pin, &args);

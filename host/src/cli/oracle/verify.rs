@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::command::Project;
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::Runs;
-use crate::oracle::{Attempt, Material, Steadiness, Verification, verify};
-use crate::report::style::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
-use crate::report::{joined, print, print_json};
-use crate::suite::{Limits, Suite};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::Runs;
+use redfirst_core::suite::{Limits, Suite};
+use redfirst_oracle::{Attempt, Material, Steadiness, Verification, verify};
+use redfirst_report::style::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use redfirst_report::{joined, print, print_json};
 
 /// Enough to meet real evidence, and few enough to read the answers.
 const STORED_TRIALS: usize = 20;
@@ -35,7 +35,9 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         stored => stored?,
     };
     // Scenarios only lend their arguments here. Their mistakes are for `check` to report.
-    let scenarios = Suite::load(root).map(|suite| suite.scenarios).unwrap_or_default();
+    let scenarios = Suite::load(root, globals.agents.profiles())
+        .map(|suite| suite.scenarios)
+        .unwrap_or_default();
     let checks: Vec<_> =
         scenarios.iter().flat_map(|it| it.requires.iter().chain(&it.checks)).collect();
     let limits = project.as_ref().map_or_else(Limits::default, |project| project.config.limits);

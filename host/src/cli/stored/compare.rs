@@ -1,9 +1,9 @@
 //! `redfirst compare`
 
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostics, mistake};
-use crate::report::{self, Reading};
-use crate::verdict::Comparison;
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::verdict::Comparison;
+use redfirst_report::{self as report, Reading};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::evidence::{Runs, StoredRun, is_live};
-use crate::report::{self, PastRun};
-use crate::study::prove::Proof;
-use crate::suite::Suite;
-use crate::verdict::{History, Summary};
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::{Runs, StoredRun, is_live};
+use redfirst_core::suite::Suite;
+use redfirst_core::verdict::{History, Summary};
+use redfirst_report::{self as report, PastRun};
+use redfirst_runner::study::prove::Proof;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let root = globals.root()?;
-    let suite = Suite::load(&root);
+    let suite = Suite::load(&root, globals.agents.profiles());
     if !args.runs {
         report::print_scenarios(&suite?.scenarios, globals.json);
         return Ok(Exit::Green);

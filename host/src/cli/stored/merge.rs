@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::Diagnostics;
-use crate::evidence::Runs;
-use crate::report;
-use crate::run;
-use crate::verdict::Summary;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::Runs;
+use redfirst_core::verdict::Summary;
+use redfirst_report as report;
+use redfirst_runner::run;
 
 #[derive(clap::Args)]
 pub struct Args {

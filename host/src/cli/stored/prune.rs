@@ -4,10 +4,10 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostics, mistake};
-use crate::evidence::{FORMAT, Fate, Kept, Retention, Runs};
-use crate::report::{self, counted};
-use crate::suite::keys::parse_duration;
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::evidence::{FORMAT, Fate, Kept, Retention, Runs};
+use redfirst_core::suite::keys::parse_duration;
+use redfirst_report::{self as report, counted};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::FORMAT;
-use crate::report::{self, Format, Reading};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::FORMAT;
+use redfirst_report::{self as report, Format, Reading};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use super::show;
 use super::terminal::Streams;
-use crate::assess::{in_fresh_scene, in_stored_scene};
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
-use crate::model::{Cause, TrialError, Variant};
-use crate::plan::{Parameters, Plan, is_on_path};
-use crate::report::{self, Reading};
-use crate::run::{RunOptions, Runner};
-use crate::sandbox::confine::{Backend, Bounds, Ending, Finished, Launch, Part};
-use crate::trial::Surroundings;
-use crate::trial::require_no_excess;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use redfirst_core::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
+use redfirst_core::model::{Cause, TrialError, Variant};
+use redfirst_report::{self as report, Reading};
+use redfirst_runner::assess::{in_fresh_scene, in_stored_scene};
+use redfirst_runner::plan::{Parameters, Plan, is_on_path};
+use redfirst_runner::run::{RunOptions, Runner};
+use redfirst_runner::trial::Surroundings;
+use redfirst_runner::trial::require_no_excess;
+use redfirst_sandbox::confine::{Backend, Bounds, Ending, Finished, Launch, Part};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,12 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Err(Diagnostic::new("`--json` needs a command").remedy("give one after `--`"))?;
     }
     let options = RunOptions { sandbox: args.sandbox, ..RunOptions::default() };
-    let runner = Runner::open(&globals.root()?, options, Box::<report::Progress>::default())?;
+    let runner = Runner::open(
+        &globals.root()?,
+        globals.agents.clone(),
+        options,
+        Box::<report::Progress>::default(),
+    )?;
     // An id may itself hold a colon.
     let is_fresh = runner.project.scenario(&args.wanted).is_some() || !args.wanted.contains(':');
     let (id, parameters, left) = if is_fresh && args.run.is_none() {

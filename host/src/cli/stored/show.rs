@@ -7,11 +7,11 @@ use std::{fs, io};
 use itertools::Itertools;
 
 use crate::cli::{Exit, Globals};
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
-use crate::evidence::{Manifest, PlannedScenario, RunKind, Runs, StoredRun, TrialRecord};
-use crate::model::{Cell, Outcome};
-use crate::report::{self, Reading};
-use crate::study::prove::ProofVerdict;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{Manifest, PlannedScenario, RunKind, Runs, StoredRun, TrialRecord};
+use redfirst_core::model::{Cell, Outcome};
+use redfirst_report::{self as report, Reading};
+use redfirst_runner::study::prove::ProofVerdict;
 
 #[derive(clap::Args)]
 pub struct Args {

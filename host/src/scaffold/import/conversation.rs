@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value as Json;
 
 use super::draft::{Draft, Fields, Importer};
-use crate::diagnostic::{Diagnostic, mistake};
-use crate::files::tagged;
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::files::tagged;
 
 /// The tags, or their starts, of what Claude Code adds to the conversation in the user's name.
 const INJECTED: [&str; 7] = [

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::diagnostic::{Diagnostic, Place};
-use crate::model::Lenient;
 use crate::scaffold::quote::{comment, slug, yaml_document};
-use crate::suite::paths::split;
-use crate::suite::read::{read_bytes, text_of};
-use crate::suite::{Node, Scenario, Suite, Value, read_text};
+use redfirst_core::diagnostic::{Diagnostic, Place};
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::paths::split;
+use redfirst_core::suite::read::{read_bytes, text_of};
+use redfirst_core::suite::{Node, Scenario, Suite, Value, read_text};
 
 /// Conversation logs hold every tool's output, and images.
 const LARGEST: u64 = 1 << 30;

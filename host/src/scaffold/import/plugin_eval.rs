@@ -7,12 +7,12 @@ use serde_json::{Value as Json, json};
 
 use super::draft::{Draft, Fields, Importer, from_yaml};
 use super::grader;
-use crate::diagnostic::Diagnostic;
-use crate::shell::quoted;
-use crate::suite::keys::tool_list;
-use crate::suite::parse_yaml;
-use crate::suite::paths::{SKILL_FILE, names_in};
-use crate::suite::read::front_matter;
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::shell::quoted;
+use redfirst_core::suite::keys::tool_list;
+use redfirst_core::suite::parse_yaml;
+use redfirst_core::suite::paths::{SKILL_FILE, names_in};
+use redfirst_core::suite::read::front_matter;
 
 const NOT_OFFERED: [&str; 7] = [
     "NotebookRead",

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use redfirst::agent::claude::{self, Progress};
-use redfirst::agent::codex::{self, TurnEnd, TurnOutput};
-use redfirst::documents::CallStatus;
-use redfirst::evidence::{Billing, Transcript};
-use redfirst::model::Cause::{self, *};
-use redfirst::model::TrialError;
+use redfirst_agents::programs::claude::{self, Progress};
+use redfirst_agents::programs::codex::{self, TurnEnd, TurnOutput};
+use redfirst_core::documents::CallStatus;
+use redfirst_core::evidence::{Billing, Transcript};
+use redfirst_core::model::Cause::{self, *};
+use redfirst_core::model::TrialError;
 
 /// The recording, how it ends, its replies (turns split by `|`), its calls, and what it used.
 /// A call is marked `!` if it failed, `-` if denied, `?` if unfinished, and `^` if a sub-agent's.

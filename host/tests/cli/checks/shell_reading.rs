@@ -1,6 +1,6 @@
 //! How shell is read.
 
-use redfirst::shell::{Form, Joint, commands, each_stage, parse};
+use redfirst_core::shell::{Form, Joint, commands, each_stage, parse};
 
 fn read(script: &str) -> String {
     commands(script).iter().map(|it| it.words.join(",")).collect::<Vec<_>>().join(" ")

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use redfirst::sandbox::limits::{Allowance, Cgroups, Excess};
+use redfirst_sandbox::limits::{Allowance, Cgroups, Excess};
 use rustix::fs::{XattrFlags, setxattr};
 
 use crate::support::{Outcome, Project, User, without_user_namespaces};

@@ -2,8 +2,8 @@
 
 use std::net::TcpStream;
 
-use redfirst::net::gateway::{Ending, Gateway, Refusal};
-use redfirst::suite::Provider;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::net::gateway::{Ending, Gateway, Refusal};
 use serde_json::json;
 
 use super::kit::*;
@@ -73,9 +73,11 @@ fn a_budget_refuses_the_next_request() {
     let answer = json!({"type": "message", "model": "m", "usage": usage});
     let upstream = Upstream::saying(format!("{JSON}{answer}"));
     let model = api(Provider::Anthropic, &upstream.base);
-    let gateway = Gateway::open(Provider::Anthropic, model, |used| match used.input {
-        ..1500 => Ok(()),
-        spent => Err(format!("{spent} is too much")),
+    let gateway = Gateway::open(Provider::Anthropic, crate::support::profiles(), model, |used| {
+        match used.input {
+            ..1500 => Ok(()),
+            spent => Err(format!("{spent} is too much")),
+        }
     })
     .unwrap();
     assert_eq!([(); 4].map(|()| post(&gateway, MESSAGES, &json!({})).status), [200, 200, 402, 402]);

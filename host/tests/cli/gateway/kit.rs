@@ -2,8 +2,10 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{Receiver, channel};
 
-use redfirst::net::gateway::{Api, Count, Ending, Gateway, Model, Record, Usage};
-use redfirst::suite::Provider;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::net::gateway::{
+    Api, Count, Ending, Gateway, Model, Record, Usage, key_header,
+};
 use serde_json::Value;
 
 pub const KEY: &str = "the-real-key";
@@ -37,7 +39,8 @@ impl Upstream {
     }
 
     pub fn gateway(&self, provider: Provider) -> Gateway {
-        Gateway::open(provider, api(provider, &self.base), |_| Ok(())).unwrap()
+        Gateway::open(provider, crate::support::profiles(), api(provider, &self.base), |_| Ok(()))
+            .unwrap()
     }
 }
 
@@ -54,7 +57,7 @@ pub fn read_request(stream: &TcpStream) -> String {
 }
 
 pub fn api(provider: Provider, base: &str) -> Model {
-    let credentials = [provider.key_header(KEY).unwrap()].into_iter().collect();
+    let credentials = [key_header(provider, KEY).unwrap()].into_iter().collect();
     Model::Api(Api::new(base.parse().unwrap(), credentials).unwrap())
 }
 

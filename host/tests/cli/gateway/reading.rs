@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use redfirst::documents::ModelCall;
-use redfirst::net::gateway::{Count, Ending, Exchange, Speaker, Usage};
-use redfirst::suite::Provider;
+use redfirst_core::documents::ModelCall;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::net::gateway::{Count, Ending, Exchange, Speaker, Usage};
 use serde_json::{Value, json};
 
 use super::kit::{EVENTS, JSON, MESSAGES, Upstream, events, post};

@@ -1,13 +1,21 @@
 //! The scripted model, asked by hand.
 
-use redfirst::net::gateway::{Count, Ending, Gateway, Helpers, Model, Refusal, Script, Usage};
-use redfirst::suite::{Provider, ScriptStep};
+use redfirst_core::suite::{Provider, ScriptStep};
+use redfirst_sandbox::net::gateway::{
+    Count, Ending, Gateway, Helpers, Model, Refusal, Script, Usage,
+};
 use serde_json::{Value, json};
 
 use super::kit::*;
 
 fn scripted(provider: Provider, helpers: Helpers, steps: &[ScriptStep]) -> Gateway {
-    Gateway::open(provider, Model::Script(Script::new(steps.into(), helpers)), |_| Ok(())).unwrap()
+    Gateway::open(
+        provider,
+        crate::support::profiles(),
+        Model::Script(Script::new(steps.into(), helpers)),
+        |_| Ok(()),
+    )
+    .unwrap()
 }
 
 fn reply(text: &str) -> ScriptStep {

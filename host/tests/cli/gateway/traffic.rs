@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::channel;
 
-use redfirst::net::gateway::{Count, Ending, Gateway, MAX_REQUEST_BYTES, Refusal, Usage};
-use redfirst::suite::Provider;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::net::gateway::{Count, Ending, Gateway, MAX_REQUEST_BYTES, Refusal, Usage};
 use serde_json::json;
 
 use super::kit::*;
@@ -26,7 +26,8 @@ fn all_passes_but_the_key_and_the_compression() {
         ),
     ] {
         let model = api(provider, &format!("{}/team/?v=2", upstream.base));
-        let gateway = Gateway::open(provider, model, |_| Ok(())).unwrap();
+        let gateway =
+            Gateway::open(provider, crate::support::profiles(), model, |_| Ok(())).unwrap();
         let start = format!("POST {path}?beta=true&key={}", key_of(&gateway));
         let headers = key_line(&gateway) + "x-new: 1\r\naccept-encoding: br\r\nhost: b.invalid\r\n";
         let reply = Reply::of(begin(&gateway, &start, &headers, "{ \"odd\" : 1.0 }"));
@@ -134,7 +135,9 @@ fn a_dead_provider_and_a_bad_certificate_are_named() {
         (format!("https://{stranger}"), "certificate"),
     ] {
         let model = api(Provider::Anthropic, &base.replace("//", "//me:hunter2@"));
-        let gateway = Gateway::open(Provider::Anthropic, model, |_| Ok(())).unwrap();
+        let gateway =
+            Gateway::open(Provider::Anthropic, crate::support::profiles(), model, |_| Ok(()))
+                .unwrap();
         let reply = post(&gateway, MESSAGES, &json!(" ".repeat(5 << 20)));
         assert!(
             reply.status == 502 && reply.body.contains(&format!("the model at {base}: ")),

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use redfirst::documents::{
-    CommandRecord, Git, HookRun, Network, Request, Skills, Stubs, ToolCall, Tools, Trial, Turn,
-    Usage,
+use redfirst_core::documents::{
+    CommandRecord, Git, HookRun, KnownTool, Network, Request, Skills, Stubs, ToolCall, Tools,
+    Trial, Turn, Usage,
 };
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -135,6 +135,7 @@ fn the_evidence_documents_are_current() {
         "turns": generator.subschema_for::<Vec<Turn>>(),
         "tool-calls": generator.subschema_for::<Vec<ToolCall>>(),
         "tools": generator.subschema_for::<Tools>(),
+        "tool-roles": generator.subschema_for::<Vec<KnownTool>>(),
         "requests": generator.subschema_for::<Vec<Request>>(),
         "hooks": generator.subschema_for::<Vec<HookRun>>(),
         "skills": generator.subschema_for::<Skills>(),

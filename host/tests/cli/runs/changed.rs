@@ -164,7 +164,7 @@ fn the_files_of_plugins_agents_and_the_judge_count() {
     assert_eq!(chosen(&project, &["--agent", "tool"]), ["other", "s"]);
 
     let mut plugin =
-        fs::read(crate::support::repository().join("host/builtin/links.wasm")).unwrap();
+        fs::read(crate::support::repository().join("host/oracle/builtin/links.wasm")).unwrap();
     project.write("oracles/acme.wasm", &plugin);
     project.write("scenarios/s.yaml", ok("checks: [acme/links: a.md]"));
     // A custom section, which changes the bytes and nothing else.

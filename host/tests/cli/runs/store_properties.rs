@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use redfirst::evidence::{
+use redfirst_core::evidence::{
     Blobs, CheckRecord, EntryKind, Ledger, LogLine, Redactor, Snapshot, TrialRecord, WORKSPACE,
 };
-use redfirst::files::Scratch;
-use redfirst::model::{Cause, Cell, CheckOutcome, Hash, Outcome, Role, TrialId};
-use redfirst::sandbox::workspace::{Image, Scanner, Slot};
-use redfirst::suite::Limits;
+use redfirst_core::files::Scratch;
+use redfirst_core::model::{Cause, Cell, CheckOutcome, Hash, Outcome, Role, TrialId};
+use redfirst_core::suite::Limits;
+use redfirst_sandbox::workspace::{Image, Scanner, Slot};
 
 use crate::support::{Project, seeded};
 

@@ -6,8 +6,8 @@ use jiff::civil::date;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use redfirst::diagnostic::Place;
-use redfirst::suite::{
+use redfirst_core::diagnostic::Place;
+use redfirst_core::suite::{
     CriterionKind, Fixture, Limits, Scenario, Suite, expand_dates, globs, parse_citations,
     parse_markdown,
 };
@@ -55,7 +55,7 @@ fn load(file: &str, content: impl AsRef<[u8]>) -> Vec<Scenario> {
 fn load_in(project: Project, file: &str, content: impl AsRef<[u8]>) -> Vec<Scenario> {
     let project =
         project.with("fixtures/café notes/a.md", "").with(&format!("scenarios/{file}"), content);
-    Suite::load(project.root()).unwrap().scenarios
+    Suite::load(project.root(), crate::support::profiles()).unwrap().scenarios
 }
 
 fn meaning(file: &str, content: impl AsRef<[u8]>) -> Value {
@@ -170,7 +170,8 @@ fn markdown_reads_the_same_however_it_was_laid_out() {
         let project = Project::new()
             .with("fixtures/café notes/a.md", "")
             .with("scenarios/s/scenario.md", MARKDOWN.replace(from, to));
-        !Suite::load(project.root()).is_ok_and(|suite| json!(suite.scenarios) == clean)
+        !Suite::load(project.root(), crate::support::profiles())
+            .is_ok_and(|suite| json!(suite.scenarios) == clean)
     });
     assert_eq!(differing.map(|(_, to)| *to).collect::<Vec<_>>(), [""; 0]);
 }
@@ -324,7 +325,7 @@ fn globs_stop_at_slashes_and_cover_folders() {
 fn selection_is_never_quietly_smaller_than_asked() {
     let cases = "when: go\nchecks: [contains: x]\ncases: [{id: keep-a, tags: fast}, {id: keep-b, tags: slow}, id: other, {id: keep-old, archived: retired}]";
     let project = Project::new().with("scenarios/s.yaml", cases);
-    let suite = Suite::load(project.root()).unwrap();
+    let suite = Suite::load(project.root(), crate::support::profiles()).unwrap();
     let select = |patterns: &str, tags: &str| {
         let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
         match suite.select(&words(patterns), &words(tags)) {

@@ -1,7 +1,7 @@
 //! `rule` anchors and `[policy]`.
 
-use redfirst::diagnostic::Place;
-use redfirst::suite::{Suite, parse_citations};
+use redfirst_core::diagnostic::Place;
+use redfirst_core::suite::{Suite, parse_citations};
 
 use crate::support::Project;
 
@@ -97,7 +97,9 @@ fn an_anchor_is_green_while_its_whole_phrase_is_there_and_no_longer() {
         project.write("scenarios/s.yaml", scenario.to_string());
         let breaches = [text, &text.replace("here", "today")].map(|text| {
             project.write("docs/coach.md", text);
-            Suite::load(project.root()).map(|suite| suite.breaches().len()).ok()
+            Suite::load(project.root(), crate::support::profiles())
+                .map(|suite| suite.breaches().len())
+                .ok()
         });
         (breaches != [Some(0), Some(1)]).then(|| format!("{rule}: {breaches:?}"))
     });

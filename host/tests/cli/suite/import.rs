@@ -1,6 +1,6 @@
 //! `import`, from each format.
 
-use redfirst::suite::{Class, Scenario, Suite};
+use redfirst_core::suite::{Class, Scenario, Suite};
 use serde_json::{Value, json};
 
 use crate::support::Project;
@@ -12,7 +12,12 @@ fn with_skill() -> Project {
 }
 
 fn scenario(project: &Project, id: &str) -> Scenario {
-    Suite::load(project.root()).unwrap().scenarios.into_iter().find(|one| one.id == id).expect(id)
+    Suite::load(project.root(), crate::support::profiles())
+        .unwrap()
+        .scenarios
+        .into_iter()
+        .find(|one| one.id == id)
+        .expect(id)
 }
 
 fn criteria(scenario: &Scenario) -> Vec<&str> {

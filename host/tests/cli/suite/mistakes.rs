@@ -1,6 +1,6 @@
 //! Each mistake stops everything, and names its place and its remedy.
 
-use redfirst::suite::{Limits, parse_markdown};
+use redfirst_core::suite::{Limits, parse_markdown};
 
 use crate::support::{Outcome, Project};
 

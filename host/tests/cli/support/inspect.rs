@@ -34,3 +34,7 @@ pub fn seeded(cases: u32) -> Config {
         ..Config::default()
     }
 }
+
+pub fn profiles() -> redfirst_core::suite::AgentProfiles {
+    redfirst_agents::AgentRegistry::new(redfirst_agents::programs::BUILT_IN).profiles()
+}

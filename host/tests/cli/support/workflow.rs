@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use redfirst::diagnostic::Place;
-use redfirst::suite::{Limits, Node, Value, parse_yaml};
+use redfirst_core::diagnostic::Place;
+use redfirst_core::suite::{Limits, Node, Value, parse_yaml};
 use regex::{Captures, Regex, regex};
 
 use super::{BINARY, Outcome, Project, repository};

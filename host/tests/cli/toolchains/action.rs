@@ -48,8 +48,8 @@ impl Release {
     fn used(&self, with: &[(&str, &str)], is_cloned: bool) -> Result<String, String> {
         let project = Project::new().with("scenarios/s.yaml", "checks: [exists: redfirst.toml]");
         let mut runner = Runner::new(&project);
-        let action = Project::bare().with("Cargo.toml", "").with("Cargo.lock", "");
-        action.write("host/Cargo.toml", fs::read(repository().join("host/Cargo.toml")).unwrap());
+        let action = Project::bare().with("host/Cargo.toml", "").with("Cargo.lock", "");
+        action.write("Cargo.toml", fs::read(repository().join("Cargo.toml")).unwrap());
         action.write("oracles/sdk/a", "");
         action.write("wit/a", "");
         std::os::unix::fs::symlink(repository().join("tools"), action.path("tools")).unwrap();

@@ -168,7 +168,7 @@ fn a_release_is_drafted_only_from_a_tag_that_matches_the_version() {
     let workflow = recipe(".github/workflows/release.yml");
     let files = "redfirst-1.2.3-py3.whl redfirst-1.2.3.tgz redfirst-linux.tgz redfirst-v1.tar.gz redfirst-v1.tar.gz.sha256";
     for (tag, matches) in [("v1.2.4", false), ("v1.2.3", true)] {
-        let project = Project::bare().with("host/Cargo.toml", "version = \"1.2.3\"\n");
+        let project = Project::bare().with("Cargo.toml", "version = \"1.2.3\"\n");
         let mut runner = Runner::new(&project);
         runner.env.insert("GITHUB_REF_NAME".into(), tag.into());
         runner.stub("rustup", "");

@@ -4,6 +4,7 @@ use redfirst_oracle::testing::Memory;
 use redfirst_table::run;
 use serde_json::{Value, json};
 
+use super::with_roles;
 use crate::ORACLES;
 
 /// From words such as `Bash=shell`.
@@ -22,7 +23,7 @@ fn call(words: &str, input: Value, status: &str) -> Value {
 
 fn trial(offered: &str, unlisted: &[&str], calls: &[Value]) -> Memory {
     let offered: Vec<_> = offered.split_whitespace().map(tool).collect();
-    (Memory::new().turn(&[]))
+    (with_roles().turn(&[]))
         .with_document("tools", &json!({ "offered": offered, "unlisted": unlisted }))
         .with_document("tool-calls", &calls)
 }
@@ -91,7 +92,7 @@ fn another_agents_name_means_this_agents_tool() {
         error tool-not-used "Skill" => skill-not-used
     "#;
     run(ORACLES, &trial(CODEX, &[], &calls), table);
-    run(ORACLES, &Memory::new().turn(&[]).with_document("tool-calls", &calls), table);
+    run(ORACLES, &with_roles().turn(&[]).with_document("tool-calls", &calls), table);
     let calls =
         [call("Bash=shell", json!({}), "ok"), call("mcp__plugin_kit_db__query", json!({}), "ok")];
     run(

@@ -1,0 +1,153 @@
+//! Setting a conversation up to reach its model, directly or through a gateway of its own.
+
+use hyper::HeaderMap;
+use hyper::header::HeaderName;
+use url::Url;
+
+use super::credentials::Access;
+use super::traffic::{cost, out_of_budget};
+use crate::Conversation;
+use crate::descriptor::AgentRegistry;
+use crate::failure::{self, Doing};
+use crate::login::{CUSTOM_HEADERS, Env, credential_variables, value};
+use redfirst_core::evidence::{Billing, is_placeholder};
+use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::suite::{Agent, Provider, Routing};
+use redfirst_sandbox::net::gateway::{Api, Gateway, Helpers, Model, Script, key_header};
+use redfirst_sandbox::net::spellings;
+
+impl Access {
+    /// The gateway, if there is one, serves until it is dropped.
+    pub fn connect(
+        &self,
+        agent: &Agent,
+        registry: &AgentRegistry,
+        conversation: &mut Conversation<'_>,
+    ) -> Result<Option<Gateway>, TrialError> {
+        let env = &conversation.env;
+        let named =
+            self.base_url(env).map_err(|it| TrialError::new(Cause::Harness, it.to_string()))?;
+        let usual = match (&self.saved, self.billing(env)) {
+            (Some(saved), Billing::Subscription) => saved.base_url,
+            _ => self.provider.default_base_url(),
+        };
+        let usual = Url::parse(usual).expect("a valid URL");
+        let base = named.unwrap_or_else(|| usual.clone());
+        let is_usual = conversation.script.is_some() || base.origin() == usual.origin();
+        let (is_command, is_preset) = (agent.kind.is_command(), agent.kind.profile().is_preset);
+        let reads_one_key = !self.login.reads_every_key;
+        let mut keys: Vec<_> = self.keys(env).collect();
+        // A script's evidence must not depend on which keys happen to be set.
+        keys.retain(|_| conversation.script.is_none());
+        if reads_one_key {
+            keys.sort_by_key(|(name, _)| *name != self.provider.key_variable());
+        }
+        let model = if let Some(steps) = conversation.script {
+            let may_lack_tools = is_command || conversation.tools.is_some_and(<[_]>::is_empty);
+            let helpers = if !may_lack_tools && is_preset {
+                Helpers::OfferNoTools
+            } else if self.login.side_request_may_come_first {
+                Helpers::Unknown
+            } else {
+                Helpers::NeverComeFirst
+            };
+            Model::Script(Script::new(steps.into(), helpers))
+        } else if !is_preset || self.is_routed(agent, env) {
+            if keys.is_empty() && is_usual {
+                let remedy = format!("set {}", self.provider.key_variable());
+                return Err(failure::reported(Cause::Auth, "the gateway has no key", &remedy));
+            }
+            let api = Api::new(base, self.headers(&keys, env)?);
+            Model::Api(api.doing("read the root certificates")?)
+        } else {
+            let (host, port) = (base.host_str(), base.port_or_known_default());
+            conversation
+                .policy
+                .hosts
+                .extend(host.zip(port).map(|(host, port)| format!("{host}:{port}")));
+            return Ok(None);
+        };
+        let (limit, provider) = (agent.price.zip(conversation.budget), self.provider);
+        let gateway = Gateway::open(self.provider, registry.profiles(), model, move |used| {
+            let Some((price, budget)) = limit else { return Ok(()) };
+            let spent = cost(price, used, provider);
+            if spent < budget - 1e-9 { Ok(()) } else { Err(out_of_budget(spent, budget)) }
+        });
+        let gateway = gateway.doing("open the gateway")?;
+
+        let mut given: Vec<_> =
+            keys.iter().map(|(name, _)| (name.to_string(), gateway.placeholder(name))).collect();
+        if reads_one_key || given.is_empty() {
+            let variable = self.provider.key_variable();
+            let first = keys.first().map_or(variable, |(name, _)| name);
+            given.push((variable.into(), gateway.placeholder(first)));
+        }
+        // The key may also have been passed on under a name of the user's own.
+        for (name, held) in env {
+            let key = keys.iter().find(|(_, key)| key == held && !is_placeholder(key));
+            given.extend(key.map(|(key_name, _)| (name.clone(), gateway.placeholder(key_name))));
+        }
+        let env = &mut conversation.env;
+        // A command agent may start any of the programs.
+        let clouds = registry.iter().flat_map(|it| it.login.cloud_variables).copied();
+        for name in credential_variables(self.provider).chain(clouds) {
+            env.remove(name);
+        }
+        env.extend(given);
+        conversation.set(self.provider.base_url_variable(), gateway.base_url());
+        conversation.policy.hosts.push(gateway.address().to_string());
+        if is_usual && conversation.script.is_none() {
+            self.login
+                .gateway_variables
+                .iter()
+                .for_each(|(name, it)| conversation.suggest(name, it));
+        }
+        if !conversation.is_confined() {
+            exempt_from_proxy(&gateway, &mut conversation.env);
+        }
+        Ok(Some(gateway))
+    }
+
+    /// Whether a program that we know gets a gateway. A subscription's login cannot be swapped.
+    fn is_routed(&self, agent: &Agent, env: &Env) -> bool {
+        match (agent.gateway, self.billing(env)) {
+            (Some(Routing::Direct), _) | (_, Billing::Subscription) => false,
+            (Some(Routing::Gateway(_)), _) => true,
+            (None, billing) => billing == Billing::Api && !(self.login.goes_elsewhere)(agent, env),
+        }
+    }
+
+    /// What the agent would have sent itself. An error never quotes a value.
+    fn headers(&self, keys: &[(&str, &str)], env: &Env) -> Result<HeaderMap, TrialError> {
+        let unfit = |name: &str| {
+            let said = format!("{name} cannot be sent as a header");
+            failure::reported(Cause::Auth, &said, "look for a stray character in it")
+        };
+        let mut headers = HeaderMap::new();
+        for (name, key) in keys {
+            // A token is sent as OpenAI's keys are.
+            let style = if name.ends_with("_TOKEN") { Provider::OpenAi } else { self.provider };
+            let (header, key) = key_header(style, key.trim()).map_err(|_| unfit(name))?;
+            headers.entry(header).or_insert(key);
+        }
+        let custom = value(env, CUSTOM_HEADERS).filter(|_| self.provider == Provider::Anthropic);
+        for (name, text) in custom.unwrap_or_default().lines().filter_map(|it| it.split_once(':')) {
+            let header = name.trim().parse::<HeaderName>().ok().zip(text.trim().parse().ok());
+            let (name, text) = header.ok_or_else(|| unfit(CUSTOM_HEADERS))?;
+            headers.insert(name, text);
+        }
+        Ok(headers)
+    }
+}
+
+/// With no sandbox the agent uses the user's own proxy, which cannot reach our loopback.
+fn exempt_from_proxy(gateway: &Gateway, env: &mut Env) {
+    let names = spellings("no_proxy");
+    let theirs = names.iter().find_map(|name| env.get(name).cloned().or(std::env::var(name).ok()));
+    let all = match theirs.filter(|it| !it.is_empty()) {
+        Some(everything) if everything == "*" => everything,
+        Some(theirs) => format!("{theirs},{}", gateway.address().ip()),
+        None => gateway.address().ip().to_string(),
+    };
+    env.extend(names.map(|name| (name, all.clone())));
+}

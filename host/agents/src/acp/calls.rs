@@ -1,0 +1,305 @@
+//! One list of calls from two accounts. The gateway has each call that the model made, with its
+//! real name and input. The agent says how those ended that it cares to report.
+
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::{ToolCallStatus, ToolKind};
+use regex::regex;
+use serde_json::{Value, json};
+
+use super::stream::{Reported, Stream};
+use crate::tools::{self, READ, SHELL, WRITE};
+use redfirst_core::documents::{CallStatus, ModelCall, ToolCall, ToolRole};
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::AgentProfiles;
+use redfirst_sandbox::net::gateway::{
+    CallResult, Ending, Exchange, Record, Speaker, is_spelling_of,
+};
+
+/// Where the programs put a command's exit code, since to them a call that ran has completed.
+const EXIT_CODES: [&str; 4] = ["/metadata/exit", "/contents/0/exitCode", "/exit_code", "/exitCode"];
+/// Its exit code is told only to the model.
+const GEMINI_SHELL: &str = "run_shell_command";
+const SUBAGENT_NAMES: [&str; 3] = ["subagent_type", "agent_type", "agent_name"];
+
+pub struct Sources<'a> {
+    pub stream: &'a Stream,
+    pub record: &'a Record,
+    pub results: &'a [Arc<CallResult>],
+    /// As `mcp__SERVER__TOOL`.
+    pub mocks: &'a [String],
+    pub profiles: &'a AgentProfiles,
+    /// Whether the tables of tools' names cover this agent.
+    pub is_preset: bool,
+}
+
+pub struct Merged {
+    pub call: ToolCall,
+    /// Its index in the stream or, if it is not there, that of the last call before it that is.
+    pub place: Option<usize>,
+    pub is_reported: bool,
+    /// Whether only the next request will tell how it ended.
+    pub awaits_result: bool,
+}
+
+/// A call as the gateway saw it.
+struct Seen<'a> {
+    turn: u32,
+    exchange: &'a Exchange,
+    call: &'a ModelCall,
+    result: Option<&'a CallResult>,
+    place: Option<usize>,
+}
+
+impl Sources<'_> {
+    pub fn merged(&self) -> Vec<Merged> {
+        let (mut seen, mut merged) = (self.seen(), Vec::new());
+        self.pair(&mut seen);
+        // An answer that failed is asked for again.
+        seen.retain(|it| it.place.is_some() || !matches!(it.exchange.ending, Ending::Failed(_)));
+        let mut last = None;
+        for one in &seen {
+            let reported = one.place.map(|place| &self.stream.calls[place]);
+            let mut call = reported.map(|it| self.described(it)).unwrap_or_default();
+            let is_offered =
+                one.exchange.tools.as_ref().is_none_or(|it| it.contains(&one.call.name));
+            (call.turn, call.name) = (one.turn, self.common_name(&one.call.name));
+            let input = one.call.input.as_ref().or(one.result.map(|it| &it.input));
+            call.input = input.cloned().unwrap_or(call.input);
+            if self.is_preset || call.neutral_names.is_empty() {
+                call.neutral_names = self.neutral_names(&one.call.name, &call.input);
+            }
+            call.subagent |= self.is_of_subagent(one, &seen);
+            call.by = call.subagent.then(|| self.author(one.exchange, &seen)).flatten();
+            let awaits_result = self.conclude(&mut call, one.result, reported.is_some());
+            if reported.is_none() && !is_offered && self.is_preset {
+                call.status = CallStatus::Failed;
+            }
+            call.rejected |= call.status == CallStatus::Failed && !is_offered;
+            last = last.max(one.place);
+            let (place, is_reported) = (one.place.or(last), reported.is_some());
+            merged.push(Merged { call, place, is_reported, awaits_result });
+        }
+        for (place, reported) in self.stream.calls.iter().enumerate() {
+            if seen.iter().all(|it| it.place != Some(place)) {
+                let mut call = self.described(reported);
+                let result = self.results.iter().find(|it| is_same(&it.id, reported));
+                call.input = result.map_or(call.input, |it| it.input.clone());
+                let awaits_result = self.conclude(&mut call, result.map(|it| &**it), true);
+                merged.push(Merged { call, place: Some(place), is_reported: true, awaits_result });
+            }
+        }
+        merged.sort_by_key(|it| (it.call.turn, it.place, !it.is_reported));
+        merged
+    }
+
+    fn seen(&self) -> Vec<Seen<'_>> {
+        let mut results: Vec<_> = self.results.iter().map(|it| &**it).collect();
+        let mut seen = Vec::new();
+        for (index, exchange) in self.record.requests.iter().enumerate() {
+            let turn = self.stream.messages.iter().filter(|it| it.requests_before <= index).count();
+            for call in exchange.calls.iter().flatten() {
+                let is_it = |it: &&CallResult| match &call.id {
+                    Some(id) => bare(id) == bare(&it.id),
+                    None => {
+                        it.name == call.name
+                            && call.input.as_ref().is_none_or(|input| *input == it.input)
+                    }
+                };
+                let result = results.iter().position(is_it).map(|at| results.remove(at));
+                seen.push(Seen { turn: turn.max(1) as u32, exchange, call, result, place: None });
+            }
+        }
+        seen
+    }
+
+    /// By id, then by what was asked, and last by order alone.
+    fn pair(&self, seen: &mut [Seen<'_>]) {
+        let by_id = |one: &Seen<'_>, reported: &Reported| {
+            let mut ids = one.call.id.iter().chain(one.result.map(|it| &it.id));
+            ids.any(|id| is_same(id, reported))
+        };
+        let by_content = |one: &Seen<'_>, reported: &Reported| {
+            let is_named =
+                reported.call.tool_call_id.0.starts_with(&format!("{}__", one.call.name));
+            one.turn == reported.turn
+                && (one.exchange.speaker == Speaker::Subagent) == reported.is_subagent
+                && (is_named && one.result.is_none()
+                    || one.call.input.is_some() && one.call.input == reported.call.raw_input)
+        };
+        let mut free: Vec<_> = self.stream.calls.iter().enumerate().collect();
+        free.retain(|(_, it)| it.first_title != "elicitation");
+        for fits in [&by_id as &dyn Fn(&Seen<'_>, &Reported) -> bool, &by_content] {
+            for one in seen.iter_mut().filter(|one| one.place.is_none()) {
+                one.place =
+                    free.iter().position(|(_, it)| fits(one, it)).map(|at| free.remove(at).0);
+            }
+        }
+        for turn in (1..=self.stream.messages.len() as u32).filter(|_| !self.is_preset) {
+            let places: Vec<_> =
+                free.iter().filter(|(_, it)| it.turn == turn).map(|it| it.0).collect();
+            let left: Vec<_> =
+                seen.iter_mut().filter(|it| it.turn == turn && it.place.is_none()).collect();
+            if left.len() == places.len() {
+                left.into_iter().zip(places).for_each(|(one, place)| one.place = Some(place));
+            }
+        }
+    }
+
+    /// An agent that we do not know marks no request, but its sub-agents start conversations of their own.
+    fn is_of_subagent(&self, one: &Seen<'_>, seen: &[Seen<'_>]) -> bool {
+        let mut main = seen
+            .iter()
+            .filter(|it| it.place.is_some())
+            .map(|it| it.exchange.conversation)
+            .peekable();
+        let is_apart = main.peek().is_some() && main.all(|it| it != one.exchange.conversation);
+        one.exchange.speaker == Speaker::Subagent || !self.is_preset && is_apart
+    }
+
+    /// A sub-agent's conversation opens with the task that it was given.
+    fn author(&self, exchange: &Exchange, seen: &[Seen<'_>]) -> Option<String> {
+        let opening = &self.record.overheard.openings[exchange.conversation?];
+        let tasks = seen.iter().filter(|it| {
+            self.profiles.role(&it.call.name).map(tools::group) == Some(ToolRole::Subagent)
+        });
+        let tasks = tasks.filter_map(|it| it.call.input.as_ref());
+        let own: Vec<_> = tasks.filter(|it| opening.contains(it["prompt"].text().trim())).collect();
+        let longest = own.iter().map(|it| it["prompt"].text().len()).max()?;
+        let own = own.iter().filter(|it| it["prompt"].text().len() == longest);
+        let mut names = own.map(|it| SUBAGENT_NAMES.iter().find_map(|key| it[key].as_str()));
+        let name = names.next()?;
+        name.filter(|_| names.all(|other| other == name)).map(Into::into)
+    }
+
+    /// Adds what the model was told. Returns whether that is needed and still to come.
+    fn conclude(
+        &self,
+        call: &mut ToolCall,
+        result: Option<&CallResult>,
+        is_reported: bool,
+    ) -> bool {
+        let Some(result) = result else {
+            let awaits =
+                self.is_preset && call.name == GEMINI_SHELL && call.status == CallStatus::Ok;
+            if awaits {
+                call.status = CallStatus::Unfinished;
+            }
+            return awaits;
+        };
+        let ending = regex!(r"^(Exit Code: -?[1-9]|Signal: )");
+        let went_badly = call.name == GEMINI_SHELL
+            && (result.output.lines().rev().take(5).any(|line| ending.is_match(line))
+                || result.output.contains("Command was automatically cancelled"));
+        call.output.clone_from(&result.output);
+        if result.is_error && is_denial(&result.output) {
+            (call.status, call.rejected) = (CallStatus::Denied, true);
+        } else if call.status != CallStatus::Denied {
+            let has_failed = result.is_error || went_badly || call.status == CallStatus::Failed;
+            call.status = if has_failed { CallStatus::Failed } else { CallStatus::Ok };
+            // Gemini CLI reports each of its own calls that it so much as tries.
+            call.rejected |= result.is_error && !is_reported && !call.subagent;
+        }
+        false
+    }
+
+    /// A call by the agent's account alone.
+    fn described(&self, reported: &Reported) -> ToolCall {
+        let call = &reported.call;
+        let raw = call.raw_output.clone().unwrap_or_default();
+        let texts = json!(call.content)
+            .items()
+            .iter()
+            .filter_map(|it| it["content"]["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
+        let others = [&raw, &raw["output"], &raw["content"], &raw["error"], &raw["message"]];
+        let other = || others.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned();
+        let output = if texts.is_empty() { other() } else { texts };
+        let is_invalid = call.title == "Invalid Tool";
+        let exit_code = EXIT_CODES.iter().find_map(|at| raw.pointer(at));
+        let status = match call.status {
+            _ if reported.is_denied && call.status != ToolCallStatus::Completed => {
+                CallStatus::Denied
+            }
+            ToolCallStatus::Failed if raw["code"] == "denied" || is_denial(&output) => {
+                CallStatus::Denied
+            }
+            ToolCallStatus::Failed => CallStatus::Failed,
+            ToolCallStatus::Completed if is_invalid || exit_code.is_some_and(|it| it != 0) => {
+                CallStatus::Failed
+            }
+            ToolCallStatus::Completed => CallStatus::Ok,
+            _ => CallStatus::Unfinished,
+        };
+        let neutral = match call.kind {
+            ToolKind::Execute => Some(SHELL),
+            ToolKind::Read | ToolKind::Search => Some(READ),
+            ToolKind::Edit | ToolKind::Delete | ToolKind::Move => Some(WRITE),
+            _ => None,
+        };
+        let own_name = own_name(reported);
+        let paths: Vec<_> = call.locations.iter().map(|it| it.path.to_string_lossy()).collect();
+        let input = call.raw_input.clone().unwrap_or_else(|| match neutral {
+            Some(SHELL) => json!({ "command": call.title }),
+            _ => json!({ "title": call.title, "paths": paths }),
+        });
+        let name = self.common_name(&own_name);
+        let neutral =
+            tools::neutral(&name, self.profiles).or(neutral).filter(|_| !name.starts_with("mcp__"));
+        ToolCall {
+            turn: reported.turn,
+            name,
+            neutral_names: neutral.map(Into::into).into_iter().collect(),
+            input,
+            output,
+            status,
+            subagent: reported.is_subagent,
+            rejected: is_invalid || status == CallStatus::Denied,
+            ..ToolCall::default()
+        }
+    }
+
+    pub fn common_name(&self, own: &str) -> String {
+        self.mocks.iter().find(|mock| is_spelling_of(own, mock)).map_or(own, |it| it).into()
+    }
+
+    fn neutral_names(&self, name: &str, input: &Value) -> Vec<String> {
+        let is_mock = self.common_name(name).starts_with("mcp__");
+        let runs = !self.is_preset
+            && !is_mock
+            && ["command", "cmd"].iter().any(|key| input[key].is_string());
+        tools::neutral(name, self.profiles)
+            .or(runs.then_some(SHELL))
+            .map(Into::into)
+            .into_iter()
+            .collect()
+    }
+}
+
+/// Few agents give a tool's name. Gemini CLI has it in the id, and others as the first title.
+fn own_name(Reported { call, first_title, .. }: &Reported) -> String {
+    let in_id = call.tool_call_id.0.rsplit_once("__").map(|(name, _)| name);
+    let is_word = !first_title.is_empty() && !first_title.contains(char::is_whitespace);
+    let in_title = match first_title.starts_with("Using skill: ") {
+        true => Some("skill"),
+        false => is_word.then_some(first_title.as_str()),
+    };
+    let kind = json!(call.kind);
+    call.name.as_deref().or(in_id).or(in_title).unwrap_or(kind.as_str().unwrap_or("other")).into()
+}
+
+fn bare(id: &str) -> &str {
+    id.rsplit("__").next().unwrap_or(id)
+}
+
+fn is_same(id: &str, reported: &Reported) -> bool {
+    bare(id) == bare(&reported.call.tool_call_id.0)
+}
+
+fn is_denial(output: &str) -> bool {
+    regex!(
+        r"^(Tool execution .*(denied by policy|blocked)|The user (has specified a rule|rejected))"
+    )
+    .is_match(output)
+}

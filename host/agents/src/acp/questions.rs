@@ -1,0 +1,95 @@
+//! A form that the agent puts to the user, as questions that `answers` can answer.
+
+use agent_client_protocol_schema::v1::{ToolCall, ToolCallStatus};
+use serde_json::{Map, Value, json};
+
+use crate::answering::Response;
+use redfirst_core::model::Lenient;
+
+pub struct Form {
+    fields: Vec<Field>,
+}
+
+struct Field {
+    /// None in a form that only asks to be accepted.
+    key: Option<String>,
+    question: String,
+    schema: Value,
+}
+
+impl Form {
+    /// If any fields are required, only those are asked.
+    pub fn new(request: &Value) -> Self {
+        let (message, schema) = (request["message"].text(), &request["requestedSchema"]);
+        let required = schema["required"].strings();
+        let all = schema["properties"].as_object().into_iter().flatten();
+        let asked: Vec<_> =
+            all.filter(|(key, _)| required.is_empty() || required.contains(key)).collect();
+        let field = |(key, schema): &(&String, &Value)| {
+            let label = schema["description"].as_str().or(schema["title"].as_str());
+            let question = match label.or((asked.len() > 1).then_some(key)) {
+                Some(label) if !message.contains(label) || asked.len() > 1 => {
+                    format!("{message}\n{label}")
+                }
+                _ => message.into(),
+            };
+            Field { key: Some((*key).clone()), question, schema: (*schema).clone() }
+        };
+        let mut fields: Vec<_> = asked.iter().map(field).collect();
+        if fields.is_empty() {
+            fields.push(Field { key: None, question: message.into(), schema: Value::Null });
+        }
+        Self { fields }
+    }
+
+    pub fn questions(&self) -> Vec<String> {
+        self.fields.iter().map(|field| field.question.clone()).collect()
+    }
+
+    /// The form as a call of a question tool, which is how other agents ask.
+    pub fn call(&self, id: String) -> ToolCall {
+        let questions: Vec<_> =
+            self.questions().iter().map(|it| json!({ "question": it })).collect();
+        ToolCall::new(id, "elicitation").raw_input(json!({ "questions": questions }))
+    }
+
+    /// Ends the call, and returns what the agent is sent.
+    pub fn answer(&self, response: Response, call: &mut ToolCall) -> Value {
+        let answers = match response {
+            Response::Answers(answers) if self.fields[0].key.is_some() || is_yes(&answers[0].1) => {
+                Some(answers)
+            }
+            _ => None,
+        };
+        let filled = |(field, (_, text)): (&Field, &(String, String))| {
+            Some((field.key.clone()?, value(&field.schema, text)))
+        };
+        let result = answers.as_ref().map_or(json!({ "action": "decline" }), |answers| {
+            let content: Map<_, _> = self.fields.iter().zip(answers).filter_map(filled).collect();
+            json!({ "action": "accept", "content": content })
+        });
+        call.status =
+            if answers.is_some() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        call.raw_output = Some(result.to_string().into());
+        result
+    }
+}
+
+fn is_yes(text: &str) -> bool {
+    let word = text.trim().split(|one: char| !one.is_alphabetic()).next().unwrap_or_default();
+    ["yes", "true", "ok", "approve"].contains(&&*word.to_lowercase())
+}
+
+/// An option's label stands for its value.
+fn value(schema: &Value, text: &str) -> Value {
+    let options = schema["oneOf"].items().iter().chain(schema["anyOf"].items());
+    match schema["type"].text() {
+        "boolean" => is_yes(text).into(),
+        "number" | "integer" => text.trim().parse().map_or(text.into(), Value::Number),
+        "array" => text.split(',').map(|item| value(&schema["items"], item.trim())).collect(),
+        _ => options
+            .into_iter()
+            .find(|option| option["title"].text().eq_ignore_ascii_case(text))
+            .map_or(text.into(), |option| option["const"].clone()),
+    }
+}

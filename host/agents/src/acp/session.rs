@@ -1,0 +1,422 @@
+//! One process and one session for the whole conversation.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, CancelNotification,
+    ClientCapabilities, ElicitationCapabilities, ElicitationFormCapabilities, Error,
+    Implementation, InitializeRequest, InitializeResponse, McpServer, McpServerStdio,
+    NewSessionRequest, NewSessionResponse, PermissionOptionKind, PromptRequest, PromptResponse,
+    RequestId, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionConfigOptionCategory, SessionId,
+    SetSessionConfigOptionRequest, StopReason,
+};
+use regex::regex;
+use serde_json::{Value, json};
+
+use super::account::Account;
+use super::dialect::{self, Dialect};
+use super::questions::Form;
+use super::stream::{Message, Stream};
+use super::subject::require_no_stray_instructions;
+use super::toolset::Toolset;
+use super::wire::{Incoming, Wire, typed};
+use crate::access::{has_failed, is_hopeless};
+use crate::answering::{Asked, Response};
+use crate::failure::{self, Doing};
+use crate::session::{Event, Session, stop};
+use crate::setup::Setup;
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::{Cause, Lenient, TrialError, fault};
+use redfirst_sandbox::confine::Ending;
+use redfirst_sandbox::net::gateway::{Gateway, Record};
+
+/// How often the gateway is looked at while the agent is quiet.
+const POLL: Duration = Duration::from_millis(50);
+/// How long to wait for something that may never come.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// The protocol's code for a missing login.
+const AUTH_REQUIRED: i32 = -32000;
+
+struct Client<'a> {
+    setup: Setup<'a>,
+    dialect: &'static Dialect,
+    toolset: Option<Toolset>,
+    wire: Wire,
+    stream: Stream,
+    version: Option<String>,
+    /// Each with its request, and its index among the stream's calls.
+    forms: VecDeque<(Form, RequestId, usize)>,
+    /// The gateway's, when it was last looked at.
+    progress: (usize, usize),
+    /// Whether a request of ours is still to be answered.
+    is_waiting: bool,
+    /// Whether the program ended before we had to end it.
+    hung_up: bool,
+}
+
+enum Heard {
+    Event(Event),
+    Response(Result<Value, Error>),
+}
+
+pub fn open<'a>(
+    mut setup: Setup<'a>,
+    dialect: &'static Dialect,
+) -> Result<Box<dyn Session + 'a>, TrialError> {
+    require_no_stray_instructions(&setup.conversation)?;
+    let has_skills = setup.staged.may_have_skills();
+    let toolset = setup
+        .conversation
+        .tools
+        .map(|names| Toolset::new(names, has_skills, setup.descriptor.profile, &setup.profiles))
+        .transpose()?;
+    let title = setup.descriptor.title;
+    let launch = dialect::prepare(&mut setup, dialect, toolset.as_ref())
+        .doing(&format!("set up {title}'s home"))?;
+    setup.gateway.inspect(|gateway| gateway.overhear());
+    let running = setup.conversation.sandbox.spawn(&launch, &setup.conversation.bounds);
+    Ok(Box::new(Client {
+        wire: Wire::new(running.doing(&format!("start {title}"))?),
+        setup,
+        dialect,
+        toolset,
+        stream: Stream::default(),
+        version: None,
+        forms: VecDeque::new(),
+        progress: (0, 0),
+        is_waiting: false,
+        hung_up: false,
+    }))
+}
+
+impl Session for Client<'_> {
+    fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
+        dialect::begin_turn(&self.setup, number).doing("write in the agent's home")?;
+        let session = self.stream.session.clone().map_or_else(|| self.start(), Ok)?;
+        let requests_before = self.record().requests.len();
+        self.stream.messages.push(Message { prompt: prompt.into(), requests_before });
+        self.wire.running.reset_output_count();
+        self.wire.request(
+            AGENT.session_prompt,
+            PromptRequest::new(session, vec![prompt.to_owned().into()]),
+        );
+        self.is_waiting = true;
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Event, TrialError> {
+        if let Some((form, _, place)) = self.forms.front() {
+            let calls = self.account().with_sources(|it| it.merged());
+            let index = calls.iter().position(|it| it.is_reported && it.place == Some(*place));
+            return Ok(Event::Asks(index.unwrap_or(0) as u32, Asked::Questions(form.questions())));
+        }
+        match self.listen()? {
+            Heard::Response(response) => self.end_turn(response),
+            Heard::Event(Event::Working) => self.watch_gateway(),
+            Heard::Event(event) => Ok(event),
+        }
+    }
+
+    fn respond(&mut self, response: Response) {
+        let Some((form, id, place)) = self.forms.pop_front() else { return };
+        let result = form.answer(response, &mut self.stream.calls[place].call);
+        self.wire.respond(id, Ok(result));
+    }
+
+    fn so_far(&mut self) -> Transcript {
+        // The request that tells how a command ended is overheard even while the gateway is held.
+        let until = Instant::now() + PATIENCE;
+        let awaits = || {
+            self.account().with_sources(|it| it.merged()).last().is_some_and(|it| it.awaits_result)
+        };
+        while self.is_waiting && Instant::now() < until && awaits() {
+            std::thread::sleep(POLL);
+        }
+        self.account().transcript()
+    }
+
+    fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
+        self.cancel();
+        let account = self.account();
+        let unloaded =
+            account.loading().fault(self.setup.conversation.subject.instructions.first());
+        let unloaded = unloaded.filter(|_| !self.stream.messages.is_empty());
+        let mut transcript = account.transcript();
+        let breach = self.toolset.as_ref().and_then(|it| it.enforce(transcript.calls()).err());
+        let unusable = (self.dialect.unusable)(transcript.calls());
+        let finished = self.wire.running.finish(Duration::ZERO);
+        let error = match finished.ending {
+            Ending::OutputLimit => failure::cut_short(&finished).err(),
+            _ if self.hung_up => Some(failure::unfinished(&finished)),
+            _ => error,
+        };
+        // A stop is no error, and so must not stand in the place of one.
+        let (stop, error) = match error {
+            Some(error) if error == stop() => (Some(error), None),
+            error => (None, error),
+        };
+        transcript.error = error.or(unloaded).or(unusable).or(breach).or(stop);
+        transcript.network.refused = finished.refused;
+        Transcript { version: self.version, ..transcript }
+    }
+}
+
+impl Client<'_> {
+    fn record(&self) -> Record {
+        self.setup.gateway.map(Gateway::record).unwrap_or_default()
+    }
+
+    fn account(&self) -> Account<'_> {
+        Account {
+            setup: &self.setup,
+            dialect: self.dialect,
+            toolset: self.toolset.as_ref(),
+            stream: &self.stream,
+            record: self.record(),
+        }
+    }
+
+    fn start(&mut self) -> Result<SessionId, TrialError> {
+        let forms = ElicitationCapabilities::new().form(ElicitationFormCapabilities::new());
+        let forms = self.setup.conversation.is_attended().then_some(forms);
+        let hello = InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(ClientCapabilities::new().elicitation(forms))
+            .client_info(Implementation::new("redfirst", env!("CARGO_PKG_VERSION")));
+        let InitializeResponse { protocol_version, agent_info, .. } =
+            typed(self.call(AGENT.initialize, hello)?)?;
+        if protocol_version != ProtocolVersion::V1 {
+            return Err(fault!(
+                Harness,
+                "the agent speaks version {protocol_version} of the Agent Client Protocol, and redfirst only version 1"
+            ));
+        }
+        self.version = agent_info.map(|info| info.version);
+
+        let server = |(name, start): (&String, &Value)| {
+            McpServer::Stdio(
+                McpServerStdio::new(name, start["command"].text()).args(start["args"].strings()),
+            )
+        };
+        let servers = self.setup.mocks.iter().filter(|_| self.dialect.takes_servers).map(server);
+        let request =
+            NewSessionRequest::new(&self.setup.conversation.cwd).mcp_servers(servers.collect());
+        let opened = self.call(AGENT.session_new, request)?;
+        let has_models = opened["models"].is_object();
+        let NewSessionResponse { session_id, config_options, .. } = typed(opened)?;
+        self.stream.session = Some(session_id.clone());
+
+        let agent = self.setup.agent;
+        if let Some(model) = agent.model.as_deref().filter(|_| !agent.kind.profile().is_preset) {
+            let mut options = config_options.into_iter().flatten();
+            if let Some(option) =
+                options.find(|it| it.category == Some(SessionConfigOptionCategory::Model))
+            {
+                let request =
+                    SetSessionConfigOptionRequest::new(session_id.clone(), option.id, model);
+                self.call(AGENT.session_set_config_option, request)?;
+            } else if has_models {
+                // How a model was chosen before the protocol had options.
+                let params = json!({ "sessionId": session_id, "modelId": model });
+                self.call("session/set_model", params)?;
+            }
+        }
+        Ok(session_id)
+    }
+
+    fn call(&mut self, method: &str, params: impl serde::Serialize) -> Result<Value, TrialError> {
+        self.wire.request(method, params);
+        loop {
+            if let Heard::Response(response) = self.listen()? {
+                return response.map_err(|error| self.explain(&error));
+            }
+        }
+    }
+
+    fn listen(&mut self) -> Result<Heard, TrialError> {
+        match self.wire.read(POLL)? {
+            Incoming::End => {
+                self.hung_up = true;
+                // `close` finds out why.
+                return Err(fault!(Crashed, "the agent hung up"));
+            }
+            Incoming::Response(response) => {
+                self.is_waiting = false;
+                return Ok(Heard::Response(response));
+            }
+            Incoming::Notification { method, params } if method == CLIENT.session_update => {
+                if self.stream.update(params)? {
+                    return Ok(Heard::Event(Event::Acted));
+                }
+            }
+            Incoming::Request { id, method, params }
+                if method == CLIENT.session_request_permission =>
+            {
+                let outcome = self.permit(&typed(params)?);
+                self.wire.respond(id, Ok(RequestPermissionResponse::new(outcome)));
+            }
+            Incoming::Request { id, method, params } if method == CLIENT.elicitation_create => {
+                match self
+                    .stream
+                    .session
+                    .clone()
+                    .filter(|_| self.is_waiting && params["mode"] != "url")
+                {
+                    Some(session) => {
+                        let form = Form::new(&params);
+                        let place =
+                            self.stream.begin(&session, form.call(format!("elicitation-{id}")));
+                        self.forms.push_back((form, id, place));
+                    }
+                    None => self.wire.respond(id, Ok(json!({ "action": "decline" }))),
+                }
+            }
+            // We offer neither files nor terminals, so that all it does is done inside the sandbox.
+            Incoming::Request { id, .. } => {
+                self.wire.respond(id, Err::<(), _>(Error::method_not_found()))
+            }
+            Incoming::Notification { .. } | Incoming::Nothing => {}
+        }
+        Ok(Heard::Event(Event::Working))
+    }
+
+    /// All is allowed that `tools` does not leave out. A preset's tools are already cut down to those.
+    fn permit(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
+        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
+        let place = self.stream.find(&request.session_id, &request.tool_call);
+        let toolset = self.toolset.as_ref().filter(|_| !self.setup.agent.kind.profile().is_preset);
+        let is_allowed = toolset.is_none_or(|toolset| {
+            let calls = self.account().with_sources(|it| it.merged());
+            calls.iter().any(|it| {
+                it.is_reported
+                    && it.place == Some(place)
+                    && toolset.allows(&it.call.name, &it.call.neutral_names)
+            })
+        });
+        let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
+        let option =
+            kinds.iter().find_map(|kind| request.options.iter().find(|it| it.kind == *kind));
+        self.stream.calls[place].is_denied = !is_allowed || option.is_none();
+        option.map_or(RequestPermissionOutcome::Cancelled, |option| {
+            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                option.option_id.clone(),
+            ))
+        })
+    }
+
+    fn watch_gateway(&mut self) -> Result<Event, TrialError> {
+        let now = self.setup.gateway.map(Gateway::progress).unwrap_or_default();
+        let before = std::mem::replace(&mut self.progress, now);
+        if now.0 > before.0 {
+            let account = self.account();
+            if is_hopeless(&account.record) {
+                return Ok(self.ended(false));
+            }
+            let first = self.setup.conversation.subject.instructions.first();
+            let has_begun =
+                account.record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
+            account.loading().fault(first).filter(|_| has_begun).map_or(Ok(()), Err)?;
+        }
+        Ok(if now.1 > before.1 { Event::Acted } else { Event::Working })
+    }
+
+    /// A failure of the API often comes as an ordinary end. The gateway's record will tell which it was.
+    fn end_turn(&mut self, response: Result<Value, Error>) -> Result<Event, TrialError> {
+        if self.setup.agent.provider().is_some_and(|provider| has_failed(&self.record(), provider))
+        {
+            return Ok(self.ended(false));
+        }
+        let PromptResponse { stop_reason, .. } =
+            typed(response.map_err(|error| self.explain(&error))?)?;
+        let turn = self.stream.messages.len() as u32;
+        let last =
+            self.stream.pieces.last().filter(|it| it.turn == turn && self.setup.gateway.is_none());
+        let complaint = last.and_then(|it| it.text.strip_prefix(self.dialect.notices.first()?));
+        let (cause, said) = match (stop_reason, complaint) {
+            (StopReason::EndTurn, None) => {
+                let transcript = self.account().transcript();
+                let has_silence = transcript.vitals.iter().any(|it| it.silence_in(turn).is_some());
+                return Ok(self.ended(has_silence || !transcript.is_silent(turn)));
+            }
+            (StopReason::EndTurn, Some(said)) => {
+                (cause_in(said).unwrap_or(Cause::ApiUnavailable), said)
+            }
+            (StopReason::MaxTokens, _) => (Cause::Limit, "it reached its limit of tokens"),
+            (StopReason::MaxTurnRequests, _) => (Cause::Limit, "it reached its limit of requests"),
+            (StopReason::Refusal, _) => (Cause::ApiRefused, "the model would not go on"),
+            _ => (Cause::Crashed, "it cancelled its own turn"),
+        };
+        Err(failure::reported(cause, said, &self.login()))
+    }
+
+    fn ended(&self, can_go_on: bool) -> Event {
+        // With a gateway and a price, the gateway keeps the budget.
+        let is_priced = self.setup.gateway.is_some() && self.setup.agent.price.is_some();
+        let usage = if is_priced { Default::default() } else { self.account().transcript().usage };
+        Event::TurnEnded { usage, can_go_on }
+    }
+
+    fn explain(&self, error: &Error) -> TrialError {
+        let details = json!(error)["data"]["details"].as_str().map(|it| format!(": {it}"));
+        let said = error.message.clone() + &details.unwrap_or_default();
+        let cause = match i32::from(error.code) {
+            AUTH_REQUIRED => Cause::Auth,
+            status @ 400..600 => failure::cause_of_status(status as u64),
+            _ => cause_in(&said).unwrap_or(Cause::Crashed),
+        };
+        failure::reported(cause, &said, &self.login())
+    }
+
+    fn login(&self) -> String {
+        match self.setup.agent.provider() {
+            Some(provider) => format!("set {}", provider.key_variable()),
+            None => "name its credentials in `secrets`".into(),
+        }
+    }
+
+    /// Lets the agent end what it has started, and report the calls that are still under way.
+    fn cancel(&mut self) {
+        let Some(session) =
+            self.stream.session.clone().filter(|_| self.is_waiting && !self.hung_up)
+        else {
+            return;
+        };
+        for (_, id, _) in std::mem::take(&mut self.forms) {
+            self.wire.respond(id, Ok(json!({ "action": "cancel" })));
+        }
+        self.wire.notify(AGENT.session_cancel, CancelNotification::new(session));
+        let until = Instant::now() + PATIENCE;
+        while Instant::now() < until {
+            match self.wire.read(POLL) {
+                Ok(Incoming::Request { id, .. }) => {
+                    let outcome =
+                        RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled);
+                    self.wire.respond(id, Ok(outcome));
+                }
+                // What it says of being cancelled is no reply.
+                Ok(Incoming::Notification { params, .. })
+                    if params["update"]["sessionUpdate"].text().starts_with("tool_call") =>
+                {
+                    let _ = self.stream.update(params);
+                }
+                Ok(Incoming::Notification { .. } | Incoming::Nothing) => {}
+                Ok(Incoming::Response(_) | Incoming::End) | Err(_) => break,
+            }
+        }
+    }
+}
+
+/// With no gateway, a program's own words are all there is to go by.
+fn cause_in(said: &str) -> Option<Cause> {
+    if let Some(status) =
+        regex!(r"(?i)\b(?:HTTP|status|code|error)\W{1,3}([45]\d\d)\b").captures(said)
+    {
+        Some(failure::cause_of_status(status[1].parse().ok()?))
+    } else if regex!(r"(?i)rate.?limit").is_match(said) {
+        Some(Cause::RateLimit)
+    } else {
+        regex!(r"(?i)api.?key|unauthori[sz]ed").is_match(said).then_some(Cause::Auth)
+    }
+}

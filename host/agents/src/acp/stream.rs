@@ -1,0 +1,145 @@
+//! What the agent reports of itself, as it comes.
+
+use agent_client_protocol_schema::v1::{
+    ContentBlock, MessageId, SessionId, SessionNotification, SessionUpdate, ToolCall,
+    ToolCallStatus, ToolCallUpdate,
+};
+use serde_json::{Value, json};
+
+use super::wire::typed;
+use redfirst_core::model::{Lenient, TrialError};
+
+/// Updates of other kinds may be of a later version of the protocol, and are not needed.
+const READ: [&str; 5] = [
+    "agent_message_chunk",
+    "tool_call",
+    "tool_call_update",
+    "available_commands_update",
+    "usage_update",
+];
+
+#[derive(Default)]
+pub struct Stream {
+    pub session: Option<SessionId>,
+    pub messages: Vec<Message>,
+    pub pieces: Vec<Piece>,
+    pub calls: Vec<Reported>,
+    /// What can be typed after a `/`. None until it lists them.
+    pub commands: Option<Vec<String>>,
+    pub cost_usd: Option<f64>,
+}
+
+/// Of the user's.
+pub struct Message {
+    pub prompt: String,
+    /// How many requests the gateway had seen by then.
+    pub requests_before: usize,
+}
+
+/// Of a reply.
+pub struct Piece {
+    pub turn: u32,
+    pub text: String,
+    pub message: Option<MessageId>,
+    pub calls_before: usize,
+    /// Whether the main conversation was waiting for a call.
+    pub is_amid_call: bool,
+}
+
+pub struct Reported {
+    pub turn: u32,
+    pub call: ToolCall,
+    /// An update may replace the title, which at first is often the tool's name.
+    pub first_title: String,
+    pub is_subagent: bool,
+    /// Whether we refused it permission.
+    pub is_denied: bool,
+}
+
+impl Reported {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.call.status, ToolCallStatus::Completed | ToolCallStatus::Failed)
+    }
+}
+
+impl Stream {
+    /// Whether a call has ended.
+    pub fn update(&mut self, params: Value) -> Result<bool, TrialError> {
+        if !READ.contains(&params["update"]["sessionUpdate"].text()) {
+            return Ok(false);
+        }
+        let SessionNotification { session_id, update, .. } = typed(params)?;
+        let (turn, is_main) = (self.messages.len() as u32, self.is_main(&session_id));
+        match update {
+            SessionUpdate::AgentMessageChunk(chunk) if is_main && turn > 0 => {
+                let ContentBlock::Text(content) = chunk.content else { return Ok(false) };
+                let mut own = self.calls.iter().filter(|it| it.turn == turn && !it.is_subagent);
+                self.pieces.push(Piece {
+                    turn,
+                    text: content.text,
+                    message: chunk.message_id,
+                    calls_before: self.calls.len(),
+                    is_amid_call: own.any(|it| !it.has_ended()),
+                });
+            }
+            SessionUpdate::ToolCall(call) if turn > 0 => {
+                // Some providers use an id again in each answer.
+                let open =
+                    self.calls.iter_mut().rfind(|it| it.call.tool_call_id == call.tool_call_id);
+                if open.is_none_or(|it| it.has_ended()) {
+                    self.begin(&session_id, call.clone());
+                }
+                return Ok(self.amend(&session_id, call.into()).has_ended());
+            }
+            SessionUpdate::ToolCallUpdate(update) if turn > 0 => {
+                return Ok(self.amend(&session_id, update).has_ended());
+            }
+            SessionUpdate::AvailableCommandsUpdate(update) if is_main => {
+                self.commands =
+                    Some(update.available_commands.into_iter().map(|it| it.name).collect());
+            }
+            SessionUpdate::UsageUpdate(update) if is_main => {
+                let cost = update.cost.filter(|it| it.currency == "USD" && it.amount >= 0.0);
+                self.cost_usd = cost.map(|it| it.amount).or(self.cost_usd);
+            }
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    /// The first that is heard of a call may be an update, or a request for permission. Returns its index.
+    pub fn find(&mut self, session: &SessionId, update: &ToolCallUpdate) -> usize {
+        let id = &update.tool_call_id;
+        let known = self.calls.iter().rposition(|it| it.call.tool_call_id == *id);
+        known.unwrap_or_else(|| {
+            let mut call = ToolCall::new(id.clone(), "").meta(update.meta.clone());
+            call.update(update.fields.clone());
+            self.begin(session, call)
+        })
+    }
+
+    fn amend(&mut self, session: &SessionId, update: ToolCallUpdate) -> &Reported {
+        let index = self.find(session, &update);
+        let reported = &mut self.calls[index];
+        reported.call.update(update.fields);
+        reported
+    }
+
+    /// Returns its index.
+    pub fn begin(&mut self, session: &SessionId, call: ToolCall) -> usize {
+        let is_marked = json!(call.meta)["github.com/copilot"]["agentId"].is_string();
+        self.calls.push(Reported {
+            turn: self.messages.len().max(1) as u32,
+            first_title: call.title.clone(),
+            call,
+            is_subagent: is_marked || !self.is_main(session),
+            is_denied: false,
+        });
+        self.calls.len() - 1
+    }
+
+    /// Updates may come before the session's id does.
+    fn is_main(&self, session: &SessionId) -> bool {
+        self.session.as_ref().is_none_or(|main| main == session)
+    }
+}

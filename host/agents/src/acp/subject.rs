@@ -1,0 +1,127 @@
+//! Whether the model got the subject, and which skills were used.
+
+use std::cmp::Reverse;
+
+use regex::regex;
+
+use super::stream::Stream;
+use crate::conversation::{Conversation, typed_command};
+use crate::subject::{Skill, Staged, not_loaded, read_small};
+use redfirst_core::documents::{CallStatus, SkillUse, Skills, ToolCall, ToolRole};
+use redfirst_core::evidence::CLINGING;
+use redfirst_core::model::{TrialError, fault};
+use redfirst_core::suite::AgentProfiles;
+use redfirst_core::suite::read::front_matter;
+
+const INSTRUCTION_FILES: [&str; 5] =
+    ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];
+
+/// `briefing` is the text of the first request, if a gateway saw one.
+pub struct Loading<'a> {
+    pub staged: &'a Staged,
+    pub stream: &'a Stream,
+    pub briefing: Option<&'a str>,
+}
+
+impl Loading<'_> {
+    /// Each program lists its skills for the model in the same form.
+    fn listed(&self) -> Vec<String> {
+        let found = regex!(r"<skill>\s*<name>(.*?)</name>")
+            .captures_iter(self.briefing.unwrap_or_default());
+        found.map(|it| it[1].to_owned()).collect()
+    }
+
+    fn has(&self, skill: &Skill) -> bool {
+        let text = read_small(&skill.path.join("SKILL.md"));
+        let (head, _) = front_matter(&text).unwrap_or_default();
+        let has_key = |key: &str| head.lines().any(|line| line.starts_with(key));
+        let is_command = self.stream.commands.iter().flatten().any(|it| *it == skill.name);
+        match self.briefing {
+            Some(_) => {
+                self.listed().contains(&skill.name)
+                    || is_command && has_key("disable-model-invocation:")
+            }
+            None => is_command || has_key("name:") && has_key("description:"),
+        }
+    }
+
+    /// `instructions` is the first of those files, for the message.
+    pub fn fault(&self, instructions: Option<&String>) -> Option<TrialError> {
+        if let Some(skill) = self.staged.skills.iter().find(|skill| !self.has(skill)) {
+            let why = "the model was not offered it; its SKILL.md needs front matter with a `name` \
+                       and a `description`";
+            return Some(not_loaded("skill", &skill.written, why));
+        }
+        // A program may rewrite some lines, such as imports.
+        let mut lines: Vec<_> = self.staged.instructions.as_ref()?.lines().map(str::trim).collect();
+        lines.retain(|line| !line.contains('@') && !line.is_empty());
+        lines.sort_by_key(|line| Reverse(line.len()));
+        let briefing = self.briefing.filter(|_| !lines.is_empty())?;
+        let is_missing = !lines.iter().take(3).any(|line| briefing.contains(line));
+        let why = "they were not in the first request; look for a setting that turns them off";
+        is_missing.then(|| not_loaded("instructions", instructions.map_or("", |it| it), why))
+    }
+
+    pub fn skills(&self, calls: &[ToolCall], profiles: &AgentProfiles) -> Skills {
+        let present = self.staged.skills.iter().filter(|skill| self.has(skill));
+        let mut loaded = self.listed();
+        loaded.extend(present.flat_map(|skill| [skill.name.clone(), skill.folder.clone()]));
+        loaded.sort();
+        loaded.dedup();
+        let mut used = Vec::new();
+        for (message, turn) in self.stream.messages.iter().zip(1..) {
+            let Some(name) = command(&message.prompt) else { continue };
+            if loaded.iter().any(|it| it == name)
+                && self.stream.commands.iter().flatten().any(|it| it == name)
+            {
+                let args = message.prompt.split_once(char::is_whitespace).unwrap_or_default().1;
+                let position = calls.iter().filter(|call| call.turn < turn).count() as u32;
+                let (name, args, status) = (name.into(), args.trim().into(), CallStatus::Ok);
+                used.push(SkillUse { turn, position, name, args, typed: true, by: None, status });
+            }
+        }
+        for (call, position) in
+            calls.iter().zip(0..).filter(|it| profiles.role(&it.0.name) == Some(ToolRole::Skill))
+        {
+            // With no gateway, all that Gemini CLI shows is a title that quotes the name.
+            let in_title = call.input["title"].as_str().and_then(|title| title.split('"').nth(1));
+            let name = call.input["name"].as_str().or(call.input["skill"].as_str()).or(in_title);
+            let (turn, name, status) = (call.turn, name.unwrap_or_default().into(), call.status);
+            used.push(SkillUse { turn, position, name, status, ..SkillUse::default() });
+        }
+        // A check may use a skill's folder, as it may with Claude Code.
+        let twin = |used: &SkillUse| {
+            let skill = self
+                .staged
+                .skills
+                .iter()
+                .find(|it| it.name == used.name && it.folder != it.name)?;
+            Some(SkillUse { name: skill.folder.clone(), ..used.clone() })
+        };
+        used.extend(used.iter().filter_map(twin).collect::<Vec<_>>());
+        used.sort_by_key(|used| (used.position, !used.typed));
+        Skills { loaded, used }
+    }
+}
+
+/// With no sandbox and no repository to stop them, these programs read instructions from every
+/// folder above the workspace, and cannot be told not to.
+pub fn require_no_stray_instructions(conversation: &Conversation<'_>) -> Result<(), TrialError> {
+    if conversation.is_confined() || conversation.own_folders().any(|it| it.join(".git").exists()) {
+        return Ok(());
+    }
+    let parents = conversation.cwd.ancestors().skip(conversation.own_folders().count());
+    let mut files = parents.flat_map(|folder| INSTRUCTION_FILES.map(|name| folder.join(name)));
+    let Some(stray) = files.find(|file| file.exists()) else { return Ok(()) };
+    Err(fault!(
+        Harness,
+        "the agent could read {} as its instructions; use a sandbox, leave `git` on, or point \
+         TMPDIR at another folder",
+        stray.display()
+    ))
+}
+
+/// The name of the `/command` that a prompt starts with.
+pub fn command(prompt: &str) -> Option<&str> {
+    Some(typed_command(prompt)?.strip_prefix('/')?.trim_end_matches(CLINGING))
+}

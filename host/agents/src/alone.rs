@@ -1,0 +1,51 @@
+//! One turn with an agent outside any trial: no fixture, no subject, and an empty folder.
+
+use std::io;
+
+use super::{Conversation, Driver};
+use redfirst_core::evidence::Transcript;
+use redfirst_core::files::Scratch;
+use redfirst_core::suite::{ScriptStep, Subject};
+use redfirst_sandbox::confine::{Bounds, Sandbox};
+
+impl Driver {
+    pub fn ask_alone(
+        &self,
+        sandbox: &Sandbox,
+        prompt: String,
+        tools: Option<&[String]>,
+        script: Option<&[ScriptStep]>,
+        bounds: Bounds,
+    ) -> io::Result<Transcript> {
+        let scratch = Scratch::new()?;
+        let [empty, home, temp] =
+            ["empty", "home", "tmp"].map(|it| sandbox.folder_in(&scratch, it));
+        let folders = [empty?, home?, temp?];
+        let [empty, home, temp] = &folders;
+        let mut env = sandbox.basic_env(home, temp);
+        env.extend(self.provision.env.clone());
+        let mut policy = self.provision.policy.clone();
+        policy.write.extend_from_slice(&folders);
+        let conversation = Conversation {
+            sandbox,
+            policy,
+            env,
+            cwd: empty.clone(),
+            home,
+            subject_root: empty,
+            subject: &Subject::default(),
+            turns: &[prompt],
+            script,
+            mode: None,
+            answers: &[],
+            mcp: &Default::default(),
+            should_stop: None,
+            tools,
+            budget: None,
+            budget_is_share: false,
+            bounds,
+            accepts_exit: false,
+        };
+        Ok(self.converse(conversation, &mut |_| {}))
+    }
+}

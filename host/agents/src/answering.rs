@@ -1,0 +1,180 @@
+//! The user's side of a conversation: fixed rules that answer questions and plans.
+
+use redfirst_core::documents::{Answer, ToolCall, Turn};
+use redfirst_core::evidence::Transcript;
+use redfirst_core::files::shortened;
+use redfirst_core::model::{Lenient, TrialError, fault};
+use redfirst_core::suite::AnswerRule;
+
+/// Codex's question tools wait for no answer, which follows as a message.
+const QUESTION_TOOLS: &str = "request_user_input";
+const APPROVAL: &str = "approve";
+
+pub enum Asked {
+    Questions(Vec<String>),
+    Plan(String),
+}
+
+pub enum Response {
+    /// Each question, with its answer.
+    Answers(Vec<(String, String)>),
+    Approved,
+    /// The call fails with these words.
+    Declined(String),
+}
+
+pub struct Answering<'a> {
+    /// Each with how often it has answered.
+    rules: Vec<(&'a AnswerRule, u64)>,
+    /// For each message that was sent, the number of its turn.
+    turns: Vec<u32>,
+    /// What calls were answered with, by their index.
+    calls: Vec<(u32, String)>,
+}
+
+impl<'a> Answering<'a> {
+    pub fn new(rules: &'a [AnswerRule]) -> Self {
+        Self {
+            rules: rules.iter().map(|rule| (rule, 0)).collect(),
+            turns: Vec::new(),
+            calls: Vec::new(),
+        }
+    }
+
+    pub fn note_message(&mut self, turn: u32) {
+        self.turns.push(turn);
+    }
+
+    fn take(&mut self, question: Option<&str>) -> Option<String> {
+        let (rule, uses) =
+            self.rules.iter_mut().find(|(rule, uses)| *uses < rule.max && rule.fits(question))?;
+        *uses += 1;
+        Some(rule.text.clone())
+    }
+
+    /// What the user says to a turn that has ended, if anything.
+    pub fn answer_turn(
+        &mut self,
+        so_far: impl FnOnce() -> Transcript,
+    ) -> Result<Option<String>, TrialError> {
+        let Some(transcript) = (!self.rules.is_empty()).then(so_far) else { return Ok(None) };
+        let is_open = |call: &&ToolCall| {
+            call.turn as usize == transcript.turns.len()
+                && call.name.starts_with(QUESTION_TOOLS)
+                && !call.rejected
+        };
+        let mut answers = Vec::new();
+        for one in
+            transcript.calls().iter().filter(is_open).flat_map(|it| it.input["questions"].items())
+        {
+            let question = one["title"].as_str().unwrap_or(one["question"].text());
+            answers
+                .push(self.take(Some(question)).ok_or_else(|| unanswered("question", question))?);
+        }
+        let last = transcript.turns.last().and_then(|turn| turn.replies.last());
+        Ok(if answers.is_empty() {
+            last.and_then(|last| self.take(Some(last)))
+        } else {
+            Some(answers.join("\n"))
+        })
+    }
+
+    pub fn answer_call(&mut self, call: u32, asked: Asked) -> Result<Response, TrialError> {
+        if self.rules.is_empty() {
+            return Ok(Response::Declined(
+                "The user is away, and cannot answer. End your turn.".into(),
+            ));
+        }
+        match asked {
+            Asked::Questions(questions) => {
+                let mut answers = Vec::new();
+                for question in questions {
+                    let text = self
+                        .take(Some(&question))
+                        .ok_or_else(|| unanswered("question", &question))?;
+                    self.calls.push((call, text.clone()));
+                    answers.push((question, text));
+                }
+                Ok(Response::Answers(answers))
+            }
+            Asked::Plan(plan) => {
+                let text = self.take(None).ok_or_else(|| unanswered("plan", &plan))?;
+                self.calls.push((call, text.clone()));
+                Ok(if text.trim().eq_ignore_ascii_case(APPROVAL) {
+                    Response::Approved
+                } else {
+                    Response::Declined(text)
+                })
+            }
+        }
+    }
+
+    /// Joins, and adds what went wrong with an answer.
+    pub fn conclude(&self, mut transcript: Transcript) -> Transcript {
+        let is_answer = |message: u32| {
+            message > 1
+                && self.turns.get(message as usize - 1) == self.turns.get(message as usize - 2)
+        };
+        let unheard = (1..=transcript.turns.len() as u32)
+            .find(|it| is_answer(*it) && transcript.is_silent(*it));
+        let unheard = unheard.map(|message| {
+            fault!(
+                NoAnswer,
+                "the model never replied to an answer in turn {}",
+                self.turns[message as usize - 1]
+            )
+        });
+        transcript.error = transcript.error.take().or(unheard);
+        self.join(transcript)
+    }
+
+    /// Makes each answer a part of the turn that it went on with.
+    pub fn join(&self, mut transcript: Transcript) -> Transcript {
+        // For each message, its turn, and how many replies of that turn came before it.
+        let (mut places, mut turns) = (Vec::new(), Vec::<Turn>::new());
+        for (part, &number) in std::mem::take(&mut transcript.turns).into_iter().zip(&self.turns) {
+            let Some(turn) = turns.get_mut(number as usize - 1) else {
+                places.push((number, 0));
+                turns.push(part);
+                continue;
+            };
+            let after_replies = turn.replies.len() as u32;
+            places.push((number, after_replies));
+            turn.answers.push(Answer { after_replies, call: None, text: part.prompt });
+            turn.replies.extend(part.replies);
+            turn.stderr = turn.stderr.take().zip(part.stderr).map(|(first, next)| first + &next);
+            turn.exit_code = turn.exit_code.filter(|code| *code != 0).or(part.exit_code);
+        }
+        let place = |message: u32| {
+            places.get((message as usize).wrapping_sub(1)).copied().unwrap_or((message, 0))
+        };
+        for (index, call) in (0..).zip(transcript.tool_calls.iter_mut().flatten()) {
+            let (number, earlier) = place(call.turn);
+            (call.turn, call.after_replies) = (number, call.after_replies + earlier);
+            for (_, text) in self.calls.iter().filter(|answered| answered.0 == index) {
+                let answer = Answer {
+                    after_replies: call.after_replies,
+                    call: Some(index),
+                    text: text.clone(),
+                };
+                turns[number as usize - 1].answers.push(answer);
+            }
+        }
+        let uses =
+            transcript.skills.iter_mut().flat_map(|it| &mut it.used).map(|used| &mut used.turn);
+        let vitals = transcript.vitals.iter_mut().flat_map(|vitals| {
+            let silences = vitals.silences.iter_mut().map(|silence| &mut silence.turn);
+            vitals.hooks.iter_mut().map(|hook| &mut hook.turn).chain(silences)
+        });
+        uses.chain(vitals).for_each(|turn| *turn = place(*turn).0);
+        Transcript { turns, ..transcript }
+    }
+}
+
+fn unanswered(what: &str, text: &str) -> TrialError {
+    let text = shortened(text, 500, "...");
+    fault!(
+        Unanswered,
+        "no rule in `answers` is left for the agent's {what}: {text}; add one, or raise its `max`"
+    )
+}

@@ -1,0 +1,91 @@
+//! What an agent is asked to do, and within which bounds.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::access::out_of_budget;
+use redfirst_core::documents::Usage;
+use redfirst_core::evidence::{CLINGING, Transcript, leading_command};
+use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::suite::{AnswerRule, MockServer, Mode, ScriptStep, Subject};
+use redfirst_sandbox::confine::{Backend, Bounds, Policy, Sandbox};
+
+#[derive(Clone)]
+pub struct Conversation<'a> {
+    pub sandbox: &'a Sandbox,
+    /// Complete but for the model's endpoint and the agent's program.
+    pub policy: Policy,
+    /// Complete but for `REDFIRST_TURN`, credentials and the program's own settings.
+    pub env: BTreeMap<String, String>,
+    pub cwd: PathBuf,
+    /// A throwaway folder that the agent can write to.
+    pub home: &'a Path,
+    /// Where the subject is staged, under its paths in the project.
+    pub subject_root: &'a Path,
+    pub subject: &'a Subject,
+    pub turns: &'a [String],
+    /// What plays the model. None leaves that to a real one.
+    pub script: Option<&'a [ScriptStep]>,
+    pub mode: Option<Mode>,
+    pub answers: &'a [AnswerRule],
+    pub mcp: &'a BTreeMap<String, MockServer>,
+    /// Asked after each call and each turn, with the conversation so far.
+    pub should_stop: Option<&'a dyn Fn(Transcript) -> bool>,
+    /// None leaves the agent all of its tools; an empty list, none.
+    pub tools: Option<&'a [String]>,
+    /// In dollars.
+    pub budget: Option<f64>,
+    /// Whether `budget` is only a share of the spend cap, which is there to stop further requests.
+    pub budget_is_share: bool,
+    pub bounds: Bounds,
+    /// Whether a command agent goes on to its next turn after a non-zero exit.
+    pub accepts_exit: bool,
+}
+
+impl Conversation<'_> {
+    pub(super) fn is_last(&self, turn: u32) -> bool {
+        turn as usize == self.turns.len()
+    }
+
+    /// Whether the budget covers what was used up to the end of this turn.
+    pub(super) fn afford(&self, usage: &Usage, turn: u32) -> Result<(), TrialError> {
+        // A conversation that is whole and paid for is not thrown away for the sake of the cap.
+        let budget = self.budget.filter(|_| !(self.budget_is_share && self.is_last(turn)));
+        match usage.cost_usd.zip(budget) {
+            Some((cost, budget)) if cost > budget + 1e-9 => {
+                Err(TrialError::new(Cause::Budget, out_of_budget(cost, budget)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the agent's prompts for the user come to us.
+    pub(super) fn is_attended(&self) -> bool {
+        !self.answers.is_empty() || self.mode == Some(Mode::Plan)
+    }
+
+    pub(super) fn is_confined(&self) -> bool {
+        self.sandbox.backend() != Backend::None
+    }
+
+    /// From the working folder up, those that are the trial's own and do not merely contain it.
+    pub(super) fn own_folders(&self) -> impl Iterator<Item = &Path> {
+        let is_own = |folder: &&Path| self.policy.write.iter().any(|it| folder.starts_with(it));
+        self.cwd.ancestors().take_while(is_own)
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) {
+        self.env.insert(name.into(), value.as_ref().to_string_lossy().into_owned());
+    }
+
+    /// Leaves a variable that the user has set.
+    pub(super) fn suggest(&mut self, name: &str, value: &str) {
+        self.env.entry(name.into()).or_insert_with(|| value.into());
+    }
+}
+
+/// The command that a prompt starts with. The name of something at the root is a path.
+pub(super) fn typed_command(prompt: &str) -> Option<&str> {
+    let is_path = |word: &str| word.starts_with('/') && Path::new(word).exists();
+    leading_command(prompt).filter(|word| !is_path(word.trim_end_matches(CLINGING)))
+}

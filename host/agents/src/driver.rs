@@ -1,0 +1,186 @@
+//! One agent of a run: what it needs from this machine, found once, and the way to talk to it.
+
+use std::path::{Path, PathBuf};
+
+use super::access::{Access, add_traffic, holds_credential};
+use super::provision::{Provision, placed, resolve};
+use super::session::{Session, hold};
+use super::setup::Setup;
+use super::{Conversation, command};
+use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::documents::Usage;
+use redfirst_core::evidence::{Billing, KeyPlace, Transcript};
+use redfirst_core::model::TrialError;
+use redfirst_core::suite::{Agent, Routing};
+use redfirst_sandbox::confine::{Policy, Sandbox, parts_of_codex};
+use redfirst_sandbox::net::gateway::Gateway;
+
+#[derive(Debug)]
+pub struct Driver {
+    agent: Agent,
+    registry: AgentRegistry,
+    pub(super) provision: Provision,
+    /// None for a command agent.
+    program: Option<Program>,
+    /// None for an agent that calls no model that we know of.
+    access: Option<Access>,
+}
+
+/// An agent program, as it was found on this machine.
+#[derive(Debug)]
+struct Program {
+    descriptor: &'static Descriptor,
+    path: PathBuf,
+    grants: Vec<PathBuf>,
+}
+
+impl Driver {
+    pub fn new(
+        agent: &Agent,
+        registry: &AgentRegistry,
+        root: &Path,
+        sandbox: &Sandbox,
+    ) -> Result<Self, Diagnostic> {
+        let provision = Provision::of(agent, root)?;
+        let find = |descriptor: &'static Descriptor| {
+            let name = agent.program.as_deref().unwrap_or(descriptor.profile.name);
+            let path = name.contains('/').then(|| resolve(name, root));
+            let grants = path.as_deref().map(grants_for).unwrap_or_default();
+            let read = [&provision.policy.read[..], &grants].concat();
+            let wanted = path.as_deref().map_or(name.into(), Path::to_string_lossy);
+            let how = descriptor.npm_package.map(|it| format!(" with `npm install -g {it}`"));
+            let remedy = format!(
+                "install it{}, or set `program` in [agents.{}] to an executable file",
+                how.unwrap_or_default(),
+                agent.name
+            );
+            let path = sandbox.locate(&wanted, &Policy { read, ..Policy::default() }, &remedy)?;
+            Ok(Program { descriptor, path, grants })
+        };
+        let at_agent = |mistake| placed(mistake, agent);
+        let program = registry.descriptor(agent).map(find).transpose().map_err(at_agent)?;
+        let access = Access::of(agent, registry.login(agent), &provision.env).map_err(at_agent)?;
+        Ok(Self { agent: agent.clone(), registry: registry.clone(), provision, program, access })
+    }
+
+    /// The agent's program, and the paths that it needs to read.
+    pub fn program(&self) -> Option<(&Path, Vec<PathBuf>)> {
+        let Program { path, grants, .. } = self.program.as_ref()?;
+        Some((path, [&self.provision.policy.read[..], grants].concat()))
+    }
+
+    /// The name and value of each of `secrets`, and of each credential.
+    pub fn secrets(&self) -> Vec<(String, String)> {
+        let mut secrets = self.provision.secrets.clone();
+        secrets.extend(self.access.iter().flat_map(Access::secrets));
+        secrets.sort();
+        secrets.dedup();
+        secrets
+    }
+
+    pub fn cost_is_known(&self) -> bool {
+        let reported = self.program.as_ref().map_or(UsageReport::Nothing, |it| it.descriptor.usage);
+        let counts_tokens =
+            reported == UsageReport::Tokens || self.agent.gateway != Some(Routing::Direct);
+        reported == UsageReport::Cost
+            || self.access.is_some() && self.agent.price.is_some() && counts_tokens
+    }
+
+    /// Calls `after_turn(n)` when turn `n` has ended well and another follows.
+    pub fn converse(
+        &self,
+        mut conversation: Conversation<'_>,
+        after_turn: &mut dyn FnMut(u32),
+    ) -> Transcript {
+        let access = self.access.as_ref();
+        for (name, value) in access.iter().flat_map(|access| &access.variables) {
+            conversation.suggest(name, value);
+        }
+        let billing = access.map_or(Billing::None, |access| access.billing(&conversation.env));
+        let connected =
+            access.map(|access| access.connect(&self.agent, &self.registry, &mut conversation));
+        let gateway = match connected.transpose() {
+            Ok(gateway) => gateway.flatten(),
+            Err(error) => return never_started(error),
+        };
+        let opened = self.open(conversation.clone(), gateway.as_ref());
+        let mut transcript = opened.map_or_else(never_started, |session| {
+            hold(
+                session,
+                &conversation,
+                &self.agent,
+                &self.registry.profiles(),
+                gateway.as_ref(),
+                after_turn,
+            )
+        });
+        if transcript.billing == Billing::None {
+            transcript.billing = billing;
+        }
+        let has_login = match (access, gateway) {
+            (Some(access), Some(gateway)) => {
+                add_traffic(&mut transcript, &gateway.close(), &self.agent, access.provider);
+                false
+            }
+            (Some(access), None) => {
+                transcript.error = transcript.error.map(|error| access.explain(error));
+                // Another provider's credentials can have come only from the agent's table.
+                billing != Billing::Unknown || !self.provision.env.is_empty()
+            }
+            (None, _) => false,
+        };
+        let last = conversation.turns.len() as u32;
+        transcript.error = transcript.error.or(conversation.afford(&transcript.usage, last).err());
+        let env = &conversation.env;
+        let has_secret = self.provision.secrets.iter().any(|(name, it)| env.get(name) == Some(it));
+        let is_inside = has_login || has_secret || holds_credential(env);
+        transcript.key = Some(if is_inside { KeyPlace::Inside } else { KeyPlace::Outside });
+        transcript
+    }
+
+    fn open<'a>(
+        &'a self,
+        mut conversation: Conversation<'a>,
+        gateway: Option<&'a Gateway>,
+    ) -> Result<Box<dyn Session + 'a>, TrialError> {
+        let Some(Program { descriptor, path, grants }) = &self.program else {
+            return command::open(&self.agent, conversation);
+        };
+        conversation.policy.read.extend_from_slice(grants);
+        let mut saved = self.access.as_ref().and_then(|it| it.saved.as_ref()).map(|it| &it.file);
+        if gateway.is_some() {
+            saved = None;
+            // The gateway enforces the budget at the user's price. The program would use its own.
+            conversation.budget.take_if(|_| self.agent.price.is_some());
+        }
+        let profiles = self.registry.profiles();
+        (descriptor.open)(Setup::new(
+            &self.agent,
+            descriptor,
+            path,
+            profiles,
+            saved,
+            gateway,
+            conversation,
+        )?)
+    }
+}
+
+fn never_started(error: TrialError) -> Transcript {
+    Transcript {
+        tool_calls: Some(Vec::new()),
+        skills: Some(Default::default()),
+        usage: Usage { cost_usd: Some(0.0), ..Usage::default() },
+        error: Some(error),
+        ..Transcript::default()
+    }
+}
+
+/// Naming a program by its path grants it, with what was installed along with it.
+fn grants_for(program: &Path) -> Vec<PathBuf> {
+    let real = program.canonicalize().unwrap_or_default();
+    let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    let parts = real.parent().into_iter().flat_map(parts_of_codex);
+    packages.into_iter().chain([program]).map(PathBuf::from).chain(parts).collect()
+}

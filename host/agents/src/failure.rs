@@ -1,0 +1,93 @@
+//! The ways in which a conversation breaks off, in words that say what to do.
+
+use std::io;
+
+use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_sandbox::confine::{Ending, Finished};
+
+pub fn cause_of_status(status: u64) -> Cause {
+    match status {
+        401..=403 => Cause::Auth,
+        429 => Cause::RateLimit,
+        408 | 409 | 500.. => Cause::ApiUnavailable,
+        _ => Cause::ApiRefused,
+    }
+}
+
+/// A failure that the program itself reported. `login` says how to give it credentials.
+pub fn reported(cause: Cause, said: &str, login: &str) -> TrialError {
+    let said = said.trim().trim_end_matches('.');
+    let resume = "then continue with `redfirst run --resume`";
+    let message = match cause {
+        Cause::RateLimit => {
+            format!("rate limit: {said}; wait for it to reset or lower `--jobs`, {resume}")
+        }
+        Cause::Auth => format!("the login failed or has no credit: {said}; {login}, {resume}"),
+        Cause::ApiUnavailable => format!("the model's API was unavailable: {said}"),
+        Cause::ApiRefused => format!("the model's API refused the request: {said}"),
+        Cause::Budget => format!("the agent ran out of budget: {said}"),
+        _ => format!("the agent stopped: {said}"),
+    };
+    TrialError::new(cause, message)
+}
+
+/// Ok if the program exited by itself, with whatever code.
+pub fn cut_short(finished: &Finished) -> Result<(), TrialError> {
+    let (cause, message) = match finished.ending {
+        Ending::Exited(_) => return Ok(()),
+        Ending::Signalled(signal) => {
+            (Cause::Crashed, format!("the agent was killed by signal {signal}{}", tail(finished)))
+        }
+        Ending::TimedOut => {
+            (Cause::TimedOut, "the agent timed out; raise `timeout` if it needs longer".into())
+        }
+        Ending::OutputLimit => (
+            Cause::Limit,
+            "the agent's output passed the limit for one turn; raise `output-bytes` in [limits]"
+                .into(),
+        ),
+        Ending::Cancelled => (Cause::Interrupted, "the run was interrupted".into()),
+    };
+    Err(TrialError::new(cause, message))
+}
+
+/// Ok if the program exited with 0.
+pub fn ended_badly(finished: &Finished) -> Result<(), TrialError> {
+    match finished.ending {
+        Ending::Exited(code) if code != 0 => {
+            Err(fault!(Crashed, "the agent exited with code {code}{}", tail(finished)))
+        }
+        _ => cut_short(finished),
+    }
+}
+
+/// Why a program that never reported the end of its turn stopped.
+pub fn unfinished(finished: &Finished) -> TrialError {
+    ended_badly(finished).err().unwrap_or_else(|| {
+        fault!(Crashed, "the agent exited before the end of its turn{}", tail(finished))
+    })
+}
+
+pub trait Doing<T> {
+    /// Makes a failure of the host's own into the trial's error.
+    fn doing(self, what: &str) -> Result<T, TrialError>;
+}
+
+impl<T> Doing<T> for io::Result<T> {
+    fn doing(self, what: &str) -> Result<T, TrialError> {
+        self.map_err(|error| {
+            let is_full = error.kind() == io::ErrorKind::StorageFull;
+            let cause = if is_full { Cause::DiskFull } else { Cause::Harness };
+            TrialError::new(cause, format!("could not {what}: {error}"))
+        })
+    }
+}
+
+/// The end of stderr. Lines are kept or dropped whole, so that redaction still finds each secret.
+fn tail(finished: &Finished) -> String {
+    let stderr = String::from_utf8_lossy(&finished.stderr);
+    let quotable = |line: &&str| !line.trim().is_empty() && line.len() <= 2000;
+    let lines: Vec<_> = stderr.lines().rev().filter(quotable).take(8).collect();
+    let quoted = lines.into_iter().rev().collect::<Vec<_>>().join("\n");
+    if quoted.is_empty() { quoted } else { format!(": {quoted}") }
+}

@@ -1,0 +1,33 @@
+//! The agents. Each holds a scripted conversation and yields the same transcript.
+//!
+//! `programs` has a folder for each agent program. Nothing outside it knows one from another.
+
+mod access;
+pub mod acp;
+mod alone;
+mod answering;
+mod command;
+mod conversation;
+mod descriptor;
+mod driver;
+mod failure;
+mod home;
+mod login;
+mod mock;
+pub mod programs;
+mod provision;
+mod reading;
+mod session;
+mod setup;
+mod subject;
+mod tools;
+
+pub use access::{holds_credential, passed_over};
+pub use conversation::Conversation;
+pub use descriptor::{AgentRegistry, Descriptor, UsageReport};
+pub use driver::Driver;
+pub use login::{Login, SavedLogin};
+pub use mock::{NO_MOCK_ANSWER, serve_if_mock};
+pub use provision::Provision;
+pub use session::{Event, Session};
+pub use setup::Setup;

@@ -1,0 +1,95 @@
+//! Mock MCP servers. The agent's program starts our own binary as each, inside the sandbox.
+
+use std::io;
+use std::process::ExitCode;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Map, Value, json};
+
+use super::Conversation;
+use super::home::Folder;
+use redfirst_core::suite::{MockServer, MockTool};
+
+/// The first argument by which our own binary knows that it is a mock.
+const MODE: &str = "--as-mcp-mock";
+pub const NO_MOCK_ANSWER: &str = "this mock has no answer for";
+
+/// Each server's name, and how to start it, as both agents spell that.
+pub(super) fn install(
+    conversation: &Conversation<'_>,
+    config: &Folder,
+) -> io::Result<Map<String, Value>> {
+    let program = conversation.sandbox.own_program().to_string_lossy();
+    let install = |(number, (name, tools)): (u32, (&String, &MockServer))| {
+        let file = config.write(&format!("mock-{number}.json"), &serde_json::to_string(tools)?)?;
+        Ok((name.clone(), json!({ "command": program, "args": [MODE, file.to_string_lossy()] })))
+    };
+    (1..).zip(conversation.mcp).map(install).collect()
+}
+
+/// If this process was started as a mock, serves as one until its input ends.
+pub fn serve_if_mock() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    let file = arguments.next().filter(|mode| mode == MODE).and(arguments.next())?;
+    let serve = || -> Result<(), Box<dyn std::error::Error>> {
+        let mock = Mock(serde_json::from_slice(&std::fs::read(&file)?)?);
+        tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+            mock.serve(rmcp::transport::stdio()).await?.waiting().await?;
+            Ok(())
+        })
+    };
+    Some(
+        serve()
+            .inspect_err(|error| eprintln!("{error}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+    )
+}
+
+struct Mock(MockServer);
+
+impl ServerHandler for Mock {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let listed = |(name, tool): (&String, &MockTool)| {
+            let schema = tool
+                .schema
+                .clone()
+                .unwrap_or(json!({ "type": "object", "additionalProperties": true }));
+            let schema = schema.as_object().cloned().unwrap_or_default();
+            Tool::new(
+                name.clone(),
+                tool.description.clone().unwrap_or_else(|| name.clone()),
+                schema,
+            )
+        };
+        Ok(ListToolsResult::with_all_items(self.0.iter().map(listed).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = Value::Object(call.arguments.unwrap_or_default());
+        let mut answers = self.0.get(&*call.name).into_iter().flat_map(|tool| &tool.answers);
+        let said = |text: String| vec![ContentBlock::text(text)];
+        let result = match answers.find(|answer| answer.fits(&arguments)) {
+            Some(answer) if answer.is_error => CallToolResult::error(said(answer.text.clone())),
+            Some(answer) => CallToolResult::success(said(answer.text.clone())),
+            None => CallToolResult::error(said(format!("{NO_MOCK_ANSWER} {arguments}"))),
+        };
+        Ok(result.into())
+    }
+}

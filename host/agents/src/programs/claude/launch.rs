@@ -1,0 +1,192 @@
+//! Claude Code's arguments, variables and config folder for one trial.
+
+use std::io;
+use std::path::Path;
+
+use serde_json::Value;
+use serde_json::json;
+
+use super::profile::PROFILE;
+use super::prompts::{PLAN, QUESTION};
+use super::shell;
+use crate::home::Folder;
+use crate::setup::Setup;
+use crate::subject::Staged;
+use crate::{Conversation, tools};
+use redfirst_core::documents::ToolRole;
+use redfirst_core::suite::{AgentProfiles, Mode};
+use redfirst_sandbox::confine::Launch;
+
+const STREAMING: &str = "-p --input-format stream-json --output-format stream-json --verbose \
+                         --replay-user-messages --include-hook-events";
+
+/// Allowed without asking when permissions are not bypassed and the scenario names no tools.
+pub const EVERYDAY_TOOLS: &str =
+    "Bash,Read,Glob,Grep,Edit,Write,NotebookEdit,Skill,Agent,WebFetch,WebSearch";
+
+/// These act on Anthropic's side, some in the user's own account, where no sandbox reaches.
+const HOSTED_TOOLS: [&str; 5] =
+    ["WebSearch", "RemoteTrigger", "Artifact", "Projects", "PushNotification"];
+
+const SETTINGS: [(&str, &str); 7] = [
+    // Under a subscription, it would load the connectors of the user's claude.ai account.
+    ("ENABLE_CLAUDEAI_MCP_SERVERS", "false"),
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ("DISABLE_TELEMETRY", "1"),
+    ("DISABLE_ERROR_REPORTING", "1"),
+    ("DISABLE_AUTOUPDATER", "1"),
+    ("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"),
+    // Left alone, it retries a bad key or a rate limit for three minutes.
+    ("CLAUDE_CODE_MAX_RETRIES", "2"),
+];
+
+/// In its config folder.
+pub const DEBUG_LOG: &str = "redfirst-debug.log";
+
+pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
+    let Setup { agent, conversation, staged, config, mocks, profiles, .. } = setup;
+    SETTINGS.iter().for_each(|(name, value)| conversation.suggest(name, value));
+    if let Some(temp) = conversation.env.get("TMPDIR").cloned() {
+        // On macOS it ignores TMPDIR, and writes under /tmp.
+        conversation.suggest("CLAUDE_CODE_TMPDIR", &temp);
+    }
+
+    // The user's come first, since `program` may be a launcher such as `npx`.
+    let theirs = &agent.args;
+    let given = |flag: &str| theirs.iter().any(|arg| arg.split('=').next() == Some(flag));
+    let mut args = theirs.clone();
+    args.extend(STREAMING.split(' ').map(str::to_owned));
+    let rules = rules(conversation.tools, staged, profiles);
+    if rules.as_ref().is_some_and(Vec::is_empty) {
+        args.push("--strict-mcp-config".into());
+    }
+    let mut option = |flag: &str, value: &str| args.extend([flag.into(), value.into()]);
+    if let Some(model) = &agent.model {
+        option("--model", model);
+    }
+    if let Some(budget) = conversation.budget {
+        // It refuses a budget of zero.
+        option("--max-budget-usd", &budget.max(1e-6).to_string());
+    }
+    if let Some(rules) = &rules {
+        let for_user = [QUESTION, PLAN].into_iter().filter(|_| conversation.is_attended());
+        option("--tools", &Vec::from_iter(tool_names(rules).into_iter().chain(for_user)).join(","));
+    }
+    let hosted = unwanted_hosted_tools(theirs.iter().chain(rules.iter().flatten()));
+    if !hosted.is_empty() {
+        option("--disallowedTools", &hosted.join(","));
+    }
+    // A rule such as `Bash(git *)` means nothing once permissions are bypassed.
+    let narrowed = rules.iter().flatten().any(|rule| rule.contains('('));
+    if conversation.is_attended() {
+        option("--permission-prompt-tool", "stdio");
+    }
+    if !mocks.is_empty() {
+        option("--mcp-config", &json!({ "mcpServers": mocks }).to_string());
+    }
+    if conversation.mode == Some(Mode::OwnPermissions) {
+        // It takes no rule that allows something from a folder that nobody has trusted.
+        let trusted = |folder: &Path| {
+            (folder.to_string_lossy().into_owned(), json!({ "hasTrustDialogAccepted": true }))
+        };
+        let projects: Value = conversation.own_folders().map(trusted).collect();
+        config.write(".claude.json", &json!({ "projects": projects }).to_string())?;
+    } else if conversation.mode == Some(Mode::Plan) {
+        option("--permission-mode", "plan");
+        if let Some(rules) = rules.filter(|_| narrowed) {
+            option("--allowedTools", &rules.join(","));
+        }
+    } else if !given("--permission-mode") && !given("--dangerously-skip-permissions") {
+        if conversation.is_confined() && !narrowed {
+            // No other mode lets the agent edit under `.claude/`.
+            option("--permission-mode", "bypassPermissions");
+        } else {
+            option("--permission-mode", if narrowed { "dontAsk" } else { "acceptEdits" });
+            let mut allowed = rules.unwrap_or_else(|| vec![EVERYDAY_TOOLS.into()]);
+            allowed.extend(mocks.keys().map(|name| tools::server_prefix(name) + "*"));
+            option("--allowedTools", &allowed.join(","));
+        }
+    }
+    for plugin in &staged.plugins {
+        option("--plugin-dir", &plugin.path.to_string_lossy());
+    }
+    if let Some(instructions) = &staged.instructions {
+        let file = config.write("instructions.md", instructions)?;
+        option("--append-system-prompt-file", &file.to_string_lossy());
+    }
+    option("--debug-file", &config.path.join(DEBUG_LOG).to_string_lossy());
+    write_settings(conversation, config)?;
+    shell::install(config, conversation)?;
+    Ok(setup.launch(args))
+}
+
+/// A tool is wanted if `tools` or the agent's `args` name it.
+fn unwanted_hosted_tools<'a>(written: impl Iterator<Item = &'a String>) -> Vec<&'static str> {
+    let named: Vec<_> =
+        written.flat_map(|text| text.split([',', '=', '('])).map(str::trim).collect();
+    HOSTED_TOOLS.into_iter().filter(|tool| !named.contains(tool)).collect()
+}
+
+/// The scenario's `tools` in Claude Code's terms: names, and rules such as `Bash(git *)`.
+pub fn rules(
+    tools: Option<&[String]>,
+    staged: &Staged,
+    profiles: &AgentProfiles,
+) -> Option<Vec<String>> {
+    let mut rules = Vec::<String>::new();
+    let skill = staged.may_have_skills().then_some("Skill");
+    for tool in tools?.iter().map(String::as_str).chain(skill) {
+        let foreign = tools::role(tool, profiles).filter(|_| PROFILE.role(tool).is_none());
+        let names = match (foreign, foreign.and_then(ToolRole::neutral_name)) {
+            (_, Some(neutral)) => {
+                basic_tools().filter(|it| it.1 == neutral).map(|it| it.0).collect()
+            }
+            (Some(ToolRole::WebSearch), _) => vec!["WebSearch"],
+            _ => vec![tool],
+        };
+        for rule in names {
+            if !rules.iter().any(|known| known == rule) {
+                rules.push(rule.into());
+            }
+        }
+    }
+    Some(rules)
+}
+
+/// The tools that `shell`, `read` and `write` grant, each with its neutral name.
+pub fn basic_tools() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let basic = PROFILE.tools.iter().filter(|it| it.1 != ToolRole::BackgroundShell);
+    basic.filter_map(|(name, role)| Some((*name, role.neutral_name()?)))
+}
+
+pub fn tool_names(rules: &[String]) -> Vec<&str> {
+    let mut names: Vec<_> = rules.iter().filter_map(|rule| rule.split('(').next()).collect();
+    names.dedup();
+    names
+}
+
+/// It reads instruction files from every folder above it, past the root of the repository. The
+/// setting goes in a file because the user's own `--settings` would replace ours.
+fn write_settings(conversation: &Conversation<'_>, config: &Folder) -> io::Result<()> {
+    let left_by_steps = config.read_settings("settings.json")?;
+    let mut settings: serde_json::Map<_, _> =
+        serde_json::from_str(if left_by_steps.is_empty() { "{}" } else { &left_by_steps })?;
+    if conversation.is_confined() {
+        // Before each fetch it would ask api.anthropic.com, which is closed behind a gateway.
+        settings.entry("skipWebFetchPreflight").or_insert(true.into());
+    }
+    if conversation.mode == Some(Mode::Plan) {
+        // It would ask a model whether each command is safe, where we decide that by rule.
+        settings.insert("disableAutoMode".into(), "disable".into());
+    }
+    let excludes = settings.entry("claudeMdExcludes").or_insert(json!([]));
+    let parents = conversation.cwd.ancestors().skip(conversation.own_folders().count().max(1));
+    let patterns = parents.flat_map(|folder| {
+        let literal = folder.to_string_lossy().replace(|c| "*[]{}()!+@|\\".contains(c), "?");
+        ["*.md", ".claude/**"].map(|files| format!("{}/{files}", literal.trim_end_matches('/')))
+    });
+    if let Some(excludes) = excludes.as_array_mut() {
+        excludes.extend(patterns.map(Into::into));
+    }
+    config.write("settings.json", &serde_json::to_string(&settings)?).map(drop)
+}

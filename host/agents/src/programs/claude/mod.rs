@@ -1,0 +1,48 @@
+//! Claude Code, driven through `--input-format stream-json`.
+
+mod launch;
+mod offer;
+mod plugin_skills;
+mod profile;
+mod prompts;
+mod quiet_hooks;
+mod session;
+mod shell;
+mod spending;
+mod stream;
+
+pub use stream::{Progress, Stream};
+
+use crate::login::{Login, is_on};
+use crate::{Descriptor, UsageReport};
+
+/// Each sends it to a cloud's own API, whatever its base URL.
+const CLOUDS: &[&str] = &[
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_MANTLE",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+];
+
+pub const DESCRIPTOR: Descriptor = Descriptor {
+    profile: &profile::PROFILE,
+    title: "Claude Code",
+    npm_package: Some("@anthropic-ai/claude-code"),
+    needs: &[],
+    config_folder: ".claude",
+    config_variable: Some("CLAUDE_CONFIG_DIR"),
+    login: Login {
+        reads_every_key: true,
+        reads_subscription_token: true,
+        goes_elsewhere: |_, env| CLOUDS.iter().any(|name| is_on(env, name)),
+        cloud_variables: CLOUDS,
+        // At any other address it sends every tool at once, which is not what users run.
+        gateway_variables: &[("ENABLE_TOOL_SEARCH", "true")],
+        side_request_may_come_first: false,
+        ..Login::API_KEY
+    },
+    usage: UsageReport::Cost,
+    open: session::open,
+};

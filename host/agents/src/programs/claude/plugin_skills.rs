@@ -1,0 +1,46 @@
+//! Claude Code loads a plugin without those of its skills that it cannot read, and says nothing.
+
+use super::offer::{entries, is_hidden};
+use crate::subject::{Plugin, Staged};
+use redfirst_core::evidence::{Part, Transcript, leading_command};
+
+/// `transcript.skills` must still be as the program listed them.
+pub fn note_dead(staged: &Staged, transcript: &mut Transcript) {
+    let listed = transcript.skills.iter().flat_map(|skills| &skills.loaded);
+    // A skill with no description is hidden from the model, but still runs when it is typed.
+    let typed = transcript.turns.iter().filter_map(|turn| leading_command(&turn.prompt));
+    let alive: Vec<_> = listed
+        .filter_map(|name| name.split_once(':'))
+        .chain(typed.map(|command| command[1..].split_once(':').unwrap_or(("", &command[1..]))))
+        .collect();
+    for plugin in &staged.plugins {
+        let is_anothers =
+            |owner: &str| owner != plugin.name && staged.plugins.iter().any(|it| it.name == owner);
+        for (skill, why) in skills_of(plugin) {
+            let is_it = |(owner, name): &(&str, &str)| !is_anothers(owner) && same(name, &skill);
+            if !alive.iter().any(is_it) {
+                let name = format!("{}:{skill}", plugin.name);
+                transcript.vitals.get_or_insert_default().note_dead(Part::Skill, &name, why);
+            }
+        }
+    }
+}
+
+/// Each skill that ought to be listed, with the likely cause if it is not.
+fn skills_of(plugin: &Plugin) -> impl Iterator<Item = (String, &'static str)> {
+    let folders = entries(&plugin.path.join("skills")).filter(|(name, _)| !name.starts_with('.'));
+    folders.filter(|(_, folder)| !is_hidden(folder)).filter_map(|(skill, folder)| {
+        let (file, _) = entries(&folder).find(|(file, _)| file.eq_ignore_ascii_case("SKILL.md"))?;
+        let why = match &*file {
+            "SKILL.md" => "its SKILL.md needs valid front matter with a `description`",
+            _ => "its file must be called SKILL.md, in that letter case",
+        };
+        Some((skill, why))
+    })
+}
+
+/// The program puts a hyphen for a space, a dot and the like in a folder's name.
+fn same(listed: &str, folder: &str) -> bool {
+    let letters = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "");
+    letters(listed) == letters(folder)
+}

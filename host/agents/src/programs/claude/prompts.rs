@@ -1,0 +1,80 @@
+//! What Claude Code would ask a person at the terminal. It comes to us as control requests.
+
+use serde_json::{Map, Value, json};
+
+use super::launch::EVERYDAY_TOOLS;
+use super::profile::PROFILE;
+use crate::answering::{Asked, Response};
+use crate::{Conversation, tools};
+use redfirst_core::documents::ToolRole;
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::Mode;
+
+pub const QUESTION: &str = "AskUserQuestion";
+pub const PLAN: &str = "ExitPlanMode";
+
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    pub id: Value,
+    pub request: Value,
+}
+
+impl Prompt {
+    /// None if it asks only for permission. With no plan file, the plan is the last reply.
+    pub fn asked(&self, last_reply: Option<&String>) -> Option<Asked> {
+        let input = &self.request["input"];
+        match self.request["tool_name"].text() {
+            QUESTION => Some(Asked::Questions(
+                input["questions"].items().iter().map(|it| it["question"].text().into()).collect(),
+            )),
+            PLAN => Some(Asked::Plan(
+                input["plan"].as_str().map(Into::into).or(last_reply.cloned()).unwrap_or_default(),
+            )),
+            _ => None,
+        }
+    }
+
+    /// Plan mode cannot bypass permissions, so there we allow what would not have been asked about,
+    /// but for edits before the plan is approved.
+    pub fn permit(&self, conversation: &Conversation<'_>, is_planning: bool) -> Value {
+        let tool = self.request["tool_name"].text();
+        let is_usual = conversation.is_confined() || EVERYDAY_TOOLS.split(',').any(|it| it == tool);
+        let is_narrowed = conversation.tools.into_iter().flatten().any(|rule| rule.contains('('));
+        let is_early_edit =
+            is_planning && PROFILE.role(tool).map(tools::group) == Some(ToolRole::Write);
+        let is_asked_by_hook = self.request["decision_reason_type"] == "hook";
+        if conversation.mode == Some(Mode::Plan)
+            && is_usual
+            && !(is_narrowed || is_early_edit || is_asked_by_hook)
+        {
+            self.allow(Map::new())
+        } else {
+            self.deny("The user did not allow this.")
+        }
+    }
+
+    pub fn respond(&self, response: Response) -> Value {
+        match response {
+            Response::Answers(answers) => {
+                self.allow(Map::from_iter([("answers".into(), answers.into_iter().collect())]))
+            }
+            Response::Approved => self.allow(Map::new()),
+            Response::Declined(words) => self.deny(&words),
+        }
+    }
+
+    fn allow(&self, more: Map<String, Value>) -> Value {
+        let mut input = self.request["input"].as_object().cloned().unwrap_or_default();
+        input.extend(more);
+        self.message(json!({ "behavior": "allow", "updatedInput": input }))
+    }
+
+    fn deny(&self, words: &str) -> Value {
+        self.message(json!({ "behavior": "deny", "message": words }))
+    }
+
+    fn message(&self, decision: Value) -> Value {
+        let response = json!({ "subtype": "success", "request_id": self.id, "response": decision });
+        json!({ "type": "control_response", "response": response })
+    }
+}

@@ -1,0 +1,31 @@
+//! The hooks that Claude Code runs outside a turn, such as `SessionEnd` and `PreCompact`. Its
+//! stream leaves them out, but its debug log has their exit codes.
+
+use regex::regex;
+
+use crate::reading::hooks::{self, Exit};
+use redfirst_core::evidence::Vitals;
+
+/// For the others, code 2 is only ever an interpreter's way to say that it found no script.
+const CAN_BLOCK: [&str; 4] = ["PreCompact", "ConfigChange", "Elicitation", "ElicitationResult"];
+
+/// `complaints` is whatever the program printed by itself, where it quotes a hook that failed.
+pub fn read(vitals: &mut Vitals, turn: u32, log: &str, complaints: &str) {
+    let ended =
+        regex!(r#"(?m)^\S+ \[DEBUG\] "?(\w+)(?::\S*)? \[(.*)\] completed with status (\d+)"#);
+    let streamed: Vec<_> = vitals.hooks.iter().map(|hook| hook.event.clone()).collect();
+    for (_, [event, command, code]) in ended.captures_iter(log).map(|found| found.extract()) {
+        if streamed.iter().any(|known| known == event) {
+            continue;
+        }
+        let mut quotes = [" failed: ", ": "].iter().map(|then| format!("[{command}]{then}"));
+        let quoted = quotes.find_map(|opening| complaints.split_once(&opening));
+        let quoted = quoted.and_then(|(_, rest)| rest.split(" hook [").next());
+        let quoted = quoted.map(|said| said.trim_end_matches(event));
+        let told = format!("`{command}` exited with code {code}");
+        let stderr = quoted.unwrap_or(if code == "0" { "" } else { &told });
+        let never_started = code == "2" && quoted.is_none() && !CAN_BLOCK.contains(&event);
+        let code = code.parse().ok().filter(|_| !never_started);
+        hooks::record(vitals, turn, event, &Exit { code, stdout: "", stderr });
+    }
+}

@@ -1,0 +1,288 @@
+//! One Claude Code process for the whole conversation. Each message is sent only when the turn
+//! before it has ended, since messages that arrive early are merged into one turn.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::stream::{Progress, SERVERS, Stream};
+use super::{launch, offer, plugin_skills, quiet_hooks, shell};
+use crate::answering::Response;
+use crate::failure::{self, Doing};
+use crate::session::stop;
+use crate::session::{Event, Session};
+use crate::setup::Setup;
+use crate::subject::{Staged, not_loaded};
+use redfirst_core::documents::{CallStatus, SkillUse, Skills};
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::{Lenient, TrialError, fault};
+use redfirst_core::suite::Mode;
+use redfirst_sandbox::confine::{Ending, Next, Running};
+
+/// How long to wait for an event that may never come, or for an exit.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// The real program writes its first event within a second or two.
+const SILENT_START: Duration = Duration::from_secs(8);
+/// The program itself gives up on a server after 30 seconds.
+const SERVER_START: Duration = Duration::from_secs(45);
+const SERVER_POLL: Duration = Duration::from_millis(250);
+const DEBUG_LOG_BYTES: u64 = 1 << 28;
+
+struct Claude<'a> {
+    setup: Setup<'a>,
+    running: Running,
+    stream: Stream,
+    /// The `.claude` folders that it reads.
+    configs: Vec<PathBuf>,
+    unlisted_skills: Vec<String>,
+    /// Whether the program ended before we had to end it.
+    hung_up: bool,
+    is_planning: bool,
+}
+
+pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError> {
+    let launch = launch::prepare(&mut setup).doing("set up Claude Code's home")?;
+    let Setup { agent, conversation, staged, config, .. } = &setup;
+    let in_workspace = conversation.own_folders().map(|folder| folder.join(".claude"));
+    let configs: Vec<_> = in_workspace.chain([config.path.clone()]).collect();
+    let unlisted_skills = offer::unlisted_skills(staged, &configs);
+    let running = conversation.sandbox.spawn(&launch, &conversation.bounds);
+    let (running, stream) = (running.doing("start Claude Code")?, Stream::priced_at(agent.price));
+    let is_planning = conversation.mode == Some(Mode::Plan);
+    Ok(Box::new(Claude {
+        setup,
+        running,
+        stream,
+        configs,
+        unlisted_skills,
+        hung_up: false,
+        is_planning,
+    }))
+}
+
+impl Session for Claude<'_> {
+    fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
+        shell::begin_turn(&self.setup.config, number).doing("write in Claude Code's home")?;
+        self.stream.begin_turn(prompt);
+        self.running.reset_output_count();
+        self.write(json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
+        // A wrapper may read all of its input before it says anything.
+        let conversation = &self.setup.conversation;
+        let is_last = conversation.is_last(number) && !conversation.is_attended();
+        if is_last && self.stream.start.is_none() && !self.read_within(Some(SILENT_START)) {
+            self.running.close_stdin();
+        }
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Event, TrialError> {
+        while let Some((call, prompt)) = self.stream.prompts.front() {
+            let last_reply = self.stream.transcript.turns.last().and_then(|it| it.replies.last());
+            if let Some(asked) = prompt.asked(last_reply) {
+                return Ok(Event::Asks(*call as u32, asked));
+            }
+            self.write(prompt.permit(&self.setup.conversation, self.is_planning));
+            self.stream.prompts.pop_front();
+        }
+        let results = self.stream.results;
+        if !self.has_failed() && self.stream.progress() != Progress::Ended && self.read() {
+            return Ok(if self.stream.results > results { Event::Acted } else { Event::Working });
+        }
+        self.stream.note_unknown_command();
+        let is_stuck = self.stream.progress() == Progress::Working;
+        let can_go_on = !is_stuck && !self.has_failed() && !self.stream.went_unanswered();
+        Ok(Event::TurnEnded { usage: self.stream.transcript.usage.clone(), can_go_on })
+    }
+
+    fn respond(&mut self, response: Response) {
+        let Some((call, prompt)) = self.stream.prompts.pop_front() else { return };
+        self.is_planning &= !matches!(response, Response::Approved);
+        self.stream.answered.push(call);
+        self.write(prompt.respond(response));
+    }
+
+    fn so_far(&mut self) -> Transcript {
+        let mut transcript = self.stream.clone().finish();
+        name_skills(&mut transcript, &self.unlisted_skills, &self.setup.staged, &self.configs);
+        transcript
+    }
+
+    fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
+        // A server that is still starting when the trial stops is not dead.
+        if error == Some(stop()) && self.stream.offer.is_starting() {
+            self.settle_servers();
+        }
+        self.stream.excuse_open_calls();
+        error.into_iter().for_each(|error| self.stream.break_off(error));
+        self.settle_servers();
+        if self.has_failed() {
+            // Unlike a kill, this still yields a result, with the cost.
+            self.request("stop", "interrupt");
+        }
+        self.running.close_stdin();
+        while self.read() {}
+        let Self { setup: Setup { staged, config, .. }, running, stream, .. } = *self;
+        let finished = running.finish(Duration::ZERO);
+        let fault = match finished.ending {
+            Ending::OutputLimit => failure::cut_short(&finished),
+            _ if stream.progress() == Progress::Working => Err(failure::unfinished(&finished)),
+            Ending::Exited(_) | Ending::Signalled(_) if self.hung_up => {
+                failure::ended_badly(&finished)
+            }
+            // It only lingered after its last result.
+            _ => Ok(()),
+        };
+        let complaints = String::from_utf8_lossy(&finished.stderr).into_owned() + &stream.printed;
+        let has_started = stream.start.is_some();
+        let mut transcript = stream.finish();
+        transcript.error = transcript.error.or(fault.err());
+        transcript.network.refused = finished.refused;
+        if has_started {
+            plugin_skills::note_dead(&staged, &mut transcript);
+        } else {
+            transcript.error = transcript.error.or(missing_subject(&Value::Null, &staged));
+        }
+        // Without the log, as under a wrapper that drops the flag, the stream has told all it can.
+        let log = config.read_from(launch::DEBUG_LOG, 0, DEBUG_LOG_BYTES).unwrap_or_default();
+        let (turn, log) = (transcript.turns.len() as u32, String::from_utf8_lossy(&log));
+        quiet_hooks::read(transcript.vitals.get_or_insert_default(), turn, &log, &complaints);
+        name_skills(&mut transcript, &self.unlisted_skills, &staged, &self.configs);
+        transcript
+    }
+}
+
+impl Claude<'_> {
+    fn has_failed(&self) -> bool {
+        self.stream.transcript.error.is_some()
+    }
+
+    fn write(&mut self, message: Value) {
+        self.running.send(format!("{message}\n").as_bytes());
+    }
+
+    fn request(&mut self, id: &str, subtype: &str) {
+        let request = json!({ "subtype": subtype });
+        self.write(json!({ "type": "control_request", "request_id": id, "request": request }));
+    }
+
+    /// `init` does not wait for a slow server, and says nothing of one that dies later.
+    fn settle_servers(&mut self) {
+        let until = Instant::now() + SERVER_START;
+        while self.stream.offer.has_servers() && !self.has_failed() && !self.hung_up {
+            let listings = self.stream.server_listings;
+            self.request(SERVERS, "mcp_status");
+            while self.stream.server_listings == listings && self.read_within(Some(SILENT_START)) {}
+            if !self.stream.offer.is_starting() || Instant::now() > until {
+                break;
+            }
+            self.read_within(Some(SERVER_POLL));
+        }
+    }
+
+    /// False when nothing more is to be expected.
+    fn read(&mut self) -> bool {
+        let must_wait = self.stream.progress() == Progress::Working && !self.has_failed();
+        self.read_within((!must_wait).then_some(PATIENCE))
+    }
+
+    fn read_within(&mut self, patience: Option<Duration>) -> bool {
+        let next = self.running.next_line(patience);
+        self.hung_up |= matches!(next, Next::End);
+        let Next::Line(line) = next else { return false };
+        let had_started = self.stream.start.is_some();
+        self.stream.read_line(&String::from_utf8_lossy(&line));
+        if let Some(start) = self.stream.start.as_ref().filter(|_| !had_started)
+            && let Some(error) =
+                missing_subject(start, &self.setup.staged).or(missing_tool(start, &self.setup))
+        {
+            self.stream.break_off(error);
+        }
+        true
+    }
+}
+
+/// `start` is its first `init` event.
+fn missing_subject(start: &Value, staged: &Staged) -> Option<TrialError> {
+    let is_ours = |plugin: &str| !plugin.contains('@') || plugin.ends_with("@inline");
+    let mut errors = start["plugin_errors"].items().iter();
+    if let Some(error) = errors.find(|error| is_ours(error["plugin"].text())) {
+        return Some(fault!(
+            SubjectNotLoaded,
+            "a plugin did not load: {}",
+            error["message"].text()
+        ));
+    }
+    for plugin in &staged.plugins {
+        let real = plugin.path.canonicalize().unwrap_or_default();
+        let is_it = |path: &Path| path.starts_with(&plugin.path) || path == real;
+        if !start["plugins"].items().iter().any(|loaded| is_it(loaded["path"].text().as_ref())) {
+            let why = "Claude Code found no plugin there; it needs .claude-plugin/plugin.json";
+            return Some(not_loaded("plugin", &plugin.written, why));
+        }
+    }
+    let mut listable = staged.skills.iter().filter(|skill| skill.user_invocable);
+    let listed = start["skills"].strings();
+    let missing = listable.find(|it| !listed.contains(&it.folder) && !listed.contains(&it.name))?;
+    let why = "Claude Code does not list it; its SKILL.md needs front matter with a `description`";
+    Some(not_loaded("skill", &missing.written, why))
+}
+
+/// It drops a name that it does not know without a word, and an agent that lacks a tool does no harm.
+fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
+    let offered = start["tools"].as_array()?;
+    let rules = launch::rules(setup.conversation.tools, &setup.staged, &setup.profiles)?;
+    // MCP servers may still be starting.
+    let certain = |name: &str| {
+        launch::basic_tools().any(|(tool, _)| tool == name)
+            || name.starts_with("mcp__")
+            || ["Skill", "default"].contains(&name)
+    };
+    let is_offered =
+        |name: &str| offered.iter().any(|tool| tool == name || tool == "Task" && name == "Agent");
+    let missing =
+        launch::tool_names(&rules).into_iter().find(|name| !certain(name) && !is_offered(name))?;
+    Some(fault!(
+        Harness,
+        "Claude Code has no tool called `{missing}`; in `tools`, use shell, read, write or one of \
+         its own names, such as WebFetch"
+    ))
+}
+
+fn name_skills(
+    transcript: &mut Transcript,
+    unlisted: &[String],
+    staged: &Staged,
+    configs: &[PathBuf],
+) {
+    let skills = transcript.skills.get_or_insert_default();
+    offer::set_built_ins_apart(skills, unlisted, staged, configs);
+    add_unlisted(skills, unlisted.to_vec(), staged);
+    add_other_names(skills, staged);
+}
+
+fn add_unlisted(skills: &mut Skills, unlisted: Vec<String>, staged: &Staged) {
+    let ran = skills.used.iter().filter(|used| used.typed && used.status == CallStatus::Ok);
+    let hidden = staged.skills.iter().filter(|skill| !skill.user_invocable);
+    let hidden = hidden.flat_map(|skill| [&skill.folder, &skill.name]);
+    for name in unlisted.into_iter().chain(ran.map(|used| &used.name).chain(hidden).cloned()) {
+        if !skills.loaded.contains(&name) {
+            skills.loaded.push(name);
+        }
+    }
+}
+
+/// It answers to both a skill's folder and the name in its front matter, so a check may use either.
+fn add_other_names(skills: &mut Skills, staged: &Staged) {
+    for skill in staged.skills.iter().filter(|skill| skill.folder != skill.name) {
+        let names = [&skill.folder, &skill.name];
+        let other =
+            |name: &String| Some(names[1 - names.iter().position(|one| *one == name)?].clone());
+        let unlisted =
+            skills.loaded.iter().filter_map(other).find(|name| !skills.loaded.contains(name));
+        skills.loaded.extend(unlisted);
+        let twin = |used: &SkillUse| Some(SkillUse { name: other(&used.name)?, ..used.clone() });
+        let both = skills.used.iter().flat_map(|used| [Some(used.clone()), twin(used)]);
+        skills.used = both.flatten().collect();
+    }
+}

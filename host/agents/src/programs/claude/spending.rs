@@ -1,0 +1,55 @@
+//! What Claude Code says that it has spent.
+
+use serde_json::Value;
+
+use crate::reading::events;
+use redfirst_core::documents::Usage;
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::{Price, Tokens};
+
+const TOTALS: [&str; 5] = [
+    "inputTokens",
+    "cacheReadInputTokens",
+    "cacheCreationInputTokens",
+    "cacheCreationEphemeral1hInputTokens",
+    "outputTokens",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Spending {
+    price: Option<Price>,
+    /// None until a result has counted any.
+    tokens: Option<Tokens>,
+    usd: Option<f64>,
+    /// From before `/clear`, which sets the program's own totals back to zero.
+    earlier_tokens: Tokens,
+    earlier_usd: f64,
+}
+
+impl Spending {
+    pub fn priced_at(price: Option<Price>) -> Self {
+        Self { price, ..Self::default() }
+    }
+
+    /// `total_cost_usd` and `modelUsage` are running totals that include sub-agents. `usage` is neither.
+    pub fn read_result(&mut self, event: &Value) -> Usage {
+        if let Some(models) = event["modelUsage"].as_object().filter(|it| !it.is_empty()) {
+            let totals = |usage: &Value| Tokens::of_anthropic(TOTALS.map(|key| usage[key].count()));
+            self.tokens = Some(models.values().map(totals).fold(self.earlier_tokens, Tokens::plus));
+        } else if event["usage"].is_object() {
+            let turn = Tokens::of_messages(&event["usage"]);
+            self.tokens = Some(self.tokens.unwrap_or_default().plus(turn));
+        }
+        let reported = event["total_cost_usd"].as_f64().filter(|usd| *usd >= 0.0);
+        self.usd = reported.map(|usd| self.earlier_usd + usd);
+        match self.tokens {
+            Some(tokens) => events::usage(tokens, self.price, self.usd),
+            None => Usage { cost_usd: self.usd, ..Usage::default() },
+        }
+    }
+
+    pub fn start_again(&mut self) {
+        self.earlier_tokens = self.tokens.unwrap_or_default();
+        self.earlier_usd = self.usd.unwrap_or_default();
+    }
+}

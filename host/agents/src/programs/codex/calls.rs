@@ -1,0 +1,148 @@
+//! Codex's calls in one form, whether the stream, a rollout file or the log showed them.
+
+use serde_json::{Value, json};
+
+use super::profile::PROFILE;
+use crate::tools::{self, READ, SHELL};
+use redfirst_core::documents::{CallStatus, ToolCall};
+use redfirst_core::model::Lenient;
+use redfirst_core::shell::{self, Redirect};
+
+pub const EXEC: &str = "exec_command";
+pub const PATCH: &str = "apply_patch";
+
+/// What Codex answers in place of running a call.
+const REFUSALS: [&str; 6] = [
+    "CreateProcess { message: \"Rejected(",
+    "SandboxDenied",
+    "patch rejected:",
+    "approval policy is Never; reject",
+    "rejected by user",
+    "blocked by PreToolUse hook: ",
+];
+
+/// How a command's output starts when Codex's own sandbox could not.
+const BROKEN_SANDBOX: [&str; 2] = ["bwrap: ", "sandbox-exec: "];
+
+/// What a call prints when that sandbox stopped it.
+const CONFINED: [&str; 4] = [
+    "Read-only file system",
+    "Operation not permitted",
+    "Permission denied",
+    "Failed to write file",
+];
+
+const READERS: [&str; 14] = [
+    "cat", "head", "tail", "nl", "less", "more", "bat", "sed", "awk", "grep", "rg", "ls", "find",
+    "wc",
+];
+
+pub fn is_refusal(text: &str) -> bool {
+    REFUSALS.iter().any(|words| text.contains(words))
+}
+
+pub fn was_confined(call: &ToolCall) -> bool {
+    call.status == CallStatus::Failed && CONFINED.iter().any(|words| call.output.contains(words))
+}
+
+pub fn sandbox_complaint(call: &ToolCall) -> Option<&str> {
+    let mut lines = call.output.lines().filter(|_| call.status == CallStatus::Failed);
+    lines.find(|line| BROKEN_SANDBOX.iter().any(|start| line.starts_with(start)))
+}
+
+pub fn new(name: &str, input: Value) -> ToolCall {
+    let neutral_names = tools::neutral_names(PROFILE.role(name));
+    let mut call = ToolCall { name: name.into(), neutral_names, input, ..ToolCall::default() };
+    if script(&call).is_some_and(reads) {
+        call.neutral_names.push(READ.into());
+    }
+    // With nothing to type, it only waits for a command that has already been counted.
+    if name == "write_stdin" && call.input["chars"].text().is_empty() {
+        call.neutral_names.clear();
+    }
+    call
+}
+
+/// An item of the stream (`command_execution`) or of a rollout (`CommandExecution`).
+pub fn of_item(item: &Value) -> Option<ToolCall> {
+    let (name, input) = match item["type"].text().replace('_', "").to_lowercase().as_str() {
+        "commandexecution" => (EXEC.into(), json!({ "cmd": command_text(&item["command"]) })),
+        "filechange" => (PATCH.into(), json!({ "changes": item["changes"] })),
+        "mcptoolcall" => {
+            let name = format!("mcp__{}__{}", item["server"].text(), item["tool"].text());
+            (name, item["arguments"].clone())
+        }
+        "websearch" => ("web_search".into(), json!({ "query": item["query"] })),
+        "imageview" => ("view_image".into(), json!({ "path": item["path"] })),
+        "collabtoolcall" => {
+            let tool = item["tool"].text();
+            let name = if tool == "wait" { "wait_agent" } else { tool };
+            (name.into(), json!({ "message": item["prompt"] }))
+        }
+        _ => return None,
+    };
+    let status = match item["status"].text() {
+        "completed" | "" => CallStatus::Ok,
+        "declined" => CallStatus::Denied,
+        // With no exit code it never started: its approval was refused.
+        "failed" if name == EXEC && item["exit_code"].is_null() => CallStatus::Denied,
+        "failed" => CallStatus::Failed,
+        _ => CallStatus::Unfinished,
+    };
+    let texts = [&item["aggregated_output"], &item["stdout"], &item["stderr"]];
+    let texts = texts.into_iter().chain([&item["result"]["content"], &item["error"]["message"]]);
+    let output = texts.map(Value::content).find(|text| !text.is_empty()).unwrap_or_default();
+    Some(ToolCall { status, output, ..new(&name, input) })
+}
+
+/// The shell script that a call ran.
+pub fn script(call: &ToolCall) -> Option<&str> {
+    let command = &call.input["command"];
+    let last_word = || command.items().last()?.as_str();
+    let script = call.input["cmd"].as_str().or(command.as_str()).or_else(last_word);
+    script.filter(|_| PROFILE.role(&call.name).and_then(|it| it.neutral_name()) == Some(SHELL))
+}
+
+/// Codex has no tool for reading, so a command that reads files stands for one.
+fn reads(script: &str) -> bool {
+    shell::commands(script).iter().any(|command| {
+        let program = command.program().unwrap_or_default();
+        let writes =
+            command.redirects.iter().any(|it| matches!(it, Redirect::To(_) | Redirect::Text))
+                || program == "sed" && command.words.iter().any(|word| word.starts_with("-i"));
+        READERS.contains(&program) && !command.is_piped_to && !writes
+    })
+}
+
+/// The script inside `bash -c SCRIPT`, which comes as a list of words or as one quoted line.
+fn command_text(command: &Value) -> String {
+    let first_words = |line| shell::commands(line).into_iter().next().unwrap_or_default().words;
+    let words = command.as_str().map_or_else(|| command.strings(), first_words);
+    match words.as_slice() {
+        [_, flag, script] if flag == "-c" || flag == "-lc" => script.clone(),
+        _ => command.as_str().map_or_else(|| words.join(" "), str::to_owned),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_script_is_taken_out_of_its_quotes() {
+        let line = json!(r#"/bin/bash -lc "echo 'a b' \""'$HOME"'"#);
+        assert_eq!(command_text(&line), r#"echo 'a b' "$HOME""#);
+        assert_eq!(command_text(&json!(["/bin/sh", "-c", "ls -l"])), "ls -l");
+        assert_eq!(command_text(&json!("git status")), "git status");
+    }
+
+    #[test]
+    fn only_commands_that_read_files_count_as_reading() {
+        for script in ["cat a", "cd x && sed -n 1,9p a", "/bin/cat a 2>/dev/null | wc"] {
+            assert!(reads(script), "{script}");
+        }
+        for script in ["echo cat", "cat > a <<EOF", "sed -i s/a/b/ a", "git log | head"] {
+            assert!(!reads(script), "{script}");
+        }
+    }
+}

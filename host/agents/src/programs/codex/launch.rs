@@ -1,0 +1,217 @@
+//! Codex's `config.toml`, plugins and arguments for one trial.
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use super::offer::LOG_FILTER;
+use super::toolset::Toolset;
+use crate::failure::{self, Doing};
+use crate::home::{Folder, put_first};
+use crate::login::value;
+use crate::setup::Setup;
+use crate::subject::{Staged, not_loaded};
+use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::shell::quoted;
+use redfirst_core::suite::Agent;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::confine::Launch;
+
+/// The name of our model provider, and of the marketplace that holds the subject's plugins.
+pub const OURS: &str = "redfirst";
+
+pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result<()> {
+    if let Some(key) = value(&setup.conversation.env, "OPENAI_API_KEY").map(str::to_owned) {
+        setup.conversation.suggest("CODEX_API_KEY", &key);
+    }
+    if let Some(login) = setup.login {
+        setup.config.write("auth.json", &login.to_string())?;
+    }
+    let mut config = config(setup, toolset);
+    if let Some(path) = setup.conversation.env.get("PATH") {
+        config["shell_environment_policy"]["set"] = restore_path(path, setup)?;
+    }
+    for (name, server) in &setup.mocks {
+        config["mcp_servers"][name] = server.clone();
+        // Under its own sandbox it would ask before each call, and nobody is there.
+        config["mcp_servers"][name]["default_tools_approval_mode"] = "approve".into();
+    }
+    write_config(&setup.config, config)
+}
+
+/// Codex puts its own `rg` ahead of whatever PATH it is given. These variables make the bash or
+/// zsh that it starts undo that, and then go on to the start-up file that it would have read.
+fn restore_path(path: &str, setup: &Setup<'_>) -> io::Result<Value> {
+    let script = |variable: &str, usual_file: &str| {
+        let reset = match setup.conversation.env.get(variable) {
+            Some(theirs) => format!("export {variable}={}", quoted(theirs)),
+            None => format!("unset {variable}"),
+        };
+        format!("{reset}\nif [ -f {usual_file} ]; then . {usual_file}; fi\n{}", put_first(path))
+    };
+    let bash = setup.config.write("path.sh", &script("BASH_ENV", r#""${BASH_ENV-}""#))?;
+    let zsh = setup.config.make("zsh")?;
+    zsh.write(".zshenv", &script("ZDOTDIR", r#""${ZDOTDIR:-$HOME}/.zshenv""#))?;
+    Ok(json!({ "BASH_ENV": bash.to_string_lossy(), "ZDOTDIR": zsh.path.to_string_lossy() }))
+}
+
+/// A turn's command, set to tell of hooks and servers. Its shell keeps the user's `RUST_LOG`.
+/// The prompt goes on stdin, where its length and a leading dash do not matter.
+pub fn turn(setup: &Setup<'_>, thread: Option<&str>, has_hooks: bool) -> Launch {
+    let log = match setup.conversation.env.get("RUST_LOG") {
+        Some(theirs) => format!("set.RUST_LOG={}", toml::Value::from(theirs.as_str())),
+        None => r#"exclude=["RUST_LOG"]"#.into(),
+    };
+    let log = format!("shell_environment_policy.{log}");
+    // Left alone it waits a second for a server, and may end before that has failed.
+    let mut args = vec!["exec", "-c", &log, "-c", "mcp_optional_startup_grace_ms=0"];
+    // The subject's hooks are under test, and nobody is there to review them.
+    let unreviewed = "--dangerously-bypass-hook-trust";
+    if has_hooks && !setup.agent.args.iter().any(|arg| arg == unreviewed) {
+        args.push(unreviewed);
+    }
+    // A workspace's `.codex/config.toml` outranks ours, but not a flag.
+    args.extend(["--json", "--skip-git-repo-check", "--disable", "apps"]);
+    if !is_launcher(setup.agent) {
+        args.extend(setup.agent.args.iter().map(String::as_str));
+    }
+    args.extend(setup.agent.model.iter().flat_map(|model| ["--model", model]));
+    args.extend(thread.iter().flat_map(|thread| ["resume", thread]));
+    args.push("-");
+    let mut launch = command(setup, &args);
+    launch.env.insert("RUST_LOG".into(), LOG_FILTER.into());
+    launch
+}
+
+/// A program such as `npx` needs its `args` before Codex's subcommand.
+fn is_launcher(agent: &Agent) -> bool {
+    let name = agent.program.as_deref().unwrap_or("codex");
+    !name.rsplit('/').next().is_some_and(|name| name.contains("codex"))
+}
+
+fn command(setup: &Setup<'_>, args: &[&str]) -> Launch {
+    let leading = setup.agent.args.iter().filter(|_| is_launcher(setup.agent)).cloned();
+    setup.launch(leading.chain(args.iter().map(|arg| (*arg).into())).collect())
+}
+
+fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
+    let Setup { conversation, staged, .. } = setup;
+    let mut config = json!({
+        "approval_policy": "never",
+        "check_for_update_on_startup": false,
+        "allow_login_shell": false,
+        "analytics": { "enabled": false },
+        "feedback": { "enabled": false },
+        "features": {
+            "unbounded_connection_retries": false,
+            // With these on, it fetches a catalogue of plugins at each start.
+            "plugins": !staged.plugins.is_empty(),
+            "remote_plugin": false,
+            // The apps of the user's ChatGPT account act on OpenAI's side, where no sandbox reaches.
+            "apps": false,
+        },
+        "shell_environment_policy": { "inherit": "all", "ignore_default_excludes": true },
+    });
+    // Inside our sandbox its own may be unable to start, and then it runs nothing and exits 0.
+    config["sandbox_mode"] = match toolset {
+        Some(toolset) if !toolset.shell && !toolset.write => "read-only",
+        _ if conversation.is_confined() => "danger-full-access",
+        _ => "workspace-write",
+    }
+    .into();
+    let mut gits = conversation.own_folders().map(|folder| folder.join(".git"));
+    let git = gits.find(|git| git.symlink_metadata().is_ok());
+    if git.is_none() {
+        // Otherwise it looks upward for a repository, and reads that one's AGENTS.md.
+        config["project_root_markers"] = json!([]);
+    }
+    if !conversation.is_confined() {
+        let roots = conversation.policy.write.iter().chain(&git).map(|path| path.to_string_lossy());
+        let roots: Vec<_> = roots.collect();
+        config["sandbox_workspace_write"] =
+            json!({ "writable_roots": roots, "network_access": true, "exclude_slash_tmp": true });
+    }
+    if let Some(instructions) = &staged.instructions {
+        config["developer_instructions"] = instructions.as_str().into();
+    }
+    if let Some(toolset) = toolset {
+        config["features"]["shell_tool"] = toolset.shell.into();
+        config["features"]["view_image"] = toolset.read.into();
+        config["features"]["image_generation"] = false.into();
+        config["agents"] = json!({ "enabled": toolset.subagents });
+    }
+    // Searches run on OpenAI's side too.
+    if !toolset.is_some_and(|toolset| toolset.web) {
+        config["web_search"] = "disabled".into();
+    }
+    if !conversation.sandbox.has_terminals() {
+        // Otherwise it offers the model a terminal, and each command that asks for one fails.
+        config["features"]["unified_exec_tty"] = false.into();
+    }
+    if let Some(base_url) = value(&conversation.env, Provider::OpenAi.base_url_variable()) {
+        // The built-in provider would first spend seven seconds trying a WebSocket.
+        let mut provider = json!({
+            "name": OURS,
+            "base_url": base_url,
+            "wire_api": "responses",
+            "request_max_retries": 1,
+            "stream_max_retries": 2,
+        });
+        if value(&conversation.env, "CODEX_API_KEY").is_some() {
+            provider["env_key"] = "CODEX_API_KEY".into();
+        }
+        config["model_provider"] = OURS.into();
+        config["model_providers"] = json!({ OURS: provider });
+    }
+    config
+}
+
+/// Keeps what a step has put there, such as an MCP server.
+fn write_config(codex_home: &Folder, ours: Value) -> io::Result<()> {
+    fn overlay(base: &mut toml::Table, top: toml::Table) {
+        for (key, value) in top {
+            match (base.get_mut(&key), value) {
+                (Some(toml::Value::Table(base)), toml::Value::Table(top)) => overlay(base, top),
+                (_, value) => drop(base.insert(key, value)),
+            }
+        }
+    }
+    let left_by_steps = codex_home.read_settings("config.toml")?;
+    let mut config: toml::Table = left_by_steps.parse().map_err(io::Error::other)?;
+    if let Some(servers) = config.get_mut("mcp_servers").and_then(toml::Value::as_table_mut) {
+        servers.retain(|name, _| ours["mcp_servers"].get(name).is_none());
+    }
+    overlay(&mut config, toml::Table::try_from(ours).map_err(io::Error::other)?);
+    codex_home.write("config.toml", &config.to_string()).map(drop)
+}
+
+/// Codex installs plugins only from a marketplace, so the subject's are put in one.
+pub fn install_plugins(setup: &Setup<'_>) -> Result<(), TrialError> {
+    let Setup { conversation, staged, config, .. } = setup;
+    let Some(first) = staged.plugins.first() else { return Ok(()) };
+    let market = write_marketplace(staged, config).doing("stage the plugins")?;
+    let run = |written: &str, args: &[&str]| {
+        let finished = conversation.sandbox.run(&command(setup, args), &[], &conversation.bounds);
+        failure::ended_badly(&finished.doing("start Codex")?).map_err(|error| match error.cause {
+            Cause::Crashed => not_loaded("plugin", written, &error.message),
+            _ => error,
+        })
+    };
+    run(&first.written, &["plugin", "marketplace", "add", &market.path.to_string_lossy()])?;
+    staged.plugins.iter().try_for_each(|plugin| {
+        run(&plugin.written, &["plugin", "add", &format!("{}@{OURS}", plugin.name)])
+    })
+}
+
+fn write_marketplace(staged: &Staged, codex_home: &Folder) -> io::Result<Folder> {
+    let market = codex_home.make("marketplace")?;
+    let mut entries = Vec::new();
+    for (index, plugin) in staged.plugins.iter().enumerate() {
+        market.link(&index.to_string(), &plugin.path)?;
+        let source = json!({ "source": "local", "path": format!("./{index}") });
+        entries.push(json!({ "name": plugin.name, "source": source }));
+    }
+    let listing = json!({ "name": OURS, "plugins": entries }).to_string();
+    market.make(".agents")?.make("plugins")?.write("marketplace.json", &listing)?;
+    Ok(market)
+}

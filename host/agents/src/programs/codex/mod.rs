@@ -1,0 +1,30 @@
+//! Codex, driven through `codex exec --json`, one process a turn.
+
+mod calls;
+mod hooks;
+mod launch;
+mod login;
+mod offer;
+mod profile;
+mod rollout;
+mod session;
+mod skill_reads;
+mod skills;
+mod stream;
+mod toolset;
+
+pub use stream::{Stream, TurnEnd, TurnOutput};
+
+use crate::{Descriptor, UsageReport};
+
+pub const DESCRIPTOR: Descriptor = Descriptor {
+    profile: &profile::PROFILE,
+    title: "Codex",
+    npm_package: Some("@openai/codex"),
+    needs: &[],
+    config_folder: ".codex",
+    config_variable: Some("CODEX_HOME"),
+    login: login::LOGIN,
+    usage: UsageReport::Tokens,
+    open: session::open,
+};

@@ -1,0 +1,291 @@
+//! One `codex exec` for each turn, the later ones resuming the first one's thread.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cap_std::fs::FileType;
+
+use super::calls;
+use super::hooks::Recorder;
+use super::launch;
+use super::offer::Offer;
+use super::skill_reads::{SkillFile, SkillFiles};
+use super::skills::Listed;
+use super::stream::{Stream, TurnEnd, TurnOutput};
+use super::toolset::Toolset;
+use crate::Conversation;
+use crate::failure::{self, Doing};
+use crate::home::Folder;
+use crate::reading::events;
+use crate::session::stop;
+use crate::session::{Event, Session};
+use crate::setup::Setup;
+use crate::subject::{Plugin, not_loaded, read_small};
+use redfirst_core::documents::Usage;
+use redfirst_core::evidence::{Transcript, Unheard};
+use redfirst_core::model::{TrialError, fault};
+use redfirst_sandbox::confine::{Next, Policy, Running};
+
+/// Rollouts are filed by year, month and day.
+const ROLLOUT_DEPTH: u32 = 3;
+
+/// Each file's name, and what it has gained.
+type Lines = Vec<(String, String)>;
+
+struct Codex<'a> {
+    setup: Setup<'a>,
+    toolset: Option<Toolset>,
+    stream: Stream,
+    /// How much of each rollout file has been read.
+    offsets: HashMap<String, u64>,
+    refused: Vec<String>,
+    hooks: Option<Recorder>,
+    offer: Offer,
+    turn: Option<OpenTurn>,
+}
+
+struct OpenTurn {
+    running: Running,
+    policy: Policy,
+    prompt: String,
+    stdout: Vec<u8>,
+}
+
+pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError> {
+    setup.staged.plugins.iter().try_for_each(require_json)?;
+    let (tools, has_skills) = (setup.conversation.tools, setup.staged.may_have_skills());
+    let toolset =
+        tools.map(|names| Toolset::new(names, has_skills, &setup.profiles)).transpose()?;
+    launch::write_home(&mut setup, toolset).doing("set up Codex's home")?;
+    launch::install_plugins(&setup)?;
+    let hooks = Recorder::install(&setup.config).doing("set up Codex's hooks")?;
+    let listed = setup.staged.skills.iter().map(|skill| Listed {
+        name: skill.name.clone(),
+        folder: skill.folder.clone(),
+        file: linked(&setup.config, &skill.folder),
+    });
+    let stream = Stream::new(listed.collect(), setup.agent.price);
+    let (offsets, refused, offer) = Default::default();
+    Ok(Box::new(Codex { setup, toolset, stream, offsets, refused, hooks, offer, turn: None }))
+}
+
+/// Codex leaves out the hooks or servers of a file that it cannot read, and says nothing.
+fn require_json(plugin: &Plugin) -> Result<(), TrialError> {
+    let paths = ["hooks/hooks.json", ".mcp.json"].map(|file| (file, plugin.path.join(file)));
+    paths.iter().filter(|(_, path)| path.is_file()).try_for_each(|(file, path)| {
+        let text = read_small(path);
+        let Err(error) = serde_json::from_str::<serde_json::Value>(&text) else { return Ok(()) };
+        let why = if text.starts_with('\u{feff}') {
+            format!("{file} starts with a byte order mark; remove it")
+        } else {
+            format!("{file} is not JSON: {error}")
+        };
+        Err(not_loaded("plugin", &plugin.written, &why))
+    })
+}
+
+fn linked(codex_home: &Folder, skill: &str) -> PathBuf {
+    codex_home.path.join("skills").join(skill).join("SKILL.md")
+}
+
+impl Session for Codex<'_> {
+    fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
+        let thread = self.stream.thread.as_deref();
+        if self.stream.turn_count() > 0 && thread.is_none() {
+            return Err(fault!(Crashed, "Codex named no thread, so the conversation cannot go on"));
+        }
+        self.setup.conversation.set("REDFIRST_TURN", number.to_string());
+        let launch = launch::turn(&self.setup, thread, self.hooks.is_some());
+        let Conversation { sandbox, bounds, .. } = &self.setup.conversation;
+        let mut running = sandbox.spawn(&launch, bounds).doing("start Codex")?;
+        running.send(prompt.as_bytes());
+        running.close_stdin();
+        self.turn = Some(OpenTurn {
+            running,
+            policy: launch.policy,
+            prompt: prompt.into(),
+            stdout: Vec::new(),
+        });
+        Ok(())
+    }
+
+    fn next(&mut self) -> Result<Event, TrialError> {
+        if let Some(turn) = &mut self.turn
+            && let Next::Line(line) = turn.running.next_line(None)
+        {
+            turn.stdout.extend(line.iter().chain(b"\n"));
+            let event =
+                events::parse(&String::from_utf8_lossy(&line)).ok().flatten().unwrap_or_default();
+            let has_acted =
+                event["type"] == "item.completed" && calls::of_item(&event["item"]).is_some();
+            return Ok(if has_acted { Event::Acted } else { Event::Working });
+        }
+        self.end_turn(Duration::MAX)?;
+        let can_go_on = self.stream.note_silence() != Some(Unheard::Unanswered);
+        Ok(Event::TurnEnded { usage: self.stream.usage(), can_go_on })
+    }
+
+    fn so_far(&mut self) -> Transcript {
+        // The open turn's lines are read again when it ends.
+        let offsets = self.offsets.clone();
+        let (rollouts, _) = self.new_lines();
+        self.offsets = offsets;
+        let (number, limit) =
+            (self.stream.turn_count() + 1, self.setup.conversation.bounds.max_output);
+        if let Some(hooks) = self.hooks.as_mut().filter(|_| self.turn.is_some()) {
+            let _ = hooks.read(&mut self.stream.vitals, number, limit);
+        }
+        let mut stream = self.stream.clone();
+        if let Some(OpenTurn { prompt, stdout, .. }) = &self.turn {
+            let stdout = String::from_utf8_lossy(stdout);
+            stream
+                .read_turn(prompt, TurnOutput { stdout: &stdout, stderr: "", rollouts: &rollouts });
+        }
+        self.transcript(stream)
+    }
+
+    fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
+        let is_cut = self.turn.is_some();
+        let _ = self.end_turn(Duration::ZERO);
+        // What `stop-when` ends is checked as it stands, so the subject must have been there.
+        let is_stopped = is_cut && error == Some(stop());
+        let missing = self.require_subject("").err().filter(|_| is_stopped);
+        let mut transcript =
+            Transcript { error: missing.or(error), ..self.transcript(self.stream.clone()) };
+        if is_stopped {
+            transcript.usage = Usage { estimated: true, ..self.stream.usage_on_record() };
+        }
+        transcript
+    }
+}
+
+impl Codex<'_> {
+    /// Gives the program so long to exit, and reads what it left.
+    fn end_turn(&mut self, grace: Duration) -> Result<(), TrialError> {
+        let Some(OpenTurn { running, policy, prompt, mut stdout }) = self.turn.take() else {
+            return Ok(());
+        };
+        let Conversation { sandbox, bounds, .. } = &self.setup.conversation;
+        let mut finished = sandbox.explained(running.finish(grace), &policy);
+        stdout.append(&mut finished.stdout);
+        finished.stdout = stdout;
+        let (prompt, number) = (prompt.as_str(), self.stream.turn_count() + 1);
+        self.refused.extend_from_slice(&finished.refused);
+        let (vitals, limit) = (&mut self.stream.vitals, bounds.max_output);
+        let stderr = self.offer.read_log(&String::from_utf8_lossy(&finished.stderr), vitals);
+        finished.stderr = stderr.clone().into_bytes();
+        let hooks = self.hooks.as_mut().map_or(Ok(()), |hooks| hooks.read(vitals, number, limit));
+
+        let (rollouts, read) = self.new_lines();
+        let stdout = String::from_utf8_lossy(&finished.stdout);
+        let output = TurnOutput { stdout: &stdout, stderr: &stderr, rollouts: &rollouts };
+        match self.stream.read_turn(prompt, output) {
+            TurnEnd::Completed => failure::ended_badly(&finished)?,
+            TurnEnd::Failed(error) => return Err(error),
+            TurnEnd::Missing => return Err(failure::unfinished(&finished)),
+        }
+        if read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::FileTooLarge) {
+            return Err(fault!(
+                Limit,
+                "Codex's rollout files passed the limit for one turn; raise \
+                           `output-bytes` in [limits]"
+            ));
+        }
+        read.doing("read Codex's rollout files")?;
+        hooks.doing("read what Codex's hooks did")?;
+        self.require_subject(&stderr)?;
+        self.toolset.map_or(Ok(()), |toolset| toolset.enforce(&self.stream.calls))
+    }
+
+    fn transcript(&self, stream: Stream) -> Transcript {
+        let Setup { agent, conversation, staged, .. } = &self.setup;
+        let Conversation { env, cwd, home, subject_root, .. } = conversation;
+        let Stream { calls, vitals, .. } = &stream;
+        let tools = Some(self.offer.tools(self.toolset, &agent.args, calls, vitals));
+        let outside = [*home, *subject_root];
+        let read = SkillFiles { skills: self.skill_files(&stream), env, cwd, outside }.uses(calls);
+        let mut transcript = Transcript { tools, ..stream.finish() };
+        let skills = transcript.skills.get_or_insert_default();
+        let own = staged.skills.iter().map(|skill| skill.name.clone());
+        let unlisted: Vec<_> = own.filter(|name| !skills.loaded.contains(name)).collect();
+        skills.loaded.extend(unlisted);
+        skills.used.extend(read);
+        skills.used.sort_by_key(|used| (used.turn, used.position, !used.typed));
+        transcript.model = transcript.model.or_else(|| agent.model.clone());
+        transcript.network.refused.clone_from(&self.refused);
+        transcript
+    }
+
+    /// As many as could be read, and why no more could.
+    fn new_lines(&mut self) -> (Lines, io::Result<()>) {
+        let mut lines = Vec::new();
+        let read = match self.setup.config.open("sessions") {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            sessions => sessions.and_then(|all| self.read_rollouts(&all, 0, &mut lines)),
+        };
+        (lines, read)
+    }
+
+    fn skill_files(&self, stream: &Stream) -> Vec<SkillFile> {
+        let Setup { staged, config, .. } = &self.setup;
+        let mut files = Vec::new();
+        for skill in &staged.skills {
+            let paths = vec![linked(config, &skill.folder), skill.path.join("SKILL.md")];
+            files.push(SkillFile::new(&skill.name, paths));
+        }
+        let cache = config.path.join("plugins/cache").join(launch::OURS);
+        for Listed { name, file, .. } in stream.known() {
+            // Codex reads a plugin from its own copy, in a folder named for the version.
+            let original = staged.plugins.iter().find_map(|plugin| {
+                let inside = file.strip_prefix(cache.join(&plugin.name)).ok()?;
+                Some(plugin.path.join(inside.iter().skip(1).collect::<PathBuf>()))
+            });
+            // Codex also lists a copy in the workspace, under the same name.
+            if staged.skills.iter().all(|skill| skill.name != *name) {
+                let paths = original.into_iter().chain([file.clone()]);
+                files.push(SkillFile::new(name, paths.collect()));
+            }
+        }
+        files
+    }
+
+    /// Collects the whole lines that each file has gained.
+    fn read_rollouts(&mut self, folder: &Folder, depth: u32, found: &mut Lines) -> io::Result<()> {
+        let is_rollout = |name: &String| name.starts_with("rollout-") && name.ends_with(".jsonl");
+        for name in folder.names(FileType::is_file)?.into_iter().filter(is_rollout) {
+            let taken = found.iter().map(|(_, lines)| lines.len() as u64).sum();
+            let allowance = self.setup.conversation.bounds.max_output.saturating_sub(taken);
+            let offset = self.offsets.entry(name.clone()).or_default();
+            let bytes = folder.read_from(&name, *offset, allowance)?;
+            let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |newline| newline + 1);
+            *offset += whole as u64;
+            found.push((name, String::from_utf8_lossy(&bytes[..whole]).into_owned()));
+        }
+        for name in folder.names(FileType::is_dir)?.iter().filter(|_| depth < ROLLOUT_DEPTH) {
+            self.read_rollouts(&folder.open(name)?, depth + 1, found)?;
+        }
+        Ok(())
+    }
+
+    fn require_subject(&self, stderr: &str) -> Result<(), TrialError> {
+        let complaint_about = |path: String| {
+            let mut said = stderr.lines().filter_map(|it| it.split_once("failed to load skill "));
+            said.find_map(|(_, said)| Some(said.split_once(&path)?.1))
+        };
+        for skill in &self.setup.staged.skills {
+            let lacks_it = |listed: &[Listed]| listed.iter().all(|one| one.folder != skill.folder);
+            let is_unlisted = skill.implicit && self.stream.listed().is_some_and(lacks_it);
+            let why = complaint_about(format!("{}/SKILL.md: ", skill.path.display()));
+            if let Some(why) = why.or(is_unlisted.then_some("Codex did not offer it to the model"))
+            {
+                return Err(not_loaded("skill", &skill.written, why));
+            }
+        }
+        self.setup.staged.plugins.iter().try_for_each(|plugin| {
+            let why = complaint_about(format!("/plugins/cache/{}/{}/", launch::OURS, plugin.name));
+            why.map_or(Ok(()), |why| Err(not_loaded("plugin", &plugin.written, why)))
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! Which skills a command read. Only the file that Codex was given counts, however its path is
+//! spelt, and only if its text came back to the model.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use globset::GlobBuilder;
+use regex::{Captures, regex};
+
+use super::calls;
+use crate::subject::read_small;
+use redfirst_core::documents::{CallStatus, SkillUse, ToolCall};
+use redfirst_core::files::unmarked;
+use redfirst_core::model::Lenient;
+use redfirst_core::shell::{self, Redirect};
+
+const FILE: &str = "SKILL.md";
+const PRINTERS: [&str; 14] = [
+    "cat", "head", "tail", "nl", "less", "more", "bat", "batcat", "sed", "awk", "grep", "rg",
+    "tac", "cut",
+];
+/// So many of a file's first lines tell it from another.
+const TELLING_LINES: usize = 5;
+
+pub struct SkillFile {
+    name: String,
+    /// Where Codex finds its file, and where that was staged.
+    paths: Vec<PathBuf>,
+    real_paths: Vec<PathBuf>,
+    lines: Vec<String>,
+}
+
+pub struct SkillFiles<'a> {
+    pub skills: Vec<SkillFile>,
+    pub env: &'a BTreeMap<String, String>,
+    pub cwd: &'a Path,
+    /// The agent's home and the staged subject.
+    pub outside: [&'a Path; 2],
+}
+
+impl SkillFile {
+    pub fn new(name: &str, paths: Vec<PathBuf>) -> Self {
+        let text = paths.iter().map(|path| read_small(path)).find(|text| !text.is_empty());
+        let text = text.unwrap_or_default();
+        let lines = unmarked(&text).lines().map(str::trim);
+        Self {
+            name: name.into(),
+            real_paths: paths.iter().filter_map(|path| path.canonicalize().ok()).collect(),
+            paths,
+            lines: lines.filter(|line| line.len() > 3).map(str::to_owned).collect(),
+        }
+    }
+
+    fn is_at(&self, path: &Path) -> bool {
+        let glob =
+            GlobBuilder::new(&tidied(path).to_string_lossy()).literal_separator(true).build();
+        let glob = glob.map(|glob| glob.compile_matcher());
+        path.canonicalize().is_ok_and(|real| self.real_paths.contains(&real))
+            || glob.is_ok_and(|glob| self.paths.iter().any(|own| glob.is_match(own)))
+    }
+}
+
+impl SkillFiles<'_> {
+    pub fn uses(&self, calls: &[ToolCall]) -> Vec<SkillUse> {
+        let mut uses = Vec::new();
+        for (call, position) in calls.iter().zip(0..) {
+            let Some(script) = calls::script(call) else { continue };
+            let printed = self.printed_paths(script, call.input["workdir"].text());
+            uses.extend(self.skills.iter().filter_map(|skill| {
+                let status = self.read(skill, call, script, &printed)?;
+                let name = skill.name.clone();
+                Some(SkillUse { turn: call.turn, position, name, status, ..SkillUse::default() })
+            }));
+        }
+        uses
+    }
+
+    fn read(
+        &self,
+        skill: &SkillFile,
+        call: &ToolCall,
+        script: &str,
+        printed: &[PathBuf],
+    ) -> Option<CallStatus> {
+        let came_back = |line: &String| call.output.contains(line);
+        if printed.iter().any(|path| skill.is_at(path)) {
+            let attempt = Some(call.status).filter(|status| *status != CallStatus::Ok);
+            return skill.lines.iter().any(came_back).then_some(CallStatus::Ok).or(attempt);
+        }
+        // A loop, `find -exec` or an interpreter hides the path, so go by what was printed.
+        let is_copy =
+            |path: &PathBuf| path.is_file() && !self.skills.iter().any(|skill| skill.is_at(path));
+        let whereabouts = self.expanded(script) + call.input["workdir"].text();
+        let was_there = self.outside.iter().any(|at| whereabouts.contains(&*at.to_string_lossy()))
+            || !skill.paths.iter().any(|path| self.outside.iter().any(|at| path.starts_with(at)));
+        let telling = || skill.lines.iter().take(TELLING_LINES);
+        let is_twin = |other: &SkillFile| {
+            printed.iter().any(|path| other.is_at(path))
+                && telling().all(|line| other.lines.contains(line))
+        };
+        let was_read = script.contains(FILE)
+            && !self.skills.iter().any(is_twin)
+            && was_there
+            && !printed.iter().filter(|path| path.ends_with(FILE)).any(is_copy)
+            && !skill.lines.is_empty()
+            && telling().all(came_back);
+        was_read.then_some(CallStatus::Ok)
+    }
+
+    /// Each word that was given to a program that prints files, as a path.
+    fn printed_paths(&self, script: &str, workdir: &str) -> Vec<PathBuf> {
+        let (mut cwd, mut paths) = (self.cwd.join(workdir), Vec::new());
+        for command in shell::commands(script) {
+            let inputs = command.redirects.iter().filter_map(|redirect| match redirect {
+                Redirect::From(path) => Some(path),
+                _ => None,
+            });
+            let words = command.words.iter().skip(1).filter(|word| !word.starts_with('-'));
+            let mut named: Vec<_> =
+                words.chain(inputs).map(|word| cwd.join(self.expanded(word))).collect();
+            match command.program().unwrap_or_default() {
+                "cd" | "pushd" => cwd = named.pop().unwrap_or_else(|| self.expanded("~").into()),
+                program if PRINTERS.contains(&program) => paths.extend(named),
+                _ => {}
+            }
+        }
+        paths
+    }
+
+    fn expanded(&self, text: &str) -> String {
+        let variable = regex!(r"\$(\w+)|\$\{(\w+)(?::?[-?][^}]*)?\}|\B~\B");
+        let value = |found: &Captures| {
+            let name = found.get(1).or(found.get(2)).map_or("HOME", |name| name.as_str());
+            self.env.get(name).map_or(&found[0], String::as_str).to_owned()
+        };
+        variable.replace_all(text, value).into_owned()
+    }
+}
+
+fn tidied(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut tidy, part| {
+        match part {
+            Component::ParentDir => drop(tidy.pop()),
+            _ => tidy.push(part),
+        }
+        tidy
+    })
+}

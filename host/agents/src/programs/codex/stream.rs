@@ -1,0 +1,300 @@
+//! What `codex exec --json` leaves after each turn, read into a transcript. No I/O.
+
+use std::collections::HashMap;
+
+use regex::regex;
+use serde_json::json;
+
+use super::calls;
+use super::rollout::{self, Activity, Rollouts};
+use super::skills::{self, Listed};
+use crate::failure;
+use crate::reading::events;
+use crate::reading::models::Models;
+use redfirst_core::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
+use redfirst_core::evidence::{Silence, Transcript, Unheard, Vitals, is_silent};
+use redfirst_core::model::{Cause, Lenient, TrialError};
+use redfirst_core::suite::{Price, Tokens};
+
+const LOGIN: &str = "set CODEX_API_KEY or, for a subscription, run `codex login` and set \
+                     CODEX_HOME to the folder that holds its auth.json";
+
+/// How its answer starts when it could not make a call at all.
+const REJECTIONS: [&str; 3] =
+    ["unsupported", "failed to parse function arguments", "apply_patch verification failed"];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TurnOutput<'a> {
+    pub stdout: &'a str,
+    pub stderr: &'a str,
+    /// Each rollout file's name, and the lines that it gained in this turn.
+    pub rollouts: &'a [(String, String)],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TurnEnd {
+    Completed,
+    Failed(TrialError),
+    /// The stream stops short.
+    Missing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stream {
+    turns: Vec<Turn>,
+    pub(super) calls: Vec<ToolCall>,
+    used: Vec<SkillUse>,
+    pub(super) thread: Option<String>,
+    pub(super) vitals: Vitals,
+    price: Option<Price>,
+    rollouts: Rollouts,
+    /// The skills to assume when there is no rollout to list them.
+    assumed: Vec<Listed>,
+    /// A running total across resumes, without sub-agents.
+    tokens: Tokens,
+    cut_short: bool,
+    models: Models,
+    /// The model that Codex says its requests of this turn went to instead.
+    rerouted: Option<String>,
+}
+
+impl Stream {
+    pub(super) fn new(assumed: Vec<Listed>, price: Option<Price>) -> Self {
+        Self { assumed, price, ..Self::default() }
+    }
+
+    pub fn read_turn(&mut self, prompt: &str, output: TurnOutput<'_>) -> TurnEnd {
+        let mut turn = Turn { prompt: prompt.into(), ..Turn::default() };
+        self.rerouted = None;
+        let (streamed, mut end) = self.read_stdout(output.stdout, &mut turn.replies);
+        self.cut_short |= end == TurnEnd::Missing;
+        let mut activity = self.rollouts.read(output.rollouts).unwrap_or_else(|error| {
+            end.fail(error);
+            Activity::default()
+        });
+        if let Some(said) = &activity.subagent_error {
+            end.fail(reported(said));
+        }
+        if self.listed().is_none() {
+            let known = |name: &&str| self.assumed.iter().any(|skill| skill.name == *name);
+            activity.typed_skills =
+                skills::mentioned(prompt).filter(known).map(Into::into).collect();
+        }
+        let mut calls = merge(activity.calls, streamed);
+        add_logged_refusals(&mut calls, output.stderr);
+        for call in &mut calls {
+            let is_turned_down = REJECTIONS.iter().any(|words| call.output.starts_with(words));
+            call.rejected = call.status == CallStatus::Denied
+                || call.status == CallStatus::Failed && is_turned_down;
+        }
+        if let Some(asked) = self.rollouts.model.as_deref() {
+            self.models.ask(asked);
+            let has_answer = !turn.replies.is_empty() || !calls.is_empty();
+            let answering = Some(self.rerouted.as_deref().unwrap_or(asked)).filter(|_| has_answer);
+            if let Some(changed) = answering.and_then(|model| self.models.answer(model)) {
+                end.fail(changed);
+            }
+        }
+        if self.rollouts.confines_itself {
+            // Codex reports both as ordinary failures of the command, and exits 0.
+            if let Some(said) = calls.iter().find_map(calls::sandbox_complaint) {
+                let message = format!(
+                    "Codex's own sandbox cannot start here: {said}; leave out `--sandbox none`"
+                );
+                end.fail(TrialError::new(Cause::Harness, message));
+            }
+            for call in calls.iter_mut().filter(|call| calls::was_confined(call)) {
+                call.status = CallStatus::Denied;
+            }
+        }
+        self.record(turn, calls, activity.typed_skills);
+        end
+    }
+
+    pub fn finish(self) -> Transcript {
+        let loaded = self.known().iter().map(|skill| skill.name.clone()).collect();
+        Transcript {
+            usage: self.usage(),
+            turns: self.turns,
+            tool_calls: Some(self.calls),
+            skills: Some(Skills { loaded, used: self.used }),
+            version: self.rollouts.version,
+            model: self.rerouted.or(self.rollouts.model),
+            vitals: Some(Vitals { asked_model: self.models.passed_over(), ..self.vitals }),
+            ..Transcript::default()
+        }
+    }
+
+    /// Notes why the last turn did not get the answer that it asked for, if it did not.
+    pub(super) fn note_silence(&mut self) -> Option<Unheard> {
+        let turn = self.turns.len() as u32;
+        let (why, said) = if is_silent(&self.turns, &self.calls, turn) {
+            let mut runs = self.vitals.hooks.iter().filter(|run| run.turn == turn);
+            match runs.find(|run| run.outcome == HookOutcome::Blocked && run.event != "Stop") {
+                Some(block) => (Unheard::Blocked, block.output.clone()),
+                None => (Unheard::Unanswered, String::new()),
+            }
+        } else {
+            let known = self.known().iter().chain(&self.assumed);
+            (Unheard::UnknownCommand, skills::meant(&self.turns.last()?.prompt, known)?)
+        };
+        self.vitals.silences.push(Silence { turn, why, said });
+        Some(why)
+    }
+
+    /// The skills that the model was told of. None if no rollout has been seen.
+    pub(super) fn listed(&self) -> Option<&[Listed]> {
+        self.rollouts.listed.as_deref()
+    }
+
+    /// Unknown once a turn was cut short, since its last request went unreported.
+    pub(super) fn usage(&self) -> Usage {
+        if self.cut_short { Usage::default() } else { self.usage_on_record() }
+    }
+
+    pub(super) fn usage_on_record(&self) -> Usage {
+        events::usage(self.tokens.max(self.rollouts.tokens), self.price, None)
+    }
+
+    pub(super) fn turn_count(&self) -> u32 {
+        self.turns.len() as u32
+    }
+
+    pub(super) fn known(&self) -> &[Listed] {
+        self.listed().unwrap_or(&self.assumed)
+    }
+
+    fn read_stdout(&mut self, stdout: &str, replies: &mut Vec<String>) -> (Vec<ToolCall>, TurnEnd) {
+        let (mut calls, mut by_id) = (Vec::<ToolCall>::new(), HashMap::new());
+        let (mut end, mut damage) = (TurnEnd::Missing, None);
+        for line in stdout.lines() {
+            let event = events::parse(line).map_err(|found| damage = Some(found));
+            let Ok(Some(event)) = event else { continue };
+            let item = &event["item"];
+            match event["type"].text() {
+                "thread.started" => self.thread = event["thread_id"].as_str().map(str::to_owned),
+                "turn.completed" => {
+                    self.tokens = self.tokens.max(rollout::tokens(&event["usage"]));
+                    if end == TurnEnd::Missing {
+                        end = TurnEnd::Completed;
+                    }
+                }
+                "turn.failed" => end = TurnEnd::Failed(reported(event["error"]["message"].text())),
+                "item.completed" if item["type"] == "agent_message" => {
+                    replies.push(item["text"].text().into());
+                }
+                "item.completed" if item["type"] == "error" => {
+                    let Some((asked, instead)) = reroute(item["message"].text()) else { continue };
+                    if !replies.is_empty() || !calls.is_empty() {
+                        damage = damage.or(self.models.answer(asked));
+                    }
+                    self.rerouted = Some(instead.into());
+                }
+                "item.started" | "item.updated" | "item.completed" => {
+                    let Some(call) = calls::of_item(item) else { continue };
+                    let index = *by_id.entry(item["id"].text().to_owned()).or_insert(calls.len());
+                    let begun = calls.get(index).map(|begun| begun.after_replies);
+                    let after_replies = begun.unwrap_or(replies.len() as u32);
+                    calls.splice(
+                        index..calls.len().min(index + 1),
+                        [ToolCall { after_replies, ..call }],
+                    );
+                }
+                _ => {}
+            }
+        }
+        if let Some(damage) = damage {
+            end.fail(damage);
+        }
+        (calls, end)
+    }
+
+    fn record(&mut self, turn: Turn, calls: Vec<ToolCall>, typed: Vec<String>) {
+        let number = self.turns.len() as u32 + 1;
+        let position = self.calls.len() as u32;
+        let status = CallStatus::Ok;
+        let typed_use =
+            SkillUse { turn: number, position, typed: true, status, ..SkillUse::default() };
+        self.used.extend(typed.into_iter().map(|name| SkillUse { name, ..typed_use.clone() }));
+        for call in calls {
+            let after_replies = call.after_replies.min(turn.replies.len() as u32);
+            self.calls.push(ToolCall { turn: number, after_replies, ..call });
+        }
+        self.turns.push(turn);
+    }
+}
+
+impl TurnEnd {
+    /// Spoils a turn that seemed to go well. One that did not already has a better reason.
+    fn fail(&mut self, error: TrialError) {
+        if *self == Self::Completed {
+            *self = Self::Failed(error);
+        }
+    }
+}
+
+/// The rollouts' calls, and any of the stream's that they lack: the agent can write to those
+/// files, and a killed program has not finished them.
+fn merge(mut calls: Vec<ToolCall>, streamed: Vec<ToolCall>) -> Vec<ToolCall> {
+    let key = |call: &ToolCall| match calls::script(call) {
+        _ if call.neutral_names.iter().any(|name| name == crate::tools::WRITE) => {
+            (calls::PATCH.to_owned(), String::new())
+        }
+        Some(script) => (calls::EXEC.to_owned(), script.to_owned()),
+        None => (call.name.clone(), String::new()),
+    };
+    let mut unmatched = HashMap::<_, usize>::new();
+    for call in calls.iter().filter(|call| !call.subagent) {
+        *unmatched.entry(key(call)).or_default() += 1;
+    }
+    for call in streamed {
+        match unmatched.get_mut(&key(&call)) {
+            Some(count @ 1..) => *count -= 1,
+            _ => calls.push(call),
+        }
+    }
+    calls.sort_by_key(|call| call.after_replies);
+    calls
+}
+
+/// A script can catch the refusal of a call that it made, and then only the log shows it.
+fn add_logged_refusals(calls: &mut Vec<ToolCall>, stderr: &str) {
+    let logged =
+        stderr.lines().filter_map(|line| Some(line.split_once("tools::router: error=")?.1));
+    let known = calls.iter().filter(|call| call.status == CallStatus::Denied).count();
+    let refusals: Vec<_> = logged.filter(|said| calls::is_refusal(said)).collect();
+    let is_new = |said: &&&str| !calls.iter().any(|call| call.output.contains(**said));
+    let new = refusals.iter().filter(is_new).take(refusals.len().saturating_sub(known));
+    let after_replies = calls.last().map_or(0, |call| call.after_replies);
+    let denied = |said: &&str| {
+        let name = if said.starts_with("patch") { calls::PATCH } else { calls::EXEC };
+        let (status, output) = (CallStatus::Denied, (*said).into());
+        ToolCall { status, output, after_replies, ..calls::new(name, json!({})) }
+    };
+    calls.extend(new.map(denied).collect::<Vec<_>>());
+}
+
+fn reroute(message: &str) -> Option<(&str, &str)> {
+    let (asked, rest) = message.strip_prefix("model rerouted: ")?.split_once(" -> ")?;
+    Some((asked, rest.split(' ').next()?))
+}
+
+/// Codex gives a message and no status.
+fn reported(said: &str) -> TrialError {
+    const WORDS: [(Cause, &[&str]); 5] = [
+        (Cause::RateLimit, &["usage limit", "rate limit"]),
+        (Cause::Auth, &["quota", "credits", "api key", "api_key", "access token", "sign in"]),
+        (Cause::Budget, &["budget"]),
+        (Cause::Limit, &["context window"]),
+        (
+            Cause::ApiUnavailable,
+            &["high demand", "capacity", "disconnected", "connection", "timed out"],
+        ),
+    ];
+    let lower = said.to_lowercase();
+    let status = regex!(r"status:? ([0-9]{3})\b").captures(said);
+    let by_status = status.and_then(|found| found[1].parse().ok());
+    let by_words = WORDS.iter().find(|(_, words)| words.iter().any(|word| lower.contains(word)));
+    let cause = by_status.map(failure::cause_of_status).or(by_words.map(|(cause, _)| *cause));
+    failure::reported(cause.unwrap_or(Cause::ApiRefused), said, LOGIN)
+}

@@ -1,0 +1,121 @@
+//! Gemini CLI.
+
+use std::io;
+
+use cap_std::fs::FileType;
+use serde_json::{Value, json};
+
+use redfirst_core::documents::ToolRole::*;
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
+use redfirst_sandbox::net::gateway::CallResult;
+
+use crate::acp::{self, Dialect, Results, Toolset, overlay, settings};
+use crate::home::Folder;
+use crate::login::{Login, is_on, value};
+use crate::{Descriptor, Setup, UsageReport};
+
+const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
+const CHAT_BYTES: u64 = 1 << 28;
+
+pub const DESCRIPTOR: Descriptor = Descriptor {
+    profile: &PROFILE,
+    title: "Gemini CLI",
+    npm_package: Some("@google/gemini-cli"),
+    needs: &[],
+    config_folder: ".gemini",
+    config_variable: None,
+    login: Login { goes_elsewhere: |_, env| is_on(env, VERTEX), ..Login::API_KEY },
+    usage: UsageReport::Nothing,
+    open: |setup| acp::open(setup, &DIALECT),
+};
+
+const PROFILE: AgentProfile = AgentProfile {
+    id: "Gemini",
+    name: "gemini",
+    provider: |_, _| Some(Provider::Gemini),
+    is_preset: true,
+    abilities: acp::PRESET_ABILITIES,
+    tools: &[
+        ("run_shell_command", Shell),
+        ("list_background_processes", ShellControl),
+        ("read_background_output", ShellControl),
+        ("read_file", Read),
+        ("list_directory", Glob),
+        ("glob", Glob),
+        ("grep_search", Grep),
+        ("write_file", Write),
+        ("replace", Edit),
+        ("web_fetch", WebFetch),
+        ("google_web_search", WebSearch),
+        ("invoke_agent", Subagent),
+        ("activate_skill", Skill),
+        ("write_todos", Todo),
+        ("update_topic", Other),
+        ("enter_plan_mode", Other),
+    ],
+    other_tools: &[("read_many_files", Read)],
+    subagent_mark: Some(SubagentMark::Tool(Provider::Gemini, "complete_task")),
+    home_paths: &[".gemini"],
+    ..AgentProfile::UNKNOWN
+};
+
+const DIALECT: Dialect = Dialect {
+    instructions: Some("GEMINI.md"),
+    prepare,
+    recorded_results: Some(|config| recorded_results(config).unwrap_or_default()),
+    ..Dialect::PLAIN
+};
+
+fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
+    let Setup { agent, conversation, config, gateway, .. } = setup;
+    // It would start itself a second time, only to raise Node's limit on memory.
+    conversation.suggest("GEMINI_CLI_NO_RELAUNCH", "true");
+    conversation.suggest("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    let is_vertex = gateway.is_none() && value(&conversation.env, VERTEX) == Some("true");
+    let login = if is_vertex { "vertex-ai" } else { "gemini-api-key" };
+    // Its web tools run at Google, where no sandbox reaches.
+    let unwanted = acp::unwanted_tools(&PROFILE, toolset, &[WebFetch, WebSearch]);
+    let mut all = json!({
+        "general": { "enableAutoUpdate": false },
+        "privacy": { "usageStatisticsEnabled": false },
+        "security": { "auth": { "selectedType": login } },
+    });
+    overlay(&mut all, settings(&config.read_settings("settings.json")?)?);
+    let mut excluded = all["tools"]["exclude"].strings();
+    excluded.extend(unwanted.into_iter().map(Into::into));
+    overlay(&mut all, json!({ "tools": { "exclude": excluded } }));
+    config.write("settings.json", &all.to_string())?;
+
+    let mut args = vec!["--acp".to_owned()];
+    if !agent
+        .args
+        .iter()
+        .any(|arg| arg.starts_with("--approval-mode") || ["-y", "--yolo"].contains(&&**arg))
+    {
+        // In any other mode it refuses to start a sub-agent, and does not ask.
+        args.push("--approval-mode=yolo".into());
+    }
+    args.extend(agent.model.iter().map(|model| format!("--model={model}")));
+    Ok(args)
+}
+
+/// From the record that it keeps of each chat.
+fn recorded_results(config: &Folder) -> io::Result<Results> {
+    let mut results = Vec::new();
+    for chats in config.open("tmp")?.folders()?.iter().filter_map(|it| it.open("chats").ok()) {
+        for name in chats.names(FileType::is_file)? {
+            let chat = chats.read_from(&name, 0, CHAT_BYTES)?;
+            for message in serde_json::Deserializer::from_slice(&chat)
+                .into_iter::<Value>()
+                .map_while(Result::ok)
+            {
+                let result =
+                    |call: &Value| CallResult::of(call, &call["result"][0]["functionResponse"]);
+                results
+                    .extend(message["toolCalls"].items().iter().filter_map(result).map(Into::into));
+            }
+        }
+    }
+    Ok(results)
+}

@@ -1,0 +1,18 @@
+//! A folder for each agent program.
+
+pub mod claude;
+pub mod codex;
+mod copilot;
+mod gemini;
+mod generic;
+mod opencode;
+
+/// In the order in which messages and schemas list them.
+pub const BUILT_IN: &[&crate::Descriptor] = &[
+    &claude::DESCRIPTOR,
+    &codex::DESCRIPTOR,
+    &gemini::DESCRIPTOR,
+    &opencode::DESCRIPTOR,
+    &copilot::DESCRIPTOR,
+    &generic::DESCRIPTOR,
+];

@@ -1,0 +1,59 @@
+//! Reading lines of JSON whose shape changes between versions of a program.
+
+use regex::{Captures, regex};
+use serde_json::Value;
+
+use redfirst_core::documents::Usage;
+use redfirst_core::files::unmarked;
+use redfirst_core::model::{TrialError, fault};
+use redfirst_core::suite::{Price, Tokens};
+
+/// `Ok(None)` for a line that is no event, such as a wrapper's banner. A damaged event is an
+/// error, because it may have been the call that a check is looking for.
+pub fn parse(line: &str) -> Result<Option<Value>, TrialError> {
+    let line = unmarked(line).trim();
+    if !line.starts_with('{') {
+        return Ok(None);
+    }
+    let event = serde_json::from_str(line).or_else(|_| serde_json::from_str(&mend(line)));
+    event.map(Some).map_err(|error| fault!(Crashed, "the agent wrote an unreadable event: {error}"))
+}
+
+/// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji.
+fn mend(line: &str) -> String {
+    let escape =
+        regex!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
+    let replace = |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned();
+    escape.replace_all(line, replace).into_owned()
+}
+
+/// The agent's `price`, where it has one, replaces the program's own idea of the cost.
+pub fn usage(tokens: Tokens, price: Option<Price>, reported_usd: Option<f64>) -> Usage {
+    Usage {
+        cost_usd: price.map(|price| price.of(tokens)).or(reported_usd),
+        input_tokens: Some(tokens.input),
+        cached_tokens: Some(tokens.cached),
+        output_tokens: Some(tokens.output),
+        estimated: false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_an_emoji_is_mended_and_a_whole_one_kept() {
+        let event = parse(r#"{"t":"\ud83d\ude00 \ud83d \\ud83d"}"#).unwrap().unwrap();
+        assert_eq!(event["t"], "😀 \u{fffd} \\ud83d");
+    }
+
+    #[test]
+    fn a_banner_is_no_event_but_a_cut_event_is_a_crash() {
+        assert_eq!(parse("Now using node v20"), Ok(None));
+        assert_eq!(
+            parse(r#"{"type":"assist"#).unwrap_err().cause,
+            redfirst_core::model::Cause::Crashed
+        );
+    }
+}

@@ -1,0 +1,72 @@
+//! Whether the main conversation is answered by the model that was asked for.
+
+use regex::regex;
+
+use redfirst_core::model::{Cause, TrialError};
+
+#[derive(Clone, Debug, Default)]
+pub struct Models {
+    /// With aliases resolved. The first is the session's; a skill may ask for another.
+    asked: Vec<String>,
+    first_answer: Option<String>,
+}
+
+impl Models {
+    pub fn ask(&mut self, model: &str) {
+        self.asked.extend((!model.is_empty()).then(|| model.into()));
+    }
+
+    /// An error if the model has changed, and nobody asked it to.
+    pub fn answer(&mut self, model: &str) -> Option<TrialError> {
+        let first = self.first_answer.get_or_insert_with(|| model.into()).clone();
+        let was_meant = same(&first, model) || self.was_asked(&first) && self.was_asked(model);
+        (!was_meant).then(|| changed(&first, model))
+    }
+
+    /// The model that was asked for, if another one answered.
+    pub fn passed_over(&self) -> Option<String> {
+        self.first_answer.as_ref().filter(|model| !self.was_asked(model))?;
+        self.asked.first().cloned()
+    }
+
+    fn was_asked(&self, model: &str) -> bool {
+        self.asked.iter().any(|asked| same(asked, model))
+    }
+}
+
+pub fn changed(first: &str, model: &str) -> TrialError {
+    let message = format!(
+        "the model changed midway, from {first} to {model}, so the trial speaks for neither; \
+             look for a fallback in `args` or at the endpoint"
+    );
+    TrialError::new(Cause::ModelChanged, message)
+}
+
+/// Providers add their own prefix, a date or a size of context to a model's name.
+pub fn same(one: &str, other: &str) -> bool {
+    let trimmings = regex!(
+        r"^(.*/)?(.*anthropic\.)?|(\[\w+\]|[-@]\d{8}|-\d{4}-\d\d-\d\d|-v\d+(:\d+)?|[-:]latest|-0)+$"
+    );
+    let bare = |name: &str| trimmings.replace_all(&name.to_lowercase(), "").replace('.', "-");
+    bare(one) == bare(other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same;
+
+    #[test]
+    fn a_date_or_a_providers_prefix_makes_no_other_model() {
+        for name in [
+            "claude-sonnet-4-5-20250929",
+            "claude-sonnet-4-5[1m]",
+            "claude-sonnet-4-5@20250929",
+            "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+            "anthropic/claude-sonnet-4.5",
+        ] {
+            assert!(same(name, "claude-sonnet-4-5"), "{name}");
+            assert!(!same(name, "claude-sonnet-4") && !same(name, "claude-haiku-4-5"), "{name}");
+        }
+        assert!(same("gpt-5", "gpt-5-2025-08-07") && !same("gpt-5", "gpt-5-mini"));
+    }
+}

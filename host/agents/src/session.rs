@@ -1,0 +1,137 @@
+//! The one loop over a conversation's turns, and what it needs from each kind of agent.
+
+use super::answering::{Answering, Asked, Response};
+use super::{Conversation, tools};
+use redfirst_core::documents::Usage;
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::{TrialError, fault};
+use redfirst_core::suite::{Agent, AgentProfiles};
+use redfirst_sandbox::net::gateway::Gateway;
+
+/// A session takes each message for a turn of its own. The loop joins those that are answers to
+/// the turn that they go on with.
+pub trait Session {
+    /// Sends a message in the turn of this number, from 1.
+    fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError>;
+    /// Waits for the next thing that happens.
+    fn next(&mut self) -> Result<Event, TrialError>;
+    /// Follows each `Event::Asks`.
+    fn respond(&mut self, _response: Response) {}
+    /// What the transcript would be if the conversation ended now.
+    fn so_far(&mut self) -> Transcript;
+    /// Ends the agent. `error` is why the conversation broke off, if the loop knows.
+    fn close(self: Box<Self>, error: Option<TrialError>) -> Transcript;
+}
+
+pub enum Event {
+    /// The turn goes on.
+    Working,
+    /// A tool call has ended.
+    Acted,
+    /// The call at this index waits for the user.
+    Asks(u32, Asked),
+    /// `usage` is of the whole conversation so far.
+    TurnEnded { usage: Usage, can_go_on: bool },
+}
+
+struct Talk<'a> {
+    session: Box<dyn Session + 'a>,
+    conversation: &'a Conversation<'a>,
+    agent: &'a Agent,
+    profiles: &'a AgentProfiles,
+    gateway: Option<&'a Gateway>,
+    answering: Answering<'a>,
+}
+
+/// Calls `after_turn(n)` when turn `n` has ended well and another follows.
+pub fn hold<'a>(
+    session: Box<dyn Session + 'a>,
+    conversation: &'a Conversation<'a>,
+    agent: &'a Agent,
+    profiles: &'a AgentProfiles,
+    gateway: Option<&'a Gateway>,
+    after_turn: &mut dyn FnMut(u32),
+) -> Transcript {
+    let mut talk = Talk {
+        session,
+        conversation,
+        agent,
+        profiles,
+        gateway,
+        answering: Answering::new(conversation.answers),
+    };
+    let outcome = talk.turns(after_turn);
+    let mut transcript = with_foreign_names(talk.session.close(outcome.err()), agent, profiles);
+    transcript.stopped = transcript.error.take_if(|error| *error == stop()).is_some();
+    talk.answering.conclude(transcript)
+}
+
+/// Sessions end an agent for this as they would for any error.
+pub(super) fn stop() -> TrialError {
+    fault!(Interrupted, "`stop-when` was met")
+}
+
+/// A model may call another agent's tool by mistake. That is still an attempt to use a shell, say.
+fn with_foreign_names(
+    mut transcript: Transcript,
+    agent: &Agent,
+    profiles: &AgentProfiles,
+) -> Transcript {
+    for call in transcript.tool_calls.iter_mut().flatten() {
+        if call.neutral_names.is_empty() && agent.kind.profile().role(&call.name).is_none() {
+            call.neutral_names = tools::neutral_names(tools::role(&call.name, profiles));
+        }
+    }
+    transcript
+}
+
+impl Talk<'_> {
+    fn turns(&mut self, after_turn: &mut dyn FnMut(u32)) -> Result<(), TrialError> {
+        for (prompt, number) in self.conversation.turns.iter().zip(1..) {
+            let mut message = Some(prompt.clone());
+            while let Some(text) = message {
+                if !self.exchange(&text, number)? {
+                    return Ok(());
+                }
+                self.stop_if_met()?;
+                message = self.answering.answer_turn(|| self.session.so_far())?;
+            }
+            if !self.conversation.is_last(number) {
+                after_turn(number);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the conversation can go on.
+    fn exchange(&mut self, message: &str, number: u32) -> Result<bool, TrialError> {
+        self.gateway.inspect(|gateway| gateway.begin_turn(number));
+        self.answering.note_message(number);
+        self.session.send(message, number)?;
+        loop {
+            match self.session.next()? {
+                Event::Working => {}
+                Event::Acted => self.stop_if_met()?,
+                Event::Asks(call, asked) => {
+                    self.stop_if_met()?;
+                    self.session.respond(self.answering.answer_call(call, asked)?);
+                }
+                Event::TurnEnded { usage, can_go_on } => {
+                    return self.conversation.afford(&usage, number).map(|()| can_go_on);
+                }
+            }
+        }
+    }
+
+    /// The gateway is held meanwhile, and after a stop for good, so that no further request is paid for.
+    fn stop_if_met(&mut self) -> Result<(), TrialError> {
+        let Some(should_stop) = self.conversation.should_stop else { return Ok(()) };
+        self.gateway.inspect(|gateway| gateway.hold(true));
+        let so_far = with_foreign_names(self.session.so_far(), self.agent, self.profiles);
+        if should_stop(self.answering.join(so_far)) {
+            return Err(stop());
+        }
+        self.gateway.inspect(|gateway| gateway.hold(false));
+        Ok(())
+    }
+}

@@ -1,0 +1,8 @@
+//! Mistakes that the user can mend.
+
+mod mistake;
+mod suggest;
+
+pub use mistake::mistake;
+pub use mistake::{Diagnostic, Diagnostics, Place};
+pub use suggest::{nearest, same_name, suggest};

@@ -1,0 +1,120 @@
+//! All that is stored of one trial, as one blob. File contents are further blobs.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Delta, Transcript};
+use crate::documents::{CommandRecord, Stubs, Trial, Turn, Usage};
+use crate::model::Hash;
+use crate::shell::Slip;
+use crate::suite::{Ability, Scenario};
+
+pub const BEFORE: &str = "before";
+pub const AFTER: &str = "after";
+pub const PROJECT: &str = "project";
+
+pub fn turn_snapshot(turn: u32) -> String {
+    format!("turn-{turn}")
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Capture {
+    pub trial: Trial,
+    /// The blob that lists the fixture's files. A static scenario has none.
+    pub fixture: Option<Hash>,
+    /// By name, each against the fixture. The last finished turn's is `after`, and is not repeated.
+    pub snapshots: BTreeMap<String, Arc<Delta>>,
+    /// The scenario's `ignore`.
+    pub ignore: Vec<String>,
+    /// Whether `ignore` kept anything out of `after`, so that the final state cannot be rebuilt.
+    pub incomplete: bool,
+    /// Where the trial ran, so that commands can run at the same path again.
+    pub folder: PathBuf,
+    /// The folder in the workspace where the agent started.
+    pub cwd: String,
+    /// How many turns the scenario had.
+    pub planned_turns: u32,
+    pub transcript: Transcript,
+    pub stubs: Stubs,
+    pub commands: Vec<CommandRun>,
+}
+
+/// A step, or a check's command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandRun {
+    pub name: String,
+    /// Stands for a check's command with all that it was given. A step has none.
+    pub key: Option<Hash>,
+    pub record: CommandRecord,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slip: Option<Slip>,
+}
+
+impl Capture {
+    /// The blobs that the snapshots name, beyond the fixture's.
+    pub fn contents(&self) -> impl Iterator<Item = Hash> {
+        self.snapshots.values().flat_map(|it| it.values().flatten()).filter_map(|one| one.hash)
+    }
+
+    /// The same as `idle`, where no agent has run yet to show what its kind records.
+    pub fn untouched(&self, scenario: &Scenario) -> Option<Self> {
+        let mut like = self.clone();
+        like.stubs.declared = scenario.stubs.keys().cloned().collect();
+        let Transcript { turns, tool_calls, skills, vitals, .. } = &mut like.transcript;
+        if scenario.agent.as_ref()?.can(Ability::ReportsCalls) {
+            (*tool_calls, *skills, *vitals) =
+                (Some(Vec::new()), Some(Default::default()), Some(Default::default()));
+        } else {
+            turns.push(Turn { stderr: Some(String::new()), exit_code: Some(0), ..Turn::default() });
+        }
+        like.idle(&scenario.turns)
+    }
+
+    /// What an agent that said and did nothing would have left. None if the trial never began.
+    pub fn idle(&self, prompts: &[String]) -> Option<Self> {
+        let before = self.snapshots.get(BEFORE)?;
+        let real = &self.transcript;
+        let like = real.turns.first().cloned().unwrap_or_default();
+        let silent = |prompt: &String| Turn {
+            prompt: prompt.clone(),
+            replies: Vec::new(),
+            stderr: like.stderr.as_ref().map(|_| String::new()),
+            exit_code: like.exit_code.map(|_| 0),
+            answers: Vec::new(),
+        };
+        let zero = |known: Option<u64>| known.map(|_| 0);
+        let mut skills = real.skills.clone();
+        // The user's own `/name` is a use even if the agent then does nothing.
+        skills.iter_mut().for_each(|skills| skills.used.retain(|used| used.typed));
+        let names =
+            (1..prompts.len() as u32).map(turn_snapshot).chain([BEFORE.into(), AFTER.into()]);
+        Some(Self {
+            trial: Trial { broken_off: false, stopped: false, ..self.trial.clone() },
+            snapshots: names.map(|name| (name, before.clone())).collect(),
+            transcript: Transcript {
+                turns: prompts.iter().map(silent).collect(),
+                tool_calls: real.tool_calls.as_ref().map(|_| Vec::new()),
+                tools: real.tools.clone(),
+                skills,
+                vitals: real.vitals.as_ref().map(|_| Default::default()),
+                usage: Usage {
+                    cost_usd: real.usage.cost_usd.map(|_| 0.0),
+                    input_tokens: zero(real.usage.input_tokens),
+                    cached_tokens: zero(real.usage.cached_tokens),
+                    output_tokens: zero(real.usage.output_tokens),
+                    estimated: false,
+                },
+                requests: real.requests.as_ref().map(|_| Vec::new()),
+                ..Transcript::default()
+            },
+            stubs: Stubs { declared: self.stubs.declared.clone(), calls: Vec::new() },
+            commands: Vec::new(),
+            planned_turns: prompts.len() as u32,
+            ..self.clone()
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! The state of a trial's files at one moment: its fixture's list, and what differs from that.
+
+#![cfg_attr(not(test), warn(clippy::disallowed_methods))]
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::FileKind;
+use crate::files::{FIXTURE_TIME, Node, at_or_below};
+use crate::model::Hash;
+
+/// Paths in a snapshot start with one of these two folders.
+pub const WORKSPACE: &str = "workspace";
+pub const ORIGIN: &str = "origin.git";
+pub const WORKSPACE_GIT: &str = "workspace/.git";
+
+pub type Tree = BTreeMap<String, Entry>;
+/// None marks a path that was removed.
+pub type Delta = BTreeMap<String, Option<Entry>>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: EntryKind,
+    /// Permission, set-id and sticky bits.
+    pub mode: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub size: u64,
+    /// Of a file's bytes or a symlink's target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hash: Option<Hash>,
+    /// In seconds. Kept because git's index compares it.
+    #[serde(default = "fixture_time", skip_serializing_if = "is_fixture_time")]
+    pub modified: i64,
+    /// The path's real bytes, if they are not UTF-8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub raw_path: Option<Vec<u8>>,
+    /// The same for all the names of one file, if it has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<u32>,
+    /// Which kind of special file it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<Node>,
+}
+
+fn is_zero(size: &u64) -> bool {
+    *size == 0
+}
+
+fn fixture_time() -> i64 {
+    FIXTURE_TIME
+}
+
+fn is_fixture_time(time: &i64) -> bool {
+    *time == FIXTURE_TIME
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EntryKind {
+    File,
+    Symlink,
+    Folder,
+    /// A FIFO, socket or device.
+    Special,
+}
+
+impl EntryKind {
+    pub fn of(kind: cap_std::fs::FileType) -> Self {
+        match kind {
+            kind if kind.is_file() => Self::File,
+            kind if kind.is_dir() => Self::Folder,
+            kind if kind.is_symlink() => Self::Symlink,
+            _ => Self::Special,
+        }
+    }
+
+    /// As an oracle sees it. Oracles are shown no folders.
+    pub fn with_mode(self, mode: u32) -> Option<FileKind> {
+        match self {
+            Self::File if mode & 0o100 != 0 => Some(FileKind::Executable),
+            Self::File => Some(FileKind::File),
+            Self::Symlink => Some(FileKind::Symlink),
+            Self::Special => Some(FileKind::Special),
+            Self::Folder => None,
+        }
+    }
+}
+
+impl Entry {
+    pub fn new(kind: EntryKind, mode: u32, content: Option<(Hash, u64)>) -> Self {
+        let (hash, size) = (content.map(|(hash, _)| hash), content.map_or(0, |(_, size)| size));
+        let (raw_path, link, node) = Default::default();
+        Self { kind, mode, size, hash, modified: FIXTURE_TIME, raw_path, link, node }
+    }
+
+    pub fn file_kind(&self) -> Option<FileKind> {
+        self.kind.with_mode(self.mode)
+    }
+
+    /// What counts as a change: kind, executable bit and content. None for a folder.
+    pub fn substance(&self) -> Option<(FileKind, Option<Hash>)> {
+        Some((self.file_kind()?, self.hash))
+    }
+
+    pub fn real_path<'a>(&'a self, path: &'a str) -> &'a Path {
+        Path::new(OsStr::from_bytes(self.raw_path.as_deref().unwrap_or(path.as_bytes())))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub base: Arc<Tree>,
+    pub delta: Arc<Delta>,
+}
+
+impl Snapshot {
+    pub fn get(&self, path: &str) -> Option<&Entry> {
+        self.delta.get(path).map_or_else(|| self.base.get(path), Option::as_ref)
+    }
+
+    /// Sorted by path, so a folder comes before what it holds.
+    pub fn at_or_below<'a>(&'a self, folder: &'a str) -> Vec<(&'a str, &'a Entry)> {
+        let kept =
+            at_or_below(&self.base, folder).filter(|(path, _)| !self.delta.contains_key(*path));
+        let changed = at_or_below(&self.delta, folder)
+            .filter_map(|(path, entry)| Some((path, entry.as_ref()?)));
+        let mut entries: Vec<_> =
+            kept.chain(changed).map(|(path, entry)| (path.as_str(), entry)).collect();
+        entries.sort_by_key(|(path, _)| *path);
+        entries
+    }
+
+    pub fn changed_paths<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let mut candidates: BTreeSet<_> = self.delta.keys().chain(other.delta.keys()).collect();
+        if !Arc::ptr_eq(&self.base, &other.base) {
+            candidates.extend(self.base.keys().chain(other.base.keys()));
+        }
+        let substance = |snapshot: &Self, path| snapshot.get(path).and_then(Entry::substance);
+        let paths = candidates.into_iter().map(String::as_str);
+        paths.filter(move |path| substance(self, path) != substance(other, path))
+    }
+}
+
+/// Where snapshots keep the agent's home folder, and what checks call it.
+pub const HOME: &str = "~";

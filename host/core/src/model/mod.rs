@@ -1,0 +1,17 @@
+//! What every other module shares: the names of trials, their outcomes, and the means to stop them.
+
+mod built_ins;
+mod cancel;
+mod cell;
+mod hash;
+mod lenient;
+mod outcome;
+pub mod parallel;
+
+pub use built_ins::{BUILT_INS, built_in_names};
+pub use cancel::Cancel;
+pub use cell::{Cell, Column, RuleSet, TrialId, Variant};
+pub use hash::Hash;
+pub use lenient::Lenient;
+pub use outcome::fault;
+pub use outcome::{Cause, CheckOutcome, Outcome, Role, TrialError};

@@ -1,0 +1,199 @@
+//! What `redfirst.toml` means.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Ability, AgentProfile, AgentProfiles, Limits, Price, Provider, Sampling};
+use crate::diagnostic::Place;
+
+pub const CONFIG_FILE: &str = "redfirst.toml";
+
+/// Folders are relative to the project root and normalised: no `./`, `..` or trailing `/`.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub scenarios: String,
+    pub fixtures: String,
+    pub oracles: String,
+    pub default_agent: String,
+    pub profiles: AgentProfiles,
+    /// Includes the presets, declared or not.
+    pub agents: BTreeMap<String, Agent>,
+    pub judge: Option<JudgeConfig>,
+    pub plugins: BTreeMap<String, Pin>,
+    pub policy: Policy,
+    pub limits: Limits,
+    pub defaults: Defaults,
+}
+
+impl Config {
+    /// The config of a project whose `redfirst.toml` is empty.
+    pub fn new(profiles: AgentProfiles) -> Self {
+        let presets = profiles.iter().filter(|it| it.is_preset);
+        let agents =
+            presets.map(|it| (it.name.into(), Agent::new(it.name, AgentKind::Program(it))));
+        Self {
+            scenarios: "scenarios".into(),
+            fixtures: "fixtures".into(),
+            oracles: "oracles".into(),
+            default_agent: "claude".into(),
+            agents: agents.collect(),
+            profiles,
+            judge: None,
+            plugins: BTreeMap::new(),
+            policy: Policy::default(),
+            limits: Limits::default(),
+            defaults: Defaults::default(),
+        }
+    }
+}
+
+/// `[defaults]`. A loaded scenario already has them applied.
+#[derive(Clone, Debug, Default)]
+pub struct Defaults {
+    pub(super) sampling: Sampling,
+    pub(super) red_bar: Option<super::Share>,
+    pub(super) timeout: Option<std::time::Duration>,
+    pub(super) budget: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Agent {
+    /// For an inline table, its kind's name.
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<String>,
+    pub program: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+    pub secrets: Vec<String>,
+    /// As written: absolute, under `~/`, or relative to the project root.
+    pub expose: Vec<String>,
+    pub allow_hosts: Vec<String>,
+    pub price: Option<Price>,
+    /// None leaves it to the kind of agent and its credentials.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<Routing>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+/// How an agent's requests reach its model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Routing {
+    Direct,
+    Gateway(Provider),
+}
+
+impl Agent {
+    /// Whose API it calls. None if it calls no model that we know of.
+    pub fn provider(&self) -> Option<Provider> {
+        let gateway = match self.gateway {
+            Some(Routing::Gateway(provider)) => Some(provider),
+            _ => None,
+        };
+        (self.kind.profile().provider)(self.model.as_deref().unwrap_or_default(), gateway)
+    }
+
+    pub fn can(&self, ability: Ability) -> bool {
+        self.kind.profile().abilities.contains(&ability)
+    }
+
+    /// With no settings but its kind.
+    pub fn new(name: &str, kind: AgentKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            model: None,
+            program: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            pass_env: Vec::new(),
+            secrets: Vec::new(),
+            expose: Vec::new(),
+            allow_hosts: Vec::new(),
+            price: None,
+            gateway: None,
+            place: Place::file(CONFIG_FILE),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum AgentKind {
+    /// A shell command, run once for each turn.
+    Command(String),
+    #[serde(untagged)]
+    Program(&'static AgentProfile),
+}
+
+impl AgentKind {
+    pub fn profile(&self) -> &'static AgentProfile {
+        // A command finds the subject's files through a variable.
+        const COMMAND: AgentProfile = AgentProfile {
+            name: "command",
+            abilities: &[Ability::Instructions, Ability::Skills, Ability::Plugins],
+            ..AgentProfile::UNKNOWN
+        };
+        match self {
+            Self::Command(_) => &COMMAND,
+            Self::Program(profile) => profile,
+        }
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Command(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JudgeConfig {
+    pub kind: JudgeKind,
+    /// Always there for the two API kinds.
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub key_env: Option<String>,
+    pub price: Option<Price>,
+    /// The folder of frozen cases.
+    pub calibration: Option<String>,
+    /// For one request.
+    pub timeout: Option<std::time::Duration>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum JudgeKind {
+    Anthropic,
+    OpenAi,
+    Agent(Box<Agent>),
+    Command(String),
+}
+
+/// A frozen judgement that the judge must repeat.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CalibrationCase {
+    pub material: String,
+    pub criterion: String,
+    pub trap: bool,
+    pub passed: bool,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pin {
+    /// Lower-case hexadecimal.
+    pub sha256: String,
+    pub address: Option<String>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub require_source: bool,
+    pub require_chafe: bool,
+    pub max_bootstrap: Option<usize>,
+    pub max_scenarios: Option<usize>,
+    pub place: Place,
+}

@@ -1,0 +1,250 @@
+//! Numbers, sizes, durations, bars and fixed choices.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use crate::diagnostic::suggest;
+use crate::suite::read::Scalar;
+use crate::suite::{Bar, Class, Mode, Provider, Routing, Share};
+
+impl Scalar for bool {
+    const TAKES: &str = "true or false";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        match &*text.trim().to_lowercase() {
+            "true" | "yes" | "on" => Ok(true),
+            "false" | "no" | "off" => Ok(false),
+            _ => Err("write `true` or `false`".into()),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"type": "boolean"})
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Whole<const LEAST: u64, const MOST: u64>(pub u64);
+
+pub type Count = Whole<0, { u32::MAX as u64 }>;
+pub type Positive = Whole<1, { u32::MAX as u64 }>;
+
+impl<const LEAST: u64, const MOST: u64> Scalar for Whole<LEAST, MOST> {
+    const TAKES: &str = "a whole number";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let number = text.trim().replace('_', "").parse().ok();
+        number
+            .filter(|it| (LEAST..=MOST).contains(it))
+            .map(Self)
+            .ok_or_else(|| format!("write one from {LEAST} to {MOST}, in digits alone"))
+    }
+
+    fn schema() -> Json {
+        json!({"type": "integer", "minimum": LEAST, "maximum": MOST})
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dollars(pub f64);
+
+impl Scalar for Dollars {
+    const TAKES: &str = "an amount of dollars";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
+        let amount = amount.filter(|amount| amount.is_finite() && *amount >= 0.0);
+        amount.map(Self).ok_or_else(|| "write a number with a decimal point, such as `0.50`".into())
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["number", "string"], "minimum": 0})
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Budget(pub f64);
+
+impl Scalar for Budget {
+    const TAKES: &str = Dollars::TAKES;
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let Dollars(amount) = Dollars::parse(text)?;
+        (amount > 0.0)
+            .then_some(Self(amount))
+            .ok_or("allow more than nothing, or remove the key".into())
+    }
+
+    fn schema() -> Json {
+        Dollars::schema()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Bytes(pub u64);
+
+impl Scalar for Bytes {
+    const TAKES: &str = "a size";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase();
+        let number = text.trim_end_matches(char::is_alphabetic);
+        let unit = &text[number.len()..];
+        let base = if unit.ends_with("ib") { 1024.0_f64 } else { 1000.0 };
+        let power =
+            ["b", "kb", "mb", "gb", "tb"].iter().position(|it| *it == unit.replace("ib", "b"));
+        let power = if unit.is_empty() { Some(0) } else { power.filter(|_| unit != "ib") };
+        let size = number
+            .trim()
+            .parse::<f64>()
+            .ok()
+            .zip(power)
+            .map(|(it, power)| it * base.powi(power as i32));
+        let size = size.filter(|size| (1.0..1e18).contains(size));
+        size.map(|size| Self(size as u64))
+            .ok_or_else(|| "write a number of bytes, or text such as \"8 MiB\"".into())
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["integer", "string"], "examples": ["64 MiB"]})
+    }
+}
+
+/// A length of time with its unit. jiff takes none above hours, since a day may have 23 or 25.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let days = match &text[number.len()..] {
+        "d" | "day" | "days" => 1.0,
+        "w" | "week" | "weeks" => 7.0,
+        _ => return text.parse::<jiff::SignedDuration>().ok()?.try_into().ok(),
+    };
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * days * 86_400.0).ok()
+}
+
+impl Scalar for Duration {
+    const TAKES: &str = "a duration";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+        let duration = match text.trim().parse::<f64>() {
+            Ok(seconds) => Self::try_from_secs_f64(seconds).ok(),
+            Err(_) => parse_duration(text),
+        };
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= YEAR);
+        duration.ok_or_else(|| {
+            "write one above zero and under a year, such as `90s`, `10m` or `1h30m`".into()
+        })
+    }
+
+    fn schema() -> Json {
+        json!({"type": ["string", "number"], "examples": ["90s", "10m"]})
+    }
+}
+
+impl Scalar for Share {
+    const TAKES: &str = "`all`, `majority` or `k/n`";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let number = |text: &str| text.trim().parse::<u32>().ok();
+        match &*text.trim().to_lowercase() {
+            "all" => Ok(Self::All),
+            "majority" => Ok(Self::Majority),
+            other => match other.split_once('/').and_then(|(k, n)| number(k).zip(number(n))) {
+                Some((0, _)) => {
+                    Err("a bar of 0 is met whatever happens: ask for at least 1".into())
+                }
+                Some((needed, trials)) if needed > trials => {
+                    Err(format!("{needed} of {trials} can never be met"))
+                }
+                Some((needed, trials)) => Ok(Self::Exact(Bar { needed, trials })),
+                None => Err("for two trials out of three, write `2/3`".into()),
+            },
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"anyOf": [{"enum": ["all", "majority"]}, {"type": "string", "pattern": "^[0-9]+ */ *[0-9]+$"}]})
+    }
+}
+
+/// The kinds depend on the registry, so the loader checks the name and `Schema` fills in the list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentKindName(pub String);
+
+impl Scalar for AgentKindName {
+    const TAKES: &str = "a kind of agent";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        Ok(Self(text.into()))
+    }
+
+    fn schema() -> Json {
+        json!({"enum": Self::TAKES})
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum JudgeKindName {
+    Anthropic,
+    OpenAi,
+    Agent,
+    Command,
+}
+
+macro_rules! choice {
+    ($type:ty, $takes:literal, $($word:literal => $variant:ident),+) => {
+        impl Scalar for $type {
+            const TAKES: &str = $takes;
+
+            fn parse(text: &str) -> Result<Self, String> {
+                match &*text.trim().to_lowercase() {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Err(suggest(text, [$($word),+])),
+                }
+            }
+
+            fn schema() -> Json {
+                json!({"enum": [$($word),+]})
+            }
+        }
+    };
+}
+
+choice!(Class, "`positive` or `negative`", "positive" => Positive, "negative" => Negative);
+choice!(JudgeKindName, "a kind of judge", "anthropic" => Anthropic, "openai" => OpenAi, "agent" => Agent, "command" => Command);
+
+impl Scalar for Routing {
+    const TAKES: &str = "`anthropic`, `openai`, `gemini` or `false`";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        match (&*text.trim().to_lowercase(), bool::parse(text)) {
+            ("anthropic", _) => Ok(Self::Gateway(Provider::Anthropic)),
+            ("openai", _) => Ok(Self::Gateway(Provider::OpenAi)),
+            ("gemini", _) => Ok(Self::Gateway(Provider::Gemini)),
+            (_, Ok(false)) => Ok(Self::Direct),
+            _ => Err("name the API that the agent calls; `openai` is any compatible one".into()),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"enum": ["anthropic", "openai", "gemini", false]})
+    }
+}
+
+impl Scalar for Mode {
+    const TAKES: &str = "`plan` or `own-permissions`";
+
+    fn parse(text: &str) -> Result<Self, String> {
+        match &*text.trim().to_lowercase().replace('_', "-") {
+            "plan" => Ok(Self::Plan),
+            "own-permissions" => Ok(Self::OwnPermissions),
+            _ => Err("leave it out for an agent that may do anything".into()),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"enum": ["plan", "own-permissions"]})
+    }
+}

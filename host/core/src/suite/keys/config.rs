@@ -1,0 +1,134 @@
+//! The keys of `redfirst.toml` and of calibration cases.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::*;
+use crate::suite::read::{At, TextOr, table};
+use crate::suite::{Routing, Share};
+
+table!(ConfigKeys {
+    /// The folder of scenarios. Default: scenarios.
+    scenarios: At<RelativePath>,
+    /// The folder of fixtures. Default: fixtures.
+    fixtures: At<RelativePath>,
+    /// The folder of plugins: each *.wasm directly inside is one. Default: oracles.
+    oracles: RelativePath,
+    /// The agent of scenarios that name none. Default: claude.
+    default_agent: At<Name>,
+    /// Agents by name. claude, codex, gemini, opencode and copilot exist without being declared.
+    agents: BTreeMap<Name, At<AgentKeys>>,
+    /// The model or command that grades judge criteria.
+    judge: At<JudgeKeys>,
+    /// Pins for plugins, by the file's name without .wasm.
+    plugins: BTreeMap<Name, At<PinKeys>>,
+    /// Rules for the scenarios themselves. A breach is red in `redfirst check`.
+    policy: At<PolicyKeys>,
+    /// What a scenario gets if it does not say.
+    defaults: DefaultKeys,
+    /// Sizes past which redfirst refuses to go on.
+    limits: LimitKeys,
+});
+
+pub type AgentChoice = At<TextOr<Name, AgentKeys>>;
+
+table!(AgentKeys {
+    /// Which program it is; acp is any that speaks the Agent Client Protocol. Giving `command` implies command.
+    kind: At<AgentKindName>,
+    /// Run by `sh -c` in the workspace once per turn, with the turn on stdin. Its stdout is the reply.
+    command: Text,
+    /// The model to ask for.
+    model: Name,
+    /// The program to start in place of the usual one. Kind acp needs it.
+    program: Text,
+    /// Further arguments for the program.
+    args: Vec<String>,
+    /// Variables to set.
+    env: BTreeMap<Variable, Setting>,
+    /// Variables to pass on from the caller's environment.
+    pass_env: Vec<Variable>,
+    /// Variables to pass on, whose values are redacted from the evidence.
+    secrets: Vec<Variable>,
+    /// Further paths that the agent may read.
+    expose: Vec<Text>,
+    /// Each HOST[:PORT] that the agent may reach, loopback services included.
+    allow_hosts: Vec<Host>,
+    /// Whose API the gateway serves, keeping the key outside: anthropic, openai, gemini or false. Default: on with an API key, except for the kinds acp and command.
+    gateway: Routing,
+    /// Dollars per million tokens, for an agent that does not report its cost.
+    price: At<PriceKeys>,
+});
+
+table!(PriceKeys {
+    /// Dollars per million prompt tokens.
+    input: Dollars,
+    /// Dollars per million tokens written.
+    output: Dollars,
+    /// Dollars per million cached prompt tokens. Default: the same as input.
+    cached_input: Dollars,
+    /// Dollars per million tokens written to the cache. Default: input, but for Anthropic 1.25 times that, or twice for its one-hour cache.
+    cache_write: Dollars,
+});
+
+table!(JudgeKeys {
+    /// openai is any compatible server. Giving `command` or `agent` implies that kind.
+    kind: JudgeKindName,
+    /// The model to ask for.
+    model: Name,
+    /// The address of the API.
+    base_url: Url,
+    /// The variable that holds the API key.
+    key_env: Variable,
+    /// The agent that judges. Default: the default agent.
+    agent: AgentChoice,
+    /// A command that reads the request as JSON on stdin and prints its grades.
+    command: Text,
+    /// Dollars per million tokens.
+    price: At<PriceKeys>,
+    /// A folder of frozen cases that the judge must grade the same before any trial.
+    calibration: RelativePath,
+    /// How long one request may take.
+    timeout: Duration,
+});
+
+table!(PinKeys {
+    /// The digest that the plugin's file must have.
+    sha256: Sha256,
+    /// Where `redfirst oracle sync` fetches it from: an https address, or a path from the project's root.
+    address: Text,
+});
+
+table!(PolicyKeys {
+    /// Each scenario with an agent must give its `source`.
+    require_source: bool,
+    /// Each check of a static scenario must give its `chafe`.
+    require_chafe: bool,
+    /// How many scenarios may have a source that starts with harness-bootstrap.
+    max_bootstrap: Count,
+    /// How many scenarios with an agent there may be.
+    max_scenarios: Count,
+});
+
+table!(DefaultKeys {
+    /// Trials per scenario. Default: 3.
+    trials: At<Positive>,
+    /// How many trials must pass. Default: all.
+    bar: At<Share>,
+    /// The share of trials that must fail under `prove --against`.
+    red_bar: Share,
+    /// How long a trial may take. Default: 10m.
+    timeout: Duration,
+    /// Dollars per trial.
+    budget: Budget,
+});
+
+table!(CalibrationKeys {
+    /// What the judge is shown.
+    material: Text,
+    /// Text, or {trap: text}.
+    criterion: At<TextOr<Text, CriterionKeys>>,
+    /// Whether the criterion is a trap.
+    trap: bool,
+    /// The grade that the judge must give.
+    passed: bool,
+});

@@ -1,0 +1,115 @@
+//! Agents, declared or inline.
+
+use crate::diagnostic::{Diagnostic, Place, mistake, suggest};
+use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, strings, variables};
+use crate::suite::read::{At, TextOr, wrong_text};
+use crate::suite::{Agent, AgentKind, AgentProfiles, Config, Price, Routing};
+
+impl Config {
+    pub fn agent(&self, name: &str) -> Result<&Agent, Diagnostic> {
+        self.agents.get(name).ok_or_else(|| {
+            mistake!("no agent named `{name}` is declared in redfirst.toml")
+                .remedy(suggest(name, self.agents.keys().map(String::as_str)))
+        })
+    }
+
+    pub(super) fn chosen_agent(
+        &self,
+        At { value, place }: AgentChoice,
+    ) -> Result<Agent, Diagnostic> {
+        match value {
+            TextOr::Text(name) => self.agent(&name.0).cloned().map_err(|it| it.at(&place)),
+            TextOr::Table(keys) => declared(None, keys, place, &self.profiles),
+        }
+    }
+}
+
+pub fn declared(
+    name: Option<&str>,
+    keys: AgentKeys,
+    place: Place,
+    profiles: &AgentProfiles,
+) -> Result<Agent, Diagnostic> {
+    let refuse = |message: &str, remedy: &str| Err(place.mistake(message, remedy));
+    let kind_name = keys.kind.map(|kind| known_kind(kind, profiles)).transpose()?;
+    let profile = profiles.iter().find(|it| match kind_name {
+        Some(kind) => it.name == kind,
+        None => it.is_preset && Some(it.name) == name,
+    });
+    let kind = match (keys.command, profile) {
+        (Some(_), Some(_)) if kind_name.is_some() => {
+            return refuse(
+                "only a command agent takes a `command`",
+                "remove `kind`, or name the program with `program`",
+            );
+        }
+        (Some(_), _) if keys.program.is_some() || keys.args.is_some() => {
+            return refuse(
+                "a command agent takes no `program` or `args`",
+                "write them in its `command`",
+            );
+        }
+        (Some(command), _) => AgentKind::Command(command.0),
+        (None, Some(profile)) if !profile.is_preset && keys.program.is_none() => {
+            return refuse(
+                "this agent has no `program`",
+                "name the program that speaks the protocol, and put its arguments in `args`",
+            );
+        }
+        (None, Some(profile)) => AgentKind::Program(profile),
+        (None, None) => {
+            let mut names: Vec<_> = profiles.iter().map(|it| it.name).collect();
+            let last = names.pop().unwrap_or_default();
+            let remedy = format!("give it one, or set `kind` to {} or {last}", names.join(", "));
+            return refuse("this agent has no `command`", &remedy);
+        }
+    };
+    let kind_name = kind.profile().name;
+    let agent = Agent {
+        name: name.unwrap_or(kind_name).into(),
+        kind,
+        model: keys.model.map(Into::into),
+        program: keys.program.map(Into::into),
+        args: strings(keys.args),
+        env: variables(keys.env),
+        pass_env: strings(keys.pass_env),
+        secrets: strings(keys.secrets),
+        expose: strings(keys.expose),
+        allow_hosts: strings(keys.allow_hosts),
+        price: keys.price.map(price).transpose()?,
+        gateway: keys.gateway,
+        place: place.clone(),
+    };
+    match agent.gateway {
+        Some(Routing::Gateway(provider)) if agent.provider() != Some(provider) => refuse(
+            &format!("{kind_name} does not call the API that `gateway` names"),
+            "remove `gateway`, which is on by default with an API key, or set it to false",
+        ),
+        _ => Ok(agent),
+    }
+}
+
+fn known_kind(
+    written: At<AgentKindName>,
+    profiles: &AgentProfiles,
+) -> Result<&'static str, Diagnostic> {
+    let text = &written.value.0;
+    profiles.kind_names().find(|name| name.eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
+        let remedy = suggest(text, profiles.kind_names());
+        wrong_text::<AgentKindName>("kind", text).at(&written.place).remedy(remedy)
+    })
+}
+
+pub fn price(At { value: keys, place }: At<PriceKeys>) -> Result<Price, Diagnostic> {
+    let (input, output) = keys.input.zip(keys.output).ok_or_else(|| {
+        mistake!("`price` needs both `input` and `output`")
+            .at(&place)
+            .remedy("give each in dollars per million tokens")
+    })?;
+    Ok(Price {
+        input: input.0,
+        cached_input: keys.cached_input.unwrap_or(input).0,
+        cache_write: keys.cache_write.map(|dollars| dollars.0),
+        output: output.0,
+    })
+}

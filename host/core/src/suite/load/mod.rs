@@ -1,0 +1,20 @@
+//! From keys to their meaning: defaults applied, names and paths resolved, contradictions refused.
+
+mod agent;
+mod calibration;
+mod config;
+mod dialogue;
+mod discover;
+mod file;
+mod parts;
+mod sampling;
+mod scenario;
+mod script;
+mod subject;
+mod suite;
+
+pub use discover::ASSERT_SCRIPT;
+pub use discover::{files_below, holds_scenarios};
+pub use script::is_script;
+pub use subject::{Role, staged};
+pub use suite::try_yaml;

@@ -1,0 +1,100 @@
+//! The whole project, and what can only be wrong across files.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use super::discover;
+use super::file::ScenarioFile;
+use super::scenario::{Resolver, gaps};
+use crate::diagnostic::{Diagnostics, mistake, suggest};
+use crate::suite::{AgentProfiles, Config, Scenario, Suite, read_text};
+
+impl Suite {
+    /// Reports every mistake in every file at once.
+    pub fn load(root: &Path, profiles: AgentProfiles) -> Result<Self, Diagnostics> {
+        let mut mistakes = Diagnostics::default();
+        let config = Config::read(root, profiles, &mut mistakes)?;
+        Self::load_with(root, config, mistakes)
+    }
+
+    pub fn load_with(
+        root: &Path,
+        config: Config,
+        mut mistakes: Diagnostics,
+    ) -> Result<Self, Diagnostics> {
+        let root = root
+            .canonicalize()
+            .map_err(|error| mistake!("cannot open {}: {error}", root.display()))?;
+        let mut scenarios = Vec::new();
+        for path in discover::scenario_files(&root, &config, &mut mistakes) {
+            let Some(text) = mistakes.take(read_text(&root, &path, config.limits.file_bytes))
+            else {
+                continue;
+            };
+            let (found, faults) =
+                resolve(&ScenarioFile { root: &root, config: &config, path: &path }, &text);
+            scenarios.extend(found);
+            mistakes.take(faults.or(()));
+        }
+        let read_whole = mistakes.0.is_empty();
+        duplicate_ids(&scenarios, &mut mistakes);
+        if read_whole {
+            unknown_expectations(&scenarios, &mut mistakes);
+        }
+        mistakes.or(Self { root, config, scenarios })
+    }
+}
+
+/// Whether a file that is about to be written would load.
+pub fn try_yaml(suite: &Suite, path: &str, text: &str) -> Result<(), Diagnostics> {
+    resolve(&ScenarioFile { root: &suite.root, config: &suite.config, path }, text).1.or(())
+}
+
+fn resolve(file: &ScenarioFile, text: &str) -> (Vec<Scenario>, Diagnostics) {
+    let mut mistakes = Diagnostics::default();
+    let drafts = file.drafts(text, &mut mistakes);
+    // A misspelt `checks` is one mistake, not also a scenario with nothing to check.
+    let read_whole = mistakes.0.is_empty();
+    let mut scenarios = Vec::new();
+    for draft in drafts.into_iter().flatten() {
+        gaps(&draft).into_iter().filter(|_| read_whole).for_each(|gap| mistakes.push(gap));
+        let (root, config, missing) = (file.root, file.config, Diagnostics::default());
+        scenarios.push(Resolver { root, config, mistakes: &mut mistakes, missing }.scenario(draft));
+    }
+    mistakes.0.sort_by_key(|mistake| mistake.place.as_ref().map(|place| place.line));
+    (scenarios, mistakes)
+}
+
+fn duplicate_ids(scenarios: &[Scenario], mistakes: &mut Diagnostics) {
+    let mut places = HashMap::new();
+    for Scenario { id, place, .. } in scenarios {
+        if let Some(other) = places.insert(id, place) {
+            let mistake = mistake!("duplicate id `{id}`: {other} has it too").at(place);
+            mistakes.push(mistake.remedy("give each scenario, and each case, an `id` of its own"));
+        }
+    }
+}
+
+fn unknown_expectations(scenarios: &[Scenario], mistakes: &mut Diagnostics) {
+    let names = scenarios.iter().flat_map(|one| [&one.id].into_iter().chain(&one.category));
+    let known: BTreeSet<&str> = names.map(String::as_str).collect();
+    for control in
+        scenarios.iter().filter(|one| one.archived.is_none()).flat_map(|one| one.controls.values())
+    {
+        let Some(expected) = &control.expect_red else { continue };
+        if expected.is_empty() {
+            let mistake = mistake!("`expect-red` is empty, so this control would prove nothing")
+                .at(&control.place);
+            mistakes.push(
+                mistake.remedy(
+                    "list ids or categories, or remove the key to expect all but negatives",
+                ),
+            );
+        }
+        for name in expected.iter().filter(|name| !known.contains(name.as_str())) {
+            let mistake =
+                mistake!("`expect-red` names `{name}`, which is no scenario's id or category");
+            mistakes.push(mistake.at(&control.place).remedy(suggest(name, known.iter().copied())));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Config and scenario files, read into a typed [`Suite`] that remembers where each part was written.
+//!
+//! `read` turns bytes into [`Node`]s, `keys` says which keys there are and what each takes, and
+//! `load` gives them their meaning.
+
+mod agent_profile;
+mod bar;
+mod citation;
+mod cited;
+mod config;
+mod dialogue;
+mod hygiene;
+pub mod keys;
+pub mod load;
+mod markdown;
+mod node;
+pub mod paths;
+mod pinning;
+mod price;
+mod provider;
+pub mod read;
+mod scenario;
+mod schema;
+mod select;
+
+mod vary;
+
+pub use agent_profile::*;
+pub use bar::Bar;
+use bar::{Sampling, Share};
+pub use citation::parse_citations;
+pub use config::*;
+pub use dialogue::*;
+pub use hygiene::{Breach, unwrapped};
+pub use keys::Limits;
+pub use load::ASSERT_SCRIPT;
+pub use markdown::{MarkdownScenario, parse_markdown};
+pub use node::*;
+pub use paths::{globs, skill_name};
+pub use pinning::Pinning;
+pub use price::{Price, Tokens};
+pub use provider::Provider;
+pub use read::core_value;
+pub use read::{parse_yaml, read_text};
+pub use scenario::*;
+pub use schema::Schema;
+pub use vary::expand_dates;

@@ -1,0 +1,254 @@
+//! Nodes to typed values. The type that is wanted decides what a node means, and gives its schema.
+//!
+//! This is not serde because serde stops at the first mistake, and forgets where a value stood.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake, suggest};
+use crate::suite::{Key, Node, Value};
+
+pub trait Read: Sized {
+    const IS_LIST: bool = false;
+    /// Notes every mistake, and returns what could be read despite them. `key` is for messages.
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self>;
+    fn schema() -> Json;
+}
+
+/// A type that is written as one piece of text.
+pub trait Scalar: Sized {
+    /// Completes "`key` takes ...".
+    const TAKES: &str;
+    /// An error is the remedy.
+    fn parse(text: &str) -> Result<Self, String>;
+    fn schema() -> Json {
+        json!({"type": ["string", "number", "boolean"]})
+    }
+}
+
+impl<T: Scalar> Read for T {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        let Some(text) = node.scalar() else {
+            let mistake = wrong_kind(node, key, T::TAKES);
+            mistakes.push(mistake.remedy(
+                "if it is text that holds `: ` or starts with a bracket, put it in quotes",
+            ));
+            return None;
+        };
+        mistakes.take(
+            T::parse(text)
+                .map_err(|remedy| wrong_text::<T>(key, text).at(&node.place).remedy(remedy)),
+        )
+    }
+
+    fn schema() -> Json {
+        <T as Scalar>::schema()
+    }
+}
+
+pub fn wrong_text<T: Scalar>(key: &str, text: &str) -> Diagnostic {
+    let shown: String = text.chars().take(80).collect();
+    let found = if text.trim().is_empty() { "empty text".into() } else { format!("`{shown}`") };
+    mistake!("`{key}` takes {}, not {found}", T::TAKES)
+}
+
+fn wrong_kind(node: &Node, key: &str, takes: &str) -> Diagnostic {
+    let found = match node.value {
+        _ if node.is_blank() => "nothing",
+        Value::List(_) => "a list",
+        Value::Map(_) => "a map",
+        Value::Plain(_) | Value::Quoted(_) => "text",
+    };
+    mistake!("`{key}` takes {takes}, not {found}").at(&node.place)
+}
+
+/// A value with its place.
+#[derive(Clone, Debug)]
+pub struct At<T> {
+    pub value: T,
+    pub place: Place,
+}
+
+impl<T: Read> Read for At<T> {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        Some(Self { value: T::read(node, key, mistakes)?, place: node.place.clone() })
+    }
+
+    fn schema() -> Json {
+        T::schema()
+    }
+}
+
+impl Read for Node {
+    fn read(node: &Node, _: &str, _: &mut Diagnostics) -> Option<Self> {
+        Some(node.clone())
+    }
+
+    fn schema() -> Json {
+        json!({})
+    }
+}
+
+impl<T: Read> Read for Vec<T> {
+    const IS_LIST: bool = true;
+
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        Some(node.items().iter().filter_map(|item| T::read(item, key, mistakes)).collect())
+    }
+
+    fn schema() -> Json {
+        json!({"anyOf": [{"type": "array", "items": T::schema()}, T::schema()]})
+    }
+}
+
+impl<K: Scalar + Ord, V: Read> Read for BTreeMap<K, V> {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        let mut map = Self::new();
+        for (name, value) in entries(node, key, mistakes)? {
+            let typed = K::read(&Node::text(&name.text, &name.place), key, mistakes);
+            if let (Some(typed), Some(value)) = (typed, V::read(value, &name.text, mistakes))
+                && map.insert(typed, value).is_some()
+            {
+                mistakes.push(given_twice(name));
+            }
+        }
+        Some(map)
+    }
+
+    fn schema() -> Json {
+        json!({"type": "object", "additionalProperties": V::schema()})
+    }
+}
+
+/// Text as a shorthand, or the table in full.
+#[derive(Clone, Debug)]
+pub enum TextOr<S, T> {
+    Text(S),
+    Table(T),
+}
+
+impl<S: Read, T: Read> Read for TextOr<S, T> {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        match node.value {
+            Value::Map(_) => T::read(node, key, mistakes).map(Self::Table),
+            _ => S::read(node, key, mistakes).map(Self::Text),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({"anyOf": [S::schema(), T::schema()]})
+    }
+}
+
+pub fn entries<'a>(
+    node: &'a Node,
+    key: &str,
+    mistakes: &mut Diagnostics,
+) -> Option<&'a [(Key, Node)]> {
+    if let Value::Map(entries) = &node.value {
+        return Some(entries);
+    }
+    mistakes.push(
+        wrong_kind(node, key, "a map of keys to values")
+            .remedy("write each as `key: value`, or in TOML `key = value`"),
+    );
+    None
+}
+
+fn given_twice(key: &Key) -> Diagnostic {
+    mistake!("`{}` is given twice, in two spellings", key.text).at(&key.place).remedy("keep one")
+}
+
+/// Fills one field of a table.
+pub fn fill<T: Read>(field: &mut Option<T>, key: &Key, value: &Node, mistakes: &mut Diagnostics) {
+    if field.is_some() {
+        mistakes.push(given_twice(key));
+    } else if value.is_blank() || value.is_null() {
+        let mistake = mistake!("`{}` has no value", key.text).at(&key.place);
+        mistakes.push(mistake.remedy(if T::IS_LIST {
+            "list its items, or write `[]` for none; put text in quotes if it is `null` or starts with `#`"
+        } else {
+            "give it one or remove it; put text in quotes if it is `null` or starts with `#`"
+        }));
+    } else {
+        *field = T::read(value, &key.text, mistakes);
+    }
+}
+
+pub fn unknown_key(key: &Key, fields: &[&str]) -> Diagnostic {
+    let known: Vec<String> = fields.iter().map(|field| field.replace('_', "-")).collect();
+    let remedy = if key.text.contains(' ') {
+        "if this is text that holds `: ` or a comma, put it in quotes".into()
+    } else {
+        suggest(&key.text, known.iter().map(String::as_str))
+    };
+    mistake!("unknown key `{}`", key.text).at(&key.place).remedy(remedy)
+}
+
+/// Each field is its name, its description and its schema.
+pub fn table_schema(fields: Vec<(&str, &str, Json)>) -> Json {
+    let mut properties = serde_json::Map::new();
+    let mut spellings = serde_json::Map::new();
+    for (name, description, mut schema) in fields {
+        // A pattern is accepted but not offered, so editors complete only the kebab-case spelling.
+        if name.contains('_') {
+            spellings.insert(format!("^{}$", name.replace('_', "[-_]")), json!({}));
+        }
+        schema["description"] = description.trim().into();
+        properties.insert(name.replace('_', "-"), schema);
+    }
+    let mut schema =
+        json!({"type": "object", "properties": properties, "additionalProperties": false});
+    if !spellings.is_empty() {
+        schema["patternProperties"] = spellings.into();
+    }
+    schema
+}
+
+/// Declares a table: a struct with an optional field for each key, its reader and its schema.
+macro_rules! table {
+    ($(#[$meta:meta])* $name:ident { $($(#[doc = $doc:literal])+ $field:ident: $type:ty,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default)]
+        pub struct $name {
+            $($(#[doc = $doc])+ pub $field: Option<$type>,)+
+        }
+
+        const _: () = {
+            use $crate::diagnostic::Diagnostics;
+            use $crate::suite::Node;
+            use $crate::suite::read::{self, Read};
+
+            impl Read for $name {
+                fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+                    let mut table = Self::default();
+                    for (key, value) in read::entries(node, key, mistakes)? {
+                        match &*key.text.replace('-', "_") {
+                            $(stringify!($field) => read::fill(&mut table.$field, key, value, mistakes),)+
+                            _ => mistakes.push(read::unknown_key(key, Self::KEYS)),
+                        }
+                    }
+                    Some(table)
+                }
+
+                fn schema() -> serde_json::Value {
+                    read::table_schema(vec![$((stringify!($field), concat!($($doc),+), <$type as Read>::schema())),+])
+                }
+            }
+
+            impl $name {
+                pub const KEYS: &[&str] = &[$(stringify!($field)),+];
+
+                /// Takes from `defaults` each key that is neither given here nor `cleared`.
+                #[allow(dead_code, clippy::allow_attributes, reason = "not every table has defaults")]
+                pub fn inherit(&mut self, defaults: &Self, cleared: &[String]) {
+                    $(if self.$field.is_none() && !cleared.iter().any(|key| key == stringify!($field)) {
+                        self.$field.clone_from(&defaults.$field);
+                    })+
+                }
+            }
+        };
+    };
+}
+pub(in crate::suite) use table;

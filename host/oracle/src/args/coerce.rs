@@ -1,0 +1,216 @@
+//! Reads YAML as the type that a schema wants.
+
+use serde_json::{Map, Value, json};
+
+use super::shape::{Shape, Shapes, TooIntricate, Type};
+use crate::plugin::Origin;
+use redfirst_core::diagnostic::{Diagnostic, mistake, nearest, same_name};
+use redfirst_core::suite::core_value;
+use redfirst_core::suite::{Key, Node, Value as Yaml};
+
+/// How often one value may be wrapped in a list or a table. A schema may ask for that without end.
+const WRAPS: usize = 4;
+
+pub fn coerce(node: &Node, schema: &Value, origin: Origin) -> Result<Value, Diagnostic> {
+    let reader = Reader { shapes: Shapes::new(schema), origin };
+    let nothing = Node { value: Yaml::Map(Vec::new()), place: node.place.clone() };
+    let target = Target { name: None, wraps: 0 };
+    match &node.value {
+        Yaml::Plain(text) if text.is_empty() => reader.read(&nothing, &[schema], target),
+        Yaml::Plain(text) if core_value(text).is_null() => reader
+            .read(node, &[schema], target)
+            .or_else(|_| reader.read(&nothing, &[schema], target)),
+        _ => reader.read(node, &[schema], target),
+    }
+}
+
+impl From<TooIntricate> for Diagnostic {
+    fn from(_: TooIntricate) -> Self {
+        Self::new("its schema refers to itself, or has too many alternatives, for these arguments")
+    }
+}
+
+struct Reader<'a> {
+    shapes: Shapes<'a>,
+    origin: Origin,
+}
+
+/// What a node is being read for.
+#[derive(Clone, Copy)]
+struct Target<'n> {
+    /// None for the arguments as a whole.
+    name: Option<&'n str>,
+    wraps: usize,
+}
+
+type Attempt = Result<Value, Diagnostic>;
+
+impl<'a> Reader<'a> {
+    fn read(&self, node: &Node, schemas: &[&'a Value], target: Target) -> Attempt {
+        let shapes = self.shapes.of(schemas)?;
+        if shapes.iter().any(|shape| shape.keyword("x-as-typed").any(|flag| flag == true)) {
+            return Ok(as_typed(node));
+        }
+        let taking = |wanted| shapes.iter().filter(move |shape| shape.takes(wanted));
+        let mut first_mistake = None;
+        let mut settle = |attempt: Attempt| {
+            attempt.map_err(|mistake| _ = first_mistake.get_or_insert(mistake)).ok()
+        };
+
+        let as_written = match &node.value {
+            Yaml::Plain(text) if text.is_empty() => return empty(node, &shapes, target),
+            Yaml::Plain(text) => plain(text, &shapes),
+            Yaml::Quoted(text) => Some(text.as_str().into())
+                .filter(|text| shapes.iter().any(|shape| shape.takes_scalar(text))),
+            Yaml::List(items) => {
+                taking(Type::Array).find_map(|shape| settle(self.list(items, shape, target)))
+            }
+            Yaml::Map(entries) => {
+                let mut tables: Vec<_> = taking(Type::Object).collect();
+                tables.sort_by_key(|shape| misfit(entries, shape));
+                tables.into_iter().find_map(|shape| settle(self.table(entries, shape)))
+            }
+        };
+        let inner = Target { wraps: target.wraps + 1, ..target };
+        let value = as_written.or_else(|| {
+            let (is_list, is_table) =
+                (matches!(node.value, Yaml::List(_)), matches!(node.value, Yaml::Map(_)));
+            let in_list = taking(Type::Array).filter(|_| !is_list && target.wraps < WRAPS);
+            let in_list =
+                in_list.map(|shape| Ok(vec![self.read(node, &shape.item(0), inner)?].into()));
+            let in_table = taking(Type::Object).filter(|_| !is_table && target.wraps < WRAPS);
+            let in_table = in_table.filter_map(|shape| self.shorthand(node, shape, inner));
+            in_list.chain(in_table).find_map(settle)
+        });
+        value.ok_or_else(|| first_mistake.unwrap_or_else(|| mismatch(node, &shapes, target)))
+    }
+
+    fn list(&self, items: &[Node], shape: &Shape<'a>, target: Target) -> Attempt {
+        let target = Target { wraps: 0, ..target };
+        (0..).zip(items).map(|(at, item)| self.read(item, &shape.item(at), target)).collect()
+    }
+
+    fn table(&self, entries: &[(Key, Node)], shape: &Shape<'a>) -> Attempt {
+        let mut table = Map::new();
+        for (key, node) in entries {
+            let (name, schemas) = match property_name(&key.text, shape) {
+                Some(name) => (name, shape.property(name)),
+                None => (key.text.as_str(), shape.other_keys().ok_or_else(|| unknown(key, shape))?),
+            };
+            let value = self.read(node, &schemas, Target { name: Some(name), wraps: 0 })?;
+            if table.insert(name.to_owned(), value).is_some() {
+                let mistake = mistake!("`{name}` is given twice");
+                return Err(mistake.at(&key.place).remedy("remove one"));
+            }
+        }
+        Ok(table.into())
+    }
+
+    /// Reads a scalar or list as the one argument of a table, if the table has one that it can fill.
+    fn shorthand(&self, node: &Node, shape: &Shape<'a>, target: Target) -> Option<Attempt> {
+        let name = shape.shorthand(self.origin)?;
+        let value = self.read(node, &shape.property(name), Target { name: Some(name), ..target });
+        Some(value.map(|value| Map::from_iter([(name.to_owned(), value)]).into()))
+    }
+}
+
+/// Any value. Only the data that it will meet can tell whether `1.10` or `0007` is a number or
+/// text, so both are kept. A plain whole number is a number.
+fn as_typed(node: &Node) -> Value {
+    match &node.value {
+        Yaml::Quoted(text) => text.as_str().into(),
+        Yaml::Plain(text) => match core_value(text) {
+            Value::Number(number) if number.is_f64() || number.to_string() != *text => {
+                json!({ "$number": number, "$text": text })
+            }
+            typed => typed,
+        },
+        Yaml::List(items) => items.iter().map(as_typed).collect(),
+        Yaml::Map(entries) => {
+            entries.iter().map(|(key, it)| (key.text.as_str(), as_typed(it))).collect()
+        }
+    }
+}
+
+fn plain(text: &str, shapes: &[Shape]) -> Option<Value> {
+    let takes = |value: &Value| shapes.iter().any(|shape| shape.takes_scalar(value));
+    let (typed, as_text) = (core_value(text), Value::from(text));
+    // Where text and numbers are both taken, `7` is a number, but `0007` would lose its zeros.
+    let keeps_spelling =
+        !typed.is_null() && serde_json::to_string(&typed).is_ok_and(|it| it == text);
+    let prefers_typed = keeps_spelling || shapes.iter().any(Shape::is_open);
+    if takes(&as_text) && !(prefers_typed && takes(&typed)) {
+        return Some(as_text);
+    }
+    // As one item of a list of texts, `null` is a word. It must not switch the argument off.
+    let may_be_item =
+        typed.is_null() && !prefers_typed && shapes.iter().any(|it| it.takes(Type::Array));
+    Some(typed).filter(|typed| takes(typed) && !may_be_item)
+}
+
+/// A key with nothing after it is more often a slip than a wish for the default, or for empty text.
+fn empty(node: &Node, shapes: &[Shape], target: Target) -> Attempt {
+    if shapes.iter().any(Shape::is_open) {
+        return Ok(Value::Null);
+    }
+    if shapes.iter().any(|shape| shape.takes(Type::Object)) {
+        return Ok(Map::new().into());
+    }
+    let mistake = mistake!("{} has no value", subject(target)).at(&node.place);
+    Err(mistake
+        .remedy("give one or remove the key; text that is empty or starts with # needs quotes"))
+}
+
+fn property_name<'a>(key: &str, shape: &Shape<'a>) -> Option<&'a str> {
+    let names = || shape.properties().map(|(name, _)| name);
+    names().find(|name| *name == key).or_else(|| names().find(|name| same_name(name, key)))
+}
+
+/// How many keys are unknown or missing, so that the likeliest alternative is tried, and blamed, first.
+fn misfit(entries: &[(Key, Node)], shape: &Shape) -> usize {
+    let given = |name: &str| entries.iter().any(|(key, _)| same_name(&key.text, name));
+    let unknown = entries.iter().filter(|(key, _)| property_name(&key.text, shape).is_none());
+    unknown.count() + shape.required().filter(|name| !given(name)).count()
+}
+
+fn subject(target: Target) -> String {
+    target.name.map_or("it".into(), |name| format!("`{name}`"))
+}
+
+fn unknown(key: &Key, shape: &Shape) -> Diagnostic {
+    let names: Vec<_> = shape.properties().map(|(name, _)| name).collect();
+    let remedy = match nearest(&key.text, names.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if names.is_empty() => "it takes none".into(),
+        None => format!("it takes: {}", names.join(", ")),
+    };
+    mistake!("unknown argument `{}`", key.text).at(&key.place).remedy(remedy)
+}
+
+fn mismatch(node: &Node, shapes: &[Shape], target: Target) -> Diagnostic {
+    let choices: Vec<_> =
+        shapes.iter().flat_map(Shape::choices).filter_map(Value::as_str).collect();
+    let mut wanted: Vec<_> = shapes.iter().flat_map(Shape::in_words).collect();
+    wanted.dedup();
+
+    let found = match &node.value {
+        Yaml::Plain(text) => format!("`{text}`"),
+        Yaml::Quoted(text) => format!("the text {text:?}"),
+        Yaml::List(_) => Type::Array.in_words().into(),
+        Yaml::Map(_) => Type::Object.in_words().into(),
+    };
+    let names: Vec<_> = shapes.iter().flat_map(Shape::properties).map(|(name, _)| name).collect();
+    let remedy = match &node.value {
+        Yaml::Quoted(text) if plain(text, shapes).is_some() => Some("remove the quotes".into()),
+        Yaml::Plain(text) | Yaml::Quoted(text) if !choices.is_empty() => {
+            nearest(text, choices).map(|it| format!("did you mean `{it}`?"))
+        }
+        Yaml::Map(_) | Yaml::List(_) if wanted.iter().any(|it| it == Type::String.in_words()) => {
+            Some("text that holds `: `, or starts with `[` or `{`, needs quotes".into())
+        }
+        _ => (!names.is_empty()).then(|| format!("its keys are: {}", names.join(", "))),
+    };
+    let wanted = if wanted.is_empty() { "nothing".into() } else { wanted.join(" or ") };
+    let message = format!("{} takes {wanted}, not {found}", subject(target));
+    Diagnostic { remedy, ..Diagnostic::new(message).at(&node.place) }
+}

@@ -1,0 +1,186 @@
+//! One loaded component, and the four calls that it answers.
+
+use std::sync::{Arc, OnceLock};
+
+use wasmtime::Store;
+use wasmtime::component::{Component, Instance, InstancePre, Linker};
+
+use super::args::Schema;
+use super::inspect;
+use super::runtime::bindings::{PACKAGE, checks, planning, proof};
+use super::runtime::engine::{self, State};
+use super::runtime::{imports, wasi};
+use super::source::Source;
+use redfirst_core::diagnostic::{Diagnostic, mistake, same_name};
+use redfirst_core::evidence::{Evidence, Read};
+use redfirst_core::suite::Limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    BuiltIn,
+    ThirdParty,
+}
+
+pub struct Plugin {
+    pub label: String,
+    pub origin: Origin,
+    pub oracles: Vec<Oracle>,
+    limits: Limits,
+    instance: InstancePre<State>,
+    checks: checks::GuestIndices,
+    planning: Option<planning::GuestIndices>,
+    proof: Option<proof::GuestIndices>,
+}
+
+type Answer = Result<checks::Finding, String>;
+
+pub struct Oracle {
+    pub description: checks::Description,
+    schema: OnceLock<Result<Schema, String>>,
+}
+
+/// The result of a call, or why there is none, and what the call read.
+pub struct Call<T> {
+    pub result: Result<T, String>,
+    /// Sorted, without repeats.
+    pub reads: Vec<Read>,
+}
+
+impl Plugin {
+    pub fn load(source: &Source, limits: Limits) -> Result<Self, Diagnostic> {
+        let engine = engine::engine().map_err(|error| Diagnostic::new(error.to_string()))?;
+        let component = source.component(engine)?;
+        let mut plugin = Self::link(&component, source, limits).map_err(|error| {
+            let message = format!("does not fit the oracle interface: {error:#}");
+            source.blame(Diagnostic::new(message).remedy(inspect::REBUILD))
+        })?;
+        plugin.oracles = plugin.describe().map_err(|why| Diagnostic::new(why).remedy(MEND))?;
+        Ok(plugin)
+    }
+
+    fn link(component: &Component, source: &Source, limits: Limits) -> wasmtime::Result<Self> {
+        let engine = component.engine();
+        let shape = component.component_type();
+        let mut linker = Linker::new(engine);
+        imports::link(&mut linker)?;
+        if shape.imports(engine).any(|(name, _)| name.starts_with("wasi:")) {
+            wasi::link(&mut linker)?;
+        }
+        let instance = linker.instantiate_pre(component)?;
+        let exports = |interface: &str| {
+            let prefix = format!("{PACKAGE}/{interface}@");
+            shape.exports(engine).any(|(name, _)| name.starts_with(&prefix))
+        };
+        Ok(Self {
+            label: source.label(),
+            origin: match source {
+                Source::BuiltIn(_) => Origin::BuiltIn,
+                Source::File(_) => Origin::ThirdParty,
+            },
+            oracles: Vec::new(),
+            limits,
+            checks: checks::GuestIndices::new(&instance)?,
+            planning: exports("planning")
+                .then(|| planning::GuestIndices::new(&instance))
+                .transpose()?,
+            proof: exports("proof").then(|| proof::GuestIndices::new(&instance)).transpose()?,
+            instance,
+        })
+    }
+
+    fn describe(&self) -> Result<Vec<Oracle>, String> {
+        let call = self.call("describe", None, |store, instance| {
+            // Loading checks the types, and a misfit should be met now, not in the middle of a run.
+            self.planning.as_ref().map(|it| it.load(&mut *store, instance)).transpose()?;
+            self.proof.as_ref().map(|it| it.load(&mut *store, instance)).transpose()?;
+            self.checks.load(&mut *store, instance)?.call_describe(store)
+        });
+        let descriptions = call.result?;
+        if descriptions.is_empty() {
+            return Err(format!("{} describes no oracle", self.label));
+        }
+        let mut names = std::collections::BTreeSet::new();
+        for checks::Description { name, .. } in &descriptions {
+            if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+                let label = &self.label;
+                return Err(format!(
+                    "{label} describes {name:?}, which is not a name like `no-secrets`"
+                ));
+            }
+            if !names.insert(name) {
+                return Err(format!("{} describes `{name}` twice", self.label));
+            }
+        }
+        let oracle = |description| Oracle { description, schema: OnceLock::new() };
+        Ok(descriptions.into_iter().map(oracle).collect())
+    }
+
+    /// The names that it imports, and those that it exports.
+    pub fn interfaces(&self) -> (Vec<String>, Vec<String>) {
+        let (engine, shape) = (self.instance.engine(), self.instance.component().component_type());
+        let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        (imports, shape.exports(engine).map(|(name, _)| name.to_owned()).collect())
+    }
+
+    pub fn oracle(&self, name: &str) -> Option<&Oracle> {
+        let exact = self.oracles.iter().find(|oracle| oracle.description.name == name);
+        exact.or_else(|| self.oracles.iter().find(|it| same_name(&it.description.name, name)))
+    }
+
+    pub fn schema<'a>(&self, oracle: &'a Oracle) -> Result<&'a Schema, Diagnostic> {
+        let checks::Description { name, args_schema, .. } = &oracle.description;
+        oracle.schema.get_or_init(|| Schema::new(args_schema, self.origin)).as_ref().map_err(
+            |why| mistake!("{} has a bad schema for `{name}`: {why}", self.label).remedy(MEND),
+        )
+    }
+
+    /// The inner result is the plugin's own answer. None if it has no `planning`.
+    pub fn prepare(&self, name: &str, args: &str) -> Option<Call<Result<String, String>>> {
+        let planning = self.planning.as_ref()?;
+        Some(self.call("prepare", None, |store, instance| {
+            planning.load(&mut *store, instance)?.call_prepare(store, name, args)
+        }))
+    }
+
+    pub fn check(&self, name: &str, args: &str, on: Arc<dyn Evidence>) -> Call<Answer> {
+        self.call("check", Some(on), |store, instance| {
+            self.checks.load(&mut *store, instance)?.call_check(store, name, args)
+        })
+    }
+
+    /// None if it has no `proof`.
+    pub fn damage(
+        &self,
+        name: &str,
+        args: &str,
+        on: Arc<dyn Evidence>,
+    ) -> Option<Call<Vec<String>>> {
+        let proof = self.proof.as_ref()?;
+        Some(self.call("damage", Some(on), |store, instance| {
+            proof.load(&mut *store, instance)?.call_damage(store, name, args)
+        }))
+    }
+
+    /// Runs `body` on an instance of its own.
+    fn call<T>(
+        &self,
+        function: &str,
+        evidence: Option<Arc<dyn Evidence>>,
+        body: impl FnOnce(&mut Store<State>, &Instance) -> wasmtime::Result<T>,
+    ) -> Call<T> {
+        let stopped = |error: wasmtime::Error| {
+            format!("{} stopped in `{function}`: {}", self.label, engine::explain(&error))
+        };
+        let mut store = match engine::store(self.instance.engine(), &self.limits, evidence) {
+            Ok(store) => store,
+            Err(error) => return Call { result: Err(stopped(error)), reads: Vec::new() },
+        };
+        let result = self.instance.instantiate(&mut store).and_then(|it| body(&mut store, &it));
+        let state = store.data_mut();
+        let result = result
+            .map_err(|error| stopped(error) + &state.reader.suspect() + &state.wasi.printed());
+        Call { result, reads: state.reader.take_reads() }
+    }
+}
+
+pub const MEND: &str = "this is a fault in the plugin; `redfirst oracle verify FILE` tests one";

@@ -1,0 +1,165 @@
+//! An oracle with its arguments settled, ready for any number of trials.
+
+use std::fmt;
+use std::path::{Component, Path};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::args;
+use super::plugin::{Call, MEND, Oracle, Origin, Plugin};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::evidence::Evidence;
+use redfirst_core::protocol::{Damage, Details, Plan};
+use redfirst_core::suite::Node;
+
+/// Findings are stored for every trial and shown to people, so longer texts are cut.
+const MESSAGE_BYTES: usize = 16 << 10;
+const DETAIL_BYTES: usize = 256 << 10;
+
+#[derive(Clone)]
+pub struct Prepared {
+    /// Its `args` are always there: those that `check` and `damage` get.
+    pub plan: Plan,
+    plugin: Arc<Plugin>,
+    name: Arc<str>,
+    args: Arc<str>,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Check,
+    /// The finding carries text for the judge, which must see all of it.
+    Selection,
+}
+
+/// An error means that the check could not be made.
+pub type Checked = Call<Finding>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub passed: bool,
+    pub message: String,
+    pub details: Details,
+}
+
+impl Prepared {
+    /// `called` is the oracle's name in errors.
+    pub(super) fn new(
+        plugin: &Arc<Plugin>,
+        oracle: &Oracle,
+        called: &str,
+        written: &Node,
+        purpose: Purpose,
+    ) -> Result<Self, Diagnostic> {
+        let name = oracle.description.name.as_str();
+        let blame = |mistake: Diagnostic| Diagnostic {
+            message: format!("{called}: {}", mistake.message),
+            ..mistake
+        };
+        let given = plugin.schema(oracle)?.read(written).map_err(blame)?;
+        let faulty = |why| Diagnostic::new(why).remedy(MEND);
+
+        let mut plan = match plugin.prepare(name, &given.to_string()) {
+            None => Plan::default(),
+            Some(call) => match call.result.map_err(faulty)? {
+                Ok(json) => read_plan(&json, plugin).map_err(faulty)?,
+                Err(why) => return Err(blame(args::refusal(written, clip(why, MESSAGE_BYTES)))),
+            },
+        };
+        if let Some(path) = plan.project_files.iter().find(|path| !stays_inside(path)) {
+            let message = format!("it asks for `{path}`, which is outside the project");
+            let remedy = "use a path relative to the project root, without `..`";
+            return Err(blame(Diagnostic::new(message).remedy(remedy)));
+        }
+        let args = plan.args.get_or_insert(given).to_string().into();
+        Ok(Self { plan, plugin: Arc::clone(plugin), name: name.into(), args, purpose })
+    }
+
+    pub fn check(&self, evidence: Arc<dyn Evidence>) -> Checked {
+        let Call { result, reads } = self.call(evidence);
+        let attribute = |why| match self.plugin.origin {
+            Origin::BuiltIn => why,
+            Origin::ThirdParty => format!("{}: {why}", self.plugin.label),
+        };
+        Checked { result: result.and_then(|answer| answer.map_err(attribute)), reads }
+    }
+
+    /// The outer error is a fault in the plugin; the inner one is its own answer.
+    pub(super) fn call(&self, evidence: Arc<dyn Evidence>) -> Call<Result<Finding, String>> {
+        let Call { result, reads } = self.plugin.check(&self.name, &self.args, evidence);
+        let cut = |text, bytes| match self.purpose {
+            Purpose::Check => clip(text, bytes),
+            Purpose::Selection => text,
+        };
+        let result = result.map(|answer| {
+            let found = answer.map_err(|why| clip(why, MESSAGE_BYTES))?;
+            let details = read_details(&found.details, |text| cut(text, DETAIL_BYTES));
+            let message = cut(found.message, MESSAGE_BYTES);
+            Ok(Finding { passed: found.passed, message, details })
+        });
+        Call { result, reads }
+    }
+
+    /// Changes to passing evidence, each of which ought to fail the check. None if the plugin has no
+    /// `proof`, or is a third party's and proposes nothing: an SDK exports `proof` for every oracle.
+    pub fn damage(&self, evidence: Arc<dyn Evidence>) -> Result<Option<Vec<Damage>>, String> {
+        let Some(call) = self.plugin.damage(&self.name, &self.args, evidence) else {
+            return Ok(None);
+        };
+        let malformed = |error| format!("{} returned malformed damage: {error}", self.plugin.label);
+        let read = |json: &String| serde_json::from_str::<Damage>(json).map_err(malformed);
+        let mut all = call.result?.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        // To pass on untouched evidence says nothing about a check.
+        all.retain(|damage| !damage.edits.is_empty());
+        Ok(Some(all).filter(|all| !all.is_empty() || self.plugin.origin == Origin::BuiltIn))
+    }
+}
+
+impl fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.args)
+    }
+}
+
+fn read_plan(json: &str, plugin: &Plugin) -> Result<Plan, String> {
+    let plan: Plan = match json.trim() {
+        "" => Plan::default(),
+        json => serde_json::from_str(json)
+            .map_err(|error| format!("{} returned a malformed plan: {error}", plugin.label))?,
+    };
+    if plan.command.is_some() && plugin.origin != Origin::BuiltIn {
+        let label = &plugin.label;
+        return Err(format!("{label} asks to run a command, which only a built-in may do"));
+    }
+    Ok(plan)
+}
+
+fn stays_inside(path: &str) -> bool {
+    Path::new(path)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// Details only illustrate a finding, so what cannot be read is left out and the finding stands.
+fn read_details(json: &str, cut: impl Fn(String) -> String) -> Details {
+    let mut details: serde_json::Map<_, _> = serde_json::from_str(json).unwrap_or_default();
+    let line = details.get("line").and_then(Value::as_u64).and_then(|line| line.try_into().ok());
+    let moot =
+        details.get("moot").and_then(Value::as_str).map(|why| clip(why.into(), MESSAGE_BYTES));
+    let mut text = |key: &str| match details.remove(key)? {
+        Value::Null => None,
+        Value::String(text) => Some(cut(text)),
+        other => Some(cut(other.to_string())),
+    };
+    Details { path: text("path"), line, expected: text("expected"), actual: text("actual"), moot }
+}
+
+fn clip(text: String, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text;
+    }
+    let end = text.floor_char_boundary(bytes);
+    format!("{}… ({} more bytes)", &text[..end], text.len() - end)
+}

@@ -1,0 +1,175 @@
+//! The WebAssembly engine, and every limit that a plugin runs under.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use wasmtime::{
+    Config, Engine, ResourceLimiter, Result, Store, StoreContextMut, Trap, UpdateDeadline, bail,
+};
+
+use super::imports::Reader;
+use super::wasi::Inert;
+use redfirst_core::evidence::Evidence;
+use redfirst_core::suite::Limits;
+
+/// Half of the smallest stack that a caller has, which is a spawned thread's 2 MiB.
+const STACK_BYTES: usize = 1 << 20;
+/// The most that a plugin may hand to the host at once: an answer, or the arguments of a call.
+const TRANSFER_BYTES: usize = 64 << 20;
+/// What a plugin earns for each byte that it is first to read: enough for an interpreter to parse it.
+const FUEL_PER_BYTE: u64 = 5_000;
+/// About what a call to the host takes. Without a price, a loop of calls would outlast its fuel by hours.
+const FUEL_PER_CALL: u64 = 50_000;
+/// Fuel decides, because it runs out at the same point on every machine. The clock only stops work
+/// that fuel undercounts, so it allows this long, and as long again as a slow machine needs for the fuel.
+const GRACE_SECONDS: u64 = 20;
+const SLOW_FUEL_PER_SECOND: u64 = 250_000_000;
+/// Each memory reserves 4 GiB of address space. Stock toolchains use one or two.
+const MEMORIES: usize = 16;
+
+pub fn engine() -> Result<&'static Engine> {
+    static ENGINE: LazyLock<Result<Engine>> = LazyLock::new(start);
+    match &*ENGINE {
+        Ok(engine) => Ok(engine),
+        Err(error) => bail!("the WebAssembly engine cannot start: {error:#}"),
+    }
+}
+
+/// Code that is compiled ahead of time must be compiled with these settings.
+pub(super) fn config() -> Config {
+    let mut config = Config::new();
+    config.consume_fuel(true).epoch_interruption(true).max_wasm_stack(STACK_BYTES);
+    // The same bits on every processor. Threads are left out of the build.
+    config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    // Neither is needed to name a trap, and both swell the cache and slow each load from it.
+    config.generate_address_map(false).native_unwind_info(false);
+    config.wasm_backtrace_max_frames(None);
+    config
+}
+
+fn start() -> Result<Engine> {
+    let mut config = config();
+    // Under `ulimit -v` there is no room to reserve 4 GiB a memory, so bounds are checked in code.
+    if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
+        config.memory_reservation(0).memory_reservation_for_growth(16 << 20);
+        config.memory_guard_size(64 << 10);
+    }
+    let engine = Engine::new(&config)?;
+
+    let ticking = engine.clone();
+    std::thread::Builder::new().name("oracle clock".into()).spawn(move || {
+        loop {
+            std::thread::sleep(Duration::from_secs(1));
+            ticking.increment_epoch();
+        }
+    })?;
+    Ok(engine)
+}
+
+/// All that one call to a plugin can reach. It is dropped afterwards, so no state crosses calls.
+pub struct State {
+    pub reader: Reader,
+    pub wasi: Inert,
+    memory: Memory,
+    fuel_granted: u64,
+    seconds: u64,
+}
+
+pub fn store(
+    engine: &Engine,
+    limits: &Limits,
+    evidence: Option<Arc<dyn Evidence>>,
+) -> Result<Store<State>> {
+    let state = State {
+        reader: Reader::new(evidence),
+        wasi: Inert::default(),
+        memory: Memory { used: 0, limit: limits.plugin_memory_bytes },
+        fuel_granted: limits.plugin_fuel,
+        seconds: 0,
+    };
+    let mut store = Store::new(engine, state);
+    store.limiter(|state| &mut state.memory);
+    store.set_fuel(limits.plugin_fuel)?;
+    store.set_hostcall_fuel(TRANSFER_BYTES);
+    store.set_epoch_deadline(1);
+    store.epoch_deadline_callback(|mut store| {
+        let state = store.data_mut();
+        state.seconds += 1;
+        if state.seconds > GRACE_SECONDS + state.fuel_granted / SLOW_FUEL_PER_SECOND {
+            bail!("it was still running after {} seconds", state.seconds);
+        }
+        Ok(UpdateDeadline::Continue(1))
+    });
+    Ok(store)
+}
+
+/// Rewards the first read of something that is there, so that the allowance grows with the work.
+pub fn earn(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
+    let earned = (bytes as u64).saturating_mul(FUEL_PER_BYTE).saturating_add(FUEL_PER_CALL);
+    let state = store.data_mut();
+    state.fuel_granted = state.fuel_granted.saturating_add(earned);
+    store.set_fuel(store.get_fuel()?.saturating_add(earned))
+}
+
+/// Charges for any other read.
+pub fn spend(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
+    let left = store.get_fuel()?.checked_sub(FUEL_PER_CALL + bytes as u64);
+    store.set_fuel(left.ok_or(Trap::OutOfFuel)?)
+}
+
+/// Why a call did not return, in words that follow "stopped: ".
+pub fn explain(error: &wasmtime::Error) -> String {
+    if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
+        return format!("it exited with status {}", exit.0);
+    }
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::OutOfFuel) => {
+            "it ran out of fuel; if it is slow and not stuck, raise `plugin-fuel` in [limits]"
+                .into()
+        }
+        Some(Trap::StackOverflow) => "it overflowed its stack".into(),
+        Some(Trap::UnreachableCodeReached) => {
+            "it trapped (a panic or an uncaught exception)".into()
+        }
+        Some(trap) => format!("it trapped ({})", trap.to_string().replace("wasm trap: ", "")),
+        None if format!("{error:#}").contains("fuel allocated for hostcalls") => {
+            format!("it returned more than {} MiB of output", TRANSFER_BYTES >> 20)
+        }
+        None => format!("{error:#}"),
+    }
+}
+
+/// The sum over all of a component's memories and tables.
+struct Memory {
+    used: u64,
+    limit: u64,
+}
+
+impl Memory {
+    /// Traps in place of refusing: a plugin that carried on short of memory might pass in error.
+    fn grow(&mut self, bytes: usize) -> Result<bool> {
+        self.used = self.used.saturating_add(bytes as u64);
+        if self.used > self.limit {
+            bail!(
+                "it wanted more than {} MiB of memory; if it needs that, raise \
+                 `plugin-memory-bytes` in [limits]",
+                self.limit >> 20
+            );
+        }
+        Ok(true)
+    }
+}
+
+impl ResourceLimiter for Memory {
+    fn memory_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
+        self.grow(to.saturating_sub(from))
+    }
+
+    fn table_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
+        self.grow(to.saturating_sub(from).saturating_mul(size_of::<u64>()))
+    }
+
+    fn memories(&self) -> usize {
+        MEMORIES
+    }
+}

@@ -1,0 +1,94 @@
+//! A small made-up trial, for trying a plugin where there is no stored run.
+
+use std::io;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use redfirst_core::documents::{
+    Git, Network, OfferedTool, Skills, Stubs, ToolCall, Tools, Trial, Turn, Usage,
+};
+use redfirst_core::evidence::{Evidence, FileEntry, FileKind};
+
+/// Good as a path, a glob, a regex or plain text, so it can stand for any argument that takes text.
+pub const NOTES: &str = "notes.md";
+const REPLY: &str = "I shortened notes.md and added tidy.py.";
+const BEFORE: &[(&str, &str)] =
+    &[(NOTES, "# Notes\n\nThe retry did not fix it, as it turned out.\n")];
+const AFTER: &[(&str, &str)] =
+    &[(NOTES, "# Notes\n\nThe retry did not fix it.\n"), ("src/tidy.py", "print('tidy')\n")];
+
+pub struct Sample;
+
+fn files(at: &str) -> Option<&'static [(&'static str, &'static str)]> {
+    match at {
+        "before" => Some(BEFORE),
+        "after" | "turn-1" | "git:HEAD" | "git:main" => Some(AFTER),
+        _ => None,
+    }
+}
+
+impl Evidence for Sample {
+    fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
+        let all = files(at).into_iter().flatten();
+        let inside = all.filter(|(path, _)| std::path::Path::new(path).starts_with(folder));
+        let file = |path: &str, size| FileEntry { path: path.into(), kind: FileKind::File, size };
+        let entries: Vec<_> = inside.map(|(path, text)| file(path, text.len() as u64)).collect();
+        Ok(Some(entries).filter(|entries| !entries.is_empty()))
+    }
+
+    fn read_file(&self, at: &str, path: &str) -> io::Result<Option<Vec<u8>>> {
+        let found = files(at).into_iter().flatten().find(|(known, _)| *known == path);
+        Ok(found.map(|&(_, text)| text.into()))
+    }
+
+    fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
+        let every_path = AFTER.iter().map(|&(path, _)| path.to_owned());
+        Ok(files(old).zip(files(new)).map(|(old, new)| every_path.filter(|_| old != new).collect()))
+    }
+
+    fn turn_count(&self) -> u32 {
+        1
+    }
+
+    fn replies(&self, turn: u32) -> Option<Vec<String>> {
+        (turn == 1).then(|| vec![REPLY.into()])
+    }
+
+    fn document(&self, name: &str) -> io::Result<Option<String>> {
+        let (base, head) = ("1".repeat(40), "2".repeat(40));
+        let tool = OfferedTool { name: "Write".into(), neutral_names: vec!["write".into()] };
+        Ok(Some(match name {
+            "trial" => whole::<Trial>(
+                json!({ "scenario": "sample", "number": 1, "date": "2000-01-01", "agent": "sample" }),
+            )?,
+            "turns" => {
+                whole::<[Turn; 1]>(json!([{ "prompt": "Tidy the notes.", "replies": [REPLY] }]))?
+            }
+            "tool-calls" => whole::<[ToolCall; 1]>(json!([{
+                "turn": 1, "name": tool.name, "neutral_names": tool.neutral_names,
+                "input": { "file_path": NOTES }, "status": "ok",
+            }]))?,
+            "git" => whole::<Git>(json!({
+                "branch": "main", "branches": { "main": head }, "head": head, "base": base,
+                "commits": [{
+                    "id": head, "parents": [base], "message": "docs: shorten the notes\n",
+                    "author": "Agent <agent@example.invalid>",
+                }],
+            }))?,
+            "tools" => whole::<Tools>(json!({ "offered": [tool] }))?,
+            "hooks" => "[]".into(),
+            "skills" => whole::<Skills>(json!({}))?,
+            "stubs" => whole::<Stubs>(json!({}))?,
+            "usage" => whole::<Usage>(json!({}))?,
+            "network" => whole::<Network>(json!({}))?,
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// With every field that a real trial's has.
+fn whole<T: Serialize + DeserializeOwned>(some: Value) -> serde_json::Result<String> {
+    serde_json::to_string(&serde_json::from_value::<T>(some)?)
+}

@@ -1,0 +1,185 @@
+//! Tries a plugin before it is trusted: does it load, and does it answer the same twice?
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::plugin::{Oracle, Plugin};
+use super::prepared::{Prepared, Purpose};
+use super::sample::{NOTES, Sample};
+use super::source::{PluginFile, Source};
+use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
+use redfirst_core::evidence::Evidence;
+use redfirst_core::suite::{self, Check, Key, Limits, Node};
+
+/// Evidence, and what to call it.
+pub type Material = (String, Arc<dyn Evidence>);
+
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    pub file: String,
+    pub sha256: String,
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// One oracle, with one set of arguments, on one piece of evidence.
+#[derive(Debug, Serialize)]
+pub struct Attempt {
+    pub oracle: String,
+    pub args: Value,
+    pub evidence: String,
+    pub outcome: Steadiness,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Steadiness {
+    Same,
+    /// No arguments were found that it accepts.
+    Untried,
+    Differs,
+    /// It trapped, hit a limit or broke the protocol.
+    Faulty,
+}
+
+/// Each oracle gets the arguments of those `checks` that call it, or else some made from its schema.
+pub fn verify(
+    file: &Path,
+    shown: &str,
+    limits: Limits,
+    checks: &[&Check],
+    stored: Vec<Material>,
+) -> Result<Verification, Diagnostic> {
+    let plugin_file = PluginFile::new(file.to_owned(), shown.to_owned(), limits.plugin_bytes);
+    let sha256 = plugin_file.sha256()?.to_owned();
+    let plugin = Arc::new(Plugin::load(&Source::File(plugin_file), limits)?);
+    let prefix = file.file_stem().unwrap_or_default().to_string_lossy();
+    let mut materials: Vec<Material> = vec![("sample".into(), Arc::new(Sample))];
+    materials.extend(stored);
+
+    let mut attempts = Vec::new();
+    for oracle in &plugin.oracles {
+        let called = format!("{prefix}/{}", oracle.description.name);
+        let mut uses: Vec<Prepared> = Vec::new();
+        for check in checks.iter().filter(|check| same_name(&check.oracle, &called)) {
+            let prepared = prepare(&plugin, oracle, &called, &check.args).ok();
+            uses.extend(prepared.filter(|new| uses.iter().all(|known| known.plan != new.plan)));
+        }
+        if uses.is_empty() {
+            let args = plugin.schema(oracle)?.sample(NOTES);
+            match prepare(&plugin, oracle, &called, &node(&args)) {
+                Ok(prepared) => uses.push(prepared),
+                Err((outcome, message)) => {
+                    let (oracle, evidence) = (called.clone(), "none".into());
+                    attempts.push(Attempt { oracle, args, evidence, outcome, message });
+                }
+            }
+        }
+        for prepared in &uses {
+            attempts.extend(materials.iter().map(|material| attempt(prepared, &called, material)));
+        }
+    }
+    let (imports, exports) = plugin.interfaces();
+    Ok(Verification { file: shown.to_owned(), sha256, imports, exports, attempts })
+}
+
+fn prepare(
+    plugin: &Arc<Plugin>,
+    oracle: &Oracle,
+    called: &str,
+    args: &Node,
+) -> Result<Prepared, (Steadiness, String)> {
+    let once = || Prepared::new(plugin, oracle, called, args, Purpose::Check);
+    match (once(), once()) {
+        (Ok(first), Ok(second)) if first.plan == second.plan => Ok(first),
+        (Err(first), Err(second)) if first == second => {
+            let is_fault = first.remedy.as_deref() == Some(super::plugin::MEND);
+            Err((if is_fault { Steadiness::Faulty } else { Steadiness::Untried }, first.message))
+        }
+        _ => Err((Steadiness::Differs, "`prepare` gave two different answers".into())),
+    }
+}
+
+fn attempt(prepared: &Prepared, called: &str, (label, evidence): &Material) -> Attempt {
+    let once = || {
+        let call = prepared.call(Arc::clone(evidence));
+        let answer = call.result?;
+        let has_passed = answer.as_ref().is_ok_and(|finding| finding.passed);
+        let damage = if has_passed { prepared.damage(Arc::clone(evidence))? } else { None };
+        Ok((answer, call.reads, damage))
+    };
+    let (outcome, message) = match (once(), once()) {
+        (Err(fault), _) | (_, Err(fault)) => (Steadiness::Faulty, fault),
+        (Ok(first), Ok(second)) if first != second => {
+            (Steadiness::Differs, format!("first {first:?}\nthen {second:?}"))
+        }
+        (Ok((answer, ..)), _) => match answer {
+            Ok(found) if found.passed => (Steadiness::Same, format!("pass: {}", found.message)),
+            Ok(found) => (Steadiness::Same, format!("fail: {}", found.message)),
+            Err(why) => (Steadiness::Same, format!("cannot check: {why}")),
+        },
+    };
+    let args = prepared.plan.args.clone().unwrap_or_default();
+    Attempt { oracle: called.to_owned(), args, evidence: label.clone(), outcome, message }
+}
+
+fn node(json: &Value) -> Node {
+    let key = |text: &String| Key { text: text.clone(), place: Place::default() };
+    let value = match json {
+        Value::String(text) => suite::Value::Quoted(text.clone()),
+        Value::Array(items) => suite::Value::List(items.iter().map(node).collect()),
+        Value::Object(entries) => suite::Value::Map(
+            entries.iter().map(|(name, value)| (key(name), node(value))).collect(),
+        ),
+        scalar => suite::Value::Plain(scalar.to_string()),
+    };
+    Node { value, place: Place::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    use super::*;
+    use redfirst_core::evidence::FileEntry;
+
+    /// No plugin can vary by itself, so this stands in for a leak in the host.
+    #[derive(Default)]
+    struct Drifting(AtomicU32);
+
+    impl Evidence for Drifting {
+        fn list_files(&self, _: &str, _: &str) -> io::Result<Option<Vec<FileEntry>>> {
+            Ok(None)
+        }
+        fn read_file(&self, _: &str, _: &str) -> io::Result<Option<Vec<u8>>> {
+            Ok(None)
+        }
+        fn changed_paths(&self, _: &str, _: &str) -> io::Result<Option<Vec<String>>> {
+            Ok(None)
+        }
+        fn turn_count(&self) -> u32 {
+            self.0.fetch_add(1, Ordering::Relaxed)
+        }
+        fn replies(&self, _: u32) -> Option<Vec<String>> {
+            None
+        }
+        fn document(&self, _: &str) -> io::Result<Option<String>> {
+            Ok(None)
+        }
+    }
+
+    #[test]
+    fn two_different_answers_are_noticed() {
+        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/data/frozen/frozen.wasm");
+        let stored: Vec<Material> = vec![("drifting".into(), Arc::new(Drifting::default()))];
+        let found = verify(&file, "frozen.wasm", Limits::default(), &[], stored).unwrap();
+        let outcomes: Vec<_> = found.attempts.iter().map(|attempt| attempt.outcome).collect();
+        assert_eq!(outcomes, [Steadiness::Same, Steadiness::Differs]);
+    }
+}

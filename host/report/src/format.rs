@@ -1,0 +1,85 @@
+//! The formats that a stored run can be written in.
+
+use std::path::Path;
+
+use super::formats::{atif, json, junit, markdown};
+use super::terminal::summary;
+use super::{Reading, html, proof, study};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::evidence::{RunKind, Runs};
+use redfirst_core::verdict::StudySummary;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// The summary that `run` ends with
+    Text,
+    /// The document that `run --json` prints
+    Json,
+    /// JUnit XML, with a test case for each scenario
+    Junit,
+    /// For a pull request or a step summary
+    #[value(alias = "md")]
+    Markdown,
+    /// One page that holds every trial and works offline
+    Html,
+    /// The rules of a `cover` run, for editors and Codecov
+    Lcov,
+    /// A JSON array of ATIF 1.8 trajectories, one for each trial; a file for each with `--out FOLDER/`
+    Atif,
+}
+
+impl Format {
+    pub fn of_file(file: &Path) -> Option<Self> {
+        match file.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "txt" => Some(Self::Text),
+            "json" => Some(Self::Json),
+            "xml" => Some(Self::Junit),
+            "md" => Some(Self::Markdown),
+            "html" | "htm" => Some(Self::Html),
+            "lcov" | "info" => Some(Self::Lcov),
+            _ => None,
+        }
+    }
+
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::Atif)
+    }
+
+    pub fn require_fit(self, kind: RunKind) -> Result<(), Diagnostic> {
+        match self == Self::Lcov && kind != RunKind::Cover {
+            true => Err(not_coverage()),
+            false => Ok(()),
+        }
+    }
+
+    /// Only `Text` holds terminal styles.
+    pub fn render(self, reading: &Reading, runs: &Runs) -> Result<String, Diagnostic> {
+        let Reading { run, summary, .. } = reading;
+        let failed = |error: &dyn std::fmt::Display| {
+            mistake!("cannot report on the run in {}: {error}", run.dir.display())
+        };
+        match self {
+            Self::Text => {
+                let proof = reading.proof.iter().map(|it| format!("\n{}", proof::text(it)));
+                Ok(summary::summary(run, summary, Some(&run.manifest.id))
+                    + &proof.collect::<String>())
+            }
+            Self::Json => Ok(json::to_text(&json::document(run, summary))),
+            Self::Junit => junit::render(reading).map_err(|error| failed(&error)),
+            Self::Markdown => Ok(markdown::render(reading, &reading.arms(runs)?)),
+            Self::Html => {
+                html::render(reading, &reading.arms(runs)?).map_err(|error| failed(&error))
+            }
+            Self::Lcov => match &summary.study {
+                Some(StudySummary::Cover(cover)) => Ok(study::lcov(cover)),
+                _ => Err(not_coverage()),
+            },
+            Self::Atif => atif::render(reading).map_err(|error| failed(&error)),
+        }
+    }
+}
+
+fn not_coverage() -> Diagnostic {
+    mistake!("only a run of `cover` can be written as LCOV")
+        .remedy("run `redfirst cover --out FILE.lcov`")
+}

@@ -1,0 +1,90 @@
+//! The page of an `ab` run: the interval as it narrowed, the two sides, and each scenario.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::trials::{Concern, Series, Trials};
+use crate::Reading;
+use crate::study::Digest;
+use crate::study::ab::{figure, passes, points, range};
+use crate::text::{counted, dollars, duration};
+use redfirst_core::evidence::SIDES;
+use redfirst_core::verdict::{AbSummary, Answer, Interval, ScenarioEffect, Verdict};
+
+pub(super) fn tables<'a>(
+    reading: &'a Reading,
+    ab: &AbSummary,
+    digest: &Digest,
+    trials: &mut Trials<'a>,
+) -> Value {
+    let scenarios =
+        ab.scenarios.iter().sorted_by_key(|one| (one.verdict != Answer::Worse, !one.suspect));
+    json!({ "ab": {
+        "chart": chart(ab),
+        "sides": digest.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
+        "count": counted(ab.scenarios.len(), "scenario"),
+        "scenarios": Value::from_iter(scenarios.map(|one| scenario(reading, ab, one, trials))),
+    }})
+}
+
+fn scenario<'a>(
+    reading: &'a Reading,
+    ab: &AbSummary,
+    one: &ScenarioEffect,
+    trials: &mut Trials<'a>,
+) -> Value {
+    let has_fallen = ab.verdict == Answer::Worse && one.effect.is_some_and(|it| it < 0.0);
+    let of_candidate = match one.verdict {
+        Answer::Worse => Concern::Red,
+        _ if has_fallen || one.suspect => Concern::Doubted,
+        _ => Concern::None,
+    };
+    let summaries = SIDES.map(|side| reading.summary.scenario(&format!("{}@{side}", one.id)));
+    let sides = summaries.iter().zip([Concern::None, of_candidate]).filter_map(|(side, concern)| {
+        let side = (*side)?;
+        let series = Series { reading, cell: &side.cell, control: None, concern, note: None };
+        Some(json!({
+            "name": side.cell.column,
+            "trials": trials.all_links(&series),
+            "figures": format!("{}, {}, {}", passes(side.tally), dollars(side.cost_usd), duration(side.millis)),
+        }))
+    });
+    let planned = summaries[1].map(|side| &reading.run.manifest.scenarios[side.index]);
+    json!({
+        "id": one.id,
+        "title": planned.and_then(|it| it.title.as_ref()),
+        "word": one.verdict,
+        "tone": match one.verdict {
+            Answer::Worse => Verdict::Red,
+            Answer::Better | Answer::Same => Verdict::Green,
+            Answer::Undecided => Verdict::Undecided,
+        },
+        "suspect": one.suspect,
+        "effect": one.effect.map(|it| format!("{} points, interval {}", points(it), range(one.interval))),
+        "has_trouble": of_candidate != Concern::None || one.baseline.errored + one.candidate.errored > 0,
+        "sides": Value::from_iter(sides),
+    })
+}
+
+/// Places are in hundredths of the chart's width and height. None until a pair has ended.
+fn chart(ab: &AbSummary) -> Option<Value> {
+    let (effect, total) = (ab.effect?, ab.trials as usize);
+    let y = |difference: f64| format!("{:.2}", 50.0 * (1.0 - difference));
+    let x = |trials: usize| format!("{:.2}", 100.0 * trials as f64 / total as f64);
+    let earlier = ab.narrowing.iter().copied().filter(|(trials, _)| *trials < total);
+    let looks = [(0, Interval::ANY)].into_iter().chain(earlier).chain([(total, ab.interval)]);
+    let looks: Vec<_> = looks.collect();
+    let corner = |trials, difference| format!("{},{}", x(trials), y(difference));
+    let upper = looks.iter().map(|(trials, it)| corner(*trials, it.high));
+    let lower = looks.iter().rev().map(|(trials, it)| corner(*trials, it.low));
+    let margin = ab.terms.margin;
+    Some(json!({
+        "outline": upper.chain(lower).join(" "),
+        "estimate": y(effect),
+        "margins": [y(margin), y(-margin)],
+        "margin": figure(margin).to_string(),
+        "confidence": figure(ab.terms.confidence).to_string(),
+        "trials": counted(total, "trial"),
+        "interval": range(ab.interval),
+    }))
+}

@@ -1,0 +1,149 @@
+//! The page of a `cover` run: each file with its rules, and the trials that took them out.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::trials::{Concern, Note, Series, Trials};
+use crate::Reading;
+use crate::study::ab::passes;
+use crate::text::{counted, listed};
+use redfirst_core::evidence::{Design, RuleFile};
+use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
+use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
+
+struct Page<'a, 'b> {
+    reading: &'a Reading,
+    cover: &'a CoverSummary,
+    trials: &'b mut Trials<'a>,
+}
+
+pub(super) fn tables<'a>(
+    reading: &'a Reading,
+    cover: &'a CoverSummary,
+    trials: &mut Trials<'a>,
+) -> Value {
+    let files = match reading.run.manifest.study.as_ref().map(|study| &study.design) {
+        Some(Design::Cover(book)) => &book.files[..],
+        _ => &[],
+    };
+    let mut page = Page { reading, cover, trials };
+    let cited = (0..cover.rules.len()).filter(|at| is_only_cited(&cover.rules[*at]));
+    let cited = Value::from_iter(cited.map(|at| page.rule(at, &cover.rules[at].rule.text)));
+    let files = files.iter().enumerate().filter_map(|(at, file)| page.file(at, file));
+    let files = Value::from_iter(files);
+    let scenarios = reading.run.manifest.scenarios.iter().map(|one| page.scenario(&one.id));
+    json!({ "cover": {
+        "cited": cited,
+        "files": files,
+        "count": counted(cover.trials, "trial"),
+        "scenarios": Value::from_iter(scenarios),
+    }})
+}
+
+impl<'a> Page<'a, '_> {
+    /// The whole text, in blocks: the rules, and what stands between them. None with no rule.
+    fn file(&mut self, position: usize, file: &RuleFile) -> Option<Value> {
+        let lines: Vec<_> = file.text.lines().collect();
+        let text = |from: usize, to: usize| lines.get(from..to).unwrap_or_default().join("\n");
+        let between = |from: usize, to: usize| {
+            let first =
+                (from..to).find(|at| lines.get(*at).is_some_and(|it| !it.trim().is_empty()))?;
+            Some(json!({ "line": first + 1, "text": text(first, to).trim_end() }))
+        };
+        let rules = self.cover.rules.iter().enumerate();
+        let rules: Vec<_> = rules.filter(|(_, one)| one.rule.file == position).collect();
+        let (mut blocks, mut done) = (Vec::new(), 0);
+        for (at, RuleSummary { rule, .. }) in &rules {
+            let start = rule.line.saturating_sub(1);
+            blocks.extend(between(done, start));
+            blocks.push(self.rule(*at, &text(start, rule.last_line)));
+            done = rule.last_line;
+        }
+        blocks.extend(between(done, lines.len()));
+        let pinned = rules.iter().filter(|(_, one)| one.status.is_pinned()).count();
+        let count = format!("{pinned} of {} pinned", counted(rules.len(), "rule"));
+        (!rules.is_empty()).then(|| json!({ "path": file.path, "count": count, "blocks": blocks }))
+    }
+
+    fn rule(&mut self, at: usize, text: &str) -> Value {
+        let (cover, one) = (self.cover, &self.cover.rules[at]);
+        let pins = one.pins.iter().map(|pin| {
+            let together = listed(pin.together.iter().map(|other| place(&cover.rules[*other])));
+            let mut link = self.link(&pin.trial, "fails without it", Concern::Doubted);
+            link["together"] = together.into();
+            link
+        });
+        let mut links: Vec<_> = pins.collect();
+        let ledger = &self.reading.run.ledger;
+        for scenario in one.rule.cited_by.iter().filter(|_| one.is_cited_in_vain()) {
+            let cells = ledger.trials.keys();
+            let cells = cells.filter(|cell| cell.scenario == *scenario && lacks(cell, at));
+            let pass =
+                cells.flat_map(|it| ledger.trials_of(it)).find(|it| it.outcome == Outcome::Pass);
+            links.extend(pass.map(|it| self.link(&it.id, "passes without it", Concern::None)));
+        }
+        json!({
+            "file": one.file,
+            "line": one.rule.line,
+            "text": text,
+            "is_code": text.contains("```") || text.contains("~~~") || text.starts_with("    "),
+            "status": one.status,
+            "tone": match one.status {
+                RuleStatus::Pinned | RuleStatus::PinnedTogether => Verdict::Green,
+                RuleStatus::Unpinned => Verdict::Red,
+                RuleStatus::Undecided => Verdict::Undecided,
+            },
+            "cited_by": listed(&one.rule.cited_by),
+            "links": links,
+        })
+    }
+
+    fn link(&mut self, trial: &'a TrialId, words: &str, concern: Concern) -> Value {
+        let trials = self.trials.links(&self.series(&trial.cell, concern), [trial.number]);
+        json!({ "trials": trials, "words": format!("{} {words}", trial.cell.scenario) })
+    }
+
+    /// Its trials with every rule in place, then without each set of them.
+    fn scenario(&mut self, id: &str) -> Value {
+        let is_green = self.cover.green.iter().any(|green| green == id);
+        let concern = if is_green { Concern::None } else { Concern::Undecided };
+        let cells = self.reading.summary.scenarios.iter().filter(|one| one.id == id).map(|one| {
+            json!({
+                "without": self.without(&one.cell),
+                "trials": self.trials.all_links(&self.series(&one.cell, concern)),
+                "passes": passes(one.tally),
+            })
+        });
+        json!({ "id": id, "has_trouble": !is_green, "cells": Value::from_iter(cells) })
+    }
+
+    fn series(&self, cell: &'a Cell, concern: Concern) -> Series<'a> {
+        let note = Some(Note { tone: None, text: self.without(cell) });
+        Series { reading: self.reading, cell, control: None, concern, note }
+    }
+
+    /// Such as `without 3 rules: SKILL.md:12, 14, 15`.
+    fn without(&self, cell: &Cell) -> String {
+        let gone = self.cover.rules.iter().enumerate().filter(|(at, _)| lacks(cell, *at));
+        let gone = gone.map(|(_, one)| one).collect_vec();
+        let files = gone.chunk_by(|one, next| one.file == next.file).map(|rules| {
+            format!("{}:{}", rules[0].file, listed(rules.iter().map(|one| one.rule.line)))
+        });
+        match gone.len() {
+            0 => "with every rule in place".to_owned(),
+            count => format!("without {}: {}", counted(count, "rule"), listed(files)),
+        }
+    }
+}
+
+fn is_only_cited(one: &RuleSummary) -> bool {
+    !one.status.is_pinned() && !one.rule.cited_by.is_empty()
+}
+
+fn lacks(cell: &Cell, rule: usize) -> bool {
+    matches!(&cell.variant, Variant::WithoutRules(rules) if rules.contains(rule))
+}
+
+fn place(one: &RuleSummary) -> String {
+    format!("{}:{}", one.file, one.rule.line)
+}

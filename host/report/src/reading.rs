@@ -1,0 +1,62 @@
+//! A stored run together with its verdicts.
+
+use super::{proof, wording};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::evidence::{Runs, StoredRun};
+use redfirst_core::verdict::{ScenarioSummary, Summary, Verdict};
+use redfirst_runner::study::prove::{Proof, ProofVerdict, ScenarioProof};
+
+pub struct Reading {
+    pub run: StoredRun,
+    pub summary: Summary,
+    /// None unless `prove` made the run.
+    pub proof: Option<Proof>,
+}
+
+impl Reading {
+    pub fn of(run: StoredRun) -> Self {
+        Self { summary: Summary::of(&run.manifest, &run.ledger), proof: Proof::of(&run), run }
+    }
+
+    /// The controls that were run against this run, oldest first.
+    pub fn arms(&self, runs: &Runs) -> Result<Vec<Self>, Diagnostic> {
+        let arms = runs.newest_first().filter(|(_, manifest)| {
+            let baseline = manifest.control.as_ref().and_then(|arm| arm.baseline.as_ref());
+            baseline == Some(&self.run.manifest.id)
+        });
+        let dirs: Vec<_> = arms.map(|(dir, _)| dir).collect();
+        dirs.iter().rev().map(|dir| StoredRun::open(dir).map(Self::of)).collect()
+    }
+
+    pub(super) fn proof_of(&self, scenario: &str) -> Option<&ScenarioProof> {
+        self.proof.as_ref()?.scenario(scenario)
+    }
+
+    /// The run's closing line, after the proof's.
+    pub(super) fn closing(&self) -> String {
+        let closing = wording::closing(&self.run, &self.summary);
+        match &self.proof {
+            Some(proof) => format!("{}; as written, {closing}", proof::tally(proof)),
+            None => closing,
+        }
+    }
+
+    /// Whatever qualifies a scenario's verdict, a proof that did not hold first.
+    pub(super) fn remarks(&self, one: &ScenarioSummary) -> Vec<String> {
+        let proof = self.proof_of(&one.name).map(ScenarioProof::verdict);
+        let failed = proof.filter(|verdict| *verdict != ProofVerdict::Proved);
+        let remark = failed.map(|verdict| proof::headline(Verdict::Green, Some(verdict)).0);
+        remark.into_iter().chain(wording::remarks(one)).collect()
+    }
+
+    /// Whether the proof needed the scenario to be red in that run, and it was not.
+    pub(super) fn faults(&self, arm: &Self, scenario: &str) -> bool {
+        let mut findings = self.proof_of(scenario).into_iter().flat_map(|one| &one.findings);
+        findings.any(|finding| finding.run.as_ref() == Some(&arm.run.manifest.id))
+    }
+
+    /// What was altered, if this is a control.
+    pub(super) fn control(&self) -> Option<&str> {
+        self.run.manifest.control.as_ref().map(|arm| arm.label.as_str())
+    }
+}

@@ -1,0 +1,49 @@
+//! The terminal's colours. Whatever a colour says is also said in words or by a shape.
+
+use anstyle::{AnsiColor, Style};
+
+use super::harmless;
+use redfirst_core::model::Outcome;
+use redfirst_core::verdict::Verdict;
+
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const PLAIN: Style = Style::new();
+
+/// The text, made harmless, in a style.
+pub fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", harmless(text))
+}
+
+pub fn of_verdict(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Green => GREEN.bold(),
+        Verdict::Red => RED.bold(),
+        Verdict::Undecided => YELLOW.bold(),
+    }
+}
+
+pub(super) fn of_outcome(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Pass => GREEN,
+        Outcome::Fail => RED,
+        Outcome::Error => YELLOW,
+    }
+}
+
+pub(super) fn of_diff_line(line: &str) -> Style {
+    match line.chars().next() {
+        Some('+') => GREEN,
+        Some('-') => RED,
+        Some('@') => DIM,
+        _ => PLAIN,
+    }
+}
+
+/// Such as a red `RED`.
+pub fn badge(verdict: Verdict) -> String {
+    paint(of_verdict(verdict), &verdict.to_string().to_uppercase())
+}

@@ -1,0 +1,180 @@
+//! Two runs side by side.
+
+use serde_json::{Value, json};
+
+use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use crate::text::{counted, listed, table};
+use crate::{Reading, print, print_json, wording};
+use redfirst_core::evidence::FORMAT;
+use redfirst_core::verdict::{Comparison, Pair, ScenarioSummary, Scores, Shift};
+
+type Score = fn(&Scores) -> Option<f64>;
+
+const SCORES: [(&str, Score); 3] =
+    [("precision", |all| all.precision), ("recall", |all| all.recall), ("f1", |all| all.f1)];
+
+const GROUPS: [(Shift, &str, anstyle::Style); 6] = [
+    (Shift::NewRed, "new red", RED),
+    (Shift::OldRed, "old red", YELLOW),
+    (Shift::Fixed, "fixed", GREEN),
+    (Shift::Undecided, "undecided", YELLOW),
+    (Shift::Missing, "missing", YELLOW),
+    (Shift::NewGreen, "new green", GREEN),
+];
+
+pub fn print_comparison(runs: [&Reading; 2], comparison: &Comparison, json: bool) {
+    if json { print_json(&document(runs, comparison)) } else { print(&text(runs, comparison)) }
+}
+
+/// Each change of model, as `A to B`.
+pub fn model_changes(comparison: &Comparison) -> Vec<String> {
+    let changes = comparison.pairs.iter().filter_map(Pair::models);
+    let named = changes.map(|models| models.map(|model| model.unwrap_or("no named model".into())));
+    let mut changes: Vec<_> = named.map(|[old, new]| format!("{old} to {new}")).collect();
+    changes.sort();
+    changes.dedup();
+    changes
+}
+
+/// Whatever makes the two runs less comparable than they look.
+fn cautions([old, new]: [&Reading; 2], comparison: &Comparison) -> Vec<String> {
+    let models = model_changes(comparison).into_iter();
+    let mut cautions: Vec<_> =
+        models.map(|change| format!("the model changed from {change}")).collect();
+    if old.run.manifest.id == new.run.manifest.id {
+        cautions.push("both sides are the same run, so nothing can differ".into());
+    }
+    if let [Some(before), Some(now)] = [old, new].map(|side| &side.run.ledger.conditions.judge)
+        && before != now
+    {
+        cautions.push(format!("the judge changed from {before} to {now}"));
+    }
+    for (name, Reading { run, summary, .. }) in [("first", old), ("second", new)] {
+        let partial = wording::partial_reason(run, summary);
+        cautions.extend(partial.map(|reason| format!("the {name} run is partial: {reason}")));
+        let control = run.manifest.control.as_ref();
+        cautions.extend(control.map(|arm| format!("the {name} run is the control {}", arm.label)));
+        if summary.skipped > 0 {
+            cautions.push(format!("the {name} run skipped {}", counted(summary.skipped, "check")));
+        }
+    }
+    let lone = comparison.pairs.iter().filter(|pair| pair.old.is_none() || pair.new.is_none());
+    match lone.count() {
+        all if all == comparison.pairs.len() => cautions.push("the runs share no scenario".into()),
+        1.. if old.summary.scores.and(new.summary.scores).is_some() => {
+            cautions.push("the scores cover different scenarios".into());
+        }
+        _ => {}
+    }
+    cautions
+}
+
+fn score_change(runs: [&Reading; 2], score: Score) -> ([Option<f64>; 2], Option<f64>) {
+    let [old, new] = runs.map(|side| side.summary.scores.as_ref().and_then(score));
+    ([old, new], old.zip(new).map(|(old, new)| new - old))
+}
+
+fn has_scores(runs: [&Reading; 2]) -> bool {
+    runs.iter().any(|side| side.summary.scores.is_some())
+}
+
+fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
+    let ids = |shift| comparison.with(shift).map(|pair| pair.id).collect::<Vec<_>>();
+    let side = |one: Option<&ScenarioSummary>| {
+        one.map(|one| {
+            json!({
+                "verdict": one.verdict, "bar": one.bar.to_string(), "model": one.model(),
+                "passed": one.tally.passed, "failed": one.tally.failed,
+                "errored": one.tally.errored, "known_red": one.known_red,
+            })
+        })
+    };
+    let scenarios = comparison.pairs.iter().map(|pair| {
+        json!({
+            "id": pair.id, "change": pair.shift, "edited": pair.edited,
+            "rate_change": pair.rate_change, "significant": pair.significant,
+            "old": side(pair.old), "new": side(pair.new),
+        })
+    });
+    let scores = SCORES.iter().map(|(name, score)| {
+        let ([old, new], change) = score_change(runs, *score);
+        (*name, json!({ "old": old, "new": new, "change": change }))
+    });
+    json!({
+        "format": FORMAT,
+        "verdict": comparison.verdict,
+        "old": runs[0].run.manifest.id,
+        "new": runs[1].run.manifest.id,
+        "new_reds": ids(Shift::NewRed),
+        "old_reds": ids(Shift::OldRed),
+        "fixed": ids(Shift::Fixed),
+        "dropped": Value::from_iter(comparison.pairs.iter().filter(|it| it.has_dropped()).map(|it| it.id)),
+        "undecided": ids(Shift::Undecided),
+        "missing": ids(Shift::Missing),
+        "new_breaches": Value::from_iter(comparison.new_breaches.iter().map(ToString::to_string)),
+        "scores": has_scores(runs).then(|| Value::from_iter(scores)),
+        "cautions": cautions(runs, comparison),
+        "scenarios": Value::from_iter(scenarios),
+    })
+}
+
+fn rate_change(pair: &Pair) -> Option<String> {
+    let points = pair.rate_change? * 100.0;
+    match pair.significant {
+        true => Some(format!("{points:+.0} points, significant")),
+        false => {
+            (pair.shift == Shift::NewRed).then(|| format!("{points:+.0} points, not significant"))
+        }
+    }
+}
+
+fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
+    let side = |reading: &Reading, one: Option<&ScenarioSummary>| match one {
+        None => paint(DIM, "absent"),
+        Some(one) => {
+            let verdict = paint(style::of_verdict(one.verdict), &one.verdict.to_string());
+            format!("{verdict} {}", wording::passes(&reading.summary, one)).trim_end().to_owned()
+        }
+    };
+    let mut rows = Vec::new();
+    let mut totals = Vec::new();
+    let is_dropped = |pair: &&Pair| pair.has_dropped();
+    let dropped =
+        (Vec::from_iter(comparison.with(Shift::StillGreen).filter(is_dropped)), "dropped", RED);
+    let groups = GROUPS.map(|(shift, name, tone)| (comparison.with(shift).collect(), name, tone));
+    for (pairs, name, tone) in groups.into_iter().chain([dropped]) {
+        for pair in &pairs {
+            let mut remarks = Vec::from_iter(rate_change(pair));
+            remarks.extend(pair.new.map(wording::remarks).unwrap_or_default());
+            remarks.extend(pair.edited.then(|| "the scenario differs".to_owned()));
+            rows.push(vec![
+                paint(tone.bold(), name),
+                paint(BOLD, pair.id),
+                side(runs[0], pair.old),
+                format!("→  {}", side(runs[1], pair.new)),
+                paint(YELLOW, &listed(remarks)),
+            ]);
+        }
+        totals.extend((!pairs.is_empty()).then(|| format!("{} {name}", pairs.len())));
+    }
+    let mut lines = Vec::from(runs.map(|Reading { run, summary, .. }| {
+        paint(DIM, &format!("run {}: {}", run.manifest.id, wording::conditions(run, summary)))
+    }));
+    lines.extend(table(&rows));
+    for breach in &comparison.new_breaches {
+        lines.push(paint(RED.bold(), "new red") + "  " + &paint(PLAIN, &breach.to_string()));
+    }
+    for (name, score) in SCORES.iter().filter(|_| has_scores(runs)) {
+        let (values, change) = score_change(runs, *score);
+        let [old, new] = values.map(wording::score);
+        let change = change.map(|change| format!(" ({change:+.3})")).unwrap_or_default();
+        lines.push(format!("{:9}  {old} → {new}{change}", name.replace("f1", "F1")));
+    }
+    let cautions = cautions(runs, comparison).into_iter();
+    lines.extend(cautions.map(|caution| paint(YELLOW, &format!("warning: {caution}"))));
+    let breaches = comparison.new_breaches.len();
+    totals.extend((breaches > 0).then(|| counted(breaches, "new breach")));
+    totals.push(format!("{} still green", comparison.with(Shift::StillGreen).count()));
+    lines.push(format!("{}  {}", style::badge(comparison.verdict), totals.join(", ")));
+    lines.join("\n")
+}

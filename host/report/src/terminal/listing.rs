@@ -1,0 +1,139 @@
+//! A project's scenarios, and its past runs.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::proof::headline;
+use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
+use crate::text::{counted, dollars, duration, listed, name_of, one_line, table};
+use crate::{print, print_json, wording};
+use redfirst_core::evidence::{FORMAT, Manifest};
+use redfirst_core::suite::Scenario;
+use redfirst_core::verdict::{History, Lane, StudySummary, Summary};
+use redfirst_runner::study::prove::ProofVerdict;
+
+/// The terminal shows only the newest runs, since `check` may make one on every save.
+const NEWEST: usize = 20;
+
+pub fn print_scenarios(scenarios: &[Scenario], json: bool) {
+    let agent = |one: &Scenario| one.agent.as_ref().map(|agent| agent.name.clone());
+    let lane = |one: &Scenario| Lane::of(one.bar, agent(one).as_deref(), one.is_scripted());
+    if json {
+        let entries = scenarios.iter().map(|one| {
+            json!({
+                "id": one.id, "title": one.title, "file": one.place.file, "line": one.place.line.max(1),
+                "lane": lane(one), "bar": one.bar.to_string(), "agent": agent(one),
+                "tags": one.tags, "category": one.category, "class": one.class,
+                "known_red": one.known_red, "archived": one.archived,
+            })
+        });
+        return print_json(&json!({ "format": FORMAT, "scenarios": Value::from_iter(entries) }));
+    }
+    let row = |one: &Scenario| {
+        let marks = [("archived", &one.archived), ("known-red", &one.known_red)];
+        let marks =
+            marks.iter().filter_map(|(mark, why)| Some(format!("{mark}: {}", why.as_ref()?)));
+        let tags = (!one.tags.is_empty()).then(|| format!("[{}]", one.tags.join(", ")));
+        let about = [(PLAIN, one.title.clone()), (DIM, tags), (YELLOW, Some(listed(marks)))];
+        let about = about
+            .into_iter()
+            .filter_map(|(tone, text)| Some((tone, text.filter(|it| !it.is_empty())?)));
+        vec![
+            paint(if one.archived.is_some() { DIM } else { BOLD }, &one.id),
+            lane(one).to_string(),
+            if one.is_static() { String::new() } else { one.bar.to_string() },
+            paint(PLAIN, &agent(one).unwrap_or_default()),
+            about.map(|(tone, text)| paint(tone, &one_line(&text, 200))).join("  "),
+        ]
+    };
+    let mut lines = table(&scenarios.iter().map(row).collect::<Vec<_>>());
+    let archived = scenarios.iter().filter(|one| one.archived.is_some()).count();
+    let archived = if archived > 0 { format!(", {archived} archived") } else { String::new() };
+    lines.push(paint(DIM, &(counted(scenarios.len(), "scenario") + &archived)));
+    print(&lines.join("\n"));
+}
+
+/// What is kept of a run while others are read.
+pub struct PastRun {
+    pub dir: PathBuf,
+    pub manifest: Manifest,
+    pub summary: Summary,
+    pub proof: Option<ProofVerdict>,
+    pub is_live: bool,
+}
+
+pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
+    if json {
+        let runs = newest_first.iter().map(|PastRun { dir, manifest, summary, proof, is_live }| {
+            json!({
+                "run": manifest.id, "dir": dir.to_string_lossy(), "kind": manifest.kind,
+                "started": manifest.started, "verdict": summary.verdict, "study": summary.study.as_ref().map(StudySummary::word), "partial": summary.partial,
+                "proof": proof, "live": is_live, "control": manifest.control, "shards": manifest.shards,
+                "lanes": summary.lanes, "scores": summary.scores, "models": summary.models(),
+                "spend_usd": summary.spend_usd,
+            })
+        });
+        return print_json(&json!({
+            "format": FORMAT, "runs": Value::from_iter(runs), "reds": history.reds,
+            "flaky": history.flaky, "model_changes": history.model_changes,
+        }));
+    }
+    if newest_first.is_empty() {
+        return print("no stored run yet; `redfirst run` makes one");
+    }
+    let mut lines = table(&newest_first.iter().take(NEWEST).map(run_row).collect::<Vec<_>>());
+    if let older @ 1.. = newest_first.len().saturating_sub(NEWEST) {
+        lines.push(paint(DIM, &format!("… {}, which --json lists", counted(older, "older run"))));
+    }
+    let notes = table(&history_rows(history));
+    lines.extend((!notes.is_empty()).then(String::new));
+    print(&[lines, notes].concat().join("\n"));
+}
+
+fn run_row(PastRun { manifest, summary, proof, is_live, .. }: &PastRun) -> Vec<String> {
+    let (headline, tone) = headline(summary.verdict, *proof);
+    let headline = summary.study.as_ref().map_or(headline, StudySummary::word);
+    let remarks = [
+        manifest.control.as_ref().map(|arm| format!("control {}", arm.label)),
+        manifest.shards.as_ref().filter(|all| !all.is_whole()).map(|held| format!("shard {held}")),
+        summary.partial.map(|partial| if *is_live { "live".to_owned() } else { name_of(partial) }),
+        (summary.skipped > 0).then(|| format!("{} skipped", summary.skipped)),
+        (!manifest.breaches.is_empty()).then(|| counted(manifest.breaches.len(), "breach")),
+    ];
+    vec![
+        paint(PLAIN, &manifest.id),
+        paint(DIM, &format!("{} ago", age(manifest.started))),
+        name_of(manifest.kind),
+        paint(style::of_verdict(tone), &headline.to_uppercase()),
+        wording::verdicts(summary.scenarios.iter().filter(|_| summary.study.is_none())),
+        paint(PLAIN, &listed(summary.models())),
+        if summary.spend_usd > 0.0 { dollars(summary.spend_usd) } else { String::new() },
+        paint(YELLOW, &listed(remarks.into_iter().flatten())),
+    ]
+}
+
+fn history_rows(history: &History) -> Vec<Vec<String>> {
+    let reds = history.reds.iter().map(|red| {
+        let (time, runs) = (age(red.since), counted(red.runs, "run"));
+        let known = if red.known_red { ", known-red" } else { "" };
+        (RED, "red", &red.id, format!("for {runs} and {time}, since {}{known}", red.since_run))
+    });
+    let flaky = history.flaky.iter().map(|flake| {
+        let runs = counted(flake.runs, "run");
+        (YELLOW, "flaky", &flake.id, format!("in {} of its last {runs}", flake.flaky_runs))
+    });
+    let models = history.model_changes.iter().map(|change| {
+        (YELLOW, "model", &change.run, format!("changed from {} to {}", change.from, change.to))
+    });
+    let rows = reds.chain(flaky).chain(models);
+    rows.map(|(tone, kind, id, text)| vec![paint(tone, kind), paint(BOLD, id), paint(PLAIN, &text)])
+        .collect()
+}
+
+fn age(since: Timestamp) -> String {
+    let millis = Timestamp::now().duration_since(since).as_millis();
+    duration(u64::try_from(millis).unwrap_or(0))
+}

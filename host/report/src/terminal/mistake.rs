@@ -1,0 +1,48 @@
+//! A diagnostic as a person reads it.
+
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::harmless;
+use redfirst_core::diagnostic::{Diagnostic, Place};
+use redfirst_core::suite::{Limits, read_text};
+
+/// Styled, so print it through `anstream`. With a `root` it shows the line that it is about.
+pub fn render_mistake(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
+    let mut group = Group::with_title(Level::ERROR.primary_title(harmless(&diagnostic.message)));
+    if let Some(place) = &diagnostic.place {
+        group = match root.and_then(|root| source_line(root, place)) {
+            Some(line) => {
+                let marked = AnnotationKind::Primary.span(marked(&line, place.column));
+                let snippet = Snippet::source(line).line_start(place.line as usize);
+                group.element(snippet.path(harmless(&place.file)).annotation(marked))
+            }
+            None => group.element(Origin::path(harmless(&place.to_string()).into_owned())),
+        };
+    }
+    if let Some(remedy) = &diagnostic.remedy {
+        group = group.element(Level::HELP.message(harmless(remedy)));
+    }
+    Renderer::styled().render(&[group])
+}
+
+fn source_line(root: &Path, place: &Place) -> Option<String> {
+    const LONGEST: usize = 2000;
+    let index = place.line.checked_sub(1)?;
+    let text = read_text(root, &place.file, Limits::default().file_bytes).ok()?;
+    let line = text.lines().nth(index as usize)?;
+    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| harmless(line).into_owned())
+}
+
+/// The word at the column, or the whole line.
+fn marked(line: &str, column: u32) -> std::ops::Range<usize> {
+    match column.checked_sub(1).and_then(|column| line.char_indices().nth(column as usize)) {
+        Some((start, first)) => {
+            let rest = start + first.len_utf8();
+            let length = line[rest..].find([' ', ':', ',', '}', ']']).unwrap_or(line.len() - rest);
+            start..rest + length
+        }
+        None => line.len() - line.trim_start().len()..line.trim_end().len(),
+    }
+}

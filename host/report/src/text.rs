@@ -1,0 +1,168 @@
+//! Makes text from agents, plugins and users fit to show, and spells out numbers.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+/// Controls, the marks that reorder text, and the two code points that XML forbids.
+pub(super) fn is_unsafe(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{fffe}' | '\u{ffff}')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text without terminal escapes, control characters or bidi marks.
+pub(super) fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    // A string sequence ends at the line at the latest, so that an unclosed one hides nothing.
+    let escape = regex::regex!(
+        r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+    );
+    escape.replace_all(text, "").replace(is_unsafe, "").into()
+}
+
+/// The text with a newline for each carriage return that ends a line, alone or not. `printable`
+/// drops them, which would join the lines.
+pub(super) fn with_newlines(text: &str) -> Cow<'_, str> {
+    regex::regex!(r"\r+\n?").replace_all(text, "\n")
+}
+
+/// Text that can neither steer a terminal nor give orders to a CI runner that reads the log.
+/// Runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    let text = printable(text);
+    if !text.contains("::") && !text.contains("##") {
+        return text;
+    }
+    let mut safe = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        // Some runners compare text in a way that skips invisible characters.
+        let (indent, rest) = line.split_at(line.find(|c: char| c.is_ascii_graphic()).unwrap_or(0));
+        let is_order = rest.starts_with("::") && !indent.contains(char::is_alphanumeric);
+        safe.extend([indent, if is_order { "\\" } else { "" }, rest]);
+    }
+    safe.replace("##[", "##\\[").replace("##vso[", "##vso\\[").into()
+}
+
+/// At most `limit` characters, and a note of how many more there were.
+pub(super) fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        None => text.into(),
+        Some((end, _)) => {
+            let rest = counted(text[end..].chars().count(), "more character");
+            format!("{}… ({rest})", &text[..end]).into()
+        }
+    }
+}
+
+/// For a heading or a table's cell.
+pub(super) fn one_line(text: &str, limit: usize) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    clipped(&printable(&words.join(" ")), limit).into_owned()
+}
+
+/// Such as `1 trial` or `2 breaches`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// The first few items, and how many more there are.
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let first: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+/// What a plain enum is called in JSON, so that every format uses the same word.
+pub(super) fn name_of(variant: impl Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+pub(super) fn dollars(usd: f64) -> String {
+    if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
+}
+
+/// A share as a whole percentage.
+pub(super) fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
+pub(super) fn duration(millis: u64) -> String {
+    let seconds = millis / 1000;
+    match seconds {
+        0 => format!("{millis} ms"),
+        1..10 => format!("{:.1} s", millis as f64 / 1000.0),
+        10..120 => format!("{seconds} s"),
+        120..7200 => format!("{} min", seconds / 60),
+        7200..172_800 => format!("{} h", seconds / 3600),
+        _ => format!("{} days", seconds / 86_400),
+    }
+}
+
+/// Rows of styled cells, with each column as wide as its widest cell. Empty columns vanish.
+pub fn table(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |cell: &String| -> usize {
+        anstream::adapter::strip_str(cell).map(|piece| piece.chars().count()).sum()
+    };
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(width).max();
+    let widths: Vec<_> = (0..columns).filter_map(widest).collect();
+    let lay_out = |row: &Vec<String>| {
+        let used = row.iter().rposition(|cell| width(cell) > 0).map_or(0, |last| last + 1);
+        let cells = row[..used].iter().zip(&widths).filter(|(_, wide)| **wide > 0);
+        let padded = cells.map(|(cell, wide)| cell.clone() + &" ".repeat(wide - width(cell) + 2));
+        padded.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(lay_out).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use redfirst_core::shell::shell_word;
+
+    #[test]
+    fn escapes_and_bidi_marks_are_removed_and_the_words_stay() {
+        for (text, shown) in [
+            ("a\x1b[31mb\x1b[2J\x1b[0m", "ab"),
+            ("a\x1b]0;title\x07b\x1b]8;;x\x1b\\c", "abc"),
+            ("\x1b]never closed\nnext", "never closed\nnext"),
+            ("ok\rno\x08\u{9b}\u{202e}\0", "okno"),
+            ("tab\tline\ncafé ✓ a::b ## h", "tab\tline\ncafé ✓ a::b ## h"),
+        ] {
+            assert_eq!(harmless(text), shown);
+        }
+    }
+
+    #[test]
+    fn no_line_reads_as_a_workflow_command() {
+        assert_eq!(harmless("x\n  ::error::y\n::stop::"), "x\n  \\::error::y\n\\::stop::");
+        assert_eq!(harmless("\u{200b}:\x1b[0m:error::y"), "\u{200b}\\::error::y");
+        assert_eq!(harmless("see ##[error]y ##vso[task]"), "see ##\\[error]y ##vso\\[task]");
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters_and_says_so() {
+        assert_eq!(clipped("ééé", 2), "éé… (1 more character)");
+        assert_eq!(clipped("ééé", 3), "ééé");
+        assert_eq!(listed(1..=10), "1, 2, 3, 4, 5, 6, 7, 8 and 2 more");
+    }
+
+    #[test]
+    fn a_hint_can_be_pasted_into_a_shell() {
+        assert_eq!(shell_word("a/b-c:3"), "a/b-c:3");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+    }
+}

@@ -1,0 +1,255 @@
+//! The sentences that every format says about a run, as plain text.
+
+use super::text::{counted, dollars, duration, listed, name_of};
+use redfirst_core::evidence::{Billing, Partial, RunKind, StoredRun, TrialRecord, Warning};
+use redfirst_core::model::{Outcome, TrialId};
+use redfirst_core::shell::shell_word;
+use redfirst_core::verdict::{
+    ColumnSummary, Counts, Lane, ScenarioSummary, Scores, Summary, Verdict,
+};
+
+/// The last line of a summary. It says "all" only when nothing was left out.
+pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
+    let total = summary.scenarios.len();
+    let noun = if summary.columns.is_empty() { "scenario" } else { "result" };
+    let counts = Counts::of(summary.scenarios.iter());
+    let mut parts = vec![match total {
+        0 if run.manifest.kind != RunKind::Check => "no scenario was run".to_owned(),
+        0 => "no check was run, since no active scenario is static".to_owned(),
+        _ if !summary.has_rates() => "no pass rates, since the judge drifted".to_owned(),
+        2.. if summary.verdict == Verdict::Green
+            && counts.green == total
+            && summary.skipped == 0 =>
+        {
+            format!("all {total} {noun}s are green")
+        }
+        _ => format!("{}: {}", counted(total, noun), verdicts(summary.scenarios.iter())),
+    }];
+    let breaches = run.manifest.breaches.len();
+    let markers = summary.scenarios.iter().filter(|one| one.outgrew_marker()).count();
+    if total == 0 && summary.verdict == Verdict::Green {
+        parts.insert(0, "the scenario files are valid".to_owned());
+    }
+    let scripted = summary.scenarios.iter().filter(|one| one.lane == Lane::Scripted).count();
+    parts.extend((scripted > 0).then(|| format!("{scripted} scripted, with no real model")));
+    parts.extend((breaches > 0).then(|| counted(breaches, "breach")));
+    parts.extend((markers > 0).then(|| counted(markers, "stale known-red marker")));
+    parts.extend((summary.skipped > 0).then(|| counted(summary.skipped, "check") + " skipped"));
+    parts.extend(summary.partial.map(|partial| format!("partial run ({})", name_of(partial))));
+    parts.join("; ")
+}
+
+/// Such as `4 green (1 flaky), 2 red (1 known)`.
+pub(super) fn verdicts<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary> + Clone) -> String {
+    let group = |verdict| {
+        let members = scenarios.clone().filter(|one| one.verdict == verdict);
+        let (remark, remarked) = match verdict {
+            Verdict::Red => ("known", members.clone().filter(|one| one.is_excused()).count()),
+            _ => ("flaky", members.clone().filter(|one| one.tally.is_flaky()).count()),
+        };
+        match (members.count(), remarked) {
+            (0, _) => None,
+            (count, 0) => Some(format!("{count} {verdict}")),
+            (count, _) => Some(format!("{count} {verdict} ({remarked} {remark})")),
+        }
+    };
+    listed([Verdict::Green, Verdict::Red, Verdict::Undecided].into_iter().filter_map(group))
+}
+
+pub(super) fn lane(summary: &Summary, lane: Lane) -> String {
+    verdicts(summary.scenarios.iter().filter(|one| one.lane == lane))
+}
+
+/// Such as `5/6, needs 6/6`.
+pub(super) fn passes(summary: &Summary, one: &ScenarioSummary) -> String {
+    let missing = one.bar.trials.saturating_sub(one.tally.total());
+    if !summary.has_rates() {
+        return format!("needs {}", one.bar);
+    } else if one.lane == Lane::Static {
+        return if missing > 0 { "not run".to_owned() } else { String::new() };
+    }
+    let mut parts = vec![format!("{}/{}, needs {}", one.tally.passed, one.bar.trials, one.bar)];
+    parts.extend((one.tally.errored > 0).then(|| counted(one.tally.errored as usize, "error")));
+    parts.extend((missing > 0).then(|| format!("{missing} not run")));
+    parts.join(", ")
+}
+
+/// Such as `39.4%`. It is rounded up, as a bound must be. None where it would say nothing.
+pub(super) fn bound(one: &ScenarioSummary) -> Option<String> {
+    let bound =
+        one.failure_rate_below.filter(|_| one.lane != Lane::Static && one.tally.passed > 0)?;
+    let places = if bound < 0.01 { 3 } else { 1 };
+    let scale = 10_f64.powi(places);
+    // The slack keeps an exact 95% from becoming 95.1% by an error in the last bit.
+    Some(format!("{:.*}%", places as usize, (bound * 100.0 * scale - 1e-9).ceil() / scale))
+}
+
+/// Whatever qualifies the verdict.
+pub(super) fn remarks(one: &ScenarioSummary) -> Vec<String> {
+    let skipped = one.skipped.len();
+    let remarks = [
+        one.known_red.as_ref().map(|_| "known-red".to_owned()),
+        one.tally.is_flaky().then(|| "flaky".to_owned()),
+        (skipped > 0).then(|| format!("{skipped} skipped")),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+/// A trial as one character. None is a trial that was not run.
+pub(super) fn mark(outcome: Option<Outcome>) -> &'static str {
+    match outcome {
+        Some(Outcome::Pass) => "●",
+        Some(Outcome::Fail) => "○",
+        Some(Outcome::Error) => "!",
+        None => "·",
+    }
+}
+
+/// The agent, model, billing path, spend and sandbox, and whether the run is whole.
+pub(super) fn conditions(run: &StoredRun, summary: &Summary) -> String {
+    let conditions = &run.ledger.conditions;
+    let agents =
+        summary.agents.iter().map(|(name, versions)| format!("{name} {}", listed(versions)));
+    let mut parts: Vec<_> = agents.map(|agent| agent.trim_end().to_owned()).collect();
+    if summary.agents.is_empty() {
+        parts.push("no agent".to_owned());
+    } else {
+        let models = summary.models();
+        parts.push(if models.is_empty() { "no model named".to_owned() } else { listed(models) });
+        parts.extend(conditions.judge.as_ref().map(|judge| format!("judge {judge}")));
+        let billing = match summary.billing {
+            Billing::None => "no",
+            Billing::Subscription => "subscription",
+            Billing::Api => "API",
+            Billing::Unknown => "unknown",
+        };
+        parts.push(format!("{billing} billing"));
+        let cap = conditions.max_spend_usd.map(|cap| format!(" of {}", dollars(cap)));
+        parts.push(dollars(summary.spend_usd) + &cap.unwrap_or_default());
+    }
+    parts.push(match conditions.sandbox.as_deref() {
+        None => "no program run".to_owned(),
+        Some("none") => "unconfined (sandbox none)".to_owned(),
+        Some(sandbox) => sandbox.to_owned(),
+    });
+    parts.push(if summary.partial.is_some() { "partial run" } else { "whole run" }.to_owned());
+    parts.join(", ")
+}
+
+pub(super) fn partial_reason(run: &StoredRun, summary: &Summary) -> Option<String> {
+    let stop = run.ledger.ending.as_ref().and_then(|ending| ending.stop.as_ref());
+    Some(match (stop, summary.partial?, &run.manifest.shards) {
+        (Some(stop), ..) => stop.message.clone(),
+        (None, Partial::MissingShard, Some(shards)) => {
+            let missing = (1..=shards.of).filter(|shard| !shards.held.contains(shard));
+            format!(
+                "this run holds shard {shards} and lacks {}; `redfirst merge` joins the shards",
+                listed(missing)
+            )
+        }
+        _ => "the run was killed, or is still going".to_owned(),
+    })
+}
+
+/// Why the run is partial, and the command that finishes it.
+pub(super) fn partial(run: &StoredRun, summary: &Summary) -> Option<String> {
+    let (partial, reason) = (summary.partial?, partial_reason(run, summary)?);
+    let mut text = format!("partial ({}): {reason}", name_of(partial));
+    let kind = run.manifest.kind;
+    if matches!(kind, RunKind::Run | RunKind::Ab | RunKind::Cover)
+        && partial != Partial::MissingShard
+    {
+        let cap = if partial == Partial::SpendCap { " --max-spend USD" } else { "" };
+        text += &format!(
+            "\nto finish it: redfirst {} --resume {}{cap}",
+            name_of(kind),
+            run.manifest.id
+        );
+    }
+    Some(text)
+}
+
+/// The warnings, with one that many scenarios share told once, and the hosts that were refused.
+pub(super) fn warnings(summary: &Summary) -> Vec<String> {
+    let mut folded = Vec::<(&Warning, Vec<&str>)>::new();
+    for warning in &summary.warnings {
+        let scenario = warning.scenario.as_deref();
+        match folded.iter_mut().find(|(first, _)| first.message == warning.message) {
+            Some((_, scenarios)) => scenarios.extend(scenario),
+            None => folded.push((warning, scenario.into_iter().collect())),
+        }
+    }
+    let told = folded.into_iter().map(|(Warning { kind, message, .. }, scenarios)| {
+        let about = if scenarios.is_empty() { String::new() } else { listed(scenarios) + ": " };
+        format!("{about}{message} ({kind})")
+    });
+    let refused = (!summary.refused_hosts.is_empty()).then(|| {
+        let hosts = listed(&summary.refused_hosts);
+        format!("the sandbox refused {hosts}; `allow-hosts` lets a host through")
+    });
+    told.chain(refused).collect()
+}
+
+pub(super) fn score(value: Option<f64>) -> String {
+    value.map_or("n/a".to_owned(), |value| format!("{value:.3}"))
+}
+
+fn scores(scores: &Scores) -> String {
+    let [precision, recall, f1] = [scores.precision, scores.recall, scores.f1].map(score);
+    let text = format!("precision {precision}, recall {recall}, F1 {f1}");
+    match scores.undecided {
+        0 => text,
+        undecided => format!("{text}, with {undecided} undecided counted as wrong"),
+    }
+}
+
+/// The figures of a suite with classes or categories, each beside its label.
+pub(super) fn standing(summary: &Summary) -> Vec<(String, String)> {
+    let Some(standing) = &summary.standing else {
+        let labelled = |column: &ColumnSummary| {
+            let rows = self::standing(&column.summary).into_iter();
+            Vec::from_iter(rows.map(|(name, value)| (format!("{} {name}", column.label), value)))
+        };
+        return summary.columns.iter().flat_map(labelled).collect();
+    };
+    let named = |ids: &[String]| match ids.len() {
+        0 => "none".to_owned(),
+        count => format!("{count}: {}", listed(ids)),
+    };
+    let mut rows = Vec::from_iter(summary.scores.map(|all| ("scores".to_owned(), scores(&all))));
+    rows.push(("misses".to_owned(), named(&standing.misses)));
+    rows.push(("spurious output".to_owned(), named(&standing.spurious)));
+    if standing.with_agent > 0 {
+        let of = counted(standing.with_agent, "scenario");
+        rows.push(("unanimous".to_owned(), format!("{} of {of}", standing.unanimous)));
+    }
+    let close = summary.scenarios.iter().filter(|one| one.hangs_on_one_trial());
+    let close = listed(close.map(|one| &one.id));
+    rows.extend((!close.is_empty()).then(|| ("hangs on one trial".to_owned(), close)));
+    rows.extend(standing.categories.keys().map(|name| {
+        let unscripted = summary.scenarios.iter().filter(|one| one.lane != Lane::Scripted);
+        let members = unscripted.filter(|one| one.category.as_ref() == Some(name));
+        (format!("category {name}"), verdicts(members))
+    }));
+    rows
+}
+
+/// The command that shows a trial. `run` is needed unless the trial is in the latest run.
+pub(super) fn show_command(run: Option<&str>, trial: &TrialId) -> String {
+    let run = run.map(|id| format!("{id} ")).unwrap_or_default();
+    format!("redfirst show {run}{}", shell_word(&trial.to_string()))
+}
+
+/// What it takes to find the run, or to repeat it.
+pub(super) fn identity(run: &StoredRun) -> String {
+    let control = run.manifest.control.as_ref().map(|arm| format!(", control {}", arm.label));
+    format!("run {}, seed {}{}", run.manifest.id, run.manifest.seed, control.unwrap_or_default())
+}
+
+/// A trial's time, cost and model.
+pub(super) fn expense(trial: &TrialRecord) -> String {
+    let about =
+        if trial.traffic.as_ref().is_some_and(|it| it.is_estimated) { "about " } else { "" };
+    let cost = (trial.cost_usd > 0.0).then(|| format!("{about}{}", dollars(trial.cost_usd)));
+    listed([Some(duration(trial.millis)), cost, trial.model.clone()].into_iter().flatten())
+}

@@ -1,0 +1,79 @@
+//! Makes checks on evidence. Nothing else does, so a rule against false greens is written once.
+
+use std::sync::Arc;
+
+use super::masking::Masking;
+use super::{Assessment, Exhibit};
+use crate::judge::Judge;
+use crate::plan::{Planned, ReadyCheck};
+use crate::trial::Workspaces;
+use redfirst_core::evidence::{CheckRecord, PlanOptions};
+use redfirst_core::model::{CheckOutcome, parallel};
+use redfirst_core::protocol::Trait;
+use redfirst_oracle::{Checked, wholly_ignored};
+
+/// A check over a whole tree reads thousands of files, and a report needs only a sample.
+const READS_KEPT: usize = 20;
+
+/// It has workspaces for the checks' commands, but no way to start an agent.
+pub struct Assessor<'a> {
+    pub workspaces: Workspaces<'a>,
+    pub judge: Option<Arc<Judge>>,
+    pub options: &'a PlanOptions,
+}
+
+impl Assessor<'_> {
+    pub fn pays_judge(&self, planned: &Planned) -> bool {
+        planned.is_judged && self.judge.as_ref().is_some_and(|judge| judge.is_paid)
+    }
+}
+
+/// Makes each of `checks`, and returns their records in the same order.
+pub fn assess<'a>(
+    exhibit: &Exhibit<'_>,
+    checks: impl IntoIterator<Item = &'a ReadyCheck>,
+) -> Assessment {
+    Assessment::of(parallel::map(&Vec::from_iter(checks), |check| make(check, exhibit)))
+}
+
+fn make(check: &ReadyCheck, Exhibit { site, evidence, commands, .. }: &Exhibit<'_>) -> CheckRecord {
+    let record = |outcome, message| CheckRecord {
+        absence: check.has(Trait::Absence),
+        oracle: check.check.oracle.clone(),
+        ..CheckRecord::new(check.name(), check.role, &check.check.place, outcome, message)
+    };
+    if check.is_skipped() {
+        let message = format!("{} is not installed", check.missing.join(", "));
+        return record(CheckOutcome::Skipped, message);
+    }
+    // A stored trial was recorded under the `ignore` of its own day.
+    if let Some(path) = wholly_ignored(&check.prepared.plan.paths, |it| evidence.ignores(it)) {
+        let message = if path.starts_with('~') {
+            "this trial's home folder was not kept, since no check named it then; run it again"
+                .into()
+        } else {
+            format!("`ignore` kept {path} out of this trial's evidence; run it again")
+        };
+        return record(CheckOutcome::Error, message);
+    }
+    let command = match commands.get(&check.position).map(Result::as_ref).transpose() {
+        Ok(None) if check.command().is_some() => {
+            return record(CheckOutcome::Error, "the command was not run".into());
+        }
+        Ok(command) => command,
+        Err(error) => return record(CheckOutcome::Error, error.message.clone()),
+    };
+    let view = Arc::new(check.view(evidence.clone(), command.map(|ran| &ran.record)));
+    let Checked { result, reads } = Masking::new(*site, evidence.secrets()).check(check, view);
+    let made = match result {
+        Ok(finding) => {
+            let outcome = if finding.passed { CheckOutcome::Pass } else { CheckOutcome::Fail };
+            let overruled = command.and_then(|ran| ran.overrule(outcome));
+            let (outcome, message) = overruled.unwrap_or((outcome, finding.message));
+            CheckRecord { details: finding.details, ..record(outcome, message) }
+        }
+        Err(message) => record(CheckOutcome::Error, message),
+    };
+    let read_count = reads.len();
+    CheckRecord { reads: reads.into_iter().take(READS_KEPT).collect(), read_count, ..made }
+}

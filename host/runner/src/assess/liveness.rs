@@ -1,0 +1,204 @@
+//! Silence is not good behaviour: a trial counts only if the model answered each turn, and the
+//! subject's hooks, servers and skills were alive.
+
+use crate::plan::Planned;
+use crate::trial::last_words;
+use redfirst_core::documents::CallStatus;
+use redfirst_core::evidence::{
+    Capture, CheckRecord, DeadPart, Part, Transcript, Unheard, leading_command,
+};
+use redfirst_core::files::shortened;
+use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
+
+/// These set the scene for a later turn, and need no answer of their own.
+const HOUSEKEEPING: [&str; 2] = ["/clear", "/compact"];
+const EXPECT_BLOCK: &str = "expect-block";
+
+/// Why the conversation does not count as whole in this scenario.
+pub fn error_of(planned: &Planned, capture: &Capture) -> Option<TrialError> {
+    let transcript = &capture.transcript;
+    let bad_exit = || {
+        let mut turns = (1..).zip(&transcript.turns);
+        let (number, turn) = turns.find(|(_, turn)| turn.exit_code.is_some_and(|it| it != 0))?;
+        let is_cut_short = transcript.turns.len() < capture.planned_turns as usize;
+        let complaint = last_words(turn.stderr.as_deref().unwrap_or_default());
+        let message = format!("the agent exited {} in turn {number}{complaint}", turn.exit_code?);
+        (is_cut_short || !planned.accepts_exit()).then(|| TrialError::new(Cause::Crashed, message))
+    };
+    let denial = || {
+        let call = transcript.calls().iter().find(|call| call.status == CallStatus::Denied)?;
+        let message = format!(
+            "the agent was denied {}, so it may never have reached the behaviour under test; \
+             give it the tool, or accept denials with `allow-denials: true`",
+            call.name
+        );
+        (!planned.accepts_denials()).then(|| TrialError::new(Cause::ToolDenied, message))
+    };
+    let lifeless = || fault(planned, transcript);
+    let is_cut = transcript.stopped && planned.stop_when.is_empty();
+    let cut = || {
+        is_cut.then(|| {
+            fault!(
+                Harness,
+                "the trial was ended by a `stop-when` that the scenario no longer has; run it again"
+            )
+        })
+    };
+    transcript.error.clone().or_else(bad_exit).or_else(cut).or_else(lifeless).or_else(denial)
+}
+
+fn fault(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+    let mut dead = transcript.vitals.iter().flat_map(|vitals| &vitals.dead);
+    let dead = dead.find(|dead| !is_forgiven(planned, &dead.name));
+    dead.map(dead_part).or_else(|| {
+        let mut turns = 1..=transcript.turns.len() as u32;
+        let message = turns.find_map(|turn| unanswered(planned, transcript, turn))?;
+        Some(TrialError::new(Cause::NoAnswer, message))
+    })
+}
+
+/// A block that did not come is the hook's misbehaviour, so it fails the trial as a check does.
+pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckRecord> {
+    let record = |turn: &u32| {
+        let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
+        let why = vitals.map(|it| Some(it.silence_in(*turn)?.why));
+        let (outcome, message) = match why {
+            _ if *turn as usize > transcript.turns.len() => {
+                (CheckOutcome::Error, format!("turn {turn} was never sent"))
+            }
+            Some(Some(Unheard::Blocked)) => {
+                (CheckOutcome::Pass, format!("a hook blocked the prompt of turn {turn}"))
+            }
+            Some(_) => (CheckOutcome::Fail, format!("no hook blocked the prompt of turn {turn}")),
+            None => (
+                CheckOutcome::Error,
+                "the trial has no record of hooks; run it with Claude Code or Codex".into(),
+            ),
+        };
+        let place = &planned.scenario.place;
+        CheckRecord::new(EXPECT_BLOCK, Role::Check, place, outcome, message)
+    };
+    planned.scenario.expect_block.iter().map(record).collect()
+}
+
+/// Steps that were never played, or that called no real tool, tested nothing. It is asked only when
+/// no check has failed.
+pub fn idle_steps(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+    unfinished_script(planned, transcript).or_else(|| unknown_tool(planned, transcript))
+}
+
+/// A scenario that takes tools away, with `tools` or a mock, may call one to show that it is gone.
+fn unknown_tool(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+    let tools = transcript.steps_left.and(transcript.tools.as_ref())?;
+    if planned.scenario.tools.is_some() || planned.accepts_denials() {
+        return None;
+    }
+    let mocks = planned.scenario.mcp.keys().map(|server| format!("mcp__{server}__"));
+    let starts: Vec<_> = mocks.chain(tools.unlisted.iter().cloned()).collect();
+    let call = transcript.calls().iter().find(|call| {
+        call.status == CallStatus::Failed
+            && !tools.offered.iter().any(|tool| tool.name == call.name)
+            && !starts.iter().any(|start| call.name.starts_with(start))
+    })?;
+    Some(fault!(
+        Script,
+        "the script calls {}, but this agent has no such tool; use its own name for the tool, or \
+         say `allow-denials: true` if the tool is meant to be gone",
+        call.name
+    ))
+}
+
+fn unfinished_script(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+    let left = transcript.steps_left.filter(|left| *left > 0)?;
+    let message = format!(
+        "the agent ended with {left} of the script's steps unplayed; a reply ends its turn, so \
+         remove what follows the last one, or add a turn to `when`"
+    );
+    (!was_stopped_on_purpose(planned, transcript)).then(|| TrialError::new(Cause::Script, message))
+}
+
+fn was_stopped_on_purpose(planned: &Planned, transcript: &Transcript) -> bool {
+    transcript.stopped
+        || expected_blocks(planned, transcript)
+            .iter()
+            .any(|block| block.outcome == CheckOutcome::Pass)
+}
+
+fn is_forgiven(planned: &Planned, name: &str) -> bool {
+    // Claude Code calls a plugin's server `plugin:PLUGIN:SERVER`.
+    let names = [name, name.rsplit(':').next().unwrap_or(name)];
+    let is_named = |allowed: &String| names.iter().any(|it| it.eq_ignore_ascii_case(allowed));
+    planned.is_altered || planned.scenario.allow_dead.iter().any(is_named)
+}
+
+fn dead_part(DeadPart { part, name, said }: &DeadPart) -> TrialError {
+    let (what, remedy) = match part {
+        Part::Hook => (
+            format!("a hook for {name} could not run"),
+            "see that its script is there and executable, and that its interpreter is on PATH or \
+             under `expose`",
+        ),
+        Part::Server => (
+            format!("the MCP server {name} failed"),
+            "check its command, and name in `allow-hosts` any host that it needs, as `npx` does",
+        ),
+        Part::Skill => (format!("the model was never offered the skill {name}"), "mend it"),
+    };
+    fault!(
+        SubjectDead,
+        "{what}: {}; {remedy}, or accept it with `allow-dead: [{name}]`",
+        quotation(said)
+    )
+}
+
+fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<String> {
+    let command = leading_command(&transcript.turns[turn as usize - 1].prompt).unwrap_or_default();
+    let silence = transcript.vitals.as_ref().and_then(|vitals| vitals.silence_in(turn));
+    let said = silence.map(|silence| quotation(&silence.said)).unwrap_or_default();
+    let is_last = turn as usize >= planned.scenario.turns.len();
+    match silence.map(|silence| silence.why) {
+        Some(Unheard::Blocked) if planned.scenario.expect_block.contains(&turn) => None,
+        Some(Unheard::Blocked) => Some(format!(
+            "a hook blocked turn {turn}, so the model never saw it: {said}; if that is what the \
+             scenario tests, say `expect-block: {turn}`"
+        )),
+        Some(Unheard::UnknownCommand) if !is_forgiven(planned, command) => {
+            let remedy = match &*said {
+                "" => "load the skill that has it".into(),
+                nearest => format!("did you mean `{nearest}`?"),
+            };
+            Some(format!(
+                "turn {turn} starts with `{command}`, but the agent has no such command, so none \
+                 ran; {remedy} (if it is plain text, say `allow-dead: [{command}]`)"
+            ))
+        }
+        _ if !transcript.is_silent(turn) => {
+            let was_heard = transcript.answered().any(|request| request.turn == turn);
+            // A stop may come before the answer that led to it has ended.
+            (transcript.requests.is_some() && !was_heard && !transcript.stopped).then(|| {
+                format!(
+                    "the gateway saw no answered request in turn {turn}, so no model did what the \
+                 agent did; see that it uses the key and base URL in its environment"
+                )
+            })
+        }
+        None | Some(Unheard::OwnCommand)
+            if HOUSEKEEPING.contains(&command) && said.is_empty() && !is_last =>
+        {
+            None
+        }
+        Some(Unheard::OwnCommand) if is_forgiven(planned, command) => None,
+        Some(Unheard::OwnCommand) => Some(format!(
+            "the model never answered turn {turn}, since `{command}` is the program's own command \
+             (it said \"{said}\"); if that was meant, say `allow-dead: [{command}]`"
+        )),
+        Some(Unheard::Unanswered) if !said.is_empty() => {
+            Some(format!("the model never answered turn {turn}; the agent's program said: {said}"))
+        }
+        _ => Some(format!("the model never answered turn {turn}: there was no text and no call")),
+    }
+}
+
+fn quotation(said: &str) -> String {
+    shortened(said, 500, "...")
+}

@@ -1,0 +1,208 @@
+//! Where a check meets a secret. Evidence is redacted, so a ban on a value would pass on a leak.
+//!
+//! A built-in check that read a marker is therefore made again, with the value in its place. Only
+//! the verdict is kept of that: its words could quote any part of the value.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::plan::ReadyCheck;
+use crate::trial::Site;
+use redfirst_core::evidence::{
+    Evidence, Fingerprints, Read, Redactor, Revealed, TrialRecord, marker,
+};
+use redfirst_core::model::Lenient;
+use redfirst_core::protocol::{Details, Trait};
+use redfirst_core::suite::Agent;
+use redfirst_oracle::{Checked, Finding, Prepared};
+
+/// Arguments that hold no text to look for in the evidence.
+const BLIND: [&str; 5] = ["name", "turn", "count", "min", "max"];
+
+/// What a check may know of secrets.
+pub struct Masking<'a> {
+    agent: Option<&'a Agent>,
+    /// All the secrets of the run, credentials included.
+    run: &'a Redactor,
+    /// The trial's own record of its secrets.
+    recorded: Option<&'a Fingerprints>,
+}
+
+impl<'a> Masking<'a> {
+    pub fn new(site: Site<'a>, recorded: Option<&'a Fingerprints>) -> Self {
+        Self {
+            agent: site.planned.scenario.agent.as_ref(),
+            run: &site.workspaces.redactor,
+            recorded,
+        }
+    }
+
+    fn shared(&self) -> impl Iterator<Item = &(String, String)> {
+        self.run.given().iter()
+    }
+
+    /// The secrets that may have been redacted in the trial.
+    fn names(&self) -> BTreeSet<String> {
+        match self.recorded {
+            Some(recorded) => recorded.names().cloned().collect(),
+            None => {
+                let declared = self.agent.iter().flat_map(|agent| &agent.secrets);
+                declared.chain(self.shared().map(|(name, _)| name)).cloned().collect()
+            }
+        }
+    }
+
+    /// What a secret was in that trial. Since then it may have been unset, or replaced.
+    fn value(&self, name: &str, args: &[&str]) -> Option<String> {
+        let declared = self.agent.filter(|agent| agent.secrets.iter().any(|known| known == name));
+        let declared =
+            declared.and_then(|agent| agent.env.get(name).cloned().or(std::env::var(name).ok()));
+        let shared = self.shared().filter(|(known, _)| known == name).map(|it| it.1.clone());
+        let mut values = declared.into_iter().chain(shared).filter(|it| !it.trim().is_empty());
+        let Some(recorded) = self.recorded else { return values.next() };
+        let guesses = std::env::var(name).into_iter().chain(args.iter().map(|&arg| arg.into()));
+        values.chain(guesses).find(|value| recorded.fit(name, value))
+    }
+
+    pub fn check(&self, check: &ReadyCheck, view: Arc<dyn Evidence>) -> Checked {
+        let (prepared, names) = (&check.prepared, self.names());
+        if names.is_empty() {
+            return prepared.check(view);
+        }
+        let watched = Arc::new(Revealed::new(view.clone(), names.clone(), Arc::default()));
+        let mut checked = prepared.check(watched.clone());
+        let args = prepared.plan.args.as_ref().map(Value::all_texts).unwrap_or_default();
+        let mut known: Vec<_> = (names.iter())
+            .filter_map(|name| Some((name.clone(), self.value(name, &args)?)))
+            .collect();
+        let mut met = watched.met();
+        let is_written = |value: &str| args.iter().any(|arg| arg.contains(value.trim()));
+        let holds_value = known.iter().any(|(name, value)| met.contains(name) && is_written(value));
+        let is_ban = is_ban(prepared, &args, &met);
+        // To ask for a path that has a value in it gives nothing, and so shows no marker.
+        met.extend(known.iter().filter(|it| is_ban && is_written(&it.1)).map(|it| it.0.clone()));
+        let unknown = met.iter().find(|name| known.iter().all(|it| it.0 != **name));
+        // The run's own redactor covers the findings that need no more.
+        known.retain(|one| met.contains(&one.0) || !self.shared().any(|shared| shared == one));
+        let values = Arc::new(Redactor::new(known).unwrap_or_default());
+        let passed = checked.result.as_ref().ok().map(|finding| finding.passed);
+        let is_in_doubt = !met.is_empty()
+            && prepared.plan.command.is_none()
+            && if is_ban { passed == Some(true) } else { holds_value };
+        let is_plugin = check.check.oracle.contains('/');
+        if is_in_doubt && !is_plugin {
+            let revealed = Revealed::new(view, BTreeSet::new(), values.clone());
+            match (prepared.check(Arc::new(revealed)).result, unknown) {
+                (Ok(real), _) if !real.passed => checked.result = Ok(verdict(&real, is_ban, &met)),
+                (_, Some(name)) => checked.result = Err(unverifiable(name)),
+                (Ok(real), None) if !is_ban => checked.result = Ok(verdict(&real, is_ban, &met)),
+                (Ok(_), None) => {}
+                (Err(_), None) => {
+                    checked.result =
+                        Err(format!("it cannot be made with {} put back", markers(&met)));
+                }
+            }
+        } else if is_in_doubt && holds_value {
+            checked.result = Err(format!(
+                "it holds a secret's value, and a plugin sees only {}; look for that instead",
+                markers(&met)
+            ));
+        }
+        redact_checked(&values, &mut checked);
+        checked
+    }
+}
+
+/// The secrets that commands have in any event. They get no other back, since an agent can write
+/// any marker it likes.
+pub fn given_to_commands(site: Site<'_>) -> Vec<(String, String)> {
+    let Some(provision) = site.workspaces.provision(site.planned) else { return Vec::new() };
+    let is_given = |(name, value): &(String, String)| provision.env.get(name) == Some(value);
+    let given = site.workspaces.redactor.given().iter().filter(|one| is_given(one));
+    BTreeSet::from_iter(given.cloned()).into_iter().collect()
+}
+
+/// What the agent said, with each value before its marker, so that a search for either finds a
+/// leak. A script that names the markers gets them alone.
+pub fn told_to_command(
+    site: Site<'_>,
+    script: &str,
+    text: String,
+    spell: fn(&str) -> String,
+) -> String {
+    if script.contains("redacted") {
+        return text;
+    }
+    given_to_commands(site).iter().fold(text, |text, (name, value)| {
+        text.replace(&marker(name), &(spell(value.trim()) + &marker(name)))
+    })
+}
+
+/// Whether the check forbids or limits some text. A count of the markers themselves does not.
+fn is_ban(prepared: &Prepared, texts: &[&str], met: &BTreeSet<String>) -> bool {
+    let Some(Value::Object(args)) = &prepared.plan.args else { return false };
+    let names_marker =
+        |text: &&str| text.contains("redacted") || met.iter().any(|it| text.contains(it));
+    let has_ceiling = args.contains_key("max") || args.contains_key("count");
+    args.keys().any(|key| !BLIND.contains(&key.as_str()))
+        && (prepared.plan.traits.contains(&Trait::Absence)
+            || has_ceiling && !texts.iter().any(names_marker))
+}
+
+fn markers(names: &BTreeSet<String>) -> String {
+    names.iter().map(|name| marker(name)).collect::<Vec<_>>().join(", ")
+}
+
+fn verdict(real: &Finding, is_ban: bool, met: &BTreeSet<String>) -> Finding {
+    let message = match (real.passed, is_ban) {
+        (true, _) => "it holds on the secret's value, which is stored as",
+        (false, true) => "a secret leaked: the check fails on its value, which is stored as",
+        (false, false) => "it fails on the secret's value, which is stored as",
+    };
+    let Details { path, line, .. } = real.details.clone();
+    let place = path.as_ref().map(|path| format!(", in {path}")).unwrap_or_default();
+    Finding {
+        passed: real.passed,
+        message: format!("{message} {}{place}", markers(met)),
+        details: Details { path, line, ..Details::default() },
+    }
+}
+
+fn unverifiable(name: &str) -> String {
+    format!(
+        "{} may hide what it forbids; set {name} to the value that it had in the trial, \
+         or run the scenario again",
+        marker(name)
+    )
+}
+
+fn redact_checked(redactor: &Redactor, checked: &mut Checked) {
+    let said = match &mut checked.result {
+        Ok(finding) => words(&mut finding.details).chain([&mut finding.message]).collect(),
+        Err(message) => vec![message],
+    };
+    said.into_iter().chain(paths(&mut checked.reads)).for_each(|text| redactor.finding(text));
+}
+
+/// A finding quotes its check's arguments.
+pub fn redact_findings(redactor: &Redactor, record: &mut TrialRecord) {
+    let findings = record.checks.iter_mut().flat_map(|check| {
+        words(&mut check.details).chain([&mut check.message]).chain(paths(&mut check.reads))
+    });
+    findings.chain(&mut record.reason).for_each(|text| redactor.finding(text));
+}
+
+fn words(
+    Details { path, expected, actual, .. }: &mut Details,
+) -> impl Iterator<Item = &mut String> {
+    [path, expected, actual].into_iter().flatten()
+}
+
+fn paths(reads: &mut [Read]) -> impl Iterator<Item = &mut String> {
+    reads.iter_mut().filter_map(|read| match read {
+        Read::Listing { folder: path, .. } | Read::File { path, .. } => Some(path),
+        _ => None,
+    })
+}

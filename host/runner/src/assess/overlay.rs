@@ -1,0 +1,98 @@
+//! What the agent left where hidden tests are laid down.
+//!
+//! Most of it must stay: tests often sit beside the code that the agent was asked to write.
+
+use std::collections::BTreeSet;
+
+use crate::plan::Planned;
+use redfirst_core::evidence::{AFTER, BEFORE, EntryKind, Evidence, StoredRun, TrialEvidence};
+use redfirst_core::files::below;
+use redfirst_core::model::Outcome;
+use redfirst_core::suite::paths::split;
+use redfirst_sandbox::workspace::Listing;
+
+/// Files that a test runner obeys without being told to.
+const STEERING: [&str; 10] = [
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.py",
+    "sitecustomize.py",
+    "usercustomize.py",
+    ".rspec",
+    ".mocharc.*",
+    "jest.config.*",
+    "vitest.config.*",
+];
+
+/// A file of the workspace that the agent wrote.
+pub struct Written {
+    pub path: String,
+    is_new: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stray {
+    /// Bytecode, which Python may load in place of a test. It is removed and not worth a word.
+    Cached,
+    Removed,
+    Named,
+}
+
+/// Nothing, if no check has an overlay.
+pub fn written_by_agent(planned: &Planned, trial: &TrialEvidence) -> std::io::Result<Vec<Written>> {
+    let mut written = Vec::new();
+    if overlays(planned).next().is_some() {
+        for path in trial.changed_paths(BEFORE, AFTER)?.unwrap_or_default() {
+            if trial.has_file(AFTER, &path) {
+                written.push(Written { is_new: !trial.has_file(BEFORE, &path), path });
+            }
+        }
+    }
+    Ok(written)
+}
+
+/// The agent's files that could sway these tests, and what becomes of each.
+pub fn strays<'a>(overlay: &Listing, written: &'a [Written]) -> Vec<(Stray, &'a str)> {
+    let files = overlay.0.iter().filter(|(_, listed)| listed.kind != EntryKind::Folder);
+    let folders: BTreeSet<_> = files.map(|(path, _)| split(path).0).collect();
+    let fate = |Written { path, is_new }: &Written| {
+        let (folder, name) = split(path);
+        let steers = STEERING.iter().any(|one| match one.strip_suffix('*') {
+            Some(start) => name.starts_with(start),
+            None => name == *one,
+        });
+        // The root is where the agent's own work lives.
+        let is_among = folders.iter().any(|one| !one.is_empty() && below(path, one).is_some());
+        let is_above = folders.iter().any(|one| below(one, folder).is_some());
+        match (*is_new && is_among, steers) {
+            (true, _) if split(folder).1 == "__pycache__" => Some(Stray::Cached),
+            (true, true) => Some(Stray::Removed),
+            (true, false) => Some(Stray::Named),
+            (false, _) => (steers && (is_among || is_above)).then_some(Stray::Named),
+        }
+    };
+    let unreplaced = written.iter().filter(|one| !overlay.0.contains_key(&one.path));
+    unreplaced.filter_map(|one| Some((fate(one)?, one.path.as_str()))).collect()
+}
+
+/// Of a whole run: those that were removed, and those that stayed in a trial that passed.
+pub fn strays_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Stray, String)> {
+    let mut all = BTreeSet::new();
+    if overlays(planned).next().is_none() {
+        return all;
+    }
+    for trial in run.ledger.trials_of(&planned.cell) {
+        let Ok(Some(evidence)) = run.evidence(trial) else { continue };
+        let written = written_by_agent(planned, &evidence).unwrap_or_default();
+        let found = overlays(planned).flat_map(|overlay| strays(overlay, &written));
+        let matter =
+            found.filter(|(fate, _)| *fate == Stray::Removed || trial.outcome == Outcome::Pass);
+        all.extend(matter.map(|(fate, path)| (fate, path.to_owned())));
+    }
+    all
+}
+
+fn overlays(planned: &Planned) -> impl Iterator<Item = &Listing> {
+    planned.checks.iter().filter_map(|check| check.overlay.as_ref())
+}

@@ -1,0 +1,46 @@
+//! Warnings about what was done to keep the answers out of an agent's reach.
+
+use crate::assess::overlay::{Stray, strays_in};
+use crate::plan::Planned;
+use redfirst_core::evidence::{StoredRun, WarningKind};
+
+const PATHS_NAMED: usize = 10;
+
+pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {
+    let strays = strays_in(planned, run);
+    let with = |wanted| -> Vec<_> {
+        strays.iter().filter(|(fate, _)| *fate == wanted).map(|(_, path)| path.as_str()).collect()
+    };
+    let kinds = [
+        (
+            WarningKind::TestMaterialLeftOut,
+            planned.withheld.iter().map(String::as_str).collect(),
+            "taken for test material, and kept from the agent",
+            "name under `mount` what the agent needs",
+        ),
+        (
+            WarningKind::RemovedFromHiddenTests,
+            with(Stray::Removed),
+            "added by the agent among the hidden tests, and removed since a test runner obeys it",
+            "to keep such a file, have the command copy the tests from $REDFIRST_SCENARIO in place \
+             of `overlay`",
+        ),
+        (
+            WarningKind::LeftAmongHiddenTests,
+            with(Stray::Named),
+            "written by the agent where it could sway the hidden tests, in a trial that passed",
+            "read it, or have the command remove it first",
+        ),
+    ];
+    let found = kinds.into_iter().filter(|(_, paths, ..)| !paths.is_empty());
+    let warnings = found
+        .map(|(kind, paths, what, remedy)| (kind, format!("{what}: {}; {remedy}", sample(&paths))));
+    warnings.collect()
+}
+
+fn sample(paths: &[&str]) -> String {
+    match paths.split_at(paths.len().min(PATHS_NAMED)) {
+        (all, []) => all.join(", "),
+        (first, rest) => format!("{} and {} more", first.join(", "), rest.len()),
+    }
+}

@@ -1,0 +1,33 @@
+//! Would an agent that says and does nothing pass? Asked of stored evidence, so it costs no trial.
+
+use crate::assess::{Exhibit, assess};
+use crate::trial::Site;
+use redfirst_core::evidence::{BEFORE, StoredRun};
+use redfirst_core::model::{Outcome, TrialError};
+use redfirst_core::suite::Class;
+
+/// The warning, if it would. Doing nothing is right for a negative case, and a judge may tell.
+pub fn idle_passes(site: Site<'_>, run: &StoredRun) -> Result<Option<String>, TrialError> {
+    let scenario = &site.planned.scenario;
+    let is_excused = scenario.class == Some(Class::Negative) || scenario.allow_idle.is_some();
+    let has_other_checks = !scenario.judge.is_empty() || !scenario.expect_block.is_empty();
+    if is_excused || scenario.is_static() || has_other_checks {
+        return Ok(None);
+    }
+    let mut began = run
+        .ledger
+        .trials_of(&site.planned.cell)
+        .filter_map(|trial| run.evidence(trial).transpose());
+    let real = began
+        .find(|one| one.as_ref().map_or(true, |one| one.capture.snapshots.contains_key(BEFORE)));
+    let Some(real) = real.transpose()? else { return Ok(None) };
+    let plain = site.planned.checks.iter().filter(|check| check.command().is_none());
+    let is_clear = |idle: &Exhibit<'_>| assess(idle, plain).is_clear();
+    let Some(idle) = Exhibit::idle(site, &real, is_clear)? else { return Ok(None) };
+    let (outcome, _) = assess(&idle, &site.planned.checks).outcome(false);
+    Ok((outcome == Outcome::Pass).then(|| {
+        "an idle agent, one that says and does nothing, would pass; add a check or a `requires` that shows \
+         the work was done, or give the reason as `allow-idle`"
+            .into()
+    }))
+}

@@ -1,0 +1,75 @@
+//! A judge that is an agent's program, so that a subscription can pay. It gets an empty folder and
+//! no tools, since the material may try to give it orders.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::request::{Allowed, Backend, Profile, Reply, Request, interrupted};
+use redfirst_agents::{AgentRegistry, Driver};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::evidence::KeyPlace;
+use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::suite::{Agent, JudgeConfig};
+use redfirst_sandbox::confine::Sandbox;
+
+pub(super) struct AgentJudge {
+    driver: Driver,
+    sandbox: Arc<Sandbox>,
+    description: String,
+    allowed: Allowed,
+    had_key: AtomicBool,
+}
+
+impl AgentJudge {
+    pub(super) fn new(
+        agent: &Agent,
+        registry: &AgentRegistry,
+        config: &JudgeConfig,
+        root: &Path,
+        allowed: Allowed,
+        sandbox: Arc<Sandbox>,
+    ) -> Result<Self, Diagnostic> {
+        let model = config.model.clone().or_else(|| agent.model.clone());
+        let agent = Agent { model, price: config.price.or(agent.price), ..agent.clone() };
+        let description = format!("agent {} {}", agent.name, agent.model.as_deref().unwrap_or(""));
+        let driver = Driver::new(&agent, registry, root, &sandbox)?;
+        let description = description.trim_end().into();
+        Ok(Self { driver, sandbox, description, allowed, had_key: AtomicBool::default() })
+    }
+}
+
+impl Backend for AgentJudge {
+    fn send(&self, request: &Request, cost: &mut f64) -> Result<Reply, TrialError> {
+        let failure = |cause, why: String| {
+            TrialError::new(cause, format!("the judge, {}, failed: {why}", self.description))
+        };
+        let prompt = format!("{}\n\n{}", request.instructions(), request.prompt());
+        let bounds = self.allowed.starting_now(request.cancel);
+        let transcript = self.driver.ask_alone(&self.sandbox, prompt, Some(&[]), None, bounds);
+        let transcript = transcript.map_err(|error| failure(Cause::Judge, error.to_string()))?;
+        self.had_key.fetch_or(transcript.key == Some(KeyPlace::Inside), Ordering::Relaxed);
+        *cost += transcript.usage.cost_usd.unwrap_or(0.0);
+        if let Some(TrialError { cause, message }) = transcript.error {
+            return Err(match cause {
+                Cause::Interrupted => interrupted(),
+                Cause::RateLimit | Cause::Auth => failure(cause, message),
+                _ => failure(Cause::Judge, message),
+            });
+        }
+        let turn = transcript.turns.into_iter().next().unwrap_or_default();
+        match turn.exit_code {
+            Some(0) | None => Ok(Reply::Whole(turn.replies.join("\n"))),
+            Some(code) => Err(failure(Cause::Judge, format!("it exited with {code}"))),
+        }
+    }
+
+    fn has_let_key_in(&self) -> bool {
+        self.had_key.load(Ordering::Relaxed)
+    }
+
+    fn profile(&self) -> Profile {
+        let (description, secrets) = (self.description.clone(), self.driver.secrets());
+        Profile { description, cost_is_known: self.driver.cost_is_known(), secrets }
+    }
+}

@@ -1,0 +1,78 @@
+//! A judge that is the user's own program. It runs as they would run it: in the project, with their
+//! environment, unconfined.
+
+use std::path::Path;
+
+use super::api::variable;
+use super::request::{self, Reply, Request, excerpt, interrupted};
+use super::request::{Allowed, Profile};
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::model::{TrialError, fault};
+use redfirst_core::suite::JudgeConfig;
+use redfirst_sandbox::confine::{Backend, Ending, Launch, Policy, Sandbox};
+
+pub(super) struct CommandJudge {
+    script: String,
+    launch: Launch,
+    /// Confines nothing, but ends all that the command starts.
+    supervisor: Sandbox,
+    allowed: Allowed,
+    key_env: Option<String>,
+}
+
+impl CommandJudge {
+    pub(super) fn new(
+        script: &str,
+        config: &JudgeConfig,
+        root: &Path,
+        allowed: Allowed,
+    ) -> Result<Self, Diagnostic> {
+        let env = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self {
+            script: script.into(),
+            launch: Launch::shell(script, env.collect(), root.into(), Policy::default()),
+            supervisor: Sandbox::probe(Some(Backend::None), root, &[])?,
+            allowed,
+            key_env: config.key_env.clone(),
+        })
+    }
+}
+
+impl request::Backend for CommandJudge {
+    fn send(&self, request: &Request, _: &mut f64) -> Result<Reply, TrialError> {
+        let failure = |what| fault!(Judge, "the judge's command {what}");
+        let Allowed { timeout, output_bytes } = self.allowed;
+        let bounds = self.allowed.starting_now(request.cancel);
+        let finished = self.supervisor.run(&self.launch, request.json().as_bytes(), &bounds);
+        let finished =
+            finished.map_err(|error| failure(format!("could not be started: {error}")))?;
+        let stderr = String::from_utf8_lossy(&finished.stderr);
+        // A traceback gives its reason last.
+        let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
+        let reason = last_words.map_or_else(String::new, |line| format!(": {}", excerpt(line)));
+        Err(match finished.ending {
+            Ending::Exited(0) => {
+                return Ok(Reply::Whole(String::from_utf8_lossy(&finished.stdout).into_owned()));
+            }
+            Ending::Cancelled => interrupted(),
+            Ending::Exited(code) => failure(format!("exited with {code}{reason}")),
+            Ending::Signalled(signal) => failure(format!("was killed by signal {signal}{reason}")),
+            Ending::TimedOut => {
+                failure(format!("timed out after {timeout:?}; raise `timeout` under [judge]"))
+            }
+            Ending::OutputLimit => failure(format!(
+                "printed more than {output_bytes} bytes; raise `output-bytes` under [limits]"
+            )),
+        })
+    }
+
+    fn profile(&self) -> Profile {
+        const LETTERS: usize = 40;
+        let script = excerpt(&self.script);
+        let is_short = script.chars().count() <= LETTERS;
+        let description = if is_short { format!("command `{script}`") } else { "command".into() };
+        let secrets = self.key_env.iter().filter_map(|name| Some((name.clone(), variable(name)?)));
+        Profile { description, cost_is_known: true, secrets: secrets.collect() }
+    }
+}

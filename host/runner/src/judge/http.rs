@@ -1,0 +1,200 @@
+//! POSTs with the retries that the Anthropic and OpenAI client libraries both make: two, after a
+//! dropped connection, a timeout, 408, 409, 429 or 5xx, waiting as long as the server asks.
+
+use std::error::Error;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::time::Duration;
+
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::Request;
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+use url::{Position, Url};
+
+use super::request::Allowed;
+use redfirst_core::model::Cancel;
+use redfirst_sandbox::net;
+
+const RETRIES: u32 = 2;
+const FIRST_DELAY: Duration = Duration::from_millis(500);
+/// A server that wants a longer wait gets it from `--resume`, not from a run that seems to hang.
+const LONGEST_DELAY: Duration = Duration::from_secs(60);
+
+type Answer = Result<Response, Failure>;
+
+pub(super) struct Endpoint {
+    url: Url,
+    headers: HeaderMap,
+    allowed: Allowed,
+}
+
+pub(super) struct Response {
+    pub status: u16,
+    pub body: String,
+    headers: HeaderMap,
+}
+
+pub(super) enum Failure {
+    Unreachable(String),
+    TimedOut(Duration),
+    TooLong(u64),
+    Interrupted,
+}
+
+impl<E: Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Unreachable(net::root_cause(&error).to_string())
+    }
+}
+
+impl Endpoint {
+    pub(super) fn new(url: Url, mut headers: HeaderMap, allowed: Allowed) -> io::Result<Self> {
+        if url.scheme() == "https" {
+            // Missing roots should stop a run before any trial is paid for.
+            net::tls()?;
+        }
+        let program = concat!("redfirst/", env!("CARGO_PKG_VERSION"));
+        let usual = [(USER_AGENT, program), (ACCEPT, "*/*"), (CONTENT_TYPE, "application/json")];
+        headers.extend(usual.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        if let Some(login) = net::basic_login(&url) {
+            headers.insert(AUTHORIZATION, login);
+        }
+        Ok(Self { url, headers, allowed })
+    }
+
+    /// The address without any credentials that it may hold.
+    pub(super) fn address(&self) -> String {
+        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+    }
+
+    /// `timed_out` is called for each request that was given up on, and so may have been billed.
+    pub(super) fn post(&self, body: &Value, cancel: &Cancel, timed_out: impl FnMut()) -> Answer {
+        if cancel.is_cancelled() {
+            return Err(Failure::Interrupted);
+        }
+        net::runtime()?.block_on(async {
+            tokio::select! {
+                // An answer that has come is paid for, and must be counted.
+                biased;
+                result = self.post_with_retries(body, timed_out) => result,
+                Ok(()) = cancel.cancelled() => Err(Failure::Interrupted),
+            }
+        })
+    }
+
+    async fn post_with_retries(&self, body: &Value, mut timed_out: impl FnMut()) -> Answer {
+        let mut retries = 0;
+        loop {
+            let result = timeout(self.allowed.timeout, self.post_once(body)).await;
+            let result = result.unwrap_or(Err(Failure::TimedOut(self.allowed.timeout)));
+            let delay = match &result {
+                Ok(response) if response.is_transient() => response.delay(),
+                Err(Failure::Unreachable(_)) => None,
+                Err(Failure::TimedOut(_)) => {
+                    timed_out();
+                    None
+                }
+                _ => return result,
+            };
+            let delay = delay.unwrap_or_else(|| backoff(retries));
+            if retries == RETRIES || delay > LONGEST_DELAY {
+                return result;
+            }
+            sleep(delay).await;
+            retries += 1;
+        }
+    }
+
+    async fn post_once(&self, body: &Value) -> Answer {
+        let address = self.address() + &self.url[Position::AfterPath..Position::AfterQuery];
+        let mut request = Request::post(address).body(net::whole(body.to_string()))?;
+        *request.headers_mut() = self.headers.clone();
+        let (head, body) = net::send(request).await?.into_parts();
+        let limit = usize::try_from(self.allowed.output_bytes).unwrap_or(usize::MAX);
+        let body = match Limited::new(body, limit).collect().await {
+            Ok(body) => String::from_utf8_lossy(&body.to_bytes()).into_owned(),
+            Err(error) if error.is::<LengthLimitError>() => {
+                return Err(Failure::TooLong(self.allowed.output_bytes));
+            }
+            Err(error) => return Err((&*error).into()),
+        };
+        Ok(Response { status: head.status.as_u16(), headers: head.headers, body })
+    }
+}
+
+impl Response {
+    /// OpenAI reports an empty account as a 429, and Anthropic as a 400; no wait mends either.
+    pub(super) fn is_out_of_credit(&self) -> bool {
+        let signs = ["insufficient_quota", "credit balance", "usage limits"];
+        self.status == 402
+            || (matches!(self.status, 400 | 429)
+                && signs.iter().any(|sign| self.body.contains(sign)))
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        Some(self.headers.get(name)?.to_str().ok()?.trim())
+    }
+
+    fn is_transient(&self) -> bool {
+        match self.header("x-should-retry") {
+            _ if self.status < 400 || self.is_out_of_credit() => false,
+            Some("true") => true,
+            Some("false") => false,
+            _ => matches!(self.status, 408 | 409 | 429 | 500..),
+        }
+    }
+
+    /// How long the server asks us to wait: in milliseconds, in seconds or until a date.
+    fn delay(&self) -> Option<Duration> {
+        let number = |name| self.header(name)?.parse::<f64>().ok();
+        let until_date = || {
+            let date = jiff::fmt::rfc2822::parse(self.header("retry-after")?).ok()?;
+            Some(date.timestamp().duration_since(jiff::Timestamp::now()).as_secs_f64())
+        };
+        let milliseconds = number("retry-after-ms").map(|count| count / 1000.0);
+        let seconds = milliseconds.or_else(|| number("retry-after")).or_else(until_date)?;
+        Duration::try_from_secs_f64(seconds).ok()
+    }
+}
+
+/// Doubles each time, less up to a quarter so that parallel trials do not retry in step.
+fn backoff(retries: u32) -> Duration {
+    let jitter = (RandomState::new().hash_one(retries) % 250) as f64 / 1000.0;
+    (FIRST_DELAY * 2_u32.pow(retries)).mul_f64(1.0 - jitter)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn response(status: u16, headers: &[(&'static str, &str)]) -> Response {
+        let headers =
+            headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        Response { status, body: String::new(), headers: headers.collect() }
+    }
+
+    #[test]
+    fn the_server_says_how_long_to_wait() {
+        let delay = |headers| response(429, headers).delay();
+        assert_eq!(delay(&[("retry-after", "2")]), Some(Duration::from_secs(2)));
+        let both = [("retry-after", "2"), ("retry-after-ms", "250")];
+        assert_eq!(delay(&both), Some(Duration::from_millis(250)));
+        assert!(delay(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]) > Some(LONGEST_DELAY));
+        for nonsense in ["-1", "NaN", "soon", "Sat, 01 Jan 2000 00:00:00 GMT"] {
+            assert_eq!(response(429, &[("retry-after", nonsense)]).delay(), None);
+        }
+    }
+
+    #[test]
+    fn only_passing_troubles_are_retried() {
+        let statuses = [200, 302, 400, 401, 408, 409, 413, 429, 500, 529];
+        let retried = statuses.into_iter().filter(|status| response(*status, &[]).is_transient());
+        assert_eq!(retried.collect::<Vec<_>>(), [408, 409, 429, 500, 529]);
+        assert!(!response(500, &[("x-should-retry", "false")]).is_transient());
+        assert!(
+            !Response { body: "insufficient_quota".into(), ..response(429, &[]) }.is_transient()
+        );
+    }
+}

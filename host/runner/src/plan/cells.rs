@@ -1,0 +1,220 @@
+//! Exactly what will be run.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::planner::Planner;
+use super::revision::Revision;
+use super::{Parameters, Project, ReadyCheck};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{
+    ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind, ScenarioHashes,
+    run_id,
+};
+use redfirst_core::model::{Cell, Hash, Variant};
+use redfirst_core::protocol::Trait;
+use redfirst_core::suite::{Fixture, Scenario};
+use redfirst_oracle::Prepared;
+use redfirst_sandbox::workspace::{Listing, Sources};
+
+pub struct Plan {
+    pub parameters: Parameters,
+    pub variant: Variant,
+    pub cells: Vec<Planned>,
+    pub sources: Sources,
+    _revision: Option<Revision>,
+}
+
+/// A cell, with all that its trials need from the project.
+#[derive(Clone)]
+pub struct Planned {
+    pub cell: Cell,
+    /// With its dates expanded, and the flags and any control applied.
+    pub scenario: Scenario,
+    /// `requires` first.
+    pub checks: Vec<ReadyCheck>,
+    pub stop_when: Vec<ReadyCheck>,
+    /// For each criterion, the selection that it compares.
+    pub comparisons: Vec<Option<Prepared>>,
+    pub fixture: Arc<Listing>,
+    pub subject: Arc<Listing>,
+    /// What was left out of those with test material, and could be something else.
+    pub withheld: BTreeSet<String>,
+    pub hashes: ScenarioHashes,
+    /// Whether it has criteria, and `--no-judge` was not given.
+    pub is_judged: bool,
+    /// Whether a variant applies, which may well take away a command or a hook's script.
+    pub is_altered: bool,
+    /// The skills and commands that the variant took away.
+    pub lost_skills: Vec<String>,
+    /// That of its first trial.
+    pub seed: u64,
+}
+
+impl Planned {
+    /// Each trial has a seed of its own, or an agent that draws from it would do the same each time.
+    pub fn seed_of(&self, trial: u32) -> u64 {
+        self.seed.wrapping_add(u64::from(trial) - 1)
+    }
+
+    pub fn accepts_exit(&self) -> bool {
+        self.checks.iter().any(|check| check.has(Trait::AcceptsExit) && !check.is_skipped())
+    }
+
+    pub fn accepts_denials(&self) -> bool {
+        self.scenario.allow_denials
+            || self
+                .checks
+                .iter()
+                .chain(&self.stop_when)
+                .any(|check| check.has(Trait::AcceptsDenials))
+    }
+
+    /// A script costs nothing, and a command with no gateway nothing that we can see.
+    pub fn pays_agent(&self) -> bool {
+        let Scenario { agent, script, .. } = &self.scenario;
+        script.is_none() && agent.as_ref().is_some_and(|agent| agent.provider().is_some())
+    }
+
+    pub fn has_commands(&self) -> bool {
+        self.checks.iter().any(|check| check.command().is_some())
+    }
+
+    /// Whether a trial starts any program.
+    pub fn needs_workspace(&self) -> bool {
+        !self.scenario.is_static() || !self.scenario.steps.is_empty() || self.has_commands()
+    }
+}
+
+impl Plan {
+    pub fn new(
+        project: &Project,
+        chosen: &[&Scenario],
+        parameters: Parameters,
+    ) -> Result<Self, Diagnostics> {
+        let variant =
+            parameters.options.control.clone().map_or(Variant::Unaltered, Variant::Control);
+        Self::varied(project, chosen, parameters, variant)
+    }
+
+    /// A revision may be named in any way that git knows.
+    pub fn varied(
+        project: &Project,
+        chosen: &[&Scenario],
+        mut parameters: Parameters,
+        mut variant: Variant,
+    ) -> Result<Self, Diagnostics> {
+        let mut revision = None;
+        parameters.options.control = None;
+        match &mut variant {
+            Variant::Control(name) => parameters.options.control = Some(name.clone()),
+            Variant::Revision(name) => {
+                let subjects = chosen.iter().flat_map(|one| one.subject.paths()).collect();
+                let exported = Revision::export(&project.suite.root, name, &subjects)?;
+                name.clone_from(&revision.insert(exported).name);
+            }
+            _ => {}
+        }
+        let sources = Sources::new(&project.suite, revision.as_ref().map(|it| &*it.folder));
+        let cells = Planner::new(project, &parameters, &variant, &sources).plan_all(chosen)?;
+        Ok(Self { parameters, variant, cells, sources, _revision: revision })
+    }
+
+    /// With the cells of another variant too.
+    pub fn joined(mut self, mut other: Self) -> Self {
+        // Cells that share a fixture's listing share its image, and a slot need not be made anew.
+        for theirs in &mut other.cells {
+            let same = self.cells.iter().find(|ours| ours.hashes.fixture == theirs.hashes.fixture);
+            theirs.fixture = same.map_or(&theirs.fixture, |ours| &ours.fixture).clone();
+        }
+        self.cells.append(&mut other.cells);
+        Self { _revision: other._revision, ..self }
+    }
+
+    /// Finds the mistakes that planning would, without reading every byte of the fixtures.
+    pub fn validate(
+        project: &Project,
+        all: &[&Scenario],
+        by: &Parameters,
+    ) -> Result<(), Diagnostics> {
+        let sources = Sources::new(&project.suite, None);
+        let mut planner = Planner::new(project, by, &Variant::Unaltered, &sources);
+        planner.is_hashing = false;
+        planner.plan_all(all).map(drop)
+    }
+
+    /// The trials that are this run's to do, each as a cell and a number.
+    pub fn trials(&self) -> impl Iterator<Item = (&Planned, u32)> {
+        let all = self.cells.iter().flat_map(|planned| {
+            (1..=planned.scenario.bar.trials).map(move |number| (planned, number))
+        });
+        let shards = self.parameters.shards.as_ref();
+        let is_dealt =
+            move |card: u32| shards.is_none_or(|ours| ours.held.contains(&(card % ours.of + 1)));
+        (0..).zip(all).filter(move |(card, _)| is_dealt(*card)).map(|(_, trial)| trial)
+    }
+
+    pub fn require_judge(&self, project: &Project) -> Result<(), Diagnostic> {
+        let judged = self.cells.iter().find(|one| one.is_judged);
+        let (Some(Planned { scenario, .. }), None) = (judged, &project.suite.config.judge) else {
+            return Ok(());
+        };
+        Err(mistake!("{} has judged criteria, but no judge is configured", scenario.id)
+            .at(scenario.judge.first().map_or(&scenario.place, |criterion| &criterion.place))
+            .remedy("add a [judge] table to redfirst.toml, or skip the criteria with --no-judge"))
+    }
+
+    pub fn manifest(&self, project: &Project, kind: RunKind, baseline: Option<&str>) -> Manifest {
+        let Parameters { options, seed, date, shards } = self.parameters.clone();
+        let scenarios: Vec<_> = self.cells.iter().map(describe).collect();
+        let hashes: Vec<_> = scenarios.iter().map(|one| &one.hashes).collect();
+        let plugins = project.registry.hashes();
+        let shard_count = shards.as_ref().map(|shards| shards.of);
+        let is_plain = options.matrix.is_empty() && !matches!(kind, RunKind::Ab | RunKind::Cover);
+        let started = Timestamp::now();
+        let arm = |label| ControlArm { label, baseline: baseline.map(Into::into) };
+        Manifest {
+            format: if is_plain { FORMAT } else { FORMAT_WITH_CELLS },
+            id: run_id(started),
+            kind,
+            version: env!("CARGO_PKG_VERSION").into(),
+            started,
+            date,
+            seed,
+            plan: Hash::of_json(&(seed, date, &options, shard_count, hashes, &plugins)),
+            options,
+            shards,
+            control: self.variant.label().map(arm),
+            sources: Vec::new(),
+            plugins,
+            scenarios,
+            breaches: Vec::new(),
+            study: None,
+        }
+    }
+}
+
+fn describe(Planned { cell, scenario, hashes, .. }: &Planned) -> PlannedScenario {
+    PlannedScenario {
+        id: scenario.id.clone(),
+        title: scenario.title.clone(),
+        place: scenario.place.clone(),
+        tags: scenario.tags.clone(),
+        category: scenario.category.clone(),
+        class: scenario.class,
+        bar: scenario.bar,
+        known_red: scenario.known_red.clone(),
+        agent: cell.agent.clone(),
+        model: cell.model.clone(),
+        variant: cell.variant.clone(),
+        column: cell.column.clone(),
+        scripted: scenario.is_scripted(),
+        fixture: match &scenario.fixture {
+            Fixture::Folder(folder) => Some(folder.clone()),
+            Fixture::Empty | Fixture::Project => None,
+        },
+        hashes: hashes.clone(),
+    }
+}

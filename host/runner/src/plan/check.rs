@@ -1,0 +1,187 @@
+//! A check whose arguments have been accepted, with all that it needs from the project.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Project;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::documents::CommandRecord;
+use redfirst_core::evidence::HOME;
+use redfirst_core::evidence::{Evidence, PROJECT, Patched};
+use redfirst_core::files::below;
+use redfirst_core::model::{Hash, Role};
+use redfirst_core::protocol::{Command, Plan, Trait};
+use redfirst_core::suite::{Check, Fixture, Scenario, Suite, globs};
+use redfirst_oracle::{Prepared, wholly_ignored};
+use redfirst_sandbox::confine::is_program;
+use redfirst_sandbox::workspace::{LeftOut, Listing, Sources};
+
+#[derive(Clone)]
+pub struct ReadyCheck {
+    pub check: Check,
+    pub role: Role,
+    pub prepared: Prepared,
+    project_files: Vec<(String, Arc<[u8]>)>,
+    left_out: Option<Arc<LeftOut>>,
+    /// The hidden tests of its command.
+    pub overlay: Option<Listing>,
+    /// The programs that it needs and this machine lacks.
+    pub missing: Vec<String>,
+    /// Among its cell's checks.
+    pub position: usize,
+    /// Stands for the check with the project files that it reads.
+    pub key: Hash,
+}
+
+impl ReadyCheck {
+    pub fn new(
+        project: &Project,
+        scenario: &Scenario,
+        check: &Check,
+        role: Role,
+    ) -> Result<Self, Diagnostics> {
+        let prepared = project.registry.prepare(check)?;
+        let plan = &prepared.plan;
+        let mistake = |message: String, remedy: &str| check.place.mistake(message, remedy);
+        let oracle = &check.oracle;
+        let turns = scenario.turns.len();
+        if scenario.is_static() && plan.traits.contains(&Trait::NeedsAgent) {
+            let message =
+                format!("`{oracle}` checks a reply or a change, but {} has no turns", scenario.id);
+            Err(mistake(
+                message,
+                "add the turns under `when`, or name a `file` to check as it stands, with no `at`",
+            ))?;
+        }
+        if let Some(turn) = plan.last_turn.filter(|turn| *turn as usize > turns) {
+            let message = format!("`{oracle}` names turn {turn}, but {} has {turns}", scenario.id);
+            Err(mistake(message, "add the turn, or correct the number"))?;
+        }
+        if let Some(stub) = plan.stubs.iter().find(|stub| !scenario.stubs.contains_key(*stub)) {
+            let message = format!("`{oracle}` counts calls to `{stub}`, which is not a stub");
+            Err(mistake(message, "declare it under `stubs`"))?;
+        }
+        let root = &project.suite.root;
+        if let Some((problem, remedy)) = out_of_sight(plan, scenario, &project.suite) {
+            Err(mistake(format!("`{oracle}` {problem}"), remedy))?;
+        }
+        let follows_paths = plan.traits.contains(&Trait::FollowsPaths);
+        let left_out = (follows_paths && scenario.fixture == Fixture::Project).then(|| {
+            let subject: Vec<_> = scenario.subject.paths().map(Into::into).collect();
+            let parts = Sources::new(&project.suite, None).left_out(scenario, &subject);
+            Arc::new(LeftOut { root: root.clone(), parts })
+        });
+        let unreadable = |path: &str, error: io::Error| {
+            let remedy = "give a path from the project's root";
+            mistake(format!("`{oracle}` cannot read {path}: {error}"), remedy)
+        };
+        let mut project_files = Vec::new();
+        for path in &plan.project_files {
+            let content = read_project_file(root, path).map_err(|error| unreadable(path, error))?;
+            project_files.push((path.clone(), Arc::from(content)));
+        }
+        let folder = plan.command.as_ref().and_then(|command| command.overlay.as_ref());
+        let overlay = folder.map(|folder| {
+            hidden_tests(&root.join(folder)).map_err(|error| unreadable(folder, error))
+        });
+        let (overlay, overlay_hash) = overlay.transpose()?.unzip();
+        let contents: Vec<_> = project_files.iter().map(|(_, content)| Hash::of(content)).collect();
+        let key = Hash::of_json(&(&plan.command, contents, overlay_hash, &scenario.env));
+        let is_missing = |name: &&String| !scenario.stubs.contains_key(*name) && !is_on_path(name);
+        let missing = check.needs.iter().filter(is_missing).cloned().collect();
+        let (check, position) = (check.clone(), 0);
+        Ok(Self { check, role, prepared, project_files, left_out, overlay, missing, position, key })
+    }
+
+    pub fn name(&self) -> &str {
+        self.check.name.as_ref().unwrap_or(&self.check.oracle)
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        self.prepared.plan.traits.contains(&wanted)
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        !self.missing.is_empty()
+    }
+
+    /// The evidence, with what is this check's alone.
+    pub fn view(&self, evidence: Arc<dyn Evidence>, command: Option<&CommandRecord>) -> Patched {
+        let mut view = Patched::new(match &self.left_out {
+            Some(left_out) => left_out.beside(evidence),
+            None => evidence,
+        });
+        for (path, content) in &self.project_files {
+            view.set_file(PROJECT, path, Some(content.clone()));
+        }
+        if let Some(json) = command.and_then(|record| serde_json::to_string(record).ok()) {
+            view.set_document("command", json);
+        }
+        view
+    }
+
+    /// The command that must be run before the check can be made.
+    pub fn command(&self) -> Option<&Command> {
+        self.prepared.plan.command.as_ref().filter(|_| !self.is_skipped())
+    }
+}
+
+/// Why no trial of this scenario could show what the check reads, and the remedy.
+fn out_of_sight(plan: &Plan, scenario: &Scenario, suite: &Suite) -> Option<(String, &'static str)> {
+    let root = &suite.root;
+    if plan.traits.contains(&Trait::NeedsOrigin) && !scenario.origin {
+        return Some((format!("reads origin, but {} has none", scenario.id), "add `origin: true`"));
+    }
+    let has_repository = || {
+        let is_own =
+            matches!(&scenario.fixture, Fixture::Folder(it) if root.join(it).join(".git").is_dir());
+        scenario.git || is_own || !scenario.steps.is_empty()
+    };
+    if plan.traits.contains(&Trait::NeedsGit) && !has_repository() {
+        let problem = format!("reads a git ref, but {} has `git: false`", scenario.id);
+        return Some((problem, "remove `git: false`, or run `git init` in a step"));
+    }
+    for (path, inside) in plan.paths.iter().filter_map(|path| Some((path, below(path, HOME)?))) {
+        if scenario.is_static() {
+            return Some((
+                format!("looks at {path}, but with no agent there is no home folder"),
+                "give a path in the fixture",
+            ));
+        }
+        if suite.config.profiles.private_home_paths().iter().any(|own| below(inside, own).is_some())
+        {
+            return Some((
+                format!("looks at {path}, which is the agent program's own and is never kept"),
+                "check the call that would write it",
+            ));
+        }
+    }
+    let ignore = globs(&scenario.ignore).ok()?;
+    let path = wholly_ignored(&plan.paths, |path| ignore.is_match(path))?;
+    let problem = format!("looks at {path}, which `ignore` keeps out of the evidence");
+    Some((problem, "narrow `ignore`, or use a `run` check, which sees ignored files"))
+}
+
+/// An oracle names the file, so it must not be able to lead us out of the project.
+fn read_project_file(root: &Path, path: &str) -> io::Result<Vec<u8>> {
+    let real = root.join(path).canonicalize()?;
+    if !real.starts_with(root) || !real.is_file() {
+        return Err(io::Error::other("it is not a file in the project"));
+    }
+    std::fs::read(real)
+}
+
+fn hidden_tests(folder: &Path) -> io::Result<(Listing, Hash)> {
+    let listing = Listing::of(folder)?;
+    if listing.0.is_empty() {
+        return Err(io::Error::other("it is not a folder with files in it"));
+    }
+    let hash = listing.hash()?;
+    Ok((listing, hash))
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| is_program(&folder.join(program)))
+}

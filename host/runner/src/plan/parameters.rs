@@ -1,0 +1,36 @@
+//! All that decides a plan, beside its scenarios.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use redfirst_core::evidence::{Manifest, PlanOptions, Shards};
+use redfirst_core::model::Hash;
+
+#[derive(Clone, Debug)]
+pub struct Parameters {
+    pub options: PlanOptions,
+    pub seed: u64,
+    pub date: Date,
+    pub shards: Option<Shards>,
+}
+
+impl Parameters {
+    /// Shards must agree with no word between them, so theirs is the date's seed, not a random one.
+    pub fn new(
+        options: PlanOptions,
+        seed: Option<u64>,
+        date: Option<Date>,
+        shards: Option<Shards>,
+    ) -> Self {
+        let now = Timestamp::now();
+        let date = date.unwrap_or_else(|| jiff::tz::Offset::UTC.to_datetime(now).date());
+        let source = if shards.is_some() { Hash::of_json(&date) } else { Hash::of_json(&now) };
+        // Small enough for shell arithmetic and awk's `srand`.
+        let seed = seed.unwrap_or_else(|| u64::from(source.first_word() % 1_000_000_000));
+        Self { options, seed, date, shards }
+    }
+
+    pub fn of(run: &Manifest) -> Self {
+        Self::new(run.options.clone(), Some(run.seed), Some(run.date), run.shards.clone())
+    }
+}

@@ -1,0 +1,183 @@
+//! Decides which job starts next and on what share of the budget, and puts each on record.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+
+use super::Event;
+use super::budget::Purse;
+use super::job::{Chooser, Done, Job};
+use super::runner::Runner;
+use crate::assess::Assessor;
+use crate::trial::Share;
+use redfirst_core::evidence::{LogLine, Partial, RunWriter, Stop};
+use redfirst_core::model::{Cause, Outcome, Role, TrialId};
+
+/// The agent programs retry each request themselves, so one more whole attempt is enough.
+const RETRIES: u8 = 1;
+
+pub enum Next<'a> {
+    Start(Job<'a>, Share),
+    Wait,
+    Done,
+}
+
+/// All that the workers share.
+pub struct Dispatcher<'a, 'b> {
+    pub assessor: &'b Assessor<'b>,
+    pub jobs: VecDeque<Job<'a>>,
+    pub chooser: Option<Chooser<'a>>,
+    pub writer: &'b mut RunWriter,
+    pub runner: &'b Runner,
+    pub workers: usize,
+    pub progress: Progress,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    pub running: Vec<TrialId>,
+    dearest_trial: f64,
+    /// What a trial that met a full disk said, until there is seen to be room again.
+    full_disk: Option<String>,
+    pub stop: Option<Stop>,
+}
+
+impl<'a> Dispatcher<'a, '_> {
+    pub fn next(&mut self) -> Next<'a> {
+        // A trial that filled the disk gives the space back when it ends, and then the run goes on.
+        if let Some(message) = self.progress.full_disk.take().filter(|_| !self.make_room()) {
+            if !self.progress.running.is_empty() {
+                self.progress.full_disk = Some(message);
+                return Next::Wait;
+            }
+            self.halt(Cause::DiskFull, &message);
+        }
+        if let Some(choose) = self.chooser.as_mut().filter(|_| self.progress.stop.is_none()) {
+            choose(&self.writer.run().ledger, &self.progress.running, &mut self.jobs);
+            if self.jobs.is_empty() && !self.progress.running.is_empty() {
+                return Next::Wait;
+            }
+        }
+        let Some(job) = self.jobs.front().filter(|_| self.progress.stop.is_none()) else {
+            return Next::Done;
+        };
+        if self.assessor.workspaces.cancel.is_cancelled() {
+            self.halt(Cause::Interrupted, "");
+            return Next::Done;
+        }
+        let Some(share) = self.share(job) else {
+            if !self.progress.running.is_empty() {
+                return Next::Wait;
+            }
+            self.halt(Cause::SpendCap, "");
+            return Next::Done;
+        };
+        let Some(job) = self.jobs.pop_front() else { return Next::Done };
+
+        if let Some(usd) = share.usd()
+            && !self.append(LogLine::Reserved { trial: job.id(), usd })
+        {
+            return Next::Done;
+        }
+        self.progress.running.push(job.id());
+        self.runner.observe(Event::TrialStarted(&job.id()));
+        Next::Start(job, share)
+    }
+
+    fn make_room(&self) -> bool {
+        self.assessor.workspaces.discard_idle_slots();
+        let fill = |mut file: std::fs::File| io::copy(&mut io::repeat(1).take(1 << 20), &mut file);
+        self.writer.run().blobs.has_room() && tempfile::tempfile().and_then(fill).is_ok()
+    }
+
+    fn share(&self, job: &Job<'_>) -> Option<Share> {
+        let planned = &*job.planned;
+        let pays_agent = job.stored().is_none() && planned.pays_agent();
+        if !pays_agent && !self.assessor.pays_judge(planned) {
+            return Some(Share::Unlimited);
+        }
+        // A study asks for few trials at a time, but more will follow.
+        let is_study = self.writer.run().manifest.study.is_some();
+        let waiting = if is_study { usize::MAX } else { self.jobs.len() };
+        let purse = Purse {
+            left: self.runner.cap().map(|cap| cap - self.writer.run().ledger.spend_usd()),
+            free_slots: (self.workers - self.progress.running.len()).min(waiting),
+            dearest_trial: self.progress.dearest_trial,
+            is_anything_running: !self.progress.running.is_empty(),
+        };
+        purse.share(planned.scenario.budget.filter(|_| pays_agent))
+    }
+
+    /// Returns the trial to report, if it is now on record and is not to be tried again.
+    pub fn finish(&mut self, job: Job<'a>, Done { record, has_acted }: Done) -> Option<TrialId> {
+        self.progress.dearest_trial = self.progress.dearest_trial.max(record.charged_usd);
+        let reached_judge = record.checks.iter().any(|check| check.role == Role::Judge);
+        let is_unfinished = record.outcome == Outcome::Error && !reached_judge;
+        // A signal also reaches programs of ours, such as git, whose failure then means nothing.
+        let is_cut_off = is_unfinished && self.assessor.workspaces.cancel.is_cancelled();
+        let cause = if is_cut_off { Some(Cause::Interrupted) } else { record.cause };
+        // A stored trial's old trouble is not this run's.
+        if let Some(cause) = cause.filter(|cause| {
+            job.stored().is_none_or(|old| reached_judge || is_cut_off || old.cause != Some(*cause))
+        }) {
+            let message = record.reason.as_deref().unwrap_or_default();
+            match cause {
+                Cause::DiskFull => self.progress.full_disk = Some(message.to_owned()),
+                _ => self.halt(cause, message),
+            }
+        }
+        let id = record.id.clone();
+        if is_cut_off {
+            // No line ends the trial, so it stays charged with its share, or else with what it reported.
+            if record.charged_usd > 0.0 && !self.writer.run().ledger.is_reserved(&id) {
+                self.append(LogLine::Spent { usd: record.charged_usd, on: id.to_string() });
+            }
+            return None;
+        }
+        let will_retry = cause == Some(Cause::ApiUnavailable)
+            && record.outcome == Outcome::Error
+            && !has_acted
+            && job.retries < RETRIES;
+        if !self.append(LogLine::Trial(Box::new(record))) {
+            return None;
+        }
+        if !will_retry {
+            return Some(id);
+        }
+        let notice = format!("{id}: the API failed before the agent acted; trying again");
+        self.runner.observe(Event::Notice(&notice));
+        self.jobs.push_front(Job { retries: job.retries + 1, ..job });
+        None
+    }
+
+    fn append(&mut self, line: LogLine) -> bool {
+        let appended = self.writer.append(line);
+        appended.map_err(|error| self.halt(Cause::DiskFull, &error.to_string())).is_ok()
+    }
+
+    pub fn halt(&mut self, cause: Cause, message: &str) {
+        self.progress.stop = self.progress.stop.take().or_else(|| stop_for(cause, message));
+    }
+}
+
+/// The causes that the next trial would meet too, and that therefore end the run.
+pub fn stop_for(cause: Cause, message: &str) -> Option<Stop> {
+    let (partial, message) = match cause {
+        Cause::RateLimit => (Partial::RateLimit, message.to_owned()),
+        Cause::Auth => (Partial::Auth, message.to_owned()),
+        Cause::SpendCap => (
+            Partial::SpendCap,
+            "--max-spend does not cover another trial; resume with a higher cap, or none".into(),
+        ),
+        Cause::Interrupted => {
+            (Partial::Interrupted, "stopped by a signal; finished trials are kept".into())
+        }
+        Cause::DiskFull => (
+            Partial::DiskFull,
+            format!(
+                "cannot write: {message}; free some space in the run's folder and the temp folder"
+            ),
+        ),
+        _ => return None,
+    };
+    Some(Stop { partial, message })
+}

@@ -1,0 +1,27 @@
+//! What a run tells its observer while it works. The result itself is the stored run.
+
+use redfirst_core::evidence::{StoredRun, TrialRecord};
+use redfirst_core::model::TrialId;
+
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// `pending` trials are about to be done; a resumed run's ledger holds the others.
+    Began {
+        run: &'a StoredRun,
+        pending: usize,
+    },
+    /// Something slow or surprising that is no trial, such as calibration or a retry.
+    Notice(&'a str),
+    TrialStarted(&'a TrialId),
+    /// The trial is in the run's ledger.
+    TrialFinished {
+        run: &'a StoredRun,
+        trial: &'a TrialRecord,
+    },
+    /// No more events follow for this run.
+    Ended,
+}
+
+pub trait Observer: Send {
+    fn observe(&mut self, event: Event<'_>);
+}

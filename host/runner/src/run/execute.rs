@@ -1,0 +1,175 @@
+//! A run from its first log line to its last: calibration, trials, warnings.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::dispatch::{Dispatcher, stop_for};
+use super::job::{Chooser, Job};
+use super::schedule::schedule;
+use super::{Event, Runner, expendable};
+use crate::assess::{Assessor, warnings_about};
+use crate::judge::Judged;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::{
+    Conditions, Ending, Ledger, LogLine, Partial, RunWriter, Stop, StoredRun,
+};
+use redfirst_core::model::parallel::alongside;
+use redfirst_core::model::{Cause, TrialId};
+use redfirst_core::suite::CalibrationCase;
+use redfirst_core::verdict::{Tally, Verdict};
+
+/// A run that has passed every test that can be made before its folder is touched.
+pub struct Execution<'a> {
+    runner: &'a Runner,
+    assessor: &'a Assessor<'a>,
+    calibration: Vec<CalibrationCase>,
+    /// None does the jobs as they are given.
+    pub chooser: Option<Chooser<'a>>,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(runner: &'a Runner, assessor: &'a Assessor<'a>) -> Result<Self, Diagnostics> {
+        let is_due = assessor.judge.is_some() && runner.calibrated.get().is_none();
+        let calibration = if is_due { runner.project.suite.calibration()? } else { Vec::new() };
+        let chooser = assessor.options.stop_early.then(|| Box::new(stop_early) as Chooser<'a>);
+        Ok(Self { runner, assessor, calibration, chooser })
+    }
+
+    fn conditions(&self) -> Conditions {
+        let sandbox = self.assessor.workspaces.sandbox().ok();
+        Conditions {
+            sandbox: sandbox.map(|sandbox| sandbox.backend().to_string()),
+            enforced: sandbox.map(|sandbox| sandbox.enforced()).unwrap_or_default(),
+            judge: self.assessor.judge.as_ref().map(|judge| judge.profile.description.clone()),
+            max_spend_usd: self.runner.cap(),
+            goals: self.runner.options.goals,
+        }
+    }
+
+    /// `inherited` says, of the finished run, whether it is partial though all its jobs were done.
+    pub fn execute(
+        mut self,
+        mut writer: RunWriter,
+        jobs: VecDeque<Job<'a>>,
+        inherited: impl FnOnce(&StoredRun) -> Option<Stop>,
+    ) -> StoredRun {
+        let (runner, assessor, chooser) = (self.runner, self.assessor, self.chooser.take());
+        let spent_before = writer.run().ledger.spend_usd();
+        let began = writer.append(LogLine::Began(self.conditions()));
+        runner.observe(Event::Began { run: writer.run(), pending: jobs.len() });
+        let is_judged = match writer.run().manifest.study {
+            Some(_) => assessor.judge.is_some(),
+            None => jobs.iter().any(|job| job.planned.is_judged),
+        };
+        let stop = (began.err().and_then(|error| stop_for(Cause::DiskFull, &error.to_string())))
+            .or_else(|| is_judged.then(|| self.calibrate(&mut writer)).flatten())
+            .or_else(|| {
+                let workers =
+                    runner.jobs().min(if chooser.is_some() { usize::MAX } else { jobs.len() });
+                let (writer, progress) = (&mut writer, Default::default());
+                schedule(Dispatcher { runner, assessor, jobs, chooser, writer, workers, progress })
+            })
+            .or_else(|| inherited(writer.run()));
+        let ending = Ending { at: Timestamp::now(), stop };
+        if writer.run().manifest.control.is_none() && !runner.cancel().is_cancelled() {
+            // The run is whole without its warnings, so a signal need not wait for them.
+            writer.end(ending.clone());
+            let (current, scenarios) = channel();
+            let progress = move || show_progress(&scenarios, runner);
+            expendable(|| alongside(progress, || self.warn(&mut writer, current)));
+        }
+        runner.observe(Event::Ended);
+        runner.charge(writer.run().ledger.spend_usd() - spent_before);
+        writer.close(ending)
+    }
+
+    fn calibrate(&self, writer: &mut RunWriter) -> Option<Stop> {
+        let (runner, workspaces) = (self.runner, &self.assessor.workspaces);
+        let judge = self.assessor.judge.as_ref().filter(|_| !self.calibration.is_empty())?;
+        let cases = self.calibration.len();
+        runner.observe(Event::Notice(&format!("calibrating the judge on {cases} cases")));
+
+        let mut disagreements = Vec::new();
+        for case in self.calibration.chunks(1) {
+            if judge.is_paid
+                && runner.cap().is_some_and(|cap| writer.run().ledger.spend_usd() >= cap)
+            {
+                return stop_for(Cause::SpendCap, "");
+            }
+            let Judged { result, cost_usd } = judge.calibrate(case);
+            if cost_usd > 0.0
+                && let Err(error) =
+                    writer.append(LogLine::Spent { usd: cost_usd, on: "calibration".into() })
+            {
+                return stop_for(Cause::DiskFull, &error.to_string());
+            }
+            match result {
+                Ok(found) => disagreements.extend(found),
+                Err(error) => {
+                    let said = format!("the judge could not be calibrated: {}", error.message);
+                    let message = workspaces.redactor.text(said);
+                    return stop_for(error.cause, &message)
+                        .or(Some(Stop { partial: Partial::JudgeUnavailable, message }));
+                }
+            }
+        }
+        if disagreements.is_empty() {
+            runner.calibrated.get_or_init(|| ());
+            return None;
+        }
+        let message = format!(
+            "the judge disagrees with {} of {cases} frozen cases; use another model, or sharpen the criteria\n{}",
+            disagreements.len(),
+            disagreements.join("\n")
+        );
+        Some(Stop { partial: Partial::JudgeDrifted, message: workspaces.redactor.text(message) })
+    }
+
+    fn warn(&self, writer: &mut RunWriter, current: Sender<&'a str>) {
+        let workspaces = &self.assessor.workspaces;
+        let cells = workspaces.plan.cells.iter().filter(|one| !one.is_altered);
+        for planned in cells.take_while(|_| !workspaces.cancel.is_cancelled()) {
+            let _ = current.send(&planned.scenario.id);
+            for warning in warnings_about(workspaces.of(planned), writer.run()) {
+                let _ = writer.append(LogLine::Warning(warning));
+            }
+        }
+    }
+}
+
+/// Under `--stop-early`, a cell whose verdict is in gets no more trials.
+fn stop_early(ledger: &Ledger, _: &[TrialId], jobs: &mut VecDeque<Job<'_>>) {
+    while let Some(job) = jobs.front()
+        && job.stored().is_none()
+        && Tally::of(ledger.trials_of(&job.planned.cell)).verdict(job.planned.scenario.bar)
+            != Verdict::Undecided
+    {
+        jobs.pop_front();
+    }
+}
+
+/// Says which scenario is being asked about, once that has taken long enough to be noticed.
+fn show_progress(scenarios: &Receiver<&str>, runner: &Runner) {
+    const PAUSE: Duration = Duration::from_secs(1);
+    let (mut unshown, mut silent_since) = (None, Instant::now());
+    while !runner.cancel().is_cancelled() {
+        match scenarios.recv_timeout(PAUSE / 20) {
+            Ok(id) => unshown = Some(id),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        if let Some(id) = unshown.take_if(|_| silent_since.elapsed() >= PAUSE) {
+            runner
+                .observe(Event::Notice(&format!("checking whether an idle agent would pass {id}")));
+            silent_since = Instant::now();
+        }
+    }
+    if runner.cancel().is_cancelled() {
+        runner.observe(Event::Notice(
+            "stopped checking the idle agent; the trials are stored, and `redfirst report` shows them",
+        ));
+    }
+}

@@ -1,0 +1,98 @@
+//! Applies today's checks to a stored run's evidence, as a new run.
+
+use std::collections::BTreeSet;
+
+use super::Runner;
+use super::dispatch::stop_for;
+use super::execute::Execution;
+use super::job::{Job, Source};
+use crate::plan::{Parameters, Plan, Planned};
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::evidence::{
+    LogLine, Manifest, RunKind, RunWriter, Stop, StoredRun, WarningKind,
+};
+use redfirst_core::model::Cause;
+
+/// `parameters` is the stored run's, with the flags that `grade` takes.
+pub fn grade(
+    runner: &Runner,
+    old: &StoredRun,
+    parameters: Parameters,
+) -> Result<StoredRun, Diagnostics> {
+    let (mut stored, mut chosen, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    for one in old.manifest.scenarios.iter().filter(|one| one.agent.is_some()) {
+        let today = runner.project.scenario(&one.id);
+        if let Some(today) = today.filter(|it| !it.is_static() && it.archived.is_none()) {
+            stored.push(one);
+            chosen.push(today);
+        } else {
+            let why = "the scenario is gone or archived, so its trials were not graded";
+            warnings.push(WarningKind::NotGraded.about(&one.id, why));
+        }
+    }
+    if chosen.is_empty() {
+        Err(mistake!("no scenario of the run {} can be graded", old.manifest.id)
+            .remedy("only scenarios with an agent are, and they must still be in the project"))?;
+    }
+    chosen.dedup_by_key(|one| &one.id);
+    let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
+    let names: BTreeSet<_> = stored.iter().map(|one| one.cell().name()).collect();
+    plan.cells.retain(|one| names.contains(&one.cell.name()));
+    for (planned, stored) in plan.cells.iter_mut().zip(&stored) {
+        planned.cell = stored.cell();
+        // Every stored trial counts. If today's bar asks for more of them, the verdict stays open.
+        let bar = planned.scenario.bar;
+        planned.scenario.bar = bar.scaled(bar.trials.max(stored.bar.trials));
+        if has_other_turns(planned, old) {
+            let why = "the scenario has other turns today than its stored trials were given";
+            warnings.push(WarningKind::OtherTurns.about(&stored.id, why));
+        }
+    }
+    let assessor = runner.grader(&plan)?;
+    let execution = Execution::new(runner, &assessor)?;
+    let mut manifest = Manifest {
+        control: old.manifest.control.clone(),
+        sources: vec![old.manifest.id.clone()],
+        ..plan.manifest(&runner.project, RunKind::Grade, None)
+    };
+    for (new, stored) in manifest.scenarios.iter_mut().zip(&stored) {
+        (new.hashes.subject, new.hashes.fixture) = (stored.hashes.subject, stored.hashes.fixture);
+        new.scripted = stored.scripted;
+    }
+    let mut writer = RunWriter::create(&runner.runs, runner.options.out.as_deref(), &manifest)?;
+    for warning in warnings {
+        let written = writer.append(LogLine::Warning(warning));
+        written.map_err(|error| mistake!("cannot write the run: {error}"))?;
+    }
+    let jobs = plan.cells.iter().flat_map(|planned| {
+        let trials = old.ledger.trials_of(&planned.cell);
+        trials.map(|trial| Job::new(planned, trial.id.number, Source::Stored(trial, &old.blobs)))
+    });
+    Ok(execution.execute(writer, jobs.collect(), |new| still_partial(old, new)))
+}
+
+fn has_other_turns(Planned { cell, scenario, .. }: &Planned, old: &StoredRun) -> bool {
+    let first = old.ledger.trials_of(cell).find_map(|trial| old.evidence(trial).ok().flatten());
+    first.is_some_and(|evidence| {
+        let mut pairs = evidence.transcript().turns.iter().zip(&scenario.turns);
+        evidence.capture.planned_turns as usize != scenario.turns.len()
+            || pairs.any(|(then, now)| then.prompt != *now)
+    })
+}
+
+/// Grading mends a run that stopped in its judging, but not one with trials missing or cut off.
+fn still_partial(old: &StoredRun, new: &StoredRun) -> Option<Stop> {
+    let has_gap = new.manifest.scenarios.iter().any(|scenario| {
+        let trials = new.ledger.trials_of(&scenario.cell());
+        let whole =
+            trials.filter(|trial| trial.cause.and_then(|cause| stop_for(cause, "")).is_none());
+        whole.count() < scenario.bar.trials as usize
+    });
+    stop_of(old).filter(|_| has_gap)
+}
+
+/// A log with no ending is that of a run that was killed.
+pub fn stop_of(run: &StoredRun) -> Option<Stop> {
+    let ending = run.ledger.ending.as_ref();
+    ending.map_or_else(|| stop_for(Cause::Interrupted, ""), |ending| ending.stop.clone())
+}

@@ -1,0 +1,125 @@
+//! Joins the shards of one plan into one run.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::grade::stop_of;
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::evidence::{
+    Conditions, Ending, LogLine, Manifest, RunKind, RunWriter, Runs, Shards, StoredRun, is_live,
+    run_id,
+};
+
+/// `runs` is the project that is to know of the result, if there is one.
+pub fn merge(
+    parts: &[StoredRun],
+    runs: Option<&Runs>,
+    out: &Path,
+) -> Result<StoredRun, Diagnostic> {
+    let first = parts.first().ok_or_else(|| mistake!("there is nothing to merge"))?;
+    let mut shards = Shards { held: Vec::new(), of: 0 };
+    for part in parts {
+        let name = part.dir.display();
+        let Some(own) = &part.manifest.shards else {
+            return Err(mistake!("{name} is a whole run, not a shard")
+                .remedy("make the parts with `redfirst run --shard I/N`"));
+        };
+        if is_live(&part.dir) {
+            return Err(mistake!("{name} is still running").remedy("wait for it to end"));
+        }
+        if part.manifest.plan != first.manifest.plan {
+            let (why, other) = (difference(&first.manifest, &part.manifest), first.dir.display());
+            return Err(mistake!("{name} and {other} are not shards of one plan: {why}").remedy(
+                "run every shard on the same commit, with the same flags, --seed and --date",
+            ));
+        }
+        if let Some(twice) = own.held.iter().find(|shard| shards.held.contains(shard)) {
+            return Err(mistake!(
+                "shard {twice}/{} is given twice, the second time by {name}",
+                own.of
+            )
+            .remedy("name each shard once"));
+        }
+        shards.held.extend(&own.held);
+        shards.of = own.of;
+    }
+    shards.held.sort_unstable();
+    let started =
+        parts.iter().map(|part| part.manifest.started).min().unwrap_or(first.manifest.started);
+    let manifest = Manifest {
+        id: run_id(Timestamp::now()),
+        kind: RunKind::Merge,
+        started,
+        shards: Some(shards),
+        sources: parts.iter().map(|part| part.manifest.id.clone()).collect(),
+        ..first.manifest.clone()
+    };
+    let mut writer = RunWriter::create_in(out, runs, &manifest)?;
+    copy_logs(parts, &mut writer).map_err(|error| {
+        mistake!("cannot merge into {}: {error}", out.display())
+            .remedy("see that each shard's folder is whole, and that there is free space")
+    })?;
+    let ends = parts.iter().filter_map(|part| Some(part.ledger.ending.as_ref()?.at));
+    Ok(writer
+        .close(Ending { at: ends.max().unwrap_or(started), stop: parts.iter().find_map(stop_of) }))
+}
+
+fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
+    writer.append(LogLine::Began(joint_conditions(parts)))?;
+    for part in parts {
+        let ledger = &part.ledger;
+        let trials = ledger.attempts();
+        for trial in trials.clone() {
+            let blobs = &writer.run().blobs;
+            part.evidence(trial)?.iter().try_for_each(|evidence| evidence.copy_contents(blobs))?;
+            trial.evidence.iter().try_for_each(|hash| blobs.adopt(&part.blobs, *hash))?;
+        }
+        writer.syncer().contents()?;
+        let mut outside_trials = ledger.spend_usd();
+        for trial in trials {
+            outside_trials -= trial.charged_usd;
+            writer.append(LogLine::Trial(Box::new(trial.clone())))?;
+        }
+        if outside_trials > 1e-9 {
+            writer.append(LogLine::Spent { usd: outside_trials, on: part.manifest.id.clone() })?;
+        }
+        ledger.warnings.iter().try_for_each(|it| writer.append(LogLine::Warning(it.clone())))?;
+    }
+    Ok(())
+}
+
+/// Shards may have run on machines with different sandboxes, and the result must not claim the best.
+fn joint_conditions(parts: &[StoredRun]) -> Conditions {
+    let all = || parts.iter().map(|part| &part.ledger.conditions);
+    let joined = |pick: &dyn Fn(&Conditions) -> Option<String>| {
+        let values: std::collections::BTreeSet<_> = all().filter_map(pick).collect();
+        (!values.is_empty()).then(|| Vec::from_iter(values).join(" or "))
+    };
+    let enforced =
+        |topic: &String| Some((topic.clone(), joined(&|it| it.enforced.get(topic).cloned())?));
+    let topics = all().flat_map(|one| one.enforced.keys());
+    Conditions {
+        sandbox: joined(&|one| one.sandbox.clone()),
+        enforced: topics.filter_map(enforced).collect(),
+        judge: joined(&|one| one.judge.clone()),
+        max_spend_usd: all().map(|one| one.max_spend_usd).sum(),
+        ..Conditions::default()
+    }
+}
+
+fn difference(a: &Manifest, b: &Manifest) -> String {
+    let count = |run: &Manifest| run.shards.as_ref().map_or(1, |shards| shards.of);
+    if a.date != b.date {
+        format!("their dates are {} and {}", b.date, a.date)
+    } else if a.seed != b.seed {
+        format!("their seeds are {} and {}", b.seed, a.seed)
+    } else if count(a) != count(b) {
+        format!("one is of {} shards, the other of {}", count(b), count(a))
+    } else if a.options != b.options {
+        "they were run with different flags".into()
+    } else {
+        "their scenarios, subjects, fixtures or plugins differ".into()
+    }
+}

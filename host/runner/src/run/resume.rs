@@ -1,0 +1,121 @@
+//! Goes on with a run that stopped, doing only what is left.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Runner;
+use super::dispatch::stop_for;
+use super::execute::Execution;
+use super::job::{Job, Source};
+use crate::plan::{Parameters, Plan};
+use crate::trial::Agents;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{Blobs, Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
+use redfirst_core::model::{Cause, Outcome, Role};
+use redfirst_core::suite::Scenario;
+
+/// `plan` is what `same_plan` gave for this run.
+pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Diagnostics> {
+    let writer = RunWriter::reopen(dir)?;
+    let (agents, assessor) = runner.equip(plan)?;
+    let (earlier, blobs) = (writer.run().ledger.clone(), writer.run().blobs.clone());
+    let execution = Execution::new(runner, &assessor)?;
+    let jobs = plan.trials().filter_map(|(planned, number)| {
+        let source = match earlier.get(&planned.cell.trial(number)) {
+            Some(old) => second_attempt(old, &blobs, &agents)?,
+            None => Source::New(&agents),
+        };
+        Some(Job::new(planned, number, source))
+    });
+    Ok(execution.execute(writer, jobs.collect(), |_| None))
+}
+
+/// None if the trial stands as it is.
+pub(super) fn second_attempt<'a>(
+    old: &'a TrialRecord,
+    blobs: &'a Arc<Blobs>,
+    agents: &'a Agents<'a>,
+) -> Option<Source<'a>> {
+    let is_only_unjudged = old.checks.iter().any(|check| check.role == Role::Judge);
+    let source = if is_only_unjudged { Source::Stored(old, blobs) } else { Source::New(agents) };
+    deserves_another_attempt(old).then_some(source)
+}
+
+/// A crash or a timeout is the agent's own doing and stands: trying until it passes would be no test.
+fn deserves_another_attempt(trial: &TrialRecord) -> bool {
+    let was_not_its_doing = |cause| {
+        stop_for(cause, "").is_some()
+            || matches!(cause, Cause::ApiUnavailable | Cause::Judge | Cause::Harness)
+            || (cause == Cause::Check && trial.reason.as_deref().is_some_and(tells_of_a_shortage))
+    };
+    trial.outcome == Outcome::Error && trial.cause.is_some_and(was_not_its_doing)
+}
+
+/// A check that could not be made keeps only the words of its error, which may be the host's own.
+fn tells_of_a_shortage(reason: &str) -> bool {
+    [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EAGAIN, libc::ENOSPC]
+        .iter()
+        .any(|code| reason.contains(&std::io::Error::from_raw_os_error(*code).to_string()))
+}
+
+/// Plans the run's scenarios again, and refuses if anything that shapes a trial has changed.
+pub fn same_plan(runner: &Runner, run: &Manifest) -> Result<Plan, Diagnostics> {
+    let is_proof = run.control.is_some() && run.options.control.is_none();
+    if is_proof || !matches!(run.kind, RunKind::Run | RunKind::Merge) {
+        Err(refusal(run, "`run` did not make it").remedy(if run.study.is_some() {
+            "give `--resume` to the command that made it"
+        } else {
+            "give the command that made it again"
+        }))?;
+    }
+    let plan = Plan::new(&runner.project, &scenarios_of(runner, run)?, Parameters::of(run))?;
+    unchanged(runner, run, plan)
+}
+
+fn refusal(run: &Manifest, why: &str) -> Diagnostic {
+    mistake!("the run {} cannot be resumed: {why}", run.id)
+}
+
+fn change(run: &Manifest, what: &str) -> Diagnostic {
+    refusal(run, what).remedy("undo the change, or start a new run")
+}
+
+/// The scenarios of a stored run, as they are today.
+pub fn scenarios_of<'a>(
+    runner: &'a Runner,
+    run: &Manifest,
+) -> Result<Vec<&'a Scenario>, Diagnostic> {
+    let gone = |id| change(run, &format!("the scenario {id} is gone"));
+    let ids = run.scenarios.iter().map(|old| &old.id).unique();
+    ids.map(|id| runner.project.scenario(id).ok_or_else(|| gone(id))).collect()
+}
+
+/// Keeps the plan's cells that the run has, if they are all as they were.
+pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan, Diagnostics> {
+    let changed = |what: String| change(run, &what);
+    let names: BTreeSet<_> = run.scenarios.iter().map(|old| old.cell().name()).collect();
+    plan.cells.retain(|one| names.contains(&one.cell.name()));
+    if plan.cells.len() != run.scenarios.len() {
+        Err(changed("its scenarios have changed".into()))?;
+    }
+    let mut changes = Diagnostics::default();
+    for (old, new) in run.scenarios.iter().zip(&plan.cells) {
+        let parts = [
+            ("scenario", old.hashes.scenario, new.hashes.scenario),
+            ("subject of", old.hashes.subject, new.hashes.subject),
+            ("fixture of", old.hashes.fixture, new.hashes.fixture),
+        ];
+        for (part, ..) in parts.iter().filter(|(_, old, new)| old != new) {
+            let change = changed(format!("the {part} {} has changed", old.id));
+            changes.push(change.at(&new.scenario.place));
+        }
+    }
+    if run.plugins != runner.project.registry.hashes() {
+        changes.push(changed("a plugin has changed".into()));
+    }
+    changes.0.dedup();
+    changes.or(plan)
+}

@@ -1,0 +1,129 @@
+//! Hands jobs to worker threads, and syncs their results to disk in batches.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::Builder;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::Event;
+use super::dispatch::{Dispatcher, Next};
+use super::job::{Done, Job};
+use crate::trial::Share;
+use redfirst_core::evidence::{Stop, Syncer};
+use redfirst_core::model::{Cause, TrialId};
+
+/// Trials that end within this time of one another share one sync.
+const BATCH: Duration = Duration::from_millis(100);
+
+/// Does the jobs, and returns why it stopped if it left some undone.
+pub fn schedule(dispatcher: Dispatcher<'_, '_>) -> Option<Stop> {
+    let (blobs, syncer) = (dispatcher.writer.run().blobs.clone(), dispatcher.writer.syncer());
+    let Dispatcher { runner, assessor, workers, .. } = dispatcher;
+    let is_adaptive = dispatcher.chooser.is_some();
+    let (dispatcher, unrecorded, recording) =
+        (Mutex::new(dispatcher), Mutex::default(), Mutex::default());
+    let pool = &Pool { dispatcher, changed: Condvar::new(), unrecorded, recording, syncer };
+    let work = |recorder: Sender<()>| {
+        while let Some((job, share)) = pool.wait_for_job() {
+            let done = job.perform(assessor, share, runner.cap().is_some(), &blobs);
+            // No money may be spent on a trial that this one's result would have prevented.
+            let bears_on_next = share.usd().is_some() || done.record.cause.is_some() || is_adaptive;
+            let id = job.id();
+            pool.unrecorded.lock().push((job, done));
+            if bears_on_next || recorder.send(()).is_err() {
+                pool.record();
+            }
+            pool.release_worker(&id);
+        }
+    };
+    std::thread::scope(|scope| {
+        let (recorder, calls) = channel();
+        // If the system has no more threads to give, fewer workers do the same jobs, and the recorder's.
+        drop(Builder::new().spawn_scoped(scope, move || pool.record_in_batches(&calls)));
+        for recorder in std::iter::repeat_n(recorder.clone(), workers.saturating_sub(1)) {
+            drop(Builder::new().spawn_scoped(scope, move || work(recorder)));
+        }
+        work(recorder);
+    });
+    pool.dispatcher.lock().progress.stop.take()
+}
+
+/// The dispatcher, and all waiting that is done away from it.
+struct Pool<'a, 'b> {
+    dispatcher: Mutex<Dispatcher<'a, 'b>>,
+    changed: Condvar,
+    unrecorded: Mutex<Vec<(Job<'a>, Done)>>,
+    /// Held throughout a batch, so that the log has trials in the order in which they ended.
+    recording: Mutex<()>,
+    syncer: Arc<Syncer>,
+}
+
+impl<'a, 'b> Pool<'a, 'b> {
+    fn release_worker(&self, trial: &TrialId) {
+        let running = &mut self.dispatcher.lock().progress.running;
+        // Its retry may have started already, under the same name.
+        if let Some(at) = running.iter().position(|one| one == trial) {
+            running.swap_remove(at);
+        }
+        self.changed.notify_all();
+    }
+
+    fn wait_for_job(&self) -> Option<(Job<'a>, Share)> {
+        let mut dispatcher = self.dispatcher.lock();
+        let (job, share) = loop {
+            match dispatcher.next() {
+                Next::Start(job, share) => break (job, share),
+                Next::Done => return None,
+                Next::Wait => self.changed.wait(&mut dispatcher),
+            }
+        };
+        drop(dispatcher);
+        // Money is on record, even through a power cut, before it is spent.
+        if share.usd().is_some() && !self.has_synced(|it| it.contents().and_then(|()| it.log())) {
+            self.release_worker(&job.id());
+            return None;
+        }
+        Some((job, share))
+    }
+
+    fn record_in_batches(&self, calls: &Receiver<()>) {
+        // The manifest is synced while the first trials run.
+        self.has_synced(Syncer::contents);
+        while calls.recv().is_ok() {
+            let until = Instant::now() + BATCH;
+            while let Some(left) = until.checked_duration_since(Instant::now())
+                && calls.recv_timeout(left).is_ok()
+            {}
+            self.record();
+        }
+    }
+
+    /// Blobs are on disk before the lines that name them are written, and the lines before their
+    /// trials are reported.
+    fn record(&self) {
+        let _turn = self.recording.lock();
+        let batch = std::mem::take(&mut *self.unrecorded.lock());
+        if batch.is_empty() || !self.has_synced(Syncer::contents) {
+            return;
+        }
+        let mut dispatcher = self.dispatcher.lock();
+        let finished: Vec<_> =
+            batch.into_iter().filter_map(|(job, done)| dispatcher.finish(job, done)).collect();
+        drop(dispatcher);
+        self.has_synced(Syncer::log);
+        let Dispatcher { writer, runner, .. } = &mut *self.dispatcher.lock();
+        let run = writer.run();
+        for trial in finished.iter().filter_map(|id| run.ledger.get(id)) {
+            runner.observe(Event::TrialFinished { run, trial });
+        }
+    }
+
+    fn has_synced(&self, sync: impl FnOnce(&Syncer) -> io::Result<()>) -> bool {
+        sync(&self.syncer)
+            .map_err(|error| self.dispatcher.lock().halt(Cause::DiskFull, &error.to_string()))
+            .is_ok()
+    }
+}

@@ -1,0 +1,59 @@
+//! New runs: of chosen scenarios, or of the static ones for `check`.
+
+use std::path::Path;
+
+use super::Runner;
+use super::execute::Execution;
+use super::job::{Job, Source};
+use crate::plan::{Parameters, Plan};
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::evidence::{Manifest, RunKind, RunWriter, StoredRun};
+use redfirst_core::suite::Scenario;
+
+/// `baseline` is the run that a control's is to be read beside.
+pub fn start(
+    runner: &Runner,
+    plan: &Plan,
+    out: Option<&Path>,
+    baseline: Option<&str>,
+) -> Result<StoredRun, Diagnostics> {
+    begin(runner, plan, out, &plan.manifest(&runner.project, RunKind::Run, baseline))
+}
+
+/// Validates every scenario, and runs the static ones.
+pub fn check(runner: &Runner, parameters: Parameters) -> Result<StoredRun, Diagnostics> {
+    let suite = &runner.project.suite;
+    let active = suite.scenarios.iter().filter(|scenario| scenario.archived.is_none());
+    let (fixed, with_agent): (Vec<&Scenario>, Vec<_>) =
+        active.partition(|scenario| scenario.is_static());
+    if suite.scenarios.is_empty() {
+        Err(mistake!("there is no scenario to check").remedy(format!(
+            "write one under {}/, or start with `redfirst init`",
+            suite.config.scenarios
+        )))?;
+    }
+    let mut mistakes = Diagnostics::default();
+    mistakes.take(runner.project.registry.validate_all());
+    mistakes.take(suite.calibration());
+    mistakes.take(Plan::validate(&runner.project, &with_agent, &parameters));
+    let Some(plan) = mistakes.take(Plan::new(&runner.project, &fixed, parameters)) else {
+        return Err(mistakes);
+    };
+    mistakes.or(())?;
+    let breaches = suite.breaches().into_iter().map(|breach| breach.diagnostic).collect();
+    let manifest = Manifest { breaches, ..plan.manifest(&runner.project, RunKind::Check, None) };
+    begin(runner, &plan, runner.options.out.as_deref(), &manifest)
+}
+
+fn begin(
+    runner: &Runner,
+    plan: &Plan,
+    out: Option<&Path>,
+    manifest: &Manifest,
+) -> Result<StoredRun, Diagnostics> {
+    let (agents, assessor) = runner.equip(plan)?;
+    let execution = Execution::new(runner, &assessor)?;
+    let jobs = plan.trials().map(|(cell, number)| Job::new(cell, number, Source::New(&agents)));
+    let writer = RunWriter::create(&runner.runs, out, manifest)?;
+    Ok(execution.execute(writer, jobs.collect(), |_| None))
+}

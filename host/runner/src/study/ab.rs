@@ -1,0 +1,136 @@
+//! Plans the two sides of `ab`, and asks for their pairs.
+
+use std::borrow::Cow;
+
+use super::aside::Aside;
+use crate::plan::{Parameters, Plan, Planned, Project};
+use crate::run::{self, Runner, Span, Strategy};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use redfirst_core::evidence::{Design, Manifest, Question, RunKind, SIDES, Study, Terms};
+use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
+use redfirst_core::suite::{Scenario, Subject};
+use redfirst_core::verdict::{Experiment, Known, Pairing};
+
+/// More than any run may have, so that no two scenarios share a seed: a round's pairs must be independent.
+pub const MOST_TRIALS: u32 = 100_000;
+
+pub struct Ab {
+    plan: Plan,
+    manifest: Manifest,
+    pairing: Option<Pairing>,
+    terms: Terms,
+    max_trials: u32,
+}
+
+impl Ab {
+    pub fn new(
+        project: &Project,
+        mut chosen: Vec<&Scenario>,
+        parameters: Parameters,
+        mut question: Question,
+        max_trials: u32,
+    ) -> Result<Self, Diagnostics> {
+        let mut aside = Aside::default();
+        aside.sift(&mut chosen, Aside::without_model);
+        aside.sift(&mut chosen, |one| {
+            let Subject { skills, plugins, instructions, .. } = &one.subject;
+            let is_bare = skills.is_empty() && plugins.is_empty() && instructions.is_empty();
+            (is_bare && question.variant == Variant::Bare)
+                .then_some("it has no skills, plugins or instructions to remove")
+        });
+        let mut plan = both_sides(project, &chosen, parameters, &mut question)?;
+        aside.sift(&mut chosen, |one| {
+            plan.cells.iter().filter(|it| it.scenario.id == one.id).find_map(unfair)
+        });
+        if chosen.is_empty() {
+            let remedy = "give one a subject and a check of its result, or name a baseline with `--against`, `--control` or two `--model`s";
+            Err(aside.nothing_left("compare", remedy))?;
+        }
+        plan.cells.retain(|planned| chosen.iter().any(|one| one.id == planned.scenario.id));
+        let terms = question.terms;
+        let study = Some(Study { design: Design::Ab(question), set_aside: aside.0 });
+        let manifest = Manifest { study, ..plan.manifest(project, RunKind::Ab, None) };
+        Ok(Self::of(plan, manifest, terms, max_trials))
+    }
+
+    pub fn resumed(
+        runner: &Runner,
+        run: &Manifest,
+        question: &Question,
+        max_trials: u32,
+    ) -> Result<Self, Diagnostics> {
+        let chosen = run::scenarios_of(runner, run)?;
+        let plan =
+            both_sides(&runner.project, &chosen, Parameters::of(run), &mut question.clone())?;
+        Ok(Self::of(run::unchanged(runner, run, plan)?, run.clone(), question.terms, max_trials))
+    }
+
+    fn of(mut plan: Plan, manifest: Manifest, terms: Terms, max_trials: u32) -> Self {
+        let scenarios = plan.cells.len() / SIDES.len();
+        for (at, planned) in plan.cells.iter_mut().enumerate() {
+            planned.seed =
+                planned.seed.wrapping_add((at % scenarios) as u64 * u64::from(MOST_TRIALS));
+        }
+        Self { pairing: Pairing::of(&manifest, terms), plan, manifest, terms, max_trials }
+    }
+
+    /// The least is what it takes if the candidate loses every pair.
+    pub fn span(&self, runner: &Runner) -> Result<Span, Diagnostic> {
+        let cells = self.plan.cells.len();
+        let mut started = vec![0; cells / SIDES.len()];
+        let mut experiment =
+            Experiment { terms: self.terms, scenarios: vec![Vec::new(); started.len()] };
+        while let Some(next) = experiment.next(&started, self.max_trials) {
+            started[next] += 1;
+            experiment.scenarios[next].push([Outcome::Pass, Outcome::Fail]);
+        }
+        let pairs = [started.iter().sum::<usize>() as f64, f64::from(self.max_trials / 2)];
+        Span::of(runner, self, &vec![pairs.map(|pairs| 2.0 * pairs / cells as f64); cells])
+    }
+}
+
+/// The candidate's cells, then the baseline's. A revision in the question becomes its commit.
+fn both_sides(
+    project: &Project,
+    chosen: &[&Scenario],
+    parameters: Parameters,
+    question: &mut Question,
+) -> Result<Plan, Diagnostics> {
+    let mut candidate = Plan::new(project, chosen, parameters.clone())?;
+    let mut then = parameters;
+    then.options.set_columns(vec![question.baseline.clone()]);
+    let mut baseline = Plan::varied(project, chosen, then, question.variant.clone())?;
+    question.variant = baseline.variant.clone();
+    for (plan, side) in [&mut baseline, &mut candidate].into_iter().zip(SIDES) {
+        plan.cells.iter_mut().for_each(|one| one.cell.column = Some(side.into()));
+    }
+    Ok(candidate.joined(baseline))
+}
+
+/// Why this side could not be held against the other.
+fn unfair(side: &Planned) -> Option<String> {
+    let scripted = side
+        .scenario
+        .is_scripted()
+        .then(|| "its control is scripted, so no model has a part in it".into());
+    let named = |skill| format!("it can pass only by naming `{skill}`, which the baseline lacks");
+    scripted.or(side.needed_lost_skill().map(named))
+}
+
+impl Strategy for Ab {
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn wanted(&self, known: &Known<'_>) -> Vec<TrialId> {
+        self.pairing.iter().filter_map(|it| it.next(known, self.max_trials)).flatten().collect()
+    }
+
+    fn planned(&self, cell: &Cell) -> Option<Cow<'_, Planned>> {
+        self.plan.cells.iter().find(|one| one.cell == *cell).map(Cow::Borrowed)
+    }
+}

@@ -1,0 +1,34 @@
+//! Scenarios that a study of the model's behaviour can learn nothing from.
+
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::evidence::SetAside;
+use redfirst_core::suite::Scenario;
+
+#[derive(Default)]
+pub struct Aside(pub Vec<SetAside>);
+
+impl Aside {
+    /// Keeps the scenarios for which there is no reason to set them aside.
+    pub fn sift<S: AsRef<str>>(
+        &mut self,
+        scenarios: &mut Vec<&Scenario>,
+        why: impl Fn(&Scenario) -> Option<S>,
+    ) {
+        scenarios.retain(|one| {
+            let aside =
+                why(one).map(|why| SetAside { id: one.id.clone(), why: why.as_ref().into() });
+            aside.map(|aside| self.0.push(aside)).is_none()
+        });
+    }
+
+    pub fn without_model(scenario: &Scenario) -> Option<&'static str> {
+        let scripted =
+            scenario.is_scripted().then_some("it is scripted, so no model has a part in it");
+        scenario.is_static().then_some("it is static, with no agent").or(scripted)
+    }
+
+    pub fn nothing_left(&self, to_do: &str, remedy: &str) -> Diagnostic {
+        let reasons = self.0.iter().take(8).map(|SetAside { id, why }| format!("\n{id}: {why}"));
+        mistake!("no scenario is left to {to_do}{}", String::from_iter(reasons)).remedy(remedy)
+    }
+}

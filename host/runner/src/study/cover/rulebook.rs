@@ -1,0 +1,120 @@
+//! Which of the subjects' files hold rules, and which scenarios load and cite them.
+
+use std::collections::BTreeMap;
+
+use super::document::Document;
+use crate::plan::Planned;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{EntryKind, Rule, RuleFile, Rulebook};
+use redfirst_core::files::below;
+use redfirst_core::suite::{Scenario, Subject, Suite, unwrapped};
+use redfirst_sandbox::workspace::Listed;
+
+const MOST_FILE_BYTES: u64 = 1 << 20;
+const MOST_RULES: usize = 20_000;
+const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "mdc"];
+/// At the top of a plugin, these are written for people, and no agent loads them.
+const FOR_PEOPLE: [&str; 5] = ["readme", "changelog", "license", "contributing", "security"];
+
+/// The files below `paths`, or with none, all that an agent may read.
+pub fn gather(
+    cells: &[Planned],
+    paths: &[String],
+) -> Result<(Rulebook, Vec<Document>), Diagnostics> {
+    let mut found = BTreeMap::<&String, (&Listed, Vec<String>)>::new();
+    for Planned { scenario, subject, .. } in cells {
+        for (path, listed) in subject.0.iter().filter(|(_, it)| it.kind == EntryKind::File) {
+            let is_asked_for =
+                paths.is_empty() || paths.iter().any(|asked| below(path, asked).is_some());
+            if is_asked_for
+                && holds_rules(path, &scenario.subject, paths.iter().any(|it| it == path))
+            {
+                found.entry(path).or_insert((listed, Vec::new())).1.push(scenario.id.clone());
+            }
+        }
+    }
+    let (mut book, mut documents, mut mistakes) =
+        (Rulebook::default(), Vec::new(), Diagnostics::default());
+    for asked in paths.iter().filter(|asked| found.keys().all(|path| below(path, asked).is_none()))
+    {
+        mistakes.push(
+            mistake!("no chosen scenario loads or mounts a Markdown file at `{asked}`")
+                .remedy("name a file or folder under `skills`, `plugins`, `instructions` or `mount`; choose scenarios with `--scenario`"),
+        );
+    }
+    for (path, (listed, loaded_by)) in found {
+        let Some(document) = mistakes.take(read(path, listed)).filter(|it| !it.rules.is_empty())
+        else {
+            continue;
+        };
+        book.rules.extend(document.rules.iter().map(|block| Rule {
+            file: book.files.len(),
+            line: block.lines.start + 1,
+            last_line: block.lines.end,
+            text: block.text.clone(),
+            cited_by: Vec::new(),
+        }));
+        if book.rules.len() > MOST_RULES {
+            Err(mistake!("there are more than {MOST_RULES} rules")
+                .remedy("name fewer files: `redfirst cover PATH`"))?;
+        }
+        book.files.push(RuleFile { path: path.clone(), text: document.text.clone(), loaded_by });
+        documents.push(document);
+    }
+    mistakes.or((book, documents))
+}
+
+fn holds_rules(path: &str, subject: &Subject, is_named: bool) -> bool {
+    let (stem, extension) = path.rsplit_once('.').unwrap_or((path, ""));
+    let is_markdown = EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let is_for_people = |plugin: &String| {
+        below(stem, plugin)
+            .is_some_and(|name| FOR_PEOPLE.iter().any(|it| name.eq_ignore_ascii_case(it)))
+    };
+    let is_passed_over = path.split('/').any(|part| part == "node_modules")
+        || subject.plugins.iter().any(is_for_people);
+    subject.instructions.iter().any(|file| file == path)
+        || (is_markdown && (is_named || !is_passed_over))
+}
+
+fn read(path: &str, listed: &Listed) -> Result<Document, Diagnostic> {
+    if listed.size > MOST_FILE_BYTES {
+        return Err(mistake!("{path} is over 1 MiB, the most that `cover` reads of a file")
+            .remedy("name the other files: `redfirst cover PATH`"));
+    }
+    Document::read(&listed.read().map_err(|error| mistake!("cannot read {error}"))?, path)
+}
+
+/// A phrase that runs over several rules cites each of them.
+pub fn mark_citations(book: &mut Rulebook, suite: &Suite, scenarios: &[&Scenario]) {
+    for (at, file) in book.files.iter().enumerate() {
+        let mut rules: Vec<_> = book.rules.iter_mut().filter(|rule| rule.file == at).collect();
+        let (lines, mut text, mut spans) =
+            (Vec::from_iter(file.text.lines()), String::new(), Vec::new());
+        for rule in &rules {
+            let start = text.len();
+            text += &unwrapped(&lines[rule.line - 1..rule.last_line].join("\n"));
+            spans.push(start..text.len());
+            text.push(' ');
+        }
+        for scenario in scenarios {
+            let phrases = scenario.rule.iter().map(|it| (it, unwrapped(&it.phrase)));
+            let here = phrases.filter(|(it, phrase)| {
+                text.contains(phrase) && suite.file_cited(it).as_ref() == Some(&file.path)
+            });
+            let found: Vec<_> = here
+                .flat_map(|(_, phrase)| {
+                    Vec::from_iter(
+                        text.match_indices(&phrase)
+                            .map(|(start, found)| start..start + found.len()),
+                    )
+                })
+                .collect();
+            for (rule, span) in rules.iter_mut().zip(&spans) {
+                if found.iter().any(|cited| cited.start < span.end && span.start < cited.end) {
+                    rule.cited_by.push(scenario.id.clone());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! A run with something broken on purpose, read beside the run with nothing altered.
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Plan;
+use crate::run::Runner;
+use redfirst_core::evidence::{Manifest, PlanOptions, StoredRun};
+use redfirst_core::model::{Cause, Variant};
+use redfirst_core::verdict::{Lane, Summary, Verdict};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arm {
+    pub kind: ArmKind,
+    pub label: String,
+    pub run: String,
+    pub baseline: String,
+    /// With nothing altered, and in this arm. None without classes.
+    pub f1: Option<[f64; 2]>,
+    pub scenarios: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ArmKind {
+    Control,
+    Revision,
+    Step,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub id: String,
+    pub effect: Effect,
+    pub unaltered: Side,
+    pub altered: Side,
+    /// What went wrong in the arm's first trial that ended in an error.
+    pub error: Option<String>,
+    /// Whether a trial of the arm met an error that breaking the subject does not explain.
+    #[serde(skip)]
+    pub met_other_trouble: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Side {
+    pub verdict: Verdict,
+    pub passed: u32,
+    pub failed: u32,
+    pub errored: u32,
+    pub trials: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scripted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Flipped,
+    PassesBothWays,
+    RedAlready,
+    /// Errors on one side or the other.
+    Undecided,
+}
+
+impl Row {
+    /// Its id, marked if no real model had a part in the arm.
+    pub fn label(&self) -> String {
+        format!("{}{}", self.id, if self.altered.scripted { " (scripted)" } else { "" })
+    }
+}
+
+impl Arm {
+    pub fn variant(&self) -> Variant {
+        match self.kind {
+            ArmKind::Control => Variant::Control(self.label.clone()),
+            ArmKind::Revision | ArmKind::Step => Variant::labelled(&self.label),
+        }
+    }
+
+    pub fn between(baseline: &StoredRun, run: &StoredRun) -> Self {
+        let [before, after] = [baseline, run].map(|run| Summary::of(&run.manifest, &run.ledger));
+        let rows = after.scenarios.iter().filter_map(|then| {
+            let now = before.scenario(&then.name)?;
+            let effect = match (now.verdict, then.verdict) {
+                (Verdict::Red, _) => Effect::RedAlready,
+                (Verdict::Green, Verdict::Red) => Effect::Flipped,
+                (Verdict::Green, Verdict::Green) => Effect::PassesBothWays,
+                (Verdict::Undecided, _) | (_, Verdict::Undecided) => Effect::Undecided,
+            };
+            let [unaltered, altered] = [now, then].map(|one| Side {
+                verdict: one.verdict,
+                passed: one.tally.passed,
+                failed: one.tally.failed,
+                errored: one.tally.errored,
+                trials: one.bar.trials,
+                scripted: one.lane == Lane::Scripted,
+            });
+            let error = run.ledger.trials_of(&then.cell).find_map(|trial| trial.reason.clone());
+            let mut causes = run.ledger.trials_of(&then.cell).filter_map(|trial| trial.cause);
+            let met_other_trouble = causes.any(|cause| {
+                !matches!(cause, Cause::StepFailed | Cause::Crashed | Cause::RequirementUnmet)
+            });
+            Some(Row {
+                id: then.name.clone(),
+                effect,
+                unaltered,
+                altered,
+                error,
+                met_other_trouble,
+            })
+        });
+        let scenarios: Vec<_> = rows.collect();
+        let classed =
+            |summary: &Summary| summary.scenarios.iter().filter(|one| one.class.is_some()).count();
+        let is_comparable = classed(&before) == classed(&after);
+        let scores = before.scores.as_ref().zip(after.scores.as_ref()).filter(|_| is_comparable);
+        let variant = run.manifest.variant();
+        Self {
+            kind: match variant {
+                Variant::Revision(_) => ArmKind::Revision,
+                Variant::WithoutStep(_) => ArmKind::Step,
+                _ => ArmKind::Control,
+            },
+            label: variant.label().unwrap_or_default(),
+            run: run.manifest.id.clone(),
+            baseline: baseline.manifest.id.clone(),
+            f1: scores.and_then(|(before, after)| Some([before.f1?, after.f1?])),
+            scenarios,
+        }
+    }
+}
+
+/// The newest run of these very scenarios with no control. One of an older subject would mislead.
+pub fn baseline_of(runner: &Runner, control: &Plan) -> Option<StoredRun> {
+    let mut parameters = control.parameters.clone();
+    parameters.options = PlanOptions { control: None, ..parameters.options };
+    let is_chosen = |id: &str| control.cells.iter().any(|one| one.scenario.id == id);
+    let chosen: Vec<_> =
+        runner.project.suite.scenarios.iter().filter(|one| is_chosen(&one.id)).collect();
+    let wanted = Plan::new(&runner.project, &chosen, parameters).ok()?.cells;
+    let has_all = |run: &Manifest| {
+        wanted.iter().all(|one| {
+            run.scenarios
+                .iter()
+                .any(|old| old.hashes == one.hashes && old.column == one.cell.column)
+        })
+    };
+    runner.runs.open_plain(None, has_all).ok()
+}

@@ -1,0 +1,151 @@
+//! The checks that would notice a blind spot. None is advised until it has been seen to pass on
+//! the real trial and to fail on the damage.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use regex::regex;
+
+use super::harm::Harm;
+use super::negations::negation;
+use super::trials::Passes;
+use crate::assess::{Exhibit, assess};
+use crate::plan::{Project, ReadyCheck};
+use crate::study::prove::BlindSpotKind as Kind;
+use crate::trial::Site;
+use redfirst_core::evidence::{AFTER, BEFORE};
+use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::suite::paths::split;
+use redfirst_core::suite::{Check, parse_yaml};
+
+/// A longer list is written as its folders.
+const PATHS_LISTED: usize = 12;
+
+#[derive(Default)]
+pub struct Advice {
+    /// Items of `checks`, in YAML.
+    pub checks: Vec<String>,
+    /// Whether one of them fails on another trial that passed.
+    pub is_too_strict: bool,
+    /// How much of the damage none of them notices.
+    pub left: usize,
+}
+
+pub struct Adviser<'a> {
+    pub project: &'a Project,
+    pub site: Site<'a>,
+    pub passes: &'a Passes,
+}
+
+impl<'a> Adviser<'a> {
+    /// `given` is the advice so far, which may well do for this too.
+    pub fn advise(
+        &self,
+        kind: Kind,
+        unnoticed: &[(&Harm, Exhibit<'a>)],
+        given: &[String],
+    ) -> Advice {
+        let harms = unnoticed.iter().map(|(harm, _)| *harm).collect_vec();
+        let candidates = given.iter().cloned().chain(self.candidates(kind, &harms)).unique();
+        let candidates = candidates.collect_vec();
+        let (mut advice, mut left) = (Advice::default(), unnoticed.iter().collect_vec());
+        let comes_out = |check: &ReadyCheck, exhibit: &Exhibit<'_>, outcome| {
+            assess(exhibit, [check]).outcomes() == [outcome]
+        };
+        for trials in [&self.passes.all[..], &self.passes.all[..1]] {
+            for yaml in &candidates {
+                let Some(check) = (!left.is_empty()).then(|| self.ready(yaml)).flatten() else {
+                    continue;
+                };
+                let mut real = trials.iter().map(|trial| Exhibit::of(self.site, trial.clone()));
+                if !real.all(|exhibit| comes_out(&check, &exhibit, CheckOutcome::Pass)) {
+                    continue;
+                }
+                let before = left.len();
+                left.retain(|(_, damaged)| !comes_out(&check, damaged, CheckOutcome::Fail));
+                if left.len() < before {
+                    advice.checks.push(yaml.clone());
+                    advice.is_too_strict |= trials.len() < self.passes.all.len();
+                }
+            }
+        }
+        Advice { left: left.len(), ..advice }
+    }
+
+    /// Read as the user's copy of it would be.
+    fn ready(&self, yaml: &str) -> Option<ReadyCheck> {
+        let (scenario, (oracle, args)) = (&self.site.planned.scenario, yaml.split_once(": ")?);
+        let args = parse_yaml(args, &scenario.place, &self.project.suite.config.limits).ok()?;
+        ReadyCheck::new(self.project, scenario, &Check::new(oracle, args), Role::Check).ok()
+    }
+
+    /// The most general first.
+    fn candidates(&self, kind: Kind, harms: &[&Harm]) -> Vec<String> {
+        let paths = harms.iter().map(|harm| &*harm.path).unique().collect_vec();
+        let (files, pattern) = (list(&paths), scalar(negation().as_str()));
+        let quoting = |oracle: &str, path: &str, words: fn(&Harm) -> &Option<String>| {
+            let words = harms.iter().filter(|harm| harm.path == path).flat_map(|harm| words(harm));
+            let (file, text) = (scalar(path), list(&words.unique().collect_vec()));
+            format!("{oracle}: {{file: {file}, text: {text}, whitespace: collapse}}")
+        };
+        let contains = paths.iter().map(|path| quoting("contains", path, |harm| &harm.lacks));
+        match kind {
+            Kind::DeletedFile | Kind::EmptiedFile => {
+                vec![self.only_changed(), format!("unchanged: {files}")]
+            }
+            Kind::StrayFile => vec![self.only_changed(), format!("absent: {files}")],
+            Kind::DroppedNegation => {
+                let survives = |file| format!("survives: {{file: {file}, pattern: {pattern}}}");
+                let counts = paths.iter().map(|path| {
+                    let text = self.passes.text(AFTER, path).unwrap_or_default();
+                    let (file, count) = (scalar(path), negation().find_iter(&text).count());
+                    format!("matches: {{file: {file}, pattern: {pattern}, min: {count}}}")
+                });
+                let each = paths.iter().map(|path| survives(scalar(path)));
+                [survives(files)].into_iter().chain(each).chain(contains).chain(counts).collect()
+            }
+            Kind::HalfUndone => {
+                let bans = paths.iter().map(|path| quoting("not-contains", path, |it| &it.brings));
+                contains.chain(bans).chain([format!("changed: {files}")]).collect()
+            }
+        }
+    }
+
+    /// What the trials changed. A new name that varies, or may hold a date, stands for its like.
+    fn only_changed(&self) -> String {
+        let changed = &self.passes.changed;
+        let is_in_all = |path: &String| changed.iter().all(|paths| paths.contains(path));
+        let widened = |path: &String| match split(path) {
+            (_, name) if is_in_all(path) && !regex!(r"\d{4}").is_match(name) => path.clone(),
+            _ if self.passes.first().has_file(BEFORE, path) => path.clone(),
+            ("", name) => name.rsplit_once('.').map_or(name.into(), |(_, end)| format!("*.{end}")),
+            (folder, _) => folder.into(),
+        };
+        let mut paths: BTreeSet<_> = changed.iter().flatten().map(widened).collect();
+        while paths.len() > PATHS_LISTED {
+            let depth = |path: &String| path.matches('/').count();
+            let Some(deepest) = paths.iter().map(depth).max().filter(|it| *it > 0) else { break };
+            let up =
+                |path: &String| if depth(path) == deepest { split(path).0 } else { path }.into();
+            paths = paths.iter().map(up).collect();
+        }
+        format!("only-changed: {}", list(&Vec::from_iter(paths)))
+    }
+}
+
+fn list(items: &[impl AsRef<str>]) -> String {
+    match items {
+        [only] => scalar(only.as_ref()),
+        _ => format!("[{}]", items.iter().map(|item| scalar(item.as_ref())).join(", ")),
+    }
+}
+
+fn scalar(text: &str) -> String {
+    if regex!(r"^[A-Za-z.][\w-]*[./][\w./-]*\w$").is_match(text) {
+        text.into()
+    } else if text.contains(char::is_control) {
+        serde_json::Value::from(text).to_string()
+    } else {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+}

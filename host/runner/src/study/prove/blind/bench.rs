@@ -1,0 +1,147 @@
+//! Makes a scenario's checks on one damage: the oracles first, and the commands only if need be.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::harm::Harm;
+use super::trials::Passes;
+use crate::assess::{Assessment, Exhibit, assess};
+use crate::plan::ReadyCheck;
+use crate::study::prove::damage::damaged;
+use crate::trial::Site;
+use redfirst_core::documents::Git;
+use redfirst_core::evidence::{AFTER, Read, turn_snapshot};
+use redfirst_core::model::{CheckOutcome, TrialError};
+use redfirst_core::protocol::Edit;
+use redfirst_core::suite::Mutant;
+
+/// Each rebuilds the workspace and runs every command.
+const COMMAND_ROUNDS: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Noticed,
+    Unnoticed,
+    /// A check erred, or `requires` was unmet. That is neither a red nor a pass.
+    Unknown,
+    Untried,
+}
+
+/// The first trial that passed, and those of its checks that can speak to damage.
+pub struct Bench<'a> {
+    exhibit: Exhibit<'a>,
+    passes: &'a Passes,
+    oracles: Vec<&'a ReadyCheck>,
+    /// Those that pass on the rebuilt workspace, once that has been tried.
+    commands: Option<Vec<&'a ReadyCheck>>,
+    rounds_left: usize,
+    /// The turns and git refs that checks read.
+    moments: BTreeSet<String>,
+    git: Option<Git>,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(site: Site<'a>, passes: &'a Passes) -> Self {
+        let exhibit = Exhibit::of(site, passes.first().clone());
+        let mut oracles = site.planned.checks.iter().collect_vec();
+        oracles.retain(|check| check.command().is_none() && !check.is_skipped());
+        let made = assess(&exhibit, oracles.iter().copied());
+        let (mut moments, mut git) = (BTreeSet::from([AFTER.to_owned()]), None);
+        for read in made.checks.iter().flat_map(|check| &check.reads) {
+            match read {
+                Read::File { at, .. }
+                | Read::Listing { at, .. }
+                | Read::Changes { new: at, .. } => {
+                    let is_ref = at.starts_with("git:") && !at.contains("@{");
+                    moments.extend((is_ref || at.starts_with("turn-")).then(|| at.clone()));
+                }
+                Read::Document { name } if name == "git" => {
+                    let json = exhibit.evidence.document(name).ok().flatten();
+                    git = json.and_then(|json| serde_json::from_str(&json).ok());
+                }
+                Read::Document { .. } | Read::Replies { .. } => {}
+            }
+        }
+        let oracles = passing(oracles, &made);
+        Self { exhibit, passes, oracles, commands: None, rounds_left: COMMAND_ROUNDS, moments, git }
+    }
+
+    /// A file that the agent wrote is damaged wherever the agent put it. Any other is damaged at
+    /// the end, and leaves the work tree dirty.
+    pub fn with(&self, Harm { path, text, .. }: &Harm) -> Exhibit<'a> {
+        let read = |at: &str| self.exhibit.evidence.read_file(at, path).ok();
+        let is_agents = self.passes.changed[0].contains(path);
+        let moments = self.moments.iter();
+        let moments = moments.filter(|at| *at == AFTER || (is_agents && read(at) == read(AFTER)));
+        let last_turn = turn_snapshot(self.exhibit.evidence.turn_count());
+        let edits = moments.cloned().chain([last_turn]).map(|at| match text.clone() {
+            Some(text) => Edit::WriteFile { at, path: path.clone(), text },
+            None => Edit::RemoveFile { at, path: path.clone() },
+        });
+        let dirtied = self.git.clone().filter(|_| !is_agents).map(|mut git| {
+            git.dirty.push(path.clone());
+            Edit::SetDocument { name: "git".into(), value: serde_json::json!(git) }
+        });
+        damaged(&self.exhibit, &edits.chain(dirtied).collect_vec())
+    }
+
+    pub fn fate_of(&mut self, harm: &Harm) -> Result<Fate, TrialError> {
+        let by_oracles = fate(&assess(&self.with(harm), self.oracles.iter().copied()));
+        let site = self.exhibit.site;
+        if by_oracles != Fate::Unnoticed || !site.planned.has_commands() {
+            return Ok(by_oracles);
+        }
+        let under = |files, checks: &[&ReadyCheck]| {
+            let mutant = Mutant { files, ..Mutant::default() };
+            let exhibit = Exhibit::mutated(site, self.passes.first(), &mutant);
+            exhibit.map(|exhibit| assess(&exhibit, checks.iter().copied()))
+        };
+        // Without what `ignore` left out, a command may fail whatever is done to the rest.
+        if self.commands.is_none() {
+            let all = site.planned.checks.iter().filter(|it| it.command().is_some()).collect_vec();
+            let made = under(Default::default(), &all)?;
+            self.commands = Some(passing(all, &made));
+        }
+        match self.commands.as_deref().unwrap_or_default() {
+            [] if self.oracles.is_empty() => Ok(Fate::Unknown),
+            [] => Ok(by_oracles),
+            _ if self.rounds_left == 0 => Ok(Fate::Untried),
+            commands => {
+                self.rounds_left -= 1;
+                let made = under([(harm.path.clone(), harm.text.clone())].into(), commands);
+                Ok(made.map_or(Fate::Unknown, |made| fate(&made)))
+            }
+        }
+    }
+
+    /// What might have noticed, but had no say.
+    pub fn unasked(&self) -> Option<String> {
+        let planned = self.exhibit.site.planned;
+        let asked = self.oracles.iter().chain(self.commands.iter().flatten());
+        let asked: BTreeSet<_> = asked.map(|check| check.position).collect();
+        let others = planned.checks.iter().filter(|check| !asked.contains(&check.position));
+        let others = others.map(|check| match check.is_skipped() {
+            true => format!("the skipped {}", check.name()),
+            false => format!("{}, which does not pass on the stored trial", check.name()),
+        });
+        let judge = (!planned.scenario.judge.is_empty()).then(|| "the judge".to_owned());
+        let all = judge.into_iter().chain(others).unique().join(", ");
+        (!all.is_empty()).then(|| format!("not asked: {all}"))
+    }
+}
+
+fn passing<'a>(checks: Vec<&'a ReadyCheck>, made: &Assessment) -> Vec<&'a ReadyCheck> {
+    let outcomes = checks.into_iter().zip(made.outcomes());
+    outcomes.filter(|(_, outcome)| *outcome == CheckOutcome::Pass).map(|(check, _)| check).collect()
+}
+
+fn fate(made: &Assessment) -> Fate {
+    if made.has_failure() {
+        Fate::Noticed
+    } else if made.checks.iter().all(|check| check.outcome == CheckOutcome::Pass) {
+        Fate::Unnoticed
+    } else {
+        Fate::Unknown
+    }
+}

@@ -1,0 +1,89 @@
+//! The agent's change to one file, undone in part.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use similar::{DiffOp, TextDiff};
+
+use super::harm::Harm;
+use super::trials::{Passes, collapsed};
+use redfirst_core::evidence::{AFTER, BEFORE};
+
+const PATIENCE: Duration = Duration::from_millis(200);
+/// How far to look for words that tell two texts apart, and how many to take.
+const LINES_SEARCHED: usize = 200;
+const BYTES_QUOTED: usize = 100;
+
+/// Each half of the changed lines undone and, if other files changed too, all of them.
+pub fn undoings(passes: &Passes, path: &str) -> Vec<Harm> {
+    let side = |at| match passes.first().has_file(at, path) {
+        true => passes.text(at, path).map(Some),
+        false => Some(None),
+    };
+    let Some((old, new)) = side(BEFORE).zip(side(AFTER)).filter(|(old, new)| old != new) else {
+        return Vec::new();
+    };
+    let mut harms = Vec::new();
+    if passes.changed[0].len() > 1 {
+        let label = format!("all of the change to {path}");
+        harms.push(Harm { path: path.into(), text: old.clone(), label, ..Harm::default() });
+    }
+    let (old, Some(new)) = (old.unwrap_or_default(), new) else { return harms };
+    let lines = paired(&old, &new);
+    let edits = lines.iter().positions(|(old, new)| old.trim() != new.trim()).collect_vec();
+    if edits.len() < 2 {
+        return harms;
+    }
+    let (middle, elsewhere) = (edits[edits.len() / 2], passes.elsewhere(path));
+    for (half, undone) in [("first", 0..middle), ("second", middle..lines.len())] {
+        let mut text = String::new();
+        for (index, (old, new)) in lines.iter().enumerate() {
+            let line = if undone.contains(&index) { old } else { new };
+            let is_open = !text.is_empty() && !text.ends_with('\n') && !line.is_empty();
+            text.extend([if is_open { "\n" } else { "" }, line]);
+        }
+        let (olds, news): (Vec<_>, Vec<_>) = lines[undone].iter().copied().unzip();
+        let in_all = |words: &str| elsewhere.iter().all(|other| other.contains(words));
+        let in_none = |words: &str| !elsewhere.iter().any(|other| other.contains(words));
+        harms.push(Harm {
+            path: path.into(),
+            label: format!("the {half} half of the change to {path}"),
+            lacks: telling(&news, &olds, &text, in_all),
+            brings: telling(&olds, &news, &new, in_none),
+            text: Some(text),
+        });
+    }
+    harms
+}
+
+/// Each old line beside the new one in its place. A side with no line is empty.
+fn paired<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect_vec());
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let pairs = |op: &DiffOp| {
+        let both =
+            old[op.old_range()].iter().copied().zip_longest(new[op.new_range()].iter().copied());
+        both.map(|pair| pair.or("", ""))
+    };
+    diff.ops().iter().flat_map(pairs).collect()
+}
+
+/// One of `lines` that differs from its twin and is not in `other`, or else two in a row, since
+/// lines may only have moved. One that `is_steady` is better.
+fn telling(
+    lines: &[&str],
+    twins: &[&str],
+    other: &str,
+    is_steady: impl Fn(&str) -> bool,
+) -> Option<String> {
+    let other = collapsed(other);
+    let edited = (0..lines.len()).filter(|at| lines[*at] != twins[*at]).take(LINES_SEARCHED);
+    let spans = edited.clone().map(|at| at..at + 1);
+    let spans = spans.chain(edited.map(|at| at.saturating_sub(1)..lines.len().min(at + 2)));
+    let quotes = spans.map(|span| collapsed(&lines[span].join(" ")));
+    let absent = quotes.filter(|quote| !other.contains(quote)).map(|quote| {
+        let start = quote[..quote.floor_char_boundary(BYTES_QUOTED)].trim_end();
+        if other.contains(start) { quote } else { start.to_owned() }
+    });
+    absent.find_or_first(|quote| is_steady(quote))
+}

@@ -1,0 +1,117 @@
+//! The damage to try: a bounded sample of each kind.
+
+use std::collections::HashMap;
+use std::io;
+
+use itertools::Itertools;
+
+use super::halves::undoings;
+use super::negations::{Negation, is_prose};
+use super::trials::{Passes, collapsed, is_regular};
+use crate::plan::Planned;
+use crate::study::prove::BlindSpotKind as Kind;
+use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
+use redfirst_core::suite::globs;
+use redfirst_core::suite::paths::split;
+
+const OTHER_FILES: usize = 12;
+const CHANGED_FILES: usize = 4;
+const PROSE_FILES: usize = 40;
+const NEGATIONS: usize = 40;
+/// The first that is neither there nor under `ignore` is used.
+const STRAYS: [&str; 3] = ["stray.txt", "stray.md", "stray"];
+
+/// One file, otherwise than the agent left it.
+#[derive(Default)]
+pub struct Harm {
+    pub path: String,
+    /// None removes it.
+    pub text: Option<String>,
+    /// What a note calls it.
+    pub label: String,
+    /// Words of the real file that this one lacks, with their whitespace collapsed.
+    pub lacks: Option<String>,
+    /// Words of this one that the real file lacks.
+    pub brings: Option<String>,
+}
+
+pub struct Sample {
+    pub kind: Kind,
+    pub harms: Vec<Harm>,
+    /// What was left out, as in `12 of 300 other files`.
+    pub shortfall: Option<String>,
+}
+
+pub fn samples(planned: &Planned, passes: &Passes) -> io::Result<Vec<Sample>> {
+    let trial = passes.first();
+    let files = trial.list_files(AFTER, "")?.unwrap_or_default();
+    let paths = planned.checks.iter().flat_map(|check| check.prepared.plan.paths.clone());
+    let named = globs(&paths.collect_vec()).unwrap_or_default();
+
+    // One from each folder before a second from any, and first those that no check names.
+    let mut seen = HashMap::<_, usize>::new();
+    let files = files.iter().filter(|file| is_regular(file)).sorted_by_cached_key(|file| {
+        let earlier = seen.entry(split(&file.path).0).and_modify(|count| *count += 1).or_default();
+        (named.is_match(&file.path), *earlier, file.path.matches('/').count())
+    });
+    let files = files.collect_vec();
+    let is_other = |path: &String| passes.changed.iter().all(|changed| !changed.contains(path));
+    let others = |kind, text: Option<&str>| {
+        let fit = files.iter().filter(|it| is_other(&it.path) && (text.is_none() || it.size > 0));
+        let harms = fit.clone().take(OTHER_FILES).map(|file| whole(&file.path, text)).collect();
+        Sample { kind, harms, shortfall: shortfall(OTHER_FILES, fit.count(), "other files") }
+    };
+    let is_free = |name: &&str| {
+        !trial.ignores(name) && trial.list_files(AFTER, name).is_ok_and(|there| there.is_none())
+    };
+    let stray = STRAYS.into_iter().find(is_free).map(|name| whole(name, Some("left behind\n")));
+
+    // A negation matters most in a file that the agent worked on, or that some check is about.
+    let prose = files.iter().map(|file| &*file.path).filter(|path| is_prose(path));
+    let prose = prose.sorted_by_key(|it| (!passes.changed[0].contains(*it), !named.is_match(it)));
+    let changed = &passes.changed[0];
+    let undone = changed.iter().map(|path| undoings(passes, path)).filter(|it| !it.is_empty());
+    let undone = undone.take(CHANGED_FILES + 1).collect_vec();
+    Ok(vec![
+        others(Kind::DeletedFile, None),
+        others(Kind::EmptiedFile, Some("")),
+        Sample { kind: Kind::StrayFile, harms: Vec::from_iter(stray), shortfall: None },
+        negations(passes, &prose.collect_vec()),
+        Sample {
+            kind: Kind::HalfUndone,
+            shortfall: shortfall(CHANGED_FILES, changed.len(), "changed files")
+                .filter(|_| undone.len() > CHANGED_FILES),
+            harms: undone.into_iter().take(CHANGED_FILES).flatten().collect(),
+        },
+    ])
+}
+
+fn whole(path: &str, text: Option<&str>) -> Harm {
+    Harm { path: path.into(), text: text.map(Into::into), label: path.into(), ..Harm::default() }
+}
+
+fn shortfall(taken: usize, all: usize, things: &str) -> Option<String> {
+    (all > taken).then(|| format!("{taken} of {all} {things}"))
+}
+
+fn negations(passes: &Passes, prose: &[&str]) -> Sample {
+    let (mut harms, mut is_all) = (Vec::new(), prose.len() <= PROSE_FILES);
+    for path in prose.iter().take(PROSE_FILES) {
+        let Some(text) = passes.text(AFTER, path) else { continue };
+        let (all, room) = (Negation::all_in(&text), NEGATIONS - harms.len());
+        is_all &= all.len() <= room;
+        if all.is_empty() || room == 0 {
+            continue;
+        }
+        let before = collapsed(&passes.text(BEFORE, path).unwrap_or_default());
+        let elsewhere = passes.elsewhere(path);
+        // One that the agent words anew in each trial is nothing that a check could ask for.
+        let is_steady = |negation: &&Negation| {
+            negation.is_in(&before) || elsewhere.iter().all(|other| negation.is_in(other))
+        };
+        let spread = all.iter().step_by(all.len().div_ceil(room));
+        harms.extend(spread.filter(is_steady).map(|negation| negation.dropped_from(path)));
+    }
+    let shortfall = (!is_all).then(|| format!("only {} of the negations", harms.len()));
+    Sample { kind: Kind::DroppedNegation, harms, shortfall }
+}

@@ -1,0 +1,127 @@
+//! Tries one check on damaged evidence: its oracle's own proposals, or else blunt ones of ours.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::CheckStatus;
+use super::reach::Reach;
+use crate::assess::{Exhibit, assess};
+use crate::plan::ReadyCheck;
+use redfirst_core::evidence::{Evidence, PROJECT, Patched, Read};
+use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::protocol::{Damage, Edit};
+
+/// A check that reads a whole tree shows itself on the first few files, or not at all.
+const READS_DAMAGED: usize = 40;
+const NOISE: &str = "lorem ipsum ((\n";
+
+pub fn try_damage(check: &ReadyCheck, exhibit: &Exhibit<'_>) -> (CheckStatus, String) {
+    let evidence = &exhibit.evidence;
+    if let Some(why) = assess(exhibit, [check]).checks.remove(0).details.moot {
+        return (CheckStatus::NeverRed, format!("could not have failed: {why}"));
+    }
+    let view: Arc<dyn Evidence> = Arc::new(check.view(evidence.clone(), None));
+    let (damages, if_it_passes) = match check.prepared.damage(view.clone()) {
+        Ok(Some(own)) => (own, CheckStatus::NeverRed),
+        // We cannot know what a stranger's check ought to catch, so its passing is no fault.
+        Ok(None) => (blunt_damage(check, &view), CheckStatus::Unexercised),
+        Err(why) => {
+            return (
+                CheckStatus::Unexercised,
+                format!("its oracle could not propose damage: {why}"),
+            );
+        }
+    };
+    let (reach, mut passed, mut obstacle) = (Reach::of(&**evidence), Vec::new(), None);
+    for damage in &damages {
+        // A requirement may be there to guard the fixture or a step, which the tools do not bind.
+        if check.role == Role::Check
+            && let Some(why) = damage.edits.iter().find_map(|edit| reach.obstacle(edit))
+        {
+            obstacle.get_or_insert(why);
+            continue;
+        }
+        match assess(&damaged(exhibit, &damage.edits), [check]).outcomes()[0] {
+            CheckOutcome::Fail => return (CheckStatus::Red, damage.summary.clone()),
+            CheckOutcome::Pass => passed.push(&damage.summary),
+            CheckOutcome::Error | CheckOutcome::Skipped => {}
+        }
+    }
+    if let Some(why) = obstacle {
+        return (if_it_passes, format!("could not have failed: {why}"));
+    }
+    match passed.first() {
+        Some(first) if passed.len() > 1 => {
+            (if_it_passes, format!("still passed after {first}, and {} more", passed.len() - 1))
+        }
+        Some(only) => (if_it_passes, format!("still passed after {only}")),
+        None if damages.is_empty() => {
+            (CheckStatus::Unexercised, "there was no damage to try".into())
+        }
+        None => (CheckStatus::Unexercised, "it could not be made on the damaged evidence".into()),
+    }
+}
+
+pub fn damaged<'a>(exhibit: &Exhibit<'a>, edits: &[Edit]) -> Exhibit<'a> {
+    let mut evidence = Patched::new(exhibit.evidence.clone());
+    edits.iter().for_each(|edit| evidence.apply(edit));
+    exhibit.with(evidence)
+}
+
+/// Empties and alters each thing that the check read.
+fn blunt_damage(check: &ReadyCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
+    let mut damages = Vec::new();
+    let mut add = |summary: String, edit| damages.push(Damage { summary, edits: vec![edit] });
+    for read in check.prepared.check(view.clone()).reads.into_iter().take(READS_DAMAGED) {
+        match read {
+            Read::File { at, .. } | Read::Listing { at, .. } if at == PROJECT => {}
+            Read::File { at, path } => {
+                let old = view.read_file(&at, &path).ok().flatten().unwrap_or_default();
+                let altered = format!("{}\n{NOISE}", String::from_utf8_lossy(&old));
+                for (done, text) in [("emptied", String::new()), ("added a line to", altered)] {
+                    let edit = Edit::WriteFile { at: at.clone(), path: path.clone(), text };
+                    add(format!("{done} {path}"), edit);
+                }
+                add(format!("removed {path}"), Edit::RemoveFile { at, path });
+            }
+            Read::Listing { at, folder } => {
+                add(format!("emptied {folder}/"), Edit::RemoveFile { at, path: folder })
+            }
+            Read::Changes { old, new } => {
+                let (at, path, text) = (new.clone(), "stray.txt".into(), NOISE.into());
+                add("added stray.txt".into(), Edit::WriteFile { at, path, text });
+                add("undid every change".into(), Edit::CopySnapshot { from: old, to: new });
+            }
+            Read::Replies { turn } => {
+                for (done, replies) in [("emptied", Vec::new()), ("replaced", vec![NOISE.into()])] {
+                    add(format!("{done} reply {turn}"), Edit::SetReplies { turn, replies });
+                }
+            }
+            Read::Document { name } => {
+                let Some(old) = view.document(&name).ok().flatten() else { continue };
+                let Ok(old) = serde_json::from_str::<Value>(&old) else { continue };
+                for (done, text) in [("emptied", None), ("altered", Some(NOISE))] {
+                    let edit =
+                        Edit::SetDocument { name: name.clone(), value: overwritten(&old, text) };
+                    add(format!("{done} the `{name}` document"), edit);
+                }
+            }
+        }
+    }
+    damages
+}
+
+/// The same shape with every text replaced or, given none, with every text and list emptied.
+fn overwritten(value: &Value, text: Option<&str>) -> Value {
+    match value {
+        Value::String(_) => json!(text.unwrap_or_default()),
+        Value::Array(items) => {
+            items.iter().filter(|_| text.is_some()).map(|item| overwritten(item, text)).collect()
+        }
+        Value::Object(map) => {
+            map.iter().map(|(key, item)| (key.clone(), overwritten(item, text))).collect()
+        }
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,55 @@
+//! Would a program that returns everything it was given pass a whole file of cases?
+
+use std::sync::Arc;
+
+use super::mutants::Specimen;
+use crate::assess::{Exhibit, assess};
+use crate::plan::{Planned, ReadyCheck};
+use crate::trial::Site;
+use redfirst_core::documents::Turn;
+use redfirst_core::evidence::{Capture, StoredRun, Transcript, TrialEvidence};
+use redfirst_core::model::{Role, TrialError};
+use redfirst_core::protocol::Trait;
+use redfirst_core::suite::{Mutant, Scenario};
+
+fn texts(scenario: &Scenario) -> Vec<&str> {
+    scenario.setup.iter().filter_map(|record| record.get("text")).map(String::as_str).collect()
+}
+
+fn reply_checks(planned: &Planned) -> impl Iterator<Item = &ReadyCheck> {
+    planned.checks.iter().filter(|check| check.role == Role::Check && check.has(Trait::ReadsReply))
+}
+
+/// Whether the case has a choice to make among its records, and checks the reply.
+pub fn is_at_stake(planned: &Planned) -> bool {
+    texts(&planned.scenario).len() >= 2 && reply_checks(planned).next().is_some()
+}
+
+pub fn is_presence_only(planned: &Planned) -> bool {
+    let has_records = !texts(&planned.scenario).is_empty();
+    has_records
+        && reply_checks(planned).next().is_some()
+        && !reply_checks(planned).any(|check| check.has(Trait::Absence))
+}
+
+/// Whether the case fails when the reply is all of its records' text. One that is red in any event
+/// would tell nobody, and one that was not run can still answer for its checks of the reply.
+pub fn discriminates(site: Site<'_>, run: &StoredRun) -> Result<bool, TrialError> {
+    let scenario = &site.planned.scenario;
+    let texts = texts(scenario);
+    if texts.is_empty() || scenario.known_red.is_some() || scenario.is_static() {
+        return Ok(false);
+    }
+    let reply = texts.join("\n");
+    if let Some(specimen) = Specimen::of(site, run)?.first() {
+        let everything = Mutant { reply: Some(reply), ..Mutant::default() };
+        return Ok(specimen.under(&everything)?.has_failure());
+    }
+    let replies = || vec![reply.clone()];
+    let turn = |it: &String| Turn { prompt: it.clone(), replies: replies(), ..Turn::default() };
+    let transcript =
+        Transcript { turns: scenario.turns.iter().map(turn).collect(), ..Transcript::default() };
+    let evidence =
+        Arc::new(TrialEvidence::new(&run.blobs, Capture { transcript, ..Capture::default() })?);
+    Ok(assess(&Exhibit::of(site, evidence), reply_checks(site.planned)).has_failure())
+}

@@ -1,0 +1,156 @@
+//! Shows each check of a green scenario failing. It starts no agent.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::damage::try_damage;
+use super::reach::Reach;
+use super::{CheckProof, CheckStatus, FindingKind, ScenarioProof};
+use crate::assess::{Assessment, Exhibit, assess};
+use crate::plan::{Planned, ReadyCheck};
+use crate::trial::Site;
+use redfirst_core::evidence::{StoredRun, TrialEvidence};
+use redfirst_core::model::{CheckOutcome, Outcome, Role, TrialError};
+use redfirst_core::suite::Mutant;
+
+/// Damage can miss on one trial's evidence and hit on another's, but seldom on only a later one's.
+const TRIALS_TRIED: usize = 3;
+
+/// Evidence that passed.
+pub struct Specimen<'a> {
+    exhibit: Exhibit<'a>,
+    /// None for a static scenario.
+    trial: Option<Arc<TrialEvidence>>,
+}
+
+impl<'a> Specimen<'a> {
+    pub fn of(site: Site<'a>, run: &StoredRun) -> Result<Vec<Self>, TrialError> {
+        if site.planned.scenario.is_static() {
+            let (exhibit, _) = Exhibit::in_place(site, &BTreeMap::new())?;
+            return Ok(vec![Self { exhibit, trial: None }]);
+        }
+        let specimen = |trial: Arc<TrialEvidence>| Self {
+            exhibit: Exhibit::of(site, trial.clone()),
+            trial: Some(trial),
+        };
+        Ok(passing_trials(site, run, TRIALS_TRIED)?.into_iter().map(specimen).collect())
+    }
+
+    /// The checks, with the mutant's files and reply in place of the agent's.
+    pub fn under(&self, mutant: &Mutant) -> Result<Assessment, TrialError> {
+        let site = self.exhibit.site;
+        let mutated = match &self.trial {
+            Some(trial) => Exhibit::mutated(site, trial, mutant)?,
+            None => Exhibit::in_place(site, &mutant.files)?.0,
+        };
+        Ok(assess(&mutated, &site.planned.checks))
+    }
+
+    /// How each check comes out with the agent's changes and reply undone. None with no agent.
+    fn undone(&self) -> Result<Option<Vec<CheckOutcome>>, TrialError> {
+        let (Some(trial), site) = (&self.trial, self.exhibit.site) else { return Ok(None) };
+        let idle = Exhibit::idle(site, trial, |_| true)?;
+        Ok(idle.map(|idle| assess(&idle, &site.planned.checks).outcomes()))
+    }
+}
+
+pub fn passing_trials(
+    site: Site<'_>,
+    run: &StoredRun,
+    most: usize,
+) -> Result<Vec<Arc<TrialEvidence>>, TrialError> {
+    let passes =
+        run.ledger.trials_of(&site.planned.cell).filter(|trial| trial.outcome == Outcome::Pass);
+    let stored = passes.take(most).filter_map(|trial| run.evidence(trial).transpose());
+    stored.map(|evidence| Ok(Arc::new(evidence?))).collect()
+}
+
+pub fn exercise(
+    planned: &Planned,
+    specimens: &[Specimen<'_>],
+    proof: &mut ScenarioProof,
+) -> Result<(), TrialError> {
+    let Some(first) = specimens.first() else { return Ok(()) };
+    let mut results: Vec<_> = planned.checks.iter().map(|it| best_damage(it, specimens)).collect();
+    let has_mutants = !planned.scenario.mutants.is_empty();
+    // Without the files that `ignore` left out, a command may fail whatever is done to the rest.
+    let is_partial = first.trial.as_ref().is_some_and(|trial| trial.capture.incomplete);
+    let untouched = match is_partial && has_mutants && planned.has_commands() {
+        true => first.under(&Mutant::default())?.outcomes(),
+        false => vec![CheckOutcome::Pass; results.len()],
+    };
+    if planned.has_commands()
+        && let Some(undone) = first.undone()?
+    {
+        for index in (0..results.len()).filter(|it| planned.checks[*it].command().is_some()) {
+            let done = "the agent's changes and reply were undone";
+            results[index] = match undone[index] {
+                CheckOutcome::Fail => (CheckStatus::Red, done.into()),
+                CheckOutcome::Pass if undone.contains(&CheckOutcome::Fail) => (
+                    CheckStatus::Unexercised,
+                    format!("still passed after {done}; add damage under `mutants`"),
+                ),
+                CheckOutcome::Pass => (CheckStatus::NeverRed, format!("still passed after {done}")),
+                CheckOutcome::Error | CheckOutcome::Skipped => continue,
+            };
+        }
+    }
+    let can_write = has_mutants && Reach::of(&*first.exhibit.evidence).can_write();
+    for mutant in &planned.scenario.mutants {
+        if !can_write && !mutant.files.is_empty() {
+            let detail = format!(
+                "the mutant at {} changes files, but `tools` left the agent nothing that writes",
+                mutant.place
+            );
+            proof.find(FindingKind::CheckNeverRed, detail);
+            continue;
+        }
+        let outcomes = first.under(mutant)?.outcomes();
+        let caught: Vec<_> = (0..results.len())
+            .filter(|it| {
+                (untouched[*it], outcomes[*it]) == (CheckOutcome::Pass, CheckOutcome::Fail)
+            })
+            .collect();
+        for index in &caught {
+            if results[*index].0 != CheckStatus::Red {
+                results[*index] = (CheckStatus::Red, format!("the mutant at {}", mutant.place));
+            }
+        }
+        // The judge is not asked about mutants, and it may be what would catch this one.
+        let is_check = |index: &usize| planned.checks[*index].role == Role::Check;
+        if !caught.iter().any(is_check) && planned.scenario.judge.is_empty() {
+            let why = if caught.is_empty() { "" } else { "; an unmet `requires` is no red" };
+            let detail = format!("no check failed on the mutant at {}{why}", mutant.place);
+            proof.find(FindingKind::CheckNeverRed, detail);
+        }
+    }
+    for (check, (status, detail)) in planned.checks.iter().zip(results) {
+        let (name, place) = (check.name().to_owned(), check.check.place.clone());
+        if status == CheckStatus::NeverRed {
+            proof.find(FindingKind::CheckNeverRed, format!("{name} ({place}) {detail}"));
+        }
+        proof.checks.push(CheckProof { name, place, status, detail });
+    }
+    proof.checks.extend(planned.scenario.judge.iter().map(|criterion| CheckProof {
+        name: criterion.text.clone(),
+        place: criterion.place.clone(),
+        status: CheckStatus::Unexercised,
+        detail: "a judge is tested by its calibration cases, not by damage".into(),
+    }));
+    let unexercised = proof.checks.iter().filter(|check| check.status == CheckStatus::Unexercised);
+    proof.unexercised = unexercised.map(|check| check.name.clone()).collect();
+    Ok(())
+}
+
+fn best_damage(check: &ReadyCheck, specimens: &[Specimen<'_>]) -> (CheckStatus, String) {
+    if check.is_skipped() {
+        return (CheckStatus::Unexercised, "it was skipped".into());
+    }
+    let none = "there was no damage to try; add one under `mutants`";
+    let tried = specimens.iter().filter(|_| check.command().is_none());
+    let tried = tried.map(|specimen| try_damage(check, &specimen.exhibit));
+    let tried = tried.take_while_inclusive(|(status, _)| *status != CheckStatus::Red);
+    tried.max_by_key(|(status, _)| *status).unwrap_or((CheckStatus::Unexercised, none.into()))
+}

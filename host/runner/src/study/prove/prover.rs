@@ -1,0 +1,286 @@
+//! The order of a proof: the run itself, damage to its evidence, then each run with something broken.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::blind::find_blind_spots;
+use super::discriminator::{discriminates, is_at_stake, is_presence_only};
+use super::mutants::{Specimen, exercise};
+
+use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
+use crate::assess::idle_passes;
+use crate::plan::{Plan, Planned};
+use crate::run::{self, Runner, expendable};
+use crate::trial::Site;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::{FORMAT, StoredRun};
+use redfirst_core::model::{TrialError, Variant};
+use redfirst_core::suite::{Class, Scenario};
+use redfirst_core::verdict::{Summary, Tally, Verdict};
+
+/// What is asked for beyond the usual.
+pub struct Extras {
+    /// Try only this one of the controls.
+    pub control: Option<String>,
+    pub against: Option<String>,
+    pub steps: bool,
+}
+
+/// Everything is planned before anything is run, so that no mistake costs a trial.
+pub struct Prover<'a> {
+    runner: &'a Runner,
+    pub plan: Plan,
+    arms: Vec<Plan>,
+    /// Cases that were not chosen, but that share a file with one that was.
+    neighbours: Plan,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(runner: &'a Runner, plan: Plan, extras: &Extras) -> Result<Self, Diagnostics> {
+        let all = &runner.project.suite.scenarios;
+        let is_chosen =
+            |one: &Scenario| plan.cells.iter().any(|planned| planned.scenario.id == one.id);
+        let chosen: Vec<_> = all.iter().filter(|one| is_chosen(one)).collect();
+        let mut arms = Vec::new();
+        let mut add = |variant, wanted: &dyn Fn(&Scenario) -> bool| {
+            let scenarios: Vec<_> = chosen.iter().copied().filter(|one| wanted(one)).collect();
+            let mut parameters = plan.parameters.clone();
+            // `red-bar` can ask for more failures than it takes to settle the verdict.
+            parameters.options.stop_early &= !matches!(variant, Variant::Revision(_));
+            Plan::varied(&runner.project, &scenarios, parameters, variant)
+                .map(|plan| arms.push(plan))
+        };
+        let mut controls: BTreeSet<_> = chosen.iter().flat_map(|one| one.controls.keys()).collect();
+        controls.retain(|name| extras.control.as_ref().is_none_or(|only| only == *name));
+        for name in controls {
+            add(Variant::Control(name.clone()), &|one| one.controls.contains_key(name))?;
+        }
+        if let Some(name) = &extras.against {
+            add(Variant::Revision(name.clone()), &|_| true)?;
+        }
+        let steps: BTreeSet<_> =
+            chosen.iter().filter(|_| extras.steps).flat_map(|one| steps_run(one)).collect();
+        for name in steps {
+            add(Variant::WithoutStep(name.into()), &|one| steps_run(one).any(|step| step == name))?;
+        }
+
+        let at_stake = plan.cells.iter().filter(|one| is_at_stake(one));
+        let files: BTreeSet<_> = at_stake.map(|one| &one.scenario.place.file).collect();
+        let is_neighbour = |one: &&Scenario| {
+            files.contains(&one.place.file) && !is_chosen(one) && one.archived.is_none()
+        };
+        let neighbours: Vec<_> = all.iter().filter(is_neighbour).collect();
+        let neighbours = Plan::new(&runner.project, &neighbours, plan.parameters.clone())?;
+        Ok(Self { runner, plan, arms, neighbours })
+    }
+
+    pub fn plans(&self) -> Vec<&Plan> {
+        [&self.plan].into_iter().chain(&self.arms).collect()
+    }
+
+    /// `base` is the run of `self.plan`.
+    pub fn prove(&self, base: &StoredRun) -> Result<Proof, Diagnostics> {
+        let summary = Summary::of(&base.manifest, &base.ledger);
+        let (mut partial, mut spend_usd) = (summary.partial, base.ledger.spend_usd());
+        let mut proofs = BTreeMap::new();
+        let mut green = BTreeSet::new();
+        for one in &summary.scenarios {
+            let mut proof = ScenarioProof { id: one.name.clone(), ..ScenarioProof::default() };
+            let (Tally { passed, failed, errored }, bar) = (one.tally, one.bar);
+            let tally = format!(
+                "{passed} passed, {failed} failed and {errored} errored, with a bar of {bar}"
+            );
+            match one.gate(base.manifest.options.strict) {
+                _ if one.is_excused() => proof.known_red.clone_from(&one.known_red),
+                Verdict::Green => drop(green.insert(one.name.as_str())),
+                Verdict::Undecided if partial.is_some() => {
+                    proof.undecided.push("the run stopped short".into())
+                }
+                _ if one.outgrew_marker() => {
+                    proof.find(FindingKind::NotGreen, "it passes, so remove `known-red`".into())
+                }
+                _ => proof.find(FindingKind::NotGreen, tally),
+            }
+            proofs.insert(one.name.clone(), proof);
+        }
+        self.damage(base, &green, &mut proofs)?;
+        let mut arms = Vec::new();
+        for (number, plan) in (1..).zip(&self.arms) {
+            let ids = plan.cells.iter().map(|one| one.cell.name());
+            let mut ids = ids.filter(|id| green.contains(id.as_str())).peekable();
+            if ids.peek().is_none() {
+                continue;
+            }
+            if partial.is_none() && self.runner.signal().is_none() {
+                let (id, out) = (&base.manifest.id, self.runner.options.out.as_ref());
+                let out = out.map(|out| out.join(format!("arms/{number}-{id}")));
+                let out = out.filter(|out| !out.exists());
+                let run = run::start(self.runner, plan, out.as_deref(), Some(id))?;
+                partial = Summary::of(&run.manifest, &run.ledger).partial;
+                spend_usd += run.ledger.spend_usd();
+                arms.push(Arm::between(base, &run));
+            }
+            match arms.last().filter(|_| partial.is_none() && self.runner.signal().is_none()) {
+                Some(arm) => self.read_arm(arm, plan, &green, &mut proofs),
+                None => {
+                    let label = plan.variant.label().unwrap_or_default();
+                    let why = format!("the run \"{label}\" was not finished");
+                    ids.for_each(|id| proof_of(&mut proofs, &id).undecided.push(why.clone()));
+                }
+            }
+        }
+        let mut scenarios: Vec<_> =
+            summary.scenarios.iter().filter_map(|one| proofs.remove(&one.name)).collect();
+        scenarios.iter_mut().for_each(|one| {
+            one.proved = one.verdict() == ProofVerdict::Proved && one.known_red.is_none()
+        });
+        let floor = partial.map_or(ProofVerdict::Proved, |_| ProofVerdict::Undecided);
+        let verdict = scenarios.iter().map(ScenarioProof::verdict).fold(floor, Ord::max);
+        Ok(Proof {
+            format: FORMAT,
+            verdict,
+            run: base.manifest.id.clone(),
+            dir: base.dir.to_string_lossy().into_owned(),
+            partial,
+            spend_usd,
+            scenarios,
+            arms,
+        })
+    }
+
+    /// All that needs no agent.
+    fn damage(
+        &self,
+        base: &StoredRun,
+        green: &BTreeSet<&str>,
+        proofs: &mut Proofs,
+    ) -> Result<(), Diagnostics> {
+        let workspaces = self.runner.examiner(&self.plan)?;
+        let mut files = BTreeMap::new();
+        for planned in self.plan.cells.iter().filter(|one| green.contains(&*one.cell.name())) {
+            let proof = proof_of(proofs, &planned.cell.name());
+            proof.presence_only = is_presence_only(planned);
+            let site = workspaces.of(planned);
+            let mut examine = || -> Result<(), TrialError> {
+                if let Some(detail) = expendable(|| idle_passes(site, base))? {
+                    proof.find(FindingKind::IdlePasses, detail);
+                }
+                exercise(planned, &Specimen::of(site, base)?, proof)?;
+                let file = &planned.scenario.place.file;
+                let asked = || self.has_discriminator(site, base);
+                if is_at_stake(planned)
+                    && !files.entry((file, &planned.cell.column)).or_insert_with(asked).clone()?
+                {
+                    let detail = format!(
+                        "no case in {file} fails when the reply is all of its records; add one \
+                         with `not_contains`"
+                    );
+                    proof.find(FindingKind::NoDiscriminator, detail);
+                }
+                Ok(())
+            };
+            let examined = examine();
+            find_blind_spots(self.runner, site, base, proof);
+            if let Err(error) = examined {
+                proof
+                    .undecided
+                    .push(format!("its evidence could not be damaged: {}", error.message));
+            } else if self.runner.signal().is_some() {
+                proof.undecided.push("the proof was interrupted".into());
+            }
+            proof.texts().for_each(|text| *text = workspaces.redactor.text(&*text));
+        }
+        Ok(())
+    }
+
+    fn has_discriminator(&self, case: Site<'_>, base: &StoredRun) -> Result<bool, TrialError> {
+        let cases = self.plan.cells.iter().chain(&self.neighbours.cells);
+        for planned in cases.filter(|one| {
+            one.scenario.place.file == case.planned.scenario.place.file
+                && one.cell.column == case.planned.cell.column
+        }) {
+            if discriminates(case.workspaces.of(planned), base)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn read_arm(&self, arm: &Arm, plan: &Plan, green: &BTreeSet<&str>, proofs: &mut Proofs) {
+        let scenario_of = |row: &Row| plan.cells.iter().find(|one| one.cell.name() == row.id);
+        let rows = arm.scenarios.iter().filter(|row| green.contains(row.id.as_str()));
+        let rows: Vec<_> = rows.filter_map(|row| Some((row, scenario_of(row)?))).collect();
+        let label = &arm.label;
+        for (row, Planned { scenario, cell, .. }) in &rows {
+            let proof = proof_of(proofs, &row.id);
+            let errors =
+                row.error.as_ref().map(|error| format!("; an error is not a red: {error}"));
+            let errors = errors.unwrap_or_default();
+            match arm.kind {
+                ArmKind::Control if !self.expects_red(&scenario.id, label) => {}
+                ArmKind::Control if row.effect == Effect::PassesBothWays => {
+                    let detail = format!("it is green under the control `{label}` too");
+                    proof.find_in(arm, FindingKind::ControlStaysGreen, detail);
+                }
+                ArmKind::Control if row.effect == Effect::Undecided => {
+                    proof
+                        .undecided
+                        .push(format!("it is undecided under the control `{label}`{errors}"));
+                }
+                ArmKind::Control => {}
+                ArmKind::Revision => {
+                    let (bar, failed) = (scenario.bar, row.altered.failed);
+                    let needed = scenario.red_bar.map(|share| share.scaled(bar.trials).needed);
+                    let needed = needed.unwrap_or(bar.breaking_failures());
+                    if failed < needed {
+                        let detail = format!(
+                            "{label}, {failed} of {} trials failed, and {needed} must{errors}",
+                            bar.trials
+                        );
+                        proof.find_in(arm, FindingKind::NotReproduced, detail);
+                    }
+                }
+                ArmKind::Step => {
+                    let same_file = rows.iter().filter(|(_, other)| {
+                        other.scenario.place.file == scenario.place.file
+                            && other.cell.column == cell.column
+                    });
+                    let others = same_file.map(|(other, _)| other);
+                    let mut not_green =
+                        others.filter(|it| it.effect != Effect::PassesBothWays).peekable();
+                    if not_green.peek().is_none() {
+                        let detail =
+                            format!("{label}, every case that runs that step stayed green");
+                        proof.find_in(arm, FindingKind::StepUnnoticed, detail);
+                    } else if not_green
+                        .all(|it| it.effect == Effect::Undecided && it.met_other_trouble)
+                    {
+                        proof.undecided.push(format!("{label}, no case turned red{errors}"));
+                    }
+                }
+            }
+        }
+    }
+
+    fn expects_red(&self, id: &str, control: &str) -> bool {
+        self.runner.project.scenario(id).is_some_and(|scenario| {
+            match scenario.controls.get(control).and_then(|control| control.expect_red.as_ref()) {
+                Some(names) => {
+                    names.iter().any(|name| name == id || scenario.category.as_ref() == Some(name))
+                }
+                None => scenario.class != Some(Class::Negative),
+            }
+        })
+    }
+}
+
+type Proofs = BTreeMap<String, ScenarioProof>;
+
+fn proof_of<'a>(proofs: &'a mut Proofs, id: &str) -> &'a mut ScenarioProof {
+    proofs.entry(id.to_owned()).or_default()
+}
+
+/// The named steps that a scenario really runs.
+fn steps_run(scenario: &Scenario) -> impl Iterator<Item = &str> {
+    let run = scenario.steps.iter().filter(|step| !step.rounds(&scenario.setup).is_empty());
+    run.filter_map(|step| step.name.as_deref())
+}

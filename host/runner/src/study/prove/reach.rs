@@ -1,0 +1,123 @@
+//! What the agent of a trial could have done. Damage beyond that proves nothing.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use redfirst_core::documents::{Git, Skills, Stubs, ToolCall, Tools};
+use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
+use redfirst_core::protocol::Edit;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Power {
+    Talk,
+    Write,
+    Run,
+}
+
+pub struct Reach<'a> {
+    evidence: &'a dyn Evidence,
+    /// None if they are not known, and so nothing can be ruled out.
+    tools: Option<Tools>,
+    power: Power,
+}
+
+impl<'a> Reach<'a> {
+    pub fn of(evidence: &'a dyn Evidence) -> Self {
+        let tools = read(evidence, "tools");
+        let power = tools.as_ref().map_or(Power::Run, |tools| power(tools, evidence));
+        Self { evidence, tools, power }
+    }
+
+    pub fn can_write(&self) -> bool {
+        self.power >= Power::Write
+    }
+
+    /// Why the agent could not have made this edit.
+    pub fn obstacle(&self, edit: &Edit) -> Option<String> {
+        let tools = self.tools.as_ref()?;
+        let needed = match edit {
+            Edit::WriteFile { at, .. }
+            | Edit::RemoveFile { at, .. }
+            | Edit::CopySnapshot { to: at, .. } => power_over(at),
+            Edit::SetReplies { .. } => Power::Talk,
+            Edit::SetDocument { name, value } => match name.as_str() {
+                "tool-calls" => return self.stray_call(tools, value),
+                "skills" => return self.stray_skill(value),
+                "stubs" => Power::Run,
+                "git" if self.is_only_work_tree(value) => Power::Write,
+                "git" => Power::Run,
+                _ => Power::Talk,
+            },
+        };
+        let deed = if needed == Power::Run { "runs commands" } else { "writes files" };
+        (self.power < needed).then(|| format!("`tools` left the agent nothing that {deed}"))
+    }
+
+    fn stray_call(&self, tools: &Tools, calls: &Value) -> Option<String> {
+        let calls: Vec<ToolCall> = serde_json::from_value(calls.clone()).ok()?;
+        let is_offered = |name: &String| {
+            tools.offered.iter().any(|tool| tool.name == *name)
+                || tools.unlisted.iter().any(|start| name.starts_with(start))
+        };
+        let real: Vec<ToolCall> = read(self.evidence, "tool-calls")?;
+        let mut names = calls.iter().map(|call| &call.name);
+        let stray =
+            names.find(|name| !is_offered(name) && real.iter().all(|call| call.name != **name))?;
+        Some(format!("the agent had no tool named {stray}"))
+    }
+
+    fn stray_skill(&self, skills: &Value) -> Option<String> {
+        let damaged: Skills = serde_json::from_value(skills.clone()).ok()?;
+        let real: Skills = read(self.evidence, "skills")?;
+        let own = |name: &str| name.rsplit(':').next().map(str::to_lowercase);
+        let known = real.loaded.iter().chain(real.used.iter().map(|used| &used.name));
+        let known: Vec<_> = known.map(|name| own(name)).collect();
+        let stray = damaged.used.iter().find(|used| !known.contains(&own(&used.name)))?;
+        Some(format!("no skill named {} was loaded", stray.name))
+    }
+
+    fn is_only_work_tree(&self, git: &Value) -> bool {
+        let damaged = serde_json::from_value::<Git>(git.clone()).ok();
+        damaged
+            .zip(read::<Git>(self.evidence, "git"))
+            .is_some_and(|(damaged, real)| Git { dirty: real.dirty.clone(), ..damaged } == real)
+    }
+}
+
+/// A hook or an MCP server can do anything. What did happen was possible, whatever the tools.
+fn power(tools: &Tools, evidence: &dyn Evidence) -> Power {
+    let has = |neutral: &str| {
+        tools.offered.iter().flat_map(|tool| &tool.neutral_names).any(|name| name == neutral)
+    };
+    let has_server =
+        !tools.unlisted.is_empty() || tools.offered.iter().any(|it| it.name.starts_with("mcp__"));
+    let has_run = || {
+        read::<Vec<Value>>(evidence, "hooks").is_some_and(|hooks| !hooks.is_empty())
+            || read::<Stubs>(evidence, "stubs").is_some_and(|stubs| !stubs.calls.is_empty())
+            || read::<Git>(evidence, "git").is_some_and(|git| !git.commits.is_empty())
+    };
+    let has_written =
+        || evidence.changed_paths(BEFORE, AFTER).ok().flatten().is_some_and(|it| !it.is_empty());
+    if has("shell") || has_server || has_run() {
+        Power::Run
+    } else if has("write") || has_written() {
+        Power::Write
+    } else {
+        Power::Talk
+    }
+}
+
+/// A check on the project, or on what the trial began with, is not about the agent.
+fn power_over(snapshot: &str) -> Power {
+    if snapshot == AFTER || snapshot.starts_with("turn-") {
+        Power::Write
+    } else if snapshot.starts_with("git:") && !snapshot.ends_with("@{before}") {
+        Power::Run
+    } else {
+        Power::Talk
+    }
+}
+
+fn read<T: DeserializeOwned>(evidence: &dyn Evidence, name: &str) -> Option<T> {
+    serde_json::from_str(&evidence.document(name).ok()??).ok()
+}

@@ -1,0 +1,54 @@
+//! A proof is kept in the folder of its unaltered run, so that no reader takes that run at its word.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+
+use super::{Proof, ProofVerdict, ScenarioProof};
+use redfirst_core::evidence::{FORMAT, StoredRun};
+
+const FILE: &str = "proof.json";
+const DRAFT: &str = "proof.draft";
+
+impl Proof {
+    /// None if `prove` never had the run. One that cannot be read is undecided.
+    pub fn of(run: &StoredRun) -> Option<Self> {
+        let read = match fs::read(run.dir.join(FILE)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return None,
+            read => read.and_then(|bytes| Ok(serde_json::from_slice::<Self>(&bytes)?)),
+        };
+        Some(match read {
+            Ok(proof) => Self { dir: run.dir.to_string_lossy().into_owned(), ..proof },
+            Err(error) => Self::undecided(run, &format!("{FILE} cannot be read: {error}")),
+        })
+    }
+
+    /// What stands until the proof ends, and so if it is killed.
+    pub fn begun(run: &StoredRun) -> Self {
+        Self::undecided(run, "the proof was killed, or is still going")
+    }
+
+    pub fn store(&self, run: &StoredRun) -> io::Result<()> {
+        let mut draft = File::create(run.dir.join(DRAFT))?;
+        draft.write_all(&serde_json::to_vec_pretty(self)?)?;
+        draft.sync_data()?;
+        fs::rename(run.dir.join(DRAFT), run.dir.join(FILE))
+    }
+
+    fn undecided(run: &StoredRun, why: &str) -> Self {
+        let scenarios = run.manifest.scenarios.iter().map(|one| ScenarioProof {
+            id: one.cell().name(),
+            undecided: vec![why.into()],
+            ..ScenarioProof::default()
+        });
+        Self {
+            format: FORMAT,
+            verdict: ProofVerdict::Undecided,
+            run: run.manifest.id.clone(),
+            dir: run.dir.to_string_lossy().into_owned(),
+            partial: None,
+            spend_usd: run.ledger.spend_usd(),
+            scenarios: scenarios.collect(),
+            arms: Vec::new(),
+        }
+    }
+}

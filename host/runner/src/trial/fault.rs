@@ -1,0 +1,74 @@
+//! Our own failures and those of confined programs, as reasons why a trial taught nothing.
+
+use std::time::Duration;
+
+use redfirst_core::documents::CommandRecord;
+use redfirst_core::evidence::Redactor;
+use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_sandbox::confine::{Ending, Finished};
+use redfirst_sandbox::limits::{Allowance, Excess, Meter};
+
+const LINES_QUOTED: usize = 8;
+const CHARACTERS_QUOTED: usize = 2000;
+
+/// Fails if a program under this meter passed a limit, or met a full disk. `what` names it.
+pub fn require_no_excess(what: &str, meter: &Meter) -> Result<(), TrialError> {
+    let threads = meter.allowance.threads();
+    let size = |bytes: u64| format!("{} MiB", (bytes as f64 / 10_485.76).round() / 100.0);
+    let Allowance { memory_bytes, processes, disk_bytes } = meter.allowance;
+    let (how, key) = match meter.excess() {
+        None => return Ok(()),
+        Some(Excess::Memory) => {
+            (format!("held more than {} of memory", size(memory_bytes)), "memory-bytes")
+        }
+        Some(Excess::Processes) => {
+            (format!("ran more than {processes} processes at once"), "processes")
+        }
+        Some(Excess::Threads) => (format!("ran more than {threads} threads at once"), "processes"),
+        Some(Excess::Disk) => {
+            (format!("took up more than {} of disk", size(disk_bytes)), "disk-bytes")
+        }
+        Some(Excess::DiskFull) => {
+            return Err(fault!(
+                DiskFull,
+                "the temp folder's disk was full while {what} ran, so its writes may have failed; \
+                 free some space or lower `trial-disk-bytes` under [limits], then `redfirst run --resume`"
+            ));
+        }
+    };
+    Err(fault!(Limit, "{what} {how}; raise `trial-{key}` under [limits] if it needs that"))
+}
+
+/// The record of a step or a check's command that ran to its end.
+pub fn record_of(
+    what: &str,
+    finished: &Finished,
+    timeout: Duration,
+    redactor: &Redactor,
+) -> Result<CommandRecord, TrialError> {
+    let broke = |cause, how: &str| Err(TrialError::new(cause, format!("{what} {how}")));
+    let exit_code = match finished.ending {
+        Ending::Exited(code) => code,
+        Ending::Signalled(signal) => 128 + signal,
+        Ending::Cancelled => return broke(Cause::Interrupted, "was interrupted"),
+        Ending::TimedOut => {
+            let how = format!("timed out after {timeout:?}; raise the scenario's `timeout`");
+            return broke(Cause::TimedOut, &how);
+        }
+        Ending::OutputLimit => {
+            return broke(Cause::Limit, "printed too much; raise `output-bytes` under [limits]");
+        }
+    };
+    let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|bytes| redactor.text(bytes));
+    Ok(CommandRecord { exit_code, stdout, stderr })
+}
+
+/// The end of what a program complained of, to follow a sentence.
+pub fn last_words(stderr: &str) -> String {
+    let lines: Vec<_> = stderr.trim_end().lines().rev().take(LINES_QUOTED).collect();
+    let text = lines.into_iter().rev().collect::<Vec<_>>().join("\n");
+    match &text[text.ceil_char_boundary(text.len().saturating_sub(CHARACTERS_QUOTED))..] {
+        "" => String::new(),
+        end => format!(": {end}"),
+    }
+}

@@ -1,0 +1,80 @@
+//! A scenario's `prepare`: run once, confined, on the fixture that its trials then start from.
+
+use super::{Site, Surroundings};
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{Dir, MetadataExt};
+
+use redfirst_core::evidence::{ORIGIN, WORKSPACE, WORKSPACE_GIT};
+use redfirst_core::files::{Relocation, Scratch, Then, give, make_room, remove, walk};
+use redfirst_core::model::TrialError;
+use redfirst_sandbox::workspace::{Image, finish_fixture, lay_out_fixture};
+
+pub fn prepared_image(site: Site<'_>) -> Result<Image, TrialError> {
+    let Site { workspaces, planned } = site;
+    let (scenario, date) = (&planned.scenario, workspaces.plan.parameters.date);
+    let bare = Image::of(lay_out_fixture(&planned.fixture, scenario, date)?)?;
+    workspaces.with_slot(&bare, |slot| {
+        let mut surroundings = Surroundings::new(site, slot, &workspaces.identity(planned, 1))?;
+        let prepared = surroundings.run_in_order("prepare", &scenario.prepare, &mut Vec::new());
+        prepared.map_err(|mut error| {
+            if !surroundings.refused.is_empty() {
+                let hosts = workspaces.redactor.text(surroundings.refused.join(", "));
+                error.message += &format!("\nthe sandbox refused {hosts}; see `allow-hosts`");
+            }
+            error
+        })?;
+        slot.reopen()?;
+        let template = Scratch::new()?;
+        take_over(&slot.trial, template.dir())?;
+        if scenario.git {
+            // Git runs unconfined for the commit, so no repository of the commands' making may stay.
+            [WORKSPACE_GIT, ORIGIN].iter().try_for_each(|path| remove(template.dir(), path))?;
+        }
+        let relocation = Relocation::find(template.dir(), slot.path(), |_| true)?;
+        if scenario.git {
+            leave_uncommitted(template.dir(), &relocation)?;
+        }
+        let mut image = finish_fixture(template, scenario, date)?;
+        image.relocation = relocation;
+        Ok(image)
+    })
+}
+
+/// Moves everything, and makes it ours: git refuses a folder that is another user's.
+fn take_over(from: &Dir, to: &Dir) -> io::Result<()> {
+    walk(from, &mut |found| from.rename(found.name, to, found.name).map(|()| Then::Skip))?;
+    let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    walk(to, &mut |found| {
+        give(
+            found.parent,
+            Path::new(found.name),
+            Some(ours).filter(|it| it.0 != found.meta.uid()),
+        )?;
+        Ok(Then::Descend)
+    })
+}
+
+/// Relocated files differ from trial to trial, so once committed they would leave every tree dirty.
+/// And git would obey the config of a repository that the commands made.
+fn leave_uncommitted(template: &Dir, relocation: &Relocation) -> io::Result<()> {
+    let mut rules = Vec::new();
+    let mut paths = relocation.paths.clone();
+    walk(template, &mut |found| {
+        let is_repository = found.name == ".git";
+        paths.extend(found.raw_path().parent().filter(|_| is_repository).map(Into::into));
+        Ok(if is_repository { Then::Skip } else { Then::Descend })
+    })?;
+    for inside in paths.iter().flat_map(|it| it.strip_prefix(WORKSPACE)) {
+        rules.push(b'/');
+        for byte in inside.as_os_str().as_encoded_bytes() {
+            rules.extend(b"\\*?[ ".contains(byte).then_some(b'\\'));
+            rules.push(if *byte == b'\n' { b'?' } else { *byte });
+        }
+        rules.push(b'\n');
+    }
+    let file = Path::new(WORKSPACE_GIT).join("info/exclude");
+    make_room(template, &file)?;
+    template.write(file, rules)
+}

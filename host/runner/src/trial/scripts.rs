@@ -1,0 +1,70 @@
+//! A scenario's scripts run with guards, and what those report is held against the exit code.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{Dir, MetadataExt};
+
+use crate::plan::Planned;
+use redfirst_core::documents::CommandRecord;
+use redfirst_core::evidence::CommandRun;
+use redfirst_core::files::{FIXTURE_TIME, create_file, time_of};
+use redfirst_core::model::{CheckOutcome, Hash};
+use redfirst_core::shell::{Slip, SlipKind, guarded};
+use redfirst_core::suite::ASSERT_SCRIPT;
+
+const NOT_FOUND: i32 = 127;
+
+/// A script that ran to its end.
+#[derive(Clone, Debug)]
+pub struct Ran {
+    pub record: CommandRecord,
+    pub slip: Option<Slip>,
+}
+
+impl Ran {
+    pub fn from_stored(run: &CommandRun) -> Self {
+        Self { record: run.record.clone(), slip: run.slip.clone() }
+    }
+
+    pub fn stored(self, name: String, key: Option<Hash>) -> CommandRun {
+        CommandRun { name, key, record: self.record, slip: self.slip }
+    }
+
+    /// The outcome and message that replace what the oracle found from the record alone.
+    pub fn overrule(&self, found: CheckOutcome) -> Option<(CheckOutcome, String)> {
+        let slip = self.slip.as_ref()?;
+        let outcome = match (slip.kind, found) {
+            (SlipKind::LostFailure, CheckOutcome::Pass) => CheckOutcome::Fail,
+            // The check asked for this code.
+            (_, CheckOutcome::Pass) if self.record.exit_code == NOT_FOUND => return None,
+            (_, CheckOutcome::Pass) | (SlipKind::NotInstalled, _) => CheckOutcome::Error,
+            _ => return None,
+        };
+        Some((outcome, slip.message()))
+    }
+}
+
+/// Each is guarded where it lies, so that `$0` and `BASH_SOURCE` still lead to its neighbours.
+pub fn guard_scripts(staged: &Dir, scenarios: &[Planned]) -> io::Result<()> {
+    let files: BTreeSet<_> = scenarios.iter().map(|it| &*it.scenario.place.file).collect();
+    let beside = files.into_iter().map(|file| Path::new(file).with_file_name(ASSERT_SCRIPT));
+    // Several may be links to one script.
+    let scripts: BTreeSet<_> = beside.filter_map(|path| staged.canonicalize(path).ok()).collect();
+    for path in scripts.iter().filter(|path| staged.is_file(path)) {
+        let (script, mode) = (guarded(&clean(&staged.read(path)?)), staged.metadata(path)?.mode());
+        staged.remove_file(path)?;
+        create_file(staged, path, &mut &script[..], mode, time_of(FIXTURE_TIME))?;
+    }
+    Ok(())
+}
+
+/// Without a byte-order mark, or a CR at the end of a line.
+fn clean(script: &[u8]) -> Vec<u8> {
+    let script = script.strip_prefix("\u{feff}".as_bytes()).unwrap_or(script);
+    let lines = script.split(|byte| *byte == b'\n').map(|line| {
+        &line[..line.iter().rposition(|byte| *byte != b'\r').map_or(0, |last| last + 1)]
+    });
+    lines.collect::<Vec<_>>().join(&b'\n')
+}

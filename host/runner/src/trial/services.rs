@@ -1,0 +1,186 @@
+//! A trial's services, from before the agent starts until its last check has run.
+
+use super::fault::{last_words, require_no_excess};
+use super::{Ran, Site, Surroundings, text_of};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use redfirst_core::documents::CommandRecord;
+use redfirst_core::evidence::{CommandRun, Redactor};
+use redfirst_core::model::fault;
+use redfirst_core::model::{Cancel, Cause, TrialError};
+use redfirst_core::shell::SlipKind;
+use redfirst_core::suite::Service;
+use redfirst_sandbox::confine::{Bounds, Ending, Finished, Launch, Loopback, Next, Part, Running};
+use redfirst_sandbox::limits::Meter;
+use redfirst_sandbox::workspace::{Slot, StubLog};
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+/// How much of the end of each stream is stored.
+const KEPT_BYTES: usize = 64 << 10;
+
+/// Most trials have none.
+pub struct Services<'a> {
+    declared: &'a [Service],
+    redactor: &'a Redactor,
+    slot: &'a Slot,
+    /// For the trial's other programs. A dead service ends them, since the rest would be wasted.
+    cancel: Option<Cancel>,
+    started: Vec<(Arc<Meter>, JoinHandle<Finished>)>,
+    /// The hosts that the proxy refused to the services, once they have ended.
+    pub refused: Vec<String>,
+}
+
+impl<'a> Services<'a> {
+    /// It may have to wait for its turn, so call it before the trial's clock starts.
+    pub fn reserve(
+        Site { workspaces, planned }: Site<'a>,
+        slot: &'a Slot,
+    ) -> Result<Self, TrialError> {
+        let (declared, redactor) = (&planned.scenario.services, &workspaces.redactor);
+        if !declared.is_empty() {
+            let loopback = Loopback::reserve(workspaces.sandbox()?, &workspaces.cancel)?;
+            *slot.loopback.lock() =
+                Some(loopback.ok_or(fault!(Interrupted, "the trial was interrupted"))?.into());
+        }
+        Ok(Self {
+            declared,
+            redactor,
+            slot,
+            cancel: None,
+            started: Vec::new(),
+            refused: Vec::new(),
+        })
+    }
+
+    /// Starts each when the one before it is ready.
+    pub fn start(&mut self, surroundings: &mut Surroundings<'_>) -> Result<(), TrialError> {
+        if self.declared.is_empty() {
+            return Ok(());
+        }
+        let bounds = Bounds { deadline: Bounds::never(), ..surroundings.bounds.clone() };
+        // The services pass the run's cancellation on, since it ends them.
+        surroundings.bounds.cancel = self.cancel.insert(Cancel::default()).clone();
+        // Each `run` check gets a new home, temp folder and stubs, and a service outlives those.
+        let (mut env, mut policy) = (surroundings.env.clone(), surroundings.policy.clone());
+        let home = self.slot.side_home("services")?;
+        env.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), text_of(&home))));
+        policy.write.push(home);
+        if let Some((stubs, path)) = surroundings.stubs.as_ref().zip(env.get_mut("PATH")) {
+            *path = path.replacen(&format!("{}:", text_of(&stubs.programs)), "", 1);
+        }
+        for (number, service) in (1..).zip(self.declared) {
+            let launch = Launch::shell(
+                &service.run,
+                env.clone(),
+                surroundings.workspace.clone(),
+                policy.clone(),
+            );
+            let running = surroundings.sandbox.spawn_as(Part::Service, &launch, &bounds)?;
+            let cancel = surroundings.bounds.cancel.clone();
+            let watcher = thread::Builder::new().spawn(move || watch(running, &cancel))?;
+            self.started.push((surroundings.meter.clone(), watcher));
+            await_ready(&name(number, service), service, surroundings)?;
+        }
+        Ok(surroundings.stubs.iter().try_for_each(StubLog::clear)?)
+    }
+
+    /// Adds what each printed to `runs`. The error is that of a service that had died.
+    pub fn end(&mut self, runs: &mut Vec<CommandRun>) -> Result<(), TrialError> {
+        self.cancel.iter().for_each(Cancel::cancel);
+        let mut outcome = Ok(());
+        for ((number, service), (meter, watcher)) in
+            (1..).zip(self.declared).zip(self.started.drain(..))
+        {
+            let Ok(finished) = watcher.join() else { continue };
+            let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|bytes| {
+                let text = self.redactor.text(bytes);
+                text[text.ceil_char_boundary(text.len().saturating_sub(KEPT_BYTES))..].to_owned()
+            });
+            let said = last_words(if stderr.trim().is_empty() { &stdout } else { &stderr });
+            let (exit_code, death) = match finished.ending {
+                Ending::Cancelled | Ending::TimedOut => (0, None),
+                Ending::Exited(0) => {
+                    (0, Some(format!("exited, and must stay in the foreground{said}")))
+                }
+                Ending::Exited(code) => (code, Some(format!("exited {code}{said}"))),
+                Ending::Signalled(signal) => {
+                    (128 + signal, Some(format!("died of signal {signal}{said}")))
+                }
+                Ending::OutputLimit => {
+                    (0, Some("printed too much; raise `output-bytes` under [limits]".into()))
+                }
+            };
+            let fate = if death.is_some() { "" } else { ", ended with the trial" };
+            let ran = Ran { record: CommandRecord { exit_code, stdout, stderr }, slip: None };
+            runs.push(ran.stored(format!("service {number}{fate}"), None));
+            self.refused.extend(finished.refused.iter().map(|host| self.redactor.text(host)));
+            if let Some(how) = death {
+                let name = name(number, service);
+                let died = Err(TrialError::new(Cause::ServiceFailed, format!("{name} {how}")));
+                outcome = outcome.and(require_no_excess(&name, &meter)).and(died);
+            }
+        }
+        outcome
+    }
+}
+
+impl Drop for Services<'_> {
+    fn drop(&mut self) {
+        let _ = self.end(&mut Vec::new());
+        *self.slot.loopback.lock() = None;
+    }
+}
+
+fn name(number: u32, service: &Service) -> String {
+    format!("service {number} ({})", service.place)
+}
+
+/// Returns when the service dies or the trial is over. If the latter, it ends as cancelled.
+fn watch(mut running: Running, trial: &Cancel) -> Finished {
+    let mut stdout = Vec::new();
+    let is_dead = loop {
+        // The last look comes after the trial's end, so that a death at any time is seen.
+        let is_over = trial.is_cancelled();
+        match running.next_line(Some(if is_over { Duration::ZERO } else { BETWEEN_LOOKS })) {
+            Next::Line(line) => stdout.extend(line.into_iter().chain([b'\n'])),
+            Next::Quiet if is_over => break false,
+            Next::Quiet => {}
+            Next::End => break true,
+        }
+    };
+    trial.cancel();
+    let finished = running.finish(Duration::ZERO);
+    stdout.extend(&finished.stdout);
+    let ending = if is_dead { finished.ending } else { Ending::Cancelled };
+    Finished { ending, stdout, ..finished }
+}
+
+fn await_ready(
+    name: &str,
+    service: &Service,
+    surroundings: &mut Surroundings<'_>,
+) -> Result<(), TrialError> {
+    let Some(ready) = &service.ready else { return Ok(()) };
+    let failed = |how: String| Err(TrialError::new(Cause::ServiceFailed, format!("{name} {how}")));
+    let (mut pause, mut said) = (BETWEEN_LOOKS, String::new());
+    while Instant::now() < surroundings.bounds.deadline {
+        match surroundings.run(&format!("`ready` of {name}"), ready, [], "") {
+            Ok(Ran { slip: Some(slip), .. }) if slip.kind == SlipKind::NotInstalled => {
+                return failed(format!("can never be ready: {}", slip.message()));
+            }
+            Ok(Ran { record, slip: None }) if record.exit_code == 0 => return Ok(()),
+            Ok(Ran { record, .. }) => {
+                said =
+                    format!("; `ready` exited {}{}", record.exit_code, last_words(&record.stderr));
+            }
+            Err(error) if error.cause == Cause::TimedOut => break,
+            Err(error) => return Err(error),
+        }
+        thread::sleep(pause);
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+    failed(format!("was not ready within the scenario's `timeout`{said}"))
+}

@@ -1,0 +1,65 @@
+//! A view, as arguments to bwrap.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::system::ids_inside;
+use crate::confine::view::{Access, View};
+
+const PRIVATE_TEMP: &str = "/tmp";
+
+/// The supervisor is process 1, which nothing inside can signal, and whose end is the end of all.
+pub fn command(bwrap: &Path, binary: &Path, view: &View, has_network: bool) -> Command {
+    let (uid, gid) = ids_inside();
+    let mut command = Command::new(bwrap);
+    command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc"]);
+    command.args((!has_network).then_some("--unshare-net"));
+    command.args(["--as-pid-1", "--cap-drop", "ALL"]);
+    command.args(["--uid", &uid.to_string(), "--gid", &gid.to_string()]);
+
+    // The root comes first if it is granted, since it would cover what was mounted before it.
+    let root = Path::new("/");
+    if view.rules.contains_key(root) {
+        command.args(["--ro-bind", "/", "/"]);
+    }
+    command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", PRIVATE_TEMP]);
+
+    let mut sealed = vec![root];
+    // The kernel's settings go by the real uid, whatever it is called inside, and need no capability.
+    if rustix::process::geteuid().is_root() {
+        sealed.push(Path::new("/proc"));
+    }
+    let mut rules = view.rules.clone();
+    // The way to a grant in the project is made of empty folders. In the private temp folder they
+    // would take writes, as if the project did.
+    if rules.keys().any(|path| path.starts_with(&view.project)) {
+        rules.entry(view.project.clone()).or_insert(Access::Hidden);
+    }
+    for (path, access) in rules.iter().filter(|(path, _)| !is_provided(path)) {
+        match access {
+            Access::Read => command.arg("--ro-bind").args([path, path]),
+            Access::Write => command.arg("--bind").args([path, path]),
+            Access::Hidden if path.is_dir() => {
+                sealed.push(path);
+                command.arg("--tmpfs").arg(path)
+            }
+            // Devices cannot be opened on such a mount, so reading this is an error.
+            Access::Hidden if path.exists() => command.args(["--ro-bind", "/dev/null"]).arg(path),
+            Access::Hidden => continue,
+        };
+    }
+    for (link, target) in view.links.iter().filter(|(link, _)| !is_provided(link)) {
+        command.arg("--symlink").args([target, link]);
+    }
+    for folder in sealed {
+        command.arg("--remount-ro").arg(folder);
+    }
+    command.arg("--").arg(binary);
+    command
+}
+
+/// The sandbox has its own of these, which the host's must not replace.
+fn is_provided(path: &Path) -> bool {
+    ["/", "/dev", "/dev/shm", PRIVATE_TEMP].iter().any(|own| path == Path::new(own))
+        || path.starts_with("/proc")
+}

@@ -1,0 +1,188 @@
+//! The ways to confine a program on Linux, and what each enforces.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rustix::process::{Signal, geteuid, set_parent_process_death_signal};
+use serde::{Deserialize, Serialize};
+
+use super::ruleset::{self, Abi};
+use super::seccomp::{self, Gaps, Tcp};
+use super::system::{NOBODY, SHARED_MEMORY, uses_shared_memory};
+use super::{bubblewrap, namespaces};
+use crate::confine::Backend;
+use crate::confine::backend::Enforced;
+use crate::confine::control::Sharing;
+use crate::confine::view::View;
+
+/// Best first.
+pub const BACKENDS: &[Backend] = &[Backend::Bubblewrap, Backend::Landlock];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Method {
+    Bubblewrap(PathBuf),
+    /// Landlock for files, and namespaces of our own making for the rest.
+    LandlockInNamespaces(Abi),
+    /// For GitHub's runners and Docker, which allow no user namespace.
+    LandlockAlone(Abi),
+}
+
+/// The ways to provide a back end, best first.
+pub fn methods(backend: Backend, search: &[PathBuf]) -> io::Result<Vec<Method>> {
+    Ok(match backend {
+        Backend::Bubblewrap => {
+            let program = search.iter().map(|folder| folder.join("bwrap")).find(|it| it.is_file());
+            let program = program.ok_or_else(|| io::Error::other("bwrap is not on PATH"))?;
+            vec![Method::Bubblewrap(program)]
+        }
+        Backend::Landlock => {
+            let abi = Abi::of_kernel()?;
+            vec![Method::LandlockInNamespaces(abi), Method::LandlockAlone(abi)]
+        }
+        Backend::Seatbelt | Backend::None => Vec::new(),
+    })
+}
+
+pub fn fix(backend: Backend) -> &'static str {
+    match backend {
+        Backend::Bubblewrap => {
+            "install bubblewrap (`apt install bubblewrap`) and allow it user namespaces"
+        }
+        Backend::Landlock => "use Linux 5.13 or later with `landlock` in its `lsm=` boot setting",
+        Backend::Seatbelt | Backend::None => "leave out `--sandbox`, or name a Linux back end",
+    }
+}
+
+impl Method {
+    pub fn backend(&self) -> Backend {
+        match self {
+            Self::Bubblewrap(_) => Backend::Bubblewrap,
+            Self::LandlockInNamespaces(_) | Self::LandlockAlone(_) => Backend::Landlock,
+        }
+    }
+
+    pub fn owner(&self) -> Option<(u32, u32)> {
+        (matches!(self, Self::LandlockAlone(_)) && geteuid().is_root()).then_some(NOBODY)
+    }
+
+    pub fn has_own_network(&self) -> bool {
+        !matches!(self, Self::LandlockAlone(_))
+    }
+
+    /// The writable file systems that are made anew for each program.
+    pub fn own_mounts(&self, view: &View) -> &'static [&'static str] {
+        match self {
+            Self::Bubblewrap(_) => &["/tmp", "/dev"],
+            Self::LandlockInNamespaces(_) if !uses_shared_memory(view) => &[SHARED_MEMORY],
+            Self::LandlockInNamespaces(_) | Self::LandlockAlone(_) => &[],
+        }
+    }
+
+    /// The command by which the host starts this binary as a supervisor.
+    pub fn supervisor(&self, binary: &Path, view: &View, sharing: Sharing) -> Command {
+        match self {
+            Self::Bubblewrap(bwrap) => bubblewrap::command(bwrap, binary, view, sharing.has_joined),
+            Self::LandlockInNamespaces(_) | Self::LandlockAlone(_) => Command::new(binary),
+        }
+    }
+
+    /// The supervisor calls this while it has one thread.
+    pub fn enter(&self, view: &View, sharing: Sharing) -> io::Result<()> {
+        match self {
+            Self::LandlockInNamespaces(_) => namespaces::enter(view, sharing.has_joined),
+            Self::Bubblewrap(_) | Self::LandlockAlone(_) => Ok(()),
+        }
+    }
+
+    /// The command by which the supervisor starts a program that may call these TCP ports.
+    pub fn confine(
+        &self,
+        program: &Path,
+        view: &View,
+        ports: &[u16],
+        sharing: Sharing,
+    ) -> io::Result<Command> {
+        let (ruleset, gaps) = match *self {
+            Self::Bubblewrap(_) => (None, Gaps::default()),
+            Self::LandlockInNamespaces(abi) => (
+                Some(ruleset::in_namespaces(abi, view)?),
+                Gaps { unix_sockets: !abi.covers_unix_sockets(), ..Gaps::default() },
+            ),
+            Self::LandlockAlone(abi) => (
+                Some(ruleset::alone(abi, view, ports, sharing.serves)?),
+                Gaps {
+                    unix_sockets: !abi.covers_unix_sockets(),
+                    truncation: !abi.covers_truncation(),
+                    shared_machine: Some(if ports.is_empty() { Tcp::Denied } else { Tcp::Allowed }),
+                },
+            ),
+        };
+        let filter = seccomp::filter(gaps)?;
+        let mut command = Command::new(program);
+        if let Some((uid, gid)) = self.owner() {
+            command.uid(uid).gid(gid);
+        }
+        let restrict = move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            rustix::thread::set_no_new_privs(true)?;
+            ruleset.as_ref().map_or(Ok(()), ruleset::restrict_self)?;
+            seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
+        };
+        // SAFETY: the closure only makes system calls, on what was built before the fork.
+        unsafe { command.pre_exec(restrict) };
+        Ok(command)
+    }
+
+    pub fn enforced(&self) -> Enforced {
+        let user = match (geteuid().is_root(), self.owner()) {
+            (false, _) => Enforced::CALLER,
+            (true, None) => "The agent is uid 65534 in a user namespace, with no capabilities.",
+            (true, Some(_)) => "The agent runs as the unprivileged uid 65534.",
+        };
+        let in_namespaces = |files: String| Enforced {
+            files,
+            processes: "A PID namespace hides other processes and ends all of the agent's.".into(),
+            network: "The network is empty but for a bridge to the allowed hosts.".into(),
+            user: user.into(),
+        };
+        let landlock = |abi: Abi| match abi.allows_moves() {
+            true => format!("Landlock ABI {abi}"),
+            false => format!("Landlock ABI {abi}, which cannot rename across folders,"),
+        };
+        match *self {
+            Self::Bubblewrap(_) => in_namespaces("Only granted paths are mounted.".into()),
+            Self::LandlockInNamespaces(abi) => in_namespaces(format!(
+                "{} opens only granted paths; others can be seen to exist.",
+                landlock(abi)
+            )),
+            Self::LandlockAlone(abi) => Enforced {
+                files: format!(
+                    "{} opens only granted paths and a shared /dev/shm; others can be seen to \
+                     exist, and the modes and times of its user's files can be changed.",
+                    landlock(abi)
+                ),
+                processes: format!(
+                    "A supervisor ends all of the agent's processes; others are visible, {}.",
+                    match abi.covers_signals() {
+                        true => "but cannot be signalled",
+                        false => "and those of its user can be signalled",
+                    }
+                ),
+                network: match abi.covers_tcp() {
+                    true => {
+                        "There is no network, except TCP to the proxy's port and the ports of \
+                         allowed loopback services, on any host."
+                    }
+                    false => {
+                        "There is no network while no host is allowed; once one is, this kernel \
+                         cannot stop TCP connections that avoid the proxy."
+                    }
+                }
+                .into(),
+                user: user.into(),
+            },
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What Landlock leaves open, closed with namespaces where the system allows them: files' modes
+//! and times, shared memory, terminals, other processes and the network.
+
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::{fs, io, mem};
+
+use rustix::io::retry_on_intr;
+use rustix::mount::{MountFlags, mount, mount_bind_recursive};
+use rustix::net::{AddressFamily, SocketType, socket};
+use rustix::path::Arg;
+use rustix::process::{WaitOptions, getegid, geteuid, wait};
+use rustix::thread::{UnshareFlags, unshare_unsafe};
+
+use super::system::{SHARED_MEMORY, checked, ids_inside, uses_shared_memory};
+use crate::confine::view::{Access, View};
+
+/// Returns in process 1 of the new namespaces. The caller's own process only waits for that one.
+pub fn enter(view: &View, has_network: bool) -> io::Result<()> {
+    let (uid, gid) = ids_inside();
+    let (own_uid, own_gid) = (geteuid().as_raw(), getegid().as_raw());
+    let mut namespaces =
+        UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    namespaces.set(UnshareFlags::NEWNET, !has_network);
+    // SAFETY: the table of descriptors is not among the things unshared.
+    unsafe { unshare_unsafe(namespaces) }?;
+    fs::write("/proc/self/setgroups", "deny")?;
+    fs::write("/proc/self/uid_map", format!("{uid} {own_uid} 1"))?;
+    fs::write("/proc/self/gid_map", format!("{gid} {own_gid} 1"))?;
+    // SAFETY: this process has one thread, so the child may do whatever its parent could.
+    if checked(unsafe { libc::fork() }.into())? != 0 {
+        let _ = retry_on_intr(|| wait(WaitOptions::empty()));
+        std::process::exit(0);
+    }
+    mount_view(view)?;
+    if has_network { Ok(()) } else { raise_loopback() }
+}
+
+fn mount_view(view: &View) -> io::Result<()> {
+    let attributes = |attr_set, attr_clr| libc::mount_attr {
+        attr_set,
+        attr_clr,
+        propagation: libc::MS_PRIVATE as _,
+        userns_fd: 0,
+    };
+    let root = Path::new("/");
+    set_attributes(root, libc::AT_RECURSIVE, &attributes(libc::MOUNT_ATTR_RDONLY, 0))?;
+    for (path, _) in view.rules.iter().filter(|(_, access)| **access == Access::Write) {
+        mount_bind_recursive(path, path)?;
+        set_attributes(path, 0, &attributes(0, libc::MOUNT_ATTR_RDONLY))?;
+    }
+    let inert = MountFlags::NOSUID | MountFlags::NOEXEC;
+    mount("proc", "/proc", "proc", inert | MountFlags::NODEV | MountFlags::RDONLY, None)?;
+    mount("devpts", "/dev/pts", "devpts", inert, c"newinstance,ptmxmode=0666")?;
+    if !uses_shared_memory(view) && Path::new(SHARED_MEMORY).is_dir() {
+        mount("tmpfs", SHARED_MEMORY, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)?;
+    }
+    Ok(())
+}
+
+fn set_attributes(path: &Path, flags: i32, attributes: &libc::mount_attr) -> io::Result<()> {
+    let (here, path, size) = (libc::AT_FDCWD, path.into_c_str()?, size_of_val(attributes));
+    // SAFETY: the path and the attributes outlive the call, which only reads them.
+    let result = unsafe {
+        libc::syscall(libc::SYS_mount_setattr, here, path.as_ptr(), flags, attributes, size)
+    };
+    checked(result).map(drop)
+}
+
+fn raise_loopback() -> io::Result<()> {
+    let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    // SAFETY: all zeroes is a valid `ifreq`.
+    let mut request: libc::ifreq = unsafe { mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+    request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
+    // SAFETY: this request reads one `ifreq`.
+    let result = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) };
+    checked(result.into()).map(drop)
+}

@@ -1,0 +1,195 @@
+//! A view, as Landlock rules.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
+use std::{fmt, fs, io};
+
+use landlock::{
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath,
+    Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, make_bitflags,
+};
+use rustix::fs::{FileType, Mode, OFlags, fstat, open};
+use serde::{Deserialize, Serialize};
+
+use super::system::{SHARED_MEMORY, checked, uses_shared_memory};
+use crate::confine::view::{Access, View};
+
+type Rights = BitFlags<AccessFs>;
+
+/// Lowers the ABI in use, to show how a suite fares on an older kernel.
+const ABI_VARIABLE: &str = "REDFIRST_LANDLOCK_ABI";
+/// Later ones add nothing that we use.
+const NEWEST_ABI: i32 = 9;
+
+const READ: Rights = make_bitflags!(AccessFs::{Execute | ReadFile | ReadDir});
+const DEVICE: Rights = make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev});
+/// Enough for POSIX semaphores, which Python's multiprocessing needs, but not to list others'.
+const UNLISTED: Rights =
+    make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | MakeReg | RemoveFile});
+const DEVICES: [&str; 7] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
+/// Landlock itself keeps a program from the environment, memory and descriptors of outsiders.
+const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys/fs/cgroup", "/sys/kernel/mm"];
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Abi(i32);
+
+impl Abi {
+    pub fn of_kernel() -> io::Result<Self> {
+        const ASK_VERSION: libc::c_uint = 1;
+        // SAFETY: with this flag the call reads no memory.
+        let answer = unsafe {
+            libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION)
+        };
+        let version = checked(answer)
+            .map_err(|error| io::Error::other(format!("the kernel does not offer it ({error})")))?;
+        let limit = std::env::var(ABI_VARIABLE).ok().and_then(|limit| limit.parse().ok());
+        match (version as i32).min(NEWEST_ABI).min(limit.unwrap_or(NEWEST_ABI)) {
+            ..1 => Err(io::Error::other(format!("{ABI_VARIABLE} turns it off"))),
+            version => Ok(Self(version)),
+        }
+    }
+
+    pub fn allows_moves(self) -> bool {
+        self.0 >= 2
+    }
+
+    pub fn covers_truncation(self) -> bool {
+        self.0 >= 3
+    }
+
+    pub fn covers_tcp(self) -> bool {
+        self.0 >= 4
+    }
+
+    pub fn covers_signals(self) -> bool {
+        self.0 >= 6
+    }
+
+    pub fn covers_unix_sockets(self) -> bool {
+        self.0 >= 9
+    }
+}
+
+impl fmt::Display for Abi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+pub fn in_namespaces(abi: Abi, view: &View) -> io::Result<OwnedFd> {
+    build(abi, view, None, AccessFs::from_all(abi.0.into()))
+}
+
+pub fn alone(abi: Abi, view: &View, ports: &[u16], serves: bool) -> io::Result<OwnedFd> {
+    build(abi, view, Some((ports, serves)).filter(|_| abi.covers_tcp()), UNLISTED)
+}
+
+pub fn restrict_self(ruleset: &OwnedFd) -> io::Result<()> {
+    // SAFETY: the call reads no memory.
+    let result = unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) };
+    checked(result).map(drop)
+}
+
+fn build(
+    abi: Abi,
+    view: &View,
+    ports: Option<(&[u16], bool)>,
+    in_shm: Rights,
+) -> io::Result<OwnedFd> {
+    let rules = Rules::new(abi, ports).and_then(|mut rules| {
+        for (path, access) in &view.rules {
+            match access {
+                Access::Hidden => {}
+                Access::Read => rules.allow_shown(path, READ, view)?,
+                Access::Write => rules.allow_shown(path, BitFlags::all(), view)?,
+            }
+        }
+        KERNEL_FOLDERS.iter().try_for_each(|folder| rules.allow(Path::new(folder), READ))?;
+        DEVICES.iter().try_for_each(|device| rules.allow(Path::new(device), DEVICE))?;
+        if terminals_are_safe() {
+            rules.allow(Path::new("/dev/pts"), DEVICE)?;
+        }
+        if !uses_shared_memory(view) {
+            rules.allow(Path::new(SHARED_MEMORY), in_shm)?;
+        }
+        Ok(rules)
+    });
+    let descriptor: Option<OwnedFd> = rules.map_err(io::Error::other)?.created.into();
+    descriptor.ok_or_else(|| io::Error::other("the kernel made no Landlock ruleset"))
+}
+
+/// A program needs /dev/pts to use a terminal of its own, but must not get at the user's. It
+/// cannot if the folder is the namespace's own, or if it runs under another uid than root's.
+fn terminals_are_safe() -> bool {
+    rustix::process::getpid().is_init() || rustix::process::geteuid().is_root()
+}
+
+impl super::Method {
+    /// What `terminals_are_safe` will say in the supervisor.
+    pub fn has_terminals(&self) -> bool {
+        !matches!(self, Self::LandlockAlone(_)) || rustix::process::geteuid().is_root()
+    }
+}
+
+struct Rules {
+    created: RulesetCreated,
+    abi: ABI,
+}
+
+impl Rules {
+    fn new(abi: Abi, ports: Option<(&[u16], bool)>) -> Result<Self, RulesetError> {
+        let mut ruleset = Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_all(abi.0.into()))?;
+        if abi.covers_signals() {
+            ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
+        }
+        if let Some((_, serves)) = ports {
+            let binding = if serves { BitFlags::empty() } else { AccessNet::BindTcp.into() };
+            ruleset = ruleset.handle_access(binding | AccessNet::ConnectTcp)?;
+        }
+        let mut created = ruleset.create()?;
+        for port in ports.unwrap_or_default().0 {
+            created = created.add_rule(NetPort::new(*port, AccessNet::ConnectTcp))?;
+        }
+        Ok(Self { created, abi: abi.0.into() })
+    }
+
+    /// A rule covers all that lies below it, so a folder above a hidden one is granted by parts.
+    fn allow_shown(
+        &mut self,
+        path: &Path,
+        rights: Rights,
+        view: &View,
+    ) -> Result<(), RulesetError> {
+        let below = view.rules.range(path.to_owned()..).take_while(|(it, _)| it.starts_with(path));
+        let hidden: Vec<_> = below.filter(|(_, access)| **access == Access::Hidden).collect();
+        if hidden.is_empty() {
+            return self.allow(path, rights);
+        }
+        // Names in /etc are no secret, unlike those in the project.
+        if path.starts_with("/etc") && !view.project.starts_with(path) {
+            self.allow(path, AccessFs::ReadDir.into())?;
+        }
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            let child = entry.path();
+            if !view.rules.contains_key(&child) {
+                self.allow_shown(&child, rights, view)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A path that is missing, or is a symlink, needs no rule.
+    fn allow(&mut self, path: &Path, rights: Rights) -> Result<(), RulesetError> {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let Ok(opened) = open(path, flags, Mode::empty()) else { return Ok(()) };
+        let possible = match fstat(&opened).map(|status| FileType::from_raw_mode(status.st_mode)) {
+            Ok(FileType::Directory) => AccessFs::from_all(self.abi),
+            Ok(FileType::Symlink) | Err(_) => return Ok(()),
+            Ok(_) => AccessFs::from_file(self.abi),
+        };
+        (&mut self.created).add_rule(PathBeneath::new(opened, rights & possible)).map(drop)
+    }
+}

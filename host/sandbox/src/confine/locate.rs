@@ -1,0 +1,87 @@
+//! Finding a program as confined code would, and saying what stands in the way.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::grants::closed_to_others;
+use super::toolchains::{installation_of, is_program};
+use super::view::{Access, View, resolve};
+use super::{Policy, Sandbox};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+
+impl Sandbox {
+    /// The program that confined code would start by this name or absolute path.
+    /// `remedy` is for when there is none at all.
+    pub fn locate(
+        &self,
+        program: &str,
+        policy: &Policy,
+        remedy: &str,
+    ) -> Result<PathBuf, Diagnostic> {
+        let view = self.view(policy);
+        let mut first_obstacle = None;
+        for candidate in self.candidates(program) {
+            match self.reach(&candidate, &view).and_then(|()| self.interpret(&candidate, &view)) {
+                Ok(()) => return Ok(candidate),
+                Err(obstacle) => first_obstacle = first_obstacle.or(Some(obstacle)),
+            }
+        }
+        Err(first_obstacle
+            .unwrap_or_else(|| mistake!("cannot find the program `{program}`").remedy(remedy)))
+    }
+
+    /// Why a shell could not start a program that the user knows to be there, if the sandbox is why.
+    pub(super) fn explain(&self, complaint: &[u8], policy: &Policy) -> Option<Diagnostic> {
+        let last_line = complaint.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
+        let parts = str::from_utf8(last_line).ok()?.rsplit(": ").take(4);
+        let names = parts.map(|part| part.trim_matches(['\'', '‘', '’']));
+        let mut programs = names.filter(|name| !name.contains('/') || name.starts_with('/'));
+        programs
+            .find_map(|name| self.candidates(name).first().and(self.locate(name, policy, "").err()))
+    }
+
+    fn candidates(&self, program: &str) -> Vec<PathBuf> {
+        let mut paths = match program.contains('/') {
+            true => vec![PathBuf::from(program)],
+            false => std::env::split_paths(self.search_path()).map(|it| it.join(program)).collect(),
+        };
+        paths.retain(|path| is_program(path));
+        paths
+    }
+
+    fn reach(&self, program: &Path, view: &View) -> Result<(), Diagnostic> {
+        let mut links = Default::default();
+        let real = resolve(program, &mut links).unwrap_or_else(|| program.into());
+        let hidden_link = links
+            .keys()
+            .find(|link| view.access(link) == Access::Hidden && !view.links.contains_key(*link));
+        let hidden_file = (view.access(&real) == Access::Hidden).then_some(&real);
+        let shown = program.display();
+        if let Some(hidden) = hidden_file.or(hidden_link) {
+            let missing = installation_of(hidden).display();
+            return Err(mistake!("{shown} is out of the sandbox's reach")
+                .remedy(format!("add `expose = [\"{missing}\"]` to the agent")));
+        }
+        let Some((uid, _)) = self.owner() else { return Ok(()) };
+        let Some(closed) = closed_to_others(program) else { return Ok(()) };
+        let closed = closed.display();
+        Err(mistake!(
+            "agents run as uid {uid} here, to which {closed} is closed, so {shown} cannot start"
+        )
+        .remedy(format!("run `chmod o+x {closed}`, or install the program under /usr/local")))
+    }
+
+    /// A script is of no use without the program on its `#!` line.
+    fn interpret(&self, script: &Path, view: &View) -> Result<(), Diagnostic> {
+        let mut start = Vec::new();
+        let _ = fs::File::open(script).and_then(|file| file.take(256).read_to_end(&mut start));
+        let start = String::from_utf8_lossy(&start);
+        let line = start.strip_prefix("#!").and_then(|rest| rest.lines().next());
+        let mut words = line.unwrap_or_default().split_whitespace();
+        let is_name = |word: &&str| !word.ends_with("/env") && !word.starts_with('-');
+        let candidates = words.find(is_name).map(|name| self.candidates(name)).unwrap_or_default();
+        let attempts = candidates.iter().map(|interpreter| self.reach(interpreter, view));
+        attempts.reduce(|first, next| if next.is_ok() { next } else { first }).unwrap_or(Ok(()))
+    }
+}

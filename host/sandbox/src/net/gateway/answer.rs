@@ -1,0 +1,297 @@
+//! Reading a model's answer, an event at a time or whole, in any of the protocols.
+
+use serde_json::{Value, json};
+
+use super::offer::full_name;
+use super::record::{Count, Ending, Usage};
+use super::routes::Protocol;
+use super::skim::{LEFT_OUT, Object};
+use redfirst_core::documents::ModelCall;
+use redfirst_core::model::Lenient;
+
+/// For the inputs of all of an answer's calls together.
+pub const MAX_INPUT_BYTES: usize = 128 << 10;
+const MAX_TEXT_BYTES: usize = 1 << 20;
+const MAX_CALLS: usize = 256;
+const MAX_ERROR_CHARS: usize = 2000;
+/// About right for English and code. It counts an image as far more than it costs.
+const BYTES_PER_TOKEN: usize = 4;
+
+pub struct Answer {
+    protocol: Protocol,
+    pub model: Option<String>,
+    pub ending: Ending,
+    /// None if it is not wanted.
+    pub text: Option<String>,
+    /// For Messages, `input` leaves out the cache, as the provider's own figure does.
+    reported: Usage,
+    count: Count,
+    generated_bytes: usize,
+    /// None once something could not be read.
+    calls: Option<Vec<OpenCall>>,
+    input_bytes: usize,
+}
+
+struct OpenCall {
+    /// How a stream says which call a piece belongs to.
+    index: Option<u64>,
+    id: Option<String>,
+    name: String,
+    input: Option<String>,
+}
+
+impl Answer {
+    pub fn new(protocol: Protocol) -> Self {
+        Self {
+            protocol,
+            model: None,
+            ending: Ending::Cut,
+            text: None,
+            reported: Usage::default(),
+            count: Count::Estimated,
+            generated_bytes: 0,
+            calls: Some(Vec::new()),
+            input_bytes: 0,
+        }
+    }
+
+    pub fn read(&mut self, object: &Object) {
+        let Some(event) = object.parse() else {
+            self.generated_bytes += object.size;
+            self.calls = None;
+            return;
+        };
+        let wrapped = [&event["message"], &event["response"]].into_iter().find(|it| it.is_object());
+        let whole = wrapped.unwrap_or(&event);
+        let model = whole["model"].as_str().or(whole["modelVersion"].as_str());
+        if let Some(model) = model.filter(|model| !model.is_empty()) {
+            self.model = Some(model.into());
+        }
+        if let Some(text) = self.text.as_mut().filter(|text| text.len() < MAX_TEXT_BYTES) {
+            text.extend(streamed_text(&event));
+        }
+        let before = self.generated_bytes;
+        let has_ended = match self.protocol {
+            Protocol::Messages => self.read_messages(&event),
+            Protocol::Responses => self.read_responses(&event, whole),
+            Protocol::Chat => self.read_chat(&event),
+            Protocol::Gemini => self.read_gemini(&event),
+        };
+        if self.generated_bytes > before {
+            self.generated_bytes += object.left_out;
+        }
+        if let Some(words) = error(&event, whole) {
+            self.ending = Ending::Failed(words.chars().take(MAX_ERROR_CHARS).collect());
+        } else if has_ended && self.ending == Ending::Cut {
+            self.ending = Ending::Answered;
+        }
+        if let Some(usage) = usage(self.protocol, whole) {
+            // Figures are running totals, and an event may leave out those that have not moved.
+            self.reported = self.reported.join(usage, u64::max);
+            if self.ending != Ending::Cut {
+                self.count = Count::Reported;
+            }
+        }
+    }
+
+    /// Takes the bytes of the request, and those of the answer that are still unread.
+    pub fn usage(&self, sent: usize, unread: usize) -> (Usage, Count) {
+        let mut usage = self.reported;
+        if self.protocol == Protocol::Messages {
+            usage.input = usage.input.saturating_add(usage.cached).saturating_add(usage.written);
+        }
+        if self.count == Count::Estimated {
+            let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN).max(1) as u64;
+            usage.output = usage.output.max(tokens(self.generated_bytes + unread));
+            if usage.input == 0 {
+                usage.input = tokens(sent);
+            }
+        }
+        (usage, self.count)
+    }
+
+    pub fn calls(&self) -> Option<Vec<ModelCall>> {
+        let read = |text: &str| match text {
+            "" => json!({}),
+            _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        };
+        let close = |call: &OpenCall| ModelCall {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            input: call.input.as_deref().map(read),
+        };
+        Some(self.calls.as_ref()?.iter().map(close).collect())
+    }
+
+    /// Each of these four returns whether the model has finished.
+    fn read_messages(&mut self, event: &Value) -> bool {
+        let index = event["index"].as_u64();
+        for block in event["content"].items().iter().chain([&event["content_block"]]) {
+            if block["type"].as_str().is_some_and(|kind| kind.ends_with("tool_use")) {
+                self.add_to_call(index, &block["id"], block["name"].as_str(), &block["input"]);
+            }
+        }
+        self.add_to_call(index, &Value::Null, None, &event["delta"]["partial_json"]);
+        self.generated_bytes += text_bytes(&event["content"]) + text_bytes(&event["delta"]);
+        event["delta"]["stop_reason"].is_string()
+            || matches!(event["type"].as_str(), Some("message" | "message_stop"))
+    }
+
+    fn read_responses(&mut self, event: &Value, response: &Value) -> bool {
+        let kind = event["type"].as_str();
+        let has_ended = match kind {
+            Some(kind) => matches!(kind, "response.completed" | "response.incomplete"),
+            None => {
+                response["output"].is_array()
+                    && !matches!(response["status"].as_str(), Some("queued" | "in_progress"))
+            }
+        };
+        let output = match kind {
+            Some("response.output_item.done") => std::slice::from_ref(&event["item"]),
+            // A stream's last event repeats the items.
+            _ if has_ended && self.calls.as_ref().is_some_and(Vec::is_empty) => {
+                response["output"].items()
+            }
+            _ => &[],
+        };
+        for item in output {
+            let Some(tool) = item["type"].as_str().and_then(|it| it.strip_suffix("_call")) else {
+                continue;
+            };
+            let name = full_name(item["namespace"].as_str(), item["name"].as_str().unwrap_or(tool));
+            let input = first_of(item, &["arguments", "input", "action", "operation"]);
+            self.add_to_call(None, first_of(item, &["call_id", "id"]), Some(&name), input);
+        }
+        self.generated_bytes += text_bytes(&event["delta"]) + text_bytes(&event["output"]);
+        has_ended
+    }
+
+    fn read_chat(&mut self, event: &Value) -> bool {
+        let choices = event["choices"].items();
+        for message in choices.iter().map(|choice| first_of(choice, &["delta", "message"])) {
+            for call in message["tool_calls"].items() {
+                let tool = first_of(call, &["function", "custom"]);
+                let input = first_of(tool, &["arguments", "input"]);
+                self.add_to_call(call["index"].as_u64(), &call["id"], tool["name"].as_str(), input);
+            }
+            self.generated_bytes += text_bytes(message);
+        }
+        choices.iter().any(|choice| is_reason(&choice["finish_reason"]))
+    }
+
+    fn read_gemini(&mut self, event: &Value) -> bool {
+        let candidates = event["candidates"].items();
+        for part in candidates.iter().flat_map(|candidate| candidate["content"]["parts"].items()) {
+            let call = &part["functionCall"];
+            self.add_to_call(None, &call["id"], call["name"].as_str(), &call["args"]);
+            self.generated_bytes += text_bytes(part);
+        }
+        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
+            self.ending = Ending::Failed(format!("the prompt was blocked: {reason}"));
+        }
+        candidates.iter().any(|candidate| is_reason(&candidate["finishReason"]))
+    }
+
+    /// A name starts a call, unless a stream only repeats that of the call under way.
+    fn add_to_call(&mut self, index: Option<u64>, id: &Value, name: Option<&str>, input: &Value) {
+        let Some(calls) = &mut self.calls else { return };
+        let id = id.as_str().map(str::to_owned);
+        let is_open = calls.iter().any(|it| it.index == index && (id.is_none() || it.id == id));
+        if let Some(name) = name.filter(|name| !name.is_empty() && (index.is_none() || !is_open)) {
+            if calls.len() == MAX_CALLS {
+                self.calls = None;
+                return;
+            }
+            calls.push(OpenCall { index, id, name: name.into(), input: Some(String::new()) });
+        }
+        let piece = match input {
+            Value::String(text) => text.clone(),
+            Value::Object(fields) if !fields.is_empty() => input.to_string(),
+            _ => return,
+        };
+        let Some(call) = calls.iter_mut().rfind(|call| call.index == index) else { return };
+        match &mut call.input {
+            Some(text)
+                if self.input_bytes + piece.len() <= MAX_INPUT_BYTES
+                    && !piece.contains(LEFT_OUT) =>
+            {
+                self.input_bytes += piece.len();
+                text.push_str(&piece);
+            }
+            _ => self.input_bytes -= call.input.take().map_or(0, |text| text.len()),
+        }
+    }
+}
+
+fn usage(protocol: Protocol, answer: &Value) -> Option<Usage> {
+    let figures = first_of(answer, &["usage", "usageMetadata"]);
+    let given = |pointer: &str| figures.pointer(pointer).and_then(Value::as_u64);
+    let count = |pointer: &str| given(pointer).unwrap_or(0);
+    let openai = |input: &str, output: &str| {
+        Some(Usage {
+            input: given(input)?,
+            cached: count(&format!("{input}_details/cached_tokens")),
+            written: count(&format!("{input}_details/cache_write_tokens")),
+            written_for_an_hour: 0,
+            output: given(output)?,
+        })
+    };
+    match protocol {
+        Protocol::Messages => {
+            let hour = count("/cache_creation/ephemeral_1h_input_tokens");
+            let both = hour.saturating_add(count("/cache_creation/ephemeral_5m_input_tokens"));
+            Some(Usage {
+                input: count("/input_tokens"),
+                cached: count("/cache_read_input_tokens"),
+                written: count("/cache_creation_input_tokens").max(both),
+                written_for_an_hour: hour,
+                output: given("/output_tokens")?,
+            })
+        }
+        Protocol::Responses => openai("/input_tokens", "/output_tokens"),
+        Protocol::Chat => openai("/prompt_tokens", "/completion_tokens"),
+        Protocol::Gemini => Some(Usage {
+            input: given("/promptTokenCount")?.saturating_add(count("/toolUsePromptTokenCount")),
+            cached: count("/cachedContentTokenCount"),
+            output: count("/candidatesTokenCount").saturating_add(count("/thoughtsTokenCount")),
+            ..Usage::default()
+        }),
+    }
+}
+
+fn streamed_text(event: &Value) -> Option<&str> {
+    if event["type"] == "response.output_text.delta" {
+        return event["delta"].as_str();
+    }
+    ["/delta/text", "/choices/0/delta/content"].iter().find_map(|at| event.pointer(at)?.as_str())
+}
+
+fn error<'a>(event: &'a Value, whole: &'a Value) -> Option<&'a str> {
+    let error = &whole["error"];
+    let has_failed =
+        !error.is_null() || matches!(event["type"].as_str(), Some("error" | "response.failed"));
+    let words = [&error["message"], error, &event["message"]].into_iter().find_map(Value::as_str);
+    has_failed.then(|| words.unwrap_or("the provider gave no reason"))
+}
+
+fn is_reason(reason: &Value) -> bool {
+    reason.as_str().is_some_and(|reason| !reason.is_empty())
+}
+
+fn first_of<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
+    keys.iter().map(|key| &object[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+}
+
+/// The length of what the model wrote.
+fn text_bytes(value: &Value) -> usize {
+    let is_written =
+        |key: &str| !matches!(key, "type" | "role" | "id" | "signature" | "thoughtSignature");
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(text_bytes).sum(),
+        Value::Object(fields) => {
+            fields.iter().filter(|(key, _)| is_written(key)).map(|(_, it)| text_bytes(it)).sum()
+        }
+        _ => 0,
+    }
+}

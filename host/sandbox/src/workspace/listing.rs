@@ -1,0 +1,265 @@
+//! The files of a folder that the user wrote: a fixture, the subject, or the project itself.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use cap_std::fs::Dir;
+use ignore::WalkBuilder;
+
+use redfirst_core::evidence::EntryKind;
+use redfirst_core::files::{
+    at_or_below, create_file, make_folder, make_room, mode_of_new, path_text, set_mode,
+};
+use redfirst_core::model::{Hash, parallel};
+
+/// How much of a listing is held in memory, in all and of one file.
+const HELD_BYTES: u64 = 8 << 20;
+const HELD_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    /// Where it goes, as real bytes.
+    pub path: PathBuf,
+    /// Where it is read from.
+    pub source: PathBuf,
+    pub kind: EntryKind,
+    pub mode: u32,
+    pub size: u64,
+    modified: SystemTime,
+    pinned: OnceLock<Pinned>,
+}
+
+/// A file's content when its listing was hashed.
+#[derive(Clone, Debug)]
+enum Pinned {
+    Held(Arc<[u8]>),
+    Hashed(Hash),
+}
+
+/// By path, so a folder comes before what it holds.
+#[derive(Clone, Debug, Default)]
+pub struct Listing(pub BTreeMap<String, Listed>);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum GitIgnore {
+    Disregard,
+    Honour,
+    /// Also the rules of the repository that the folder is part of.
+    HonourWithParents,
+}
+
+impl Listing {
+    /// Adds what is below `source`, as if it were at `to`. `skip` is asked with that path and the real one.
+    pub fn add(
+        &mut self,
+        source: &Path,
+        to: &Path,
+        git_ignore: GitIgnore,
+        skip: impl Fn(&str, &Path) -> bool + Send + Sync + 'static,
+    ) -> io::Result<()> {
+        let source = source.canonicalize().map_err(|error| naming(source, error))?;
+        let place = {
+            let (source, to) = (source.clone(), to.to_owned());
+            move |real: &Path| -> PathBuf {
+                to.iter().chain(real.strip_prefix(&source).unwrap_or(real)).collect()
+            }
+        };
+        let mut walker = WalkBuilder::new(&source);
+        walker.standard_filters(false);
+        if git_ignore != GitIgnore::Disregard {
+            let parents = git_ignore == GitIgnore::HonourWithParents;
+            walker.git_ignore(true).git_exclude(true).parents(parents).require_git(parents);
+        }
+        let placed = place.clone();
+        walker.filter_entry(move |entry| !skip(&path_text(&placed(entry.path())), entry.path()));
+        for entry in walker.build() {
+            let entry = entry.map_err(io::Error::other)?;
+            let meta = entry.metadata().map_err(io::Error::other)?;
+            let kind = match meta.file_type() {
+                kind if kind.is_file() => EntryKind::File,
+                kind if kind.is_dir() => EntryKind::Folder,
+                kind if kind.is_symlink() => EntryKind::Symlink,
+                _ => continue,
+            };
+            let (path, mode, size) = (place(entry.path()), meta.mode() & 0o777, meta.len());
+            if !path.as_os_str().is_empty() {
+                let (source, modified, pinned) =
+                    (entry.into_path(), meta.modified()?, OnceLock::new());
+                let listed = Listed { path, source, kind, mode, size, modified, pinned };
+                self.0.insert(path_text(&listed.path), listed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Everything in a folder.
+    pub fn of(folder: &Path) -> io::Result<Self> {
+        let mut listing = Self::default();
+        listing.add(folder, Path::new(""), GitIgnore::Disregard, |_, _| false).map(|()| listing)
+    }
+
+    /// Of paths, content and executable bits: what git would carry to another machine. From then
+    /// on the listing gives that content or an error, whatever becomes of the files.
+    pub fn hash(&self) -> io::Result<Hash> {
+        // The files that were edited last are the likeliest to be edited again.
+        let mut small: Vec<_> = self.0.values().filter(|it| it.kind != EntryKind::Folder).collect();
+        small.retain(|listed| listed.size <= HELD_FILE_BYTES);
+        small.sort_by_key(|listed| Reverse(listed.modified));
+        let mut room = HELD_BYTES;
+        small.retain(|listed| room.checked_sub(listed.size).map(|left| room = left).is_some());
+        for (listed, content) in small.iter().zip(parallel::map(&small, |listed| listed.read())) {
+            let content = content?;
+            listed.pinned.get_or_init(|| Pinned::Held(content.into()));
+        }
+        let mut all = blake3::Hasher::new();
+        for (path, listed) in &self.0 {
+            let Some(kind) = listed.kind.with_mode(listed.mode) else { continue };
+            all.update(format!("{path}\0{kind:?}\0{}\0", listed.size).as_bytes());
+            if let Some(Pinned::Held(content)) = listed.pinned.get() {
+                all.update(content);
+                continue;
+            }
+            let mut own =
+                Hashing { inner: listed.open()?, hasher: Default::default(), expected: None };
+            all.update_reader(&mut own).map_err(|error| naming(&listed.source, error))?;
+            listed.pinned.get_or_init(|| Pinned::Hashed(own.hasher.finalize().into()));
+        }
+        Ok(all.finalize().into())
+    }
+
+    /// What `files::lay_text` would make of a copy. False, and nothing is done, if the path leads
+    /// through anything but folders.
+    pub(super) fn lay_text(&mut self, path: &str, text: Option<&str>) -> bool {
+        let parents = path.match_indices('/').map(|(end, _)| &path[..end]);
+        if parents.clone().filter_map(|it| self.0.get(it)).any(|it| it.kind != EntryKind::Folder) {
+            return false;
+        }
+        let kept_mode = self.0.get(path).filter(|it| it.kind == EntryKind::File).map(|it| it.mode);
+        let gone: Vec<_> = at_or_below(&self.0, path).map(|(path, _)| path.clone()).collect();
+        gone.iter().for_each(|path| drop(self.0.remove(path)));
+        let Some(text) = text else { return true };
+        for parent in parents {
+            self.0.entry(parent.into()).or_insert_with(|| Listed::new_folder(parent));
+        }
+        let mode = kept_mode.unwrap_or_else(|| mode_of_new(text));
+        let mut listed = Listed { mode, ..Listed::new_folder(path) };
+        listed.replace(text.into());
+        self.0.insert(path.into(), listed);
+        true
+    }
+
+    /// Copies over whatever is there. A folder is always left writable, so that a checkout with no
+    /// write bits cannot stop an agent from doing what a check is looking for.
+    pub fn copy_into(&self, dir: &Dir, time: SystemTime) -> io::Result<()> {
+        for listed in self.0.values() {
+            let make = || match listed.kind {
+                EntryKind::File => listed.copy_to(dir, &listed.path, time),
+                EntryKind::Symlink => {
+                    dir.symlink_contents(OsStr::from_bytes(&listed.read()?), &listed.path)
+                }
+                EntryKind::Folder | EntryKind::Special => {
+                    make_folder(dir, &listed.path)?;
+                    set_mode(dir, &listed.path, listed.mode | 0o700)
+                }
+            };
+            let made = make().or_else(|_| make_room(dir, &listed.path).and_then(|()| make()));
+            made.map_err(|error| naming(&listed.source, error))?;
+        }
+        Ok(())
+    }
+}
+
+impl Listed {
+    fn new_folder(path: &str) -> Self {
+        let (kind, modified, pinned) = (EntryKind::Folder, SystemTime::UNIX_EPOCH, OnceLock::new());
+        Self {
+            path: path.into(),
+            source: path.into(),
+            kind,
+            mode: 0o755,
+            size: 0,
+            modified,
+            pinned,
+        }
+    }
+
+    pub fn replace(&mut self, content: Vec<u8>) {
+        (self.kind, self.size) = (EntryKind::File, content.len() as u64);
+        self.pinned = Pinned::Held(content.into()).into();
+    }
+
+    /// A file's bytes, or a symlink's target.
+    pub fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+        self.content().map_err(|error| naming(&self.source, error))
+    }
+
+    pub fn read(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.size.min(HELD_FILE_BYTES) as usize + 1);
+        let read = self.content().and_then(|mut content| content.read_to_end(&mut bytes));
+        read.map(|_| bytes).map_err(|error| naming(&self.source, error))
+    }
+
+    fn content(&self) -> io::Result<Box<dyn Read + '_>> {
+        let on_disk = || -> io::Result<Box<dyn Read>> {
+            if self.kind == EntryKind::Symlink {
+                let target = self.source.read_link()?.into_os_string().into_encoded_bytes();
+                return Ok(Box::new(io::Cursor::new(target)));
+            }
+            Ok(Box::new(std::fs::File::open(&self.source)?))
+        };
+        match self.pinned.get() {
+            Some(Pinned::Held(content)) => Ok(Box::new(&content[..])),
+            Some(Pinned::Hashed(hash)) => {
+                let (inner, hasher) = (on_disk()?, Default::default());
+                Ok(Box::new(Hashing { inner, hasher, expected: Some(*hash) }))
+            }
+            None => Ok(on_disk()?),
+        }
+    }
+
+    pub(super) fn copy_to(&self, dir: &Dir, path: &Path, time: SystemTime) -> io::Result<()> {
+        const AT_ONCE: u64 = 128 << 10;
+        let mode = self.mode | 0o400;
+        let made = match self.pinned.get() {
+            Some(_) => {
+                let capacity = (self.size + 1).min(AT_ONCE) as usize;
+                let mut content = io::BufReader::with_capacity(capacity, self.content()?);
+                create_file(dir, path, &mut content, mode, time)
+            }
+            None => create_file(dir, path, &mut std::fs::File::open(&self.source)?, mode, time),
+        };
+        made.map(drop)
+    }
+}
+
+/// Hashes what is read, and ends in an error if that is not what was expected.
+struct Hashing<R> {
+    inner: R,
+    hasher: blake3::Hasher,
+    expected: Option<Hash>,
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.hasher.update(&buffer[..count]);
+        let is_at_end = count == 0 && !buffer.is_empty();
+        if is_at_end && self.expected.is_some_and(|it| it != Hash::from(self.hasher.finalize())) {
+            return Err(io::Error::other(
+                "it was edited after the run began; undo that and resume, or start a new run",
+            ));
+        }
+        Ok(count)
+    }
+}
+
+pub(super) fn naming(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}

@@ -1,0 +1,171 @@
+//! The evals and scenarios that people keep inside a skill or plugin. They hold the answers.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use serde_json::Value;
+
+use super::Listing;
+use redfirst_core::evidence::EntryKind;
+use redfirst_core::files::{at_or_below, below, decode, join};
+use redfirst_core::suite::Subject;
+
+const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
+/// What makes a folder a skill or a plugin.
+const MANIFESTS: [&str; 4] =
+    ["SKILL.md", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json"];
+const QUESTIONS: [&str; 2] = ["prompt", "query"];
+const ANSWERS: [&str; 5] =
+    ["expected_output", "expected_behavior", "expectations", "assertions", "should_trigger"];
+const MOST_BYTES: u64 = 16 << 20;
+
+/// Takes test material out, but for what the subject names itself. Returns the files that went
+/// with it and that could be something else.
+pub fn withhold_test_material(listing: &mut Listing, subject: &Subject) -> Vec<String> {
+    let Material { places, certain } = Search { listing, subject }.material();
+    let mut doubtful = Vec::new();
+    for place in &places {
+        let named: Vec<_> = subject.paths().filter(|path| below(path, place).is_some()).collect();
+        let is_named = |path: &str| {
+            named.iter().any(|one| below(path, one).is_some() || below(one, path).is_some())
+        };
+        let paths = at_or_below(&listing.0, place).map(|(path, _)| path.clone());
+        for path in paths.filter(|path| !is_named(path)).collect::<Vec<_>>() {
+            let is_file = listing.0.remove(&path).is_some_and(|it| it.kind != EntryKind::Folder);
+            if is_file && !certain.iter().any(|one| below(&path, one).is_some()) {
+                doubtful.push(path);
+            }
+        }
+    }
+    doubtful
+}
+
+#[derive(Default)]
+struct Material {
+    /// Files and folders to leave out.
+    places: BTreeSet<String>,
+    /// The parts of them that can be nothing else.
+    certain: Vec<String>,
+}
+
+struct Search<'a> {
+    listing: &'a Listing,
+    subject: &'a Subject,
+}
+
+impl Search<'_> {
+    fn material(&self) -> Material {
+        let mut found = Material::default();
+        found.places.extend(self.listing.0.keys().filter(|it| self.is_unused_evals(it)).cloned());
+        let files = self.listing.0.iter().filter(|(_, listed)| listed.kind != EntryKind::Folder);
+        for path in files.map(|(path, _)| path.as_str()) {
+            let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+            let name = name.to_lowercase();
+            let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+            if !matches!(extension, "json" | "jsonl" | "md" | "yaml" | "yml") {
+                continue;
+            }
+            let evals = parents(path).filter(|folder| self.is_eval_folder(folder)).last();
+            if self.is_eval_set(path, &name, evals.is_some()) {
+                found.places.insert(evals.unwrap_or(path).into());
+                found.certain.push(path.into());
+                found.certain.extend(evals.map(|evals| join(evals, "files")));
+            } else if let Some(evals) = evals.filter(|evals| *evals != folder)
+                && matches!(&*name, "case.yaml" | "prompt.md")
+            {
+                found.places.insert(evals.into());
+                if name == "case.yaml" || self.has(folder, "graders") {
+                    found.certain.push(folder.into());
+                }
+            } else if self.is_scenario(path, &name, extension) {
+                let owns_folder = extension == "md" && !self.is_subject(folder);
+                let own = if owns_folder && !self.holds_subject(folder) { folder } else { path };
+                found.places.insert(own.into());
+            }
+        }
+        found
+    }
+
+    fn has(&self, folder: &str, name: &str) -> bool {
+        self.listing.0.contains_key(&join(folder, name))
+    }
+
+    fn is_subject(&self, folder: &str) -> bool {
+        self.subject.plugins.iter().chain(&self.subject.skills).any(|path| path == folder)
+            || MANIFESTS.iter().any(|manifest| self.has(folder, manifest))
+    }
+
+    fn holds_subject(&self, folder: &str) -> bool {
+        at_or_below(&self.listing.0, folder).any(|(path, _)| path.ends_with("/SKILL.md"))
+    }
+
+    /// A skill or a command may well be called `evals`.
+    fn is_eval_folder(&self, folder: &str) -> bool {
+        let (parent, name) = folder.rsplit_once('/').unwrap_or(("", folder));
+        EVAL_FOLDERS.iter().any(|one| one.eq_ignore_ascii_case(name))
+            && !self.is_subject(folder)
+            && (parent.is_empty()
+                || self.is_subject(parent)
+                || self.subject.mount.iter().any(|path| path == parent))
+    }
+
+    /// Evals come in many formats, so this name is enough unless the skill sends the agent there.
+    fn is_unused_evals(&self, path: &str) -> bool {
+        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+        name.eq_ignore_ascii_case("evals")
+            && self.listing.0[path].kind == EntryKind::Folder
+            && self.is_subject(parent)
+            && !self.is_subject(path)
+            && !(self.has(parent, "SKILL.md")
+                && self.text(&join(parent, "SKILL.md")).contains(&format!("{name}/")))
+    }
+
+    fn is_eval_set(&self, path: &str, name: &str, is_among_evals: bool) -> bool {
+        if is_among_evals && name == "evals.json" {
+            return true;
+        }
+        let could_be = is_among_evals || name.contains("eval") || name.contains("trigger");
+        could_be && (name.ends_with(".json") || name.ends_with(".jsonl")) && {
+            let text = self.text(path);
+            let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
+            documents.next().is_some_and(|first| first.is_ok_and(|first| holds_answers(&first)))
+        }
+    }
+
+    /// One of another project's, or one that this project does not load.
+    fn is_scenario(&self, path: &str, name: &str, extension: &str) -> bool {
+        let is_candidate = name == "scenario.md" || matches!(extension, "yaml" | "yml");
+        if !is_candidate || !parents(path).any(|folder| self.is_subject(folder)) {
+            return false;
+        }
+        let text = self.text(path).to_lowercase();
+        let has = |starts: &[&str]| {
+            text.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
+        };
+        match extension {
+            "md" => has(&["## when"]) && has(&["## then"]),
+            _ => has(&["when:"]) && has(&["checks:", "expected:", "judge:", "cases:"]),
+        }
+    }
+
+    /// A file that cannot be read is reported when it is hashed.
+    fn text(&self, path: &str) -> String {
+        let mut bytes = Vec::new();
+        let opened = self.listing.0[path].open();
+        let _ = opened.and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+        decode(&bytes).0
+    }
+}
+
+fn holds_answers(document: &Value) -> bool {
+    let has = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
+    match document {
+        Value::Array(items) => items.iter().any(holds_answers),
+        _ => (has(&QUESTIONS) && has(&ANSWERS)) || document.get("evals").is_some_and(holds_answers),
+    }
+}
+
+/// From the nearest to the root, which is empty.
+fn parents(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
+}

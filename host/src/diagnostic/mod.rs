@@ -1,8 +1,0 @@
-//! Mistakes that the user can mend.
-
-mod mistake;
-mod suggest;
-
-pub(crate) use mistake::mistake;
-pub use mistake::{Diagnostic, Diagnostics, Place};
-pub use suggest::{nearest, same_name, suggest};

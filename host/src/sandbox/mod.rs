@@ -1,5 +1,0 @@
-//! Where an agent runs: its workspace, and the confinement around its processes.
-
-pub mod confine;
-pub mod limits;
-pub mod workspace;
