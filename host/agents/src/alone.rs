@@ -2,11 +2,12 @@
 
 use std::io;
 
-use super::{Conversation, Driver};
 use redfirst_core::evidence::Transcript;
 use redfirst_core::files::Scratch;
 use redfirst_core::suite::{ScriptStep, Subject};
 use redfirst_sandbox::confine::{Bounds, Sandbox};
+
+use super::{Conversation, Driver};
 
 impl Driver {
     pub fn ask_alone(

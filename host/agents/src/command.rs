@@ -1,13 +1,14 @@
 //! An agent that is a shell command: the turn on stdin, the reply on stdout.
 
-use super::Conversation;
-use super::failure::{self, Doing};
-use super::session::{Event, Session};
 use redfirst_core::documents::{Turn, Usage};
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::{Agent, AgentKind};
 use redfirst_sandbox::confine::{Ending, Launch};
+
+use super::Conversation;
+use super::failure::{self, Doing};
+use super::session::{Event, Session};
 
 struct Command<'a> {
     script: &'a str,

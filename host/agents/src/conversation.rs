@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::access::out_of_budget;
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::{CLINGING, Transcript, leading_command};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{AnswerRule, MockServer, Mode, ScriptStep, Subject};
 use redfirst_sandbox::confine::{Backend, Bounds, Policy, Sandbox};
+
+use super::access::out_of_budget;
 
 #[derive(Clone)]
 pub struct Conversation<'a> {

@@ -2,12 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::access::{Access, add_traffic, holds_credential};
-use super::provision::{Provision, placed, resolve};
-use super::session::{Session, hold};
-use super::setup::Setup;
-use super::{Conversation, command};
-use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::{Billing, KeyPlace, Transcript};
@@ -15,6 +9,13 @@ use redfirst_core::model::TrialError;
 use redfirst_core::suite::{Agent, Routing};
 use redfirst_sandbox::confine::{Policy, Sandbox, parts_of_codex};
 use redfirst_sandbox::net::gateway::Gateway;
+
+use super::access::{Access, add_traffic, holds_credential};
+use super::provision::{Provision, placed, resolve};
+use super::session::{Session, hold};
+use super::setup::Setup;
+use super::{Conversation, command};
+use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
 
 #[derive(Debug)]
 pub struct Driver {

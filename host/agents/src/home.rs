@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType, OpenOptions};
-
-use super::Conversation;
 use redfirst_core::files::{Owner, give, open_regular, remove};
 use redfirst_core::shell::quoted;
+
+use super::Conversation;
 
 /// A settings file that a step left may be this large.
 const SETTINGS_BYTES: u64 = 1 << 20;

@@ -3,6 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
+use redfirst_core::suite::{MockServer, MockTool};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -13,7 +14,6 @@ use serde_json::{Map, Value, json};
 
 use super::Conversation;
 use super::home::Folder;
-use redfirst_core::suite::{MockServer, MockTool};
 
 /// The first argument by which our own binary knows that it is a mock.
 const MODE: &str = "--as-mcp-mock";

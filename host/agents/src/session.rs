@@ -1,12 +1,13 @@
 //! The one loop over a conversation's turns, and what it needs from each kind of agent.
 
-use super::answering::{Answering, Asked, Response};
-use super::{Conversation, tools};
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::{Agent, AgentProfiles};
 use redfirst_sandbox::net::gateway::Gateway;
+
+use super::answering::{Answering, Asked, Response};
+use super::{Conversation, tools};
 
 /// A session takes each message for a turn of its own. The loop joins those that are answers to
 /// the turn that they go on with.

@@ -2,6 +2,10 @@
 
 use std::path::Path;
 
+use redfirst_core::model::TrialError;
+use redfirst_core::suite::{Agent, AgentProfiles};
+use redfirst_sandbox::confine::Launch;
+use redfirst_sandbox::net::gateway::Gateway;
 use serde_json::Value;
 
 use super::Conversation;
@@ -9,10 +13,6 @@ use super::descriptor::Descriptor;
 use super::failure::Doing;
 use super::home::Folder;
 use super::subject::Staged;
-use redfirst_core::model::TrialError;
-use redfirst_core::suite::{Agent, AgentProfiles};
-use redfirst_sandbox::confine::Launch;
-use redfirst_sandbox::net::gateway::Gateway;
 
 pub struct Setup<'a> {
     pub agent: &'a Agent,

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-
-use super::Conversation;
 use redfirst_core::files::{decode, read_start};
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::read::front_matter;
+
+use super::Conversation;
 
 pub const MANIFESTS: [&str; 2] = [".codex-plugin/plugin.json", ".claude-plugin/plugin.json"];
 

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::registry::Registry;
-use super::source::PluginFile;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::suite::Config;
+
+use super::registry::Registry;
+use super::source::PluginFile;
 
 pub struct Destination {
     pub path: PathBuf,

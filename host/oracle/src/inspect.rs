@@ -1,10 +1,10 @@
 //! What can be refused before the cost of a compile: the kind of file, its imports and its exports.
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
 use wasmparser::{Parser, Payload};
 
 use super::runtime::bindings::{PACKAGE, VERSION};
 use super::runtime::wasi;
-use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 pub const REBUILD: &str =
     "build it against the WIT that `redfirst oracle new NAME --lang LANG` writes";

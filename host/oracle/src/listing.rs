@@ -1,11 +1,11 @@
 //! An oracle as a reference page shows it.
 
+use redfirst_core::diagnostic::Diagnostic;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::args::Argument;
 use super::plugin::{Oracle, Origin, Plugin};
-use redfirst_core::diagnostic::Diagnostic;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Listing {

@@ -2,6 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use redfirst_core::diagnostic::{Diagnostic, mistake, same_name};
+use redfirst_core::evidence::{Evidence, Read};
+use redfirst_core::suite::Limits;
 use wasmtime::Store;
 use wasmtime::component::{Component, Instance, InstancePre, Linker};
 
@@ -11,9 +14,6 @@ use super::runtime::bindings::{PACKAGE, checks, planning, proof};
 use super::runtime::engine::{self, State};
 use super::runtime::{imports, wasi};
 use super::source::Source;
-use redfirst_core::diagnostic::{Diagnostic, mistake, same_name};
-use redfirst_core::evidence::{Evidence, Read};
-use redfirst_core::suite::Limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {

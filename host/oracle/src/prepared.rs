@@ -4,14 +4,14 @@ use std::fmt;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::args;
-use super::plugin::{Call, MEND, Oracle, Origin, Plugin};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::Evidence;
 use redfirst_core::protocol::{Damage, Details, Plan};
 use redfirst_core::suite::Node;
+use serde_json::Value;
+
+use super::args;
+use super::plugin::{Call, MEND, Oracle, Origin, Plugin};
 
 /// Findings are stored for every trial and shown to people, so longer texts are cut.
 const MESSAGE_BYTES: usize = 16 << 10;

@@ -5,14 +5,15 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, Place, mistake, nearest, same_name};
+use redfirst_core::model::{BUILT_INS, built_in_names};
+use redfirst_core::suite::{Check, Config, Limits, Node, Pin};
+
 use super::builtin;
 use super::listing::Listing;
 use super::plugin::{Oracle, Plugin};
 use super::prepared::{Prepared, Purpose};
 use super::source::{PluginFile, Source};
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics, Place, mistake, nearest, same_name};
-use redfirst_core::model::{BUILT_INS, built_in_names};
-use redfirst_core::suite::{Check, Config, Limits, Node, Pin};
 
 const LIST: &str = "`redfirst oracle list` shows them all";
 

@@ -2,14 +2,13 @@
 
 use std::io;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-
 use redfirst_core::documents::{
     Git, Network, OfferedTool, Skills, Stubs, ToolCall, Tools, Trial, Turn, Usage,
 };
 use redfirst_core::evidence::{Evidence, FileEntry, FileKind};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 /// Good as a path, a glob, a regex or plain text, so it can stand for any argument that takes text.
 pub const NOTES: &str = "notes.md";

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -14,7 +15,6 @@ use wasmtime::component::Component;
 use super::builtin::Family;
 use super::inspect;
 use super::runtime::{cache, native};
-use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 const SLOW_COMPILE: Duration = Duration::from_secs(2);
 

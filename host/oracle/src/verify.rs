@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
+use redfirst_core::evidence::Evidence;
+use redfirst_core::suite::{self, Check, Key, Limits, Node};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -10,9 +13,6 @@ use super::plugin::{Oracle, Plugin};
 use super::prepared::{Prepared, Purpose};
 use super::sample::{NOTES, Sample};
 use super::source::{PluginFile, Source};
-use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
-use redfirst_core::evidence::Evidence;
-use redfirst_core::suite::{self, Check, Key, Limits, Node};
 
 /// Evidence, and what to call it.
 pub type Material = (String, Arc<dyn Evidence>);
@@ -146,8 +146,9 @@ mod tests {
     use std::io;
     use std::sync::atomic::{AtomicU32, Ordering};
 
-    use super::*;
     use redfirst_core::evidence::FileEntry;
+
+    use super::*;
 
     /// No plugin can vary by itself, so this stands in for a leak in the host.
     #[derive(Default)]

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use similar::{ChangeTag, TextDiff};
-
-use super::text::{clipped, counted, listed, name_of, one_line, printable, with_newlines};
 use redfirst_core::evidence::{CheckRecord, TrialRecord};
 use redfirst_core::model::{Cause, CheckOutcome, Outcome, Role};
 use redfirst_core::protocol::Details;
+use similar::{ChangeTag, TextDiff};
+
+use super::text::{clipped, counted, listed, name_of, one_line, printable, with_newlines};
 
 /// The most lines that a summary gives to one message or one diff.
 const LINES: usize = 12;

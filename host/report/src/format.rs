@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::formats::{atif, json, junit, markdown};
-use super::terminal::summary;
-use super::{Reading, html, proof, study};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{RunKind, Runs};
 use redfirst_core::verdict::StudySummary;
+
+use super::formats::{atif, json, junit, markdown};
+use super::terminal::summary;
+use super::{Reading, html, proof, study};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

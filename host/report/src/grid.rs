@@ -1,10 +1,10 @@
 //! A matrix as a table: scenarios down, and cells across.
 
 use itertools::Itertools;
+use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Summary};
 
 use super::text::{dollars, duration, listed, percent};
 use super::wording;
-use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Summary};
 
 pub struct Grid<'a> {
     summary: &'a Summary,

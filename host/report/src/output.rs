@@ -3,12 +3,12 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::verdict::Summary;
 use serde::Serialize;
 
 use super::formats::{annotations, json};
 use super::terminal::summary;
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::verdict::Summary;
 
 /// Writes to stdout, with styles only where they are wanted, and ends the last line.
 pub fn print(text: &str) {

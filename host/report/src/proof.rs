@@ -4,6 +4,12 @@ use std::fmt::Write;
 use std::path::Path;
 
 use itertools::Itertools;
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::model::Variant;
+use redfirst_core::verdict::{Summary, Verdict};
+use redfirst_runner::study::prove::{
+    Arm, CheckStatus, Effect, Proof, ProofVerdict, Row, ScenarioProof,
+};
 use serde_json::{Value, json};
 
 use super::formats::json::joined;
@@ -11,12 +17,6 @@ use super::formats::markdown::inline;
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 use super::text::{name_of, one_line};
 use super::{counted, harmless, print, print_json, print_run, style};
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::model::Variant;
-use redfirst_core::verdict::{Summary, Verdict};
-use redfirst_runner::study::prove::{
-    Arm, CheckStatus, Effect, Proof, ProofVerdict, Row, ScenarioProof,
-};
 
 const INDENT: &str = "       ";
 const DETAIL_WIDTH: usize = 600;

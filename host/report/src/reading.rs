@@ -1,10 +1,11 @@
 //! A stored run together with its verdicts.
 
-use super::{proof, wording};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::{Runs, StoredRun};
 use redfirst_core::verdict::{ScenarioSummary, Summary, Verdict};
 use redfirst_runner::study::prove::{Proof, ProofVerdict, ScenarioProof};
+
+use super::{proof, wording};
 
 pub struct Reading {
     pub run: StoredRun,

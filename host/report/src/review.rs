@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
+use redfirst_runner::judge::Passage;
+use redfirst_runner::study::review::{Review, ReviewStatus};
+
 use super::style::{BOLD, DIM, YELLOW, paint};
 use super::text::{dollars, one_line};
 use super::{counted, harmless, listed, print, print_json};
-use redfirst_runner::judge::Passage;
-use redfirst_runner::study::review::{Review, ReviewStatus};
 
 const TEXT_WIDTH: usize = 600;
 /// With `TEXT_WIDTH`, this keeps a comment within the 65,536 characters that GitHub takes.

@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
 
+use redfirst_core::documents::{CallStatus, StubCall};
+use redfirst_core::evidence::Evidence;
+use redfirst_core::evidence::{
+    CheckRecord, CommandRun, FileDiff, Moment, Read, StoredRun, Transcript, TrialRecord, moments,
+};
 use serde::Serialize;
 use serde_json::json;
 
 use super::counted;
 use super::formats::json::joined;
 use super::text::{listed, name_of, with_newlines};
-use redfirst_core::documents::{CallStatus, StubCall};
-use redfirst_core::evidence::Evidence;
-use redfirst_core::evidence::{
-    CheckRecord, CommandRun, FileDiff, Moment, Read, StoredRun, Transcript, TrialRecord, moments,
-};
 
 /// So few changes drown nothing.
 const UNFOLDED: usize = 3;

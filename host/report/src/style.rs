@@ -1,10 +1,10 @@
 //! The terminal's colours. Whatever a colour says is also said in words or by a shape.
 
 use anstyle::{AnsiColor, Style};
-
-use super::harmless;
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::Verdict;
+
+use super::harmless;
 
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();

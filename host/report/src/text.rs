@@ -130,8 +130,9 @@ pub fn table(rows: &[Vec<String>]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use redfirst_core::shell::shell_word;
+
+    use super::*;
 
     #[test]
     fn escapes_and_bidi_marks_are_removed_and_the_words_stay() {

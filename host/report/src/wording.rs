@@ -1,12 +1,13 @@
 //! The sentences that every format says about a run, as plain text.
 
-use super::text::{counted, dollars, duration, listed, name_of};
 use redfirst_core::evidence::{Billing, Partial, RunKind, StoredRun, TrialRecord, Warning};
 use redfirst_core::model::{Outcome, TrialId};
 use redfirst_core::shell::shell_word;
 use redfirst_core::verdict::{
     ColumnSummary, Counts, Lane, ScenarioSummary, Scores, Summary, Verdict,
 };
+
+use super::text::{counted, dollars, duration, listed, name_of};
 
 /// The last line of a summary. It says "all" only when nothing was left out.
 pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {

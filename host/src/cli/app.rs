@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use redfirst_core::diagnostic::Diagnostics;
 
 use super::{Exit, Globals};
-use redfirst_core::diagnostic::Diagnostics;
 
 /// Behaviour tests for AI agents, skills and prompt frameworks
 #[derive(Parser)]

@@ -1,12 +1,12 @@
 //! `redfirst completions`
 
 use clap::CommandFactory;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_report::{print, print_json};
 use serde_json::json;
 
 use super::app::App;
 use super::{Exit, Globals};
-use redfirst_core::diagnostic::Diagnostics;
-use redfirst_report::{print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,10 +1,11 @@
 //! `redfirst doctor`
 
-use super::{Exit, Globals};
-use crate::doctor::Health;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Config;
 use redfirst_report as report;
+
+use super::{Exit, Globals};
+use crate::doctor::Health;
 
 #[derive(clap::Args)]
 pub struct Args {}

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Globals, written};
-use crate::scaffold;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Suite;
+
+use super::{Exit, Globals, written};
+use crate::scaffold;
 
 #[derive(clap::Args)]
 pub struct Args {

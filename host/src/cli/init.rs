@@ -1,8 +1,9 @@
 //! `redfirst init`
 
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+
 use super::{Exit, Globals, written};
 use crate::scaffold;
-use redfirst_core::diagnostic::{Diagnostics, mistake};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,10 +1,10 @@
 //! Shows why nothing was run.
 
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use redfirst_report::{mistake_annotation, print_aside, print_json, render_mistake};
 use serde_json::json;
 
 use super::Globals;
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
-use redfirst_report::{mistake_annotation, print_aside, print_json, render_mistake};
 
 pub fn show(mistakes: &Diagnostics, globals: &Globals) {
     let root = globals.root().ok();

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::making::flags::dollars;
-use super::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_report as report;
 use redfirst_runner::run::{RunOptions, Runner};
 use redfirst_runner::study::review::{Review, ReviewStatus};
 use redfirst_sandbox::confine::Backend;
+
+use super::making::flags::dollars;
+use super::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

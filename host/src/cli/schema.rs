@@ -1,9 +1,10 @@
 //! `redfirst schema`
 
-use super::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Schema;
 use redfirst_report::print;
+
+use super::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,10 +1,10 @@
 //! Shows what `init` or `import` did.
 
+use redfirst_report::{harmless, joined, print, print_json};
 use serde_json::json;
 
 use super::Globals;
 use crate::scaffold::Written;
-use redfirst_report::{harmless, joined, print, print_json};
 
 pub fn show(written: &Written, globals: &Globals) {
     if globals.json {

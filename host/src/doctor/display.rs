@@ -1,8 +1,9 @@
 //! The findings, for a terminal.
 
-use super::examine::{AgentHealth, Health, Program, Trouble};
 use redfirst_report::harmless;
 use redfirst_report::style::{BOLD, GREEN, YELLOW, paint};
+
+use super::examine::{AgentHealth, Health, Program, Trouble};
 
 impl Health {
     pub fn text(&self) -> String {

@@ -5,9 +5,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Serialize;
-
-use super::rehearsal::rehearse;
 use redfirst_agents::{AgentRegistry, Driver};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::files::Scratch;
@@ -15,6 +12,9 @@ use redfirst_core::suite::Agent;
 use redfirst_oracle::cache_folder;
 use redfirst_sandbox::confine::{BACKENDS, Backend, Bounds, Ending, Launch, Policy, Sandbox};
 use redfirst_sandbox::limits::bytes_in;
+use serde::Serialize;
+
+use super::rehearsal::rehearse;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(30);
 

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::hook::Hook;
-use super::quote::{free_name, slug, yaml_text};
-use super::written::{EXECUTABLE, PLAIN, Written};
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::files::{below, join};
 use redfirst_core::suite::load::holds_scenarios;
 use redfirst_core::suite::paths::{SKILL_FILE, names_in, project_files, split};
 use redfirst_core::suite::{AgentProfiles, CONFIG_FILE, Config, Schema, Suite, skill_name};
+
+use super::hook::Hook;
+use super::quote::{free_name, slug, yaml_text};
+use super::written::{EXECUTABLE, PLAIN, Written};
 
 /// Inside the scenarios folder, so that they are committed with it and no agent sees them.
 const SCHEMAS: &str = ".schemas";

@@ -85,11 +85,11 @@ pub fn free_name(name: &str, mut is_free: impl FnMut(&String) -> bool) -> String
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use redfirst_core::diagnostic::Place;
+    use redfirst_core::suite::{Limits, parse_yaml};
     use serde_json::json;
 
     use super::*;
-    use redfirst_core::diagnostic::Place;
-    use redfirst_core::suite::{Limits, parse_yaml};
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

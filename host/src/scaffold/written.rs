@@ -5,9 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use serde::Serialize;
-
 use redfirst_core::diagnostic::{Diagnostic, mistake};
+use serde::Serialize;
 
 pub const PLAIN: u32 = 0o666;
 pub const EXECUTABLE: u32 = 0o777;

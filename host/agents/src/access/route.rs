@@ -2,6 +2,11 @@
 
 use hyper::HeaderMap;
 use hyper::header::HeaderName;
+use redfirst_core::evidence::{Billing, is_placeholder};
+use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::suite::{Agent, Provider, Routing};
+use redfirst_sandbox::net::gateway::{Api, Gateway, Helpers, Model, Script, key_header};
+use redfirst_sandbox::net::spellings;
 use url::Url;
 
 use super::credentials::Access;
@@ -10,11 +15,6 @@ use crate::Conversation;
 use crate::descriptor::AgentRegistry;
 use crate::failure::{self, Doing};
 use crate::login::{CUSTOM_HEADERS, Env, credential_variables, value};
-use redfirst_core::evidence::{Billing, is_placeholder};
-use redfirst_core::model::{Cause, TrialError};
-use redfirst_core::suite::{Agent, Provider, Routing};
-use redfirst_sandbox::net::gateway::{Api, Gateway, Helpers, Model, Script, key_header};
-use redfirst_sandbox::net::spellings;
 
 impl Access {
     /// The gateway, if there is one, serves until it is dropped.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::failure;
-use crate::reading::models::{changed, same};
 use redfirst_core::documents::{Request, RequestOutcome, Usage};
 use redfirst_core::evidence::{Billing, Transcript};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, Price, Provider, SCRIPTED_MODEL, Tokens};
 use redfirst_sandbox::net::gateway::{self, Count, Ending, Exchange, Record, Refusal, Speaker};
+
+use crate::failure;
+use crate::reading::models::{changed, same};
 
 const FREE: Price = Price { input: 0.0, cached_input: 0.0, cache_write: None, output: 0.0 };
 

@@ -2,6 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use redfirst_core::diagnostic::nearest;
+use redfirst_core::documents::{CallStatus, OfferedTool, ToolCall, Tools, Turn, Usage};
+use redfirst_core::evidence::{Part, Silence, Transcript, Unheard, Vitals};
+use redfirst_sandbox::net::gateway::{Exchange, Record, Speaker};
+
 use super::calls::{Merged, Sources};
 use super::dialect::Dialect;
 use super::stream::{Piece, Stream};
@@ -9,10 +14,6 @@ use super::subject::{Loading, command};
 use super::toolset::Toolset;
 use crate::setup::Setup;
 use crate::tools;
-use redfirst_core::diagnostic::nearest;
-use redfirst_core::documents::{CallStatus, OfferedTool, ToolCall, Tools, Turn, Usage};
-use redfirst_core::evidence::{Part, Silence, Transcript, Unheard, Vitals};
-use redfirst_sandbox::net::gateway::{Exchange, Record, Speaker};
 
 pub struct Account<'a> {
     pub setup: &'a Setup<'a>,

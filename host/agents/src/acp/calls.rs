@@ -4,17 +4,17 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{ToolCallStatus, ToolKind};
-use regex::regex;
-use serde_json::{Value, json};
-
-use super::stream::{Reported, Stream};
-use crate::tools::{self, READ, SHELL, WRITE};
 use redfirst_core::documents::{CallStatus, ModelCall, ToolCall, ToolRole};
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::AgentProfiles;
 use redfirst_sandbox::net::gateway::{
     CallResult, Ending, Exchange, Record, Speaker, is_spelling_of,
 };
+use regex::regex;
+use serde_json::{Value, json};
+
+use super::stream::{Reported, Stream};
+use crate::tools::{self, READ, SHELL, WRITE};
 
 /// Where the programs put a command's exit code, since to them a call that ran has completed.
 const EXIT_CODES: [&str; 4] = ["/metadata/exit", "/contents/0/exitCode", "/exit_code", "/exitCode"];

@@ -3,16 +3,16 @@
 use std::io;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::toolset::Toolset;
-use crate::home::Folder;
-use crate::setup::Setup;
 use redfirst_core::documents::ToolCall;
 use redfirst_core::model::TrialError;
 use redfirst_core::suite::Ability;
 use redfirst_sandbox::confine::Launch;
 use redfirst_sandbox::net::gateway::CallResult;
+use serde_json::Value;
+
+use super::toolset::Toolset;
+use crate::home::Folder;
+use crate::setup::Setup;
 
 const TURN_FILE: &str = "turn.sh";
 

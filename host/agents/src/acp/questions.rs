@@ -1,10 +1,10 @@
 //! A form that the agent puts to the user, as questions that `answers` can answer.
 
 use agent_client_protocol_schema::v1::{ToolCall, ToolCallStatus};
+use redfirst_core::model::Lenient;
 use serde_json::{Map, Value, json};
 
 use crate::answering::Response;
-use redfirst_core::model::Lenient;
 
 pub struct Form {
     fields: Vec<Field>,

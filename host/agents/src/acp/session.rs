@@ -13,6 +13,10 @@ use agent_client_protocol_schema::v1::{
     SelectedPermissionOutcome, SessionConfigOptionCategory, SessionId,
     SetSessionConfigOptionRequest, StopReason,
 };
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::{Cause, Lenient, TrialError, fault};
+use redfirst_sandbox::confine::Ending;
+use redfirst_sandbox::net::gateway::{Gateway, Record};
 use regex::regex;
 use serde_json::{Value, json};
 
@@ -28,10 +32,6 @@ use crate::answering::{Asked, Response};
 use crate::failure::{self, Doing};
 use crate::session::{Event, Session, stop};
 use crate::setup::Setup;
-use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{Cause, Lenient, TrialError, fault};
-use redfirst_sandbox::confine::Ending;
-use redfirst_sandbox::net::gateway::{Gateway, Record};
 
 /// How often the gateway is looked at while the agent is quiet.
 const POLL: Duration = Duration::from_millis(50);

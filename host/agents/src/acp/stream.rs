@@ -4,10 +4,10 @@ use agent_client_protocol_schema::v1::{
     ContentBlock, MessageId, SessionId, SessionNotification, SessionUpdate, ToolCall,
     ToolCallStatus, ToolCallUpdate,
 };
+use redfirst_core::model::{Lenient, TrialError};
 use serde_json::{Value, json};
 
 use super::wire::typed;
-use redfirst_core::model::{Lenient, TrialError};
 
 /// Updates of other kinds may be of a later version of the protocol, and are not needed.
 const READ: [&str; 5] = [

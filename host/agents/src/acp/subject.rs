@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 
-use regex::regex;
-
-use super::stream::Stream;
-use crate::conversation::{Conversation, typed_command};
-use crate::subject::{Skill, Staged, not_loaded, read_small};
 use redfirst_core::documents::{CallStatus, SkillUse, Skills, ToolCall, ToolRole};
 use redfirst_core::evidence::CLINGING;
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::AgentProfiles;
 use redfirst_core::suite::read::front_matter;
+use regex::regex;
+
+use super::stream::Stream;
+use crate::conversation::{Conversation, typed_command};
+use crate::subject::{Skill, Staged, not_loaded, read_small};
 
 const INSTRUCTION_FILES: [&str; 5] =
     ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];

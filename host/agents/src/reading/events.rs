@@ -1,12 +1,11 @@
 //! Reading lines of JSON whose shape changes between versions of a program.
 
-use regex::{Captures, regex};
-use serde_json::Value;
-
 use redfirst_core::documents::Usage;
 use redfirst_core::files::unmarked;
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::{Price, Tokens};
+use regex::{Captures, regex};
+use serde_json::Value;
 
 /// `Ok(None)` for a line that is no event, such as a wrapper's banner. A damaged event is an
 /// error, because it may have been the call that a check is looking for.

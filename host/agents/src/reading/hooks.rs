@@ -2,11 +2,10 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, regex};
-use serde_json::Value;
-
 use redfirst_core::documents::{HookOutcome, HookRun};
 use redfirst_core::evidence::{Part, Vitals};
+use regex::{Regex, regex};
+use serde_json::Value;
 
 const BLOCK: i64 = 2;
 

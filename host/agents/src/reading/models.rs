@@ -1,8 +1,7 @@
 //! Whether the main conversation is answered by the model that was asked for.
 
-use regex::regex;
-
 use redfirst_core::model::{Cause, TrialError};
+use regex::regex;
 
 #[derive(Clone, Debug, Default)]
 pub struct Models {

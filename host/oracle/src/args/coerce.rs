@@ -1,12 +1,12 @@
 //! Reads YAML as the type that a schema wants.
 
+use redfirst_core::diagnostic::{Diagnostic, mistake, nearest, same_name};
+use redfirst_core::suite::core_value;
+use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Map, Value, json};
 
 use super::shape::{Shape, Shapes, TooIntricate, Type};
 use crate::plugin::Origin;
-use redfirst_core::diagnostic::{Diagnostic, mistake, nearest, same_name};
-use redfirst_core::suite::core_value;
-use redfirst_core::suite::{Key, Node, Value as Yaml};
 
 /// How often one value may be wrapped in a list or a table. A schema may ask for that without end.
 const WRAPS: usize = 4;

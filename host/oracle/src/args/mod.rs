@@ -10,5 +10,4 @@ mod shape;
 mod tests;
 
 pub use reference::Argument;
-
 pub use schema::{Schema, refusal};

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
+use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
+use redfirst_core::suite::{Node, Value as Yaml};
 use serde_json::Value;
 
 use super::coerce::coerce;
 use super::shape::Shapes;
 use crate::plugin::Origin;
-use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
-use redfirst_core::suite::{Node, Value as Yaml};
 
 /// The host compiles a schema outside the plugin's own limits.
 const SCHEMA_BYTES: usize = 1 << 20;

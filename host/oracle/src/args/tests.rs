@@ -1,9 +1,9 @@
+use redfirst_core::diagnostic::{Diagnostic, Place};
+use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Value, json};
 
 use super::{Schema, refusal};
 use crate::plugin::Origin;
-use redfirst_core::diagnostic::{Diagnostic, Place};
-use redfirst_core::suite::{Key, Node, Value as Yaml};
 
 /// JSON as a stand-in for YAML, with each key and item on a line of its own. A string is a plain
 /// scalar, or a quoted one if it starts with `'`.

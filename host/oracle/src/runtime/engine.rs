@@ -3,14 +3,14 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use redfirst_core::evidence::Evidence;
+use redfirst_core::suite::Limits;
 use wasmtime::{
     Config, Engine, ResourceLimiter, Result, Store, StoreContextMut, Trap, UpdateDeadline, bail,
 };
 
 use super::imports::Reader;
 use super::wasi::Inert;
-use redfirst_core::evidence::Evidence;
-use redfirst_core::suite::Limits;
 
 /// Half of the smallest stack that a caller has, which is a spawned thread's 2 MiB.
 const STACK_BYTES: usize = 1 << 20;

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
+use redfirst_core::evidence::{Evidence, FileEntry, FileKind, Read};
 use wasmtime::component::Linker;
 use wasmtime::{AsContextMut, StoreContextMut, bail, format_err};
 
 use super::bindings::{self, Entry, PACKAGE, VERSION};
 use super::engine::{self, State};
-use redfirst_core::evidence::{Evidence, FileEntry, FileKind, Read};
 
 /// The record of reads is the host's memory, which the plugin's own limit does not cover.
 const RECORD_BYTES: usize = 256 << 20;

@@ -3,12 +3,13 @@
 use std::path::{Component, Path};
 use std::{env, fs};
 
-use crate::finding::{Finding, Subject, findings};
-use crate::text::harmless;
 use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::evidence::{PlannedScenario, StoredRun};
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::{Lane, Summary, Verdict};
+
+use crate::finding::{Finding, Subject, findings};
+use crate::text::harmless;
 
 /// GitHub shows only a few for each step, and the summary holds the rest.
 const MOST: usize = 50;

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::{fs, io};
 
+use redfirst_core::evidence::{Moment, Transcript, TrialRecord, moments};
 use serde_json::{Value, json};
 
 use super::json;
 use crate::text::name_of;
 use crate::{Reading, proof, write_line};
-use redfirst_core::evidence::{Moment, Transcript, TrialRecord, moments};
 
 /// A JSON array.
 pub fn render(reading: &Reading) -> io::Result<String> {

@@ -1,15 +1,15 @@
 //! The JSON document of a run. Fields may be added, never changed.
 
+use redfirst_core::diagnostic::{Diagnostic, Place};
+use redfirst_core::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
+use redfirst_core::verdict::{ColumnSummary, ScenarioSummary, Summary};
+use redfirst_runner::study::prove::Proof;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::study::Digest;
 use crate::text::is_unsafe;
 use crate::wording;
-use redfirst_core::diagnostic::{Diagnostic, Place};
-use redfirst_core::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
-use redfirst_core::verdict::{ColumnSummary, ScenarioSummary, Summary};
-use redfirst_runner::study::prove::Proof;
 
 /// Pretty JSON that is also safe in a terminal or a CI log. What is escaped here can occur only
 /// inside strings, so the value is unchanged.

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use redfirst_core::verdict::{ScenarioSummary, Verdict};
+use redfirst_runner::study::prove::{ProofVerdict, ScenarioProof};
 
 use crate::finding::{Finding, findings, label};
 use crate::study::Digest;
 use crate::text::{counted, harmless, listed, name_of, one_line};
 use crate::{Reading, proof, terminal, wording};
-use redfirst_core::verdict::{ScenarioSummary, Verdict};
-use redfirst_runner::study::prove::{ProofVerdict, ScenarioProof};
 
 const FINDINGS: usize = 50;
 

@@ -1,11 +1,12 @@
 //! Markdown for a pull request, an issue or a step summary.
 
+use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Verdict};
+
 use crate::finding::{findings, label};
 use crate::grid::Grid;
 use crate::study::{Digest, Table};
 use crate::text::{counted, dollars, harmless, listed, name_of, one_line};
 use crate::{Reading, proof, wording};
-use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Verdict};
 
 /// GitHub refuses a comment of more than 65,536 characters, so each part has its share, in bytes.
 const NOTES: usize = 6000;

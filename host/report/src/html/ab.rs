@@ -1,6 +1,8 @@
 //! The page of an `ab` run: the interval as it narrowed, the two sides, and each scenario.
 
 use itertools::Itertools;
+use redfirst_core::evidence::SIDES;
+use redfirst_core::verdict::{AbSummary, Answer, Interval, ScenarioEffect, Verdict};
 use serde_json::{Value, json};
 
 use super::trials::{Concern, Series, Trials};
@@ -8,8 +10,6 @@ use crate::Reading;
 use crate::study::Digest;
 use crate::study::ab::{figure, passes, points, range};
 use crate::text::{counted, dollars, duration};
-use redfirst_core::evidence::SIDES;
-use redfirst_core::verdict::{AbSummary, Answer, Interval, ScenarioEffect, Verdict};
 
 pub(super) fn tables<'a>(
     reading: &'a Reading,

@@ -1,15 +1,15 @@
 //! The page of a `cover` run: each file with its rules, and the trials that took them out.
 
 use itertools::Itertools;
+use redfirst_core::evidence::{Design, RuleFile};
+use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
+use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
 use serde_json::{Value, json};
 
 use super::trials::{Concern, Note, Series, Trials};
 use crate::Reading;
 use crate::study::ab::passes;
 use crate::text::{counted, listed};
-use redfirst_core::evidence::{Design, RuleFile};
-use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
-use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
 
 struct Page<'a, 'b> {
     reading: &'a Reading,

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
+use redfirst_core::verdict::{StudySummary, Summary};
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
@@ -12,7 +13,6 @@ use super::{ab, cover, scenarios};
 use crate::study::Digest;
 use crate::text::printable;
 use crate::{Reading, proof, wording};
-use redfirst_core::verdict::{StudySummary, Summary};
 
 const SCRIPT: &str = include_str!("page.js");
 const TEMPLATES: [(&str, &str); 7] = [

@@ -1,5 +1,7 @@
 //! One trial's part of the page, cut to its share of the page's size.
 
+use redfirst_core::evidence::{CheckRecord, TrialRecord};
+use redfirst_core::model::{Outcome, Role};
 use serde_json::{Value, json};
 
 use super::diff::{self, Line};
@@ -9,8 +11,6 @@ use crate::formats::json::joined;
 use crate::story::{Passage, Story, examined};
 use crate::text::{clipped, counted, listed, printable, with_newlines};
 use crate::{Reading, wording};
-use redfirst_core::evidence::{CheckRecord, TrialRecord};
-use redfirst_core::model::{Outcome, Role};
 
 /// Characters of evidence for the whole page, and the least and most for one part of one trial.
 const PAGE: usize = 8 << 20;

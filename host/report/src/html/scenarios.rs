@@ -1,6 +1,8 @@
 //! The tables of scenarios. Under each scenario stand its controls and its proof.
 
 use itertools::Itertools;
+use redfirst_core::verdict::{Lane, ScenarioSummary, Verdict};
+use redfirst_runner::study::prove::{BlindSpot, CheckStatus, ProofVerdict, ScenarioProof};
 use serde_json::{Value, json};
 
 use super::trials::{Concern, Note, Series, Trials};
@@ -9,8 +11,6 @@ use crate::formats::json::joined;
 use crate::grid::Grid;
 use crate::text::{counted, dollars, duration, one_line, percent};
 use crate::{Reading, proof, wording};
-use redfirst_core::verdict::{Lane, ScenarioSummary, Verdict};
-use redfirst_runner::study::prove::{BlindSpot, CheckStatus, ProofVerdict, ScenarioProof};
 
 const GIST_WIDTH: usize = 240;
 

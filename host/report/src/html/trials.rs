@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use redfirst_core::evidence::TrialRecord;
+use redfirst_core::model::{Cell, Outcome, TrialId};
+use redfirst_core::verdict::Verdict;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::panel::panel;
 use crate::Reading;
 use crate::text::{listed, name_of};
-use redfirst_core::evidence::TrialRecord;
-use redfirst_core::model::{Cell, Outcome, TrialId};
-use redfirst_core::verdict::Verdict;
 
 /// What browsers leave as it is in an address. A control's name keeps no `:`, so that where a
 /// trial's name ends is never in doubt.

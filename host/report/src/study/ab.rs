@@ -1,15 +1,15 @@
 //! The words of `ab`.
 
-use serde_json::json;
-
-use super::{Digest, Table};
-use crate::text::{counted, dollars, duration, listed, one_line, percent};
-use crate::wording::show_command;
 use redfirst_core::evidence::{Question, SIDES, StoredRun};
 use redfirst_core::model::{Column, Outcome, Variant};
 use redfirst_core::verdict::{
     AbSummary, Answer, HOPELESS_PAIRS, Interval, ScenarioEffect, Side, Tally,
 };
+use serde_json::json;
+
+use super::{Digest, Table};
+use crate::text::{counted, dollars, duration, listed, one_line, percent};
+use crate::wording::show_command;
 
 pub fn digest(run: &StoredRun, question: &Question, ab: &AbSummary) -> Digest {
     let names = names(run, question);

@@ -1,14 +1,14 @@
 //! The words of `cover`.
 
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::files::shortened;
+use redfirst_core::model::{Outcome, Variant};
+use redfirst_core::verdict::{CoverSummary, CoverVerdict, RuleStatus, RuleSummary};
 use serde_json::{Value, json};
 
 use super::{Digest, Table};
 use crate::text::{counted, listed, one_line, percent};
 use crate::wording::show_command;
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::files::shortened;
-use redfirst_core::model::{Outcome, Variant};
-use redfirst_core::verdict::{CoverSummary, CoverVerdict, RuleStatus, RuleSummary};
 
 /// Of each kind. The other formats have them all.
 const ROWS: usize = 15;

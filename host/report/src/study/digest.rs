@@ -1,14 +1,14 @@
 //! A study's result in words, whatever the format.
 
 use itertools::Itertools;
+use redfirst_core::evidence::{Design, FORMAT, SetAside, StoredRun};
+use redfirst_core::verdict::{StudySummary, Summary};
 use serde_json::{Value, json};
 
 use super::{ab, cover};
 use crate::finding::label;
 use crate::formats::json::joined;
 use crate::{listed, wording};
-use redfirst_core::evidence::{Design, FORMAT, SetAside, StoredRun};
-use redfirst_core::verdict::{StudySummary, Summary};
 
 #[derive(Default)]
 pub struct Digest {

@@ -1,7 +1,8 @@
 //! Coverage in the format of LCOV, which editors and Codecov read.
 
-use crate::text::one_line;
 use redfirst_core::verdict::CoverSummary;
+
+use crate::text::one_line;
 
 /// A line for each rule, hit once by each scenario that pins it. An undecided rule is not hit.
 pub fn lcov(cover: &CoverSummary) -> String {

@@ -1,12 +1,12 @@
 //! Two runs side by side.
 
+use redfirst_core::evidence::FORMAT;
+use redfirst_core::verdict::{Comparison, Pair, ScenarioSummary, Scores, Shift};
 use serde_json::{Value, json};
 
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::text::{counted, listed, table};
 use crate::{Reading, print, print_json, wording};
-use redfirst_core::evidence::FORMAT;
-use redfirst_core::verdict::{Comparison, Pair, ScenarioSummary, Scores, Shift};
 
 type Score = fn(&Scores) -> Option<f64>;
 

@@ -1,7 +1,8 @@
 //! What `--dry-run` prints.
 
-use crate::{counted, harmless, print, print_json};
 use redfirst_runner::run::Estimate;
+
+use crate::{counted, harmless, print, print_json};
 
 pub fn print_estimate(estimate: &Estimate, json: bool) {
     if json {

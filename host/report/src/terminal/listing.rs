@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use redfirst_core::evidence::{FORMAT, Manifest};
+use redfirst_core::suite::Scenario;
+use redfirst_core::verdict::{History, Lane, StudySummary, Summary};
+use redfirst_runner::study::prove::ProofVerdict;
 use serde_json::{Value, json};
 
 use crate::proof::headline;
 use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
 use crate::text::{counted, dollars, duration, listed, name_of, one_line, table};
 use crate::{print, print_json, wording};
-use redfirst_core::evidence::{FORMAT, Manifest};
-use redfirst_core::suite::Scenario;
-use redfirst_core::verdict::{History, Lane, StudySummary, Summary};
-use redfirst_runner::study::prove::ProofVerdict;
 
 /// The terminal shows only the newest runs, since `check` may make one on every save.
 const NEWEST: usize = 20;

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-
-use crate::harmless;
 use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::suite::{Limits, read_text};
+
+use crate::harmless;
 
 /// Styled, so print it through `anstream`. With a `root` it shows the line that it is about.
 pub fn render_mistake(diagnostic: &Diagnostic, root: Option<&Path>) -> String {

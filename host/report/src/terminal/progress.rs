@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use redfirst_core::evidence::{RunKind, StoredRun, TrialRecord};
+use redfirst_core::model::Outcome;
+use redfirst_runner::run::{Event, Observer};
 
 use crate::output::print_aside;
 use crate::style::{self, DIM, paint};
 use crate::text::{counted, dollars, duration, name_of, one_line};
-use redfirst_core::evidence::{RunKind, StoredRun, TrialRecord};
-use redfirst_core::model::Outcome;
-use redfirst_runner::run::{Event, Observer};
 
 /// A log gets a line for each trial of a run up to this size, and one for each twentieth after.
 const EVERY_TRIAL: usize = 200;

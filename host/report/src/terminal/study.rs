@@ -1,12 +1,13 @@
 //! The result of `ab` or `cover`, for a terminal.
 
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::verdict::Summary;
+use redfirst_runner::run::Span;
+
 use crate::study::{Digest, Table, set_aside};
 use crate::style::{self, BOLD, DIM, PLAIN, YELLOW, paint};
 use crate::text::{dollars, one_line, table};
 use crate::{print, print_aside, print_json, wording};
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::verdict::Summary;
-use redfirst_runner::run::Span;
 
 pub fn text(run: &StoredRun, summary: &Summary, digest: &Digest) -> String {
     let badge = paint(style::of_verdict(summary.verdict), &summary.word().to_uppercase());

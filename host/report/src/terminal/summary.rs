@@ -1,14 +1,15 @@
 //! The summary of a run, for a terminal. A failure should need no second command to understand.
 
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::model::Outcome;
+use redfirst_core::verdict::{Lane, ScenarioSummary, Summary, Verdict};
+
 use crate::finding::{Finding, findings, label};
 use crate::grid::Grid;
 use crate::study::Digest;
 use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
 use crate::text::{counted, dollars, duration, one_line, table};
 use crate::wording;
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::model::Outcome;
-use redfirst_core::verdict::{Lane, ScenarioSummary, Summary, Verdict};
 
 /// Past this many trials a row of marks says less than the figures beside it.
 const MARKS: u32 = 20;

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use redfirst_core::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
+use redfirst_core::model::{CheckOutcome, Role};
 use serde_json::json;
 
 use crate::finding::{difference, explanation, label};
@@ -11,8 +13,6 @@ use crate::story::{Passage, Story, Voice, examined};
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::text::{clipped, listed, name_of};
 use crate::{Reading, print, print_json, proof, wording};
-use redfirst_core::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
-use redfirst_core::model::{CheckOutcome, Role};
 
 /// What a tool or a command printed is cut here; `--json` has it whole.
 const PROGRAM_OUTPUT: usize = 4000;

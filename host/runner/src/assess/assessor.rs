@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use redfirst_core::evidence::{CheckRecord, PlanOptions};
+use redfirst_core::model::{CheckOutcome, parallel};
+use redfirst_core::protocol::Trait;
+use redfirst_oracle::{Checked, wholly_ignored};
+
 use super::masking::Masking;
 use super::{Assessment, Exhibit};
 use crate::judge::Judge;
 use crate::plan::{Planned, ReadyCheck};
 use crate::trial::Workspaces;
-use redfirst_core::evidence::{CheckRecord, PlanOptions};
-use redfirst_core::model::{CheckOutcome, parallel};
-use redfirst_core::protocol::Trait;
-use redfirst_oracle::{Checked, wholly_ignored};
 
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
 const READS_KEPT: usize = 20;

@@ -6,12 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::liveness::error_of;
-use super::masking::{given_to_commands, told_to_command};
-use super::overlay::{Stray, Written, strays, written_by_agent};
-use super::{in_fresh_scene, in_stored_scene};
-use crate::plan::{Planned, ReadyCheck};
-use crate::trial::{Ran, Site, Surroundings, text_of};
 use redfirst_agents::holds_credential;
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{
@@ -21,6 +15,13 @@ use redfirst_core::evidence::{
 use redfirst_core::files::{join, lay_text, open_regular, remove};
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{Frozen, Origin, Slot};
+
+use super::liveness::error_of;
+use super::masking::{given_to_commands, told_to_command};
+use super::overlay::{Stray, Written, strays, written_by_agent};
+use super::{in_fresh_scene, in_stored_scene};
+use crate::plan::{Planned, ReadyCheck};
+use crate::trial::{Ran, Site, Surroundings, text_of};
 
 /// By the check's position.
 pub type Commands = BTreeMap<usize, Result<Ran, TrialError>>;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::commands::{Commands, on_idle_state, on_stored_state};
-use crate::trial::Site;
 use redfirst_core::evidence::{AFTER, Evidence, Patched, TrialEvidence, turn_snapshot};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::TrialError;
 use redfirst_core::suite::Mutant;
+
+use super::commands::{Commands, on_idle_state, on_stored_state};
+use crate::trial::Site;
 
 #[derive(Clone)]
 pub struct Exhibit<'a> {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Assessment;
-use super::records::Grading;
-use crate::judge::{Grade, Judge, Judged, comparison, material};
 use redfirst_core::evidence::{CheckRecord, TrialEvidence};
 use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
 use redfirst_core::suite::{Criterion, CriterionKind};
 use redfirst_oracle::{Finding, Prepared};
+
+use super::Assessment;
+use super::records::Grading;
+use crate::judge::{Grade, Judge, Judged, comparison, material};
 
 /// Adds a record for each criterion, and returns what the judge cost. Once `allowance` is spent,
 /// no further request is made.

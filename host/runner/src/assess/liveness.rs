@@ -1,14 +1,15 @@
 //! Silence is not good behaviour: a trial counts only if the model answered each turn, and the
 //! subject's hooks, servers and skills were alive.
 
-use crate::plan::Planned;
-use crate::trial::last_words;
 use redfirst_core::documents::CallStatus;
 use redfirst_core::evidence::{
     Capture, CheckRecord, DeadPart, Part, Transcript, Unheard, leading_command,
 };
 use redfirst_core::files::shortened;
 use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
+
+use crate::plan::Planned;
+use crate::trial::last_words;
 
 /// These set the scene for a later turn, and need no answer of their own.
 const HOUSEKEEPING: [&str; 2] = ["/clear", "/compact"];

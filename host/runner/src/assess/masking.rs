@@ -6,10 +6,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use crate::plan::ReadyCheck;
-use crate::trial::Site;
 use redfirst_core::evidence::{
     Evidence, Fingerprints, Read, Redactor, Revealed, TrialRecord, marker,
 };
@@ -17,6 +13,10 @@ use redfirst_core::model::Lenient;
 use redfirst_core::protocol::{Details, Trait};
 use redfirst_core::suite::Agent;
 use redfirst_oracle::{Checked, Finding, Prepared};
+use serde_json::Value;
+
+use crate::plan::ReadyCheck;
+use crate::trial::Site;
 
 /// Arguments that hold no text to look for in the evidence.
 const BLIND: [&str; 5] = ["name", "turn", "count", "min", "max"];

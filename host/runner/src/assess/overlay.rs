@@ -4,12 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::plan::Planned;
 use redfirst_core::evidence::{AFTER, BEFORE, EntryKind, Evidence, StoredRun, TrialEvidence};
 use redfirst_core::files::below;
 use redfirst_core::model::Outcome;
 use redfirst_core::suite::paths::split;
 use redfirst_sandbox::workspace::Listing;
+
+use crate::plan::Planned;
 
 /// Files that a test runner obeys without being told to.
 const STEERING: [&str; 10] = [

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::commands::{Commands, none_run, on_stored_state, runs_of};
-use super::judging::{self, judge_trial};
-use super::liveness::{error_of, expected_blocks, idle_steps};
-use super::{Assessment, Assessor, Exhibit, assess};
-use crate::plan::Planned;
-use crate::trial::{Ran, Site};
 use redfirst_agents::passed_over;
 use redfirst_core::evidence::{
     AFTER, Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
 };
 use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError};
 use redfirst_core::protocol::Trait;
+
+use super::commands::{Commands, none_run, on_stored_state, runs_of};
+use super::judging::{self, judge_trial};
+use super::liveness::{error_of, expected_blocks, idle_steps};
+use super::{Assessment, Assessor, Exhibit, assess};
+use crate::plan::Planned;
+use crate::trial::{Ran, Site};
 
 /// One trial, on its way into the run that `blobs` belongs to.
 pub struct Grading<'a> {

@@ -2,13 +2,14 @@
 
 use std::ffi::OsStr;
 
-use super::masking::given_to_commands;
-use crate::trial::{Services, Site, Surroundings};
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{Redactor, TrialEvidence};
 use redfirst_core::files::{Found, Relocation};
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{Origin, Slot};
+
+use super::masking::given_to_commands;
+use crate::trial::{Services, Site, Surroundings};
 
 /// The files by which a git worktree and its repository find each other.
 const WORKTREE_LINKS: [&str; 2] = [".git", "gitdir"];

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use super::Exhibit;
-use super::commands::{Commands, Context, lay_files, run_commands};
-use super::exhibit::lay;
-use crate::trial::{Site, Surroundings, Workspaces};
 use redfirst_core::evidence::{
     AFTER, Blobs, Capture, CommandRun, Delta, Entry, Patched, Transcript, WORKSPACE,
 };
 use redfirst_core::files::{FIXTURE_TIME, Scratch, below, join, time_of};
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{InPlace, Listing, Slot, expanded_files};
+
+use super::Exhibit;
+use super::commands::{Commands, Context, lay_files, run_commands};
+use super::exhibit::lay;
+use crate::trial::{Site, Surroundings, Workspaces};
 
 /// What is stored of a static scenario, beside its commands' records.
 pub struct Examined {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Exhibit, assess};
-use crate::trial::Site;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{BEFORE, Blobs, Capture, CheckRecord, TrialEvidence};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::{CheckOutcome, TrialError};
 use redfirst_sandbox::workspace::Scanner;
+
+use super::{Exhibit, assess};
+use crate::trial::Site;
 
 fn records(
     site: Site<'_>,

@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::request::{Allowed, Backend, Profile, Reply, Request, interrupted};
 use redfirst_agents::{AgentRegistry, Driver};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::KeyPlace;
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, JudgeConfig};
 use redfirst_sandbox::confine::Sandbox;
+
+use super::request::{Allowed, Backend, Profile, Reply, Request, interrupted};
 
 pub(super) struct AgentJudge {
     driver: Driver,

@@ -3,15 +3,15 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hyper::header::{HeaderMap, HeaderValue};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_core::suite::{JudgeConfig, Price, Tokens};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::http::{Endpoint, Failure, Response};
 use super::request::{Allowed, Profile};
 use super::request::{Backend, Reply, Request, excerpt, interrupted};
-use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::model::{Cause, TrialError, fault};
-use redfirst_core::suite::{JudgeConfig, Price, Tokens};
 
 /// Room for a model that reasons first, and a bound on what one reply can cost.
 const REPLY_TOKENS: u64 = 8192;

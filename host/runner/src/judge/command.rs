@@ -3,13 +3,14 @@
 
 use std::path::Path;
 
-use super::api::variable;
-use super::request::{self, Reply, Request, excerpt, interrupted};
-use super::request::{Allowed, Profile};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::JudgeConfig;
 use redfirst_sandbox::confine::{Backend, Ending, Launch, Policy, Sandbox};
+
+use super::api::variable;
+use super::request::{self, Reply, Request, excerpt, interrupted};
+use super::request::{Allowed, Profile};
 
 pub(super) struct CommandJudge {
     script: String,

@@ -3,6 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::files::unmarked;
+use redfirst_core::model::{Cancel, Cause, TrialError, fault};
+use redfirst_core::suite::{
+    CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Suite, Tokens,
+};
+use redfirst_sandbox::confine::Sandbox;
+
 use super::agent::AgentJudge;
 use super::api::{ApiJudge, BYTES_PER_TOKEN, Dialect};
 use super::command::CommandJudge;
@@ -11,13 +19,6 @@ use super::grades::{self, Grade};
 use super::labels::{self, Attempt};
 use super::request::{Allowed, Profile};
 use super::request::{Backend, Item, REVIEW, Reply, Request, Task, excerpt};
-use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::files::unmarked;
-use redfirst_core::model::{Cancel, Cause, TrialError, fault};
-use redfirst_core::suite::{
-    CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Suite, Tokens,
-};
-use redfirst_sandbox::confine::Sandbox;
 
 /// What the client libraries of both APIs allow one request.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);

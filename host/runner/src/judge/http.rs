@@ -9,13 +9,13 @@ use std::time::Duration;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::Request;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
+use redfirst_core::model::Cancel;
+use redfirst_sandbox::net;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use url::{Position, Url};
 
 use super::request::Allowed;
-use redfirst_core::model::Cancel;
-use redfirst_sandbox::net;
 
 const RETRIES: u32 = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(500);

@@ -3,10 +3,9 @@
 //! Our own words are the labels that start a line. Further lines of anyone's text are indented, so
 //! an agent cannot forge a turn, and a quotation is unaffected because whitespace is set aside.
 
-use serde_json::Value;
-
 use redfirst_core::documents::{CallStatus, ToolCall};
 use redfirst_core::evidence::{Moment, Transcript, moments};
+use serde_json::Value;
 
 pub(super) const USER: &str = "User:";
 const AGENT: &str = "Agent:";
@@ -103,10 +102,10 @@ fn call_entry(text: &mut String, call: &ToolCall) {
 
 #[cfg(test)]
 mod tests {
+    use redfirst_core::documents::Turn;
     use serde_json::json;
 
     use super::*;
-    use redfirst_core::documents::Turn;
 
     fn turn(prompt: &str, replies: &[&str]) -> Turn {
         let replies = replies.iter().map(|reply| (*reply).to_owned()).collect();

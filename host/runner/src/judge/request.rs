@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
-use serde_json::json;
-
 use redfirst_core::files::shortened;
 use redfirst_core::model::{Cancel, TrialError, fault};
 use redfirst_sandbox::confine::Bounds;
+use serde::Serialize;
+use serde_json::json;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub(super) struct Item<'a> {

@@ -4,10 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-
-use super::planner::Planner;
-use super::revision::Revision;
-use super::{Parameters, Project, ReadyCheck};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{
     ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind, ScenarioHashes,
@@ -18,6 +14,10 @@ use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Fixture, Scenario};
 use redfirst_oracle::Prepared;
 use redfirst_sandbox::workspace::{Listing, Sources};
+
+use super::planner::Planner;
+use super::revision::Revision;
+use super::{Parameters, Project, ReadyCheck};
 
 pub struct Plan {
     pub parameters: Parameters,

@@ -4,7 +4,6 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Project;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::HOME;
@@ -16,6 +15,8 @@ use redfirst_core::suite::{Check, Fixture, Scenario, Suite, globs};
 use redfirst_oracle::{Prepared, wholly_ignored};
 use redfirst_sandbox::confine::is_program;
 use redfirst_sandbox::workspace::{LeftOut, Listing, Sources};
+
+use super::Project;
 
 #[derive(Clone)]
 pub struct ReadyCheck {

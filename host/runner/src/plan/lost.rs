@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::Planned;
 use redfirst_core::evidence::{CLINGING, leading_command};
 use redfirst_core::suite::{Subject, skill_name};
+
+use super::Planned;
 
 /// All that a subject's skills, and its plugins' skills and commands, can be called.
 pub(super) fn skill_names(root: &Path, subject: &Subject) -> Vec<String> {

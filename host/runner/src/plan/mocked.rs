@@ -2,10 +2,9 @@
 
 use std::io;
 
-use serde_json::Value;
-
 use redfirst_core::files::{decode, join};
 use redfirst_sandbox::workspace::Listing;
+use serde_json::Value;
 
 const DECLARING: [&str; 3] =
     [".claude-plugin/plugin.json", ".codex-plugin/plugin.json", ".mcp.json"];

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-
 use redfirst_core::evidence::{Manifest, PlanOptions, Shards};
 use redfirst_core::model::Hash;
 

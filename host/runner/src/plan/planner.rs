@@ -3,17 +3,18 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::lost::{is_among, skill_names};
-use super::mocked::withdraw_servers;
-use super::unread::unread_parts;
-use super::unshown::unshown;
-use super::{Parameters, Planned, Project, ReadyCheck};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::ScenarioHashes;
 use redfirst_core::files::below;
 use redfirst_core::model::{Cell, Column, Hash, Role, Variant, parallel};
 use redfirst_core::suite::{CriterionKind, Fixture, Scenario, Subject, globs};
 use redfirst_sandbox::workspace::{Listing, Sources, withhold_test_material};
+
+use super::lost::{is_among, skill_names};
+use super::mocked::withdraw_servers;
+use super::unread::unread_parts;
+use super::unshown::unshown;
+use super::{Parameters, Planned, Project, ReadyCheck};
 
 pub struct Planner<'a> {
     project: &'a Project,

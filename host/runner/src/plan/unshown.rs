@@ -1,9 +1,10 @@
 //! What a scenario asks for that its agent cannot show or do. It is refused before any trial.
 
-use super::ReadyCheck;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Ability, Scenario};
+
+use super::ReadyCheck;
 
 pub fn unshown(
     scenario: &Scenario,

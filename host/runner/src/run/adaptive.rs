@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use itertools::Either;
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::evidence::{Ledger, Manifest, RunWriter, StoredRun};
+use redfirst_core::model::{Cell, TrialId};
+use redfirst_core::verdict::Known;
 
 use super::Runner;
 use super::execute::Execution;
 use super::job::{Job, Source};
 use super::resume::second_attempt;
 use crate::plan::{Plan, Planned};
-use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::evidence::{Ledger, Manifest, RunWriter, StoredRun};
-use redfirst_core::model::{Cell, TrialId};
-use redfirst_core::verdict::Known;
 
 /// It keeps no state, so a resumed run goes on just as an unbroken one would.
 pub trait Strategy: Sync {

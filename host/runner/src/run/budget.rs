@@ -1,8 +1,9 @@
 //! Shares out `--max-spend`, so that the cap is passed by at most one request per running trial.
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+
 use crate::plan::Planned;
 use crate::trial::{Agents, Share};
-use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 /// Less than this buys no request.
 const CRUMB_USD: f64 = 1e-6;

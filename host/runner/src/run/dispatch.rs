@@ -3,14 +3,15 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
+use redfirst_core::evidence::{LogLine, Partial, RunWriter, Stop};
+use redfirst_core::model::{Cause, Outcome, Role, TrialId};
+
 use super::Event;
 use super::budget::Purse;
 use super::job::{Chooser, Done, Job};
 use super::runner::Runner;
 use crate::assess::Assessor;
 use crate::trial::Share;
-use redfirst_core::evidence::{LogLine, Partial, RunWriter, Stop};
-use redfirst_core::model::{Cause, Outcome, Role, TrialId};
 
 /// The agent programs retry each request themselves, so one more whole attempt is enough.
 const RETRIES: u8 = 1;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::evidence::{FORMAT, RunKind, SetAside, StoredRun};
+use redfirst_core::model::{Cell, Outcome, Variant};
 use serde::Serialize;
 
 use super::{Runner, Strategy};
 use crate::plan::{Plan, Planned};
-use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::evidence::{FORMAT, RunKind, SetAside, StoredRun};
-use redfirst_core::model::{Cell, Outcome, Variant};
 
 const RUNS_CONSULTED: usize = 50;
 

@@ -5,13 +5,6 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-
-use super::dispatch::{Dispatcher, stop_for};
-use super::job::{Chooser, Job};
-use super::schedule::schedule;
-use super::{Event, Runner, expendable};
-use crate::assess::{Assessor, warnings_about};
-use crate::judge::Judged;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{
     Conditions, Ending, Ledger, LogLine, Partial, RunWriter, Stop, StoredRun,
@@ -20,6 +13,13 @@ use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialId};
 use redfirst_core::suite::CalibrationCase;
 use redfirst_core::verdict::{Tally, Verdict};
+
+use super::dispatch::{Dispatcher, stop_for};
+use super::job::{Chooser, Job};
+use super::schedule::schedule;
+use super::{Event, Runner, expendable};
+use crate::assess::{Assessor, warnings_about};
+use crate::judge::Judged;
 
 /// A run that has passed every test that can be made before its folder is touched.
 pub struct Execution<'a> {

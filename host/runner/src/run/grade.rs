@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::Runner;
-use super::dispatch::stop_for;
-use super::execute::Execution;
-use super::job::{Job, Source};
-use crate::plan::{Parameters, Plan, Planned};
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::{
     LogLine, Manifest, RunKind, RunWriter, Stop, StoredRun, WarningKind,
 };
 use redfirst_core::model::Cause;
+
+use super::Runner;
+use super::dispatch::stop_for;
+use super::execute::Execution;
+use super::job::{Job, Source};
+use crate::plan::{Parameters, Plan, Planned};
 
 /// `parameters` is the stored run's, with the flags that `grade` takes.
 pub fn grade(

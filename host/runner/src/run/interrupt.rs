@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use redfirst_core::model::Cancel;
+use tokio::signal::unix::{SignalKind, signal};
 
 /// How long work that loses nothing by an exit is given to stop cleanly.
 const GRACE: Duration = Duration::from_millis(700);

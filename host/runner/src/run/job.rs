@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Either;
+use redfirst_core::evidence::{Blobs, Ledger, TrialRecord};
+use redfirst_core::model::{TrialId, fault};
 
 use crate::assess::{Assessor, Grading, examine, meets_stop, redact_findings};
 use crate::plan::Planned;
 use crate::trial::{Agents, Attempt, Share};
-use redfirst_core::evidence::{Blobs, Ledger, TrialRecord};
-use redfirst_core::model::{TrialId, fault};
 
 pub struct Job<'a> {
     /// Owned if a study made the cell up as it went.

@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 
 use jiff::Timestamp;
-
-use super::grade::stop_of;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{
     Conditions, Ending, LogLine, Manifest, RunKind, RunWriter, Runs, Shards, StoredRun, is_live,
     run_id,
 };
+
+use super::grade::stop_of;
 
 /// `runs` is the project that is to know of the result, if there is one.
 pub fn merge(

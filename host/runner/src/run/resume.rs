@@ -5,6 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{Blobs, Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
+use redfirst_core::model::{Cause, Outcome, Role};
+use redfirst_core::suite::Scenario;
 
 use super::Runner;
 use super::dispatch::stop_for;
@@ -12,10 +16,6 @@ use super::execute::Execution;
 use super::job::{Job, Source};
 use crate::plan::{Parameters, Plan};
 use crate::trial::Agents;
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Blobs, Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
-use redfirst_core::model::{Cause, Outcome, Role};
-use redfirst_core::suite::Scenario;
 
 /// `plan` is what `same_plan` gave for this run.
 pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Diagnostics> {

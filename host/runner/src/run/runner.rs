@@ -4,6 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use redfirst_agents::{AgentRegistry, Provision};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::evidence::{Goals, Runs, is_placeholder};
+use redfirst_core::files::Scratch;
+use redfirst_core::model::Cancel;
+use redfirst_oracle::cache_folder;
+use redfirst_sandbox::confine::{Backend, Sandbox};
 
 use super::budget::{require_prices, unpriced};
 use super::event::{Event, Observer};
@@ -12,13 +19,6 @@ use crate::assess::{Assessor, require_earned_stop};
 use crate::judge::Judge;
 use crate::plan::{Plan, Planned, Project};
 use crate::trial::{Agents, Workspaces};
-use redfirst_agents::{AgentRegistry, Provision};
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Goals, Runs, is_placeholder};
-use redfirst_core::files::Scratch;
-use redfirst_core::model::Cancel;
-use redfirst_oracle::cache_folder;
-use redfirst_sandbox::confine::{Backend, Sandbox};
 
 /// The flags that change how trials are run, but not which or what they mean.
 #[derive(Clone, Debug, Default)]

@@ -7,13 +7,13 @@ use std::thread::Builder;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use redfirst_core::evidence::{Stop, Syncer};
+use redfirst_core::model::{Cause, TrialId};
 
 use super::Event;
 use super::dispatch::{Dispatcher, Next};
 use super::job::{Done, Job};
 use crate::trial::Share;
-use redfirst_core::evidence::{Stop, Syncer};
-use redfirst_core::model::{Cause, TrialId};
 
 /// Trials that end within this time of one another share one sync.
 const BATCH: Duration = Duration::from_millis(100);

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use redfirst_core::diagnostic::{Diagnostics, mistake};
+use redfirst_core::evidence::{Manifest, RunKind, RunWriter, StoredRun};
+use redfirst_core::suite::Scenario;
+
 use super::Runner;
 use super::execute::Execution;
 use super::job::{Job, Source};
 use crate::plan::{Parameters, Plan};
-use redfirst_core::diagnostic::{Diagnostics, mistake};
-use redfirst_core::evidence::{Manifest, RunKind, RunWriter, StoredRun};
-use redfirst_core::suite::Scenario;
 
 /// `baseline` is the run that a control's is to be read beside.
 pub fn start(

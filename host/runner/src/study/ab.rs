@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::aside::Aside;
-use crate::plan::{Parameters, Plan, Planned, Project};
-use crate::run::{self, Runner, Span, Strategy};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::{Design, Manifest, Question, RunKind, SIDES, Study, Terms};
 use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
 use redfirst_core::suite::{Scenario, Subject};
 use redfirst_core::verdict::{Experiment, Known, Pairing};
+
+use super::aside::Aside;
+use crate::plan::{Parameters, Plan, Planned, Project};
+use crate::run::{self, Runner, Span, Strategy};
 
 /// More than any run may have, so that no two scenarios share a seed: a round's pairs must be independent.
 pub const MOST_TRIALS: u32 = 100_000;

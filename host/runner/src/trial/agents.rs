@@ -1,10 +1,11 @@
 //! The agents of a plan. Only what holds this can start one.
 
-use super::Workspaces;
-use crate::plan::{Planned, Project};
 use redfirst_agents::Driver;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::suite::{Agent, Provider};
+
+use super::Workspaces;
+use crate::plan::{Planned, Project};
 
 pub struct Agents<'a>(Vec<(&'a Agent, Driver)>);
 

@@ -3,10 +3,6 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use super::Services;
-use super::fault::require_no_excess;
-use super::{Agents, Surroundings};
-use crate::trial::Site;
 use redfirst_agents::{Conversation, holds_credential};
 use redfirst_core::evidence::{
     AFTER, BEFORE, Blobs, Capture, KeyPlace, Transcript, WORKSPACE, turn_snapshot,
@@ -15,6 +11,11 @@ use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialError, fault};
 use redfirst_sandbox::limits::Excess;
 use redfirst_sandbox::workspace::{Scanner, Slot};
+
+use super::Services;
+use super::fault::require_no_excess;
+use super::{Agents, Surroundings};
+use crate::trial::Site;
 
 /// The dollars that one trial may spend.
 #[derive(Clone, Copy, Debug, PartialEq)]

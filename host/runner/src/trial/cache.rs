@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-
 use redfirst_core::model::{Hash, TrialError};
 
 /// Each item holds descriptors and disk space, and trials come grouped by scenario.

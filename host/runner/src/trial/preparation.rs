@@ -1,15 +1,15 @@
 //! A scenario's `prepare`: run once, confined, on the fixture that its trials then start from.
 
-use super::{Site, Surroundings};
 use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, MetadataExt};
-
 use redfirst_core::evidence::{ORIGIN, WORKSPACE, WORKSPACE_GIT};
 use redfirst_core::files::{Relocation, Scratch, Then, give, make_room, remove, walk};
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{Image, finish_fixture, lay_out_fixture};
+
+use super::{Site, Surroundings};
 
 pub fn prepared_image(site: Site<'_>) -> Result<Image, TrialError> {
     let Site { workspaces, planned } = site;

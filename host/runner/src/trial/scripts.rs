@@ -5,14 +5,14 @@ use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, MetadataExt};
-
-use crate::plan::Planned;
 use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::CommandRun;
 use redfirst_core::files::{FIXTURE_TIME, create_file, time_of};
 use redfirst_core::model::{CheckOutcome, Hash};
 use redfirst_core::shell::{Slip, SlipKind, guarded};
 use redfirst_core::suite::ASSERT_SCRIPT;
+
+use crate::plan::Planned;
 
 const NOT_FOUND: i32 = 127;
 

@@ -1,7 +1,5 @@
 //! A trial's services, from before the agent starts until its last check has run.
 
-use super::fault::{last_words, require_no_excess};
-use super::{Ran, Site, Surroundings, text_of};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -15,6 +13,9 @@ use redfirst_core::suite::Service;
 use redfirst_sandbox::confine::{Bounds, Ending, Finished, Launch, Loopback, Next, Part, Running};
 use redfirst_sandbox::limits::Meter;
 use redfirst_sandbox::workspace::{Slot, StubLog};
+
+use super::fault::{last_words, require_no_excess};
+use super::{Ran, Site, Surroundings, text_of};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);

@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::fault::{last_words, record_of, require_no_excess};
-use super::scripts::Ran;
-use crate::trial::Site;
 use redfirst_core::documents::{Stubs, Trial};
 use redfirst_core::evidence::CommandRun;
 use redfirst_core::model::{Cause, TrialError};
@@ -17,6 +14,10 @@ use redfirst_sandbox::confine::next_port;
 use redfirst_sandbox::confine::{Bounds, Ending, Launch, Policy, Sandbox};
 use redfirst_sandbox::limits::Meter;
 use redfirst_sandbox::workspace::{Slot, Staged, StubLog};
+
+use super::fault::{last_words, record_of, require_no_excess};
+use super::scripts::Ran;
+use crate::trial::Site;
 
 pub struct Surroundings<'a> {
     site: Site<'a>,

@@ -8,11 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
-
-use super::cache::Cache;
-use super::preparation::prepared_image;
-use super::scripts::guard_scripts;
-use crate::plan::{Plan, Planned, is_on_path};
 use redfirst_agents::Provision;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::documents::Trial;
@@ -24,6 +19,11 @@ use redfirst_core::suite::{Agent, AgentProfiles, Limits, Suite};
 use redfirst_sandbox::confine::{Backend, Sandbox};
 use redfirst_sandbox::limits::{Allowance, Meter, bytes_in};
 use redfirst_sandbox::workspace::{Image, Listing, Scanner, Slot, Staged, StubLog, fixture_image};
+
+use super::cache::Cache;
+use super::preparation::prepared_image;
+use super::scripts::guard_scripts;
+use crate::plan::{Plan, Planned, is_on_path};
 
 pub struct Workspaces<'a> {
     pub plan: &'a Plan,

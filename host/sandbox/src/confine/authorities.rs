@@ -10,14 +10,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::files::Scratch;
 use regex::bytes::Regex;
 use rustix::fs::{Access, access};
 
 use super::grants::{Places, closed_to_others};
 use super::platform::SYSTEM_FOLDERS;
 use super::toolchains::Toolchains;
-use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::Scratch;
 
 pub const AUTHORITY_VARIABLES: [&str; 15] = [
     "SSL_CERT_FILE",

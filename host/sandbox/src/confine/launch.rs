@@ -1,6 +1,5 @@
 //! What to start, within which bounds, and how it ended.
 
-use super::Loopback;
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
@@ -10,6 +9,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use redfirst_core::model::Cancel;
+
+use super::Loopback;
 
 type Env = BTreeMap<String, String>;
 

@@ -4,11 +4,12 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+
 use super::grants::closed_to_others;
 use super::toolchains::{installation_of, is_program};
 use super::view::{Access, View, resolve};
 use super::{Policy, Sandbox};
-use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 impl Sandbox {
     /// The program that confined code would start by this name or absolute path.

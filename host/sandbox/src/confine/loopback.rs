@@ -15,11 +15,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use redfirst_core::files::temp_folder;
+use redfirst_core::model::Cancel;
 use rustix::process::Pid;
 
 use super::{Sandbox, platform};
-use redfirst_core::files::temp_folder;
-use redfirst_core::model::Cancel;
 
 /// Below those that the kernel hands out, so no connection can take one before its service does.
 const PORTS: Range<u16> = 20_000..30_000;

@@ -7,12 +7,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::files::{Scratch, give};
+
 use super::grants::{Grants, Places, closed_to_others};
 use super::platform::{self, BACKENDS};
 use super::toolchains::Toolchains;
 use super::{Backend, Bounds, Launch, Policy, Sandbox};
-use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::{Scratch, give};
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const PATIENCE: Duration = Duration::from_secs(60);

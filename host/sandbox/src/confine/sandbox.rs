@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
+use redfirst_core::files::{Scratch, give, set_mode};
+
 use super::Part;
 use super::backend::Enforced;
 use super::control::Sharing;
@@ -19,7 +21,6 @@ use super::view::{Access, View};
 use super::{Backend, Bounds, Ending, Finished, Launch, Policy, Running, supervisor};
 use crate::limits::{self, Meter};
 use crate::net::Allowed;
-use redfirst_core::files::{Scratch, give, set_mode};
 
 /// What a shell exits with when it cannot start a program.
 const CANNOT_EXECUTE: i32 = 126;

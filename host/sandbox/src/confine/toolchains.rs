@@ -10,9 +10,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use redfirst_core::files::Scratch;
+
 use super::grants::Places;
 use super::view::{Links, resolve};
-use redfirst_core::files::Scratch;
 
 /// Their links stay within the system's folders, and they hold too many to follow at each start.
 const DISTRIBUTION_FOLDERS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];

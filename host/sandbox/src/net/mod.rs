@@ -21,5 +21,4 @@ pub use proxy::Proxy;
 pub use request::read_address;
 pub use roots::tls;
 pub use runtime::runtime;
-
 pub use upstream::{basic_login, spellings};

@@ -5,11 +5,12 @@ use std::io;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use redfirst_core::files::{Scratch, Then, create_file, walk};
+
 use super::image::{Form, Shape, Shapes};
 use super::marks::{Mark, Marks};
 use super::mend::Mending;
 use super::{Image, Slot};
-use redfirst_core::files::{Scratch, Then, create_file, walk};
 
 type ReadFile<'a> = dyn Fn(&str) -> io::Result<Vec<u8>> + 'a;
 

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use cap_std::fs::{Dir, MetadataExt};
-
 use redfirst_core::evidence::EntryKind;
 use redfirst_core::files::{
     Found, Node, Relocation, Scratch, Then, create_file, open_regular, walk,

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use globset::GlobSet;
 use parking_lot::Mutex;
-
-use super::Listing;
-use super::listing::Listed;
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{AFTER, EntryKind, Evidence, FileEntry, Redactor, empty_folders};
 use redfirst_core::files::at_or_below;
 use redfirst_core::protocol::EMPTY_FOLDERS;
 use redfirst_core::suite::{Limits, globs};
+
+use super::Listing;
+use super::listing::Listed;
 
 pub struct InPlace {
     listing: Arc<Listing>,

@@ -5,10 +5,11 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Listing;
 use redfirst_core::evidence::{Evidence, FileEntry, FileKind};
 use redfirst_core::files::{below, join};
 use redfirst_core::protocol::LEFT_OUT;
+
+use super::Listing;
 
 pub struct LeftOut {
     pub root: PathBuf,

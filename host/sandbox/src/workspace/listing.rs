@@ -12,7 +12,6 @@ use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 use ignore::WalkBuilder;
-
 use redfirst_core::evidence::EntryKind;
 use redfirst_core::files::{
     at_or_below, create_file, make_folder, make_room, mode_of_new, path_text, set_mode,

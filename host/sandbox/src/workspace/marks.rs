@@ -7,7 +7,6 @@ use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
-
 use redfirst_core::files::{FileTime, Found, open_regular, times_show_every_edit};
 use redfirst_core::model::Hash;
 

@@ -8,13 +8,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata};
-
-use super::image::{Form, Image, Shape, Shapes};
-use super::marks::{Mark, Marks};
 use redfirst_core::files::{
     Owner, Then, clock_in, flags_of, give, give_with_mode, make_node, remove, set_mode, set_time,
     walk,
 };
+
+use super::image::{Form, Image, Shape, Shapes};
+use super::marks::{Mark, Marks};
 
 /// A folder to be mended.
 #[derive(Clone, Copy)]

@@ -9,10 +9,6 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use globset::GlobSet;
-
-use super::image::{Form, Shape};
-use super::marks::{Marks, Stamp};
-use super::{Image, Slot};
 use redfirst_core::evidence::HOME;
 use redfirst_core::evidence::{
     Blobs, Delta, Entry, EntryKind, Intake, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE,
@@ -21,6 +17,10 @@ use redfirst_core::evidence::{
 use redfirst_core::files::join;
 use redfirst_core::files::{FileTime, Found, Then, below, times_show_every_edit, walk};
 use redfirst_core::suite::Limits;
+
+use super::image::{Form, Shape};
+use super::marks::{Marks, Stamp};
+use super::{Image, Slot};
 
 pub struct Scanner<'a> {
     intake: Intake<'a>,

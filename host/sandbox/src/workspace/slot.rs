@@ -11,6 +11,12 @@ use std::sync::Arc;
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::Mutex;
+use redfirst_core::evidence::{ORIGIN, WORKSPACE};
+use redfirst_core::files::{
+    FileTime, Found, Owner, Scratch, Then, below, clock_in, flags_of, give, make_folder, remove,
+    set_mode, walk,
+};
+use redfirst_core::model::parallel::alongside;
 
 use super::Image;
 use super::fixture::WORKSPACE_IDENTITY;
@@ -18,12 +24,6 @@ use super::marks::{Mark, Marks};
 use super::mend::has_attributes;
 use super::mend::{Pristine, Target};
 use crate::confine::Loopback;
-use redfirst_core::evidence::{ORIGIN, WORKSPACE};
-use redfirst_core::files::{
-    FileTime, Found, Owner, Scratch, Then, below, clock_in, flags_of, give, make_folder, remove,
-    set_mode, walk,
-};
-use redfirst_core::model::parallel::alongside;
 
 const TRIAL: &str = "trial";
 const HOME: &str = "home";

@@ -5,10 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::listing::{GitIgnore, Listing};
 use redfirst_core::evidence::{EntryKind, STATE_FOLDER, is_run_folder};
 use redfirst_core::files::{below, is_scratch, path_text};
 use redfirst_core::suite::{Fixture, Scenario, Subject, Suite};
+
+use super::listing::{GitIgnore, Listing};
 
 #[derive(Clone)]
 pub struct Sources {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::{Dir, MetadataExt};
+use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, Then, set_mode, time_of, walk};
 
 use super::{Image, Listing, Slot};
-use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, Then, set_mode, time_of, walk};
 
 /// The root is an entry of the image like any other, so that it is put back like any other.
 const ROOT: &str = "files";

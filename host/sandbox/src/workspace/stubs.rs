@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use cap_std::fs::OpenOptions;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{Access, FileType};
-
-use super::Slot;
 use redfirst_core::documents::StubCall;
 use redfirst_core::files::{Scratch, create_file, give, remove, time_of};
 use redfirst_core::shell::quoted;
 use redfirst_core::suite::StubAnswer;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Access, FileType};
+
+use super::Slot;
 
 /// The first argument by which our own binary knows that it is a stub.
 const MODE: &str = "--as-stub";

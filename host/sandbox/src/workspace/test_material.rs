@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use serde_json::Value;
-
-use super::Listing;
 use redfirst_core::evidence::EntryKind;
 use redfirst_core::files::{at_or_below, below, decode, join};
 use redfirst_core::suite::Subject;
+use serde_json::Value;
+
+use super::Listing;
 
 const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
 /// What makes a folder a skill or a plugin.

@@ -2,16 +2,17 @@
 
 use std::ops::Bound::Excluded;
 
-use super::changed::Changed;
-use super::flags::Sample;
-use super::study::{StudyCommand, require_same, share};
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Design, Ledger, PlanOptions, Question, RunKind, Terms};
 use redfirst_core::model::{Column, Variant};
 use redfirst_core::verdict::MAX_TRIALS;
 use redfirst_report as report;
 use redfirst_runner::study::ab::{Ab, MOST_TRIALS};
+
+use super::changed::Changed;
+use super::flags::Sample;
+use super::study::{StudyCommand, require_same, share};
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.value_name("FILE|DIR").help(

@@ -1,12 +1,11 @@
 //! `--changed`, which narrows the scenarios that were chosen.
 
-use serde_json::json;
-
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::FORMAT;
 use redfirst_core::suite::Scenario;
 use redfirst_report::{counted, harmless, listed, print, print_aside, print_json};
 use redfirst_runner::plan::{Changes, Parameters, Project};
+use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Changed {

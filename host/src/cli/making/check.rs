@@ -1,11 +1,12 @@
 //! `redfirst check`
 
-use super::flags::RunFlags;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::PlanOptions;
 use redfirst_runner::plan::Parameters;
 use redfirst_runner::run;
+
+use super::flags::RunFlags;
+use crate::cli::{Exit, Globals};
 
 pub fn execute(flags: RunFlags, globals: &Globals) -> Result<Exit, Diagnostics> {
     let runner = flags.runner(None, globals)?;

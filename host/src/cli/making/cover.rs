@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flags::Sample;
-use super::study::{StudyCommand, require_same, share};
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Design, PlanOptions, RunKind};
 use redfirst_core::files::path_text;
 use redfirst_core::suite::paths::normalise;
 use redfirst_report as report;
 use redfirst_runner::study::cover::Cover;
+
+use super::flags::Sample;
+use super::study::{StudyCommand, require_same, share};
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.value_name("FILE|DIR").help(

@@ -4,9 +4,6 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use jiff::civil::Date;
-
-use super::columns::Columns;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::{PlanOptions, RunKind, Shards, StoredRun};
 use redfirst_core::model::Column;
@@ -18,6 +15,9 @@ use redfirst_report as report;
 use redfirst_runner::plan::Parameters;
 use redfirst_runner::run::{RunOptions, Runner};
 use redfirst_sandbox::confine::Backend;
+
+use super::columns::Columns;
+use crate::cli::{Exit, Globals};
 
 /// What any command that makes a run takes.
 #[derive(clap::Args)]

@@ -1,11 +1,12 @@
 //! `redfirst grade`
 
-use super::flags::PaidFlags;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::RunKind;
 use redfirst_runner::plan::Parameters;
 use redfirst_runner::run;
+
+use super::flags::PaidFlags;
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,7 +1,5 @@
 //! `redfirst prove`
 
-use super::flags::Choice;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::verdict::Verdict;
@@ -9,6 +7,9 @@ use redfirst_report as report;
 use redfirst_runner::plan::Plan;
 use redfirst_runner::run;
 use redfirst_runner::study::prove::{Extras, Proof, Prover};
+
+use super::flags::Choice;
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

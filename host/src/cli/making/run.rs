@@ -1,10 +1,6 @@
 //! `redfirst run`
 
 use itertools::Itertools;
-
-use super::changed::Changed;
-use super::flags::Choice;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::RunKind;
@@ -16,6 +12,10 @@ use redfirst_runner::plan::{Parameters, Plan};
 use redfirst_runner::run;
 use redfirst_runner::run::Runner;
 use redfirst_runner::study::prove::{Arm, baseline_of};
+
+use super::changed::Changed;
+use super::flags::Choice;
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

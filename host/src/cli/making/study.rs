@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::flags::Sample;
-use crate::cli::{Exit, Globals, stored};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Design, Ledger, RunKind, StoredRun};
 use redfirst_core::verdict::Summary;
 use redfirst_report::{self as report, Format, Reading};
 use redfirst_runner::run::{self, Runner, Strategy};
+
+use super::flags::Sample;
+use crate::cli::{Exit, Globals, stored};
 
 pub struct StudyCommand<'a> {
     sample: &'a Sample,

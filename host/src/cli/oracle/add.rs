@@ -4,11 +4,6 @@ use std::fs;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use serde_json::json;
-
-use super::address::Address;
-use super::verify::page;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
 use redfirst_core::evidence::FORMAT;
 use redfirst_core::files::Scratch;
@@ -17,6 +12,11 @@ use redfirst_core::suite::read::Scalar;
 use redfirst_core::suite::{Config, Limits, Pinning};
 use redfirst_oracle::{Destination, Steadiness, Verification, verify};
 use redfirst_report::{harmless, joined, print, print_json};
+use serde_json::json;
+
+use super::address::Address;
+use super::verify::page;
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use sha2::{Digest, Sha256};
-use url::Url;
-
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::files::read_start;
 use redfirst_sandbox::net::{DownloadError, download};
+use sha2::{Digest, Sha256};
+use url::Url;
 
 pub enum Address {
     Web(Url),

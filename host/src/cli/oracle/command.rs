@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{add, new, reference, sync, verify};
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Config;
+
+use super::{add, new, reference, sync, verify};
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,12 +1,12 @@
 //! `oracle new`.
 
+use redfirst_core::diagnostic::Diagnostics;
+use redfirst_oracle::{Language, scaffold};
+use redfirst_report::{harmless, print, print_json};
 use serde_json::json;
 
 use super::command::Project;
 use crate::cli::{Exit, Globals};
-use redfirst_core::diagnostic::Diagnostics;
-use redfirst_oracle::{Language, scaffold};
-use redfirst_report::{harmless, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {

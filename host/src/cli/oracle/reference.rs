@@ -1,14 +1,14 @@
 //! `oracle list` and `oracle describe`.
 
-use serde_json::json;
-
-use super::command::Project;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Limits;
 use redfirst_oracle::{Listing, Registry};
 use redfirst_report::style::{BOLD, DIM, PLAIN, paint};
 use redfirst_report::{joined, print, print_json, table};
+use serde_json::json;
+
+use super::command::Project;
+use crate::cli::{Exit, Globals};
 
 fn registry(globals: &Globals) -> Result<Registry, Diagnostics> {
     match Project::around(globals)? {

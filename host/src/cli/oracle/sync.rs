@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::suite::{Config, Pin};
+use redfirst_oracle::Destination;
+use redfirst_report::{harmless, print, print_json};
 use serde::Serialize;
 use serde_json::json;
 
 use super::address::Address;
 use crate::cli::{Exit, Globals};
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::suite::{Config, Pin};
-use redfirst_oracle::Destination;
-use redfirst_report::{harmless, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
-
-use super::command::Project;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::Runs;
 use redfirst_core::suite::{Limits, Suite};
 use redfirst_oracle::{Attempt, Material, Steadiness, Verification, verify};
 use redfirst_report::style::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use redfirst_report::{joined, print, print_json};
+use serde_json::json;
+
+use super::command::Project;
+use crate::cli::{Exit, Globals};
 
 /// Enough to meet real evidence, and few enough to read the answers.
 const STORED_TRIALS: usize = 20;

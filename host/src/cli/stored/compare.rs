@@ -1,9 +1,10 @@
 //! `redfirst compare`
 
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::verdict::Comparison;
 use redfirst_report::{self as report, Reading};
+
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

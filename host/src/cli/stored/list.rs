@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{Runs, StoredRun, is_live};
 use redfirst_core::suite::Suite;
 use redfirst_core::verdict::{History, Summary};
 use redfirst_report::{self as report, PastRun};
 use redfirst_runner::study::prove::Proof;
+
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::Runs;
 use redfirst_core::verdict::Summary;
 use redfirst_report as report;
 use redfirst_runner::run;
+
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

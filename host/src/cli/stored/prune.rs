@@ -1,13 +1,13 @@
 //! `redfirst prune`
 
 use jiff::SignedDuration;
-use serde_json::{Value, json};
-
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::{FORMAT, Fate, Kept, Retention, Runs};
 use redfirst_core::suite::keys::parse_duration;
 use redfirst_report::{self as report, counted};
+use serde_json::{Value, json};
+
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,12 +4,12 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::FORMAT;
 use redfirst_report::{self as report, Format, Reading};
+use serde_json::json;
+
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

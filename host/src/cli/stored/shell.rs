@@ -2,9 +2,6 @@
 
 use std::time::Duration;
 
-use super::show;
-use super::terminal::Streams;
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
 use redfirst_core::model::{Cause, TrialError, Variant};
@@ -15,6 +12,10 @@ use redfirst_runner::run::{RunOptions, Runner};
 use redfirst_runner::trial::Surroundings;
 use redfirst_runner::trial::require_no_excess;
 use redfirst_sandbox::confine::{Backend, Bounds, Ending, Finished, Launch, Part};
+
+use super::show;
+use super::terminal::Streams;
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use itertools::Itertools;
-
-use crate::cli::{Exit, Globals};
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Manifest, PlannedScenario, RunKind, Runs, StoredRun, TrialRecord};
 use redfirst_core::model::{Cell, Outcome};
 use redfirst_report::{self as report, Reading};
 use redfirst_runner::study::prove::ProofVerdict;
+
+use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
 pub struct Args {

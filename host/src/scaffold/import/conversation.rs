@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::files::tagged;
 use serde_json::Value as Json;
 
 use super::draft::{Draft, Fields, Importer};
-use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::tagged;
 
 /// The tags, or their starts, of what Claude Code adds to the conversation in the user's name.
 const INJECTED: [&str; 7] = [

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value as Json, json};
-
-use crate::scaffold::quote::{comment, slug, yaml_document};
 use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::paths::split;
 use redfirst_core::suite::read::{read_bytes, text_of};
 use redfirst_core::suite::{Node, Scenario, Suite, Value, read_text};
+use serde_json::{Map, Value as Json, json};
+
+use crate::scaffold::quote::{comment, slug, yaml_document};
 
 /// Conversation logs hold every tool's output, and images.
 const LARGEST: u64 = 1 << 30;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::suite::paths::names_in;
 use regex::Captures;
 use serde_json::{Map, Value as Json, json};
 
 use super::draft::{Draft, Importer};
-use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::suite::paths::names_in;
 
 impl Importer<'_> {
     /// That tool never starts a plugin's real servers, so one with no mock gets an empty one.

@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::path::PathBuf;
 
-use serde_json::{Value as Json, json};
-
-use super::draft::{Draft, Fields, Importer, from_yaml};
-use super::grader;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::shell::quoted;
 use redfirst_core::suite::keys::tool_list;
 use redfirst_core::suite::parse_yaml;
 use redfirst_core::suite::paths::{SKILL_FILE, names_in};
 use redfirst_core::suite::read::front_matter;
+use serde_json::{Value as Json, json};
+
+use super::draft::{Draft, Fields, Importer, from_yaml};
+use super::grader;
 
 const NOT_OFFERED: [&str; 7] = [
     "NotebookRead",

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value as Json, json};
-
-use super::draft::{Draft, Fields, Importer, text};
-use crate::scaffold::init::skill_folders;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::load::files_below;
 use redfirst_core::suite::paths::{SKILL_FILE, normalise};
 use redfirst_core::suite::skill_name;
+use serde_json::{Value as Json, json};
+
+use super::draft::{Draft, Fields, Importer, text};
+use crate::scaffold::init::skill_folders;
 
 const LISTS: [&str; 4] = ["evals", "cases", "tests", "test_cases"];
 const PROMPTS: [&str; 4] = ["prompt", "query", "question", "task"];

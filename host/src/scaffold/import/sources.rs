@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
+use redfirst_core::suite::Suite;
+use redfirst_core::suite::load::{self, Role};
+use redfirst_core::suite::paths::names_in;
 use serde_json::Value as Json;
 
 use super::draft::{Draft, Importer};
 use super::plugin_eval::is_case;
 use crate::scaffold::quote::free_name;
 use crate::scaffold::written::{PLAIN, Written};
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::suite::Suite;
-use redfirst_core::suite::load::{self, Role};
-use redfirst_core::suite::paths::names_in;
 
 const FORMATS: &str = "name an evals.json, a trigger set, a folder of `claude plugin eval` cases, or a Claude \
      Code conversation log (.jsonl)";

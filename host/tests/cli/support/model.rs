@@ -17,12 +17,12 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-
-use super::{Outcome, Project, open_to_all, repository};
 use protocols::Protocol;
 use script::Script;
 pub use script::{Step, call, delegate, edit, fail, say, shell, skill, write};
+use serde_json::Value;
+
+use super::{Outcome, Project, open_to_all, repository};
 
 /// The key that every agent is given.
 pub const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";

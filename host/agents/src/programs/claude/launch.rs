@@ -3,6 +3,9 @@
 use std::io;
 use std::path::Path;
 
+use redfirst_core::documents::ToolRole;
+use redfirst_core::suite::{AgentProfiles, Mode};
+use redfirst_sandbox::confine::Launch;
 use serde_json::Value;
 use serde_json::json;
 
@@ -13,9 +16,6 @@ use crate::home::Folder;
 use crate::setup::Setup;
 use crate::subject::Staged;
 use crate::{Conversation, tools};
-use redfirst_core::documents::ToolRole;
-use redfirst_core::suite::{AgentProfiles, Mode};
-use redfirst_sandbox::confine::Launch;
 
 const STREAMING: &str = "-p --input-format stream-json --output-format stream-json --verbose \
                          --replay-user-messages --include-hook-events";

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use redfirst_core::documents::{OfferedTool, Skills, Tools};
+use redfirst_core::evidence::{Part, Vitals};
+use redfirst_core::model::Lenient;
 use serde_json::Value;
 
 use super::profile::PROFILE;
 use crate::subject::{Staged, read_small};
 use crate::tools;
-use redfirst_core::documents::{OfferedTool, Skills, Tools};
-use redfirst_core::evidence::{Part, Vitals};
-use redfirst_core::model::Lenient;
 
 /// What its `init` events, one for each turn, and its answers to `mcp_status` have listed.
 #[derive(Clone, Debug, Default)]

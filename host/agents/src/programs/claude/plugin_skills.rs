@@ -1,8 +1,9 @@
 //! Claude Code loads a plugin without those of its skills that it cannot read, and says nothing.
 
+use redfirst_core::evidence::{Part, Transcript, leading_command};
+
 use super::offer::{entries, is_hidden};
 use crate::subject::{Plugin, Staged};
-use redfirst_core::evidence::{Part, Transcript, leading_command};
 
 /// `transcript.skills` must still be as the program listed them.
 pub fn note_dead(staged: &Staged, transcript: &mut Transcript) {

@@ -1,14 +1,14 @@
 //! What Claude Code would ask a person at the terminal. It comes to us as control requests.
 
+use redfirst_core::documents::ToolRole;
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::Mode;
 use serde_json::{Map, Value, json};
 
 use super::launch::EVERYDAY_TOOLS;
 use super::profile::PROFILE;
 use crate::answering::{Asked, Response};
 use crate::{Conversation, tools};
-use redfirst_core::documents::ToolRole;
-use redfirst_core::model::Lenient;
-use redfirst_core::suite::Mode;
 
 pub const QUESTION: &str = "AskUserQuestion";
 pub const PLAN: &str = "ExitPlanMode";

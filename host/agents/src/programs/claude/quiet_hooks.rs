@@ -1,10 +1,10 @@
 //! The hooks that Claude Code runs outside a turn, such as `SessionEnd` and `PreCompact`. Its
 //! stream leaves them out, but its debug log has their exit codes.
 
+use redfirst_core::evidence::Vitals;
 use regex::regex;
 
 use crate::reading::hooks::{self, Exit};
-use redfirst_core::evidence::Vitals;
 
 /// For the others, code 2 is only ever an interpreter's way to say that it found no script.
 const CAN_BLOCK: [&str; 4] = ["PreCompact", "ConfigChange", "Elicitation", "ElicitationResult"];

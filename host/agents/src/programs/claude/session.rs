@@ -4,6 +4,11 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use redfirst_core::documents::{CallStatus, SkillUse, Skills};
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::{Lenient, TrialError, fault};
+use redfirst_core::suite::Mode;
+use redfirst_sandbox::confine::{Ending, Next, Running};
 use serde_json::{Value, json};
 
 use super::stream::{Progress, SERVERS, Stream};
@@ -14,11 +19,6 @@ use crate::session::stop;
 use crate::session::{Event, Session};
 use crate::setup::Setup;
 use crate::subject::{Staged, not_loaded};
-use redfirst_core::documents::{CallStatus, SkillUse, Skills};
-use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{Lenient, TrialError, fault};
-use redfirst_core::suite::Mode;
-use redfirst_sandbox::confine::{Ending, Next, Running};
 
 /// How long to wait for an event that may never come, or for an exit.
 const PATIENCE: Duration = Duration::from_secs(3);

@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
+use redfirst_core::shell::quoted;
+
 use super::offer::entries;
 use crate::Conversation;
 use crate::home::{Folder, put_first};
-use redfirst_core::shell::quoted;
 
 const TURN_FILE: &str = "turn.sh";
 

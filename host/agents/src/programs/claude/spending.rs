@@ -1,11 +1,11 @@
 //! What Claude Code says that it has spent.
 
-use serde_json::Value;
-
-use crate::reading::events;
 use redfirst_core::documents::Usage;
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::{Price, Tokens};
+use serde_json::Value;
+
+use crate::reading::events;
 
 const TOTALS: [&str; 5] = [
     "inputTokens",

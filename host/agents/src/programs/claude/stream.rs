@@ -3,6 +3,14 @@
 use std::collections::HashMap;
 use std::collections::VecDeque;
 
+use redfirst_core::diagnostic::nearest;
+use redfirst_core::documents::{
+    CallStatus, HookOutcome, HookRun, SkillUse, Skills, ToolCall, Turn,
+};
+use redfirst_core::evidence::{Billing, Part, Silence, Transcript, Unheard, Vitals, is_silent};
+use redfirst_core::files::tagged;
+use redfirst_core::model::{Cause, Lenient, TrialError};
+use redfirst_core::suite::Price;
 use serde_json::Value;
 
 use super::offer::{self, Offer};
@@ -13,14 +21,6 @@ use crate::failure;
 use crate::reading::events;
 use crate::reading::hooks::{self, Exit};
 use crate::reading::models::Models;
-use redfirst_core::diagnostic::nearest;
-use redfirst_core::documents::{
-    CallStatus, HookOutcome, HookRun, SkillUse, Skills, ToolCall, Turn,
-};
-use redfirst_core::evidence::{Billing, Part, Silence, Transcript, Unheard, Vitals, is_silent};
-use redfirst_core::files::tagged;
-use redfirst_core::model::{Cause, Lenient, TrialError};
-use redfirst_core::suite::Price;
 
 const LOGIN: &str = "set ANTHROPIC_API_KEY or, for a subscription, run `claude setup-token` and \
                      set CLAUDE_CODE_OAUTH_TOKEN";

@@ -1,12 +1,12 @@
 //! Codex's calls in one form, whether the stream, a rollout file or the log showed them.
 
+use redfirst_core::documents::{CallStatus, ToolCall};
+use redfirst_core::model::Lenient;
+use redfirst_core::shell::{self, Redirect};
 use serde_json::{Value, json};
 
 use super::profile::PROFILE;
 use crate::tools::{self, READ, SHELL};
-use redfirst_core::documents::{CallStatus, ToolCall};
-use redfirst_core::model::Lenient;
-use redfirst_core::shell::{self, Redirect};
 
 pub const EXEC: &str = "exec_command";
 pub const PATCH: &str = "apply_patch";

@@ -4,15 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use redfirst_core::evidence::Vitals;
+use redfirst_core::model::Lenient;
+use redfirst_core::shell::quoted;
 use serde_json::Value;
 
 use super::launch::OURS;
 use crate::home::Folder;
 use crate::reading::hooks::{self, Exit};
 use crate::subject::MANIFESTS;
-use redfirst_core::evidence::Vitals;
-use redfirst_core::model::Lenient;
-use redfirst_core::shell::quoted;
 
 const RECORDS: &str = "hook-records";
 const CONFIG: &str = "config.toml";

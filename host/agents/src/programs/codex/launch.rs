@@ -2,6 +2,11 @@
 
 use std::io;
 
+use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::shell::quoted;
+use redfirst_core::suite::Agent;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::confine::Launch;
 use serde_json::{Value, json};
 
 use super::offer::LOG_FILTER;
@@ -11,11 +16,6 @@ use crate::home::{Folder, put_first};
 use crate::login::value;
 use crate::setup::Setup;
 use crate::subject::{Staged, not_loaded};
-use redfirst_core::model::{Cause, TrialError};
-use redfirst_core::shell::quoted;
-use redfirst_core::suite::Agent;
-use redfirst_core::suite::Provider;
-use redfirst_sandbox::confine::Launch;
 
 /// The name of our model provider, and of the marketplace that holds the subject's plugins.
 pub const OURS: &str = "redfirst";

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use redfirst_core::documents::{OfferedTool, ToolCall, Tools};
+use redfirst_core::evidence::{Part, Vitals};
 use regex::regex;
 
 use super::calls::{EXEC, PATCH};
 use super::profile::PROFILE;
 use super::toolset::Toolset;
 use crate::tools::{self, READ, WRITE};
-use redfirst_core::documents::{OfferedTool, ToolCall, Tools};
-use redfirst_core::evidence::{Part, Vitals};
 
 /// For `RUST_LOG`: its usual errors, the servers that fail, and the one event that lists them all.
 pub const LOG_FILTER: &str = "error,opentelemetry_sdk=off,opentelemetry_otlp=off,\

@@ -3,15 +3,15 @@
 
 use std::collections::HashMap;
 
+use redfirst_core::documents::{CallStatus, ToolCall};
+use redfirst_core::model::{Lenient, TrialError};
+use redfirst_core::suite::Tokens;
 use serde_json::{Value, json};
 
 use super::calls;
 use super::skills::{self, Listed};
 use crate::reading::events;
 use crate::tools::WRITE;
-use redfirst_core::documents::{CallStatus, ToolCall};
-use redfirst_core::model::{Lenient, TrialError};
-use redfirst_core::suite::Tokens;
 
 /// What the rollouts have shown of the whole conversation.
 #[derive(Clone, Debug, Default)]

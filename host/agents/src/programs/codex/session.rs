@@ -6,6 +6,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cap_std::fs::FileType;
+use redfirst_core::documents::Usage;
+use redfirst_core::evidence::{Transcript, Unheard};
+use redfirst_core::model::{TrialError, fault};
+use redfirst_sandbox::confine::{Next, Policy, Running};
 
 use super::calls;
 use super::hooks::Recorder;
@@ -23,10 +27,6 @@ use crate::session::stop;
 use crate::session::{Event, Session};
 use crate::setup::Setup;
 use crate::subject::{Plugin, not_loaded, read_small};
-use redfirst_core::documents::Usage;
-use redfirst_core::evidence::{Transcript, Unheard};
-use redfirst_core::model::{TrialError, fault};
-use redfirst_sandbox::confine::{Next, Policy, Running};
 
 /// Rollouts are filed by year, month and day.
 const ROLLOUT_DEPTH: u32 = 3;

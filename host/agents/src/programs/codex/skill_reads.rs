@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
-use regex::{Captures, regex};
-
-use super::calls;
-use crate::subject::read_small;
 use redfirst_core::documents::{CallStatus, SkillUse, ToolCall};
 use redfirst_core::files::unmarked;
 use redfirst_core::model::Lenient;
 use redfirst_core::shell::{self, Redirect};
+use regex::{Captures, regex};
+
+use super::calls;
+use crate::subject::read_small;
 
 const FILE: &str = "SKILL.md";
 const PRINTERS: [&str; 14] = [

@@ -3,9 +3,10 @@
 
 use std::path::PathBuf;
 
-use crate::conversation::typed_command;
 use redfirst_core::diagnostic::nearest;
 use redfirst_core::evidence::CLINGING;
+
+use crate::conversation::typed_command;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Listed {

@@ -2,6 +2,10 @@
 
 use std::collections::HashMap;
 
+use redfirst_core::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
+use redfirst_core::evidence::{Silence, Transcript, Unheard, Vitals, is_silent};
+use redfirst_core::model::{Cause, Lenient, TrialError};
+use redfirst_core::suite::{Price, Tokens};
 use regex::regex;
 use serde_json::json;
 
@@ -11,10 +15,6 @@ use super::skills::{self, Listed};
 use crate::failure;
 use crate::reading::events;
 use crate::reading::models::Models;
-use redfirst_core::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
-use redfirst_core::evidence::{Silence, Transcript, Unheard, Vitals, is_silent};
-use redfirst_core::model::{Cause, Lenient, TrialError};
-use redfirst_core::suite::{Price, Tokens};
 
 const LOGIN: &str = "set CODEX_API_KEY or, for a subscription, run `codex login` and set \
                      CODEX_HOME to the folder that holds its auth.json";

@@ -1,10 +1,11 @@
 //! A scenario's `tools`, as far as Codex can honour them. What it cannot is an error.
 
-use super::calls::PATCH;
-use crate::tools;
 use redfirst_core::documents::{CallStatus, ToolCall, ToolRole};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::AgentProfiles;
+
+use super::calls::PATCH;
+use crate::tools;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Toolset {

@@ -2,11 +2,10 @@
 
 use std::io;
 
-use regex::regex;
-use serde_json::{Map, json};
-
 use redfirst_core::documents::ToolRole::*;
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
+use regex::regex;
+use serde_json::{Map, json};
 
 use crate::acp::{self, Dialect, Toolset};
 use crate::login::{Login, is_on, value};

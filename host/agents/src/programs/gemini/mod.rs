@@ -3,12 +3,11 @@
 use std::io;
 
 use cap_std::fs::FileType;
-use serde_json::{Value, json};
-
 use redfirst_core::documents::ToolRole::*;
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use redfirst_sandbox::net::gateway::CallResult;
+use serde_json::{Value, json};
 
 use crate::acp::{self, Dialect, Results, Toolset, overlay, settings};
 use crate::home::Folder;

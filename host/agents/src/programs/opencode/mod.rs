@@ -2,12 +2,11 @@
 
 use std::io;
 
-use serde_json::{Map, Value, json};
-
 use redfirst_core::documents::ToolRole::*;
 use redfirst_core::documents::{CallStatus, ToolCall};
 use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
+use serde_json::{Map, Value, json};
 
 use crate::acp::{self, Dialect, Toolset, overlay, settings};
 use crate::login::{Login, value};

@@ -1,8 +1,9 @@
 //! Warnings about what was done to keep the answers out of an agent's reach.
 
+use redfirst_core::evidence::{StoredRun, WarningKind};
+
 use crate::assess::overlay::{Stray, strays_in};
 use crate::plan::Planned;
-use redfirst_core::evidence::{StoredRun, WarningKind};
 
 const PATHS_NAMED: usize = 10;
 

@@ -1,10 +1,11 @@
 //! Would an agent that says and does nothing pass? Asked of stored evidence, so it costs no trial.
 
-use crate::assess::{Exhibit, assess};
-use crate::trial::Site;
 use redfirst_core::evidence::{BEFORE, StoredRun};
 use redfirst_core::model::{Outcome, TrialError};
 use redfirst_core::suite::Class;
+
+use crate::assess::{Exhibit, assess};
+use crate::trial::Site;
 
 /// The warning, if it would. Doing nothing is right for a negative case, and a judge may tell.
 pub fn idle_passes(site: Site<'_>, run: &StoredRun) -> Result<Option<String>, TrialError> {

@@ -5,9 +5,9 @@ mod idle;
 mod staging;
 
 pub use idle::idle_passes;
+use redfirst_core::evidence::{StoredRun, Warning, WarningKind};
 
 use crate::trial::Site;
-use redfirst_core::evidence::{StoredRun, Warning, WarningKind};
 
 /// `prove` is where an idle pass counts, and there a failure to find out counts too.
 pub fn warnings_about(site: Site<'_>, run: &StoredRun) -> Vec<Warning> {

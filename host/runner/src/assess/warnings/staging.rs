@@ -1,11 +1,12 @@
 //! Warnings that a trial may not have been set up as its author meant. Each of these can be
 //! deliberate, so none is an error.
 
-use crate::plan::Planned;
 use redfirst_agents::NO_MOCK_ANSWER;
 use redfirst_core::evidence::{StoredRun, WarningKind};
 use redfirst_core::model::Outcome;
 use redfirst_core::suite::Scenario;
+
+use crate::plan::Planned;
 
 /// Those that are also programs, and so look as if they could be stubbed.
 const SHELL_BUILTINS: [&str; 8] = ["[", "echo", "false", "kill", "printf", "pwd", "test", "true"];

@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use super::Changes;
 use redfirst_core::evidence::EntryKind;
 use redfirst_sandbox::workspace::Listing;
+
+use super::Changes;
 
 /// As many as the kernel follows.
 const MOST_LINKS: usize = 40;

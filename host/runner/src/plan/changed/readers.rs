@@ -6,10 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::GlobSet;
-
-use super::Changes;
-use super::lookup::{Lookup, followed};
-use crate::plan::{Parameters, Plan, Planned, Project};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::EntryKind;
 use redfirst_core::files::{below, join, path_text};
@@ -19,6 +15,10 @@ use redfirst_core::suite::{
     ASSERT_SCRIPT, Agent, CONFIG_FILE, Fixture, JudgeKind, Scenario, globs,
 };
 use redfirst_sandbox::workspace::{Listing, Sources};
+
+use super::Changes;
+use super::lookup::{Lookup, followed};
+use crate::plan::{Parameters, Plan, Planned, Project};
 
 const MARKDOWN_SCENARIO: &str = "scenario.md";
 

@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use regex::{Captures, regex};
-
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::files::decode;
 use redfirst_core::suite::read::{front_matter, text_of};
+use regex::{Captures, regex};
 
 pub struct Document {
     /// With `\n` line ends and no byte-order mark.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::document::Document;
-use crate::plan::Planned;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{EntryKind, Rule, RuleFile, Rulebook};
 use redfirst_core::files::below;
 use redfirst_core::suite::{Scenario, Subject, Suite, unwrapped};
 use redfirst_sandbox::workspace::Listed;
+
+use super::document::Document;
+use crate::plan::Planned;
 
 const MOST_FILE_BYTES: u64 = 1 << 20;
 const MOST_RULES: usize = 20_000;

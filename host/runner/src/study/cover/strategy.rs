@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::document::Document;
-use super::rulebook::{gather, mark_citations};
-use crate::plan::{Parameters, Plan, Planned};
-use crate::run::{self, Runner, Span, Strategy};
-use crate::study::aside::Aside;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::{Design, Manifest, Rulebook, RunKind, Study};
 use redfirst_core::model::{Cell, Hash, TrialId, Variant};
 use redfirst_core::suite::Scenario;
 use redfirst_core::verdict::{Known, Search, searches};
+
+use super::document::Document;
+use super::rulebook::{gather, mark_citations};
+use crate::plan::{Parameters, Plan, Planned};
+use crate::run::{self, Runner, Span, Strategy};
+use crate::study::aside::Aside;
 
 pub struct Cover {
     plan: Plan,

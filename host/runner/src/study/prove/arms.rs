@@ -1,12 +1,12 @@
 //! A run with something broken on purpose, read beside the run with nothing altered.
 
+use redfirst_core::evidence::{Manifest, PlanOptions, StoredRun};
+use redfirst_core::model::{Cause, Variant};
+use redfirst_core::verdict::{Lane, Summary, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 use crate::run::Runner;
-use redfirst_core::evidence::{Manifest, PlanOptions, StoredRun};
-use redfirst_core::model::{Cause, Variant};
-use redfirst_core::verdict::{Lane, Summary, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Arm {

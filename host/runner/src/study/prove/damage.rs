@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use redfirst_core::evidence::{Evidence, PROJECT, Patched, Read};
+use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::protocol::{Damage, Edit};
 use serde_json::{Value, json};
 
 use super::CheckStatus;
 use super::reach::Reach;
 use crate::assess::{Exhibit, assess};
 use crate::plan::ReadyCheck;
-use redfirst_core::evidence::{Evidence, PROJECT, Patched, Read};
-use redfirst_core::model::{CheckOutcome, Role};
-use redfirst_core::protocol::{Damage, Edit};
 
 /// A check that reads a whole tree shows itself on the first few files, or not at all.
 const READS_DAMAGED: usize = 40;

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::mutants::Specimen;
-use crate::assess::{Exhibit, assess};
-use crate::plan::{Planned, ReadyCheck};
-use crate::trial::Site;
 use redfirst_core::documents::Turn;
 use redfirst_core::evidence::{Capture, StoredRun, Transcript, TrialEvidence};
 use redfirst_core::model::{Role, TrialError};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Mutant, Scenario};
+
+use super::mutants::Specimen;
+use crate::assess::{Exhibit, assess};
+use crate::plan::{Planned, ReadyCheck};
+use crate::trial::Site;
 
 fn texts(scenario: &Scenario) -> Vec<&str> {
     scenario.setup.iter().filter_map(|record| record.get("text")).map(String::as_str).collect()

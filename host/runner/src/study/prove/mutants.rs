@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use redfirst_core::evidence::{StoredRun, TrialEvidence};
+use redfirst_core::model::{CheckOutcome, Outcome, Role, TrialError};
+use redfirst_core::suite::Mutant;
 
 use super::damage::try_damage;
 use super::reach::Reach;
@@ -11,9 +14,6 @@ use super::{CheckProof, CheckStatus, FindingKind, ScenarioProof};
 use crate::assess::{Assessment, Exhibit, assess};
 use crate::plan::{Planned, ReadyCheck};
 use crate::trial::Site;
-use redfirst_core::evidence::{StoredRun, TrialEvidence};
-use redfirst_core::model::{CheckOutcome, Outcome, Role, TrialError};
-use redfirst_core::suite::Mutant;
 
 /// Damage can miss on one trial's evidence and hit on another's, but seldom on only a later one's.
 const TRIALS_TRIED: usize = 3;

@@ -1,12 +1,12 @@
 //! What `prove` found. Serialised, it is the command's JSON, and what is stored.
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
-
-use super::Arm;
 use redfirst_core::diagnostic::Place;
 use redfirst_core::evidence::Partial;
 use redfirst_core::verdict::Verdict;
+use serde::{Deserialize, Serialize};
+
+use super::Arm;
 
 #[derive(Serialize, Deserialize)]
 pub struct Proof {

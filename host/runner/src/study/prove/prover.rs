@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::blind::find_blind_spots;
-use super::discriminator::{discriminates, is_at_stake, is_presence_only};
-use super::mutants::{Specimen, exercise};
-
-use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
-use crate::assess::idle_passes;
-use crate::plan::{Plan, Planned};
-use crate::run::{self, Runner, expendable};
-use crate::trial::Site;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{FORMAT, StoredRun};
 use redfirst_core::model::{TrialError, Variant};
 use redfirst_core::suite::{Class, Scenario};
 use redfirst_core::verdict::{Summary, Tally, Verdict};
+
+use super::blind::find_blind_spots;
+use super::discriminator::{discriminates, is_at_stake, is_presence_only};
+use super::mutants::{Specimen, exercise};
+use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
+use crate::assess::idle_passes;
+use crate::plan::{Plan, Planned};
+use crate::run::{self, Runner, expendable};
+use crate::trial::Site;
 
 /// What is asked for beyond the usual.
 pub struct Extras {

@@ -1,11 +1,10 @@
 //! What the agent of a trial could have done. Damage beyond that proves nothing.
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
 use redfirst_core::documents::{Git, Skills, Stubs, ToolCall, Tools};
 use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
 use redfirst_core::protocol::Edit;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Power {

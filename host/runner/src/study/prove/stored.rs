@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 
-use super::{Proof, ProofVerdict, ScenarioProof};
 use redfirst_core::evidence::{FORMAT, StoredRun};
+
+use super::{Proof, ProofVerdict, ScenarioProof};
 
 const FILE: &str = "proof.json";
 const DRAFT: &str = "proof.draft";

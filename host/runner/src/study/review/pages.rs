@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use itertools::Itertools;
-use similar::{DiffTag, TextDiff};
-
-use crate::judge::{Line, Page};
-use crate::plan::Changes;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::STATE_FOLDER;
 use redfirst_core::files::{below, decode, read_start};
 use redfirst_core::suite::Suite;
+use similar::{DiffTag, TextDiff};
+
+use crate::judge::{Line, Page};
+use crate::plan::Changes;
 
 const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "mdc"];
 /// Past this a diff is still right, and only marks more lines than it need.

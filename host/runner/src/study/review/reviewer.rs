@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use redfirst_core::diagnostic::{Diagnostic, Place, mistake};
+use redfirst_core::evidence::{FORMAT, Redactor, is_placeholder};
+use redfirst_core::suite::CONFIG_FILE;
 use serde::Serialize;
 
 use super::pages::Pages;
 use crate::judge::{Contradictions, Page, review_cost};
 use crate::plan::Changes;
 use crate::run::Runner;
-use redfirst_core::diagnostic::{Diagnostic, Place, mistake};
-use redfirst_core::evidence::{FORMAT, Redactor, is_placeholder};
-use redfirst_core::suite::CONFIG_FILE;
 
 #[derive(Serialize)]
 pub struct Review {

@@ -6,12 +6,12 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::{fs, io};
 
+use redfirst_core::files::Owner;
 use rustix::process::Pid;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use super::system::checked;
 use super::tree::descendants;
-use redfirst_core::files::Owner;
 
 /// The state of a socket in `/proc/net/tcp`.
 const LISTENING: &str = "0A";

@@ -4,9 +4,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::process::Command;
 
-use rustix::process::Pid;
-
 use redfirst_core::files::Owner;
+use rustix::process::Pid;
 
 pub fn own_network() -> io::Result<OwnedFd> {
     Err(io::ErrorKind::Unsupported.into())

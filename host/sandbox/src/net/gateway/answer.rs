@@ -1,13 +1,13 @@
 //! Reading a model's answer, an event at a time or whole, in any of the protocols.
 
+use redfirst_core::documents::ModelCall;
+use redfirst_core::model::Lenient;
 use serde_json::{Value, json};
 
 use super::offer::full_name;
 use super::record::{Count, Ending, Usage};
 use super::routes::Protocol;
 use super::skim::{LEFT_OUT, Object};
-use redfirst_core::documents::ModelCall;
-use redfirst_core::model::Lenient;
 
 /// For the inputs of all of an answer's calls together.
 pub const MAX_INPUT_BYTES: usize = 128 << 10;

@@ -1,8 +1,7 @@
 //! The conversation that a request holds, in any of the protocols.
 
-use serde_json::Value;
-
 use redfirst_core::model::Lenient;
+use serde_json::Value;
 
 pub struct History<'a>(pub &'a [Value]);
 

@@ -21,7 +21,6 @@ pub use api::Api;
 pub use overheard::{CallResult, Overheard};
 pub use record::{Count, Ending, Exchange, Record, Speaker, Usage};
 pub use refusal::{MAX_REQUEST_BYTES, Refusal};
-
 pub use routes::key_header;
 pub use script::{Helpers, Script, is_spelling_of};
 pub use service::{Gateway, Model};

@@ -1,8 +1,7 @@
 //! The tools that a request offers the model, in any of the protocols.
 
-use serde_json::Value;
-
 use redfirst_core::model::Lenient;
+use serde_json::Value;
 
 /// The namespace of the tools that have none.
 const USUAL_NAMESPACE: &str = "functions";

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use redfirst_core::model::Lenient;
 use serde_json::Value;
 
 use super::history::History;
 use super::offer::tools;
-use redfirst_core::model::Lenient;
 
 /// Past this, nothing more is kept, and so it is not known how further calls ended.
 const MAX_BYTES: usize = 64 << 20;

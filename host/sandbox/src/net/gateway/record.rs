@@ -1,13 +1,13 @@
 //! What the gateway saw of one trial. It holds no bodies, and is not yet redacted.
 
 use hyper::HeaderMap;
+use redfirst_core::documents::ModelCall;
+use redfirst_core::suite::{AgentProfiles, Provider, SubagentMark};
 use serde_json::Value;
 
 use super::offer::tools;
 use super::overheard::Overheard;
 use super::refusal::Refusal;
-use redfirst_core::documents::ModelCall;
-use redfirst_core::suite::{AgentProfiles, Provider, SubagentMark};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {

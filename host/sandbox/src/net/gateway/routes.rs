@@ -2,7 +2,6 @@
 
 use hyper::Method;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue, InvalidHeaderValue};
-
 use redfirst_core::suite::Provider;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

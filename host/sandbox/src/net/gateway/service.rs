@@ -12,6 +12,8 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use redfirst_core::evidence::gateway_key;
+use redfirst_core::suite::{AgentProfiles, Provider};
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
@@ -26,8 +28,6 @@ use super::routes::{Route, base_path, route};
 use super::script::Script;
 use crate::net::client::Body;
 use crate::net::server::{hang_up, http, listen};
-use redfirst_core::evidence::gateway_key;
-use redfirst_core::suite::{AgentProfiles, Provider};
 
 /// Keeps an agent from using up the host's memory.
 const MAX_RECORD_BYTES: usize = 64 << 20;

@@ -4,6 +4,10 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use redfirst_core::evidence::{AFTER, BEFORE};
+use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::suite::paths::split;
+use redfirst_core::suite::{Check, parse_yaml};
 use regex::regex;
 
 use super::harm::Harm;
@@ -13,10 +17,6 @@ use crate::assess::{Exhibit, assess};
 use crate::plan::{Project, ReadyCheck};
 use crate::study::prove::BlindSpotKind as Kind;
 use crate::trial::Site;
-use redfirst_core::evidence::{AFTER, BEFORE};
-use redfirst_core::model::{CheckOutcome, Role};
-use redfirst_core::suite::paths::split;
-use redfirst_core::suite::{Check, parse_yaml};
 
 /// A longer list is written as its folders.
 const PATHS_LISTED: usize = 12;

@@ -3,6 +3,11 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use redfirst_core::documents::Git;
+use redfirst_core::evidence::{AFTER, Read, turn_snapshot};
+use redfirst_core::model::{CheckOutcome, TrialError};
+use redfirst_core::protocol::Edit;
+use redfirst_core::suite::Mutant;
 
 use super::harm::Harm;
 use super::trials::Passes;
@@ -10,11 +15,6 @@ use crate::assess::{Assessment, Exhibit, assess};
 use crate::plan::ReadyCheck;
 use crate::study::prove::damage::damaged;
 use crate::trial::Site;
-use redfirst_core::documents::Git;
-use redfirst_core::evidence::{AFTER, Read, turn_snapshot};
-use redfirst_core::model::{CheckOutcome, TrialError};
-use redfirst_core::protocol::Edit;
-use redfirst_core::suite::Mutant;
 
 /// Each rebuilds the workspace and runs every command.
 const COMMAND_ROUNDS: usize = 40;

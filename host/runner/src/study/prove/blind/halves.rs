@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use itertools::Itertools;
+use redfirst_core::evidence::{AFTER, BEFORE};
 use similar::{DiffOp, TextDiff};
 
 use super::harm::Harm;
 use super::trials::{Passes, collapsed};
-use redfirst_core::evidence::{AFTER, BEFORE};
 
 const PATIENCE: Duration = Duration::from_millis(200);
 /// How far to look for words that tell two texts apart, and how many to take.

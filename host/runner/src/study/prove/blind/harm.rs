@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::io;
 
 use itertools::Itertools;
+use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
+use redfirst_core::suite::globs;
+use redfirst_core::suite::paths::split;
 
 use super::halves::undoings;
 use super::negations::{Negation, is_prose};
 use super::trials::{Passes, collapsed, is_regular};
 use crate::plan::Planned;
 use crate::study::prove::BlindSpotKind as Kind;
-use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
-use redfirst_core::suite::globs;
-use redfirst_core::suite::paths::split;
 
 const OTHER_FILES: usize = 12;
 const CHANGED_FILES: usize = 4;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use redfirst_core::suite::paths::split;
 use regex::{Regex, regex};
 
 use super::harm::Harm;
 use super::trials::collapsed;
-use redfirst_core::suite::paths::split;
 
 /// English only. The checks that are advised use it too.
 pub fn negation() -> &'static Regex {

@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use redfirst_core::evidence::StoredRun;
+use redfirst_core::model::{Role, TrialError};
 
 use super::advice::{Advice, Adviser};
 use super::bench::{Bench, Fate};
@@ -13,8 +15,6 @@ use crate::study::prove::mutants::passing_trials;
 use crate::study::prove::reach::Reach;
 use crate::study::prove::{BlindSpot, BlindSpotKind as Kind, ScenarioProof};
 use crate::trial::Site;
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::model::{Role, TrialError};
 
 /// For one scenario. No damage is begun after it.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -5,6 +5,7 @@ use http_body_util::BodyExt;
 use hyper::{Request, Response};
 use memchr::memmem;
 use parking_lot::Mutex;
+use redfirst_core::suite::{AgentProfiles, Provider, ScriptStep};
 use serde_json::Value;
 
 use super::speak::{Speech, respond};
@@ -15,7 +16,6 @@ use crate::net::gateway::offer::tools;
 use crate::net::gateway::record::Speaker;
 use crate::net::gateway::refusal::Refusal;
 use crate::net::gateway::routes::Route;
-use redfirst_core::suite::{AgentProfiles, Provider, ScriptStep};
 
 const ASIDE: &str = "(The script has no step for this request.)";
 

@@ -2,13 +2,13 @@
 
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Response, Uri};
+use redfirst_core::suite::SCRIPTED_MODEL;
 use serde_json::{Value, json};
 
 use super::tool::ToolCall;
 use crate::net::client::{Body, whole};
 use crate::net::gateway::offer::full_name;
 use crate::net::gateway::routes::Protocol;
-use redfirst_core::suite::SCRIPTED_MODEL;
 
 pub enum Speech<'a> {
     Text(&'a str),

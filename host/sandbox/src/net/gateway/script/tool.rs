@@ -1,11 +1,11 @@
 //! A step as a call of one of the tools that a request offers.
 
-use serde_json::{Value, json};
-
-use crate::net::gateway::offer::{Tool, full_name};
 use redfirst_core::documents::ToolRole;
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::AgentProfiles;
+use serde_json::{Value, json};
+
+use crate::net::gateway::offer::{Tool, full_name};
 
 pub struct ToolCall {
     pub namespace: Option<String>,
