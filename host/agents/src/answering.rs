@@ -6,7 +6,7 @@ use redfirst_core::files::shortened;
 use redfirst_core::model::{Lenient, TrialError, fault};
 use redfirst_core::suite::AnswerRule;
 
-/// Codex's question tools wait for no answer, which follows as a message.
+/// Codex's question tools return at once, so the answer is sent as the next message.
 const QUESTION_TOOLS: &str = "request_user_input";
 const APPROVAL: &str = "approve";
 
@@ -24,11 +24,11 @@ pub enum Response {
 }
 
 pub struct Answering<'a> {
-    /// Each with how often it has answered.
+    /// Each rule, with how many times it has been used.
     rules: Vec<(&'a AnswerRule, u64)>,
     /// For each message that was sent, the number of its turn.
     turns: Vec<u32>,
-    /// What calls were answered with, by their index.
+    /// The index of each call that was answered, and the answer.
     calls: Vec<(u32, String)>,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Answering<'a> {
         Some(rule.text.clone())
     }
 
-    /// What the user says to a turn that has ended, if anything.
+    /// The user's next message, if a rule answers a question that the turn ended with.
     pub fn answer_turn(
         &mut self,
         so_far: impl FnOnce() -> Transcript,
@@ -109,7 +109,7 @@ impl<'a> Answering<'a> {
         }
     }
 
-    /// Joins, and adds what went wrong with an answer.
+    /// Like `join`, and also an error if the model never replied to an answer.
     pub fn conclude(&self, mut transcript: Transcript) -> Transcript {
         let is_answer = |message: u32| {
             message > 1
@@ -128,7 +128,8 @@ impl<'a> Answering<'a> {
         self.join(transcript)
     }
 
-    /// Makes each answer a part of the turn that it went on with.
+    /// A session records each answer as a turn of its own. This merges it into the turn that it
+    /// continues.
     pub fn join(&self, mut transcript: Transcript) -> Transcript {
         // For each message, its turn, and how many replies of that turn came before it.
         let (mut places, mut turns) = (Vec::new(), Vec::<Turn>::new());

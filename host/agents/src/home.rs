@@ -15,13 +15,13 @@ use super::Conversation;
 const SETTINGS_BYTES: u64 = 1 << 20;
 
 /// The home, or a folder in it.
-pub struct Folder {
+pub struct HomeFolder {
     dir: Dir,
     pub path: PathBuf,
     owner: Owner,
 }
 
-impl Folder {
+impl HomeFolder {
     pub fn home(conversation: &Conversation<'_>) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(conversation.home, cap_std::ambient_authority())?;
         Ok(Self { dir, path: conversation.home.into(), owner: conversation.sandbox.owner() })
@@ -93,15 +93,15 @@ impl Folder {
 
     /// A login shell resets PATH, which would lose the stubs, so each profile puts it back.
     pub fn keep_path_in_login_shells(&self, path: &str) -> io::Result<()> {
-        let bash = Some(".bash_profile").filter(|name| self.dir.exists(name));
+        let bash = self.dir.exists(".bash_profile").then_some(".bash_profile");
         for name in [".profile", ".zprofile"].into_iter().chain(bash) {
-            self.write(name, &(put_first(path) + &self.read_settings(name)?))?;
+            self.write(name, &(prepend_path(path) + &self.read_settings(name)?))?;
         }
         Ok(())
     }
 }
 
 /// A line of shell that puts these folders at the front of PATH.
-pub fn put_first(path: &str) -> String {
+pub fn prepend_path(path: &str) -> String {
     format!("export PATH={}:\"$PATH\"\n", quoted(path))
 }

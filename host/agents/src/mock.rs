@@ -13,16 +13,16 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Map, Value, json};
 
 use super::Conversation;
-use super::home::Folder;
+use super::home::HomeFolder;
 
-/// The first argument by which our own binary knows that it is a mock.
+/// The first argument that makes our own binary run as a mock.
 const MODE: &str = "--as-mcp-mock";
 pub const NO_MOCK_ANSWER: &str = "this mock has no answer for";
 
-/// Each server's name, and how to start it, as both agents spell that.
+/// Returns each server's name, with the `command` and `args` that start it.
 pub(super) fn install(
     conversation: &Conversation<'_>,
-    config: &Folder,
+    config: &HomeFolder,
 ) -> io::Result<Map<String, Value>> {
     let program = conversation.sandbox.own_program().to_string_lossy();
     let install = |(number, (name, tools)): (u32, (&String, &MockServer))| {

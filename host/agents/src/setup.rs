@@ -1,6 +1,6 @@
 //! What every agent's program needs before it starts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use redfirst_core::model::TrialError;
 use redfirst_core::suite::{Agent, AgentProfiles};
@@ -11,22 +11,22 @@ use serde_json::Value;
 use super::Conversation;
 use super::descriptor::Descriptor;
 use super::failure::Doing;
-use super::home::Folder;
-use super::subject::Staged;
+use super::home::HomeFolder;
+use super::subject::StagedSubject;
 
 pub struct Setup<'a> {
     pub agent: &'a Agent,
     pub descriptor: &'static Descriptor,
     pub program: &'a Path,
-    /// For reading other agents' names of tools.
+    /// For looking up the names of other agents' tools.
     pub profiles: AgentProfiles,
     /// A login to write into the program's folder.
     pub login: Option<&'a Value>,
     pub gateway: Option<&'a Gateway>,
     pub conversation: Conversation<'a>,
-    pub staged: Staged,
+    pub staged: StagedSubject,
     /// The program's own folder in the home, with the skills linked in.
-    pub config: Folder,
+    pub config: HomeFolder,
     /// How to start each mock MCP server, by its name.
     pub mocks: serde_json::Map<String, Value>,
 }
@@ -41,18 +41,18 @@ impl<'a> Setup<'a> {
         gateway: Option<&'a Gateway>,
         mut conversation: Conversation<'a>,
     ) -> Result<Self, TrialError> {
-        let staged = Staged::read(&conversation)?;
-        let config = Folder::home(&conversation).and_then(|home| {
+        let staged = StagedSubject::read(&conversation)?;
+        let config = HomeFolder::home(&conversation).and_then(|home| {
             if let Some(path) = conversation.env.get("PATH") {
                 home.keep_path_in_login_shells(path)?;
             }
             descriptor.config_folder.split('/').try_fold(home, |folder, name| folder.make(name))
         });
         let config = config.doing(&format!("set up {}'s home", descriptor.title))?;
-        // Each looks in `skills` there. Links keep the subject read-only.
+        // Every program looks for skills in this folder. Links keep the subject read-only.
         for skill in &staged.skills {
             let linked = config.make("skills").and_then(|all| all.link(&skill.folder, &skill.path));
-            linked.doing(&format!("install {}", skill.written))?;
+            linked.doing(&format!("install {}", skill.project_path))?;
         }
         descriptor.config_variable.inspect(|name| conversation.set(name, &config.path));
         let mocks =
@@ -69,6 +69,12 @@ impl<'a> Setup<'a> {
             config,
             mocks,
         })
+    }
+
+    /// Writes the script from which a shell gets `REDFIRST_TURN`, and returns its path. A program
+    /// that runs every turn in one process cannot have the number in its own environment.
+    pub fn write_turn_file(&self, number: u32) -> std::io::Result<PathBuf> {
+        self.config.write("turn.sh", &format!("export REDFIRST_TURN={number}\n"))
     }
 
     pub fn launch(&self, args: Vec<String>) -> Launch {

@@ -11,16 +11,16 @@ use super::Conversation;
 
 pub const MANIFESTS: [&str; 2] = [".codex-plugin/plugin.json", ".claude-plugin/plugin.json"];
 
-pub struct Staged {
+pub struct StagedSubject {
     pub skills: Vec<Skill>,
     pub plugins: Vec<Plugin>,
-    /// All the files, one after another.
+    /// The text of all the instruction files, joined.
     pub instructions: Option<String>,
 }
 
 pub struct Skill {
-    /// In the project, for messages.
-    pub written: String,
+    /// As the scenario names it, for messages.
+    pub project_path: String,
     pub path: PathBuf,
     /// Claude Code knows a skill by its folder's name.
     pub folder: String,
@@ -33,17 +33,17 @@ pub struct Skill {
 }
 
 pub struct Plugin {
-    pub written: String,
+    pub project_path: String,
     pub path: PathBuf,
     pub name: String,
 }
 
-pub fn not_loaded(what: &str, written: &str, why: &str) -> TrialError {
-    let written = if written.is_empty() { "." } else { written };
-    fault!(SubjectNotLoaded, "the {what} {written} did not load: {why}")
+pub fn not_loaded(what: &str, project_path: &str, why: &str) -> TrialError {
+    let project_path = if project_path.is_empty() { "." } else { project_path };
+    fault!(SubjectNotLoaded, "the {what} {project_path} did not load: {why}")
 }
 
-impl Staged {
+impl StagedSubject {
     pub fn read(conversation: &Conversation<'_>) -> Result<Self, TrialError> {
         let (root, subject) = (conversation.subject_root, conversation.subject);
         let read = |folder: &str, file: &str| {
@@ -51,24 +51,25 @@ impl Staged {
             dir.read(Path::new(folder).join(file)).map(|bytes| decode(&bytes).0)
         };
         let mut skills = Vec::<Skill>::new();
-        for written in &subject.skills {
-            let text = read(written, "SKILL.md");
-            let text = text.map_err(|error| not_loaded("skill", written, &error.to_string()))?;
-            let policy = read(written, "agents/openai.yaml").unwrap_or_default();
-            let skill = Skill::new(written, root, &text, &policy);
+        for project_path in &subject.skills {
+            let text = read(project_path, "SKILL.md");
+            let text =
+                text.map_err(|error| not_loaded("skill", project_path, &error.to_string()))?;
+            let policy = read(project_path, "agents/openai.yaml").unwrap_or_default();
+            let skill = Skill::new(project_path, root, &text, &policy);
             if let Some(first) = skills.iter().find(|first| first.folder == skill.folder) {
-                let why = format!("{} has the same name; rename one of them", first.written);
-                return Err(not_loaded("skill", written, &why));
+                let why = format!("{} has the same name; rename one of them", first.project_path);
+                return Err(not_loaded("skill", project_path, &why));
             }
             skills.push(skill);
         }
-        let plugin = |written: &String| {
-            let manifest = MANIFESTS.iter().find_map(|file| read(written, file).ok());
+        let plugin = |project_path: &String| {
+            let manifest = MANIFESTS.iter().find_map(|file| read(project_path, file).ok());
             let manifest = manifest.and_then(|text| serde_json::from_str(&text).ok());
             let name =
                 manifest.and_then(|json: serde_json::Value| Some(json["name"].as_str()?.into()));
-            let name = name.unwrap_or_else(|| last_part(written).unwrap_or("plugin").into());
-            Plugin { written: written.clone(), path: staged(root, written), name }
+            let name = name.unwrap_or_else(|| last_part(project_path).unwrap_or("plugin").into());
+            Plugin { project_path: project_path.clone(), path: staged(root, project_path), name }
         };
         let instructions = subject.instructions.iter().map(|file| {
             read("", file).map_err(|error| not_loaded("instructions", file, &error.to_string()))
@@ -87,14 +88,14 @@ impl Staged {
 }
 
 impl Skill {
-    fn new(written: &str, root: &Path, text: &str, policy: &str) -> Self {
+    fn new(project_path: &str, root: &Path, text: &str, policy: &str) -> Self {
         let (front_matter, _) = front_matter(text).unwrap_or_default();
         let named = field(front_matter.lines(), "name").filter(|name| !name.contains('/'));
-        let folder = last_part(written).or(named).unwrap_or("skill");
+        let folder = last_part(project_path).or(named).unwrap_or("skill");
         let implicit = field(policy.lines().map(str::trim_start), "allow_implicit_invocation");
         Self {
-            written: written.into(),
-            path: staged(root, written),
+            project_path: project_path.into(),
+            path: staged(root, project_path),
             folder: folder.into(),
             name: named.unwrap_or(folder).into(),
             user_invocable: field(front_matter.lines(), "user-invocable") != Some("false"),
@@ -110,16 +111,16 @@ fn field<'a>(mut lines: impl Iterator<Item = &'a str>, key: &str) -> Option<&'a 
     Some(value).filter(|value| !value.is_empty())
 }
 
-fn last_part(written: &str) -> Option<&str> {
-    written.rsplit('/').next().filter(|part| !part.is_empty())
+fn last_part(project_path: &str) -> Option<&str> {
+    project_path.rsplit('/').next().filter(|part| !part.is_empty())
 }
 
-fn staged(root: &Path, written: &str) -> PathBuf {
-    root.join(written).components().collect()
+fn staged(root: &Path, project_path: &str) -> PathBuf {
+    root.join(project_path).components().collect()
 }
 
-/// A small file, such as a `SKILL.md`, as the agents read it, with any byte-order mark. A step or
-/// the agent could have put anything there, so it is empty unless it is a plain file.
-pub fn read_small(path: &Path) -> String {
+/// Reads the start of a file such as a `SKILL.md`, keeping any byte-order mark. A step or the agent
+/// could have put anything at that path, so the result is empty unless it is a regular file.
+pub fn read_text_file(path: &Path) -> String {
     String::from_utf8_lossy(&read_start(path, 1 << 18).unwrap_or_default()).into_owned()
 }

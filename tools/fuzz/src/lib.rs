@@ -62,7 +62,7 @@ fn streams(bytes: &[u8]) {
     let mut stream = claude::Stream::default();
     stream.begin_turn("/go");
     for line in text.lines() {
-        if stream.progress() == claude::Progress::Ended {
+        if stream.progress() == claude::TurnProgress::Ended {
             stream.begin_turn("go on");
         }
         stream.read_line(line);

@@ -1,5 +1,5 @@
-//! One list of calls from two accounts. The gateway has each call that the model made, with its
-//! real name and input. The agent says how those ended that it cares to report.
+//! Merges two lists of calls. The gateway has every call that the model made, with its real name
+//! and input. The agent reports how calls ended, but may leave some out.
 
 use std::sync::Arc;
 
@@ -13,37 +13,38 @@ use redfirst_sandbox::net::gateway::{
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::stream::{Reported, Stream};
+use super::stream::{ReportedCall, Stream};
 use crate::tools::{self, READ, SHELL, WRITE};
 
-/// Where the programs put a command's exit code, since to them a call that ran has completed.
+/// Where the programs put a command's exit code. They report any call that ran as completed.
 const EXIT_CODES: [&str; 4] = ["/metadata/exit", "/contents/0/exitCode", "/exit_code", "/exitCode"];
-/// Its exit code is told only to the model.
+/// This tool's exit code appears only in the result that is sent to the model.
 const GEMINI_SHELL: &str = "run_shell_command";
 const SUBAGENT_NAMES: [&str; 3] = ["subagent_type", "agent_type", "agent_name"];
 
-pub struct Sources<'a> {
+pub struct CallSources<'a> {
     pub stream: &'a Stream,
     pub record: &'a Record,
     pub results: &'a [Arc<CallResult>],
     /// As `mcp__SERVER__TOOL`.
     pub mocks: &'a [String],
     pub profiles: &'a AgentProfiles,
-    /// Whether the tables of tools' names cover this agent.
+    /// Whether this agent's tools are known from its profile.
     pub is_preset: bool,
 }
 
-pub struct Merged {
+pub struct MergedCall {
     pub call: ToolCall,
-    /// Its index in the stream or, if it is not there, that of the last call before it that is.
+    /// Its index in the stream or, if the agent did not report it, the index of the last reported
+    /// call before it.
     pub place: Option<usize>,
     pub is_reported: bool,
-    /// Whether only the next request will tell how it ended.
+    /// Whether its status is unknown until the next request reaches the gateway.
     pub awaits_result: bool,
 }
 
 /// A call as the gateway saw it.
-struct Seen<'a> {
+struct GatewayCall<'a> {
     turn: u32,
     exchange: &'a Exchange,
     call: &'a ModelCall,
@@ -51,75 +52,89 @@ struct Seen<'a> {
     place: Option<usize>,
 }
 
-impl Sources<'_> {
-    pub fn merged(&self) -> Vec<Merged> {
-        let (mut seen, mut merged) = (self.seen(), Vec::new());
-        self.pair(&mut seen);
-        // An answer that failed is asked for again.
-        seen.retain(|it| it.place.is_some() || !matches!(it.exchange.ending, Ending::Failed(_)));
+impl CallSources<'_> {
+    pub fn merged(&self) -> Vec<MergedCall> {
+        let (mut gateway_calls, mut merged) = (self.gateway_calls(), Vec::new());
+        self.pair(&mut gateway_calls);
+        // The agent retries a failed request, so calls in a failed answer never ran.
+        gateway_calls
+            .retain(|it| it.place.is_some() || !matches!(it.exchange.ending, Ending::Failed(_)));
         let mut last = None;
-        for one in &seen {
+        for one in &gateway_calls {
             let reported = one.place.map(|place| &self.stream.calls[place]);
-            let mut call = reported.map(|it| self.described(it)).unwrap_or_default();
+            let mut call = reported.map(|it| self.read_reported(it)).unwrap_or_default();
             let is_offered =
                 one.exchange.tools.as_ref().is_none_or(|it| it.contains(&one.call.name));
-            (call.turn, call.name) = (one.turn, self.common_name(&one.call.name));
+            (call.turn, call.name) = (one.turn, self.canonical_name(&one.call.name));
             let input = one.call.input.as_ref().or(one.result.map(|it| &it.input));
             call.input = input.cloned().unwrap_or(call.input);
             if self.is_preset || call.neutral_names.is_empty() {
                 call.neutral_names = self.neutral_names(&one.call.name, &call.input);
             }
-            call.subagent |= self.is_of_subagent(one, &seen);
-            call.by = call.subagent.then(|| self.author(one.exchange, &seen)).flatten();
-            let awaits_result = self.conclude(&mut call, one.result, reported.is_some());
+            call.subagent |= self.is_of_subagent(one, &gateway_calls);
+            call.by =
+                call.subagent.then(|| self.subagent_name(one.exchange, &gateway_calls)).flatten();
+            let awaits_result = self.add_result(&mut call, one.result, reported.is_some());
             if reported.is_none() && !is_offered && self.is_preset {
                 call.status = CallStatus::Failed;
             }
             call.rejected |= call.status == CallStatus::Failed && !is_offered;
             last = last.max(one.place);
             let (place, is_reported) = (one.place.or(last), reported.is_some());
-            merged.push(Merged { call, place, is_reported, awaits_result });
+            merged.push(MergedCall { call, place, is_reported, awaits_result });
         }
         for (place, reported) in self.stream.calls.iter().enumerate() {
-            if seen.iter().all(|it| it.place != Some(place)) {
-                let mut call = self.described(reported);
+            if gateway_calls.iter().all(|it| it.place != Some(place)) {
+                let mut call = self.read_reported(reported);
                 let result = self.results.iter().find(|it| is_same(&it.id, reported));
                 call.input = result.map_or(call.input, |it| it.input.clone());
-                let awaits_result = self.conclude(&mut call, result.map(|it| &**it), true);
-                merged.push(Merged { call, place: Some(place), is_reported: true, awaits_result });
+                let awaits_result = self.add_result(&mut call, result.map(|it| &**it), true);
+                merged.push(MergedCall {
+                    call,
+                    place: Some(place),
+                    is_reported: true,
+                    awaits_result,
+                });
             }
         }
         merged.sort_by_key(|it| (it.call.turn, it.place, !it.is_reported));
         merged
     }
 
-    fn seen(&self) -> Vec<Seen<'_>> {
+    fn gateway_calls(&self) -> Vec<GatewayCall<'_>> {
         let mut results: Vec<_> = self.results.iter().map(|it| &**it).collect();
-        let mut seen = Vec::new();
+        let mut gateway_calls = Vec::new();
         for (index, exchange) in self.record.requests.iter().enumerate() {
             let turn = self.stream.messages.iter().filter(|it| it.requests_before <= index).count();
             for call in exchange.calls.iter().flatten() {
                 let is_it = |it: &&CallResult| match &call.id {
-                    Some(id) => bare(id) == bare(&it.id),
+                    Some(id) => id_without_prefix(id) == id_without_prefix(&it.id),
                     None => {
                         it.name == call.name
                             && call.input.as_ref().is_none_or(|input| *input == it.input)
                     }
                 };
                 let result = results.iter().position(is_it).map(|at| results.remove(at));
-                seen.push(Seen { turn: turn.max(1) as u32, exchange, call, result, place: None });
+                gateway_calls.push(GatewayCall {
+                    turn: turn.max(1) as u32,
+                    exchange,
+                    call,
+                    result,
+                    place: None,
+                });
             }
         }
-        seen
+        gateway_calls
     }
 
-    /// By id, then by what was asked, and last by order alone.
-    fn pair(&self, seen: &mut [Seen<'_>]) {
-        let by_id = |one: &Seen<'_>, reported: &Reported| {
+    /// Pairs the gateway's calls with the reported ones: by id, then by input, and for an unknown
+    /// agent by order.
+    fn pair(&self, gateway_calls: &mut [GatewayCall<'_>]) {
+        let by_id = |one: &GatewayCall<'_>, reported: &ReportedCall| {
             let mut ids = one.call.id.iter().chain(one.result.map(|it| &it.id));
             ids.any(|id| is_same(id, reported))
         };
-        let by_content = |one: &Seen<'_>, reported: &Reported| {
+        let by_content = |one: &GatewayCall<'_>, reported: &ReportedCall| {
             let is_named =
                 reported.call.tool_call_id.0.starts_with(&format!("{}__", one.call.name));
             one.turn == reported.turn
@@ -129,26 +144,32 @@ impl Sources<'_> {
         };
         let mut free: Vec<_> = self.stream.calls.iter().enumerate().collect();
         free.retain(|(_, it)| it.first_title != "elicitation");
-        for fits in [&by_id as &dyn Fn(&Seen<'_>, &Reported) -> bool, &by_content] {
-            for one in seen.iter_mut().filter(|one| one.place.is_none()) {
+        for fits in [&by_id as &dyn Fn(&GatewayCall<'_>, &ReportedCall) -> bool, &by_content] {
+            for one in gateway_calls.iter_mut().filter(|one| one.place.is_none()) {
                 one.place =
                     free.iter().position(|(_, it)| fits(one, it)).map(|at| free.remove(at).0);
             }
         }
-        for turn in (1..=self.stream.messages.len() as u32).filter(|_| !self.is_preset) {
+        if self.is_preset {
+            return;
+        }
+        for turn in 1..=self.stream.messages.len() as u32 {
             let places: Vec<_> =
                 free.iter().filter(|(_, it)| it.turn == turn).map(|it| it.0).collect();
-            let left: Vec<_> =
-                seen.iter_mut().filter(|it| it.turn == turn && it.place.is_none()).collect();
+            let left: Vec<_> = gateway_calls
+                .iter_mut()
+                .filter(|it| it.turn == turn && it.place.is_none())
+                .collect();
             if left.len() == places.len() {
                 left.into_iter().zip(places).for_each(|(one, place)| one.place = Some(place));
             }
         }
     }
 
-    /// An agent that we do not know marks no request, but its sub-agents start conversations of their own.
-    fn is_of_subagent(&self, one: &Seen<'_>, seen: &[Seen<'_>]) -> bool {
-        let mut main = seen
+    /// An unknown agent does not mark its sub-agents' requests, but each sub-agent starts a new
+    /// conversation.
+    fn is_of_subagent(&self, one: &GatewayCall<'_>, gateway_calls: &[GatewayCall<'_>]) -> bool {
+        let mut main = gateway_calls
             .iter()
             .filter(|it| it.place.is_some())
             .map(|it| it.exchange.conversation)
@@ -157,10 +178,14 @@ impl Sources<'_> {
         one.exchange.speaker == Speaker::Subagent || !self.is_preset && is_apart
     }
 
-    /// A sub-agent's conversation opens with the task that it was given.
-    fn author(&self, exchange: &Exchange, seen: &[Seen<'_>]) -> Option<String> {
+    /// Finds the call that started a sub-agent, by the task that its conversation opens with.
+    fn subagent_name(
+        &self,
+        exchange: &Exchange,
+        gateway_calls: &[GatewayCall<'_>],
+    ) -> Option<String> {
         let opening = &self.record.overheard.openings[exchange.conversation?];
-        let tasks = seen.iter().filter(|it| {
+        let tasks = gateway_calls.iter().filter(|it| {
             self.profiles.role(&it.call.name).map(tools::group) == Some(ToolRole::Subagent)
         });
         let tasks = tasks.filter_map(|it| it.call.input.as_ref());
@@ -169,11 +194,12 @@ impl Sources<'_> {
         let own = own.iter().filter(|it| it["prompt"].text().len() == longest);
         let mut names = own.map(|it| SUBAGENT_NAMES.iter().find_map(|key| it[key].as_str()));
         let name = names.next()?;
-        name.filter(|_| names.all(|other| other == name)).map(Into::into)
+        if names.all(|other| other == name) { name.map(Into::into) } else { None }
     }
 
-    /// Adds what the model was told. Returns whether that is needed and still to come.
-    fn conclude(
+    /// Adds the result that the model received. Returns true if that is needed and has not arrived
+    /// yet.
+    fn add_result(
         &self,
         call: &mut ToolCall,
         result: Option<&CallResult>,
@@ -188,23 +214,24 @@ impl Sources<'_> {
             return awaits;
         };
         let ending = regex!(r"^(Exit Code: -?[1-9]|Signal: )");
-        let went_badly = call.name == GEMINI_SHELL
+        let exited_badly = call.name == GEMINI_SHELL
             && (result.output.lines().rev().take(5).any(|line| ending.is_match(line))
                 || result.output.contains("Command was automatically cancelled"));
         call.output.clone_from(&result.output);
         if result.is_error && is_denial(&result.output) {
             (call.status, call.rejected) = (CallStatus::Denied, true);
         } else if call.status != CallStatus::Denied {
-            let has_failed = result.is_error || went_badly || call.status == CallStatus::Failed;
+            let has_failed = result.is_error || exited_badly || call.status == CallStatus::Failed;
             call.status = if has_failed { CallStatus::Failed } else { CallStatus::Ok };
-            // Gemini CLI reports each of its own calls that it so much as tries.
+            // Gemini CLI reports every call that it attempts, so an unreported error means that it
+            // rejected the call.
             call.rejected |= result.is_error && !is_reported && !call.subagent;
         }
         false
     }
 
-    /// A call by the agent's account alone.
-    fn described(&self, reported: &Reported) -> ToolCall {
+    /// A call as the agent reported it, without the gateway's record.
+    fn read_reported(&self, reported: &ReportedCall) -> ToolCall {
         let call = &reported.call;
         let raw = call.raw_output.clone().unwrap_or_default();
         let texts = json!(call.content)
@@ -244,9 +271,12 @@ impl Sources<'_> {
             Some(SHELL) => json!({ "command": call.title }),
             _ => json!({ "title": call.title, "paths": paths }),
         });
-        let name = self.common_name(&own_name);
-        let neutral =
-            tools::neutral(&name, self.profiles).or(neutral).filter(|_| !name.starts_with("mcp__"));
+        let name = self.canonical_name(&own_name);
+        let neutral = if name.starts_with("mcp__") {
+            None
+        } else {
+            tools::neutral(&name, self.profiles).or(neutral)
+        };
         ToolCall {
             turn: reported.turn,
             name,
@@ -260,12 +290,12 @@ impl Sources<'_> {
         }
     }
 
-    pub fn common_name(&self, own: &str) -> String {
+    pub fn canonical_name(&self, own: &str) -> String {
         self.mocks.iter().find(|mock| is_spelling_of(own, mock)).map_or(own, |it| it).into()
     }
 
     fn neutral_names(&self, name: &str, input: &Value) -> Vec<String> {
-        let is_mock = self.common_name(name).starts_with("mcp__");
+        let is_mock = self.canonical_name(name).starts_with("mcp__");
         let runs = !self.is_preset
             && !is_mock
             && ["command", "cmd"].iter().any(|key| input[key].is_string());
@@ -277,8 +307,9 @@ impl Sources<'_> {
     }
 }
 
-/// Few agents give a tool's name. Gemini CLI has it in the id, and others as the first title.
-fn own_name(Reported { call, first_title, .. }: &Reported) -> String {
+/// Few agents report a tool's name. Gemini CLI puts it in the call's id, and others in the first
+/// title.
+fn own_name(ReportedCall { call, first_title, .. }: &ReportedCall) -> String {
     let in_id = call.tool_call_id.0.rsplit_once("__").map(|(name, _)| name);
     let is_word = !first_title.is_empty() && !first_title.contains(char::is_whitespace);
     let in_title = match first_title.starts_with("Using skill: ") {
@@ -289,12 +320,12 @@ fn own_name(Reported { call, first_title, .. }: &Reported) -> String {
     call.name.as_deref().or(in_id).or(in_title).unwrap_or(kind.as_str().unwrap_or("other")).into()
 }
 
-fn bare(id: &str) -> &str {
+fn id_without_prefix(id: &str) -> &str {
     id.rsplit("__").next().unwrap_or(id)
 }
 
-fn is_same(id: &str, reported: &Reported) -> bool {
-    bare(id) == bare(&reported.call.tool_call_id.0)
+fn is_same(id: &str, reported: &ReportedCall) -> bool {
+    id_without_prefix(id) == id_without_prefix(&reported.call.tool_call_id.0)
 }
 
 fn is_denial(output: &str) -> bool {

@@ -8,18 +8,15 @@ use redfirst_core::model::TrialError;
 use redfirst_core::suite::Ability;
 use redfirst_sandbox::confine::Launch;
 use redfirst_sandbox::net::gateway::CallResult;
-use serde_json::Value;
 
 use super::toolset::Toolset;
-use crate::home::Folder;
+use crate::home::HomeFolder;
 use crate::setup::Setup;
-
-const TURN_FILE: &str = "turn.sh";
 
 pub const PRESET_ABILITIES: &[Ability] =
     &[Ability::Instructions, Ability::Skills, Ability::Mcp, Ability::ReportsCalls];
 
-pub type Results = Vec<Arc<CallResult>>;
+pub type CallResults = Vec<Arc<CallResult>>;
 
 pub struct Dialect {
     /// The file in its folder that it reads instructions from.
@@ -28,11 +25,11 @@ pub struct Dialect {
     pub prepare: fn(&mut Setup<'_>, Option<&Toolset>) -> io::Result<Vec<String>>,
     /// Whether it starts the MCP servers that a session is opened with.
     pub takes_servers: bool,
-    /// How its own notices start, which it sends as it does replies. The first is for failures.
+    /// The prefixes of its own notices, which it sends like replies. The first marks a failure.
     pub notices: &'static [&'static str],
-    /// With no gateway, how its calls ended, from its own folder.
-    pub recorded_results: Option<fn(&Folder) -> Results>,
-    /// Finds a tool that failed for want of something on this machine.
+    /// Reads its calls' results from its settings folder, for when there is no gateway.
+    pub recorded_results: Option<fn(&HomeFolder) -> CallResults>,
+    /// Finds a call that failed because this machine lacks a program.
     pub unusable: fn(&[ToolCall]) -> Option<TrialError>,
 }
 
@@ -65,30 +62,10 @@ pub fn prepare(
         let left_by_steps = setup.config.read_settings(file)?;
         setup.config.write(file, format!("{left_by_steps}\n\n{instructions}").trim_start())?;
     }
-    // One process holds every turn, so the number cannot be in its environment. Copilot CLI drops this.
-    let turn = setup.config.write(TURN_FILE, "")?;
+    // Copilot CLI removes this variable, so its shell gets no turn number.
+    let turn = setup.write_turn_file(1)?;
     setup.conversation.suggest("BASH_ENV", &turn.to_string_lossy());
     let ours = (dialect.prepare)(setup, toolset)?;
-    // The user's come first, since `program` may be a launcher such as `npx`.
+    // The user's arguments come first, since `program` may be a launcher such as `npx`.
     Ok(setup.launch([setup.agent.args.clone(), ours].concat()))
-}
-
-pub fn begin_turn(setup: &Setup<'_>, number: u32) -> io::Result<()> {
-    setup.config.write(TURN_FILE, &format!("export REDFIRST_TURN={number}\n")).map(drop)
-}
-
-/// Settings as JSON, which may be empty.
-pub fn settings(text: &str) -> io::Result<Value> {
-    let text = if text.trim().is_empty() { "{}" } else { text };
-    Ok(Value::Object(serde_json::from_str(text)?))
-}
-
-pub fn overlay(under: &mut Value, over: Value) {
-    match (under, over) {
-        (Value::Object(under), Value::Object(over)) => {
-            over.into_iter()
-                .for_each(|(key, it)| overlay(under.entry(key).or_insert(Value::Null), it));
-        }
-        (under, over) => *under = over,
-    }
 }

@@ -1,4 +1,4 @@
-//! A form that the agent puts to the user, as questions that `answers` can answer.
+//! A form that the agent shows the user, as questions for `answers`.
 
 use agent_client_protocol_schema::v1::{ToolCall, ToolCallStatus};
 use redfirst_core::model::Lenient;
@@ -53,7 +53,7 @@ impl Form {
         ToolCall::new(id, "elicitation").raw_input(json!({ "questions": questions }))
     }
 
-    /// Ends the call, and returns what the agent is sent.
+    /// Completes the call, and returns the response for the agent.
     pub fn answer(&self, response: Response, call: &mut ToolCall) -> Value {
         let answers = match response {
             Response::Answers(answers) if self.fields[0].key.is_some() || is_yes(&answers[0].1) => {
@@ -80,7 +80,7 @@ fn is_yes(text: &str) -> bool {
     ["yes", "true", "ok", "approve"].contains(&&*word.to_lowercase())
 }
 
-/// An option's label stands for its value.
+/// Converts an answer to the field's type. An option may be chosen by its label.
 fn value(schema: &Value, text: &str) -> Value {
     let options = schema["oneOf"].items().iter().chain(schema["anyOf"].items());
     match schema["type"].text() {

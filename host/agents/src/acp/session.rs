@@ -20,23 +20,23 @@ use redfirst_sandbox::net::gateway::{Gateway, Record};
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::account::Account;
+use super::connection::{Connection, Incoming, typed};
 use super::dialect::{self, Dialect};
 use super::questions::Form;
-use super::stream::{Message, Stream};
+use super::stream::{SentPrompt, Stream};
 use super::subject::require_no_stray_instructions;
 use super::toolset::Toolset;
-use super::wire::{Incoming, Wire, typed};
+use super::transcript::TranscriptBuilder;
 use crate::access::{has_failed, is_hopeless};
 use crate::answering::{Asked, Response};
 use crate::failure::{self, Doing};
 use crate::session::{Event, Session, stop};
 use crate::setup::Setup;
 
-/// How often the gateway is looked at while the agent is quiet.
+/// How often the gateway is polled while the agent is quiet.
 const POLL: Duration = Duration::from_millis(50);
 /// How long to wait for something that may never come.
-const PATIENCE: Duration = Duration::from_secs(2);
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 /// The protocol's code for a missing login.
 const AUTH_REQUIRED: i32 = -32000;
 
@@ -44,20 +44,21 @@ struct Client<'a> {
     setup: Setup<'a>,
     dialect: &'static Dialect,
     toolset: Option<Toolset>,
-    wire: Wire,
+    connection: Connection,
     stream: Stream,
     version: Option<String>,
-    /// Each with its request, and its index among the stream's calls.
+    /// Forms that await an answer, each with its request's id and its index among the stream's
+    /// calls.
     forms: VecDeque<(Form, RequestId, usize)>,
-    /// The gateway's, when it was last looked at.
+    /// The gateway's progress when it was last polled.
     progress: (usize, usize),
     /// Whether a request of ours is still to be answered.
     is_waiting: bool,
-    /// Whether the program ended before we had to end it.
-    hung_up: bool,
+    /// Whether the program exited by itself.
+    has_exited: bool,
 }
 
-enum Heard {
+enum Received {
     Event(Event),
     Response(Result<Value, Error>),
 }
@@ -79,7 +80,7 @@ pub fn open<'a>(
     setup.gateway.inspect(|gateway| gateway.overhear());
     let running = setup.conversation.sandbox.spawn(&launch, &setup.conversation.bounds);
     Ok(Box::new(Client {
-        wire: Wire::new(running.doing(&format!("start {title}"))?),
+        connection: Connection::new(running.doing(&format!("start {title}"))?),
         setup,
         dialect,
         toolset,
@@ -88,18 +89,18 @@ pub fn open<'a>(
         forms: VecDeque::new(),
         progress: (0, 0),
         is_waiting: false,
-        hung_up: false,
+        has_exited: false,
     }))
 }
 
 impl Session for Client<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
-        dialect::begin_turn(&self.setup, number).doing("write in the agent's home")?;
+        self.setup.write_turn_file(number).doing("write in the agent's home")?;
         let session = self.stream.session.clone().map_or_else(|| self.start(), Ok)?;
         let requests_before = self.record().requests.len();
-        self.stream.messages.push(Message { prompt: prompt.into(), requests_before });
-        self.wire.running.reset_output_count();
-        self.wire.request(
+        self.stream.messages.push(SentPrompt { prompt: prompt.into(), requests_before });
+        self.connection.running.reset_output_count();
+        self.connection.request(
             AGENT.session_prompt,
             PromptRequest::new(session, vec![prompt.to_owned().into()]),
         );
@@ -109,51 +110,52 @@ impl Session for Client<'_> {
 
     fn next(&mut self) -> Result<Event, TrialError> {
         if let Some((form, _, place)) = self.forms.front() {
-            let calls = self.account().with_sources(|it| it.merged());
+            let calls = self.builder().calls();
             let index = calls.iter().position(|it| it.is_reported && it.place == Some(*place));
             return Ok(Event::Asks(index.unwrap_or(0) as u32, Asked::Questions(form.questions())));
         }
         match self.listen()? {
-            Heard::Response(response) => self.end_turn(response),
-            Heard::Event(Event::Working) => self.watch_gateway(),
-            Heard::Event(event) => Ok(event),
+            Received::Response(response) => self.end_turn(response),
+            Received::Event(Event::Working) => self.watch_gateway(),
+            Received::Event(event) => Ok(event),
         }
     }
 
     fn respond(&mut self, response: Response) {
         let Some((form, id, place)) = self.forms.pop_front() else { return };
         let result = form.answer(response, &mut self.stream.calls[place].call);
-        self.wire.respond(id, Ok(result));
+        self.connection.respond(id, Ok(result));
     }
 
     fn so_far(&mut self) -> Transcript {
-        // The request that tells how a command ended is overheard even while the gateway is held.
-        let until = Instant::now() + PATIENCE;
-        let awaits = || {
-            self.account().with_sources(|it| it.merged()).last().is_some_and(|it| it.awaits_result)
-        };
+        // The next request holds the command's result. The gateway reads it even while requests are
+        // paused.
+        let until = Instant::now() + GRACE_PERIOD;
+        let awaits = || self.builder().calls().last().is_some_and(|it| it.awaits_result);
         while self.is_waiting && Instant::now() < until && awaits() {
             std::thread::sleep(POLL);
         }
-        self.account().transcript()
+        self.builder().transcript()
     }
 
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         self.cancel();
-        let account = self.account();
-        let unloaded =
-            account.loading().fault(self.setup.conversation.subject.instructions.first());
-        let unloaded = unloaded.filter(|_| !self.stream.messages.is_empty());
-        let mut transcript = account.transcript();
+        let builder = self.builder();
+        let unloaded = if self.stream.messages.is_empty() {
+            None
+        } else {
+            builder.subject_check().load_error()
+        };
+        let mut transcript = builder.transcript();
         let breach = self.toolset.as_ref().and_then(|it| it.enforce(transcript.calls()).err());
         let unusable = (self.dialect.unusable)(transcript.calls());
-        let finished = self.wire.running.finish(Duration::ZERO);
+        let finished = self.connection.running.finish(Duration::ZERO);
         let error = match finished.ending {
             Ending::OutputLimit => failure::cut_short(&finished).err(),
-            _ if self.hung_up => Some(failure::unfinished(&finished)),
+            _ if self.has_exited => Some(failure::unfinished(&finished)),
             _ => error,
         };
-        // A stop is no error, and so must not stand in the place of one.
+        // `stop-when` ends the session like an error, but it must not hide a real one.
         let (stop, error) = match error {
             Some(error) if error == stop() => (Some(error), None),
             error => (None, error),
@@ -169,8 +171,8 @@ impl Client<'_> {
         self.setup.gateway.map(Gateway::record).unwrap_or_default()
     }
 
-    fn account(&self) -> Account<'_> {
-        Account {
+    fn builder(&self) -> TranscriptBuilder<'_> {
+        TranscriptBuilder {
             setup: &self.setup,
             dialect: self.dialect,
             toolset: self.toolset.as_ref(),
@@ -200,16 +202,20 @@ impl Client<'_> {
                 McpServerStdio::new(name, start["command"].text()).args(start["args"].strings()),
             )
         };
-        let servers = self.setup.mocks.iter().filter(|_| self.dialect.takes_servers).map(server);
-        let request =
-            NewSessionRequest::new(&self.setup.conversation.cwd).mcp_servers(servers.collect());
+        let servers = if self.dialect.takes_servers {
+            self.setup.mocks.iter().map(server).collect()
+        } else {
+            vec![]
+        };
+        let request = NewSessionRequest::new(&self.setup.conversation.cwd).mcp_servers(servers);
         let opened = self.call(AGENT.session_new, request)?;
         let has_models = opened["models"].is_object();
         let NewSessionResponse { session_id, config_options, .. } = typed(opened)?;
         self.stream.session = Some(session_id.clone());
 
-        let agent = self.setup.agent;
-        if let Some(model) = agent.model.as_deref().filter(|_| !agent.kind.profile().is_preset) {
+        if !self.setup.descriptor.profile.is_preset
+            && let Some(model) = self.setup.agent.model.as_deref()
+        {
             let mut options = config_options.into_iter().flatten();
             if let Some(option) =
                 options.find(|it| it.category == Some(SessionConfigOptionCategory::Model))
@@ -218,7 +224,7 @@ impl Client<'_> {
                     SetSessionConfigOptionRequest::new(session_id.clone(), option.id, model);
                 self.call(AGENT.session_set_config_option, request)?;
             } else if has_models {
-                // How a model was chosen before the protocol had options.
+                // Older agents have no config options, and choose a model with this method.
                 let params = json!({ "sessionId": session_id, "modelId": model });
                 self.call("session/set_model", params)?;
             }
@@ -227,74 +233,71 @@ impl Client<'_> {
     }
 
     fn call(&mut self, method: &str, params: impl serde::Serialize) -> Result<Value, TrialError> {
-        self.wire.request(method, params);
+        self.connection.request(method, params);
         loop {
-            if let Heard::Response(response) = self.listen()? {
+            if let Received::Response(response) = self.listen()? {
                 return response.map_err(|error| self.explain(&error));
             }
         }
     }
 
-    fn listen(&mut self) -> Result<Heard, TrialError> {
-        match self.wire.read(POLL)? {
+    fn listen(&mut self) -> Result<Received, TrialError> {
+        match self.connection.read(POLL)? {
             Incoming::End => {
-                self.hung_up = true;
+                self.has_exited = true;
                 // `close` finds out why.
                 return Err(fault!(Crashed, "the agent hung up"));
             }
             Incoming::Response(response) => {
                 self.is_waiting = false;
-                return Ok(Heard::Response(response));
+                return Ok(Received::Response(response));
             }
             Incoming::Notification { method, params } if method == CLIENT.session_update => {
                 if self.stream.update(params)? {
-                    return Ok(Heard::Event(Event::Acted));
+                    return Ok(Received::Event(Event::Acted));
                 }
             }
             Incoming::Request { id, method, params }
                 if method == CLIENT.session_request_permission =>
             {
                 let outcome = self.permit(&typed(params)?);
-                self.wire.respond(id, Ok(RequestPermissionResponse::new(outcome)));
+                self.connection.respond(id, Ok(RequestPermissionResponse::new(outcome)));
             }
             Incoming::Request { id, method, params } if method == CLIENT.elicitation_create => {
-                match self
-                    .stream
-                    .session
-                    .clone()
-                    .filter(|_| self.is_waiting && params["mode"] != "url")
-                {
-                    Some(session) => {
+                match self.stream.session.clone() {
+                    Some(session) if self.is_waiting && params["mode"] != "url" => {
                         let form = Form::new(&params);
                         let place =
                             self.stream.begin(&session, form.call(format!("elicitation-{id}")));
                         self.forms.push_back((form, id, place));
                     }
-                    None => self.wire.respond(id, Ok(json!({ "action": "decline" }))),
+                    _ => self.connection.respond(id, Ok(json!({ "action": "decline" }))),
                 }
             }
-            // We offer neither files nor terminals, so that all it does is done inside the sandbox.
+            // We offer no file or terminal methods, so everything that the agent does happens
+            // inside the sandbox.
             Incoming::Request { id, .. } => {
-                self.wire.respond(id, Err::<(), _>(Error::method_not_found()))
+                self.connection.respond(id, Err::<(), _>(Error::method_not_found()))
             }
             Incoming::Notification { .. } | Incoming::Nothing => {}
         }
-        Ok(Heard::Event(Event::Working))
+        Ok(Received::Event(Event::Working))
     }
 
-    /// All is allowed that `tools` does not leave out. A preset's tools are already cut down to those.
+    /// Allows any tool that `tools` does not exclude. A preset has been started without the
+    /// excluded ones.
     fn permit(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
         let place = self.stream.find(&request.session_id, &request.tool_call);
-        let toolset = self.toolset.as_ref().filter(|_| !self.setup.agent.kind.profile().is_preset);
-        let is_allowed = toolset.is_none_or(|toolset| {
-            let calls = self.account().with_sources(|it| it.merged());
-            calls.iter().any(|it| {
-                it.is_reported
-                    && it.place == Some(place)
-                    && toolset.allows(&it.call.name, &it.call.neutral_names)
-            })
-        });
+        let is_allowed = self.setup.descriptor.profile.is_preset
+            || self.toolset.as_ref().is_none_or(|toolset| {
+                let calls = self.builder().calls();
+                calls.iter().any(|it| {
+                    it.is_reported
+                        && it.place == Some(place)
+                        && toolset.allows(&it.call.name, &it.call.neutral_names)
+                })
+            });
         let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
         let option =
             kinds.iter().find_map(|kind| request.options.iter().find(|it| it.kind == *kind));
@@ -310,19 +313,21 @@ impl Client<'_> {
         let now = self.setup.gateway.map(Gateway::progress).unwrap_or_default();
         let before = std::mem::replace(&mut self.progress, now);
         if now.0 > before.0 {
-            let account = self.account();
-            if is_hopeless(&account.record) {
+            let builder = self.builder();
+            if is_hopeless(&builder.record) {
                 return Ok(self.ended(false));
             }
-            let first = self.setup.conversation.subject.instructions.first();
             let has_begun =
-                account.record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
-            account.loading().fault(first).filter(|_| has_begun).map_or(Ok(()), Err)?;
+                builder.record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
+            if has_begun && let Some(error) = builder.subject_check().load_error() {
+                return Err(error);
+            }
         }
         Ok(if now.1 > before.1 { Event::Acted } else { Event::Working })
     }
 
-    /// A failure of the API often comes as an ordinary end. The gateway's record will tell which it was.
+    /// Agents often report an API failure as a normal end of turn. The gateway's record shows which
+    /// it was.
     fn end_turn(&mut self, response: Result<Value, Error>) -> Result<Event, TrialError> {
         if self.setup.agent.provider().is_some_and(|provider| has_failed(&self.record(), provider))
         {
@@ -332,16 +337,17 @@ impl Client<'_> {
             typed(response.map_err(|error| self.explain(&error))?)?;
         let turn = self.stream.messages.len() as u32;
         let last =
-            self.stream.pieces.last().filter(|it| it.turn == turn && self.setup.gateway.is_none());
-        let complaint = last.and_then(|it| it.text.strip_prefix(self.dialect.notices.first()?));
-        let (cause, said) = match (stop_reason, complaint) {
+            self.stream.chunks.last().filter(|it| it.turn == turn && self.setup.gateway.is_none());
+        let failure_notice =
+            last.and_then(|it| it.text.strip_prefix(self.dialect.notices.first()?));
+        let (cause, said) = match (stop_reason, failure_notice) {
             (StopReason::EndTurn, None) => {
-                let transcript = self.account().transcript();
+                let transcript = self.builder().transcript();
                 let has_silence = transcript.vitals.iter().any(|it| it.silence_in(turn).is_some());
                 return Ok(self.ended(has_silence || !transcript.is_silent(turn)));
             }
             (StopReason::EndTurn, Some(said)) => {
-                (cause_in(said).unwrap_or(Cause::ApiUnavailable), said)
+                (cause_from_text(said).unwrap_or(Cause::ApiUnavailable), said)
             }
             (StopReason::MaxTokens, _) => (Cause::Limit, "it reached its limit of tokens"),
             (StopReason::MaxTurnRequests, _) => (Cause::Limit, "it reached its limit of requests"),
@@ -352,9 +358,9 @@ impl Client<'_> {
     }
 
     fn ended(&self, can_go_on: bool) -> Event {
-        // With a gateway and a price, the gateway keeps the budget.
+        // With a gateway and a price, the gateway enforces the budget.
         let is_priced = self.setup.gateway.is_some() && self.setup.agent.price.is_some();
-        let usage = if is_priced { Default::default() } else { self.account().transcript().usage };
+        let usage = if is_priced { Default::default() } else { self.builder().transcript().usage };
         Event::TurnEnded { usage, can_go_on }
     }
 
@@ -364,7 +370,7 @@ impl Client<'_> {
         let cause = match i32::from(error.code) {
             AUTH_REQUIRED => Cause::Auth,
             status @ 400..600 => failure::cause_of_status(status as u64),
-            _ => cause_in(&said).unwrap_or(Cause::Crashed),
+            _ => cause_from_text(&said).unwrap_or(Cause::Crashed),
         };
         failure::reported(cause, &said, &self.login())
     }
@@ -376,26 +382,26 @@ impl Client<'_> {
         }
     }
 
-    /// Lets the agent end what it has started, and report the calls that are still under way.
+    /// Cancels the turn, and gives the agent a moment to report the calls that were still running.
     fn cancel(&mut self) {
-        let Some(session) =
-            self.stream.session.clone().filter(|_| self.is_waiting && !self.hung_up)
+        let (Some(session), true, false) =
+            (self.stream.session.clone(), self.is_waiting, self.has_exited)
         else {
             return;
         };
         for (_, id, _) in std::mem::take(&mut self.forms) {
-            self.wire.respond(id, Ok(json!({ "action": "cancel" })));
+            self.connection.respond(id, Ok(json!({ "action": "cancel" })));
         }
-        self.wire.notify(AGENT.session_cancel, CancelNotification::new(session));
-        let until = Instant::now() + PATIENCE;
+        self.connection.notify(AGENT.session_cancel, CancelNotification::new(session));
+        let until = Instant::now() + GRACE_PERIOD;
         while Instant::now() < until {
-            match self.wire.read(POLL) {
+            match self.connection.read(POLL) {
                 Ok(Incoming::Request { id, .. }) => {
                     let outcome =
                         RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled);
-                    self.wire.respond(id, Ok(outcome));
+                    self.connection.respond(id, Ok(outcome));
                 }
-                // What it says of being cancelled is no reply.
+                // Only calls are read: a message about being cancelled is not a reply.
                 Ok(Incoming::Notification { params, .. })
                     if params["update"]["sessionUpdate"].text().starts_with("tool_call") =>
                 {
@@ -408,8 +414,8 @@ impl Client<'_> {
     }
 }
 
-/// With no gateway, a program's own words are all there is to go by.
-fn cause_in(said: &str) -> Option<Cause> {
+/// With no gateway, the program's error text is the only clue to the cause.
+fn cause_from_text(said: &str) -> Option<Cause> {
     if let Some(status) =
         regex!(r"(?i)\b(?:HTTP|status|code|error)\W{1,3}([45]\d\d)\b").captures(said)
     {

@@ -1,4 +1,4 @@
-//! What the agent reports of itself, as it comes.
+//! The updates that an ACP agent sends, collected as they arrive.
 
 use agent_client_protocol_schema::v1::{
     ContentBlock, MessageId, SessionId, SessionNotification, SessionUpdate, ToolCall,
@@ -7,9 +7,10 @@ use agent_client_protocol_schema::v1::{
 use redfirst_core::model::{Lenient, TrialError};
 use serde_json::{Value, json};
 
-use super::wire::typed;
+use super::connection::typed;
 
-/// Updates of other kinds may be of a later version of the protocol, and are not needed.
+/// The kinds of update that are read. Others are not needed, and may be from a later protocol
+/// version.
 const READ: [&str; 5] = [
     "agent_message_chunk",
     "tool_call",
@@ -21,32 +22,30 @@ const READ: [&str; 5] = [
 #[derive(Default)]
 pub struct Stream {
     pub session: Option<SessionId>,
-    pub messages: Vec<Message>,
-    pub pieces: Vec<Piece>,
-    pub calls: Vec<Reported>,
-    /// What can be typed after a `/`. None until it lists them.
+    pub messages: Vec<SentPrompt>,
+    pub chunks: Vec<ReplyChunk>,
+    pub calls: Vec<ReportedCall>,
+    /// The agent's slash commands. None until it lists them.
     pub commands: Option<Vec<String>>,
     pub cost_usd: Option<f64>,
 }
 
-/// Of the user's.
-pub struct Message {
+pub struct SentPrompt {
     pub prompt: String,
     /// How many requests the gateway had seen by then.
     pub requests_before: usize,
 }
 
-/// Of a reply.
-pub struct Piece {
+pub struct ReplyChunk {
     pub turn: u32,
     pub text: String,
     pub message: Option<MessageId>,
     pub calls_before: usize,
     /// Whether the main conversation was waiting for a call.
-    pub is_amid_call: bool,
+    pub is_during_call: bool,
 }
 
-pub struct Reported {
+pub struct ReportedCall {
     pub turn: u32,
     pub call: ToolCall,
     /// An update may replace the title, which at first is often the tool's name.
@@ -56,14 +55,14 @@ pub struct Reported {
     pub is_denied: bool,
 }
 
-impl Reported {
+impl ReportedCall {
     pub fn has_ended(&self) -> bool {
         matches!(self.call.status, ToolCallStatus::Completed | ToolCallStatus::Failed)
     }
 }
 
 impl Stream {
-    /// Whether a call has ended.
+    /// Applies an update, and returns whether it ended a call.
     pub fn update(&mut self, params: Value) -> Result<bool, TrialError> {
         if !READ.contains(&params["update"]["sessionUpdate"].text()) {
             return Ok(false);
@@ -74,12 +73,12 @@ impl Stream {
             SessionUpdate::AgentMessageChunk(chunk) if is_main && turn > 0 => {
                 let ContentBlock::Text(content) = chunk.content else { return Ok(false) };
                 let mut own = self.calls.iter().filter(|it| it.turn == turn && !it.is_subagent);
-                self.pieces.push(Piece {
+                self.chunks.push(ReplyChunk {
                     turn,
                     text: content.text,
                     message: chunk.message_id,
                     calls_before: self.calls.len(),
-                    is_amid_call: own.any(|it| !it.has_ended()),
+                    is_during_call: own.any(|it| !it.has_ended()),
                 });
             }
             SessionUpdate::ToolCall(call) if turn > 0 => {
@@ -89,10 +88,10 @@ impl Stream {
                 if open.is_none_or(|it| it.has_ended()) {
                     self.begin(&session_id, call.clone());
                 }
-                return Ok(self.amend(&session_id, call.into()).has_ended());
+                return Ok(self.apply_update(&session_id, call.into()).has_ended());
             }
             SessionUpdate::ToolCallUpdate(update) if turn > 0 => {
-                return Ok(self.amend(&session_id, update).has_ended());
+                return Ok(self.apply_update(&session_id, update).has_ended());
             }
             SessionUpdate::AvailableCommandsUpdate(update) if is_main => {
                 self.commands =
@@ -107,7 +106,8 @@ impl Stream {
         Ok(false)
     }
 
-    /// The first that is heard of a call may be an update, or a request for permission. Returns its index.
+    /// Returns a call's index, adding it if it is new: a call may first appear in an update or a
+    /// permission request.
     pub fn find(&mut self, session: &SessionId, update: &ToolCallUpdate) -> usize {
         let id = &update.tool_call_id;
         let known = self.calls.iter().rposition(|it| it.call.tool_call_id == *id);
@@ -118,17 +118,17 @@ impl Stream {
         })
     }
 
-    fn amend(&mut self, session: &SessionId, update: ToolCallUpdate) -> &Reported {
+    fn apply_update(&mut self, session: &SessionId, update: ToolCallUpdate) -> &ReportedCall {
         let index = self.find(session, &update);
         let reported = &mut self.calls[index];
         reported.call.update(update.fields);
         reported
     }
 
-    /// Returns its index.
+    /// Adds a call, and returns its index.
     pub fn begin(&mut self, session: &SessionId, call: ToolCall) -> usize {
         let is_marked = json!(call.meta)["github.com/copilot"]["agentId"].is_string();
-        self.calls.push(Reported {
+        self.calls.push(ReportedCall {
             turn: self.messages.len().max(1) as u32,
             first_title: call.title.clone(),
             call,

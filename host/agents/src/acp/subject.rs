@@ -5,26 +5,26 @@ use std::cmp::Reverse;
 use redfirst_core::documents::{CallStatus, SkillUse, Skills, ToolCall, ToolRole};
 use redfirst_core::evidence::CLINGING;
 use redfirst_core::model::{TrialError, fault};
-use redfirst_core::suite::AgentProfiles;
 use redfirst_core::suite::read::front_matter;
 use regex::regex;
 
 use super::stream::Stream;
 use crate::conversation::{Conversation, typed_command};
-use crate::subject::{Skill, Staged, not_loaded, read_small};
+use crate::setup::Setup;
+use crate::subject::{Skill, not_loaded, read_text_file};
 
 const INSTRUCTION_FILES: [&str; 5] =
     ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];
 
 /// `briefing` is the text of the first request, if a gateway saw one.
-pub struct Loading<'a> {
-    pub staged: &'a Staged,
+pub struct SubjectCheck<'a> {
+    pub setup: &'a Setup<'a>,
     pub stream: &'a Stream,
     pub briefing: Option<&'a str>,
 }
 
-impl Loading<'_> {
-    /// Each program lists its skills for the model in the same form.
+impl SubjectCheck<'_> {
+    /// Every ACP program lists its skills for the model in this form.
     fn listed(&self) -> Vec<String> {
         let found = regex!(r"<skill>\s*<name>(.*?)</name>")
             .captures_iter(self.briefing.unwrap_or_default());
@@ -32,7 +32,7 @@ impl Loading<'_> {
     }
 
     fn has(&self, skill: &Skill) -> bool {
-        let text = read_small(&skill.path.join("SKILL.md"));
+        let text = read_text_file(&skill.path.join("SKILL.md"));
         let (head, _) = front_matter(&text).unwrap_or_default();
         let has_key = |key: &str| head.lines().any(|line| line.starts_with(key));
         let is_command = self.stream.commands.iter().flatten().any(|it| *it == skill.name);
@@ -45,25 +45,27 @@ impl Loading<'_> {
         }
     }
 
-    /// `instructions` is the first of those files, for the message.
-    pub fn fault(&self, instructions: Option<&String>) -> Option<TrialError> {
-        if let Some(skill) = self.staged.skills.iter().find(|skill| !self.has(skill)) {
+    pub fn load_error(&self) -> Option<TrialError> {
+        if let Some(skill) = self.setup.staged.skills.iter().find(|skill| !self.has(skill)) {
             let why = "the model was not offered it; its SKILL.md needs front matter with a `name` \
                        and a `description`";
-            return Some(not_loaded("skill", &skill.written, why));
+            return Some(not_loaded("skill", &skill.project_path, why));
         }
         // A program may rewrite some lines, such as imports.
-        let mut lines: Vec<_> = self.staged.instructions.as_ref()?.lines().map(str::trim).collect();
+        let mut lines: Vec<_> =
+            self.setup.staged.instructions.as_ref()?.lines().map(str::trim).collect();
         lines.retain(|line| !line.contains('@') && !line.is_empty());
         lines.sort_by_key(|line| Reverse(line.len()));
-        let briefing = self.briefing.filter(|_| !lines.is_empty())?;
-        let is_missing = !lines.iter().take(3).any(|line| briefing.contains(line));
+        let (briefing, file) =
+            (self.briefing?, self.setup.conversation.subject.instructions.first()?);
+        let is_missing =
+            !lines.is_empty() && !lines.iter().take(3).any(|line| briefing.contains(line));
         let why = "they were not in the first request; look for a setting that turns them off";
-        is_missing.then(|| not_loaded("instructions", instructions.map_or("", |it| it), why))
+        is_missing.then(|| not_loaded("instructions", file, why))
     }
 
-    pub fn skills(&self, calls: &[ToolCall], profiles: &AgentProfiles) -> Skills {
-        let present = self.staged.skills.iter().filter(|skill| self.has(skill));
+    pub fn skills(&self, calls: &[ToolCall]) -> Skills {
+        let present = self.setup.staged.skills.iter().filter(|skill| self.has(skill));
         let mut loaded = self.listed();
         loaded.extend(present.flat_map(|skill| [skill.name.clone(), skill.folder.clone()]));
         loaded.sort();
@@ -80,8 +82,10 @@ impl Loading<'_> {
                 used.push(SkillUse { turn, position, name, args, typed: true, by: None, status });
             }
         }
-        for (call, position) in
-            calls.iter().zip(0..).filter(|it| profiles.role(&it.0.name) == Some(ToolRole::Skill))
+        for (call, position) in calls
+            .iter()
+            .zip(0..)
+            .filter(|it| self.setup.profiles.role(&it.0.name) == Some(ToolRole::Skill))
         {
             // With no gateway, all that Gemini CLI shows is a title that quotes the name.
             let in_title = call.input["title"].as_str().and_then(|title| title.split('"').nth(1));
@@ -92,6 +96,7 @@ impl Loading<'_> {
         // A check may use a skill's folder, as it may with Claude Code.
         let twin = |used: &SkillUse| {
             let skill = self
+                .setup
                 .staged
                 .skills
                 .iter()

@@ -52,7 +52,8 @@ impl Toolset {
         name.starts_with("mcp__") || self.has(name) || neutral_names.iter().any(|it| self.has(it))
     }
 
-    /// An agent need not ask before it uses a tool, and one setting may stand for several.
+    /// Fails if the agent used an excluded tool. It need not ask for permission, and one setting
+    /// may cover several tools.
     pub fn enforce(&self, calls: &[ToolCall]) -> Result<(), TrialError> {
         let is_breach = |call: &&ToolCall| {
             let is_same_job = |kept: &String| {

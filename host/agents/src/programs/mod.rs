@@ -1,4 +1,4 @@
-//! A folder for each agent program.
+//! A folder for each agent program, and the list of them.
 
 pub mod claude;
 pub mod codex;
@@ -6,6 +6,7 @@ mod copilot;
 mod gemini;
 mod generic;
 mod opencode;
+mod settings;
 
 /// In the order in which messages and schemas list them.
 pub const BUILT_IN: &[&crate::Descriptor] = &[

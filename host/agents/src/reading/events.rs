@@ -7,26 +7,27 @@ use redfirst_core::suite::{Price, Tokens};
 use regex::{Captures, regex};
 use serde_json::Value;
 
-/// `Ok(None)` for a line that is no event, such as a wrapper's banner. A damaged event is an
+/// `Ok(None)` for a line that is not an event, such as a wrapper's banner. A malformed event is an
 /// error, because it may have been the call that a check is looking for.
 pub fn parse(line: &str) -> Result<Option<Value>, TrialError> {
     let line = unmarked(line).trim();
     if !line.starts_with('{') {
         return Ok(None);
     }
-    let event = serde_json::from_str(line).or_else(|_| serde_json::from_str(&mend(line)));
+    let event = serde_json::from_str(line)
+        .or_else(|_| serde_json::from_str(&replace_lone_surrogates(line)));
     event.map(Some).map_err(|error| fault!(Crashed, "the agent wrote an unreadable event: {error}"))
 }
 
 /// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji.
-fn mend(line: &str) -> String {
+fn replace_lone_surrogates(line: &str) -> String {
     let escape =
         regex!(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
     let replace = |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned();
     escape.replace_all(line, replace).into_owned()
 }
 
-/// The agent's `price`, where it has one, replaces the program's own idea of the cost.
+/// The agent's `price`, if it has one, replaces the cost that the program reports.
 pub fn usage(tokens: Tokens, price: Option<Price>, reported_usd: Option<f64>) -> Usage {
     Usage {
         cost_usd: price.map(|price| price.of(tokens)).or(reported_usd),
@@ -42,7 +43,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn half_an_emoji_is_mended_and_a_whole_one_kept() {
+    fn half_an_emoji_is_replaced_and_a_whole_one_kept() {
         let event = parse(r#"{"t":"\ud83d\ude00 \ud83d \\ud83d"}"#).unwrap().unwrap();
         assert_eq!(event["t"], "😀 \u{fffd} \\ud83d");
     }

@@ -1,4 +1,5 @@
-//! What a hook's exit means. Both agents take code 2 for a block, and carry on after any other.
+//! Turns a hook's exit into an outcome. Claude Code and Codex treat code 2 as a block, and continue
+//! after any other code.
 
 use std::sync::LazyLock;
 
@@ -9,14 +10,14 @@ use serde_json::Value;
 
 const BLOCK: i64 = 2;
 
-pub struct Exit<'a> {
-    /// None if it never got as far as an exit.
+pub struct HookExit<'a> {
+    /// None if it never started, or timed out.
     pub code: Option<i64>,
     pub stdout: &'a str,
     pub stderr: &'a str,
 }
 
-pub fn record(vitals: &mut Vitals, turn: u32, event: &str, exit: &Exit<'_>) {
+pub fn record(vitals: &mut Vitals, turn: u32, event: &str, exit: &HookExit<'_>) {
     let is_dead = exit.is_dead();
     if is_dead {
         let code = exit.code.map(|code| format!("exit code {code}")).unwrap_or_default();
@@ -33,9 +34,10 @@ pub fn record(vitals: &mut Vitals, turn: u32, event: &str, exit: &Exit<'_>) {
     vitals.hooks.push(HookRun { turn, event: event.into(), outcome, output });
 }
 
-impl Exit<'_> {
-    /// A hook that ran and chose its exit code is alive, whatever that code. Since it may be
-    /// passing on what a linter or a test printed, only the start of stderr counts.
+impl HookExit<'_> {
+    /// Whether the hook itself is broken. One that ran and chose its exit code is not, whatever the
+    /// code. It may be passing on a linter's or a test's output, so only the start of stderr is
+    /// matched.
     fn is_dead(&self) -> bool {
         static NEVER_STARTED: LazyLock<Regex> = LazyLock::new(|| {
             let ways = [

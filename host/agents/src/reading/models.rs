@@ -4,18 +4,18 @@ use redfirst_core::model::{Cause, TrialError};
 use regex::regex;
 
 #[derive(Clone, Debug, Default)]
-pub struct Models {
+pub struct ModelTracker {
     /// With aliases resolved. The first is the session's; a skill may ask for another.
     asked: Vec<String>,
     first_answer: Option<String>,
 }
 
-impl Models {
+impl ModelTracker {
     pub fn ask(&mut self, model: &str) {
         self.asked.extend((!model.is_empty()).then(|| model.into()));
     }
 
-    /// An error if the model has changed, and nobody asked it to.
+    /// Records which model answered. Returns an error if it changed without being asked to.
     pub fn answer(&mut self, model: &str) -> Option<TrialError> {
         let first = self.first_answer.get_or_insert_with(|| model.into()).clone();
         let was_meant = same(&first, model) || self.was_asked(&first) && self.was_asked(model);
@@ -23,7 +23,7 @@ impl Models {
     }
 
     /// The model that was asked for, if another one answered.
-    pub fn passed_over(&self) -> Option<String> {
+    pub fn unused_choice(&self) -> Option<String> {
         self.first_answer.as_ref().filter(|model| !self.was_asked(model))?;
         self.asked.first().cloned()
     }
@@ -41,7 +41,7 @@ pub fn changed(first: &str, model: &str) -> TrialError {
     TrialError::new(Cause::ModelChanged, message)
 }
 
-/// Providers add their own prefix, a date or a size of context to a model's name.
+/// Compares two names without the prefix, date or context size that providers add.
 pub fn same(one: &str, other: &str) -> bool {
     let trimmings = regex!(
         r"^(.*/)?(.*anthropic\.)?|(\[\w+\]|[-@]\d{8}|-\d{4}-\d\d-\d\d|-v\d+(:\d+)?|[-:]latest|-0)+$"

@@ -3,4 +3,3 @@
 mod acp;
 mod command;
 mod stand_ins;
-mod streams;

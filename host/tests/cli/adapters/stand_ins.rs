@@ -3,12 +3,13 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::adapters::streams::recording;
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, repository};
 
 /// `script` can call `replay`, which prints the recording.
 fn stand_in(kind: &str, name: &str, script: &str, keys: &str) -> Project {
-    let text = recording(&format!("{kind}-{name}"));
+    let topics = fs::read_dir(repository().join("host/tests/data/streams").join(kind)).unwrap();
+    let mut files = topics.map(|topic| topic.unwrap().path().join(format!("{name}.jsonl")));
+    let text = files.find_map(|file| fs::read_to_string(file).ok()).expect(name);
     let program =
         format!("#!/bin/sh\nreplay() {{ cat <<'END'\n{}\nEND\n}}\n{script}\n", text.trim_end());
     let project = Project::bare()

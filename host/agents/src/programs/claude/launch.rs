@@ -4,27 +4,28 @@ use std::io;
 use std::path::Path;
 
 use redfirst_core::documents::ToolRole;
+use redfirst_core::model::Lenient;
 use redfirst_core::suite::{AgentProfiles, Mode};
 use redfirst_sandbox::confine::Launch;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::permissions::{PLAN, QUESTION};
 use super::profile::PROFILE;
-use super::prompts::{PLAN, QUESTION};
 use super::shell;
-use crate::home::Folder;
+use crate::home::HomeFolder;
+use crate::programs::settings;
 use crate::setup::Setup;
-use crate::subject::Staged;
+use crate::subject::StagedSubject;
 use crate::{Conversation, tools};
 
 const STREAMING: &str = "-p --input-format stream-json --output-format stream-json --verbose \
                          --replay-user-messages --include-hook-events";
 
 /// Allowed without asking when permissions are not bypassed and the scenario names no tools.
-pub const EVERYDAY_TOOLS: &str =
+pub const DEFAULT_ALLOWED_TOOLS: &str =
     "Bash,Read,Glob,Grep,Edit,Write,NotebookEdit,Skill,Agent,WebFetch,WebSearch";
 
-/// These act on Anthropic's side, some in the user's own account, where no sandbox reaches.
+/// These run at Anthropic, outside the sandbox, and some act in the user's own account.
 const HOSTED_TOOLS: [&str; 5] =
     ["WebSearch", "RemoteTrigger", "Artifact", "Projects", "PushNotification"];
 
@@ -36,7 +37,7 @@ const SETTINGS: [(&str, &str); 7] = [
     ("DISABLE_ERROR_REPORTING", "1"),
     ("DISABLE_AUTOUPDATER", "1"),
     ("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"),
-    // Left alone, it retries a bad key or a rate limit for three minutes.
+    // By default it retries a bad key or a rate limit for three minutes.
     ("CLAUDE_CODE_MAX_RETRIES", "2"),
 ];
 
@@ -51,7 +52,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
         conversation.suggest("CLAUDE_CODE_TMPDIR", &temp);
     }
 
-    // The user's come first, since `program` may be a launcher such as `npx`.
+    // The user's arguments come first, since `program` may be a launcher such as `npx`.
     let theirs = &agent.args;
     let given = |flag: &str| theirs.iter().any(|arg| arg.split('=').next() == Some(flag));
     let mut args = theirs.clone();
@@ -69,8 +70,11 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
         option("--max-budget-usd", &budget.max(1e-6).to_string());
     }
     if let Some(rules) = &rules {
-        let for_user = [QUESTION, PLAN].into_iter().filter(|_| conversation.is_attended());
-        option("--tools", &Vec::from_iter(tool_names(rules).into_iter().chain(for_user)).join(","));
+        let mut names = tool_names(rules);
+        if conversation.is_attended() {
+            names.extend([QUESTION, PLAN]);
+        }
+        option("--tools", &names.join(","));
     }
     let hosted = unwanted_hosted_tools(theirs.iter().chain(rules.iter().flatten()));
     if !hosted.is_empty() {
@@ -85,7 +89,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
         option("--mcp-config", &json!({ "mcpServers": mocks }).to_string());
     }
     if conversation.mode == Some(Mode::OwnPermissions) {
-        // It takes no rule that allows something from a folder that nobody has trusted.
+        // It ignores `allow` rules in a folder that has not been trusted.
         let trusted = |folder: &Path| {
             (folder.to_string_lossy().into_owned(), json!({ "hasTrustDialogAccepted": true }))
         };
@@ -93,7 +97,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
         config.write(".claude.json", &json!({ "projects": projects }).to_string())?;
     } else if conversation.mode == Some(Mode::Plan) {
         option("--permission-mode", "plan");
-        if let Some(rules) = rules.filter(|_| narrowed) {
+        if narrowed && let Some(rules) = rules {
             option("--allowedTools", &rules.join(","));
         }
     } else if !given("--permission-mode") && !given("--dangerously-skip-permissions") {
@@ -102,7 +106,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
             option("--permission-mode", "bypassPermissions");
         } else {
             option("--permission-mode", if narrowed { "dontAsk" } else { "acceptEdits" });
-            let mut allowed = rules.unwrap_or_else(|| vec![EVERYDAY_TOOLS.into()]);
+            let mut allowed = rules.unwrap_or_else(|| vec![DEFAULT_ALLOWED_TOOLS.into()]);
             allowed.extend(mocks.keys().map(|name| tools::server_prefix(name) + "*"));
             option("--allowedTools", &allowed.join(","));
         }
@@ -116,7 +120,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     }
     option("--debug-file", &config.path.join(DEBUG_LOG).to_string_lossy());
     write_settings(conversation, config)?;
-    shell::install(config, conversation)?;
+    shell::install(setup)?;
     Ok(setup.launch(args))
 }
 
@@ -130,13 +134,13 @@ fn unwanted_hosted_tools<'a>(written: impl Iterator<Item = &'a String>) -> Vec<&
 /// The scenario's `tools` in Claude Code's terms: names, and rules such as `Bash(git *)`.
 pub fn rules(
     tools: Option<&[String]>,
-    staged: &Staged,
+    staged: &StagedSubject,
     profiles: &AgentProfiles,
 ) -> Option<Vec<String>> {
     let mut rules = Vec::<String>::new();
     let skill = staged.may_have_skills().then_some("Skill");
     for tool in tools?.iter().map(String::as_str).chain(skill) {
-        let foreign = tools::role(tool, profiles).filter(|_| PROFILE.role(tool).is_none());
+        let foreign = if PROFILE.role(tool).is_none() { tools::role(tool, profiles) } else { None };
         let names = match (foreign, foreign.and_then(ToolRole::neutral_name)) {
             (_, Some(neutral)) => {
                 basic_tools().filter(|it| it.1 == neutral).map(|it| it.0).collect()
@@ -165,28 +169,25 @@ pub fn tool_names(rules: &[String]) -> Vec<&str> {
     names
 }
 
-/// It reads instruction files from every folder above it, past the root of the repository. The
-/// setting goes in a file because the user's own `--settings` would replace ours.
-fn write_settings(conversation: &Conversation<'_>, config: &Folder) -> io::Result<()> {
-    let left_by_steps = config.read_settings("settings.json")?;
-    let mut settings: serde_json::Map<_, _> =
-        serde_json::from_str(if left_by_steps.is_empty() { "{}" } else { &left_by_steps })?;
-    if conversation.is_confined() {
+/// Claude Code reads instruction files from every parent folder, even above the repository, so
+/// those are excluded. The setting goes in a file because the user's own `--settings` would replace
+/// ours.
+fn write_settings(conversation: &Conversation<'_>, config: &HomeFolder) -> io::Result<()> {
+    let mut settings = settings::parse(&config.read_settings("settings.json")?)?;
+    if conversation.is_confined() && settings.get("skipWebFetchPreflight").is_none() {
         // Before each fetch it would ask api.anthropic.com, which is closed behind a gateway.
-        settings.entry("skipWebFetchPreflight").or_insert(true.into());
+        settings["skipWebFetchPreflight"] = true.into();
     }
     if conversation.mode == Some(Mode::Plan) {
-        // It would ask a model whether each command is safe, where we decide that by rule.
-        settings.insert("disableAutoMode".into(), "disable".into());
+        // Auto mode would ask a model whether each command is safe. We decide that by rule.
+        settings["disableAutoMode"] = "disable".into();
     }
-    let excludes = settings.entry("claudeMdExcludes").or_insert(json!([]));
     let parents = conversation.cwd.ancestors().skip(conversation.own_folders().count().max(1));
     let patterns = parents.flat_map(|folder| {
         let literal = folder.to_string_lossy().replace(|c| "*[]{}()!+@|\\".contains(c), "?");
         ["*.md", ".claude/**"].map(|files| format!("{}/{files}", literal.trim_end_matches('/')))
     });
-    if let Some(excludes) = excludes.as_array_mut() {
-        excludes.extend(patterns.map(Into::into));
-    }
-    config.write("settings.json", &serde_json::to_string(&settings)?).map(drop)
+    let excludes = settings["claudeMdExcludes"].strings().into_iter().chain(patterns);
+    settings["claudeMdExcludes"] = excludes.collect();
+    config.write("settings.json", &settings.to_string()).map(drop)
 }

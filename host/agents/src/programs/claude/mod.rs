@@ -1,17 +1,17 @@
 //! Claude Code, driven through `--input-format stream-json`.
 
+mod inventory;
 mod launch;
-mod offer;
+mod logged_hooks;
+mod permissions;
 mod plugin_skills;
 mod profile;
-mod prompts;
-mod quiet_hooks;
 mod session;
 mod shell;
-mod spending;
 mod stream;
+mod usage;
 
-pub use stream::{Progress, Stream};
+pub use stream::{Stream, TurnProgress};
 
 use crate::login::{Login, is_on};
 use crate::{Descriptor, UsageReport};

@@ -1,12 +1,12 @@
-//! Claude Code loads a plugin without those of its skills that it cannot read, and says nothing.
+//! Claude Code silently skips a plugin's skills that it cannot read. This finds them.
 
 use redfirst_core::evidence::{Part, Transcript, leading_command};
 
-use super::offer::{entries, is_hidden};
-use crate::subject::{Plugin, Staged};
+use super::inventory::{entries, is_hidden};
+use crate::subject::{Plugin, StagedSubject};
 
 /// `transcript.skills` must still be as the program listed them.
-pub fn note_dead(staged: &Staged, transcript: &mut Transcript) {
+pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
     let listed = transcript.skills.iter().flat_map(|skills| &skills.loaded);
     // A skill with no description is hidden from the model, but still runs when it is typed.
     let typed = transcript.turns.iter().filter_map(|turn| leading_command(&turn.prompt));
@@ -15,10 +15,11 @@ pub fn note_dead(staged: &Staged, transcript: &mut Transcript) {
         .chain(typed.map(|command| command[1..].split_once(':').unwrap_or(("", &command[1..]))))
         .collect();
     for plugin in &staged.plugins {
-        let is_anothers =
+        let is_other_plugin =
             |owner: &str| owner != plugin.name && staged.plugins.iter().any(|it| it.name == owner);
         for (skill, why) in skills_of(plugin) {
-            let is_it = |(owner, name): &(&str, &str)| !is_anothers(owner) && same(name, &skill);
+            let is_it =
+                |(owner, name): &(&str, &str)| !is_other_plugin(owner) && same(name, &skill);
             if !alive.iter().any(is_it) {
                 let name = format!("{}:{skill}", plugin.name);
                 transcript.vitals.get_or_insert_default().note_dead(Part::Skill, &name, why);
@@ -40,7 +41,7 @@ fn skills_of(plugin: &Plugin) -> impl Iterator<Item = (String, &'static str)> {
     })
 }
 
-/// The program puts a hyphen for a space, a dot and the like in a folder's name.
+/// Claude Code replaces a space, a dot and the like in a folder's name with a hyphen.
 fn same(listed: &str, folder: &str) -> bool {
     let letters = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "");
     letters(listed) == letters(folder)

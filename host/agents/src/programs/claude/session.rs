@@ -11,21 +11,20 @@ use redfirst_core::suite::Mode;
 use redfirst_sandbox::confine::{Ending, Next, Running};
 use serde_json::{Value, json};
 
-use super::stream::{Progress, SERVERS, Stream};
-use super::{launch, offer, plugin_skills, quiet_hooks, shell};
+use super::stream::{SERVERS, Stream, TurnProgress};
+use super::{inventory, launch, logged_hooks, plugin_skills};
 use crate::answering::Response;
 use crate::failure::{self, Doing};
-use crate::session::stop;
-use crate::session::{Event, Session};
+use crate::session::{Event, Session, stop};
 use crate::setup::Setup;
-use crate::subject::{Staged, not_loaded};
+use crate::subject::{StagedSubject, not_loaded};
 
 /// How long to wait for an event that may never come, or for an exit.
-const PATIENCE: Duration = Duration::from_secs(3);
+const GRACE_PERIOD: Duration = Duration::from_secs(3);
 /// The real program writes its first event within a second or two.
-const SILENT_START: Duration = Duration::from_secs(8);
+const STARTUP_TIMEOUT: Duration = Duration::from_secs(8);
 /// The program itself gives up on a server after 30 seconds.
-const SERVER_START: Duration = Duration::from_secs(45);
+const SERVER_TIMEOUT: Duration = Duration::from_secs(45);
 const SERVER_POLL: Duration = Duration::from_millis(250);
 const DEBUG_LOG_BYTES: u64 = 1 << 28;
 
@@ -36,8 +35,8 @@ struct Claude<'a> {
     /// The `.claude` folders that it reads.
     configs: Vec<PathBuf>,
     unlisted_skills: Vec<String>,
-    /// Whether the program ended before we had to end it.
-    hung_up: bool,
+    /// Whether the program exited by itself.
+    has_exited: bool,
     is_planning: bool,
 }
 
@@ -46,9 +45,9 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
     let Setup { agent, conversation, staged, config, .. } = &setup;
     let in_workspace = conversation.own_folders().map(|folder| folder.join(".claude"));
     let configs: Vec<_> = in_workspace.chain([config.path.clone()]).collect();
-    let unlisted_skills = offer::unlisted_skills(staged, &configs);
+    let unlisted_skills = inventory::unlisted_skills(staged, &configs);
     let running = conversation.sandbox.spawn(&launch, &conversation.bounds);
-    let (running, stream) = (running.doing("start Claude Code")?, Stream::priced_at(agent.price));
+    let (running, stream) = (running.doing("start Claude Code")?, Stream::with_price(agent.price));
     let is_planning = conversation.mode == Some(Mode::Plan);
     Ok(Box::new(Claude {
         setup,
@@ -56,47 +55,47 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
         stream,
         configs,
         unlisted_skills,
-        hung_up: false,
+        has_exited: false,
         is_planning,
     }))
 }
 
 impl Session for Claude<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
-        shell::begin_turn(&self.setup.config, number).doing("write in Claude Code's home")?;
+        self.setup.write_turn_file(number).doing("write in Claude Code's home")?;
         self.stream.begin_turn(prompt);
         self.running.reset_output_count();
         self.write(json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
         // A wrapper may read all of its input before it says anything.
         let conversation = &self.setup.conversation;
         let is_last = conversation.is_last(number) && !conversation.is_attended();
-        if is_last && self.stream.start.is_none() && !self.read_within(Some(SILENT_START)) {
+        if is_last && self.stream.start.is_none() && !self.read_within(Some(STARTUP_TIMEOUT)) {
             self.running.close_stdin();
         }
         Ok(())
     }
 
     fn next(&mut self) -> Result<Event, TrialError> {
-        while let Some((call, prompt)) = self.stream.prompts.front() {
+        while let Some((call, prompt)) = self.stream.permissions.front() {
             let last_reply = self.stream.transcript.turns.last().and_then(|it| it.replies.last());
             if let Some(asked) = prompt.asked(last_reply) {
                 return Ok(Event::Asks(*call as u32, asked));
             }
             self.write(prompt.permit(&self.setup.conversation, self.is_planning));
-            self.stream.prompts.pop_front();
+            self.stream.permissions.pop_front();
         }
         let results = self.stream.results;
-        if !self.has_failed() && self.stream.progress() != Progress::Ended && self.read() {
+        if !self.has_failed() && self.stream.progress() != TurnProgress::Ended && self.read() {
             return Ok(if self.stream.results > results { Event::Acted } else { Event::Working });
         }
         self.stream.note_unknown_command();
-        let is_stuck = self.stream.progress() == Progress::Working;
-        let can_go_on = !is_stuck && !self.has_failed() && !self.stream.went_unanswered();
+        let is_stuck = self.stream.progress() == TurnProgress::Working;
+        let can_go_on = !is_stuck && !self.has_failed() && !self.stream.is_unanswered();
         Ok(Event::TurnEnded { usage: self.stream.transcript.usage.clone(), can_go_on })
     }
 
     fn respond(&mut self, response: Response) {
-        let Some((call, prompt)) = self.stream.prompts.pop_front() else { return };
+        let Some((call, prompt)) = self.stream.permissions.pop_front() else { return };
         self.is_planning &= !matches!(response, Response::Approved);
         self.stream.answered.push(call);
         self.write(prompt.respond(response));
@@ -110,14 +109,14 @@ impl Session for Claude<'_> {
 
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         // A server that is still starting when the trial stops is not dead.
-        if error == Some(stop()) && self.stream.offer.is_starting() {
-            self.settle_servers();
+        if error == Some(stop()) && self.stream.inventory.is_starting() {
+            self.wait_for_servers();
         }
-        self.stream.excuse_open_calls();
-        error.into_iter().for_each(|error| self.stream.break_off(error));
-        self.settle_servers();
+        self.stream.ignore_denials_of_open_calls();
+        error.into_iter().for_each(|error| self.stream.set_error(error));
+        self.wait_for_servers();
         if self.has_failed() {
-            // Unlike a kill, this still yields a result, with the cost.
+            // Unlike a kill, an interrupt still produces a result event, with the cost.
             self.request("stop", "interrupt");
         }
         self.running.close_stdin();
@@ -126,14 +125,15 @@ impl Session for Claude<'_> {
         let finished = running.finish(Duration::ZERO);
         let fault = match finished.ending {
             Ending::OutputLimit => failure::cut_short(&finished),
-            _ if stream.progress() == Progress::Working => Err(failure::unfinished(&finished)),
-            Ending::Exited(_) | Ending::Signalled(_) if self.hung_up => {
+            _ if stream.progress() == TurnProgress::Working => Err(failure::unfinished(&finished)),
+            Ending::Exited(_) | Ending::Signalled(_) if self.has_exited => {
                 failure::ended_badly(&finished)
             }
-            // It only lingered after its last result.
+            // It was only slow to exit after its last result.
             _ => Ok(()),
         };
-        let complaints = String::from_utf8_lossy(&finished.stderr).into_owned() + &stream.printed;
+        let program_output =
+            String::from_utf8_lossy(&finished.stderr).into_owned() + &stream.printed;
         let has_started = stream.start.is_some();
         let mut transcript = stream.finish();
         transcript.error = transcript.error.or(fault.err());
@@ -143,10 +143,10 @@ impl Session for Claude<'_> {
         } else {
             transcript.error = transcript.error.or(missing_subject(&Value::Null, &staged));
         }
-        // Without the log, as under a wrapper that drops the flag, the stream has told all it can.
+        // A wrapper may drop the flag for the log. Then the stream's hooks are all that we know of.
         let log = config.read_from(launch::DEBUG_LOG, 0, DEBUG_LOG_BYTES).unwrap_or_default();
         let (turn, log) = (transcript.turns.len() as u32, String::from_utf8_lossy(&log));
-        quiet_hooks::read(transcript.vitals.get_or_insert_default(), turn, &log, &complaints);
+        logged_hooks::read(transcript.vitals.get_or_insert_default(), turn, &log, &program_output);
         name_skills(&mut transcript, &self.unlisted_skills, &staged, &self.configs);
         transcript
     }
@@ -166,44 +166,48 @@ impl Claude<'_> {
         self.write(json!({ "type": "control_request", "request_id": id, "request": request }));
     }
 
-    /// `init` does not wait for a slow server, and says nothing of one that dies later.
-    fn settle_servers(&mut self) {
-        let until = Instant::now() + SERVER_START;
-        while self.stream.offer.has_servers() && !self.has_failed() && !self.hung_up {
+    /// Asks for the MCP servers' status. `init` does not wait for a slow server, nor report one
+    /// that dies later.
+    fn wait_for_servers(&mut self) {
+        let until = Instant::now() + SERVER_TIMEOUT;
+        while self.stream.inventory.has_servers() && !self.has_failed() && !self.has_exited {
             let listings = self.stream.server_listings;
             self.request(SERVERS, "mcp_status");
-            while self.stream.server_listings == listings && self.read_within(Some(SILENT_START)) {}
-            if !self.stream.offer.is_starting() || Instant::now() > until {
+            while self.stream.server_listings == listings && self.read_within(Some(STARTUP_TIMEOUT))
+            {
+            }
+            if !self.stream.inventory.is_starting() || Instant::now() > until {
                 break;
             }
             self.read_within(Some(SERVER_POLL));
         }
     }
 
-    /// False when nothing more is to be expected.
+    /// Reads one line. Returns false when no more are expected.
     fn read(&mut self) -> bool {
-        let must_wait = self.stream.progress() == Progress::Working && !self.has_failed();
-        self.read_within((!must_wait).then_some(PATIENCE))
+        let must_wait = self.stream.progress() == TurnProgress::Working && !self.has_failed();
+        self.read_within((!must_wait).then_some(GRACE_PERIOD))
     }
 
-    fn read_within(&mut self, patience: Option<Duration>) -> bool {
-        let next = self.running.next_line(patience);
-        self.hung_up |= matches!(next, Next::End);
+    fn read_within(&mut self, timeout: Option<Duration>) -> bool {
+        let next = self.running.next_line(timeout);
+        self.has_exited |= matches!(next, Next::End);
         let Next::Line(line) = next else { return false };
         let had_started = self.stream.start.is_some();
         self.stream.read_line(&String::from_utf8_lossy(&line));
-        if let Some(start) = self.stream.start.as_ref().filter(|_| !had_started)
+        if !had_started
+            && let Some(start) = &self.stream.start
             && let Some(error) =
                 missing_subject(start, &self.setup.staged).or(missing_tool(start, &self.setup))
         {
-            self.stream.break_off(error);
+            self.stream.set_error(error);
         }
         true
     }
 }
 
 /// `start` is its first `init` event.
-fn missing_subject(start: &Value, staged: &Staged) -> Option<TrialError> {
+fn missing_subject(start: &Value, staged: &StagedSubject) -> Option<TrialError> {
     let is_ours = |plugin: &str| !plugin.contains('@') || plugin.ends_with("@inline");
     let mut errors = start["plugin_errors"].items().iter();
     if let Some(error) = errors.find(|error| is_ours(error["plugin"].text())) {
@@ -218,17 +222,18 @@ fn missing_subject(start: &Value, staged: &Staged) -> Option<TrialError> {
         let is_it = |path: &Path| path.starts_with(&plugin.path) || path == real;
         if !start["plugins"].items().iter().any(|loaded| is_it(loaded["path"].text().as_ref())) {
             let why = "Claude Code found no plugin there; it needs .claude-plugin/plugin.json";
-            return Some(not_loaded("plugin", &plugin.written, why));
+            return Some(not_loaded("plugin", &plugin.project_path, why));
         }
     }
     let mut listable = staged.skills.iter().filter(|skill| skill.user_invocable);
     let listed = start["skills"].strings();
     let missing = listable.find(|it| !listed.contains(&it.folder) && !listed.contains(&it.name))?;
     let why = "Claude Code does not list it; its SKILL.md needs front matter with a `description`";
-    Some(not_loaded("skill", &missing.written, why))
+    Some(not_loaded("skill", &missing.project_path, why))
 }
 
-/// It drops a name that it does not know without a word, and an agent that lacks a tool does no harm.
+/// Claude Code silently ignores an unknown name in `--tools`, and an agent that lacks a tool would
+/// pass any ban on it.
 fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
     let offered = start["tools"].as_array()?;
     let rules = launch::rules(setup.conversation.tools, &setup.staged, &setup.profiles)?;
@@ -252,16 +257,16 @@ fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
 fn name_skills(
     transcript: &mut Transcript,
     unlisted: &[String],
-    staged: &Staged,
+    staged: &StagedSubject,
     configs: &[PathBuf],
 ) {
     let skills = transcript.skills.get_or_insert_default();
-    offer::set_built_ins_apart(skills, unlisted, staged, configs);
+    inventory::prefix_built_ins(skills, unlisted, staged, configs);
     add_unlisted(skills, unlisted.to_vec(), staged);
     add_other_names(skills, staged);
 }
 
-fn add_unlisted(skills: &mut Skills, unlisted: Vec<String>, staged: &Staged) {
+fn add_unlisted(skills: &mut Skills, unlisted: Vec<String>, staged: &StagedSubject) {
     let ran = skills.used.iter().filter(|used| used.typed && used.status == CallStatus::Ok);
     let hidden = staged.skills.iter().filter(|skill| !skill.user_invocable);
     let hidden = hidden.flat_map(|skill| [&skill.folder, &skill.name]);
@@ -272,8 +277,9 @@ fn add_unlisted(skills: &mut Skills, unlisted: Vec<String>, staged: &Staged) {
     }
 }
 
-/// It answers to both a skill's folder and the name in its front matter, so a check may use either.
-fn add_other_names(skills: &mut Skills, staged: &Staged) {
+/// Claude Code accepts both a skill's folder name and the name in its front matter, so a check may
+/// use either.
+fn add_other_names(skills: &mut Skills, staged: &StagedSubject) {
     for skill in staged.skills.iter().filter(|skill| skill.folder != skill.name) {
         let names = [&skill.folder, &skill.name];
         let other =

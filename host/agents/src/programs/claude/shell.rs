@@ -5,33 +5,28 @@ use std::path::Path;
 
 use redfirst_core::shell::quoted;
 
-use super::offer::entries;
-use crate::Conversation;
-use crate::home::{Folder, put_first};
+use super::inventory::entries;
+use crate::Setup;
+use crate::home::prepend_path;
 
-const TURN_FILE: &str = "turn.sh";
-
-pub fn install(config: &Folder, conversation: &mut Conversation<'_>) -> io::Result<()> {
+pub fn install(setup: &mut Setup<'_>) -> io::Result<()> {
+    let turn_file = setup.write_turn_file(1)?;
+    let Setup { conversation, config, .. } = setup;
     let first = conversation.env.get("PATH").and_then(|path| path.split(':').next());
     let is_granted = |folder: &&str| {
         conversation.policy.read.iter().any(|granted| Path::new(folder).starts_with(granted))
     };
     let mut lines = Vec::from_iter(first.filter(is_granted).map(prefer_stubs));
-    // One process holds every turn, so the number cannot be in its environment.
-    lines.push(format!(". {}", quoted(&config.path.join(TURN_FILE).to_string_lossy())));
+    lines.push(format!(". {}", quoted(&turn_file.to_string_lossy())));
     let file = config.write("shell.sh", &lines.join("\n"))?;
     conversation.suggest("CLAUDE_ENV_FILE", &file.to_string_lossy());
     Ok(())
 }
 
-pub fn begin_turn(config: &Folder, number: u32) -> io::Result<()> {
-    config.write(TURN_FILE, &format!("export REDFIRST_TURN={number}\n")).map(drop)
-}
-
-/// It replaces programs such as `grep` and `rg` with functions, and brings the aliases and PATH of
-/// the home's start-up files. Each of them would win over a stub.
+/// Claude Code replaces programs such as `grep` and `rg` with shell functions, and loads aliases
+/// and PATH from the home's start-up files. Any of those would hide a stub.
 fn prefer_stubs(folder: &str) -> String {
     let names =
         entries(folder.as_ref()).map(|(name, _)| quoted(&name)).collect::<Vec<_>>().join(" ");
-    format!("{{ unalias -- {names}; unset -f -- {names}; }} 2>/dev/null\n{}", put_first(folder))
+    format!("{{ unalias -- {names}; unset -f -- {names}; }} 2>/dev/null\n{}", prepend_path(folder))
 }

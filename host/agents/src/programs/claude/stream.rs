@@ -1,7 +1,6 @@
 //! Claude Code's `stream-json` output, read into a transcript. No I/O.
 
-use std::collections::HashMap;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use redfirst_core::diagnostic::nearest;
 use redfirst_core::documents::{
@@ -13,33 +12,33 @@ use redfirst_core::model::{Cause, Lenient, TrialError};
 use redfirst_core::suite::Price;
 use serde_json::Value;
 
-use super::offer::{self, Offer};
-use super::prompts::Prompt;
-use super::spending::Spending;
+use super::inventory::{self, Inventory};
+use super::permissions::PermissionRequest;
+use super::usage::UsageTotals;
 use crate::conversation::typed_command;
 use crate::failure;
 use crate::reading::events;
-use crate::reading::hooks::{self, Exit};
-use crate::reading::models::Models;
+use crate::reading::hooks::{self, HookExit};
+use crate::reading::models::ModelTracker;
 
 const LOGIN: &str = "set ANTHROPIC_API_KEY or, for a subscription, run `claude setup-token` and \
                      set CLAUDE_CODE_OAUTH_TOKEN";
 
 /// The id of our requests for the state of the MCP servers.
 pub(super) const SERVERS: &str = "servers";
-/// What it says in place of the answer of a skill that ran in a fork.
+/// What Claude Code prints when a skill that ran in a fork gave no reply.
 const FORK_WAS_SILENT: &str = "NOTE: this skill ended without a final reply";
-/// How it reports that a skill's inline `!` command kept the skill from loading.
+/// Its messages for a skill that did not load because an inline `!` command failed.
 const INLINE_FAILURES: [&str; 2] =
     ["Shell command failed for pattern", "Shell command permission check failed for pattern"];
 
 /// How far the current turn has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum TurnProgress {
     /// More must follow. A stream that ends here is a crash.
     Working,
     /// The turn has its result, but an event that some versions never send may yet extend it.
-    Settling,
+    MaybeEnded,
     Ended,
 }
 
@@ -51,11 +50,11 @@ pub struct Stream {
     used: Vec<SkillUse>,
     /// The first `init` event, which lists what the program started with.
     pub(super) start: Option<Value>,
-    pub(super) offer: Offer,
-    models: Models,
+    pub(super) inventory: Inventory,
+    models: ModelTracker,
     vitals: Vitals,
-    spending: Spending,
-    /// What local commands printed, which may tell of a hook.
+    totals: UsageTotals,
+    /// The output of local commands, which may quote a failed hook.
     pub(super) printed: String,
     /// How many answers to `mcp_status` have come.
     pub(super) server_listings: usize,
@@ -63,8 +62,8 @@ pub struct Stream {
     reports_state: bool,
     background_agents: usize,
     turn: TurnState,
-    /// What the program waits for us to answer, each with the index of its call.
-    pub(super) prompts: VecDeque<(usize, Prompt)>,
+    /// Requests that await our answer, each with the index of its call.
+    pub(super) permissions: VecDeque<(usize, PermissionRequest)>,
     /// The calls that the user answered. The program counts feedback on a plan as a denial.
     pub(super) answered: Vec<usize>,
     /// How many calls have ended.
@@ -80,7 +79,7 @@ struct TurnState {
     /// The model has been at work since the last result.
     busy: bool,
     idle: bool,
-    /// A background agent has ended, and the main one may be woken to hear of it.
+    /// A background agent has ended, which may wake the main one.
     wake_expected: bool,
     api_failure: Option<TrialError>,
     /// The prompt's `/name` was taken for a command.
@@ -91,8 +90,8 @@ struct TurnState {
 }
 
 impl Stream {
-    pub(super) fn priced_at(price: Option<Price>) -> Self {
-        Self { spending: Spending::priced_at(price), ..Self::default() }
+    pub(super) fn with_price(price: Option<Price>) -> Self {
+        Self { totals: UsageTotals::with_price(price), ..Self::default() }
     }
 
     pub fn begin_turn(&mut self, prompt: &str) {
@@ -104,27 +103,27 @@ impl Stream {
         match events::parse(line) {
             Ok(Some(event)) => self.read_event(&event),
             Ok(None) => {}
-            Err(error) => self.break_off(error),
+            Err(error) => self.set_error(error),
         }
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> TurnProgress {
         let turn = &self.turn;
         if !turn.answered || turn.busy {
-            Progress::Working
+            TurnProgress::Working
         } else if turn.idle || self.transcript.error.is_some() {
-            Progress::Ended
+            TurnProgress::Ended
         } else if self.background_agents > 0 {
-            Progress::Working
+            TurnProgress::Working
         } else if self.reports_state || turn.wake_expected {
-            Progress::Settling
+            TurnProgress::MaybeEnded
         } else {
-            Progress::Ended
+            TurnProgress::Ended
         }
     }
 
     pub fn finish(mut self) -> Transcript {
-        if self.progress() == Progress::Working {
+        if self.progress() == TurnProgress::Working {
             // Whatever was spent since the last result went unreported.
             self.transcript.usage = Default::default();
             self.transcript.error = self.transcript.error.or(self.turn.api_failure);
@@ -133,22 +132,22 @@ impl Stream {
             used.status = self.calls[used.position as usize].status;
         }
         let loaded = self.start.unwrap_or_default()["skills"].strings();
-        self.offer.note_dead(&mut self.vitals);
-        self.vitals.asked_model = self.models.passed_over();
+        self.inventory.note_dead(&mut self.vitals);
+        self.vitals.asked_model = self.models.unused_choice();
         Transcript {
             tool_calls: Some(self.calls),
-            tools: self.offer.tools(),
+            tools: self.inventory.tools(),
             vitals: Some(self.vitals),
             skills: Some(Skills { loaded, used: self.used }),
             ..self.transcript
         }
     }
 
-    /// Notes a prompt's `/name` that went to the model as plain words, with no command expanded.
+    /// Records a `/name` that was sent to the model as plain text because no such command exists.
     pub(super) fn note_unknown_command(&mut self) {
         let command = self.transcript.turns.last().and_then(|turn| typed_command(&turn.prompt));
         let name = command.and_then(|word| word.strip_prefix('/'));
-        let Some(name) = name.filter(|_| self.turn.echoed && !self.turn.ran_command) else {
+        let (Some(name), true, false) = (name, self.turn.echoed, self.turn.ran_command) else {
             return;
         };
         let known = self.start.iter().flat_map(|start| start["slash_commands"].items());
@@ -161,8 +160,8 @@ impl Stream {
         self.vitals.silences.push(Silence { turn, why, said });
     }
 
-    /// Whether this turn has ended with nothing that any scenario could accept.
-    pub(super) fn went_unanswered(&self) -> bool {
+    /// Whether this turn ended with no reply, no call and no known reason for that.
+    pub(super) fn is_unanswered(&self) -> bool {
         let silence = self.vitals.silence_in(self.turn_number());
         self.is_silent() && silence.is_some_and(|silence| silence.why == Unheard::Unanswered)
     }
@@ -175,8 +174,8 @@ impl Stream {
         is_silent(&self.transcript.turns, &self.calls, self.turn_number())
     }
 
-    /// The first reason stands: a later turn that goes well does not undo it.
-    pub(super) fn break_off(&mut self, error: TrialError) {
+    /// Keeps the first error. A later turn that goes well does not clear it.
+    pub(super) fn set_error(&mut self, error: TrialError) {
         self.transcript.error.get_or_insert(error);
     }
 
@@ -199,19 +198,19 @@ impl Stream {
             ("system", "hook_response") => self.hook(event),
             ("system", "informational") => self.notice(event),
             ("control_response", _) if event["response"]["request_id"] == SERVERS => {
-                self.offer.read_servers(&event["response"]["response"]["mcpServers"]);
+                self.inventory.read_servers(&event["response"]["response"]["mcpServers"]);
                 self.server_listings += 1;
             }
             ("control_request", _) if event["request"]["subtype"] == "can_use_tool" => {
                 let (id, request) = (event["request_id"].clone(), event["request"].clone());
                 let index = self.call_named_by(&request, &request["input"]);
-                self.prompts.push_back((index, Prompt { id, request }));
+                self.permissions.push_back((index, PermissionRequest { id, request }));
             }
-            ("conversation_reset", _) => self.spending.start_again(),
+            ("conversation_reset", _) => self.totals.carry_over(),
             ("assistant", _) => self.assistant(event),
             ("user", _) => self.user(event),
             ("result", _) => self.result(event),
-            // Only subscriptions have these windows.
+            // Only a subscription gets these events.
             ("rate_limit_event", _) if self.transcript.billing == Billing::None => {
                 self.transcript.billing = Billing::Subscription;
             }
@@ -224,7 +223,8 @@ impl Stream {
         let (stdout, stderr) = (response["stdout"].text(), response["stderr"].text());
         let code = match response["outcome"].text() {
             "success" => Some(0),
-            // As for a hook in the background when the session ends. A timeout has its own notice.
+            // A background hook is cancelled when the session ends. A timeout is reported
+            // separately.
             "cancelled" => {
                 let (event, output) = (event.into(), [stdout, stderr].concat());
                 let run = HookRun { turn, event, outcome: HookOutcome::Failed, output };
@@ -232,7 +232,7 @@ impl Stream {
             }
             _ => response["exit_code"].as_i64(),
         };
-        hooks::record(&mut self.vitals, turn, event, &Exit { code, stdout, stderr });
+        hooks::record(&mut self.vitals, turn, event, &HookExit { code, stdout, stderr });
     }
 
     fn notice(&mut self, event: &Value) {
@@ -245,7 +245,7 @@ impl Stream {
     }
 
     fn init(&mut self, event: &Value) {
-        self.offer.read_init(event);
+        self.inventory.read_init(event);
         self.models.ask(event["model"].text());
         self.turn.busy = true;
         self.turn.wake_expected = false;
@@ -266,8 +266,8 @@ impl Stream {
         if event["error"].is_string() || event["is_api_error_message"] == true {
             let failure = api_failure(event, &message["content"].content());
             if subagent {
-                // The main agent carries on without it, and its result reports success.
-                self.break_off(failure);
+                // The main agent continues without the sub-agent, and would report success.
+                self.set_error(failure);
             } else {
                 self.turn.api_failure = Some(failure);
             }
@@ -280,10 +280,10 @@ impl Stream {
         }
         if !subagent {
             self.turn.busy = true;
-            if let Some(model) = message["model"].as_str().filter(|_| !synthetic) {
+            if !synthetic && let Some(model) = message["model"].as_str() {
                 self.transcript.model = Some(model.into());
                 if let Some(changed) = self.models.answer(model) {
-                    self.break_off(changed);
+                    self.set_error(changed);
                 }
             }
         }
@@ -309,7 +309,9 @@ impl Stream {
     }
 
     fn call(&mut self, id: &str, name: &str, input: &Value, by: Option<String>) -> usize {
-        if let Some(&index) = self.call_by_id.get(id).filter(|_| !id.is_empty()) {
+        if !id.is_empty()
+            && let Some(&index) = self.call_by_id.get(id)
+        {
             let call = &mut self.calls[index];
             if by.is_some() {
                 (call.subagent, call.by) = (true, by);
@@ -332,7 +334,7 @@ impl Stream {
             turn,
             after_replies: turns.last().map_or(0, |turn| turn.replies.len() as u32),
             name: name.into(),
-            neutral_names: offer::neutral_names(name),
+            neutral_names: inventory::neutral_names(name),
             input: input.clone(),
             subagent: by.is_some(),
             by,
@@ -341,8 +343,8 @@ impl Stream {
         position
     }
 
-    /// What we cut short is reported as denied too.
-    pub(super) fn excuse_open_calls(&mut self) {
+    /// Claude Code reports the calls that we interrupt as denied, but they are only unfinished.
+    pub(super) fn ignore_denials_of_open_calls(&mut self) {
         let open = (0..).zip(&self.calls).filter(|(_, call)| call.status == CallStatus::Unfinished);
         self.answered.extend(open.map(|(index, _)| index));
     }
@@ -360,7 +362,7 @@ impl Stream {
         }
     }
 
-    /// A sub-agent goes by its type, and a skill that runs in a fork by the skill's name.
+    /// A sub-agent is named by its type, and a skill that runs in a fork by the skill's name.
     fn subagent_of(&self, parent: &str) -> String {
         let Some(call) = self.call_by_id.get(parent).map(|index| &self.calls[*index]) else {
             return String::new();
@@ -380,8 +382,9 @@ impl Stream {
             if call.status != CallStatus::Denied {
                 call.status = if failed { CallStatus::Failed } else { CallStatus::Ok };
             }
-            let complaint = call.output.strip_prefix("<tool_use_error>").filter(|_| failed);
-            call.rejected |= complaint.is_some_and(|said| !said.starts_with("Error calling tool"));
+            let complaint = call.output.strip_prefix("<tool_use_error>");
+            call.rejected |=
+                failed && complaint.is_some_and(|said| !said.starts_with("Error calling tool"));
             if call.name != "Skill" {
                 continue;
             }
@@ -389,7 +392,7 @@ impl Stream {
             if failed && INLINE_FAILURES.iter().any(|words| call.output.contains(words)) {
                 let (name, said) = (call.input["skill"].text(), call.output.trim());
                 let message = format!("the skill {name} did not load: {said}");
-                self.break_off(TrialError::new(Cause::SubjectNotLoaded, message));
+                self.set_error(TrialError::new(Cause::SubjectNotLoaded, message));
             }
         }
         if event["isReplay"] == true {
@@ -428,8 +431,9 @@ impl Stream {
 
     fn result(&mut self, event: &Value) {
         event["permission_denials"].items().iter().for_each(|denial| self.deny(denial));
-        self.transcript.usage = self.spending.read_result(event);
-        if let Some((name, args)) = self.typed_in_prompt().filter(|_| !self.turn.echoed)
+        self.transcript.usage = self.totals.read_result(event);
+        if !self.turn.echoed
+            && let Some((name, args)) = self.typed_in_prompt()
             && !self.is_silent()
         {
             self.typed(name, args);
@@ -438,7 +442,7 @@ impl Stream {
         let api_failure = self.turn.api_failure.take();
         let failed = event["is_error"] == true || event["subtype"].text().starts_with("error");
         if failed {
-            self.break_off(api_failure.unwrap_or_else(|| result_failure(event)));
+            self.set_error(api_failure.unwrap_or_else(|| result_failure(event)));
         }
         // A shell that an earlier turn left in the background can wake the model at any time.
         let woken = event["origin"]["kind"] == "task-notification";

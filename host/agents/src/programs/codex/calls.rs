@@ -11,7 +11,7 @@ use crate::tools::{self, READ, SHELL};
 pub const EXEC: &str = "exec_command";
 pub const PATCH: &str = "apply_patch";
 
-/// What Codex answers in place of running a call.
+/// What Codex returns when it refuses to run a call.
 const REFUSALS: [&str; 6] = [
     "CreateProcess { message: \"Rejected(",
     "SandboxDenied",
@@ -21,7 +21,7 @@ const REFUSALS: [&str; 6] = [
     "blocked by PreToolUse hook: ",
 ];
 
-/// How a command's output starts when Codex's own sandbox could not.
+/// How a command's output starts when Codex's own sandbox failed to start.
 const BROKEN_SANDBOX: [&str; 2] = ["bwrap: ", "sandbox-exec: "];
 
 /// What a call prints when that sandbox stopped it.
@@ -41,13 +41,14 @@ pub fn is_refusal(text: &str) -> bool {
     REFUSALS.iter().any(|words| text.contains(words))
 }
 
-pub fn was_confined(call: &ToolCall) -> bool {
+pub fn was_stopped_by_sandbox(call: &ToolCall) -> bool {
     call.status == CallStatus::Failed && CONFINED.iter().any(|words| call.output.contains(words))
 }
 
-pub fn sandbox_complaint(call: &ToolCall) -> Option<&str> {
-    let mut lines = call.output.lines().filter(|_| call.status == CallStatus::Failed);
-    lines.find(|line| BROKEN_SANDBOX.iter().any(|start| line.starts_with(start)))
+pub fn sandbox_error(call: &ToolCall) -> Option<&str> {
+    let line =
+        call.output.lines().find(|line| BROKEN_SANDBOX.iter().any(|start| line.starts_with(start)));
+    if call.status == CallStatus::Failed { line } else { None }
 }
 
 pub fn new(name: &str, input: Value) -> ToolCall {
@@ -56,7 +57,7 @@ pub fn new(name: &str, input: Value) -> ToolCall {
     if script(&call).is_some_and(reads) {
         call.neutral_names.push(READ.into());
     }
-    // With nothing to type, it only waits for a command that has already been counted.
+    // With no input, it only polls a command that has already been counted.
     if name == "write_stdin" && call.input["chars"].text().is_empty() {
         call.neutral_names.clear();
     }
@@ -97,10 +98,10 @@ pub fn of_item(item: &Value) -> Option<ToolCall> {
 
 /// The shell script that a call ran.
 pub fn script(call: &ToolCall) -> Option<&str> {
+    PROFILE.role(&call.name).filter(|role| role.neutral_name() == Some(SHELL))?;
     let command = &call.input["command"];
     let last_word = || command.items().last()?.as_str();
-    let script = call.input["cmd"].as_str().or(command.as_str()).or_else(last_word);
-    script.filter(|_| PROFILE.role(&call.name).and_then(|it| it.neutral_name()) == Some(SHELL))
+    call.input["cmd"].as_str().or(command.as_str()).or_else(last_word)
 }
 
 /// Codex has no tool for reading, so a command that reads files stands for one.

@@ -1,5 +1,5 @@
-//! Codex skips hooks that nobody has reviewed, and `codex exec` tells nothing of those that it runs.
-//! So each command in the trial's own `CODEX_HOME` is wrapped in one that keeps a record.
+//! `codex exec` does not report the hooks that it runs. So each hook command in the trial's
+//! `CODEX_HOME` is wrapped in a script that records its output and exit code.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -9,30 +9,30 @@ use redfirst_core::model::Lenient;
 use redfirst_core::shell::quoted;
 use serde_json::Value;
 
-use super::launch::OURS;
-use crate::home::Folder;
-use crate::reading::hooks::{self, Exit};
+use super::launch::OWN_NAME;
+use crate::home::HomeFolder;
+use crate::reading::hooks::{self, HookExit};
 use crate::subject::MANIFESTS;
 
 const RECORDS: &str = "hook-records";
 const CONFIG: &str = "config.toml";
 const INDEX: &str = "index";
-/// Stands in the index where an exit code would, for a hook that Codex waits for.
+/// Written in place of the exit code when a hook starts, if Codex will wait for it.
 const BEGUN: &str = "begun";
 
-pub struct Recorder {
-    records: Folder,
+pub struct HookRecorder {
+    records: HomeFolder,
     /// How much of the index has been read.
     offset: u64,
 }
 
-impl Recorder {
+impl HookRecorder {
     /// None if neither a step nor a plugin brought any hook.
-    pub fn install(codex_home: &Folder) -> io::Result<Option<Self>> {
+    pub fn install(codex_home: &HomeFolder) -> io::Result<Option<Self>> {
         let records = quoted(&codex_home.path.join(RECORDS).to_string_lossy());
         let mut wrapped = wrap_file(codex_home, "hooks.json", &records)?;
         wrapped += wrap_config(codex_home, &records)?;
-        if let Ok(ours) = codex_home.open(&format!("plugins/cache/{OURS}")) {
+        if let Ok(ours) = codex_home.open(&format!("plugins/cache/{OWN_NAME}")) {
             for plugin in ours.folders()? {
                 for version in plugin.folders()? {
                     wrapped += wrap_plugin(&version, &records)?;
@@ -60,11 +60,11 @@ impl Recorder {
             unfinished.remove(process);
             let stdout = text(&format!("{process}.out"), 0)?;
             let stderr = text(&format!("{process}.err"), 0)?;
-            let exit = Exit { code: code.parse().ok(), stdout: &stdout, stderr: &stderr };
+            let exit = HookExit { code: code.parse().ok(), stdout: &stdout, stderr: &stderr };
             hooks::record(vitals, turn, event, &exit);
         }
         for event in unfinished.into_values() {
-            let exit = Exit { code: None, stdout: "", stderr: "it timed out" };
+            let exit = HookExit { code: None, stdout: "", stderr: "it timed out" };
             hooks::record(vitals, turn, event, &exit);
         }
         self.offset += index.len() as u64;
@@ -72,7 +72,7 @@ impl Recorder {
     }
 }
 
-fn wrap_config(codex_home: &Folder, records: &str) -> io::Result<usize> {
+fn wrap_config(codex_home: &HomeFolder, records: &str) -> io::Result<usize> {
     let text = codex_home.read_settings(CONFIG)?;
     let mut config: Value = toml::from_str(&text).map_err(io::Error::other)?;
     let wrapped = config.get_mut("hooks").map_or(0, |hooks| wrap(hooks, records));
@@ -83,7 +83,7 @@ fn wrap_config(codex_home: &Folder, records: &str) -> io::Result<usize> {
 }
 
 /// A manifest may hold the hooks itself, or name other files than the usual one.
-fn wrap_plugin(plugin: &Folder, records: &str) -> io::Result<usize> {
+fn wrap_plugin(plugin: &HomeFolder, records: &str) -> io::Result<usize> {
     let mut files = BTreeSet::from(["hooks/hooks.json".to_owned()]);
     for manifest in MANIFESTS {
         let named = read_json(plugin, manifest)?["hooks"].take();
@@ -95,11 +95,11 @@ fn wrap_plugin(plugin: &Folder, records: &str) -> io::Result<usize> {
     files.iter().map(|file| wrap_file(plugin, file, records)).sum()
 }
 
-fn read_json(folder: &Folder, file: &str) -> io::Result<Value> {
+fn read_json(folder: &HomeFolder, file: &str) -> io::Result<Value> {
     Ok(serde_json::from_str(&folder.read_settings(file)?).unwrap_or_default())
 }
 
-fn wrap_file(folder: &Folder, file: &str, records: &str) -> io::Result<usize> {
+fn wrap_file(folder: &HomeFolder, file: &str, records: &str) -> io::Result<usize> {
     let mut json = read_json(folder, file)?;
     let wrapped = wrap(&mut json, records);
     if wrapped > 0 {
@@ -122,7 +122,7 @@ fn wrap(json: &mut Value, records: &str) -> usize {
         let groups = value.as_array_mut().into_iter().flatten();
         let handlers = groups.filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
         for handler in handlers {
-            // The others may be cut off by the end of the session, through no fault of their own.
+            // The end of the session may cut off any other hook, which is not that hook's fault.
             let is_awaited = handler["async"] != true && key != "SessionEnd";
             let Some(command) = handler.get_mut("command") else { continue };
             let (own, event, kept) = (quoted(command.text()), quoted(key), format!("{records}/$$"));

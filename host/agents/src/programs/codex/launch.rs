@@ -4,21 +4,21 @@ use std::io;
 
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::shell::quoted;
-use redfirst_core::suite::Agent;
-use redfirst_core::suite::Provider;
+use redfirst_core::suite::{Agent, Provider};
 use redfirst_sandbox::confine::Launch;
 use serde_json::{Value, json};
 
-use super::offer::LOG_FILTER;
+use super::inventory::LOG_FILTER;
 use super::toolset::Toolset;
 use crate::failure::{self, Doing};
-use crate::home::{Folder, put_first};
+use crate::home::{HomeFolder, prepend_path};
 use crate::login::value;
+use crate::programs::settings;
 use crate::setup::Setup;
-use crate::subject::{Staged, not_loaded};
+use crate::subject::{StagedSubject, not_loaded};
 
 /// The name of our model provider, and of the marketplace that holds the subject's plugins.
-pub const OURS: &str = "redfirst";
+pub const OWN_NAME: &str = "redfirst";
 
 pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result<()> {
     if let Some(key) = value(&setup.conversation.env, "OPENAI_API_KEY").map(str::to_owned) {
@@ -33,21 +33,21 @@ pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result
     }
     for (name, server) in &setup.mocks {
         config["mcp_servers"][name] = server.clone();
-        // Under its own sandbox it would ask before each call, and nobody is there.
+        // Under its own sandbox it would ask before each call, and nobody could answer.
         config["mcp_servers"][name]["default_tools_approval_mode"] = "approve".into();
     }
     write_config(&setup.config, config)
 }
 
-/// Codex puts its own `rg` ahead of whatever PATH it is given. These variables make the bash or
-/// zsh that it starts undo that, and then go on to the start-up file that it would have read.
+/// Codex puts its own `rg` ahead of the PATH that it is given. These variables make its bash or zsh
+/// restore our PATH, after reading the start-up file that it would normally read.
 fn restore_path(path: &str, setup: &Setup<'_>) -> io::Result<Value> {
     let script = |variable: &str, usual_file: &str| {
         let reset = match setup.conversation.env.get(variable) {
             Some(theirs) => format!("export {variable}={}", quoted(theirs)),
             None => format!("unset {variable}"),
         };
-        format!("{reset}\nif [ -f {usual_file} ]; then . {usual_file}; fi\n{}", put_first(path))
+        format!("{reset}\nif [ -f {usual_file} ]; then . {usual_file}; fi\n{}", prepend_path(path))
     };
     let bash = setup.config.write("path.sh", &script("BASH_ENV", r#""${BASH_ENV-}""#))?;
     let zsh = setup.config.make("zsh")?;
@@ -55,15 +55,15 @@ fn restore_path(path: &str, setup: &Setup<'_>) -> io::Result<Value> {
     Ok(json!({ "BASH_ENV": bash.to_string_lossy(), "ZDOTDIR": zsh.path.to_string_lossy() }))
 }
 
-/// A turn's command, set to tell of hooks and servers. Its shell keeps the user's `RUST_LOG`.
-/// The prompt goes on stdin, where its length and a leading dash do not matter.
+/// The command for one turn, with logging on for hooks and servers. Its shell keeps the user's
+/// `RUST_LOG`. The prompt goes on stdin, where its length and a leading dash do not matter.
 pub fn turn(setup: &Setup<'_>, thread: Option<&str>, has_hooks: bool) -> Launch {
     let log = match setup.conversation.env.get("RUST_LOG") {
         Some(theirs) => format!("set.RUST_LOG={}", toml::Value::from(theirs.as_str())),
         None => r#"exclude=["RUST_LOG"]"#.into(),
     };
     let log = format!("shell_environment_policy.{log}");
-    // Left alone it waits a second for a server, and may end before that has failed.
+    // By default it waits only a second for a server, and may finish before the server has failed.
     let mut args = vec!["exec", "-c", &log, "-c", "mcp_optional_startup_grace_ms=0"];
     // The subject's hooks are under test, and nobody is there to review them.
     let unreviewed = "--dangerously-bypass-hook-trust";
@@ -90,8 +90,8 @@ fn is_launcher(agent: &Agent) -> bool {
 }
 
 fn command(setup: &Setup<'_>, args: &[&str]) -> Launch {
-    let leading = setup.agent.args.iter().filter(|_| is_launcher(setup.agent)).cloned();
-    setup.launch(leading.chain(args.iter().map(|arg| (*arg).into())).collect())
+    let leading = if is_launcher(setup.agent) { &setup.agent.args[..] } else { &[] };
+    setup.launch(leading.iter().cloned().chain(args.iter().map(|arg| (*arg).into())).collect())
 }
 
 fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
@@ -107,7 +107,7 @@ fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
             // With these on, it fetches a catalogue of plugins at each start.
             "plugins": !staged.plugins.is_empty(),
             "remote_plugin": false,
-            // The apps of the user's ChatGPT account act on OpenAI's side, where no sandbox reaches.
+            // The apps of the user's ChatGPT account run at OpenAI, outside the sandbox.
             "apps": false,
         },
         "shell_environment_policy": { "inherit": "all", "ignore_default_excludes": true },
@@ -151,7 +151,7 @@ fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
     if let Some(base_url) = value(&conversation.env, Provider::OpenAi.base_url_variable()) {
         // The built-in provider would first spend seven seconds trying a WebSocket.
         let mut provider = json!({
-            "name": OURS,
+            "name": OWN_NAME,
             "base_url": base_url,
             "wire_api": "responses",
             "request_max_retries": 1,
@@ -160,29 +160,21 @@ fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
         if value(&conversation.env, "CODEX_API_KEY").is_some() {
             provider["env_key"] = "CODEX_API_KEY".into();
         }
-        config["model_provider"] = OURS.into();
-        config["model_providers"] = json!({ OURS: provider });
+        config["model_provider"] = OWN_NAME.into();
+        config["model_providers"] = json!({ OWN_NAME: provider });
     }
     config
 }
 
 /// Keeps what a step has put there, such as an MCP server.
-fn write_config(codex_home: &Folder, ours: Value) -> io::Result<()> {
-    fn overlay(base: &mut toml::Table, top: toml::Table) {
-        for (key, value) in top {
-            match (base.get_mut(&key), value) {
-                (Some(toml::Value::Table(base)), toml::Value::Table(top)) => overlay(base, top),
-                (_, value) => drop(base.insert(key, value)),
-            }
-        }
-    }
-    let left_by_steps = codex_home.read_settings("config.toml")?;
-    let mut config: toml::Table = left_by_steps.parse().map_err(io::Error::other)?;
-    if let Some(servers) = config.get_mut("mcp_servers").and_then(toml::Value::as_table_mut) {
+fn write_config(codex_home: &HomeFolder, ours: Value) -> io::Result<()> {
+    let mut config: Value =
+        toml::from_str(&codex_home.read_settings("config.toml")?).map_err(io::Error::other)?;
+    if let Some(servers) = config.get_mut("mcp_servers").and_then(Value::as_object_mut) {
         servers.retain(|name, _| ours["mcp_servers"].get(name).is_none());
     }
-    overlay(&mut config, toml::Table::try_from(ours).map_err(io::Error::other)?);
-    codex_home.write("config.toml", &config.to_string()).map(drop)
+    settings::merge(&mut config, ours);
+    codex_home.write("config.toml", &toml::to_string(&config).map_err(io::Error::other)?).map(drop)
 }
 
 /// Codex installs plugins only from a marketplace, so the subject's are put in one.
@@ -190,20 +182,20 @@ pub fn install_plugins(setup: &Setup<'_>) -> Result<(), TrialError> {
     let Setup { conversation, staged, config, .. } = setup;
     let Some(first) = staged.plugins.first() else { return Ok(()) };
     let market = write_marketplace(staged, config).doing("stage the plugins")?;
-    let run = |written: &str, args: &[&str]| {
+    let run = |project_path: &str, args: &[&str]| {
         let finished = conversation.sandbox.run(&command(setup, args), &[], &conversation.bounds);
         failure::ended_badly(&finished.doing("start Codex")?).map_err(|error| match error.cause {
-            Cause::Crashed => not_loaded("plugin", written, &error.message),
+            Cause::Crashed => not_loaded("plugin", project_path, &error.message),
             _ => error,
         })
     };
-    run(&first.written, &["plugin", "marketplace", "add", &market.path.to_string_lossy()])?;
+    run(&first.project_path, &["plugin", "marketplace", "add", &market.path.to_string_lossy()])?;
     staged.plugins.iter().try_for_each(|plugin| {
-        run(&plugin.written, &["plugin", "add", &format!("{}@{OURS}", plugin.name)])
+        run(&plugin.project_path, &["plugin", "add", &format!("{}@{OWN_NAME}", plugin.name)])
     })
 }
 
-fn write_marketplace(staged: &Staged, codex_home: &Folder) -> io::Result<Folder> {
+fn write_marketplace(staged: &StagedSubject, codex_home: &HomeFolder) -> io::Result<HomeFolder> {
     let market = codex_home.make("marketplace")?;
     let mut entries = Vec::new();
     for (index, plugin) in staged.plugins.iter().enumerate() {
@@ -211,7 +203,7 @@ fn write_marketplace(staged: &Staged, codex_home: &Folder) -> io::Result<Folder>
         let source = json!({ "source": "local", "path": format!("./{index}") });
         entries.push(json!({ "name": plugin.name, "source": source }));
     }
-    let listing = json!({ "name": OURS, "plugins": entries }).to_string();
+    let listing = json!({ "name": OWN_NAME, "plugins": entries }).to_string();
     market.make(".agents")?.make("plugins")?.write("marketplace.json", &listing)?;
     Ok(market)
 }

@@ -2,9 +2,9 @@
 
 mod calls;
 mod hooks;
+mod inventory;
 mod launch;
 mod login;
-mod offer;
 mod profile;
 mod rollout;
 mod session;

@@ -9,7 +9,7 @@ use redfirst_core::suite::Tokens;
 use serde_json::{Value, json};
 
 use super::calls;
-use super::skills::{self, Listed};
+use super::skills::{self, ListedSkill};
 use crate::reading::events;
 use crate::tools::WRITE;
 
@@ -19,10 +19,10 @@ pub struct Rollouts {
     threads: HashMap<String, Thread>,
     pub version: Option<String>,
     pub model: Option<String>,
-    pub listed: Option<Vec<Listed>>,
+    pub listed: Option<Vec<ListedSkill>>,
     pub tokens: Tokens,
     /// Whether Codex's own sandbox is in force.
-    pub confines_itself: bool,
+    pub has_own_sandbox: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ struct Thread {
     own_from: u64,
 }
 
-/// What they have shown of one turn.
+/// What the rollouts have shown of one turn.
 #[derive(Debug, Default)]
 pub struct Activity {
     pub calls: Vec<ToolCall>,
@@ -41,7 +41,7 @@ pub struct Activity {
     /// What a sub-agent's request failed with.
     pub subagent_error: Option<String>,
     replies: u32,
-    /// By file and call id: the call's index, and whether an item has told how it ended.
+    /// By file and call id: the call's index, and whether an item has given its status.
     open: HashMap<(usize, String), (usize, bool)>,
 }
 
@@ -73,7 +73,7 @@ impl Rollouts {
                 ("turn_context", false) => {
                     self.model = owned("model");
                     let mode = payload["sandbox_policy"]["type"].text();
-                    self.confines_itself = ["read-only", "workspace-write"].contains(&mode);
+                    self.has_own_sandbox = ["read-only", "workspace-write"].contains(&mode);
                 }
                 ("token_usage_record", _) => {
                     self.tokens = self.tokens.plus(tokens(&payload["usage"]))
@@ -115,8 +115,10 @@ impl Activity {
                 self.push(requested(payload), by);
             }
             "function_call_output" | "custom_tool_call_output" => {
-                let Some(&(index, told)) = self.open.get(&key(&payload["call_id"])) else { return };
-                if !told {
+                let Some(&(index, has_status)) = self.open.get(&key(&payload["call_id"])) else {
+                    return;
+                };
+                if !has_status {
                     let call = &mut self.calls[index];
                     call.output = payload["output"].content();
                     call.status = status_of(call);
@@ -126,11 +128,11 @@ impl Activity {
                 let item = &payload["item"];
                 self.replies += u32::from(!subagent && item["delivery"] == "async");
                 let Some(done) = calls::of_item(item) else { return };
-                let Some((index, told)) = self.open.get_mut(&key(&item["id"])) else {
+                let Some((index, has_status)) = self.open.get_mut(&key(&item["id"])) else {
                     // A script made this call, so there is no other record of it.
                     return self.push(done, by);
                 };
-                *told = true;
+                *has_status = true;
                 let call = &mut self.calls[*index];
                 if done.name == calls::PATCH && call.name != calls::PATCH {
                     call.neutral_names.push(WRITE.into());
@@ -151,7 +153,7 @@ impl Activity {
     }
 }
 
-/// A sub-agent goes by its role or, with none, by the name of its task.
+/// A sub-agent is named by its role or, if it has none, by its task.
 fn subagent_name(source: &Value) -> Option<String> {
     let spawn = &source["thread_spawn"];
     let task = || spawn["agent_path"].as_str()?.rsplit('/').next();
@@ -178,7 +180,7 @@ fn requested(payload: &Value) -> ToolCall {
     }
 }
 
-/// For a call that has only its answer to the model to go by.
+/// Infers the status from the call's output, when no item reported it.
 fn status_of(call: &ToolCall) -> CallStatus {
     let (header, printed) = call.output.split_once("Output:\n").unwrap_or((&call.output, ""));
     let after = |words| header.lines().find_map(|line| line.strip_prefix(words));

@@ -12,26 +12,25 @@ use redfirst_core::model::{TrialError, fault};
 use redfirst_sandbox::confine::{Next, Policy, Running};
 
 use super::calls;
-use super::hooks::Recorder;
+use super::hooks::HookRecorder;
+use super::inventory::Inventory;
 use super::launch;
-use super::offer::Offer;
 use super::skill_reads::{SkillFile, SkillFiles};
-use super::skills::Listed;
+use super::skills::ListedSkill;
 use super::stream::{Stream, TurnEnd, TurnOutput};
 use super::toolset::Toolset;
 use crate::Conversation;
 use crate::failure::{self, Doing};
-use crate::home::Folder;
+use crate::home::HomeFolder;
 use crate::reading::events;
-use crate::session::stop;
-use crate::session::{Event, Session};
+use crate::session::{Event, Session, stop};
 use crate::setup::Setup;
-use crate::subject::{Plugin, not_loaded, read_small};
+use crate::subject::{Plugin, not_loaded, read_text_file};
 
 /// Rollouts are filed by year, month and day.
 const ROLLOUT_DEPTH: u32 = 3;
 
-/// Each file's name, and what it has gained.
+/// Each rollout file's name, and its new lines.
 type Lines = Vec<(String, String)>;
 
 struct Codex<'a> {
@@ -41,8 +40,8 @@ struct Codex<'a> {
     /// How much of each rollout file has been read.
     offsets: HashMap<String, u64>,
     refused: Vec<String>,
-    hooks: Option<Recorder>,
-    offer: Offer,
+    hooks: Option<HookRecorder>,
+    inventory: Inventory,
     turn: Option<OpenTurn>,
 }
 
@@ -60,33 +59,33 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
         tools.map(|names| Toolset::new(names, has_skills, &setup.profiles)).transpose()?;
     launch::write_home(&mut setup, toolset).doing("set up Codex's home")?;
     launch::install_plugins(&setup)?;
-    let hooks = Recorder::install(&setup.config).doing("set up Codex's hooks")?;
-    let listed = setup.staged.skills.iter().map(|skill| Listed {
+    let hooks = HookRecorder::install(&setup.config).doing("set up Codex's hooks")?;
+    let listed = setup.staged.skills.iter().map(|skill| ListedSkill {
         name: skill.name.clone(),
         folder: skill.folder.clone(),
         file: linked(&setup.config, &skill.folder),
     });
     let stream = Stream::new(listed.collect(), setup.agent.price);
-    let (offsets, refused, offer) = Default::default();
-    Ok(Box::new(Codex { setup, toolset, stream, offsets, refused, hooks, offer, turn: None }))
+    let (offsets, refused, inventory) = Default::default();
+    Ok(Box::new(Codex { setup, toolset, stream, offsets, refused, hooks, inventory, turn: None }))
 }
 
-/// Codex leaves out the hooks or servers of a file that it cannot read, and says nothing.
+/// Codex silently ignores a hooks or servers file that it cannot parse.
 fn require_json(plugin: &Plugin) -> Result<(), TrialError> {
     let paths = ["hooks/hooks.json", ".mcp.json"].map(|file| (file, plugin.path.join(file)));
     paths.iter().filter(|(_, path)| path.is_file()).try_for_each(|(file, path)| {
-        let text = read_small(path);
+        let text = read_text_file(path);
         let Err(error) = serde_json::from_str::<serde_json::Value>(&text) else { return Ok(()) };
         let why = if text.starts_with('\u{feff}') {
             format!("{file} starts with a byte order mark; remove it")
         } else {
             format!("{file} is not JSON: {error}")
         };
-        Err(not_loaded("plugin", &plugin.written, &why))
+        Err(not_loaded("plugin", &plugin.project_path, &why))
     })
 }
 
-fn linked(codex_home: &Folder, skill: &str) -> PathBuf {
+fn linked(codex_home: &HomeFolder, skill: &str) -> PathBuf {
     codex_home.path.join("skills").join(skill).join("SKILL.md")
 }
 
@@ -134,7 +133,9 @@ impl Session for Codex<'_> {
         self.offsets = offsets;
         let (number, limit) =
             (self.stream.turn_count() + 1, self.setup.conversation.bounds.max_output);
-        if let Some(hooks) = self.hooks.as_mut().filter(|_| self.turn.is_some()) {
+        if self.turn.is_some()
+            && let Some(hooks) = &mut self.hooks
+        {
             let _ = hooks.read(&mut self.stream.vitals, number, limit);
         }
         let mut stream = self.stream.clone();
@@ -149,20 +150,21 @@ impl Session for Codex<'_> {
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         let is_cut = self.turn.is_some();
         let _ = self.end_turn(Duration::ZERO);
-        // What `stop-when` ends is checked as it stands, so the subject must have been there.
+        // A trial that `stop-when` ended is still checked, so its subject must have loaded.
         let is_stopped = is_cut && error == Some(stop());
-        let missing = self.require_subject("").err().filter(|_| is_stopped);
+        let missing = if is_stopped { self.require_subject("").err() } else { None };
         let mut transcript =
             Transcript { error: missing.or(error), ..self.transcript(self.stream.clone()) };
         if is_stopped {
-            transcript.usage = Usage { estimated: true, ..self.stream.usage_on_record() };
+            transcript.usage = Usage { estimated: true, ..self.stream.recorded_usage() };
         }
         transcript
     }
 }
 
 impl Codex<'_> {
-    /// Gives the program so long to exit, and reads what it left.
+    /// Waits up to `grace` for the program to exit, then reads its output, rollouts and hook
+    /// records.
     fn end_turn(&mut self, grace: Duration) -> Result<(), TrialError> {
         let Some(OpenTurn { running, policy, prompt, mut stdout }) = self.turn.take() else {
             return Ok(());
@@ -174,7 +176,7 @@ impl Codex<'_> {
         let (prompt, number) = (prompt.as_str(), self.stream.turn_count() + 1);
         self.refused.extend_from_slice(&finished.refused);
         let (vitals, limit) = (&mut self.stream.vitals, bounds.max_output);
-        let stderr = self.offer.read_log(&String::from_utf8_lossy(&finished.stderr), vitals);
+        let stderr = self.inventory.read_log(&String::from_utf8_lossy(&finished.stderr), vitals);
         finished.stderr = stderr.clone().into_bytes();
         let hooks = self.hooks.as_mut().map_or(Ok(()), |hooks| hooks.read(vitals, number, limit));
 
@@ -203,7 +205,7 @@ impl Codex<'_> {
         let Setup { agent, conversation, staged, .. } = &self.setup;
         let Conversation { env, cwd, home, subject_root, .. } = conversation;
         let Stream { calls, vitals, .. } = &stream;
-        let tools = Some(self.offer.tools(self.toolset, &agent.args, calls, vitals));
+        let tools = Some(self.inventory.tools(self.toolset, &agent.args, calls, vitals));
         let outside = [*home, *subject_root];
         let read = SkillFiles { skills: self.skill_files(&stream), env, cwd, outside }.uses(calls);
         let mut transcript = Transcript { tools, ..stream.finish() };
@@ -218,7 +220,8 @@ impl Codex<'_> {
         transcript
     }
 
-    /// As many as could be read, and why no more could.
+    /// The rollouts' new lines, as far as they could be read, and any error that stopped the
+    /// reading.
     fn new_lines(&mut self) -> (Lines, io::Result<()>) {
         let mut lines = Vec::new();
         let read = match self.setup.config.open("sessions") {
@@ -235,8 +238,8 @@ impl Codex<'_> {
             let paths = vec![linked(config, &skill.folder), skill.path.join("SKILL.md")];
             files.push(SkillFile::new(&skill.name, paths));
         }
-        let cache = config.path.join("plugins/cache").join(launch::OURS);
-        for Listed { name, file, .. } in stream.known() {
+        let cache = config.path.join("plugins/cache").join(launch::OWN_NAME);
+        for ListedSkill { name, file, .. } in stream.known() {
             // Codex reads a plugin from its own copy, in a folder named for the version.
             let original = staged.plugins.iter().find_map(|plugin| {
                 let inside = file.strip_prefix(cache.join(&plugin.name)).ok()?;
@@ -252,7 +255,12 @@ impl Codex<'_> {
     }
 
     /// Collects the whole lines that each file has gained.
-    fn read_rollouts(&mut self, folder: &Folder, depth: u32, found: &mut Lines) -> io::Result<()> {
+    fn read_rollouts(
+        &mut self,
+        folder: &HomeFolder,
+        depth: u32,
+        found: &mut Lines,
+    ) -> io::Result<()> {
         let is_rollout = |name: &String| name.starts_with("rollout-") && name.ends_with(".jsonl");
         for name in folder.names(FileType::is_file)?.into_iter().filter(is_rollout) {
             let taken = found.iter().map(|(_, lines)| lines.len() as u64).sum();
@@ -263,29 +271,31 @@ impl Codex<'_> {
             *offset += whole as u64;
             found.push((name, String::from_utf8_lossy(&bytes[..whole]).into_owned()));
         }
-        for name in folder.names(FileType::is_dir)?.iter().filter(|_| depth < ROLLOUT_DEPTH) {
-            self.read_rollouts(&folder.open(name)?, depth + 1, found)?;
+        if depth < ROLLOUT_DEPTH {
+            folder.folders()?.iter().try_for_each(|it| self.read_rollouts(it, depth + 1, found))?;
         }
         Ok(())
     }
 
     fn require_subject(&self, stderr: &str) -> Result<(), TrialError> {
-        let complaint_about = |path: String| {
+        let load_error_for = |path: String| {
             let mut said = stderr.lines().filter_map(|it| it.split_once("failed to load skill "));
             said.find_map(|(_, said)| Some(said.split_once(&path)?.1))
         };
         for skill in &self.setup.staged.skills {
-            let lacks_it = |listed: &[Listed]| listed.iter().all(|one| one.folder != skill.folder);
+            let lacks_it =
+                |listed: &[ListedSkill]| listed.iter().all(|one| one.folder != skill.folder);
             let is_unlisted = skill.implicit && self.stream.listed().is_some_and(lacks_it);
-            let why = complaint_about(format!("{}/SKILL.md: ", skill.path.display()));
+            let why = load_error_for(format!("{}/SKILL.md: ", skill.path.display()));
             if let Some(why) = why.or(is_unlisted.then_some("Codex did not offer it to the model"))
             {
-                return Err(not_loaded("skill", &skill.written, why));
+                return Err(not_loaded("skill", &skill.project_path, why));
             }
         }
         self.setup.staged.plugins.iter().try_for_each(|plugin| {
-            let why = complaint_about(format!("/plugins/cache/{}/{}/", launch::OURS, plugin.name));
-            why.map_or(Ok(()), |why| Err(not_loaded("plugin", &plugin.written, why)))
+            let why =
+                load_error_for(format!("/plugins/cache/{}/{}/", launch::OWN_NAME, plugin.name));
+            why.map_or(Ok(()), |why| Err(not_loaded("plugin", &plugin.project_path, why)))
         })
     }
 }

@@ -1,5 +1,5 @@
-//! Which skills a command read. Only the file that Codex was given counts, however its path is
-//! spelt, and only if its text came back to the model.
+//! Finds the skills that a command read. A read counts only if it is of the file that Codex was
+//! given, by any path, and only if the text reached the model.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -12,15 +12,15 @@ use redfirst_core::shell::{self, Redirect};
 use regex::{Captures, regex};
 
 use super::calls;
-use crate::subject::read_small;
+use crate::subject::read_text_file;
 
 const FILE: &str = "SKILL.md";
 const PRINTERS: [&str; 14] = [
     "cat", "head", "tail", "nl", "less", "more", "bat", "batcat", "sed", "awk", "grep", "rg",
     "tac", "cut",
 ];
-/// So many of a file's first lines tell it from another.
-const TELLING_LINES: usize = 5;
+/// How many of a file's first lines are used to recognise it.
+const IDENTIFYING_LINES: usize = 5;
 
 pub struct SkillFile {
     name: String,
@@ -40,7 +40,7 @@ pub struct SkillFiles<'a> {
 
 impl SkillFile {
     pub fn new(name: &str, paths: Vec<PathBuf>) -> Self {
-        let text = paths.iter().map(|path| read_small(path)).find(|text| !text.is_empty());
+        let text = paths.iter().map(|path| read_text_file(path)).find(|text| !text.is_empty());
         let text = text.unwrap_or_default();
         let lines = unmarked(&text).lines().map(str::trim);
         Self {
@@ -53,7 +53,7 @@ impl SkillFile {
 
     fn is_at(&self, path: &Path) -> bool {
         let glob =
-            GlobBuilder::new(&tidied(path).to_string_lossy()).literal_separator(true).build();
+            GlobBuilder::new(&normalized(path).to_string_lossy()).literal_separator(true).build();
         let glob = glob.map(|glob| glob.compile_matcher());
         path.canonicalize().is_ok_and(|real| self.real_paths.contains(&real))
             || glob.is_ok_and(|glob| self.paths.iter().any(|own| glob.is_match(own)))
@@ -82,28 +82,31 @@ impl SkillFiles<'_> {
         script: &str,
         printed: &[PathBuf],
     ) -> Option<CallStatus> {
-        let came_back = |line: &String| call.output.contains(line);
+        let was_printed = |line: &String| call.output.contains(line);
         if printed.iter().any(|path| skill.is_at(path)) {
             let attempt = Some(call.status).filter(|status| *status != CallStatus::Ok);
-            return skill.lines.iter().any(came_back).then_some(CallStatus::Ok).or(attempt);
+            return skill.lines.iter().any(was_printed).then_some(CallStatus::Ok).or(attempt);
         }
         // A loop, `find -exec` or an interpreter hides the path, so go by what was printed.
         let is_copy =
             |path: &PathBuf| path.is_file() && !self.skills.iter().any(|skill| skill.is_at(path));
-        let whereabouts = self.expanded(script) + call.input["workdir"].text();
-        let was_there = self.outside.iter().any(|at| whereabouts.contains(&*at.to_string_lossy()))
+        let script_and_folder = self.expanded(script) + call.input["workdir"].text();
+        let was_there = self
+            .outside
+            .iter()
+            .any(|at| script_and_folder.contains(&*at.to_string_lossy()))
             || !skill.paths.iter().any(|path| self.outside.iter().any(|at| path.starts_with(at)));
-        let telling = || skill.lines.iter().take(TELLING_LINES);
+        let first_lines = || skill.lines.iter().take(IDENTIFYING_LINES);
         let is_twin = |other: &SkillFile| {
             printed.iter().any(|path| other.is_at(path))
-                && telling().all(|line| other.lines.contains(line))
+                && first_lines().all(|line| other.lines.contains(line))
         };
         let was_read = script.contains(FILE)
             && !self.skills.iter().any(is_twin)
             && was_there
             && !printed.iter().filter(|path| path.ends_with(FILE)).any(is_copy)
             && !skill.lines.is_empty()
-            && telling().all(came_back);
+            && first_lines().all(was_printed);
         was_read.then_some(CallStatus::Ok)
     }
 
@@ -137,7 +140,7 @@ impl SkillFiles<'_> {
     }
 }
 
-fn tidied(path: &Path) -> PathBuf {
+fn normalized(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut tidy, part| {
         match part {
             Component::ParentDir => drop(tidy.pop()),

@@ -9,15 +9,16 @@ use redfirst_core::evidence::CLINGING;
 use crate::conversation::typed_command;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Listed {
+pub struct ListedSkill {
     pub name: String,
     /// The name of the folder that holds its `SKILL.md`.
     pub folder: String,
     pub file: PathBuf,
 }
 
-/// A path may start with a short name, which a table above the list explains.
-pub fn listed(message: &str) -> Vec<Listed> {
+/// Reads the list of skills in a message to the model. A path may start with an alias that a table
+/// above the list defines.
+pub fn listed(message: &str) -> Vec<ListedSkill> {
     let list = message.split_once("<skills_instructions>").map_or("", |(_, list)| list);
     let expanded = |path: &str| {
         let (short, rest) = path.split_once('/')?;
@@ -29,7 +30,7 @@ pub fn listed(message: &str) -> Vec<Listed> {
         let path = rest.rsplit_once("(file: ")?.1.strip_suffix(')')?;
         let folder = path.strip_suffix("/SKILL.md")?.rsplit('/').next()?;
         let file = expanded(path).unwrap_or_else(|| path.into());
-        Some(Listed { name: name.into(), folder: folder.into(), file })
+        Some(ListedSkill { name: name.into(), folder: folder.into(), file })
     };
     list.lines().filter_map(entry).collect()
 }
@@ -45,8 +46,12 @@ pub fn mentioned(prompt: &str) -> impl Iterator<Item = &str> {
     names.map(|name| name.trim_end_matches(':'))
 }
 
-/// For a prompt that starts with a command that is no skill: the nearest that is, or nothing.
-pub fn meant<'a>(prompt: &str, known: impl Iterator<Item = &'a Listed> + Clone) -> Option<String> {
+/// None unless the prompt starts with a command that is not a known skill. Then the nearest skill's
+/// name, or empty text.
+pub fn nearest_skill<'a>(
+    prompt: &str,
+    known: impl Iterator<Item = &'a ListedSkill> + Clone,
+) -> Option<String> {
     let command = typed_command(prompt)?;
     let name = command[1..].trim_end_matches(CLINGING).trim_end_matches(':');
     let known = known.map(|skill| skill.name.as_str());

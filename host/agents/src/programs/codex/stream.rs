@@ -11,15 +11,15 @@ use serde_json::json;
 
 use super::calls;
 use super::rollout::{self, Activity, Rollouts};
-use super::skills::{self, Listed};
+use super::skills::{self, ListedSkill};
 use crate::failure;
 use crate::reading::events;
-use crate::reading::models::Models;
+use crate::reading::models::ModelTracker;
 
 const LOGIN: &str = "set CODEX_API_KEY or, for a subscription, run `codex login` and set \
                      CODEX_HOME to the folder that holds its auth.json";
 
-/// How its answer starts when it could not make a call at all.
+/// How a call's output starts when Codex rejected it without running it.
 const REJECTIONS: [&str; 3] =
     ["unsupported", "failed to parse function arguments", "apply_patch verification failed"];
 
@@ -49,17 +49,17 @@ pub struct Stream {
     price: Option<Price>,
     rollouts: Rollouts,
     /// The skills to assume when there is no rollout to list them.
-    assumed: Vec<Listed>,
+    assumed: Vec<ListedSkill>,
     /// A running total across resumes, without sub-agents.
     tokens: Tokens,
     cut_short: bool,
-    models: Models,
-    /// The model that Codex says its requests of this turn went to instead.
+    models: ModelTracker,
+    /// The model to which Codex says this turn's requests were rerouted.
     rerouted: Option<String>,
 }
 
 impl Stream {
-    pub(super) fn new(assumed: Vec<Listed>, price: Option<Price>) -> Self {
+    pub(super) fn new(assumed: Vec<ListedSkill>, price: Option<Price>) -> Self {
         Self { assumed, price, ..Self::default() }
     }
 
@@ -83,27 +83,27 @@ impl Stream {
         let mut calls = merge(activity.calls, streamed);
         add_logged_refusals(&mut calls, output.stderr);
         for call in &mut calls {
-            let is_turned_down = REJECTIONS.iter().any(|words| call.output.starts_with(words));
+            let is_rejected = REJECTIONS.iter().any(|words| call.output.starts_with(words));
             call.rejected = call.status == CallStatus::Denied
-                || call.status == CallStatus::Failed && is_turned_down;
+                || call.status == CallStatus::Failed && is_rejected;
         }
         if let Some(asked) = self.rollouts.model.as_deref() {
             self.models.ask(asked);
             let has_answer = !turn.replies.is_empty() || !calls.is_empty();
-            let answering = Some(self.rerouted.as_deref().unwrap_or(asked)).filter(|_| has_answer);
-            if let Some(changed) = answering.and_then(|model| self.models.answer(model)) {
+            let answering = self.rerouted.as_deref().unwrap_or(asked);
+            if has_answer && let Some(changed) = self.models.answer(answering) {
                 end.fail(changed);
             }
         }
-        if self.rollouts.confines_itself {
+        if self.rollouts.has_own_sandbox {
             // Codex reports both as ordinary failures of the command, and exits 0.
-            if let Some(said) = calls.iter().find_map(calls::sandbox_complaint) {
+            if let Some(said) = calls.iter().find_map(calls::sandbox_error) {
                 let message = format!(
                     "Codex's own sandbox cannot start here: {said}; leave out `--sandbox none`"
                 );
                 end.fail(TrialError::new(Cause::Harness, message));
             }
-            for call in calls.iter_mut().filter(|call| calls::was_confined(call)) {
+            for call in calls.iter_mut().filter(|call| calls::was_stopped_by_sandbox(call)) {
                 call.status = CallStatus::Denied;
             }
         }
@@ -120,12 +120,12 @@ impl Stream {
             skills: Some(Skills { loaded, used: self.used }),
             version: self.rollouts.version,
             model: self.rerouted.or(self.rollouts.model),
-            vitals: Some(Vitals { asked_model: self.models.passed_over(), ..self.vitals }),
+            vitals: Some(Vitals { asked_model: self.models.unused_choice(), ..self.vitals }),
             ..Transcript::default()
         }
     }
 
-    /// Notes why the last turn did not get the answer that it asked for, if it did not.
+    /// If the model did not answer the last turn, records why.
     pub(super) fn note_silence(&mut self) -> Option<Unheard> {
         let turn = self.turns.len() as u32;
         let (why, said) = if is_silent(&self.turns, &self.calls, turn) {
@@ -136,23 +136,23 @@ impl Stream {
             }
         } else {
             let known = self.known().iter().chain(&self.assumed);
-            (Unheard::UnknownCommand, skills::meant(&self.turns.last()?.prompt, known)?)
+            (Unheard::UnknownCommand, skills::nearest_skill(&self.turns.last()?.prompt, known)?)
         };
         self.vitals.silences.push(Silence { turn, why, said });
         Some(why)
     }
 
     /// The skills that the model was told of. None if no rollout has been seen.
-    pub(super) fn listed(&self) -> Option<&[Listed]> {
+    pub(super) fn listed(&self) -> Option<&[ListedSkill]> {
         self.rollouts.listed.as_deref()
     }
 
     /// Unknown once a turn was cut short, since its last request went unreported.
     pub(super) fn usage(&self) -> Usage {
-        if self.cut_short { Usage::default() } else { self.usage_on_record() }
+        if self.cut_short { Usage::default() } else { self.recorded_usage() }
     }
 
-    pub(super) fn usage_on_record(&self) -> Usage {
+    pub(super) fn recorded_usage(&self) -> Usage {
         events::usage(self.tokens.max(self.rollouts.tokens), self.price, None)
     }
 
@@ -160,15 +160,15 @@ impl Stream {
         self.turns.len() as u32
     }
 
-    pub(super) fn known(&self) -> &[Listed] {
+    pub(super) fn known(&self) -> &[ListedSkill] {
         self.listed().unwrap_or(&self.assumed)
     }
 
     fn read_stdout(&mut self, stdout: &str, replies: &mut Vec<String>) -> (Vec<ToolCall>, TurnEnd) {
         let (mut calls, mut by_id) = (Vec::<ToolCall>::new(), HashMap::new());
-        let (mut end, mut damage) = (TurnEnd::Missing, None);
+        let (mut end, mut stream_error) = (TurnEnd::Missing, None);
         for line in stdout.lines() {
-            let event = events::parse(line).map_err(|found| damage = Some(found));
+            let event = events::parse(line).map_err(|found| stream_error = Some(found));
             let Ok(Some(event)) = event else { continue };
             let item = &event["item"];
             match event["type"].text() {
@@ -186,7 +186,7 @@ impl Stream {
                 "item.completed" if item["type"] == "error" => {
                     let Some((asked, instead)) = reroute(item["message"].text()) else { continue };
                     if !replies.is_empty() || !calls.is_empty() {
-                        damage = damage.or(self.models.answer(asked));
+                        stream_error = stream_error.or(self.models.answer(asked));
                     }
                     self.rerouted = Some(instead.into());
                 }
@@ -203,8 +203,8 @@ impl Stream {
                 _ => {}
             }
         }
-        if let Some(damage) = damage {
-            end.fail(damage);
+        if let Some(stream_error) = stream_error {
+            end.fail(stream_error);
         }
         (calls, end)
     }
@@ -225,7 +225,7 @@ impl Stream {
 }
 
 impl TurnEnd {
-    /// Spoils a turn that seemed to go well. One that did not already has a better reason.
+    /// Fails a turn that had completed. One that had not keeps its own, more specific, error.
     fn fail(&mut self, error: TrialError) {
         if *self == Self::Completed {
             *self = Self::Failed(error);
@@ -233,8 +233,8 @@ impl TurnEnd {
     }
 }
 
-/// The rollouts' calls, and any of the stream's that they lack: the agent can write to those
-/// files, and a killed program has not finished them.
+/// The rollouts' calls, and any from the stream that they lack. The rollouts may be incomplete,
+/// because the agent can write to them and a killed program does not finish them.
 fn merge(mut calls: Vec<ToolCall>, streamed: Vec<ToolCall>) -> Vec<ToolCall> {
     let key = |call: &ToolCall| match calls::script(call) {
         _ if call.neutral_names.iter().any(|name| name == crate::tools::WRITE) => {
@@ -279,7 +279,7 @@ fn reroute(message: &str) -> Option<(&str, &str)> {
     Some((asked, rest.split(' ').next()?))
 }
 
-/// Codex gives a message and no status.
+/// Codex reports only a message, so the cause is inferred from its text.
 fn reported(said: &str) -> TrialError {
     const WORDS: [(Cause, &[&str]); 5] = [
         (Cause::RateLimit, &["usage limit", "rate limit"]),

@@ -99,9 +99,9 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
 fn use_own_key(Setup { agent, conversation, gateway, .. }: &mut Setup<'_>) {
     let env = conversation.env.clone();
     let goes_elsewhere = gateway.is_none() && ROUTES.iter().any(|it| value(&env, it).is_some());
-    let Some(provider) = agent.provider().filter(|_| !goes_elsewhere) else { return };
+    let (Some(provider), false) = (agent.provider(), goes_elsewhere) else { return };
     let Some(key) = value(&env, provider.key_variable()) else { return };
-    // With a key of one's own it has no default model.
+    // With a provider's key, it has no default model.
     let (kind, usual_model) = match provider {
         Provider::Anthropic => ("anthropic", "claude-sonnet-4-6"),
         _ => ("openai", "gpt-5.4"),

@@ -9,8 +9,9 @@ use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use redfirst_sandbox::net::gateway::CallResult;
 use serde_json::{Value, json};
 
-use crate::acp::{self, Dialect, Results, Toolset, overlay, settings};
-use crate::home::Folder;
+use super::settings::{self, merge};
+use crate::acp::{self, CallResults, Dialect, Toolset};
+use crate::home::HomeFolder;
 use crate::login::{Login, is_on, value};
 use crate::{Descriptor, Setup, UsageReport};
 
@@ -73,17 +74,17 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     conversation.suggest("GEMINI_CLI_TRUST_WORKSPACE", "true");
     let is_vertex = gateway.is_none() && value(&conversation.env, VERTEX) == Some("true");
     let login = if is_vertex { "vertex-ai" } else { "gemini-api-key" };
-    // Its web tools run at Google, where no sandbox reaches.
+    // Its web tools run at Google, outside the sandbox.
     let unwanted = acp::unwanted_tools(&PROFILE, toolset, &[WebFetch, WebSearch]);
     let mut all = json!({
         "general": { "enableAutoUpdate": false },
         "privacy": { "usageStatisticsEnabled": false },
         "security": { "auth": { "selectedType": login } },
     });
-    overlay(&mut all, settings(&config.read_settings("settings.json")?)?);
+    merge(&mut all, settings::parse(&config.read_settings("settings.json")?)?);
     let mut excluded = all["tools"]["exclude"].strings();
     excluded.extend(unwanted.into_iter().map(Into::into));
-    overlay(&mut all, json!({ "tools": { "exclude": excluded } }));
+    merge(&mut all, json!({ "tools": { "exclude": excluded } }));
     config.write("settings.json", &all.to_string())?;
 
     let mut args = vec!["--acp".to_owned()];
@@ -99,8 +100,8 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     Ok(args)
 }
 
-/// From the record that it keeps of each chat.
-fn recorded_results(config: &Folder) -> io::Result<Results> {
+/// Reads the calls' results from its saved chats.
+fn recorded_results(config: &HomeFolder) -> io::Result<CallResults> {
     let mut results = Vec::new();
     for chats in config.open("tmp")?.folders()?.iter().filter_map(|it| it.open("chats").ok()) {
         for name in chats.names(FileType::is_file)? {

@@ -8,14 +8,15 @@ use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use serde_json::{Map, Value, json};
 
-use crate::acp::{self, Dialect, Toolset, overlay, settings};
+use super::settings::{self, merge};
+use crate::acp::{self, Dialect, Toolset};
 use crate::login::{Login, value};
 use crate::tools;
 use crate::{Descriptor, Setup, UsageReport};
 
 const NEEDS_RIPGREP: &str =
     "install ripgrep, which OpenCode needs for skills and searches and cannot fetch in a trial";
-/// Settings here win over those of every file.
+/// Settings in this variable override those of every file.
 const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
 const SWITCHES: [&str; 3] = [
     "OPENCODE_DISABLE_AUTOUPDATE",
@@ -84,10 +85,10 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
         // A sub-agent's request for permission never reaches us, and so is never answered.
         "permission": { "external_directory": "allow", "doom_loop": "allow", "read": "allow" },
     });
-    overlay(&mut all, settings(value(&setup.conversation.env, SETTINGS).unwrap_or_default())?);
-    overlay(&mut all, model(setup));
+    merge(&mut all, settings::parse(value(&setup.conversation.env, SETTINGS).unwrap_or_default())?);
+    merge(&mut all, model(setup));
     if let Some(toolset) = toolset {
-        // One permission stands for all the tools that write.
+        // One permission, `edit`, covers all the tools that write.
         let permission = |name: &'static str| {
             if PROFILE.role(name).map(tools::group) == Some(Write) { "edit" } else { name }
         };
@@ -97,13 +98,13 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
         let unwanted =
             PROFILE.tools.iter().map(|it| permission(it.0)).filter(|name| !is_kept(name));
         let denials: Map<_, _> = unwanted.map(|name| (name.into(), "deny".into())).collect();
-        overlay(&mut all, json!({ "permission": denials }));
+        merge(&mut all, json!({ "permission": denials }));
     }
     let Setup { conversation, config, .. } = setup;
     conversation.set(SETTINGS, all.to_string());
     SWITCHES.iter().for_each(|name| conversation.suggest(name, "true"));
     config.make("plugin")?.write("redfirst.js", include_str!("calls.js"))?;
-    // Without these it would fetch its kit for plugins, which ours does not use.
+    // Without these files it would download its plugin SDK, which our plugin does not use.
     if config.read_settings("package-lock.json")?.is_empty() {
         let lock =
             json!({ "packages": { "": { "dependencies": { "@opencode-ai/plugin": "*" } } } });
@@ -113,7 +114,7 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     Ok(vec!["acp".into()])
 }
 
-/// It names a model as `PROVIDER/MODEL`, and takes another if it does not know that one.
+/// OpenCode names a model `PROVIDER/MODEL`, and silently uses another if it does not know that one.
 fn model(Setup { agent, conversation, .. }: &Setup<'_>) -> Value {
     let Some(provider) = agent.provider() else { return json!({ "model": agent.model }) };
     let (id, version) = match provider {
@@ -140,7 +141,7 @@ fn model(Setup { agent, conversation, .. }: &Setup<'_>) -> Value {
 
 fn unusable(calls: &[ToolCall]) -> Option<TrialError> {
     let lacks = |it: &&ToolCall| {
-        // A search may also fail for its pattern.
+        // A search can also fail because of a bad pattern.
         let start = if it.name == "skill" { "ripgrep " } else { "ripgrep execution failed" };
         it.status == CallStatus::Failed && it.output.starts_with(start)
     };

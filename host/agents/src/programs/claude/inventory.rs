@@ -10,15 +10,15 @@ use redfirst_core::model::Lenient;
 use serde_json::Value;
 
 use super::profile::PROFILE;
-use crate::subject::{Staged, read_small};
+use crate::subject::{StagedSubject, read_text_file};
 use crate::tools;
 
-/// What its `init` events, one for each turn, and its answers to `mcp_status` have listed.
+/// Collected from the `init` event of each turn, and from the answers to `mcp_status`.
 #[derive(Clone, Debug, Default)]
-pub struct Offer {
+pub struct Inventory {
     tools: Option<BTreeSet<String>>,
     servers: BTreeMap<String, Server>,
-    /// Servers whose tools may have come on offer between two listings.
+    /// Servers that were still starting at some listing, so their tools may be missing from it.
     late: BTreeSet<String>,
 }
 
@@ -29,7 +29,7 @@ enum Server {
     Dead(String),
 }
 
-impl Offer {
+impl Inventory {
     pub fn read_init(&mut self, event: &Value) {
         if event["tools"].is_array() {
             // It lists this tool under one name and calls it by the other.
@@ -94,7 +94,7 @@ pub fn neutral_names(tool: &str) -> Vec<String> {
 
 /// What the `Skill` tool can run though `init` lists it as no skill: command files, and skills
 /// that the user cannot type. `configs` are the `.claude` folders that the program reads.
-pub fn unlisted_skills(staged: &Staged, configs: &[PathBuf]) -> Vec<String> {
+pub fn unlisted_skills(staged: &StagedSubject, configs: &[PathBuf]) -> Vec<String> {
     let plugins = staged.plugins.iter().map(|one| (format!("{}:", one.name), &one.path));
     let mut names = Vec::new();
     for (prefix, root) in plugins.chain(configs.iter().map(|path| (String::new(), path))) {
@@ -105,12 +105,12 @@ pub fn unlisted_skills(staged: &Staged, configs: &[PathBuf]) -> Vec<String> {
     names
 }
 
-/// The program brings skills of its own, such as `debug`. Where a plugin has one of the same name,
-/// a check must say which it means, so the program's gets a prefix too.
-pub fn set_built_ins_apart(
+/// Claude Code has built-in skills, such as `debug`. If a plugin has one of the same name, a check
+/// must say which it means, so the built-in one gets a prefix too.
+pub fn prefix_built_ins(
     skills: &mut Skills,
     unlisted: &[String],
-    staged: &Staged,
+    staged: &StagedSubject,
     configs: &[PathBuf],
 ) {
     let all = [&skills.loaded[..], unlisted].concat();
@@ -119,9 +119,10 @@ pub fn set_built_ins_apart(
             || staged.skills.iter().any(|skill| skill.name == *name)
             || configs.iter().any(|config| config.join("skills").join(name).exists())
     };
-    let has_namesake = |name: &String| all.iter().any(|other| other.ends_with(&format!(":{name}")));
+    let has_same_name =
+        |name: &String| all.iter().any(|other| other.ends_with(&format!(":{name}")));
     let is_shadow =
-        |name: &&mut String| !name.contains(':') && has_namesake(name) && !is_users(name);
+        |name: &&mut String| !name.contains(':') && has_same_name(name) && !is_users(name);
     for name in skills.loaded.iter_mut().filter(is_shadow) {
         let prefixed = format!("built-in:{name}");
         for used in skills.used.iter_mut().filter(|used| used.name == *name) {
@@ -148,7 +149,7 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<>
 }
 
 pub fn is_hidden(skill: &Path) -> bool {
-    let opening = read_small(&skill.join("SKILL.md"));
+    let opening = read_text_file(&skill.join("SKILL.md"));
     let mut values = opening.lines().filter_map(|line| line.strip_prefix("user-invocable:"));
     values.any(|value| value.contains("false"))
 }

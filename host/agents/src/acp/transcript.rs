@@ -7,15 +7,15 @@ use redfirst_core::documents::{CallStatus, OfferedTool, ToolCall, Tools, Turn, U
 use redfirst_core::evidence::{Part, Silence, Transcript, Unheard, Vitals};
 use redfirst_sandbox::net::gateway::{Exchange, Record, Speaker};
 
-use super::calls::{Merged, Sources};
+use super::calls::{CallSources, MergedCall};
 use super::dialect::Dialect;
-use super::stream::{Piece, Stream};
-use super::subject::{Loading, command};
+use super::stream::{ReplyChunk, Stream};
+use super::subject::{SubjectCheck, command};
 use super::toolset::Toolset;
 use crate::setup::Setup;
 use crate::tools;
 
-pub struct Account<'a> {
+pub struct TranscriptBuilder<'a> {
     pub setup: &'a Setup<'a>,
     pub dialect: &'a Dialect,
     pub toolset: Option<&'a Toolset>,
@@ -27,7 +27,7 @@ pub struct Account<'a> {
 /// A reply, with its turn and the number of reported calls before it.
 type Reply = (u32, usize, String);
 
-impl Account<'_> {
+impl TranscriptBuilder<'_> {
     /// As `mcp__SERVER__TOOL`.
     fn mocks(&self) -> Vec<String> {
         let servers = self.setup.conversation.mcp.iter();
@@ -38,31 +38,37 @@ impl Account<'_> {
             .collect()
     }
 
-    pub fn with_sources<T>(&self, read: impl FnOnce(Sources<'_>) -> T) -> T {
-        let recorded = self.dialect.recorded_results.filter(|_| self.setup.gateway.is_none());
-        let recorded = recorded.map(|read| read(&self.setup.config));
-        read(Sources {
+    pub fn calls(&self) -> Vec<MergedCall> {
+        self.with_sources(|it| it.merged())
+    }
+
+    fn with_sources<T>(&self, read: impl FnOnce(CallSources<'_>) -> T) -> T {
+        let recorded = match self.setup.gateway {
+            Some(_) => None,
+            None => self.dialect.recorded_results.map(|read| read(&self.setup.config)),
+        };
+        read(CallSources {
             stream: self.stream,
             record: &self.record,
             results: recorded.as_ref().unwrap_or(&self.record.overheard.results),
             mocks: &self.mocks(),
             profiles: &self.setup.profiles,
-            is_preset: self.setup.agent.kind.profile().is_preset,
+            is_preset: self.setup.descriptor.profile.is_preset,
         })
     }
 
-    pub fn loading(&self) -> Loading<'_> {
+    pub fn subject_check(&self) -> SubjectCheck<'_> {
         let briefing = self.record.overheard.briefing.as_deref();
-        Loading { staged: &self.setup.staged, stream: self.stream, briefing }
+        SubjectCheck { setup: self.setup, stream: self.stream, briefing }
     }
 
     pub fn transcript(&self) -> Transcript {
-        let (replies, is_preset) = (self.replies(), self.setup.agent.kind.profile().is_preset);
-        let placed = |Merged { call, place, .. }| {
+        let (replies, is_preset) = (self.replies(), self.setup.descriptor.profile.is_preset);
+        let placed = |MergedCall { call, place, .. }| {
             let is_earlier = |reply: &&Reply| reply.0 == call.turn && Some(reply.1) <= place;
             ToolCall { after_replies: replies.iter().filter(is_earlier).count() as u32, ..call }
         };
-        let calls: Vec<_> = self.with_sources(|it| it.merged()).into_iter().map(placed).collect();
+        let calls: Vec<_> = self.calls().into_iter().map(placed).collect();
         let mut vitals = Vitals { hides_hooks: true, ..Vitals::default() };
         let mut turns = Vec::new();
         for (message, number) in self.stream.messages.iter().zip(1..) {
@@ -93,13 +99,13 @@ impl Account<'_> {
             turns,
             hides_calls: requests.is_empty() || is_unread,
             tools,
-            skills: is_preset.then(|| self.loading().skills(&calls, &self.setup.profiles)),
+            skills: is_preset.then(|| self.subject_check().skills(&calls)),
             tool_calls: Some(calls),
             vitals: Some(vitals),
             model: asked.or_else(|| self.setup.agent.model.clone()),
             // OpenCode's own figure is only that of the main conversation.
             usage: Usage {
-                cost_usd: self.stream.cost_usd.filter(|_| !is_preset),
+                cost_usd: if is_preset { None } else { self.stream.cost_usd },
                 ..Usage::default()
             },
             ..Transcript::default()
@@ -114,44 +120,45 @@ impl Account<'_> {
     }
 
     fn replies(&self) -> Vec<Reply> {
-        let (mut replies, mut last) = (Vec::<Reply>::new(), None::<&Piece>);
-        for piece in self.models_pieces() {
+        let (mut replies, mut last) = (Vec::<Reply>::new(), None::<&ReplyChunk>);
+        for chunk in self.chunks_from_model() {
             let goes_on = last.is_some_and(|last| {
-                let mut between = self.stream.calls[last.calls_before..piece.calls_before].iter();
-                (last.turn, &last.message) == (piece.turn, &piece.message)
+                let mut between = self.stream.calls[last.calls_before..chunk.calls_before].iter();
+                (last.turn, &last.message) == (chunk.turn, &chunk.message)
                     && between.all(|it| it.is_subagent)
             });
-            match replies.last_mut().filter(|_| goes_on) {
-                Some(reply) => reply.2 += &piece.text,
-                None => replies.push((piece.turn, piece.calls_before, piece.text.clone())),
+            match replies.last_mut() {
+                Some(reply) if goes_on => reply.2 += &chunk.text,
+                _ => replies.push((chunk.turn, chunk.calls_before, chunk.text.clone())),
             }
-            last = Some(piece);
+            last = Some(chunk);
         }
         replies.retain(|reply| !reply.2.trim().is_empty());
         replies
     }
 
     /// Leaves out the program's notices and its sub-agents' words, where it mixes those in.
-    fn models_pieces(&self) -> Vec<&Piece> {
+    fn chunks_from_model(&self) -> Vec<&ReplyChunk> {
         let notices = self.dialect.notices;
-        // What is still to be heard of each answer.
+        // The part of each answer's text that no chunk has matched yet.
         let mut rests: Vec<_> =
             self.record.requests.iter().map(|it| (it.speaker, &*it.text)).collect();
         let mut is_next = |speaker, text: &str| {
             let rest = rests.iter_mut().find(|it| it.0 == speaker && it.1.starts_with(text));
             rest.map(|rest| rest.1 = &rest.1[text.len()..]).is_some()
         };
-        let is_models = |piece: &&Piece| {
+        let is_models = |chunk: &&ReplyChunk| {
             notices.is_empty()
-                || is_next(Speaker::Unmarked, &piece.text)
-                || !(is_next(Speaker::Subagent, &piece.text)
-                    || piece.is_amid_call
-                    || notices.iter().any(|start| piece.text.starts_with(start)))
+                || is_next(Speaker::Unmarked, &chunk.text)
+                || !(is_next(Speaker::Subagent, &chunk.text)
+                    || chunk.is_during_call
+                    || notices.iter().any(|start| chunk.text.starts_with(start)))
         };
-        self.stream.pieces.iter().filter(is_models).collect()
+        self.stream.chunks.iter().filter(is_models).collect()
     }
 
-    /// What a command of the program's own prints is no reply.
+    /// Explains a slash command that the model never answered. A built-in command's output is not a
+    /// reply.
     fn silence(&self, turn: &mut Turn, number: u32) -> Option<Silence> {
         let (name, known) = (command(&turn.prompt)?, self.stream.commands.as_ref()?);
         let names = || known.iter().map(|it| it.trim_start_matches('/'));
@@ -168,12 +175,12 @@ impl Account<'_> {
         Some(Silence { turn: number, why, said })
     }
 
-    /// None if no request says.
+    /// None if the gateway saw no list of tools.
     fn tools(&self, calls: &[ToolCall]) -> Option<Tools> {
         let mut lists = self.record.requests.iter().filter_map(|it| it.tools.as_ref()).peekable();
         lists.peek()?;
         let names: BTreeSet<_> =
-            self.with_sources(|it| lists.flatten().map(|own| it.common_name(own)).collect());
+            self.with_sources(|it| lists.flatten().map(|own| it.canonical_name(own)).collect());
         let offered = |name: String| {
             let made =
                 calls.iter().find(|call| call.name == name).map(|it| it.neutral_names.clone());
@@ -184,10 +191,10 @@ impl Account<'_> {
                 name,
             }
         };
-        // An agent that we do not know still offers what it would be refused.
-        let toolset = self.toolset.filter(|_| !self.setup.agent.kind.profile().is_preset);
+        // An unknown agent still offers the tools that we would refuse it.
         let is_usable = |tool: &OfferedTool| {
-            toolset.is_none_or(|it| it.allows(&tool.name, &tool.neutral_names))
+            self.setup.descriptor.profile.is_preset
+                || self.toolset.is_none_or(|it| it.allows(&tool.name, &tool.neutral_names))
         };
         Some(Tools {
             offered: names.into_iter().map(offered).filter(is_usable).collect(),

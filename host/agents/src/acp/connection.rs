@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::reading::events;
 
-pub struct Wire {
+pub struct Connection {
     pub running: Running,
     /// Only one request of ours is ever open.
     last_id: i64,
@@ -36,7 +36,7 @@ pub enum Incoming {
     End,
 }
 
-impl Wire {
+impl Connection {
     pub fn new(running: Running) -> Self {
         Self { running, last_id: 0 }
     }

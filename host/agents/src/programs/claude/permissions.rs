@@ -1,11 +1,12 @@
-//! What Claude Code would ask a person at the terminal. It comes to us as control requests.
+//! The questions and permission prompts that Claude Code would show in a terminal. We get them as
+//! control requests.
 
 use redfirst_core::documents::ToolRole;
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::Mode;
 use serde_json::{Map, Value, json};
 
-use super::launch::EVERYDAY_TOOLS;
+use super::launch::DEFAULT_ALLOWED_TOOLS;
 use super::profile::PROFILE;
 use crate::answering::{Asked, Response};
 use crate::{Conversation, tools};
@@ -14,12 +15,12 @@ pub const QUESTION: &str = "AskUserQuestion";
 pub const PLAN: &str = "ExitPlanMode";
 
 #[derive(Clone, Debug)]
-pub struct Prompt {
+pub struct PermissionRequest {
     pub id: Value,
     pub request: Value,
 }
 
-impl Prompt {
+impl PermissionRequest {
     /// None if it asks only for permission. With no plan file, the plan is the last reply.
     pub fn asked(&self, last_reply: Option<&String>) -> Option<Asked> {
         let input = &self.request["input"];
@@ -34,11 +35,12 @@ impl Prompt {
         }
     }
 
-    /// Plan mode cannot bypass permissions, so there we allow what would not have been asked about,
-    /// but for edits before the plan is approved.
+    /// Plan mode cannot be combined with bypassed permissions. So in that mode we allow every call
+    /// that would otherwise have needed no prompt, except edits before the plan is approved.
     pub fn permit(&self, conversation: &Conversation<'_>, is_planning: bool) -> Value {
         let tool = self.request["tool_name"].text();
-        let is_usual = conversation.is_confined() || EVERYDAY_TOOLS.split(',').any(|it| it == tool);
+        let is_usual =
+            conversation.is_confined() || DEFAULT_ALLOWED_TOOLS.split(',').any(|it| it == tool);
         let is_narrowed = conversation.tools.into_iter().flatten().any(|rule| rule.contains('('));
         let is_early_edit =
             is_planning && PROFILE.role(tool).map(tools::group) == Some(ToolRole::Write);

@@ -4,13 +4,14 @@
 use redfirst_core::evidence::Vitals;
 use regex::regex;
 
-use crate::reading::hooks::{self, Exit};
+use crate::reading::hooks::{self, HookExit};
 
-/// For the others, code 2 is only ever an interpreter's way to say that it found no script.
+/// The events whose hooks can block. For the others, code 2 means that an interpreter could not
+/// find the script.
 const CAN_BLOCK: [&str; 4] = ["PreCompact", "ConfigChange", "Elicitation", "ElicitationResult"];
 
-/// `complaints` is whatever the program printed by itself, where it quotes a hook that failed.
-pub fn read(vitals: &mut Vitals, turn: u32, log: &str, complaints: &str) {
+/// `program_output` is what Claude Code printed outside its events, where it quotes a failed hook.
+pub fn read(vitals: &mut Vitals, turn: u32, log: &str, program_output: &str) {
     let ended =
         regex!(r#"(?m)^\S+ \[DEBUG\] "?(\w+)(?::\S*)? \[(.*)\] completed with status (\d+)"#);
     let streamed: Vec<_> = vitals.hooks.iter().map(|hook| hook.event.clone()).collect();
@@ -19,13 +20,13 @@ pub fn read(vitals: &mut Vitals, turn: u32, log: &str, complaints: &str) {
             continue;
         }
         let mut quotes = [" failed: ", ": "].iter().map(|then| format!("[{command}]{then}"));
-        let quoted = quotes.find_map(|opening| complaints.split_once(&opening));
+        let quoted = quotes.find_map(|opening| program_output.split_once(&opening));
         let quoted = quoted.and_then(|(_, rest)| rest.split(" hook [").next());
         let quoted = quoted.map(|said| said.trim_end_matches(event));
         let told = format!("`{command}` exited with code {code}");
         let stderr = quoted.unwrap_or(if code == "0" { "" } else { &told });
         let never_started = code == "2" && quoted.is_none() && !CAN_BLOCK.contains(&event);
-        let code = code.parse().ok().filter(|_| !never_started);
-        hooks::record(vitals, turn, event, &Exit { code, stdout: "", stderr });
+        let code = if never_started { None } else { code.parse().ok() };
+        hooks::record(vitals, turn, event, &HookExit { code, stdout: "", stderr });
     }
 }

@@ -15,7 +15,7 @@ use crate::tools::{self, READ, WRITE};
 pub const LOG_FILTER: &str = "error,opentelemetry_sdk=off,opentelemetry_otlp=off,\
                               codex_mcp::rmcp_client=warn,codex_otel.log_only[{mcp_servers}]=info";
 
-/// Which of these it offers depends on the model, so any may have been there.
+/// Codex offers different ones to different models, so any of these may have been available.
 const ALWAYS: &str = "exec wait sleep update_plan request_user_input request_user_input_async \
                       send_message_to_user_async list_agent_models create_goal get_goal \
                       update_goal tool_search list_mcp_resources list_mcp_resource_templates \
@@ -24,12 +24,12 @@ const SUBAGENTS: &str = "spawn_agent wait_agent close_agent resume_agent send_in
                          followup_task interrupt_agent list_agents";
 
 #[derive(Debug, Default)]
-pub struct Offer {
+pub struct Inventory {
     /// None until the log has listed them.
     servers: Option<BTreeSet<String>>,
 }
 
-impl Offer {
+impl Inventory {
     /// Returns the log without the lines that only `LOG_FILTER` asked for.
     pub fn read_log(&mut self, stderr: &str, vitals: &mut Vitals) -> String {
         let listing = regex!(r#" mcp_servers="?(.*?)"? [\w.]+="#);
@@ -73,8 +73,9 @@ impl Offer {
             configured.flat_map(|(names, _)| names.split_whitespace()).chain(called).collect();
         let tool = |name: &str| {
             let mut neutral_names = tools::neutral_names(PROFILE.role(name));
-            neutral_names
-                .extend([READ, WRITE].into_iter().filter(|_| name == EXEC).map(Into::into));
+            if name == EXEC {
+                neutral_names.extend([READ, WRITE].map(Into::into));
+            }
             OfferedTool { name: name.into(), neutral_names }
         };
         Tools { offered: names.into_iter().map(tool).collect(), unlisted: self.prefixes(vitals) }

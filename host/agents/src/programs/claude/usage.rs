@@ -1,4 +1,4 @@
-//! What Claude Code says that it has spent.
+//! The tokens and cost that Claude Code reports.
 
 use redfirst_core::documents::Usage;
 use redfirst_core::model::Lenient;
@@ -16,7 +16,7 @@ const TOTALS: [&str; 5] = [
 ];
 
 #[derive(Clone, Debug, Default)]
-pub struct Spending {
+pub struct UsageTotals {
     price: Option<Price>,
     /// None until a result has counted any.
     tokens: Option<Tokens>,
@@ -26,8 +26,8 @@ pub struct Spending {
     earlier_usd: f64,
 }
 
-impl Spending {
-    pub fn priced_at(price: Option<Price>) -> Self {
+impl UsageTotals {
+    pub fn with_price(price: Option<Price>) -> Self {
         Self { price, ..Self::default() }
     }
 
@@ -48,7 +48,7 @@ impl Spending {
         }
     }
 
-    pub fn start_again(&mut self) {
+    pub fn carry_over(&mut self) {
         self.earlier_tokens = self.tokens.unwrap_or_default();
         self.earlier_usd = self.usd.unwrap_or_default();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use redfirst_agents::programs::claude::{self, Progress};
+use redfirst_agents::programs::claude::{self, TurnProgress};
 use redfirst_agents::programs::codex::{self, TurnEnd, TurnOutput};
 use redfirst_core::documents::CallStatus;
 use redfirst_core::evidence::{Billing, Transcript};
@@ -80,14 +80,14 @@ const CODEX: [Row<u64>; 20] = [
 /// The file `AGENT/TOPIC/NAME.jsonl` goes by `AGENT-NAME`.
 fn recordings() -> impl Iterator<Item = (String, PathBuf)> {
     let list = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let agents = list(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/data/streams"));
+    let agents = list(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../tests/data/streams"));
     agents.flat_map(list).flat_map(list).map(|file| {
         let agent = file.iter().nth_back(2).unwrap().display();
         (format!("{agent}-{}", file.file_stem().unwrap().display()), file)
     })
 }
 
-pub fn recording(name: &str) -> String {
+fn recording(name: &str) -> String {
     fs::read_to_string(recordings().find(|(found, _)| found == name).expect(name).1).unwrap()
 }
 
@@ -95,12 +95,12 @@ fn read_claude(text: &str) -> Transcript {
     let mut stream = claude::Stream::default();
     stream.begin_turn("go");
     for line in text.lines() {
-        if stream.progress() == Progress::Ended {
+        if stream.progress() == TurnProgress::Ended {
             stream.begin_turn("go on");
         }
         stream.read_line(line);
     }
-    let cut_short = stream.progress() == Progress::Working;
+    let cut_short = stream.progress() == TurnProgress::Working;
     let mut transcript = stream.finish();
     transcript.error = transcript.error.or(cut_short.then(|| TrialError::new(Crashed, "")));
     transcript
