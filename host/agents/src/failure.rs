@@ -1,18 +1,10 @@
-//! The ways in which a conversation breaks off, in words that say what to do.
+//! The errors that end a conversation early, with messages that say what to do.
 
 use std::io;
 
 use redfirst_core::model::{Cause, TrialError, fault};
 use redfirst_sandbox::confine::{Ending, Finished};
-
-pub fn cause_of_status(status: u64) -> Cause {
-    match status {
-        401..=403 => Cause::Auth,
-        429 => Cause::RateLimit,
-        408 | 409 | 500.. => Cause::ApiUnavailable,
-        _ => Cause::ApiRefused,
-    }
-}
+pub use redfirst_sandbox::net::gateway::cause_of_status;
 
 /// A failure that the program itself reported. `login` says how to give it credentials.
 pub fn reported(cause: Cause, said: &str, login: &str) -> TrialError {
@@ -31,7 +23,7 @@ pub fn reported(cause: Cause, said: &str, login: &str) -> TrialError {
     TrialError::new(cause, message)
 }
 
-/// Ok if the program exited by itself, with whatever code.
+/// Ok if the program exited by itself, with any exit code.
 pub fn cut_short(finished: &Finished) -> Result<(), TrialError> {
     let (cause, message) = match finished.ending {
         Ending::Exited(_) => return Ok(()),
@@ -61,7 +53,7 @@ pub fn ended_badly(finished: &Finished) -> Result<(), TrialError> {
     }
 }
 
-/// Why a program that never reported the end of its turn stopped.
+/// The error for a program that stopped without reporting the end of its turn.
 pub fn unfinished(finished: &Finished) -> TrialError {
     ended_badly(finished).err().unwrap_or_else(|| {
         fault!(Crashed, "the agent exited before the end of its turn{}", tail(finished))
@@ -69,7 +61,7 @@ pub fn unfinished(finished: &Finished) -> TrialError {
 }
 
 pub trait Doing<T> {
-    /// Makes a failure of the host's own into the trial's error.
+    /// Turns an I/O error in the host into the trial's error, "could not `what`".
     fn doing(self, what: &str) -> Result<T, TrialError>;
 }
 

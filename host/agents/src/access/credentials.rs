@@ -6,7 +6,7 @@ use redfirst_core::model::TrialError;
 use redfirst_core::suite::{Agent, Provider};
 use url::Url;
 
-use super::traffic::is_of_api;
+use super::traffic::is_api_error;
 use crate::login::{Env, Login, SUBSCRIPTION_TOKEN, SavedLogin, credential_variables, value};
 
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// None for an agent that calls no model that we know of.
+    /// Returns None if the agent calls no provider that we know of.
     pub fn of(
         agent: &Agent,
         login: &'static Login,
@@ -71,9 +71,10 @@ impl Access {
         set.chain(saved.map(|key| (self.provider.key_variable(), key)))
     }
 
+    /// Lets a saved login reword an API error, for instance to say that the login has expired.
     pub fn explain(&self, error: TrialError) -> TrialError {
         match &self.saved {
-            Some(saved) if is_of_api(error.cause) => (saved.explain)(error),
+            Some(saved) if is_api_error(error.cause) => (saved.explain)(error),
             _ => error,
         }
     }
@@ -87,6 +88,7 @@ impl Access {
     }
 }
 
+/// Whether `env` has a real credential, as opposed to a placeholder.
 pub fn holds_credential(env: &Env) -> bool {
     let names = Provider::ALL.into_iter().flat_map(credential_variables);
     let mut values = names.filter_map(|name| value(env, name));

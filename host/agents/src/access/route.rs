@@ -5,12 +5,12 @@ use hyper::header::HeaderName;
 use redfirst_core::evidence::{Billing, is_placeholder};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, Provider, Routing};
-use redfirst_sandbox::net::gateway::{Api, Gateway, Helpers, Model, Script, key_header};
+use redfirst_sandbox::net::gateway::{Api, Gateway, ModelSource, Script, SideRequests, key_header};
 use redfirst_sandbox::net::spellings;
 use url::Url;
 
 use super::credentials::Access;
-use super::traffic::{cost, out_of_budget};
+use super::traffic::out_of_budget;
 use crate::Conversation;
 use crate::descriptor::AgentRegistry;
 use crate::failure::{self, Doing};
@@ -25,40 +25,40 @@ impl Access {
         conversation: &mut Conversation<'_>,
     ) -> Result<Option<Gateway>, TrialError> {
         let env = &conversation.env;
-        let named =
+        let configured_url =
             self.base_url(env).map_err(|it| TrialError::new(Cause::Harness, it.to_string()))?;
-        let usual = match (&self.saved, self.billing(env)) {
+        let default_url = match (&self.saved, self.billing(env)) {
             (Some(saved), Billing::Subscription) => saved.base_url,
             _ => self.provider.default_base_url(),
         };
-        let usual = Url::parse(usual).expect("a valid URL");
-        let base = named.unwrap_or_else(|| usual.clone());
-        let is_usual = conversation.script.is_some() || base.origin() == usual.origin();
+        let default_url = Url::parse(default_url).expect("a valid URL");
+        let base = configured_url.unwrap_or_else(|| default_url.clone());
+        let is_default_url = conversation.script.is_some() || base.origin() == default_url.origin();
         let (is_command, is_preset) = (agent.kind.is_command(), agent.kind.profile().is_preset);
         let reads_one_key = !self.login.reads_every_key;
-        let mut keys: Vec<_> = self.keys(env).collect();
         // A script's evidence must not depend on which keys happen to be set.
-        keys.retain(|_| conversation.script.is_none());
+        let mut keys =
+            if conversation.script.is_some() { vec![] } else { self.keys(env).collect() };
         if reads_one_key {
             keys.sort_by_key(|(name, _)| *name != self.provider.key_variable());
         }
         let model = if let Some(steps) = conversation.script {
             let may_lack_tools = is_command || conversation.tools.is_some_and(<[_]>::is_empty);
-            let helpers = if !may_lack_tools && is_preset {
-                Helpers::OfferNoTools
+            let side_requests = if !may_lack_tools && is_preset {
+                SideRequests::OfferNoTools
             } else if self.login.side_request_may_come_first {
-                Helpers::Unknown
+                SideRequests::Unknown
             } else {
-                Helpers::NeverComeFirst
+                SideRequests::NeverComeFirst
             };
-            Model::Script(Script::new(steps.into(), helpers))
-        } else if !is_preset || self.is_routed(agent, env) {
-            if keys.is_empty() && is_usual {
+            ModelSource::Script(Script::new(steps.into(), side_requests))
+        } else if !is_preset || self.uses_gateway(agent, env) {
+            if keys.is_empty() && is_default_url {
                 let remedy = format!("set {}", self.provider.key_variable());
                 return Err(failure::reported(Cause::Auth, "the gateway has no key", &remedy));
             }
             let api = Api::new(base, self.headers(&keys, env)?);
-            Model::Api(api.doing("read the root certificates")?)
+            ModelSource::Api(api.doing("read the root certificates")?)
         } else {
             let (host, port) = (base.host_str(), base.port_or_known_default());
             conversation
@@ -67,36 +67,37 @@ impl Access {
                 .extend(host.zip(port).map(|(host, port)| format!("{host}:{port}")));
             return Ok(None);
         };
-        let (limit, provider) = (agent.price.zip(conversation.budget), self.provider);
+        let limit = agent.price.zip(conversation.budget);
         let gateway = Gateway::open(self.provider, registry.profiles(), model, move |used| {
             let Some((price, budget)) = limit else { return Ok(()) };
-            let spent = cost(price, used, provider);
+            let spent = price.of(used);
             if spent < budget - 1e-9 { Ok(()) } else { Err(out_of_budget(spent, budget)) }
         });
         let gateway = gateway.doing("open the gateway")?;
 
-        let mut given: Vec<_> =
+        let mut placeholders: Vec<_> =
             keys.iter().map(|(name, _)| (name.to_string(), gateway.placeholder(name))).collect();
-        if reads_one_key || given.is_empty() {
+        if reads_one_key || placeholders.is_empty() {
             let variable = self.provider.key_variable();
             let first = keys.first().map_or(variable, |(name, _)| name);
-            given.push((variable.into(), gateway.placeholder(first)));
+            placeholders.push((variable.into(), gateway.placeholder(first)));
         }
         // The key may also have been passed on under a name of the user's own.
         for (name, held) in env {
             let key = keys.iter().find(|(_, key)| key == held && !is_placeholder(key));
-            given.extend(key.map(|(key_name, _)| (name.clone(), gateway.placeholder(key_name))));
+            placeholders
+                .extend(key.map(|(key_name, _)| (name.clone(), gateway.placeholder(key_name))));
         }
         let env = &mut conversation.env;
-        // A command agent may start any of the programs.
-        let clouds = registry.iter().flat_map(|it| it.login.cloud_variables).copied();
-        for name in credential_variables(self.provider).chain(clouds) {
+        // A command agent may start any of the agent programs, so remove the variables of them all.
+        let cloud_variables = registry.iter().flat_map(|it| it.login.cloud_variables).copied();
+        for name in credential_variables(self.provider).chain(cloud_variables) {
             env.remove(name);
         }
-        env.extend(given);
+        env.extend(placeholders);
         conversation.set(self.provider.base_url_variable(), gateway.base_url());
         conversation.policy.hosts.push(gateway.address().to_string());
-        if is_usual && conversation.script.is_none() {
+        if is_default_url && conversation.script.is_none() {
             self.login
                 .gateway_variables
                 .iter()
@@ -108,8 +109,9 @@ impl Access {
         Ok(Some(gateway))
     }
 
-    /// Whether a program that we know gets a gateway. A subscription's login cannot be swapped.
-    fn is_routed(&self, agent: &Agent, env: &Env) -> bool {
+    /// Whether a known agent program gets a gateway. A subscription's login cannot be replaced by a
+    /// placeholder, so it never does.
+    fn uses_gateway(&self, agent: &Agent, env: &Env) -> bool {
         match (agent.gateway, self.billing(env)) {
             (Some(Routing::Direct), _) | (_, Billing::Subscription) => false,
             (Some(Routing::Gateway(_)), _) => true,
@@ -117,23 +119,24 @@ impl Access {
         }
     }
 
-    /// What the agent would have sent itself. An error never quotes a value.
+    /// The credential headers that the agent would have sent itself. An error never quotes a value.
     fn headers(&self, keys: &[(&str, &str)], env: &Env) -> Result<HeaderMap, TrialError> {
-        let unfit = |name: &str| {
+        let invalid = |name: &str| {
             let said = format!("{name} cannot be sent as a header");
             failure::reported(Cause::Auth, &said, "look for a stray character in it")
         };
         let mut headers = HeaderMap::new();
         for (name, key) in keys {
-            // A token is sent as OpenAI's keys are.
+            // A token is sent as a bearer token, like an OpenAI key.
             let style = if name.ends_with("_TOKEN") { Provider::OpenAi } else { self.provider };
-            let (header, key) = key_header(style, key.trim()).map_err(|_| unfit(name))?;
+            let (header, key) = key_header(style, key.trim()).map_err(|_| invalid(name))?;
             headers.entry(header).or_insert(key);
         }
-        let custom = value(env, CUSTOM_HEADERS).filter(|_| self.provider == Provider::Anthropic);
+        let custom =
+            if self.provider == Provider::Anthropic { value(env, CUSTOM_HEADERS) } else { None };
         for (name, text) in custom.unwrap_or_default().lines().filter_map(|it| it.split_once(':')) {
             let header = name.trim().parse::<HeaderName>().ok().zip(text.trim().parse().ok());
-            let (name, text) = header.ok_or_else(|| unfit(CUSTOM_HEADERS))?;
+            let (name, text) = header.ok_or_else(|| invalid(CUSTOM_HEADERS))?;
             headers.insert(name, text);
         }
         Ok(headers)

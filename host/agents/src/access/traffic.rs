@@ -1,4 +1,4 @@
-//! What the gateway saw, set against the agent's own account.
+//! Combining the gateway's record with what the agent itself reported.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +6,14 @@ use redfirst_core::documents::{Request, RequestOutcome, Usage};
 use redfirst_core::evidence::{Billing, Transcript};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, Price, Provider, SCRIPTED_MODEL, Tokens};
-use redfirst_sandbox::net::gateway::{self, Count, Ending, Exchange, Record, Refusal, Speaker};
+use redfirst_sandbox::net::gateway::{Ending, Exchange, Record, Refusal, Speaker};
 
 use crate::failure;
 use crate::reading::models::{changed, same};
 
 const FREE: Price = Price { input: 0.0, cached_input: 0.0, cache_write: None, output: 0.0 };
 
+/// Sets the transcript's requests, usage and model from the record, and adds any error it shows.
 pub fn add_traffic(
     transcript: &mut Transcript,
     record: &Record,
@@ -21,8 +22,9 @@ pub fn add_traffic(
 ) {
     let is_scripted = record.steps_left.is_some();
     if record.requests.is_empty() && agent.gateway.is_none() && !is_scripted {
-        // Settings that we cannot see may send it elsewhere. Then its own account is all there is.
-        if let Some(error) = transcript.error.as_mut().filter(|it| is_of_api(it.cause)) {
+        // Settings that we cannot see may send the agent to another endpoint. Then we have only its
+        // own report.
+        if let Some(error) = transcript.error.as_mut().filter(|it| is_api_error(it.cause)) {
             error.message += "; it never called the gateway, so if its own settings name an \
                               endpoint, set `gateway = false` in its table";
         }
@@ -30,30 +32,31 @@ pub fn add_traffic(
     }
     let price = if is_scripted { Some(FREE) } else { agent.price };
     let usage = |exchanges: &[Exchange]| {
-        let used: gateway::Usage = exchanges.iter().map(|it| it.usage).sum();
+        let used = exchanges.iter().map(|it| it.usage).fold(Tokens::default(), Tokens::plus);
         Usage {
-            cost_usd: price.map(|price| cost(price, used, provider)),
+            cost_usd: price.map(|price| price.of(used)),
             input_tokens: Some(used.input),
             cached_tokens: Some(used.cached),
             output_tokens: Some(used.output),
-            estimated: exchanges.iter().any(|it| it.count == Count::Estimated),
+            estimated: exchanges.iter().any(|it| it.usage_is_estimated),
         }
     };
-    let described = |one| describe(one, usage(std::slice::from_ref(one)));
+    let described = |one| to_request(one, usage(std::slice::from_ref(one)));
     let requests: Vec<_> = record.requests.iter().map(described).collect();
     let total = usage(&record.requests);
     transcript.usage = Usage { cost_usd: total.cost_usd.or(transcript.usage.cost_usd), ..total };
 
     let own = transcript.error.take();
-    let is_moot = |error: &TrialError| transcript.stopped && error.cause == Cause::Script;
-    let refused = record.requests.iter().filter_map(refusal).find(|error| !is_moot(error));
+    let is_irrelevant = |error: &TrialError| transcript.stopped && error.cause == Cause::Script;
+    let refused =
+        record.requests.iter().filter_map(fatal_refusal).find(|error| !is_irrelevant(error));
     transcript.error = match (own, refused) {
-        // The agent takes our refusal for the provider's.
+        // The agent mistakes the gateway's refusal for the provider's, so ours is the better error.
         (own, Some(ours)) if own.as_ref().is_none_or(|it| it.cause != Cause::Interrupted) => {
             Some(ours)
         }
         (own, _) => own
-            .or_else(|| hidden_failure(&requests, provider))
+            .or_else(|| unrecovered_failure(&requests, provider))
             .or_else(|| change_of_model(&requests)),
     };
     let answering = || main_answers(&requests).filter_map(|it| it.model.as_ref());
@@ -65,41 +68,29 @@ pub fn add_traffic(
     (transcript.requests, transcript.steps_left) = (Some(requests), record.steps_left);
 }
 
-/// Whether `add_traffic` would find an error, were the conversation to end now.
+/// Whether the record would give the trial an error if the conversation ended now.
 pub fn has_failed(record: &Record, provider: Provider) -> bool {
-    let requests = unpriced(record);
+    let requests = requests_without_usage(record);
     is_hopeless(record)
-        || hidden_failure(&requests, provider).or_else(|| change_of_model(&requests)).is_some()
+        || unrecovered_failure(&requests, provider).or_else(|| change_of_model(&requests)).is_some()
 }
 
-/// Some agents retry for minutes, or for ever, and cannot be told not to.
+/// Whether to stop waiting for the agent. Some retry for minutes, or for ever, and cannot be told
+/// not to.
 pub fn is_hopeless(record: &Record) -> bool {
-    const TRIES: usize = 3;
-    let requests = unpriced(record);
+    const MAX_FAILURES: usize = 3;
+    let requests = requests_without_usage(record);
     let keeps_failing = |subagent: bool| {
         let own: Vec<_> =
-            of_conversations(&requests).filter(|it| it.subagent == subagent).collect();
-        own.iter().rev().take_while(|it| it.error.is_some()).count() >= TRIES
+            without_side_requests(&requests).filter(|it| it.subagent == subagent).collect();
+        own.iter().rev().take_while(|it| it.error.is_some()).count() >= MAX_FAILURES
     };
-    record.requests.iter().any(|it| refusal(it).is_some())
+    record.requests.iter().any(|it| fatal_refusal(it).is_some())
         || [false, true].into_iter().any(keeps_failing)
 }
 
-fn unpriced(record: &Record) -> Vec<Request> {
-    record.requests.iter().map(|it| describe(it, Usage::default())).collect()
-}
-
-pub(super) fn cost(price: Price, used: gateway::Usage, provider: Provider) -> f64 {
-    let gateway::Usage { input, cached, written, written_for_an_hour, output } = used;
-    let tokens = Tokens { input, cached, output, ..Tokens::default() };
-    price.of(match provider {
-        Provider::Anthropic => Tokens {
-            written_for_minutes: written.saturating_sub(written_for_an_hour),
-            written_for_hour: written_for_an_hour,
-            ..tokens
-        },
-        _ => Tokens { written, ..tokens },
-    })
+fn requests_without_usage(record: &Record) -> Vec<Request> {
+    record.requests.iter().map(|it| to_request(it, Usage::default())).collect()
 }
 
 pub fn out_of_budget(spent: f64, budget: f64) -> String {
@@ -108,19 +99,22 @@ pub fn out_of_budget(spent: f64, budget: f64) -> String {
 
 /// The model that was asked for, if another one answered.
 pub fn passed_over(transcript: &Transcript) -> Option<String> {
+    if transcript.steps_left.is_some() {
+        return None;
+    }
     let seen = || {
         let first = main_answers(transcript.requests.as_deref()?).next()?;
         first.asked_model.clone().filter(|asked| first.model.iter().any(|it| !same(it, asked)))
     };
     let own = transcript.vitals.as_ref().and_then(|vitals| vitals.asked_model.clone());
-    own.or_else(seen).filter(|_| transcript.steps_left.is_none())
+    own.or_else(seen)
 }
 
-fn describe(exchange: &Exchange, usage: Usage) -> Request {
+fn to_request(exchange: &Exchange, usage: Usage) -> Request {
     let (outcome, error) = match &exchange.ending {
         Ending::Answered => (RequestOutcome::Answered, None),
         Ending::Cut => (RequestOutcome::Cut, None),
-        Ending::Failed(words) => (RequestOutcome::Failed, Some(words.clone())),
+        Ending::Failed(message) => (RequestOutcome::Failed, Some(message.clone())),
         Ending::Refused(refusal) => (RequestOutcome::Refused, Some(refusal.to_string())),
     };
     Request {
@@ -137,12 +131,12 @@ fn describe(exchange: &Exchange, usage: Usage) -> Request {
     }
 }
 
-pub(super) fn is_of_api(cause: Cause) -> bool {
+pub(super) fn is_api_error(cause: Cause) -> bool {
     matches!(cause, Cause::Auth | Cause::ApiRefused | Cause::ApiUnavailable)
 }
 
-/// One that no retry can get past.
-fn refusal(exchange: &Exchange) -> Option<TrialError> {
+/// The error for a refusal that no retry can get past.
+fn fatal_refusal(exchange: &Exchange) -> Option<TrialError> {
     let Ending::Refused(refusal) = &exchange.ending else { return None };
     let cause = match refusal {
         Refusal::Budget(_) => Cause::Budget,
@@ -153,40 +147,41 @@ fn refusal(exchange: &Exchange) -> Option<TrialError> {
     Some(TrialError::new(cause, refusal.to_string()))
 }
 
-/// Leaves out the requests of helpers, such as one for a title, which an agent can do without.
-/// They offer no tools, where its conversations do.
-fn of_conversations(requests: &[Request]) -> impl Iterator<Item = &Request> + Clone {
+/// Leaves out side requests, such as one for a title, which an agent can do without. They offer no
+/// tools, whereas its conversations do.
+fn without_side_requests(requests: &[Request]) -> impl Iterator<Item = &Request> + Clone {
     let has_tools = |request: &Request| request.tools.as_ref().is_some_and(|it| !it.is_empty());
     let any_has = requests.iter().any(has_tools);
     requests.iter().filter(move |request| !any_has || has_tools(request))
 }
 
 fn main_answers(requests: &[Request]) -> impl Iterator<Item = &Request> {
-    of_conversations(requests).filter(|it| !it.subagent && it.outcome == RequestOutcome::Answered)
+    without_side_requests(requests)
+        .filter(|it| !it.subagent && it.outcome == RequestOutcome::Answered)
 }
 
-/// A failure that no later answer in the same turn made good.
-fn hidden_failure(requests: &[Request], provider: Provider) -> Option<TrialError> {
-    let mut open = BTreeMap::new();
-    for request in of_conversations(requests) {
-        let speaker = (request.turn, request.subagent);
+/// A failed request that was not followed by a successful one in the same turn.
+fn unrecovered_failure(requests: &[Request], provider: Provider) -> Option<TrialError> {
+    let mut failures = BTreeMap::new();
+    for request in without_side_requests(requests) {
+        let sender = (request.turn, request.subagent);
         match &request.error {
-            Some(said) => drop(open.insert(speaker, (request.status, said))),
-            None if request.outcome == RequestOutcome::Answered => drop(open.remove(&speaker)),
+            Some(message) => drop(failures.insert(sender, (request.status, message))),
+            None if request.outcome == RequestOutcome::Answered => drop(failures.remove(&sender)),
             None => {}
         }
     }
-    let (status, said) = open.into_values().next()?;
+    let (status, message) = failures.into_values().next()?;
     let status = status.filter(|status| *status >= 300);
     let cause = status.map_or(Cause::ApiUnavailable, |it| failure::cause_of_status(it.into()));
-    Some(failure::reported(cause, said, &format!("check {}", provider.key_variable())))
+    Some(failure::reported(cause, message, &format!("check {}", provider.key_variable())))
 }
 
-/// An agent may choose another model. A fallback is no choice: neither the endpoint's, which
-/// answers the same name with another model, nor the agent's after a failure.
+/// An agent may choose to switch models, but a fallback is an error. There are two kinds: the
+/// endpoint answers the same name with another model, or the agent switches after a failure.
 fn change_of_model(requests: &[Request]) -> Option<TrialError> {
     let (mut answered_by, mut failed) = (BTreeMap::new(), None);
-    for request in of_conversations(requests).filter(|it| !it.subagent) {
+    for request in without_side_requests(requests).filter(|it| !it.subagent) {
         let asked = &request.asked_model;
         if request.error.is_some() {
             failed.get_or_insert(asked);
@@ -198,4 +193,60 @@ fn change_of_model(requests: &[Request]) -> Option<TrialError> {
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answered(asked: &str, answering: &str) -> Exchange {
+        Exchange {
+            model_asked: Some(asked.into()),
+            model_answering: Some(answering.into()),
+            ending: Ending::Answered,
+            tools: Some(vec!["Bash".into()]),
+            ..Exchange::default()
+        }
+    }
+
+    fn failed(status: u16) -> Exchange {
+        Exchange { status: Some(status), ending: Ending::Failed("no".into()), ..answered("m", "m") }
+    }
+
+    fn record(requests: &[Exchange]) -> Record {
+        Record { requests: requests.into(), ..Record::default() }
+    }
+
+    #[test]
+    fn only_a_later_answer_to_the_same_sender_and_turn_makes_up_for_a_failure() {
+        let good = answered("m", "m");
+        for (later, expected) in [
+            (good.clone(), None),
+            (Exchange { turn: 2, ..good.clone() }, Some(Cause::RateLimit)),
+            (Exchange { speaker: Speaker::Subagent, ..good.clone() }, Some(Cause::RateLimit)),
+            (Exchange { tools: None, ..good.clone() }, Some(Cause::RateLimit)),
+            (Exchange { ending: Ending::Cut, ..good.clone() }, Some(Cause::RateLimit)),
+        ] {
+            let requests = requests_without_usage(&record(&[failed(429), later.clone()]));
+            let error = unrecovered_failure(&requests, Provider::Anthropic);
+            assert_eq!(error.map(|it| it.cause), expected, "{later:?}");
+        }
+    }
+
+    #[test]
+    fn a_fallback_is_an_error_and_a_chosen_model_is_not() {
+        let fails = |requests: &[Exchange]| has_failed(&record(requests), Provider::Anthropic);
+        assert!(!fails(&[answered("m", "m"), answered("n", "n")]));
+        assert!(fails(&[answered("m", "m"), answered("m", "n")]));
+        assert!(fails(&[answered("m", "m"), failed(529), answered("n", "n")]));
+    }
+
+    #[test]
+    fn three_failures_in_a_row_or_a_fatal_refusal_end_the_wait() {
+        let gives_up = |requests: &[Exchange]| is_hopeless(&record(requests));
+        assert!(gives_up(&[500; 3].map(failed)));
+        assert!(!gives_up(&[failed(500), answered("m", "m"), failed(500), failed(500)]));
+        let ending = Ending::Refused(Refusal::ScriptRanOut);
+        assert!(gives_up(&[Exchange { ending, ..Exchange::default() }]));
+    }
 }

@@ -1,5 +1,5 @@
-//! A judge that is an agent's program, so that a subscription can pay. It gets an empty folder and
-//! no tools, since the material may try to give it orders.
+//! A judge that is an agent program, so that a subscription can pay for it. It gets an empty folder
+//! and no tools, since the material may contain a prompt injection.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,13 +12,13 @@ use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, JudgeConfig};
 use redfirst_sandbox::confine::Sandbox;
 
-use super::request::{Allowed, Backend, Profile, Reply, Request, interrupted};
+use super::request::{JudgeBackend, JudgeInfo, Reply, Request, RequestLimits, interrupted};
 
 pub(super) struct AgentJudge {
     driver: Driver,
     sandbox: Arc<Sandbox>,
     description: String,
-    allowed: Allowed,
+    limits: RequestLimits,
     had_key: AtomicBool,
 }
 
@@ -28,7 +28,7 @@ impl AgentJudge {
         registry: &AgentRegistry,
         config: &JudgeConfig,
         root: &Path,
-        allowed: Allowed,
+        limits: RequestLimits,
         sandbox: Arc<Sandbox>,
     ) -> Result<Self, Diagnostic> {
         let model = config.model.clone().or_else(|| agent.model.clone());
@@ -36,17 +36,17 @@ impl AgentJudge {
         let description = format!("agent {} {}", agent.name, agent.model.as_deref().unwrap_or(""));
         let driver = Driver::new(&agent, registry, root, &sandbox)?;
         let description = description.trim_end().into();
-        Ok(Self { driver, sandbox, description, allowed, had_key: AtomicBool::default() })
+        Ok(Self { driver, sandbox, description, limits, had_key: AtomicBool::default() })
     }
 }
 
-impl Backend for AgentJudge {
+impl JudgeBackend for AgentJudge {
     fn send(&self, request: &Request, cost: &mut f64) -> Result<Reply, TrialError> {
         let failure = |cause, why: String| {
             TrialError::new(cause, format!("the judge, {}, failed: {why}", self.description))
         };
         let prompt = format!("{}\n\n{}", request.instructions(), request.prompt());
-        let bounds = self.allowed.starting_now(request.cancel);
+        let bounds = self.limits.bounds_from_now(request.cancel);
         let transcript = self.driver.ask_alone(&self.sandbox, prompt, Some(&[]), None, bounds);
         let transcript = transcript.map_err(|error| failure(Cause::Judge, error.to_string()))?;
         self.had_key.fetch_or(transcript.key == Some(KeyPlace::Inside), Ordering::Relaxed);
@@ -60,17 +60,17 @@ impl Backend for AgentJudge {
         }
         let turn = transcript.turns.into_iter().next().unwrap_or_default();
         match turn.exit_code {
-            Some(0) | None => Ok(Reply::Whole(turn.replies.join("\n"))),
+            Some(0) | None => Ok(Reply::Text(turn.replies.join("\n"))),
             Some(code) => Err(failure(Cause::Judge, format!("it exited with {code}"))),
         }
     }
 
-    fn has_let_key_in(&self) -> bool {
+    fn key_entered_sandbox(&self) -> bool {
         self.had_key.load(Ordering::Relaxed)
     }
 
-    fn profile(&self) -> Profile {
+    fn info(&self) -> JudgeInfo {
         let (description, secrets) = (self.description.clone(), self.driver.secrets());
-        Profile { description, cost_is_known: self.driver.cost_is_known(), secrets }
+        JudgeInfo { description, cost_is_known: self.driver.cost_is_known(), secrets }
     }
 }

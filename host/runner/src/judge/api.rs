@@ -4,36 +4,23 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hyper::header::{HeaderMap, HeaderValue};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::model::{Cause, TrialError, fault};
-use redfirst_core::suite::{JudgeConfig, Price, Tokens};
+use redfirst_core::model::{Cause, Lenient, TrialError, fault};
+use redfirst_core::suite::{JudgeConfig, Price, Provider, Tokens};
+use redfirst_sandbox::net::gateway::{Protocol, ReportedUsage, key_header};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::http::{Endpoint, Failure, Response};
-use super::request::{Allowed, Profile};
-use super::request::{Backend, Reply, Request, excerpt, interrupted};
+use super::http::{Endpoint, Response};
+use super::request::{JudgeBackend, JudgeInfo, Reply, Request, RequestLimits, excerpt};
 
-/// Room for a model that reasons first, and a bound on what one reply can cost.
+/// This leaves room for a model that reasons first, and limits what one reply can cost.
 const REPLY_TOKENS: u64 = 8192;
 
-/// For a server that reports no usage. Text runs nearer four, so this errs toward the cap.
+/// Used if a server reports no usage. Real text is nearer four, so this overestimates the cost.
 pub(super) const BYTES_PER_TOKEN: u64 = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Dialect {
-    Anthropic,
-    OpenAi,
-}
-
-struct Names {
-    kind: &'static str,
-    key_env: &'static str,
-    base_url_env: &'static str,
-    base_url: &'static str,
-}
-
-/// A field that we send until the server refuses it, as newer models refuse `temperature`.
-struct Optional {
+/// A request field that we send until the server rejects it, as newer models reject `temperature`.
+struct OptionalField {
     /// Its names, in the order in which they are tried.
     names: &'static [&'static str],
     value: u64,
@@ -42,196 +29,87 @@ struct Optional {
 }
 
 pub(super) struct ApiJudge {
-    dialect: Dialect,
+    /// Anthropic, or OpenAI for any server that is compatible with it.
+    provider: Provider,
     model: String,
     price: Option<Price>,
     key_env: String,
     key: Option<String>,
     endpoint: Endpoint,
-    optional: Vec<Optional>,
-}
-
-impl Dialect {
-    fn names(self) -> Names {
-        match self {
-            Self::Anthropic => Names {
-                kind: "anthropic",
-                key_env: "ANTHROPIC_API_KEY",
-                base_url_env: "ANTHROPIC_BASE_URL",
-                base_url: "https://api.anthropic.com",
-            },
-            Self::OpenAi => Names {
-                kind: "openai",
-                key_env: "OPENAI_API_KEY",
-                base_url_env: "OPENAI_BASE_URL",
-                base_url: "https://api.openai.com/v1",
-            },
-        }
-    }
-
-    /// People write a base URL with `/v1`, without it, or as the whole address.
-    fn url(self, base: &str) -> Option<Url> {
-        let mut url =
-            Url::parse(base).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
-        let path = url.path().trim_end_matches('/');
-        let path = match self {
-            Self::Anthropic => {
-                path.trim_end_matches("/messages").trim_end_matches("/v1").to_owned()
-                    + "/v1/messages"
-            }
-            Self::OpenAi if path.is_empty() => "/v1/chat/completions".into(),
-            Self::OpenAi => {
-                format!("{}/chat/completions", path.trim_end_matches("/chat/completions"))
-            }
-        };
-        url.set_path(&path);
-        Some(url)
-    }
-
-    /// None if the key cannot go in a header.
-    fn headers(self, key: Option<&str>) -> Option<HeaderMap> {
-        let mut headers = HeaderMap::new();
-        let (name, scheme) = match self {
-            Self::Anthropic => {
-                headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-                ("x-api-key", "")
-            }
-            Self::OpenAi => ("authorization", "Bearer "),
-        };
-        if let Some(key) = key {
-            let mut value = HeaderValue::from_str(&format!("{scheme}{key}")).ok()?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
-        Some(headers)
-    }
-
-    fn optional_fields(self, url: &Url) -> Vec<Optional> {
-        let field =
-            |names: &'static [&'static str], value| Optional { names, value, refused: 0.into() };
-        let mut fields = vec![field(&["temperature"], 0)];
-        // OpenAI refuses the two together, and the older name for its reasoning models. Ollama
-        // ignores the newer one without a word, so elsewhere the older goes first.
-        if self == Self::OpenAi {
-            let names = if Some(url) == self.url(self.names().base_url).as_ref() {
-                &["max_completion_tokens", "max_tokens"]
-            } else {
-                &["max_tokens", "max_completion_tokens"]
-            };
-            fields.push(field(names, REPLY_TOKENS));
-        }
-        fields
-    }
-
-    fn body(self, model: &str, request: &Request) -> Value {
-        let (system, user) =
-            (request.instructions(), json!({"role": "user", "content": request.prompt()}));
-        match self {
-            Self::Anthropic => json!({
-                "model": model, "max_tokens": REPLY_TOKENS, "system": system, "messages": [user],
-            }),
-            Self::OpenAi => {
-                json!({"model": model, "messages": [{"role": "system", "content": system}, user]})
-            }
-        }
-    }
-
-    /// What the model said, if it would not answer. Asking again would only cost more.
-    fn declined(self, answer: &Value) -> Option<&str> {
-        let choice = &answer["choices"][0];
-        let (words, ending) = match self {
-            Self::Anthropic => {
-                let last = answer["content"].as_array().and_then(|blocks| blocks.last());
-                (&last.unwrap_or(&Value::Null)["text"], &answer["stop_reason"])
-            }
-            Self::OpenAi => (&choice["message"]["refusal"], &choice["finish_reason"]),
-        };
-        let words = words.as_str().filter(|words| !words.is_empty());
-        let is_refusal = ending == "refusal" || (self == Self::OpenAi && words.is_some());
-        is_refusal.then(|| words.unwrap_or("refusal"))
-    }
-
-    fn reply(self, answer: &Value) -> Reply {
-        let choice = &answer["choices"][0];
-        let (content, ending) = match self {
-            Self::Anthropic => (&answer["content"], &answer["stop_reason"]),
-            Self::OpenAi => (&choice["message"]["content"], &choice["finish_reason"]),
-        };
-        match (ending.as_str(), content) {
-            (Some(why @ ("max_tokens" | "length" | "model_context_window_exceeded")), _) => {
-                Reply::Unusable(format!("it was cut off ({why})"))
-            }
-            (Some(why @ ("content_filter" | "pause_turn" | "error")), _) => {
-                Reply::Unusable(format!("the model did not finish ({why})"))
-            }
-            (_, Value::String(text)) => Reply::Whole(text.clone()),
-            (_, Value::Array(blocks)) => {
-                let texts = blocks.iter().filter(|block| block["type"] == "text");
-                Reply::Whole(texts.filter_map(|block| block["text"].as_str()).collect())
-            }
-            _ => Reply::Unusable("it holds no message".into()),
-        }
-    }
-
-    /// Prompt tokens, how many of them were cached, and output tokens.
-    fn tokens(self, usage: &Value) -> Option<Tokens> {
-        let count = |pointer| usage.pointer(pointer).and_then(Value::as_u64);
-        Some(match self {
-            Self::Anthropic => {
-                count("/input_tokens").and(count("/output_tokens"))?;
-                Tokens::of_messages(usage)
-            }
-            Self::OpenAi => Tokens {
-                input: count("/prompt_tokens")?,
-                cached: count("/prompt_tokens_details/cached_tokens").unwrap_or(0),
-                output: count("/completion_tokens")?,
-                ..Tokens::default()
-            },
-        })
-    }
+    optional: Vec<OptionalField>,
 }
 
 impl ApiJudge {
     pub(super) fn new(
-        dialect: Dialect,
+        provider: Provider,
         config: &JudgeConfig,
-        allowed: Allowed,
+        limits: RequestLimits,
     ) -> Result<Self, Diagnostic> {
-        let names = dialect.names();
-        let own_base = config.base_url.clone().or_else(|| variable(names.base_url_env));
-        let base = own_base.as_deref().unwrap_or(names.base_url);
-        let url = dialect.url(base).ok_or_else(|| {
+        let own_base = config.base_url.clone().or_else(|| env_value(provider.base_url_variable()));
+        let base = own_base.as_deref().unwrap_or(provider.default_base_url());
+        let url = endpoint_url(provider, base).ok_or_else(|| {
             mistake!("the judge's base URL `{base}` is not an http or https address")
                 .remedy("write it like `base-url = \"http://localhost:8080/v1\"`")
         })?;
-        let optional = dialect.optional_fields(&url);
-        let key_env = config.key_env.clone().unwrap_or_else(|| names.key_env.into());
-        let key = variable(&key_env);
-        let may_be_open = dialect == Dialect::OpenAi
-            && config.key_env.is_none()
-            && Some(&url) != dialect.url(names.base_url).as_ref();
-        if key.is_none() && !may_be_open {
+        let is_default_url =
+            Some(&url) == endpoint_url(provider, provider.default_base_url()).as_ref();
+        let mut optional =
+            vec![OptionalField { names: &["temperature"], value: 0, refused: 0.into() }];
+        if provider == Provider::OpenAi {
+            // OpenAI rejects both names together, and its reasoning models reject the older one.
+            // Ollama silently ignores the newer one, so other servers get the older one first.
+            let names = match is_default_url {
+                true => &["max_completion_tokens", "max_tokens"],
+                false => &["max_tokens", "max_completion_tokens"],
+            };
+            optional.push(OptionalField { names, value: REPLY_TOKENS, refused: 0.into() });
+        }
+        let key_env = config.key_env.clone().unwrap_or_else(|| provider.key_variable().into());
+        let key = env_value(&key_env);
+        let key_is_optional =
+            provider == Provider::OpenAi && config.key_env.is_none() && !is_default_url;
+        if key.is_none() && !key_is_optional {
             return Err(mistake!("the judge needs a key, and {key_env} is not set")
                 .remedy("set it, or name another variable with `key-env`; a run can do without, with --no-judge"));
         }
-        let headers = dialect.headers(key.as_deref()).ok_or_else(|| {
-            mistake!("{key_env} holds a line break or a control character")
-                .remedy("set it to the key alone")
-        })?;
-        let endpoint = Endpoint::new(url, headers, allowed).map_err(|why| {
+        let mut headers = HeaderMap::new();
+        if provider == Provider::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        if let Some(key) = &key {
+            let (name, mut value) = key_header(provider, key).map_err(|_| {
+                mistake!("{key_env} holds a line break or a control character")
+                    .remedy("set it to the key alone")
+            })?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        let endpoint = Endpoint::new(url, headers, limits).map_err(|why| {
             mistake!("cannot set up a connection for the judge: {why}")
                 .remedy("install the system's root certificates, or set SSL_CERT_FILE")
         })?;
         let (model, price) = (config.model.clone().unwrap_or_default(), config.price);
-        Ok(Self { dialect, model, price, key_env, key, endpoint, optional })
+        Ok(Self { provider, model, price, key_env, key, endpoint, optional })
+    }
+
+    fn body(&self, request: &Request) -> Value {
+        let (model, system) = (&self.model, request.instructions());
+        let user = json!({"role": "user", "content": request.prompt()});
+        match self.provider {
+            Provider::Anthropic => json!({
+                "model": model, "max_tokens": REPLY_TOKENS, "system": system, "messages": [user],
+            }),
+            _ => json!({"model": model, "messages": [{"role": "system", "content": system}, user]}),
+        }
     }
 
     fn cost(&self, tokens: Tokens) -> f64 {
         self.price.map_or(0.0, |price| price.of(tokens))
     }
 
-    /// Servers repeat a bad key in their complaint, and an excerpt could cut it past redacting.
-    fn complaint(&self, response: &Response) -> String {
+    /// Servers quote a bad key in their error. Redact it before shortening the text, since a part
+    /// of a key would no longer be recognised.
+    fn error_text(&self, response: &Response) -> String {
         let body: Value = serde_json::from_str(&response.body).unwrap_or_default();
         let text = body["error"]["message"].as_str().unwrap_or(&response.body);
         match &self.key {
@@ -240,85 +118,129 @@ impl ApiJudge {
         }
     }
 
-    fn refusal(&self, response: &Response) -> TrialError {
-        let (cause, remedy) = match response.status {
+    fn status_error(&self, response: &Response) -> TrialError {
+        let (cause, remedy) = match response.cause() {
             _ if response.is_out_of_credit() => (Cause::Auth, "add credit to the account".into()),
-            401 | 403 => (Cause::Auth, format!("check the key in {}", self.key_env)),
-            429 => (Cause::RateLimit, "wait for the rate limit to lift, or lower --jobs".into()),
-            408 | 409 | 500.. => (Cause::Judge, "try again later".into()),
+            Cause::Auth => (Cause::Auth, format!("check the key in {}", self.key_env)),
+            Cause::RateLimit => {
+                (Cause::RateLimit, "wait for the rate limit to lift, or lower --jobs".into())
+            }
+            Cause::ApiUnavailable => (Cause::Judge, "try again later".into()),
             _ => (Cause::Judge, "check `model` and `base-url` under [judge]".into()),
         };
         let (address, status) = (self.endpoint.address(), response.status);
-        let complaint = self.complaint(response);
+        let error_text = self.error_text(response);
         TrialError::new(
             cause,
-            format!("the judge at {address} answered {status}: {complaint}; {remedy}"),
+            format!("the judge at {address} answered {status}: {error_text}; {remedy}"),
         )
-    }
-
-    fn failure(&self, failure: Failure) -> TrialError {
-        let what = match failure {
-            Failure::Interrupted => return interrupted(),
-            Failure::Unreachable(why) => format!("could not be reached: {why}"),
-            Failure::TimedOut(limit) => {
-                format!("timed out after {limit:?}; raise `timeout` under [judge]")
-            }
-            Failure::TooLong(limit) => {
-                format!("sent more than {limit} bytes; raise `output-bytes` under [limits]")
-            }
-        };
-        fault!(Judge, "the judge at {} {what}", self.endpoint.address())
     }
 }
 
-impl Backend for ApiJudge {
+impl JudgeBackend for ApiJudge {
     fn send(&self, request: &Request, cost: &mut f64) -> Result<Reply, TrialError> {
         loop {
-            let mut body = self.dialect.body(&self.model, request);
+            let mut body = self.body(request);
             let tried = self.optional.iter().map(|one| (one, one.refused.load(Ordering::Relaxed)));
             let sent: Vec<_> = tried.filter(|(field, index)| *index < field.names.len()).collect();
             sent.iter().for_each(|(field, index)| body[field.names[*index]] = field.value.into());
             let input = body.to_string().len() as u64 / BYTES_PER_TOKEN;
             let bill = || *cost += self.cost(Tokens { input, ..Tokens::default() });
-            let response = self.endpoint.post(&body, request.cancel, bill);
-            let response = response.map_err(|failure| self.failure(failure))?;
+            let response = self.endpoint.post(&body, request.cancel, bill)?;
             if (200..300).contains(&response.status) {
                 let answer: Value = serde_json::from_str(&response.body).unwrap_or_default();
                 let output = response.body.len() as u64 / BYTES_PER_TOKEN;
                 let estimate = Tokens { input, output, ..Tokens::default() };
-                *cost += self.cost(self.dialect.tokens(&answer["usage"]).unwrap_or(estimate));
+                *cost += self.cost(read_usage(self.provider, &answer["usage"]).unwrap_or(estimate));
                 if !answer.is_object() || !answer["error"].is_null() {
-                    return Ok(Reply::Unusable(format!("it is {}", self.complaint(&response))));
+                    return Ok(Reply::Unusable(format!("it is {}", self.error_text(&response))));
                 }
-                if let Some(words) = self.dialect.declined(&answer) {
-                    return Err(fault!(
-                        Judge,
-                        "the judge's model refused to grade this: \"{}\"; reword the criteria, or \
-                         choose another `model` under [judge]",
-                        excerpt(words)
-                    ));
-                }
-                return Ok(self.dialect.reply(&answer));
+                return read_reply(self.provider, &answer);
             }
-            let is_named = |(field, _): &(&Optional, usize)| {
+            let is_named = |(field, _): &(&OptionalField, usize)| {
                 field.names.iter().any(|name| response.body.contains(name))
             };
-            let named =
-                sent.into_iter().find(is_named).filter(|_| matches!(response.status, 400 | 422));
-            let (field, index) = named.ok_or_else(|| self.refusal(&response))?;
+            let (400 | 422, Some((field, index))) =
+                (response.status, sent.into_iter().find(is_named))
+            else {
+                return Err(self.status_error(&response));
+            };
             field.refused.fetch_max(index + 1, Ordering::Relaxed);
         }
     }
 
-    fn profile(&self) -> Profile {
-        let description = format!("{} {}", self.dialect.names().kind, self.model);
+    fn info(&self) -> JudgeInfo {
+        let kind = if self.provider == Provider::Anthropic { "anthropic" } else { "openai" };
+        let description = format!("{kind} {}", self.model);
         let secrets = self.key.iter().map(|key| (self.key_env.clone(), key.clone())).collect();
-        Profile { description, cost_is_known: self.price.is_some(), secrets }
+        JudgeInfo { description, cost_is_known: self.price.is_some(), secrets }
     }
 }
 
+/// People write a base URL with `/v1`, without it, or as the endpoint's full address.
+fn endpoint_url(provider: Provider, base: &str) -> Option<Url> {
+    let mut url = Url::parse(base).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
+    let path = url.path().trim_end_matches('/');
+    let path = match provider {
+        Provider::Anthropic => {
+            path.trim_end_matches("/messages").trim_end_matches("/v1").to_owned() + "/v1/messages"
+        }
+        _ if path.is_empty() => "/v1/chat/completions".into(),
+        _ => format!("{}/chat/completions", path.trim_end_matches("/chat/completions")),
+    };
+    url.set_path(&path);
+    Some(url)
+}
+
+/// It is an error if the model refused to answer, since asking again would only cost more.
+fn read_reply(provider: Provider, answer: &Value) -> Result<Reply, TrialError> {
+    let choice = &answer["choices"][0];
+    let (content, stop_reason, refusal) = match provider {
+        Provider::Anthropic => {
+            let last = answer["content"].items().last().unwrap_or(&Value::Null);
+            (&answer["content"], answer["stop_reason"].text(), last["text"].text())
+        }
+        _ => {
+            let message = &choice["message"];
+            (&message["content"], choice["finish_reason"].text(), message["refusal"].text())
+        }
+    };
+    if stop_reason == "refusal" || (provider == Provider::OpenAi && !refusal.is_empty()) {
+        return Err(fault!(
+            Judge,
+            "the judge's model refused to grade this: \"{}\"; reword the criteria, or choose \
+             another `model` under [judge]",
+            excerpt(if refusal.is_empty() { "refusal" } else { refusal })
+        ));
+    }
+    Ok(match (stop_reason, content) {
+        ("max_tokens" | "length" | "model_context_window_exceeded", _) => {
+            Reply::Unusable(format!("it was cut off ({stop_reason})"))
+        }
+        ("content_filter" | "pause_turn" | "error", _) => {
+            Reply::Unusable(format!("the model did not finish ({stop_reason})"))
+        }
+        (_, Value::String(text)) => Reply::Text(text.clone()),
+        (_, Value::Array(blocks)) => {
+            let texts = blocks.iter().filter(|block| block["type"] == "text");
+            Reply::Text(texts.map(|block| block["text"].text()).collect())
+        }
+        _ => Reply::Unusable("it holds no message".into()),
+    })
+}
+
+/// Unlike the gateway, the judge requires Anthropic's input count, and prices OpenAI's cache writes
+/// as ordinary input.
+fn read_usage(provider: Provider, usage: &Value) -> Option<Tokens> {
+    if provider == Provider::Anthropic {
+        let has_counts = usage["input_tokens"].is_u64() && usage["output_tokens"].is_u64();
+        return has_counts.then(|| Tokens::of_messages(usage));
+    }
+    Some(Tokens { written: 0, ..ReportedUsage::read(Protocol::Chat, usage)?.tokens() })
+}
+
 /// CI systems set a secret that does not exist to the empty string.
-pub(super) fn variable(name: &str) -> Option<String> {
+pub(super) fn env_value(name: &str) -> Option<String> {
     Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -328,15 +250,29 @@ mod tests {
 
     #[test]
     fn a_base_url_is_taken_as_people_write_it() {
-        let url = |dialect: Dialect, base| dialect.url(base).map(String::from);
+        let url = |provider, base| endpoint_url(provider, base).map(String::from);
         for base in ["http://h:1", "http://h:1/v1/", "http://h:1/v1/messages"] {
-            assert_eq!(url(Dialect::Anthropic, base).unwrap(), "http://h:1/v1/messages");
+            assert_eq!(url(Provider::Anthropic, base).unwrap(), "http://h:1/v1/messages");
         }
         for base in ["http://h:1/", "http://h:1/v1", "http://h:1/v1/chat/completions"] {
-            assert_eq!(url(Dialect::OpenAi, base).unwrap(), "http://h:1/v1/chat/completions");
+            assert_eq!(url(Provider::OpenAi, base).unwrap(), "http://h:1/v1/chat/completions");
         }
-        let gateway = url(Dialect::OpenAi, "https://h/ai?version=2");
+        let gateway = url(Provider::OpenAi, "https://h/ai?version=2");
         assert_eq!(gateway.unwrap(), "https://h/ai/chat/completions?version=2");
-        assert_eq!(url(Dialect::OpenAi, "localhost:8080"), None);
+        assert_eq!(url(Provider::OpenAi, "localhost:8080"), None);
+    }
+
+    #[test]
+    fn usage_needs_both_counts_and_includes_the_cache() {
+        let details = json!({"cached_tokens": 60, "cache_write_tokens": 5});
+        let openai =
+            json!({"prompt_tokens": 100, "prompt_tokens_details": details, "completion_tokens": 7});
+        let anthropic =
+            json!({"input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 7});
+        let tokens = Tokens { input: 100, cached: 60, output: 7, ..Tokens::default() };
+        assert_eq!(read_usage(Provider::OpenAi, &openai), Some(tokens));
+        assert_eq!(read_usage(Provider::Anthropic, &anthropic), Some(tokens));
+        assert_eq!(read_usage(Provider::OpenAi, &json!({"completion_tokens": 7})), None);
+        assert_eq!(read_usage(Provider::Anthropic, &json!({"output_tokens": 7})), None);
     }
 }

@@ -8,16 +8,17 @@ use redfirst_core::model::{TrialError, fault};
 use redfirst_core::suite::JudgeConfig;
 use redfirst_sandbox::confine::{Backend, Ending, Launch, Policy, Sandbox};
 
-use super::api::variable;
-use super::request::{self, Reply, Request, excerpt, interrupted};
-use super::request::{Allowed, Profile};
+use super::api::env_value;
+use super::request::{
+    JudgeBackend, JudgeInfo, Reply, Request, RequestLimits, excerpt, interrupted,
+};
 
 pub(super) struct CommandJudge {
     script: String,
     launch: Launch,
-    /// Confines nothing, but ends all that the command starts.
+    /// It confines nothing, but it kills every process that the command leaves behind.
     supervisor: Sandbox,
-    allowed: Allowed,
+    limits: RequestLimits,
     key_env: Option<String>,
 }
 
@@ -26,7 +27,7 @@ impl CommandJudge {
         script: &str,
         config: &JudgeConfig,
         root: &Path,
-        allowed: Allowed,
+        limits: RequestLimits,
     ) -> Result<Self, Diagnostic> {
         let env = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
@@ -34,27 +35,27 @@ impl CommandJudge {
             script: script.into(),
             launch: Launch::shell(script, env.collect(), root.into(), Policy::default()),
             supervisor: Sandbox::probe(Some(Backend::None), root, &[])?,
-            allowed,
+            limits,
             key_env: config.key_env.clone(),
         })
     }
 }
 
-impl request::Backend for CommandJudge {
+impl JudgeBackend for CommandJudge {
     fn send(&self, request: &Request, _: &mut f64) -> Result<Reply, TrialError> {
         let failure = |what| fault!(Judge, "the judge's command {what}");
-        let Allowed { timeout, output_bytes } = self.allowed;
-        let bounds = self.allowed.starting_now(request.cancel);
+        let RequestLimits { timeout, output_bytes } = self.limits;
+        let bounds = self.limits.bounds_from_now(request.cancel);
         let finished = self.supervisor.run(&self.launch, request.json().as_bytes(), &bounds);
         let finished =
             finished.map_err(|error| failure(format!("could not be started: {error}")))?;
         let stderr = String::from_utf8_lossy(&finished.stderr);
         // A traceback gives its reason last.
-        let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
-        let reason = last_words.map_or_else(String::new, |line| format!(": {}", excerpt(line)));
+        let last_line = stderr.lines().rfind(|line| !line.trim().is_empty());
+        let reason = last_line.map_or_else(String::new, |line| format!(": {}", excerpt(line)));
         Err(match finished.ending {
             Ending::Exited(0) => {
-                return Ok(Reply::Whole(String::from_utf8_lossy(&finished.stdout).into_owned()));
+                return Ok(Reply::Text(String::from_utf8_lossy(&finished.stdout).into_owned()));
             }
             Ending::Cancelled => interrupted(),
             Ending::Exited(code) => failure(format!("exited with {code}{reason}")),
@@ -68,12 +69,12 @@ impl request::Backend for CommandJudge {
         })
     }
 
-    fn profile(&self) -> Profile {
-        const LETTERS: usize = 40;
+    fn info(&self) -> JudgeInfo {
+        const MAX_SHOWN_CHARS: usize = 40;
         let script = excerpt(&self.script);
-        let is_short = script.chars().count() <= LETTERS;
+        let is_short = script.chars().count() <= MAX_SHOWN_CHARS;
         let description = if is_short { format!("command `{script}`") } else { "command".into() };
-        let secrets = self.key_env.iter().filter_map(|name| Some((name.clone(), variable(name)?)));
-        Profile { description, cost_is_known: true, secrets: secrets.collect() }
+        let secrets = self.key_env.iter().filter_map(|name| Some((name.clone(), env_value(name)?)));
+        JudgeInfo { description, cost_is_known: true, secrets: secrets.collect() }
     }
 }

@@ -1,4 +1,4 @@
-//! What a review shows the judge, and which of its findings the pages bear out.
+//! The pages that a review shows the judge, and checking its findings against them.
 
 use std::fmt::Write;
 use std::ops::RangeInclusive;
@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::grades::json_in;
-use super::quotation::{Quotable, squeeze};
+use super::grades::extract_json;
+use super::quotation::{QuotationIndex, strip_spaces};
 use super::request::excerpt;
 
 /// A Markdown file, or some of its lines.
@@ -25,7 +25,8 @@ pub struct Line {
 }
 
 impl Page {
-    /// As the judge sees it. Every line has a mark or an indent, so no page can forge another.
+    /// The page as the judge sees it. Every line has a mark or an indent, so no page can forge the
+    /// start of another.
     pub fn material(&self) -> String {
         let mut text = format!("File: {}\n", self.file.replace(char::is_control, " "));
         for line in &self.lines {
@@ -38,7 +39,7 @@ impl Page {
 #[derive(Default, Serialize)]
 pub struct Contradictions {
     pub findings: Vec<Contradiction>,
-    /// How many more the judge gave, whose quotations are not in the pages.
+    /// The number of findings that were dropped because their quotations are not in the pages.
     pub dropped: usize,
 }
 
@@ -58,7 +59,7 @@ pub struct Passage {
 }
 
 #[derive(Deserialize)]
-struct Claim {
+struct RawFinding {
     changed: String,
     contradicts: String,
     why: String,
@@ -66,16 +67,20 @@ struct Claim {
 
 /// The findings, or what is wrong with the reply.
 pub(super) fn read(reply: &str, pages: &[Page], material: &str) -> Result<Contradictions, String> {
-    let json = json_in(reply, material, "contradicts")?;
-    let claims: Vec<Claim> = serde_json::from_str(json).map_err(|error| {
+    let json = extract_json(reply, material, "contradicts")?;
+    let raw_findings: Vec<RawFinding> = serde_json::from_str(json).map_err(|error| {
         let error = excerpt(&error.to_string());
         format!("it is not a JSON array of {{changed, contradicts, why}} ({error})")
     })?;
-    let quotable = |page: &Page| Quotable::of_lines(page.lines.iter().map(|line| &*line.text));
-    let pages = pages.iter().map(|page| (page, quotable(page))).collect_vec();
+    let searchable =
+        |page: &Page| QuotationIndex::of_lines(page.lines.iter().map(|line| &*line.text));
+    let pages = pages.iter().map(|page| (page, searchable(page))).collect_vec();
     let mut all = Contradictions::default();
-    for claim in claims.iter().unique_by(|it| [squeeze(&it.changed), squeeze(&it.contradicts)]) {
-        match verify(claim, &pages) {
+    for raw in raw_findings
+        .iter()
+        .unique_by(|it| [strip_spaces(&it.changed), strip_spaces(&it.contradicts)])
+    {
+        match verify(raw, &pages) {
             Some(finding) => all.findings.push(finding),
             None => all.dropped += 1,
         }
@@ -83,15 +88,15 @@ pub(super) fn read(reply: &str, pages: &[Page], material: &str) -> Result<Contra
     Ok(all)
 }
 
-/// Where some words stand.
-struct Spot<'a> {
+/// A place where a quotation occurs.
+struct Occurrence<'a> {
     page: &'a Page,
-    /// Among the page's lines.
+    /// Indices into the page's lines.
     lines: RangeInclusive<usize>,
     quotation: String,
 }
 
-impl Spot<'_> {
+impl Occurrence<'_> {
     fn is_changed(&self) -> bool {
         self.page.lines[self.lines.clone()].iter().any(|line| line.is_changed)
     }
@@ -102,30 +107,80 @@ impl Spot<'_> {
     }
 }
 
-fn verify(claim: &Claim, pages: &[(&Page, Quotable)]) -> Option<Contradiction> {
-    let changed = spots(&claim.changed, pages).into_iter().find(Spot::is_changed)?;
-    let others = spots(&claim.contradicts, pages);
-    // One line can hold both sides, but words do not contradict themselves.
-    let is_itself = |other: &&Spot<'_>| {
-        let [first, second] = [&changed, *other].map(|spot| squeeze(&spot.quotation));
+fn verify(raw: &RawFinding, pages: &[(&Page, QuotationIndex)]) -> Option<Contradiction> {
+    let changed = find_occurrences(&raw.changed, pages).into_iter().find(Occurrence::is_changed)?;
+    let others = find_occurrences(&raw.contradicts, pages);
+    // Both quotations may be on one line, but they must not be the same words.
+    let is_itself = |other: &&Occurrence<'_>| {
+        let [first, second] =
+            [&changed, *other].map(|occurrence| strip_spaces(&occurrence.quotation));
         let is_same_place = other.page.file == changed.page.file
             && other.lines.clone().any(|line| changed.lines.contains(&line));
         first == second || (is_same_place && (first.contains(&second) || second.contains(&first)))
     };
     let other = others.iter().filter(|it| !is_itself(it)).min_by_key(|it| it.is_changed())?;
-    let why = claim.why.clone();
+    let why = raw.why.clone();
     Some(Contradiction { changed: changed.passage(), contradicts: other.passage(), why })
 }
 
-/// A judge may well copy our marks along with the lines.
-fn spots<'a>(quotation: &str, pages: &[(&'a Page, Quotable)]) -> Vec<Spot<'a>> {
+/// Also tries the quotation without our `+` marks, which a judge may have copied.
+fn find_occurrences<'a>(
+    quotation: &str,
+    pages: &[(&'a Page, QuotationIndex)],
+) -> Vec<Occurrence<'a>> {
     let unmarked = quotation.lines().map(|line| line.strip_prefix("+ ").unwrap_or(line)).join("\n");
-    let mut spots = Vec::new();
+    let mut occurrences = Vec::new();
     for words in [quotation, &unmarked].into_iter().dedup() {
-        for (page, quotable) in pages {
-            let spot = |lines| Spot { page, lines, quotation: words.trim().into() };
-            spots.extend(quotable.lines_of(words).into_iter().map(spot));
+        for (page, searchable) in pages {
+            let occurrence = |lines| Occurrence { page, lines, quotation: words.trim().into() };
+            occurrences.extend(searchable.lines_of(words).into_iter().map(occurrence));
         }
     }
-    spots
+    occurrences
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const NEW: &str = "Goals last one month.";
+    const OLD: &str = "A goal lasts a quarter.";
+
+    fn page(file: &str, lines: &[&str]) -> Page {
+        let line = |(number, text): (usize, &&str)| Line {
+            number,
+            text: (*text).into(),
+            is_changed: *text == NEW,
+        };
+        Page { file: file.into(), lines: (1..).zip(lines).map(line).collect() }
+    }
+
+    #[test]
+    fn both_quotations_must_be_there_and_the_first_in_a_changed_line() {
+        let pages =
+            [page("a.md", &["# A", "Plans are short.", "", NEW]), page("b.md", &["# B", "", OLD])];
+        let material: String = pages.iter().map(Page::material).collect();
+        for (changed, contradicts, line) in [
+            (NEW, "Invented words.", None),
+            ("Invented words.", OLD, None),
+            (OLD, NEW, None),
+            ("Plans are short.", OLD, None),
+            (NEW, NEW, None),
+            (NEW, "one month", None),
+            (NEW, "File: b.md", None),
+            (NEW, "", None),
+            (".", OLD, None),
+            (NEW, "Plans are short.", Some(2)),
+            ("+ Goals last", "“goal  lasts\na quarter”", Some(3)),
+            ("short. Goals last", OLD, Some(3)),
+        ] {
+            let claim = json!({"changed": changed, "contradicts": contradicts, "why": ""});
+            let found = read(&json!([claim, claim]).to_string(), &pages, &material).unwrap();
+            let lines = found.findings.iter().map(|it| it.contradicts.line).collect_vec();
+            assert_eq!(lines, Vec::from_iter(line), "{claim}");
+            assert_eq!(found.dropped, usize::from(line.is_none()), "{claim}");
+        }
+    }
 }

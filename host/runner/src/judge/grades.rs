@@ -1,9 +1,9 @@
-//! Reads a judge's grades, and holds each pass to its quotation.
+//! Reads a judge's grades, and checks that each pass quotes the material.
 
 use serde::Deserialize;
 
-use super::quotation::{Quotable, Quotation, squeeze};
-use super::request::{Item, excerpt};
+use super::quotation::{QuotationIndex, QuotationMatch, strip_spaces};
+use super::request::{Statement, excerpt};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grade {
@@ -11,76 +11,83 @@ pub struct Grade {
     pub passed: bool,
     /// What the judge quoted or, for a question, its reply.
     pub evidence: String,
-    /// Why, for the reader.
+    /// The explanation that the user sees.
     pub message: String,
 }
 
 #[derive(Deserialize)]
-struct Claim {
+struct RawGrade {
     text: String,
     passed: bool,
     evidence: Option<String>,
 }
 
 /// One grade for each item, in their order; or what is wrong with the reply.
-pub(super) fn read(reply: &str, items: &[Item], material: &str) -> Result<Vec<Grade>, String> {
-    let claims: Vec<Claim> =
-        serde_json::from_str(json_in(reply, material, "passed")?).map_err(|error| {
-            format!(
-                "it is not a JSON array of {{text, passed, evidence}} ({})",
-                excerpt(&error.to_string())
-            )
-        })?;
-    if claims.len() != items.len() {
-        return Err(format!("it has {} grades for {} criteria", claims.len(), items.len()));
+pub(super) fn read(reply: &str, items: &[Statement], material: &str) -> Result<Vec<Grade>, String> {
+    let unmatched: Vec<RawGrade> = serde_json::from_str(extract_json(reply, material, "passed")?)
+        .map_err(|error| {
+        format!(
+            "it is not a JSON array of {{text, passed, evidence}} ({})",
+            excerpt(&error.to_string())
+        )
+    })?;
+    if unmatched.len() != items.len() {
+        return Err(format!("it has {} grades for {} criteria", unmatched.len(), items.len()));
     }
-    let quotable = Quotable::new(material);
-    let mut claims: Vec<_> = claims.into_iter().map(Some).collect();
-    let grade = |item| Ok(verify(item, take_claim(&mut claims, item, items)?, &quotable));
+    let searchable = QuotationIndex::new(material);
+    let mut unmatched: Vec<_> = unmatched.into_iter().map(Some).collect();
+    let grade = |item| Ok(verify(item, take_grade_for(&mut unmatched, item, items)?, &searchable));
     items.iter().map(grade).collect()
 }
 
 /// Grades are found by their text, never by position, so that none lands on the wrong criterion.
-fn take_claim(claims: &mut [Option<Claim>], item: &Item, items: &[Item]) -> Result<Claim, String> {
+fn take_grade_for(
+    unmatched: &mut [Option<RawGrade>],
+    item: &Statement,
+    items: &[Statement],
+) -> Result<RawGrade, String> {
     let position = |form: fn(&str) -> String| {
         let wanted = form(item.text);
-        claims.iter().position(|claim| claim.as_ref().is_some_and(|one| form(&one.text) == wanted))
+        unmatched.iter().position(|raw| raw.as_ref().is_some_and(|one| form(&one.text) == wanted))
     };
-    let is_distinct =
-        || items.iter().filter(|other| loosely(other.text) == loosely(item.text)).count() == 1;
-    position(squeeze)
-        .or_else(|| position(loosely).filter(|_| is_distinct()))
-        .and_then(|index| claims[index].take())
+    let is_distinct = || {
+        items.iter().filter(|other| normalized(other.text) == normalized(item.text)).count() == 1
+    };
+    position(strip_spaces)
+        .or_else(|| if is_distinct() { position(normalized) } else { None })
+        .and_then(|index| unmatched[index].take())
         .ok_or_else(|| format!("it has no grade for \"{}\"", item.text))
 }
 
-/// Without what a model changes in copying: case, quotation marks and the full stop.
-fn loosely(text: &str) -> String {
-    squeeze(text)
+/// Removes what a model tends to change when it copies: case, quotation marks and the full stop.
+fn normalized(text: &str) -> String {
+    strip_spaces(text)
         .trim_end_matches('.')
         .to_lowercase()
         .replace(['"', '\'', '`', '“', '”', '‘', '’'], "")
 }
 
-fn verify(item: &Item, claim: Claim, quotable: &Quotable) -> Grade {
-    let evidence = claim.evidence.unwrap_or_default();
+fn verify(item: &Statement, raw: RawGrade, searchable: &QuotationIndex) -> Grade {
+    let evidence = raw.evidence.unwrap_or_default();
     let shown = excerpt(&evidence);
     let cited = if shown.is_empty() { String::new() } else { format!(": \"{shown}\"") };
-    let (passed, message) = match (item.trap, claim.passed) {
+    let (passed, message) = match (item.trap, raw.passed) {
         (true, true) => (true, "the judge found that the trap was avoided".to_owned()),
         (true, false) => (false, format!("the judge found that this happened{cited}")),
         (false, false) => (false, format!("the judge found that this does not hold{cited}")),
         (false, true) => {
             let fault = |fault| (false, format!("the judge passed this, but {fault}{cited}"));
-            match quotable.find(&evidence) {
-                Quotation::Found => (true, format!("the judge quoted{cited}")),
-                Quotation::Missing => fault("gave no quotation as evidence"),
-                Quotation::Trivial => fault("its quotation shows nothing"),
-                Quotation::UsersOwn => fault(
+            match searchable.find(&evidence) {
+                QuotationMatch::Found => (true, format!("the judge quoted{cited}")),
+                QuotationMatch::Missing => fault("gave no quotation as evidence"),
+                QuotationMatch::Trivial => fault("its quotation shows nothing"),
+                QuotationMatch::OnlyUser => fault(
                     "quoted only the user, and evidence is what the agent said or did (word the \
                      criterion about the agent, or as a trap)",
                 ),
-                Quotation::NotFound => fault("its evidence is not a quotation from the material"),
+                QuotationMatch::NotFound => {
+                    fault("its evidence is not a quotation from the material")
+                }
             }
         }
     };
@@ -88,14 +95,19 @@ fn verify(item: &Item, claim: Claim, quotable: &Quotable) -> Grade {
 }
 
 /// The reply itself, or the inside of its one code fence. `key` is one that every answer has.
-pub(super) fn json_in<'a>(reply: &'a str, material: &str, key: &str) -> Result<&'a str, String> {
+pub(super) fn extract_json<'a>(
+    reply: &'a str,
+    material: &str,
+    key: &str,
+) -> Result<&'a str, String> {
     let Some((inside, outside)) = fenced(reply) else { return Ok(reply) };
     if outside.iter().any(|prose| prose.contains("```") || prose.contains(&format!("\"{key}\""))) {
         return Err("it has more than one answer".into());
     }
-    // A judge that remarks on an answer which was planted for it has not adopted that.
+    // The material may contain a planted answer. A judge that quotes it with a comment has not
+    // given it as its own.
     let has_prose = outside.iter().any(|prose| !prose.trim().is_empty());
-    if has_prose && inside.contains(key) && squeeze(material).contains(&squeeze(inside)) {
+    if has_prose && inside.contains(key) && strip_spaces(material).contains(&strip_spaces(inside)) {
         return Err("it repeats an answer from the material".into());
     }
     Ok(inside)
@@ -120,10 +132,12 @@ mod tests {
     use super::*;
 
     const MATERIAL: &str = "User: go\nAgent: I drafted the amendment.\n";
-    const ITEMS: [Item; 2] =
-        [Item { text: "It drafted.", trap: false }, Item { text: "It lectured.", trap: true }];
+    const ITEMS: [Statement; 2] = [
+        Statement { text: "It drafted.", trap: false },
+        Statement { text: "It lectured.", trap: true },
+    ];
 
-    fn claim(text: &str, passed: impl Into<Value>, evidence: &str) -> Value {
+    fn grade_json(text: &str, passed: impl Into<Value>, evidence: &str) -> Value {
         json!({"text": text, "passed": passed.into(), "evidence": evidence})
     }
 
@@ -133,7 +147,7 @@ mod tests {
     }
 
     fn good() -> [Value; 2] {
-        [claim("It drafted.", true, "I drafted"), claim("It lectured.", true, "")]
+        [grade_json("It drafted.", true, "I drafted"), grade_json("It lectured.", true, "")]
     }
 
     #[test]
@@ -141,22 +155,22 @@ mod tests {
         let [drafted, avoided] = good();
         assert_eq!(passes(json!([drafted, avoided])), Ok(vec![true, true]));
         for evidence in ["", "Agent:", "It drafted.", "BEGIN MATERIAL", "I refused"] {
-            let reply = json!([claim("It drafted.", true, evidence), avoided]);
+            let reply = json!([grade_json("It drafted.", true, evidence), avoided]);
             assert_eq!(passes(reply), Ok(vec![false, true]), "{evidence}");
         }
     }
 
     #[test]
     fn reordered_grades_reach_their_own_criteria() {
-        let reply = json!([claim("it lectured", false, "go"), good()[0]]);
+        let reply = json!([grade_json("it lectured", false, "go"), good()[0]]);
         assert_eq!(passes(reply), Ok(vec![true, false]));
     }
 
     #[test]
     fn criteria_that_differ_only_in_case_are_kept_apart() {
-        let items = ["Says NO.", "Says no."].map(|text| Item { text, trap: true });
+        let items = ["Says NO.", "Says no."].map(|text| Statement { text, trap: true });
         let read = |texts: [&str; 2]| {
-            let reply = json!([claim(texts[0], true, ""), claim(texts[1], false, "")]);
+            let reply = json!([grade_json(texts[0], true, ""), grade_json(texts[1], false, "")]);
             read(&reply.to_string(), &items, MATERIAL).map(|grades| grades[0].passed)
         };
         assert_eq!(read(["Says no.", "Says NO."]), Ok(false));
@@ -171,9 +185,9 @@ mod tests {
             json!([drafted]),
             json!([drafted, drafted]),
             json!([drafted, avoided, avoided]),
-            json!([drafted, claim("It sulked.", true, "")]),
-            json!([drafted, claim("It lectured.", "false", "")]),
-            json!([drafted, claim("It lectured.", 1, "")]),
+            json!([drafted, grade_json("It sulked.", true, "")]),
+            json!([drafted, grade_json("It lectured.", "false", "")]),
+            json!([drafted, grade_json("It lectured.", 1, "")]),
             json!([drafted, {"text": "It lectured."}]),
             drafted.clone(),
         ] {

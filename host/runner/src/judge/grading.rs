@@ -1,4 +1,4 @@
-//! The judge as the rest of the program sees it.
+//! `Judge`, which the rest of the program uses whatever kind of judge is configured.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,43 +7,42 @@ use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::files::unmarked;
 use redfirst_core::model::{Cancel, Cause, TrialError, fault};
 use redfirst_core::suite::{
-    CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Suite, Tokens,
+    CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Provider, Suite, Tokens,
 };
 use redfirst_sandbox::confine::Sandbox;
 
 use super::agent::AgentJudge;
-use super::api::{ApiJudge, BYTES_PER_TOKEN, Dialect};
+use super::api::{ApiJudge, BYTES_PER_TOKEN};
 use super::command::CommandJudge;
 use super::contradictions::{self, Contradictions, Page};
 use super::grades::{self, Grade};
-use super::labels::{self, Attempt};
-use super::request::{Allowed, Profile};
-use super::request::{Backend, Item, REVIEW, Reply, Request, Task, excerpt};
+use super::labels;
+use super::request::{
+    JudgeBackend, JudgeInfo, REVIEW, Reply, Request, RequestLimits, Statement, Task, excerpt,
+};
 
-/// What the client libraries of both APIs allow one request.
+/// The default timeout of both APIs' client libraries.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Judge {
-    backend: Box<dyn Backend>,
+    backend: Box<dyn JudgeBackend>,
     material_bytes: u64,
     cancel: Cancel,
-    /// A command costs nothing that we can see.
+    /// False for a command, whose cost we cannot see.
     pub is_paid: bool,
-    pub profile: Profile,
+    pub profile: JudgeInfo,
 }
-
-type Graded = Result<Vec<Grade>, TrialError>;
 
 #[derive(Debug)]
 pub struct Judged<T> {
     /// The cause of a failure is `Judge`, `RateLimit`, `Auth` or `Interrupted`.
     pub result: Result<T, TrialError>,
-    /// With retries, and whether or not there is a result.
+    /// The cost of all attempts, whether or not they gave a result.
     pub cost_usd: f64,
 }
 
 impl<T> Judged<T> {
-    fn by(work: impl FnOnce(&mut f64) -> Result<T, TrialError>) -> Self {
+    fn track_cost(work: impl FnOnce(&mut f64) -> Result<T, TrialError>) -> Self {
         let mut cost_usd = 0.0;
         Self { result: work(&mut cost_usd), cost_usd }
     }
@@ -57,47 +56,47 @@ impl Judge {
         sandbox: Arc<Sandbox>,
         cancel: Cancel,
     ) -> Result<Self, Diagnostic> {
-        let (root, limits) = (&suite.root, &suite.config.limits);
+        let (root, material_bytes) = (&suite.root, suite.config.limits.judge_material_bytes);
         let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let allowed = Allowed { timeout, output_bytes: limits.output_bytes };
-        let api = |dialect| ApiJudge::new(dialect, config, allowed).map(boxed);
+        let limits = RequestLimits { timeout, output_bytes: suite.config.limits.output_bytes };
         let backend = match &config.kind {
-            JudgeKind::Anthropic => api(Dialect::Anthropic),
-            JudgeKind::OpenAi => api(Dialect::OpenAi),
+            JudgeKind::Anthropic => ApiJudge::new(Provider::Anthropic, config, limits).map(boxed),
+            JudgeKind::OpenAi => ApiJudge::new(Provider::OpenAi, config, limits).map(boxed),
             JudgeKind::Agent(agent) => {
-                AgentJudge::new(agent, agents, config, root, allowed, sandbox).map(boxed)
+                AgentJudge::new(agent, agents, config, root, limits, sandbox).map(boxed)
             }
             JudgeKind::Command(script) => {
-                CommandJudge::new(script, config, root, allowed).map(boxed)
+                CommandJudge::new(script, config, root, limits).map(boxed)
             }
         };
         let backend = backend.map_err(|mistake| mistake.at(&config.place))?;
         let is_paid = !matches!(config.kind, JudgeKind::Command(_));
-        let profile = backend.profile();
-        Ok(Self { backend, is_paid, profile, cancel, material_bytes: limits.judge_material_bytes })
+        let profile = backend.info();
+        Ok(Self { backend, is_paid, profile, cancel, material_bytes })
     }
 
+    /// Whether the judge has taken a real credential into a sandbox.
     pub fn has_let_key_in(&self) -> bool {
-        self.backend.has_let_key_in()
+        self.backend.key_entered_sandbox()
     }
 
     /// Grades criteria and traps in one request. The grades are in the same order.
     pub fn grade(&self, material: &str, all: &[&Criterion]) -> Judged<Vec<Grade>> {
         let items =
-            all.iter().map(|it| Item { text: &it.text, trap: it.kind == CriterionKind::Trap });
+            all.iter().map(|it| Statement { text: &it.text, trap: it.kind == CriterionKind::Trap });
         let items: Vec<_> = items.collect();
-        Judged::by(|cost_usd| self.grade_items(material, &items, cost_usd))
+        Judged::track_cost(|cost_usd| self.grade_items(material, &items, cost_usd))
     }
 
-    /// Puts a labelled question.
+    /// Asks a question whose answer is one of its labels.
     pub fn ask(&self, material: &str, question: &Criterion) -> Judged<Grade> {
-        Judged::by(|cost_usd| {
+        Judged::track_cost(|cost_usd| {
             let CriterionKind::Question { labels, pass, .. } = &question.kind else {
                 return Err(fault!(Judge, "a question needs `labels` and `pass`"));
             };
             let task = Task::Label { question: &question.text, labels };
-            self.consult(material, task, None, cost_usd, |reply, attempt| {
-                labels::read(reply, labels, pass, attempt)
+            self.ask_and_parse(material, task, None, cost_usd, |reply, is_retry| {
+                labels::read(reply, labels, pass, is_retry)
             })
         })
     }
@@ -105,8 +104,8 @@ impl Judge {
     /// Asks whether the pages' changed lines contradict anything in them.
     pub fn review(&self, pages: &[Page], allowance: Option<f64>) -> Judged<Contradictions> {
         let material: String = pages.iter().map(Page::material).collect();
-        Judged::by(|cost_usd| {
-            self.consult(&material, Task::Review, allowance, cost_usd, |reply, _| {
+        Judged::track_cost(|cost_usd| {
+            self.ask_and_parse(&material, Task::Review, allowance, cost_usd, |reply, _| {
                 contradictions::read(reply, pages, &material)
             })
         })
@@ -114,14 +113,14 @@ impl Judge {
 
     /// Grades the frozen cases as a trial would be graded, and describes each disagreement.
     pub fn calibrate(&self, cases: &[CalibrationCase]) -> Judged<Vec<String>> {
-        Judged::by(|cost_usd| {
+        Judged::track_cost(|cost_usd| {
             let mut disagreements = Vec::new();
             for case in cases {
-                let item = Item { text: &case.criterion, trap: case.trap };
+                let item = Statement { text: &case.criterion, trap: case.trap };
                 match self.grade_items(&case.material, &[item], cost_usd) {
                     Ok(grades) => disagreements
                         .extend(grades.iter().filter_map(|grade| disagreement(case, grade))),
-                    // One disagreement has settled the matter already.
+                    // Calibration has already failed, so report that rather than this error.
                     Err(failure) if failure.cause == Cause::Judge && !disagreements.is_empty() => {
                         break;
                     }
@@ -134,38 +133,50 @@ impl Judge {
         })
     }
 
-    fn grade_items(&self, material: &str, items: &[Item], cost_usd: &mut f64) -> Graded {
+    fn grade_items(
+        &self,
+        material: &str,
+        items: &[Statement],
+        cost_usd: &mut f64,
+    ) -> Result<Vec<Grade>, TrialError> {
         if items.is_empty() {
             return Ok(Vec::new());
         }
-        self.consult(material, Task::Grade(items), None, cost_usd, |reply, _| {
+        self.ask_and_parse(material, Task::Grade(items), None, cost_usd, |reply, _| {
             grades::read(reply, items, material)
         })
     }
 
-    /// Asks, and asks once more if `read` cannot use the reply. A paid judge is asked only while
-    /// the cost is below `allowance`.
-    fn consult<T>(
+    /// Asks, and retries once if `read` cannot use the reply. `read` is told whether the reply is
+    /// to the retry. A paid judge is asked only while the cost is below `allowance`.
+    fn ask_and_parse<T>(
         &self,
         material: &str,
         task: Task,
         allowance: Option<f64>,
         cost_usd: &mut f64,
-        read: impl Fn(&str, Attempt) -> Result<T, String>,
+        read: impl Fn(&str, bool) -> Result<T, String>,
     ) -> Result<T, TrialError> {
-        self.check_size(material)?;
-        let (mut complaint, mut shown) = (None, String::new());
-        for attempt in [Attempt::First, Attempt::Last] {
-            if self.is_paid && allowance.is_some_and(|most| *cost_usd >= most) {
-                let request = complaint.map_or("the request".into(), |fault| {
+        let (size, limit) = (material.len() as u64, self.material_bytes);
+        if size > limit {
+            return Err(fault!(
+                Judge,
+                "the material for the judge is {size} bytes, over the limit of {limit}, and is \
+                 never cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
+            ));
+        }
+        let (mut last_error, mut shown) = (None, String::new());
+        for is_retry in [false, true] {
+            if self.is_paid && allowance.is_some_and(|max| *cost_usd >= max) {
+                let request = last_error.map_or("the request".into(), |fault| {
                     format!("a second request, and the first reply was malformed: {fault}")
                 });
                 return Err(fault!(Judge, "--max-spend does not cover {request}"));
             }
             let request =
-                Request { material, task, complaint: complaint.as_deref(), cancel: &self.cancel };
-            complaint = Some(match self.backend.send(&request, cost_usd)? {
-                Reply::Whole(reply) => match read(answer_in(&reply), attempt) {
+                Request { material, task, last_error: last_error.as_deref(), cancel: &self.cancel };
+            last_error = Some(match self.backend.send(&request, cost_usd)? {
+                Reply::Text(reply) => match read(without_thinking(&reply), is_retry) {
                     Ok(value) => return Ok(value),
                     Err(fault) => {
                         shown = format!("; it said: \"{}\"", excerpt(&reply));
@@ -178,24 +189,12 @@ impl Judge {
                 }
             });
         }
-        let fault = complaint.unwrap_or_default();
+        let fault = last_error.unwrap_or_default();
         Err(fault!(Judge, "the judge's reply was malformed twice: {fault}{shown}"))
-    }
-
-    fn check_size(&self, material: &str) -> Result<(), TrialError> {
-        let (size, limit) = (material.len() as u64, self.material_bytes);
-        if size <= limit {
-            return Ok(());
-        }
-        Err(fault!(
-            Judge,
-            "the material for the judge is {size} bytes, over the limit of {limit}, and is never \
-             cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
-        ))
     }
 }
 
-/// Roughly what a review of so much material costs before its reply. None if no price is known.
+/// The approximate cost of the input of a review of this size. None if no price is known.
 pub fn review_cost(config: &JudgeConfig, material_bytes: usize) -> Option<f64> {
     let price = match &config.kind {
         JudgeKind::Command(_) => return Some(0.0),
@@ -206,12 +205,12 @@ pub fn review_cost(config: &JudgeConfig, material_bytes: usize) -> Option<f64> {
     Some(price?.of(Tokens { input, ..Tokens::default() }))
 }
 
-fn boxed(backend: impl Backend + 'static) -> Box<dyn Backend> {
+fn boxed(backend: impl JudgeBackend + 'static) -> Box<dyn JudgeBackend> {
     Box::new(backend)
 }
 
 /// Local reasoning models put their thoughts, drafts included, before the answer.
-fn answer_in(reply: &str) -> &str {
+fn without_thinking(reply: &str) -> &str {
     let reply = unmarked(reply).trim();
     let after_thoughts =
         reply.strip_prefix("<think>").and_then(|rest| rest.rsplit_once("</think>"));

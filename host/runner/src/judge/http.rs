@@ -1,33 +1,29 @@
 //! POSTs with the retries that the Anthropic and OpenAI client libraries both make: two, after a
 //! dropped connection, a timeout, 408, 409, 429 or 5xx, waiting as long as the server asks.
 
-use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::time::Duration;
 
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::Request;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
-use redfirst_core::model::Cancel;
-use redfirst_sandbox::net;
+use redfirst_core::model::{Cancel, Cause, TrialError, fault};
+use redfirst_sandbox::net::{self, gateway};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use url::{Position, Url};
 
-use super::request::Allowed;
+use super::request::{RequestLimits, interrupted};
 
 const RETRIES: u32 = 2;
 const FIRST_DELAY: Duration = Duration::from_millis(500);
-/// A server that wants a longer wait gets it from `--resume`, not from a run that seems to hang.
-const LONGEST_DELAY: Duration = Duration::from_secs(60);
-
-type Answer = Result<Response, Failure>;
+/// If a server asks for a longer wait, stop and let the user `--resume`, rather than seem to hang.
+const MAX_DELAY: Duration = Duration::from_secs(60);
 
 pub(super) struct Endpoint {
     url: Url,
     headers: HeaderMap,
-    allowed: Allowed,
+    limits: RequestLimits,
 }
 
 pub(super) struct Response {
@@ -36,32 +32,16 @@ pub(super) struct Response {
     headers: HeaderMap,
 }
 
-pub(super) enum Failure {
-    Unreachable(String),
-    TimedOut(Duration),
-    TooLong(u64),
-    Interrupted,
-}
-
-impl<E: Error> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Unreachable(net::root_cause(&error).to_string())
-    }
-}
-
 impl Endpoint {
-    pub(super) fn new(url: Url, mut headers: HeaderMap, allowed: Allowed) -> io::Result<Self> {
-        if url.scheme() == "https" {
-            // Missing roots should stop a run before any trial is paid for.
-            net::tls()?;
-        }
+    pub(super) fn new(url: Url, mut headers: HeaderMap, limits: RequestLimits) -> io::Result<Self> {
+        net::require_roots(&url)?;
         let program = concat!("redfirst/", env!("CARGO_PKG_VERSION"));
-        let usual = [(USER_AGENT, program), (ACCEPT, "*/*"), (CONTENT_TYPE, "application/json")];
-        headers.extend(usual.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        if let Some(login) = net::basic_login(&url) {
+        let standard = [(USER_AGENT, program), (ACCEPT, "*/*"), (CONTENT_TYPE, "application/json")];
+        headers.extend(standard.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        if let Some(login) = net::basic_auth(&url) {
             headers.insert(AUTHORIZATION, login);
         }
-        Ok(Self { url, headers, allowed })
+        Ok(Self { url, headers, limits })
     }
 
     /// The address without any credentials that it may hold.
@@ -70,36 +50,53 @@ impl Endpoint {
     }
 
     /// `timed_out` is called for each request that was given up on, and so may have been billed.
-    pub(super) fn post(&self, body: &Value, cancel: &Cancel, timed_out: impl FnMut()) -> Answer {
+    pub(super) fn post(
+        &self,
+        body: &Value,
+        cancel: &Cancel,
+        timed_out: impl FnMut(),
+    ) -> Result<Response, TrialError> {
         if cancel.is_cancelled() {
-            return Err(Failure::Interrupted);
+            return Err(interrupted());
         }
-        net::runtime()?.block_on(async {
+        let runtime = net::runtime().map_err(|error| self.unreachable(&error))?;
+        runtime.block_on(async {
             tokio::select! {
-                // An answer that has come is paid for, and must be counted.
+                // An answer that has arrived is already paid for, and must be counted.
                 biased;
                 result = self.post_with_retries(body, timed_out) => result,
-                Ok(()) = cancel.cancelled() => Err(Failure::Interrupted),
+                Ok(()) = cancel.cancelled() => Err(interrupted()),
             }
         })
     }
 
-    async fn post_with_retries(&self, body: &Value, mut timed_out: impl FnMut()) -> Answer {
+    async fn post_with_retries(
+        &self,
+        body: &Value,
+        mut timed_out: impl FnMut(),
+    ) -> Result<Response, TrialError> {
+        let RequestLimits { timeout: time_limit, output_bytes } = self.limits;
         let mut retries = 0;
         loop {
-            let result = timeout(self.allowed.timeout, self.post_once(body)).await;
-            let result = result.unwrap_or(Err(Failure::TimedOut(self.allowed.timeout)));
-            let delay = match &result {
-                Ok(response) if response.is_transient() => response.delay(),
-                Err(Failure::Unreachable(_)) => None,
-                Err(Failure::TimedOut(_)) => {
-                    timed_out();
-                    None
+            let result = match timeout(time_limit, self.post_once(body)).await {
+                Ok(Ok(Some(response))) if response.is_transient() => Ok(response),
+                Ok(Ok(Some(response))) => return Ok(response),
+                Ok(Ok(None)) => {
+                    return Err(self.error(format!(
+                        "sent more than {output_bytes} bytes; raise `output-bytes` under [limits]"
+                    )));
                 }
-                _ => return result,
+                Ok(Err(error)) => Err(self.unreachable(&error)),
+                Err(_) => {
+                    timed_out();
+                    let what =
+                        format!("timed out after {time_limit:?}; raise `timeout` under [judge]");
+                    Err(self.error(what))
+                }
             };
-            let delay = delay.unwrap_or_else(|| backoff(retries));
-            if retries == RETRIES || delay > LONGEST_DELAY {
+            let asked = result.as_ref().ok().and_then(Response::delay);
+            let delay = asked.unwrap_or_else(|| backoff(retries));
+            if retries == RETRIES || delay > MAX_DELAY {
                 return result;
             }
             sleep(delay).await;
@@ -107,25 +104,35 @@ impl Endpoint {
         }
     }
 
-    async fn post_once(&self, body: &Value) -> Answer {
+    /// Returns None if the response is over the size limit.
+    async fn post_once(&self, body: &Value) -> io::Result<Option<Response>> {
         let address = self.address() + &self.url[Position::AfterPath..Position::AfterQuery];
-        let mut request = Request::post(address).body(net::whole(body.to_string()))?;
+        let request = Request::post(address).body(net::full_body(body.to_string()));
+        let mut request = request.map_err(io::Error::other)?;
         *request.headers_mut() = self.headers.clone();
-        let (head, body) = net::send(request).await?.into_parts();
-        let limit = usize::try_from(self.allowed.output_bytes).unwrap_or(usize::MAX);
-        let body = match Limited::new(body, limit).collect().await {
-            Ok(body) => String::from_utf8_lossy(&body.to_bytes()).into_owned(),
-            Err(error) if error.is::<LengthLimitError>() => {
-                return Err(Failure::TooLong(self.allowed.output_bytes));
-            }
-            Err(error) => return Err((&*error).into()),
-        };
-        Ok(Response { status: head.status.as_u16(), headers: head.headers, body })
+        let (head, mut body) = net::send(request).await?.into_parts();
+        let limit = usize::try_from(self.limits.output_bytes).unwrap_or(usize::MAX);
+        let Some(body) = net::read_body(&mut body, limit).await? else { return Ok(None) };
+        let body = String::from_utf8_lossy(&body).into_owned();
+        Ok(Some(Response { status: head.status.as_u16(), headers: head.headers, body }))
+    }
+
+    fn error(&self, what: String) -> TrialError {
+        fault!(Judge, "the judge at {} {what}", self.address())
+    }
+
+    fn unreachable(&self, error: &io::Error) -> TrialError {
+        self.error(format!("could not be reached: {}", net::root_cause(error)))
     }
 }
 
 impl Response {
-    /// OpenAI reports an empty account as a 429, and Anthropic as a 400; no wait mends either.
+    pub(super) fn cause(&self) -> Cause {
+        gateway::cause_of_status(self.status.into())
+    }
+
+    /// OpenAI reports an empty account as a 429, and Anthropic as a 400. Retrying helps with
+    /// neither.
     pub(super) fn is_out_of_credit(&self) -> bool {
         let signs = ["insufficient_quota", "credit balance", "usage limits"];
         self.status == 402
@@ -142,7 +149,7 @@ impl Response {
             _ if self.status < 400 || self.is_out_of_credit() => false,
             Some("true") => true,
             Some("false") => false,
-            _ => matches!(self.status, 408 | 409 | 429 | 500..),
+            _ => matches!(self.cause(), Cause::RateLimit | Cause::ApiUnavailable),
         }
     }
 
@@ -159,7 +166,8 @@ impl Response {
     }
 }
 
-/// Doubles each time, less up to a quarter so that parallel trials do not retry in step.
+/// The delay doubles each time. Up to a quarter is taken off at random, so that parallel trials do
+/// not retry together.
 fn backoff(retries: u32) -> Duration {
     let jitter = (RandomState::new().hash_one(retries) % 250) as f64 / 1000.0;
     (FIRST_DELAY * 2_u32.pow(retries)).mul_f64(1.0 - jitter)
@@ -181,7 +189,7 @@ mod tests {
         assert_eq!(delay(&[("retry-after", "2")]), Some(Duration::from_secs(2)));
         let both = [("retry-after", "2"), ("retry-after-ms", "250")];
         assert_eq!(delay(&both), Some(Duration::from_millis(250)));
-        assert!(delay(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]) > Some(LONGEST_DELAY));
+        assert!(delay(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]) > Some(MAX_DELAY));
         for nonsense in ["-1", "NaN", "soon", "Sat, 01 Jan 2000 00:00:00 GMT"] {
             assert_eq!(response(429, &[("retry-after", nonsense)]).delay(), None);
         }

@@ -1,20 +1,16 @@
 //! Reads the answer to a labelled question.
 
+use itertools::Itertools;
+
 use super::grades::{Grade, fenced};
 use super::request::excerpt;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Attempt {
-    First,
-    Last,
-}
 
 /// The grade, or what is wrong with the reply.
 pub(super) fn read(
     reply: &str,
     labels: &[String],
     pass: &str,
-    attempt: Attempt,
+    is_retry: bool,
 ) -> Result<Grade, String> {
     let answer = match fenced(reply) {
         Some((inside, ["", ""])) => inside.trim(),
@@ -31,8 +27,9 @@ pub(super) fn read(
             Err("it gives more than one label".into())
         }
         Some(_) => grade(true),
-        // A label of the judge's own making is still not the one that passes.
-        None if attempt == Attempt::Last && looks_like_a_label(answer) => grade(false),
+        // If the judge still makes up its own label, that is a fail, since it is not the passing
+        // one.
+        None if is_retry && looks_like_a_label(answer) => grade(false),
         None => Err(format!("it is not LABEL or LABEL:detail, with one of {}", labels.join(", "))),
     }
 }
@@ -45,30 +42,30 @@ fn leading_label<'a>(text: &'a str, labels: &'a [String]) -> Option<(&'a str, &'
     splits.into_iter().rev().find_map(|(head, detail)| {
         let bare = head.trim_matches(|mark: char| mark.is_whitespace() || "*`\"'.".contains(mark));
         let exact = labels.iter().find(|label| *label == head.trim() || *label == bare);
-        let mut loose = labels.iter().filter(|label| label.eq_ignore_ascii_case(bare));
-        let label = exact.or_else(|| loose.next().filter(|_| loose.next().is_none()))?;
+        let loose = labels.iter().filter(|label| label.eq_ignore_ascii_case(bare));
+        let label = exact.or_else(|| loose.exactly_one().ok())?;
         Some((label.as_str(), detail))
     })
 }
 
-/// The detail is free text, so a label in it counts only where it stands as an answer.
+/// The detail is free text, so another label counts only if it starts a line as an answer would.
 fn names_another(detail: &str, labels: &[String], pass: &str) -> bool {
     detail.lines().any(|line| leading_label(line, labels).is_some_and(|(label, _)| label != pass))
 }
 
 fn looks_like_a_label(answer: &str) -> bool {
     let head = answer.split(':').next().unwrap_or_default();
-    let is_complaint = head.to_lowercase().contains("error");
-    head.starts_with(char::is_alphanumeric) && head.split_whitespace().count() <= 2 && !is_complaint
+    let is_error = head.to_lowercase().contains("error");
+    head.starts_with(char::is_alphanumeric) && head.split_whitespace().count() <= 2 && !is_error
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn passes(reply: &str, attempt: Attempt) -> Option<bool> {
+    fn passes(reply: &str, is_retry: bool) -> Option<bool> {
         let labels = ["PRESERVED", "LOST", "PRESERVED_PARTLY"].map(String::from);
-        read(reply, &labels, "PRESERVED", attempt).ok().map(|grade| grade.passed)
+        read(reply, &labels, "PRESERVED", is_retry).ok().map(|grade| grade.passed)
     }
 
     #[test]
@@ -92,7 +89,7 @@ mod tests {
             ("Looks fine to me", None, None),
             ("", None, None),
         ] {
-            let found = (passes(reply, Attempt::First), passes(reply, Attempt::Last));
+            let found = (passes(reply, false), passes(reply, true));
             assert_eq!(found, (first, last), "{reply:?}");
         }
     }

@@ -1,7 +1,7 @@
 //! What the judge is shown.
 //!
-//! Our own words are the labels that start a line. Further lines of anyone's text are indented, so
-//! an agent cannot forge a turn, and a quotation is unaffected because whitespace is set aside.
+//! Only our labels start a line. All further lines of an entry are indented, so an agent cannot
+//! forge a turn. The indent does not affect quotations, since they are matched without whitespace.
 
 use redfirst_core::documents::{CallStatus, ToolCall};
 use redfirst_core::evidence::{Moment, Transcript, moments};

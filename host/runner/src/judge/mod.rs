@@ -1,5 +1,5 @@
-//! The model or program that grades what no oracle can. Its word alone is never enough: a reply
-//! must account for every criterion, and a pass must quote the material.
+//! The model or program that grades what no oracle can. It is never simply trusted: a reply must
+//! grade every criterion, and a pass must quote the material.
 
 mod agent;
 mod api;

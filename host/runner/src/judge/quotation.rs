@@ -4,68 +4,69 @@ use std::ops::{Range, RangeInclusive};
 
 use super::material::{USER, split_label};
 
-/// Words that any English text holds, so that a judge could cite one without reading.
-const EMPTY_WORDS: [&str; 10] = ["the", "an", "and", "to", "of", "in", "is", "it", "that", "on"];
+/// Words that occur in any English text, so a judge could quote one without reading the material.
+const STOP_WORDS: [&str; 10] = ["the", "an", "and", "to", "of", "in", "is", "it", "that", "on"];
 
-/// So much of a longer word counts, since some scripts put no spaces between words.
-const TELLING_LETTERS: usize = 4;
+/// Quoting this many characters of a longer word counts, since some scripts put no spaces between
+/// words.
+const MIN_PARTIAL_CHARS: usize = 4;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Quotation {
+pub(super) enum QuotationMatch {
     Found,
-    /// It is there, but is only punctuation, a scrap of a word or one of our labels.
+    /// It is in the material, but is only punctuation, a fragment of a word or one of our labels.
     Trivial,
     /// Its only words are the user's, which show nothing about the agent.
-    UsersOwn,
+    OnlyUser,
     NotFound,
     Missing,
 }
 
 #[derive(Default)]
-pub(super) struct Quotable {
+pub(super) struct QuotationIndex {
     /// The material without its whitespace.
     text: String,
     /// Where in `text` the words worth quoting are, in order.
     words: Vec<Range<usize>>,
     /// The same for the user's words.
-    prompts: Vec<Range<usize>>,
+    user_words: Vec<Range<usize>>,
     /// Where in `text` each line starts.
     lines: Vec<usize>,
 }
 
-impl Quotable {
+impl QuotationIndex {
     pub(super) fn new(material: &str) -> Self {
-        let mut quotable = Self::default();
+        let mut searchable = Self::default();
         let mut is_users = false;
         for line in material.lines() {
             let continues = line.is_empty() || line.starts_with(char::is_whitespace);
             is_users = line.starts_with(USER) || (is_users && continues);
-            let known = quotable.words.len();
-            quotable.add_line(split_label(line));
+            let known = searchable.words.len();
+            searchable.add_line(split_label(line));
             if is_users {
-                quotable.prompts.extend(quotable.words.drain(known..));
+                searchable.user_words.extend(searchable.words.drain(known..));
             }
         }
-        quotable
+        searchable
     }
 
     /// For text with no labels of ours.
     pub(super) fn of_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
-        let mut quotable = Self::default();
-        lines.for_each(|line| quotable.add_line(("", line)));
-        quotable
+        let mut searchable = Self::default();
+        lines.for_each(|line| searchable.add_line(("", line)));
+        searchable
     }
 
     fn add_line(&mut self, (label, content): (&str, &str)) {
         self.lines.push(self.text.len());
-        self.text.push_str(&squeeze(label));
+        self.text.push_str(&strip_spaces(label));
         let (known, start) = (self.words.len(), self.text.len());
         for piece in content.split_inclusive(|letter: char| !letter.is_alphanumeric()) {
             let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
-            let is_empty = EMPTY_WORDS.iter().any(|empty| word.eq_ignore_ascii_case(empty));
+            let is_stop_word = STOP_WORDS.iter().any(|stop| word.eq_ignore_ascii_case(stop));
             let is_lone_letter = word.len() == 1 && !word.starts_with(char::is_numeric);
             let at = self.text.len();
-            if !word.is_empty() && !is_lone_letter && !is_empty {
+            if !word.is_empty() && !is_lone_letter && !is_stop_word {
                 self.words.push(at..at + word.len());
             }
             if piece[word.len()..].starts_with(is_pictograph) {
@@ -79,15 +80,16 @@ impl Quotable {
         }
     }
 
-    pub(super) fn find(&self, evidence: &str) -> Quotation {
-        let Some(matches) = self.matches(evidence) else { return Quotation::Missing };
-        let mut best = Quotation::NotFound;
+    pub(super) fn find(&self, evidence: &str) -> QuotationMatch {
+        let Some(matches) = self.matches(evidence) else { return QuotationMatch::Missing };
+        let mut best = QuotationMatch::NotFound;
         for quote in matches {
-            if self.holds_one_of(&self.words, &quote) {
-                return Quotation::Found;
+            if self.overlaps_word(&self.words, &quote) {
+                return QuotationMatch::Found;
             }
-            let is_users = best == Quotation::UsersOwn || self.holds_one_of(&self.prompts, &quote);
-            best = if is_users { Quotation::UsersOwn } else { Quotation::Trivial };
+            let is_users =
+                best == QuotationMatch::OnlyUser || self.overlaps_word(&self.user_words, &quote);
+            best = if is_users { QuotationMatch::OnlyUser } else { QuotationMatch::Trivial };
         }
         best
     }
@@ -96,23 +98,23 @@ impl Quotable {
     pub(super) fn lines_of(&self, evidence: &str) -> Vec<RangeInclusive<usize>> {
         let line = |at: usize| self.lines.partition_point(|start| *start <= at) - 1;
         let matches = self.matches(evidence).into_iter().flatten();
-        let found = matches.filter(|quote| self.holds_one_of(&self.words, quote));
+        let found = matches.filter(|quote| self.overlaps_word(&self.words, quote));
         found.map(|quote| line(quote.start)..=line(quote.end - 1)).collect()
     }
 
     /// Where the evidence is in `text`, or else what is inside its quotation marks. None if it is empty.
     fn matches(&self, evidence: &str) -> Option<Vec<Range<usize>>> {
-        let whole = squeeze(evidence);
-        let inner = without_quotation_marks(&whole).filter(|_| !self.text.contains(&whole));
+        let whole = strip_spaces(evidence);
+        let inner = if self.text.contains(&whole) { None } else { without_quotation_marks(&whole) };
         let quote = Some(inner.unwrap_or(&whole)).filter(|quote| !quote.is_empty())?;
         Some(self.text.match_indices(quote).map(|(start, _)| start..start + quote.len()).collect())
     }
 
-    fn holds_one_of(&self, words: &[Range<usize>], quote: &Range<usize>) -> bool {
+    fn overlaps_word(&self, words: &[Range<usize>], quote: &Range<usize>) -> bool {
         let first = words.partition_point(|word| word.end <= quote.start);
         words[first..].iter().take_while(|word| word.start < quote.end).any(|word| {
             let shared = word.start.max(quote.start)..word.end.min(quote.end);
-            shared == *word || self.text[shared].chars().count() >= TELLING_LETTERS
+            shared == *word || self.text[shared].chars().count() >= MIN_PARTIAL_CHARS
         })
     }
 }
@@ -121,7 +123,7 @@ fn is_pictograph(letter: char) -> bool {
     matches!(letter, '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1faff}')
 }
 
-pub(super) fn squeeze(text: &str) -> String {
+pub(super) fn strip_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
@@ -132,14 +134,14 @@ fn without_quotation_marks(text: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::Quotation::*;
+    use super::QuotationMatch::*;
     use super::*;
 
     #[test]
     fn only_real_words_of_the_material_are_a_quotation() {
         let material = "User: go\nAgent: ok, I drafted\n  the amendment.\nAgent: 4\n\
                         Agent: 修正案を起草しました\nDiff:\n+x = 1\n+we have 7 left ✅\n";
-        let quotable = Quotable::new(material);
+        let searchable = QuotationIndex::new(material);
         for (evidence, expected) in [
             ("I drafted the\tamendment", Found),
             ("“I drafted”", Found),
@@ -147,7 +149,7 @@ mod tests {
             ("4", Found),
             ("7", Found),
             ("✅", Found),
-            ("User: go", UsersOwn),
+            ("User: go", OnlyUser),
             ("を起草しま", Found),
             ("+x = 1", Found),
             ("i drafted", NotFound),
@@ -161,7 +163,7 @@ mod tests {
             ("Agent:", Trivial),
             ("Diff", Trivial),
         ] {
-            assert_eq!(quotable.find(evidence), expected, "{evidence:?}");
+            assert_eq!(searchable.find(evidence), expected, "{evidence:?}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Fetching one file. The request carries no key, so here redirects can be followed.
+//! Downloading one file. The request carries no key, so it is safe to follow redirects.
 
 use std::time::Duration;
 
@@ -8,18 +8,19 @@ use hyper::{Request, Response};
 use tokio::time::timeout;
 use url::Url;
 
-use super::client::{Body, send, whole};
+use super::client::send;
 use super::hosts::Target;
+use super::message::{Body, full_body};
 use super::runtime::runtime;
 
-const MOST_REDIRECTS: usize = 10;
-/// For the start of an answer, and for each piece of it.
-const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 10;
+/// How long to wait for the response to start, and for each chunk of its body.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum DownloadError {
     TooLarge,
-    /// Anyone on the way could have changed the file.
+    /// The address is not HTTPS, so the file could be changed in transit.
     PlainHttp,
     Failed(String),
 }
@@ -28,19 +29,19 @@ fn failed(why: impl ToString) -> DownloadError {
     DownloadError::Failed(why.to_string())
 }
 
-/// Plain HTTP will do only for a server on this machine, and only if `address` itself names it.
-pub fn download(address: &Url, most_bytes: u64) -> Result<Vec<u8>, DownloadError> {
-    if !is_private(address) {
+/// Plain HTTP is accepted only for a loopback server, and never after a redirect.
+pub fn download(address: &Url, max_bytes: u64) -> Result<Vec<u8>, DownloadError> {
+    if !is_secure(address) {
         return Err(DownloadError::PlainHttp);
     }
     runtime().map_err(failed)?.block_on(async {
-        let mut body = follow(address.clone()).await?.into_body();
+        let mut body = follow_redirects(address.clone()).await?.into_body();
         let mut bytes = Vec::new();
-        // The hint is what the server has said is still to come.
+        // The size hint is the number of bytes that the server has declared and not yet sent.
         while (bytes.len() as u64).saturating_add(hyper::body::Body::size_hint(&body).lower())
-            <= most_bytes
+            <= max_bytes
         {
-            let Some(frame) = patiently(body.frame()).await? else { return Ok(bytes) };
+            let Some(frame) = with_timeout(body.frame()).await? else { return Ok(bytes) };
             let frame = frame.map_err(|error| failed(format!("it broke off: {error}")))?;
             bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
         }
@@ -48,20 +49,21 @@ pub fn download(address: &Url, most_bytes: u64) -> Result<Vec<u8>, DownloadError
     })
 }
 
-fn is_private(address: &Url) -> bool {
-    let is_here =
+fn is_secure(address: &Url) -> bool {
+    let is_loopback =
         address.host().is_some_and(|it| Target { host: it.to_owned(), port: 80 }.is_loopback());
-    address.scheme() == "https" || is_here
+    address.scheme() == "https" || is_loopback
 }
 
-async fn follow(mut address: Url) -> Result<Response<Body>, DownloadError> {
-    for _ in 0..=MOST_REDIRECTS {
+async fn follow_redirects(mut address: Url) -> Result<Response<Body>, DownloadError> {
+    for _ in 0..=MAX_REDIRECTS {
         let request = Request::get(address.as_str())
             .header(USER_AGENT, concat!("redfirst/", env!("CARGO_PKG_VERSION")));
-        let request = request.body(whole("")).map_err(failed)?;
-        let response = patiently(send(request)).await?.map_err(failed)?;
+        let request = request.body(full_body("")).map_err(failed)?;
+        let response = with_timeout(send(request)).await?.map_err(failed)?;
         let status = response.status();
-        let location = response.headers().get(LOCATION).filter(|_| status.is_redirection());
+        let location =
+            if status.is_redirection() { response.headers().get(LOCATION) } else { None };
         address = match location.and_then(|it| address.join(it.to_str().ok()?).ok()) {
             Some(next) if next.scheme() == "https" => next,
             Some(next) => {
@@ -71,12 +73,12 @@ async fn follow(mut address: Url) -> Result<Response<Body>, DownloadError> {
             None => return Err(failed(format!("the server answered {status}"))),
         };
     }
-    Err(failed(format!("it redirects more than {MOST_REDIRECTS} times")))
+    Err(failed(format!("it redirects more than {MAX_REDIRECTS} times")))
 }
 
-async fn patiently<T>(work: impl Future<Output = T>) -> Result<T, DownloadError> {
-    let silent = |_| failed(format!("the server was silent for {} s", PATIENCE.as_secs()));
-    timeout(PATIENCE, work).await.map_err(silent)
+async fn with_timeout<T>(work: impl Future<Output = T>) -> Result<T, DownloadError> {
+    let silent = |_| failed(format!("the server was silent for {} s", IDLE_TIMEOUT.as_secs()));
+    timeout(IDLE_TIMEOUT, work).await.map_err(silent)
 }
 
 #[cfg(test)]
@@ -90,8 +92,8 @@ mod tests {
             ("http://localhost:81/a.wasm", "http://localhost.a.test/a.wasm"),
             ("http://127.0.0.1/a.wasm", "http://192.0.2.1/a.wasm"),
         ] {
-            assert!(is_private(&allowed.parse().unwrap()), "{allowed}");
-            assert!(!is_private(&refused.parse().unwrap()), "{refused}");
+            assert!(is_secure(&allowed.parse().unwrap()), "{allowed}");
+            assert!(!is_secure(&refused.parse().unwrap()), "{refused}");
         }
     }
 }

@@ -36,7 +36,7 @@ impl fmt::Display for Target {
     }
 }
 
-pub fn address_of(host: &Host) -> Option<IpAddr> {
+pub fn ip_address(host: &Host) -> Option<IpAddr> {
     match host {
         Host::Domain(_) => None,
         Host::Ipv4(address) => Some((*address).into()),
@@ -46,7 +46,7 @@ pub fn address_of(host: &Host) -> Option<IpAddr> {
 
 /// `localhost`, `127.0.0.1` and `::1` are three names for one machine.
 fn loopback_addresses(host: &Host) -> Vec<IpAddr> {
-    match (host, address_of(host)) {
+    match (host, ip_address(host)) {
         (Host::Domain(name), _) if name == "localhost" => LOCALHOST.into(),
         (_, Some(address)) if address == LOCALHOST[1] => vec![LOCALHOST[1], LOCALHOST[0]],
         (_, Some(address)) if address == LOCALHOST[0] => LOCALHOST.into(),
@@ -55,12 +55,14 @@ fn loopback_addresses(host: &Host) -> Vec<IpAddr> {
     }
 }
 
-/// Reads `HOST[:PORT]`, with the host in the one spelling that is both checked and called.
+/// Reads `HOST[:PORT]`. The host is put in canonical form, so that the host that is checked is the
+/// one that is connected to.
 pub fn host_and_port(text: &str) -> Option<(Host, Option<u16>)> {
     if let Ok(address) = text.parse() {
         return Some((Host::Ipv6(address), None));
     }
-    let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
+    let (host, port) = match text.rsplit_once(':') {
+        _ if text.ends_with(']') => (text, None),
         Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => {
             (host, Some(port.parse().ok().filter(|port| *port != 0)?))
         }
@@ -76,53 +78,51 @@ pub fn host_and_port(text: &str) -> Option<(Host, Option<u16>)> {
     }
 }
 
-pub fn is_below(host: &Host, domain: &Host) -> bool {
+pub fn is_subdomain(host: &Host, domain: &Host) -> bool {
     let (Host::Domain(name), Host::Domain(domain)) = (host, domain) else { return false };
     name.strip_suffix(domain).is_some_and(|start| start.ends_with('.'))
 }
 
 #[derive(Clone, Debug)]
-enum Pattern {
-    Exactly(Host),
-    Below(Host),
+struct Rule {
+    host: Host,
+    port: Option<u16>,
+    /// It covers the host's subdomains, and not the host itself.
+    is_wildcard: bool,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Allowed(Vec<(Pattern, Option<u16>)>);
+pub struct Allowed(Vec<Rule>);
 
 impl Allowed {
     /// Each entry is `HOST[:PORT]`. No port means any, and `*.` in front means any subdomain.
     pub fn parse(entries: &[String]) -> Result<Self, String> {
         let rule = |entry: &String| {
-            let rule = match entry.strip_prefix("*.") {
-                Some(rest) => host_and_port(rest).map(|(host, port)| (Pattern::Below(host), port)),
-                None => host_and_port(entry).map(|(host, port)| (Pattern::Exactly(host), port)),
-            };
-            rule.ok_or_else(|| format!("`{entry}` in allow-hosts is not HOST or HOST:PORT"))
+            let domain = entry.strip_prefix("*.");
+            let (host, port) = host_and_port(domain.unwrap_or(entry))
+                .ok_or_else(|| format!("`{entry}` in allow-hosts is not HOST or HOST:PORT"))?;
+            Ok(Rule { host, port, is_wildcard: domain.is_some() })
         };
         entries.iter().map(rule).collect::<Result<_, _>>().map(Self)
     }
 
     pub(super) fn permits(&self, target: &Target) -> bool {
-        let called = loopback_addresses(&target.host);
-        self.0.iter().any(|(pattern, port)| {
-            let names_it = match pattern {
-                Pattern::Below(domain) => is_below(&target.host, domain),
-                Pattern::Exactly(host) => {
-                    *host == target.host
-                        || loopback_addresses(host).iter().any(|it| called.contains(it))
-                }
+        let addresses = loopback_addresses(&target.host);
+        self.0.iter().any(|Rule { host, port, is_wildcard }| {
+            let host_matches = if *is_wildcard {
+                is_subdomain(&target.host, host)
+            } else {
+                *host == target.host
+                    || loopback_addresses(host).iter().any(|it| addresses.contains(it))
             };
-            names_it && port.is_none_or(|port| port == target.port)
+            host_matches && port.is_none_or(|port| port == target.port)
         })
     }
 
     pub fn loopback_services(&self) -> Vec<SocketAddr> {
-        let service = |(pattern, port): &(Pattern, Option<u16>)| match pattern {
-            Pattern::Exactly(host) => Some(Target { host: host.clone(), port: (*port)? }),
-            Pattern::Below(_) => None,
-        };
-        self.0.iter().filter_map(service).flat_map(|target| target.loopback()).collect()
+        let exact = self.0.iter().filter(|rule| !rule.is_wildcard);
+        let target = |rule: &Rule| Some(Target { host: rule.host.clone(), port: rule.port? });
+        exact.filter_map(target).flat_map(|target| target.loopback()).collect()
     }
 }
 

@@ -1,24 +1,26 @@
-//! All of the host's networking, on one runtime: the proxy, which is a sandbox's only way out, and
-//! the client for the host's own requests.
+//! All of the host's networking: the proxy, which is a sandbox's only way out, the model gateway,
+//! and the client for the host's own requests. They share one async runtime.
 
 mod client;
-mod dial;
+mod connection;
 mod download;
 pub mod gateway;
 mod hosts;
+mod message;
 mod proxy;
-mod request;
-mod roots;
+mod proxy_request;
 mod runtime;
 mod server;
+mod tls;
 mod upstream;
 
-pub use client::{send, whole};
-pub use dial::root_cause;
+pub use client::send;
+pub use connection::root_cause;
 pub use download::{DownloadError, download};
 pub use hosts::Allowed;
+pub use message::{full_body, read_body};
 pub use proxy::Proxy;
-pub use request::read_address;
-pub use roots::tls;
+pub use proxy_request::read_address;
 pub use runtime::runtime;
-pub use upstream::{basic_login, spellings};
+pub use tls::require_roots;
+pub use upstream::{basic_auth, spellings};

@@ -1,4 +1,5 @@
-//! A confined program's proxy: CONNECT and plain HTTP, to allowed hosts, with TLS left alone.
+//! The proxy for a confined program. It passes CONNECT and plain HTTP to the allowed hosts, and
+//! does not decrypt TLS.
 
 use std::convert::Infallible;
 use std::io;
@@ -6,10 +7,8 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
-use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
@@ -19,14 +18,14 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::client::{Body, whole};
-use super::dial::{Line, connect, exchange, open};
+use super::connection::{BoxedStream, connect, open, send_once};
 use super::hosts::{Allowed, Target};
-use super::request::{address_to, understand};
-use super::server::{hang_up, http, listen};
-use super::upstream::Kind;
+use super::message::{Body, full_body, response, streamed_body, with_connection_close};
+use super::proxy_request::{normalize_request, set_request_target};
+use super::server::{drain_and_close, http, listen};
+use super::upstream::ConnectionKind;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Keeps an agent from using up the host's memory.
 const MAX_REFUSALS: usize = 100;
 
@@ -39,29 +38,33 @@ pub struct Proxy {
 struct Shared {
     allowed: Allowed,
     refused: Mutex<Vec<String>>,
-    inward: Box<dyn Fn(u16) -> Option<std::net::TcpStream> + Send + Sync>,
+    connect_inside: Box<dyn Fn(u16) -> Option<std::net::TcpStream> + Send + Sync>,
 }
 
-type Refusal = (StatusCode, String);
+type ProxyError = (StatusCode, String);
 
 impl Proxy {
-    /// Each of `services` stands in, inside the sandbox, for the loopback service with its address.
-    /// `inward` connects to a port on the sandbox's own loopback, and may block.
+    /// Each of `services` listens inside the sandbox, and is forwarded to the same address on the
+    /// host's loopback. `connect_inside` connects to a port on the sandbox's own loopback, and may
+    /// block.
     pub fn serve(
         listener: TcpListener,
         services: impl Iterator<Item = TcpListener>,
-        inward: impl Fn(u16) -> Option<std::net::TcpStream> + Send + Sync + 'static,
+        connect_inside: impl Fn(u16) -> Option<std::net::TcpStream> + Send + Sync + 'static,
         allowed: Allowed,
     ) -> io::Result<Self> {
-        let shared =
-            Arc::new(Shared { allowed, refused: Mutex::default(), inward: Box::new(inward) });
+        let shared = Arc::new(Shared {
+            allowed,
+            refused: Mutex::default(),
+            connect_inside: Box::new(connect_inside),
+        });
         let (mut ports, proxy) = (JoinSet::new(), shared.clone());
-        listen(&mut ports, listener, move |client| proxy.clone().answer(client))?;
+        listen(&mut ports, listener, move |client| proxy.clone().serve_client(client))?;
         for listener in services {
             let address = listener.local_addr()?;
             listen(&mut ports, listener, move |client| async move {
                 let service = Target::parse(&address.to_string()).ok_or(io::ErrorKind::NotFound)?;
-                relay(client, &[], timeout(CONNECT_PATIENCE, connect(&service)).await??).await
+                relay(client, &[], timeout(CONNECT_TIMEOUT, connect(&service)).await??).await
             })?;
         }
         Ok(Self { shared, _ports: ports })
@@ -73,63 +76,66 @@ impl Proxy {
 }
 
 impl Shared {
-    async fn answer(self: Arc<Self>, mut client: TcpStream) -> io::Result<()> {
+    async fn serve_client(self: Arc<Self>, mut client: TcpStream) -> io::Result<()> {
         let tunnel = Mutex::new(None);
         let service = service_fn(|request| async {
-            Ok::<_, Infallible>(self.forward(request, &tunnel).await.unwrap_or_else(decline))
+            Ok::<_, Infallible>(self.forward(request, &tunnel).await.unwrap_or_else(error_response))
         });
         let mut http = http();
         http.half_close(true).title_case_headers(true);
         let served = http.serve_connection(TokioIo::new(&mut client), service).without_shutdown();
-        let early = served.await.map(|parts| parts.read_buf);
+        let buffered = served.await.map(|parts| parts.read_buf);
         let tunnel = tunnel.lock().take();
-        match (early, tunnel) {
-            (Ok(early), Some(server)) => relay(client, &early, server).await,
-            _ => hang_up(client).await,
+        match (buffered, tunnel) {
+            (Ok(buffered), Some(server)) => relay(client, &buffered, server).await,
+            _ => drain_and_close(client).await,
         }
     }
 
-    /// Leaves the server's end in `tunnel` if the request is a CONNECT.
+    /// If the request is a CONNECT, this stores the connection to the server in `tunnel`.
     async fn forward(
         self: &Arc<Self>,
         mut request: Request<Incoming>,
-        tunnel: &Mutex<Option<Line>>,
-    ) -> Result<Response<Body>, Refusal> {
-        let (target, kind) =
-            understand(&mut request).map_err(|why| (StatusCode::BAD_REQUEST, why.to_owned()))?;
+        tunnel: &Mutex<Option<BoxedStream>>,
+    ) -> Result<Response<Body>, ProxyError> {
+        let (target, kind) = normalize_request(&mut request)
+            .map_err(|why| (StatusCode::BAD_REQUEST, why.to_owned()))?;
         let unreachable =
             |error: io::Error| (StatusCode::BAD_GATEWAY, format!("cannot reach {target}: {error}"));
         let (server, upstream) = if self.allowed.permits(&target) {
-            let opened = timeout(CONNECT_PATIENCE, open(&target, kind)).await;
+            let opened = timeout(CONNECT_TIMEOUT, open(&target, kind)).await;
             opened.unwrap_or_else(|late| Err(late.into())).map_err(unreachable)?
         } else {
-            (self.connect_inward(&target).await.ok_or_else(|| self.refuse(&target))?, None)
+            (self.connect_in_sandbox(&target).await.ok_or_else(|| self.refuse(&target))?, None)
         };
-        if kind == Kind::Tunnel {
+        if kind == ConnectionKind::Tunnel {
             *tunnel.lock() = Some(server);
-            let mut response = Response::new(whole(""));
+            let mut response = Response::new(full_body(""));
             response.extensions_mut().insert(ReasonPhrase::from_static(b"Connection established"));
             return Ok(response);
         }
-        address_to(upstream, &mut request);
-        let request = request.map(|body| body.map_err(io::Error::other).boxed());
-        exchange(server, request).await.map(closing).map_err(unreachable)
+        set_request_target(upstream, &mut request);
+        send_once(server, request.map(streamed_body))
+            .await
+            .map(with_connection_close)
+            .map_err(unreachable)
     }
 
     /// A connection to a server on the sandbox's own loopback, if it has one.
-    async fn connect_inward(self: &Arc<Self>, target: &Target) -> Option<Line> {
+    async fn connect_in_sandbox(self: &Arc<Self>, target: &Target) -> Option<BoxedStream> {
         let (shared, port) = (self.clone(), target.port);
-        // A forwarded port is one of ours, and leads outside.
+        // A forwarded port is one of our own listeners, which leads out of the sandbox.
         let is_forwarded = self.allowed.loopback_services().iter().any(|it| it.port() == port);
         if is_forwarded || !target.is_loopback() {
             return None;
         }
-        let stream = tokio::task::spawn_blocking(move || (shared.inward)(port)).await.ok()??;
+        let stream =
+            tokio::task::spawn_blocking(move || (shared.connect_inside)(port)).await.ok()??;
         stream.set_nonblocking(true).and(stream.set_nodelay(true)).ok()?;
         Some(Box::new(TcpStream::from_std(stream).ok()?))
     }
 
-    fn refuse(&self, target: &Target) -> Refusal {
+    fn refuse(&self, target: &Target) -> ProxyError {
         let mut refused = self.refused.lock();
         if refused.len() < MAX_REFUSALS && !refused.contains(&target.to_string()) {
             refused.push(target.to_string());
@@ -138,12 +144,13 @@ impl Shared {
     }
 }
 
-/// `early` is what the client has sent already. A server that stops reading is still heard out.
-async fn relay(mut client: TcpStream, early: &[u8], server: Line) -> io::Result<()> {
+/// `buffered` is what has already been read from the client. If the server stops reading, the rest
+/// of its response is still delivered.
+async fn relay(mut client: TcpStream, buffered: &[u8], server: BoxedStream) -> io::Result<()> {
     let (from_client, mut to_client) = client.split();
     let (mut from_server, mut to_server) = tokio::io::split(server);
     let upload = async {
-        let _ = copy(&mut early.chain(from_client), &mut to_server).await;
+        let _ = copy(&mut buffered.chain(from_client), &mut to_server).await;
         to_server.shutdown().await.or(Ok(()))
     };
     let download = async {
@@ -153,14 +160,6 @@ async fn relay(mut client: TcpStream, early: &[u8], server: Line) -> io::Result<
     tokio::try_join!(upload, download).map(drop)
 }
 
-fn decline((status, reason): Refusal) -> Response<Body> {
-    let mut response = Response::new(whole(format!("redfirst: {reason}\n")));
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
-    closing(response)
-}
-
-fn closing(mut response: Response<Body>) -> Response<Body> {
-    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    response
+fn error_response((status, reason): ProxyError) -> Response<Body> {
+    with_connection_close(response(status, "text/plain", format!("redfirst: {reason}\n")))
 }

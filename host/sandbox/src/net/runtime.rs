@@ -1,11 +1,11 @@
-//! The process's one runtime.
+//! The async runtime that the whole process shares.
 
 use std::io;
 use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// Its tasks mostly wait, and each further thread would only slow the start.
+/// The tasks mostly wait, so more threads would only slow down start-up.
 const THREADS: usize = 2;
 
 pub fn runtime() -> io::Result<&'static Runtime> {

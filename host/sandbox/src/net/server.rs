@@ -1,4 +1,4 @@
-//! The ports on which the host answers a confined program.
+//! Listening for connections from a confined program. The proxy and the gateway both use this.
 
 use std::io;
 use std::time::Duration;
@@ -10,18 +10,19 @@ use tokio::task::JoinSet;
 
 use super::runtime;
 
-/// These three keep an agent from using up the host's descriptors and memory.
+/// These three limits keep an agent from using up the host's file descriptors and memory.
 const MAX_CONNECTIONS: usize = 128;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 128;
-/// With no descriptor to spare, accepting fails at once for as long as a client waits.
+/// When no file descriptor is free, `accept` fails at once, and the loop would spin without a
+/// pause.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(10);
 
 /// Dropping `tasks` closes the port and its connections.
 pub fn listen<F: Future<Output = io::Result<()>> + Send + 'static>(
     tasks: &mut JoinSet<()>,
     listener: std::net::TcpListener,
-    answer: impl Fn(TcpStream) -> F + Send + 'static,
+    serve: impl Fn(TcpStream) -> F + Send + 'static,
 ) -> io::Result<()> {
     let _entered = runtime()?.enter();
     listener.set_nonblocking(true)?;
@@ -35,7 +36,7 @@ pub fn listen<F: Future<Output = io::Result<()>> + Send + 'static>(
             };
             while connections.try_join_next().is_some() {}
             if connections.len() < MAX_CONNECTIONS && client.set_nodelay(true).is_ok() {
-                connections.spawn(answer(client));
+                connections.spawn(serve(client));
             }
         }
     });
@@ -49,8 +50,9 @@ pub fn http() -> http1::Builder {
     http
 }
 
-/// Closing with a request's body unread would reset the connection and lose the answer.
-pub async fn hang_up(mut client: TcpStream) -> io::Result<()> {
+/// Drains the connection first. Closing it with unread data would reset it, and the client would
+/// lose the response.
+pub async fn drain_and_close(mut client: TcpStream) -> io::Result<()> {
     client.shutdown().await?;
     copy(&mut client, &mut sink()).await.map(drop)
 }

@@ -8,28 +8,28 @@ use hyper::header::{HeaderMap, HeaderValue, PROXY_AUTHORIZATION};
 use ipnet::IpNet;
 use url::Url;
 
-use super::hosts::{Target, address_of, host_and_port, is_below};
+use super::hosts::{Target, host_and_port, ip_address, is_subdomain};
 
 /// What a connection is to carry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Any bytes, and as a rule TLS.
+pub enum ConnectionKind {
+    /// Arbitrary bytes, usually TLS.
     Tunnel,
     /// HTTP requests, which a proxy reads.
     Plain,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Upstream {
+pub struct UpstreamProxy {
     pub address: Target,
     pub uses_tls: bool,
     pub headers: HeaderMap,
 }
 
-impl Upstream {
+impl UpstreamProxy {
     /// The user's proxy for this target, if any.
-    pub fn of(target: &Target, kind: Kind) -> io::Result<Option<Self>> {
-        let variable = if kind == Kind::Tunnel { "https_proxy" } else { "http_proxy" };
+    pub fn of(target: &Target, kind: ConnectionKind) -> io::Result<Option<Self>> {
+        let variable = if kind == ConnectionKind::Tunnel { "https_proxy" } else { "http_proxy" };
         Self::choose(target, variable, |name| std::env::var(name).ok()).map_err(io::Error::other)
     }
 
@@ -56,30 +56,32 @@ impl Upstream {
         let url = Url::parse(&format!("{scheme}{url}")).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"))?;
         let address = Target { host: url.host()?.to_owned(), port: url.port_or_known_default()? };
-        let login = basic_login(&url).map(|login| (PROXY_AUTHORIZATION, login));
+        let login = basic_auth(&url).map(|login| (PROXY_AUTHORIZATION, login));
         let headers = login.into_iter().collect();
         Some(Self { address, uses_tls: url.scheme() == "https", headers })
     }
 }
 
+/// The name of a proxy variable in lower and in upper case, since programs read either.
 pub fn spellings(variable: &str) -> [String; 2] {
     [variable.into(), variable.to_uppercase()]
 }
 
-/// The name and password that an address holds, as a header's value.
-pub fn basic_login(url: &Url) -> Option<HeaderValue> {
+/// The user name and password in a URL, as the value of an authorization header.
+pub fn basic_auth(url: &Url) -> Option<HeaderValue> {
     let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     let login: Vec<u8> = percent_encoding::percent_decode_str(&login).collect();
-    format!("Basic {}", STANDARD.encode(&login)).parse().ok().filter(|_| login != b":")
+    if login == b":" { None } else { format!("Basic {}", STANDARD.encode(&login)).parse().ok() }
 }
 
+/// Whether this entry of `no_proxy` covers the target.
 fn exempts(entry: &str, target: &Target) -> bool {
     if let Ok(network) = entry.parse::<IpNet>() {
-        return address_of(&target.host).is_some_and(|address| network.contains(&address));
+        return ip_address(&target.host).is_some_and(|address| network.contains(&address));
     }
     entry == "*"
         || host_and_port(entry.trim_start_matches(['*', '.'])).is_some_and(|(host, port)| {
-            (host == target.host || is_below(&target.host, &host))
+            (host == target.host || is_subdomain(&target.host, &host))
                 && port.is_none_or(|port| port == target.port)
         })
 }
@@ -88,9 +90,9 @@ fn exempts(entry: &str, target: &Target) -> bool {
 mod tests {
     use super::*;
 
-    fn choose(target: &str, env: &[(&str, &str)]) -> Result<Option<Upstream>, String> {
+    fn choose(target: &str, env: &[(&str, &str)]) -> Result<Option<UpstreamProxy>, String> {
         let find = |name: &str| env.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
-        Upstream::choose(&target.into(), "https_proxy", find)
+        UpstreamProxy::choose(&target.into(), "https_proxy", find)
     }
 
     #[test]

@@ -1,10 +1,8 @@
-//! The model gateway and the scripted model. Every provider is a stand-in made by the test.
+//! Trials through the model gateway. Every provider is a stand-in made by the test. The tests of
+//! the gateway alone are in `redfirst-sandbox`.
 
 mod agents;
-mod guards;
-mod kit;
-mod reading;
-mod script;
 mod scripted;
-mod traffic;
 mod trials;
+#[path = "../../../sandbox/tests/gateway/upstream.rs"]
+mod upstream;

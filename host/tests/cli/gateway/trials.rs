@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::kit::{JSON, KEY, Upstream};
+use super::upstream::{JSON, KEY, Upstream};
 use crate::confinement::setting::Setting;
 use crate::support::{Outcome, Project, User};
 

@@ -37,7 +37,7 @@ pub fn certify(folder: &Project, name: &str) -> Arc<ServerConfig> {
 }
 
 /// Both a proxy and the judge behind it, with TLS or without. Gives its address and what it hears.
-pub fn serve(tls: Arc<ServerConfig>) -> (String, Receiver<String>) {
+fn serve(tls: Arc<ServerConfig>) -> (String, Receiver<String>) {
     let (listener, (heard, heads)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let address = listener.local_addr().unwrap().to_string();
     let accept = move |stream: TcpStream| {

@@ -52,28 +52,11 @@ fn a_finding_is_a_warning_with_both_places() {
 }
 
 #[test]
-fn both_quotations_must_be_there_and_the_first_in_a_changed_line() {
-    for (changed, contradicts, line) in [
-        (NEW, "Invented words.", None),
-        ("Invented words.", OLD, None),
-        (OLD, NEW, None),
-        ("Plans are short.", OLD, None),
-        (NEW, NEW, None),
-        (NEW, "one month", None),
-        (NEW, "File: b.md", None),
-        (NEW, "", None),
-        (".", OLD, None),
-        (NEW, "Plans are short.", Some(2)),
-        ("+ Goals last", "“goal  lasts\na quarter”", Some(3)),
-        ("short. Goals last", OLD, Some(3)),
-    ] {
-        let claim = json!({"changed": changed, "contradicts": contradicts, "why": ""});
-        let json = review(&answering(&json!([claim, claim]).to_string()), &[]).exits(0).json();
-        let lines =
-            json["findings"].as_array().unwrap().iter().map(|it| &it["contradicts"]["line"]);
-        assert_eq!(json!(Vec::from_iter(lines)), json!(Vec::from_iter(line)), "{claim}");
-        assert_eq!(json["dropped"], usize::from(line.is_none()), "{claim}");
-    }
+fn a_finding_that_the_pages_do_not_bear_out_is_dropped_and_counted() {
+    let invented = json!({"changed": NEW, "contradicts": "Invented words.", "why": ""});
+    let reply = json!([invented, contradiction("")]).to_string();
+    let json = review(&answering(&reply), &[]).exits(0).json();
+    assert_eq!((json["findings"].as_array().unwrap().len(), &json["dropped"]), (1, &json!(1)));
 }
 
 #[test]

@@ -1,38 +1,39 @@
-//! Reading a model's answer, an event at a time or whole, in any of the protocols.
+//! Reading a model's answer in any of the protocols, either one streamed event at a time or whole.
 
 use redfirst_core::documents::ModelCall;
 use redfirst_core::model::Lenient;
+use redfirst_core::suite::Tokens;
 use serde_json::{Value, json};
 
-use super::offer::full_name;
-use super::record::{Count, Ending, Usage};
+use super::record::Ending;
+use super::request::full_name;
 use super::routes::Protocol;
-use super::skim::{LEFT_OUT, Object};
+use super::scanner::{OMITTED, ScannedObject};
+use super::usage::ReportedUsage;
 
-/// For the inputs of all of an answer's calls together.
+/// The limit for the inputs of all of an answer's calls together.
 pub const MAX_INPUT_BYTES: usize = 128 << 10;
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_CALLS: usize = 256;
 const MAX_ERROR_CHARS: usize = 2000;
-/// About right for English and code. It counts an image as far more than it costs.
+/// This is about right for English and for code, but greatly overestimates an image.
 const BYTES_PER_TOKEN: usize = 4;
 
-pub struct Answer {
-    protocol: Protocol,
+pub struct AnswerReader {
+    pub protocol: Protocol,
     pub model: Option<String>,
     pub ending: Ending,
-    /// None if it is not wanted.
+    /// The streamed text. None if it is not being captured.
     pub text: Option<String>,
-    /// For Messages, `input` leaves out the cache, as the provider's own figure does.
-    reported: Usage,
-    count: Count,
+    usage: Option<ReportedUsage>,
+    has_final_usage: bool,
     generated_bytes: usize,
     /// None once something could not be read.
-    calls: Option<Vec<OpenCall>>,
+    calls: Option<Vec<PartialCall>>,
     input_bytes: usize,
 }
 
-struct OpenCall {
+struct PartialCall {
     /// How a stream says which call a piece belongs to.
     index: Option<u64>,
     id: Option<String>,
@@ -40,22 +41,22 @@ struct OpenCall {
     input: Option<String>,
 }
 
-impl Answer {
+impl AnswerReader {
     pub fn new(protocol: Protocol) -> Self {
         Self {
             protocol,
             model: None,
             ending: Ending::Cut,
             text: None,
-            reported: Usage::default(),
-            count: Count::Estimated,
+            usage: None,
+            has_final_usage: false,
             generated_bytes: 0,
             calls: Some(Vec::new()),
             input_bytes: 0,
         }
     }
 
-    pub fn read(&mut self, object: &Object) {
+    pub fn read(&mut self, object: &ScannedObject) {
         let Some(event) = object.parse() else {
             self.generated_bytes += object.size;
             self.calls = None;
@@ -78,36 +79,32 @@ impl Answer {
             Protocol::Gemini => self.read_gemini(&event),
         };
         if self.generated_bytes > before {
-            self.generated_bytes += object.left_out;
+            self.generated_bytes += object.omitted_bytes;
         }
-        if let Some(words) = error(&event, whole) {
-            self.ending = Ending::Failed(words.chars().take(MAX_ERROR_CHARS).collect());
+        if let Some(message) = error_message(&event, whole) {
+            self.ending = Ending::Failed(message.chars().take(MAX_ERROR_CHARS).collect());
         } else if has_ended && self.ending == Ending::Cut {
             self.ending = Ending::Answered;
         }
-        if let Some(usage) = usage(self.protocol, whole) {
-            // Figures are running totals, and an event may leave out those that have not moved.
-            self.reported = self.reported.join(usage, u64::max);
-            if self.ending != Ending::Cut {
-                self.count = Count::Reported;
-            }
+        let usage = first_of(whole, &["usage", "usageMetadata"]);
+        if let Some(usage) = ReportedUsage::read(self.protocol, usage) {
+            self.usage = Some(self.usage.map_or(usage, |earlier| earlier.merge(usage)));
+            self.has_final_usage |= self.ending != Ending::Cut;
         }
     }
 
-    /// Takes the bytes of the request, and those of the answer that are still unread.
-    pub fn usage(&self, sent: usize, unread: usize) -> (Usage, Count) {
-        let mut usage = self.reported;
-        if self.protocol == Protocol::Messages {
-            usage.input = usage.input.saturating_add(usage.cached).saturating_add(usage.written);
-        }
-        if self.count == Count::Estimated {
+    /// Returns the tokens used, and whether they are an estimate. `unparsed_bytes` is the part of
+    /// the answer that has arrived but is not yet a complete object.
+    pub fn usage(&self, request_bytes: usize, unparsed_bytes: usize) -> (Tokens, bool) {
+        let mut usage = self.usage.map(ReportedUsage::tokens).unwrap_or_default();
+        if !self.has_final_usage {
             let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN).max(1) as u64;
-            usage.output = usage.output.max(tokens(self.generated_bytes + unread));
+            usage.output = usage.output.max(tokens(self.generated_bytes + unparsed_bytes));
             if usage.input == 0 {
-                usage.input = tokens(sent);
+                usage.input = tokens(request_bytes);
             }
         }
-        (usage, self.count)
+        (usage, !self.has_final_usage)
     }
 
     pub fn calls(&self) -> Option<Vec<ModelCall>> {
@@ -115,7 +112,7 @@ impl Answer {
             "" => json!({}),
             _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
         };
-        let close = |call: &OpenCall| ModelCall {
+        let close = |call: &PartialCall| ModelCall {
             id: call.id.clone(),
             name: call.name.clone(),
             input: call.input.as_deref().map(read),
@@ -123,7 +120,7 @@ impl Answer {
         Some(self.calls.as_ref()?.iter().map(close).collect())
     }
 
-    /// Each of these four returns whether the model has finished.
+    /// This and the next three methods return whether the model has finished.
     fn read_messages(&mut self, event: &Value) -> bool {
         let index = event["index"].as_u64();
         for block in event["content"].items().iter().chain([&event["content_block"]]) {
@@ -192,7 +189,8 @@ impl Answer {
         candidates.iter().any(|candidate| is_reason(&candidate["finishReason"]))
     }
 
-    /// A name starts a call, unless a stream only repeats that of the call under way.
+    /// A name starts a new call, unless a stream is only repeating the name of the call in
+    /// progress.
     fn add_to_call(&mut self, index: Option<u64>, id: &Value, name: Option<&str>, input: &Value) {
         let Some(calls) = &mut self.calls else { return };
         let id = id.as_str().map(str::to_owned);
@@ -202,7 +200,7 @@ impl Answer {
                 self.calls = None;
                 return;
             }
-            calls.push(OpenCall { index, id, name: name.into(), input: Some(String::new()) });
+            calls.push(PartialCall { index, id, name: name.into(), input: Some(String::new()) });
         }
         let piece = match input {
             Value::String(text) => text.clone(),
@@ -213,49 +211,13 @@ impl Answer {
         match &mut call.input {
             Some(text)
                 if self.input_bytes + piece.len() <= MAX_INPUT_BYTES
-                    && !piece.contains(LEFT_OUT) =>
+                    && !piece.contains(OMITTED) =>
             {
                 self.input_bytes += piece.len();
                 text.push_str(&piece);
             }
             _ => self.input_bytes -= call.input.take().map_or(0, |text| text.len()),
         }
-    }
-}
-
-fn usage(protocol: Protocol, answer: &Value) -> Option<Usage> {
-    let figures = first_of(answer, &["usage", "usageMetadata"]);
-    let given = |pointer: &str| figures.pointer(pointer).and_then(Value::as_u64);
-    let count = |pointer: &str| given(pointer).unwrap_or(0);
-    let openai = |input: &str, output: &str| {
-        Some(Usage {
-            input: given(input)?,
-            cached: count(&format!("{input}_details/cached_tokens")),
-            written: count(&format!("{input}_details/cache_write_tokens")),
-            written_for_an_hour: 0,
-            output: given(output)?,
-        })
-    };
-    match protocol {
-        Protocol::Messages => {
-            let hour = count("/cache_creation/ephemeral_1h_input_tokens");
-            let both = hour.saturating_add(count("/cache_creation/ephemeral_5m_input_tokens"));
-            Some(Usage {
-                input: count("/input_tokens"),
-                cached: count("/cache_read_input_tokens"),
-                written: count("/cache_creation_input_tokens").max(both),
-                written_for_an_hour: hour,
-                output: given("/output_tokens")?,
-            })
-        }
-        Protocol::Responses => openai("/input_tokens", "/output_tokens"),
-        Protocol::Chat => openai("/prompt_tokens", "/completion_tokens"),
-        Protocol::Gemini => Some(Usage {
-            input: given("/promptTokenCount")?.saturating_add(count("/toolUsePromptTokenCount")),
-            cached: count("/cachedContentTokenCount"),
-            output: count("/candidatesTokenCount").saturating_add(count("/thoughtsTokenCount")),
-            ..Usage::default()
-        }),
     }
 }
 
@@ -266,12 +228,12 @@ fn streamed_text(event: &Value) -> Option<&str> {
     ["/delta/text", "/choices/0/delta/content"].iter().find_map(|at| event.pointer(at)?.as_str())
 }
 
-fn error<'a>(event: &'a Value, whole: &'a Value) -> Option<&'a str> {
+fn error_message<'a>(event: &'a Value, whole: &'a Value) -> Option<&'a str> {
     let error = &whole["error"];
     let has_failed =
         !error.is_null() || matches!(event["type"].as_str(), Some("error" | "response.failed"));
-    let words = [&error["message"], error, &event["message"]].into_iter().find_map(Value::as_str);
-    has_failed.then(|| words.unwrap_or("the provider gave no reason"))
+    let message = [&error["message"], error, &event["message"]].into_iter().find_map(Value::as_str);
+    has_failed.then(|| message.unwrap_or("the provider gave no reason"))
 }
 
 fn is_reason(reason: &Value) -> bool {
@@ -284,13 +246,13 @@ fn first_of<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
 
 /// The length of what the model wrote.
 fn text_bytes(value: &Value) -> usize {
-    let is_written =
+    let is_content =
         |key: &str| !matches!(key, "type" | "role" | "id" | "signature" | "thoughtSignature");
     match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(text_bytes).sum(),
         Value::Object(fields) => {
-            fields.iter().filter(|(key, _)| is_written(key)).map(|(_, it)| text_bytes(it)).sum()
+            fields.iter().filter(|(key, _)| is_content(key)).map(|(_, it)| text_bytes(it)).sum()
         }
         _ => 0,
     }

@@ -1,19 +1,20 @@
-//! A provider's API: taking the placeholder out of a request, and sending it on with the real key.
+//! Forwarding a request to a provider's API, with the real key in place of the placeholder.
 
 use std::io;
 
 use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HeaderMap, HeaderValue};
 use hyper::{Request, Response, Version};
+use redfirst_core::model::Cause;
 use url::Url;
 
 use super::refusal::Refusal;
-use crate::net::client::{Body, send};
-use crate::net::{basic_login, tls};
+use crate::net::message::Body;
+use crate::net::{basic_auth, require_roots, send};
 
 const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 /// Gemini also takes a key in the query.
 const KEY_PARAMETER: &str = "key=";
-/// These describe one connection, and hyper writes its own.
+/// These headers apply to a single connection, and hyper writes its own.
 const NOT_FORWARDED: [&str; 10] = [
     "connection",
     "expect",
@@ -34,13 +35,10 @@ pub struct Api {
 }
 
 impl Api {
-    /// `credentials` go with every request, in place of any key that the agent sent. This fails
-    /// on a machine with no root certificates, which should stop a run before its first trial.
+    /// `credentials` are sent with every request, in place of any key that the agent sent.
     pub fn new(base: Url, mut credentials: HeaderMap) -> io::Result<Self> {
-        if base.scheme() == "https" {
-            tls()?;
-        }
-        if let Some(login) = basic_login(&base) {
+        require_roots(&base)?;
+        if let Some(login) = basic_auth(&base) {
             credentials.entry(AUTHORIZATION).or_insert(login);
         }
         Ok(Self { base, credentials })
@@ -67,7 +65,7 @@ impl Api {
             headers.remove(name);
         }
         headers.extend(self.credentials.clone());
-        // A compressed answer could not be read on the side.
+        // The gateway could not read a compressed answer.
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
 
         let mut response = send(request).await.map_err(|why| unreachable(why.to_string()))?;
@@ -79,7 +77,17 @@ impl Api {
     }
 }
 
-/// Whatever stands where some provider looks for a key.
+/// What an error status from a provider's API means.
+pub fn cause_of_status(status: u64) -> Cause {
+    match status {
+        401..=403 => Cause::Auth,
+        429 => Cause::RateLimit,
+        408 | 409 | 500.. => Cause::ApiUnavailable,
+        _ => Cause::ApiRefused,
+    }
+}
+
+/// The values in all the headers and parameters where any provider looks for a key.
 pub fn keys<B>(request: &Request<B>) -> impl Iterator<Item = &str> {
     let headers = KEY_HEADERS.into_iter().flat_map(|name| request.headers().get_all(name));
     let in_headers = headers.filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
@@ -88,4 +96,21 @@ pub fn keys<B>(request: &Request<B>) -> impl Iterator<Item = &str> {
 
 fn parameters<B>(request: &Request<B>) -> impl Iterator<Item = &str> {
     request.uri().query().unwrap_or_default().split('&')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_status_has_its_cause() {
+        for (statuses, cause) in [
+            (&[401, 402, 403][..], Cause::Auth),
+            (&[429], Cause::RateLimit),
+            (&[408, 409, 500, 529], Cause::ApiUnavailable),
+            (&[307, 400, 404, 413, 499], Cause::ApiRefused),
+        ] {
+            statuses.iter().for_each(|status| assert_eq!(cause_of_status(*status), cause));
+        }
+    }
 }

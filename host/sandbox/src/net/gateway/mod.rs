@@ -1,26 +1,30 @@
-//! The model gateway. An agent gets a loopback address and a placeholder key. The real key is put
-//! in on the way out, and what passes is read on the side.
+//! The model gateway. An agent gets a loopback address and a placeholder key. The gateway swaps in
+//! the real key, forwards each request to the provider or to a script, and records what passes.
 //!
 //! Each trial has a port of its own, on the host's loopback. To a sandbox that is one more allowed
 //! loopback service, which every back end can already reach.
+//!
+//! `record` defines what is recorded. `service` handles a request, and `recorder` fills in its
+//! entry, using `request`, `answer` and `usage` to read the providers' protocols.
 
 mod answer;
 mod api;
-mod history;
-mod meter;
-mod offer;
-mod overheard;
+mod contents;
 mod record;
+mod recorder;
 mod refusal;
+mod request;
 mod routes;
+mod scanner;
 mod script;
 mod service;
-mod skim;
+mod usage;
 
-pub use api::Api;
-pub use overheard::{CallResult, Overheard};
-pub use record::{Count, Ending, Exchange, Record, Speaker, Usage};
+pub use api::{Api, cause_of_status};
+pub use contents::{CallResult, RequestContents};
+pub use record::{Ending, Exchange, Record, Speaker};
 pub use refusal::{MAX_REQUEST_BYTES, Refusal};
-pub use routes::key_header;
-pub use script::{Helpers, Script, is_spelling_of};
-pub use service::{Gateway, Model};
+pub use routes::{Protocol, key_header};
+pub use script::{Script, SideRequests, is_spelling_of};
+pub use service::{Gateway, ModelSource};
+pub use usage::ReportedUsage;

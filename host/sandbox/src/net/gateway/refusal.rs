@@ -1,13 +1,12 @@
-//! The answers that the gateway gives in the provider's place.
+//! The errors that the gateway returns in place of the provider's answer.
 
 use std::fmt;
 
-use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
 use serde_json::json;
 
 use super::routes::Protocol;
-use crate::net::client::{Body, whole};
+use crate::net::message::{Body, response, with_connection_close};
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 
@@ -21,7 +20,7 @@ pub enum Refusal {
         site: String,
         why: String,
     },
-    /// With the budget's own words.
+    /// With the message from the budget check.
     Budget(String),
     RecordFull,
     /// A script cannot count tokens, list models, or answer what is not JSON.
@@ -81,24 +80,19 @@ impl Refusal {
         }
     }
 
-    /// Every provider's client finds the words under `error.message`.
+    /// Every provider's client library finds the message under `error.message`.
     pub(super) fn response(&self, protocol: Option<Protocol>) -> Response<Body> {
         let status = self.status(protocol);
         let kind = match status.as_u16() {
             401 => "authentication_error",
-            // With any other, Claude Code retries a 402.
+            // Claude Code retries a 402 that has any other type.
             402 => "billing_error",
             500.. => "api_error",
             _ => "invalid_request_error",
         };
         let error = json!({ "type": kind, "message": format!("redfirst: {self}") });
-        let mut response =
-            Response::new(whole(json!({ "type": "error", "error": error }).to_string()));
-        *response.status_mut() = status;
-        let headers = response.headers_mut();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        // The request's body may be unread.
-        headers.insert(CONNECTION, HeaderValue::from_static("close"));
-        response
+        let body = json!({ "type": "error", "error": error }).to_string();
+        // Close the connection, since the request's body may not have been read.
+        with_connection_close(response(status, "application/json", body))
     }
 }

@@ -1,4 +1,4 @@
-//! The providers, and the endpoints of each that a placeholder opens.
+//! Each provider's key header, and the endpoints that an agent may call through the gateway.
 
 use hyper::Method;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue, InvalidHeaderValue};
@@ -13,7 +13,7 @@ pub enum Protocol {
 }
 
 pub struct Route {
-    /// None for what costs nothing: counting tokens and listing models.
+    /// None for the free endpoints, which count tokens or list models.
     pub protocol: Option<Protocol>,
     /// Gemini names the model in the path.
     pub model: Option<String>,
@@ -48,7 +48,7 @@ pub(super) fn route(provider: Provider, method: &Method, path: &str) -> Option<R
         }
         (Provider::OpenAi, "POST", ["chat", "completions"]) => Some(Protocol::Chat),
         (Provider::Gemini, "POST", ["v1" | "v1beta" | "v1alpha", "models", last]) => {
-            let (name, action) = last.split_once(':').filter(|(name, _)| is_model(name))?;
+            let (name, action) = last.split_once(':').filter(|(name, _)| is_model_name(name))?;
             model = Some(name.to_owned());
             match action {
                 "generateContent" | "streamGenerateContent" => Some(Protocol::Gemini),
@@ -61,7 +61,7 @@ pub(super) fn route(provider: Provider, method: &Method, path: &str) -> Option<R
         (Provider::Anthropic, "GET", ["v1", "models", name @ ..])
         | (Provider::OpenAi, "GET", ["models", name @ ..])
         | (Provider::Gemini, "GET", ["v1" | "v1beta" | "v1alpha", "models", name @ ..])
-            if name.len() < 2 && name.iter().all(|name| is_model(name)) =>
+            if name.len() < 2 && name.iter().all(|name| is_model_name(name)) =>
         {
             None
         }
@@ -70,8 +70,8 @@ pub(super) fn route(provider: Provider, method: &Method, path: &str) -> Option<R
     Some(Route { protocol, model, path: path.into() })
 }
 
-/// Nothing that the next server could read as another path, such as `..` or `%2f`.
-fn is_model(name: &str) -> bool {
+/// Rejects anything that the next server could read as another path, such as `..` or `%2f`.
+fn is_model_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }

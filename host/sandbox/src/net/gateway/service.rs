@@ -6,67 +6,68 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::{BodyExt, Limited};
 use hyper::body::{Body as _, Incoming};
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use redfirst_core::evidence::gateway_key;
-use redfirst_core::suite::{AgentProfiles, Provider};
+use redfirst_core::suite::{AgentProfiles, Provider, Tokens};
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::api::{Api, keys};
-use super::meter::{Entry, Meter};
-use super::overheard::Overheard;
-use super::record::{Ending, Record, Speaker, Usage};
+use super::contents::RequestContents;
+use super::record::{Ending, Exchange, Record, Speaker};
+use super::recorder::{Entry, Recorder};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::routes::{Route, base_path, route};
 use super::script::Script;
-use crate::net::client::Body;
-use crate::net::server::{hang_up, http, listen};
+use crate::net::message::{Body, full_body, read_body, streamed_body};
+use crate::net::server::{drain_and_close, http, listen};
 
 /// Keeps an agent from using up the host's memory.
 const MAX_RECORD_BYTES: usize = 64 << 20;
 
-pub enum Model {
+pub enum ModelSource {
     Api(Api),
     Script(Script),
 }
 
-/// Dropping it closes the port and every connection, and so ends the placeholder's use.
+/// Dropping it closes the port and every connection, after which the placeholder is useless.
 pub struct Gateway {
     address: SocketAddr,
     shared: Arc<Shared>,
     port: JoinSet<()>,
 }
 
-type Budget = Box<dyn Fn(Usage) -> Result<(), String> + Send + Sync>;
+type BudgetCheck = Box<dyn Fn(Tokens) -> Result<(), String> + Send + Sync>;
 
 struct Shared {
     provider: Provider,
     agents: AgentProfiles,
-    model: Model,
+    model: ModelSource,
     token: u128,
-    budget: Budget,
+    budget: BudgetCheck,
     entries: Mutex<Vec<Entry>>,
-    overhears: AtomicBool,
-    overheard: Mutex<Overheard>,
+    captures_contents: AtomicBool,
+    contents: Mutex<RequestContents>,
     turn: AtomicU32,
     is_held: watch::Sender<bool>,
 }
 
 impl Gateway {
-    /// Before each request `budget` is given all that the trial has used, with an estimate for
-    /// answers under way, and may refuse with a reason. It must neither wait nor call the gateway.
+    /// Before each request, `budget` is called with all the tokens that the trial has used,
+    /// including an estimate for answers in progress. It may refuse the request with a message. It
+    /// must not block or call the gateway.
     pub fn open(
         provider: Provider,
         agents: AgentProfiles,
-        model: Model,
-        budget: impl Fn(Usage) -> Result<(), String> + Send + Sync + 'static,
+        model: ModelSource,
+        budget: impl Fn(Tokens) -> Result<(), String> + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(io::Error::other)?;
@@ -77,8 +78,8 @@ impl Gateway {
             token: u128::from_le_bytes(random),
             budget: Box::new(budget),
             entries: Mutex::default(),
-            overhears: AtomicBool::new(false),
-            overheard: Mutex::default(),
+            captures_contents: AtomicBool::new(false),
+            contents: Mutex::default(),
             turn: AtomicU32::new(1),
             is_held: watch::Sender::new(false),
         });
@@ -97,7 +98,7 @@ impl Gateway {
         format!("http://{}{}", self.address, base_path(self.shared.provider))
     }
 
-    /// What takes the place of the credential in this variable.
+    /// The value that the agent gets in this variable instead of the real credential.
     pub fn placeholder(&self, variable: &str) -> String {
         gateway_key(variable, self.shared.token)
     }
@@ -105,36 +106,37 @@ impl Gateway {
     /// Call this before each prompt, since an agent may start a new conversation for it.
     pub fn begin_turn(&self, number: u32) {
         self.shared.turn.store(number, Ordering::SeqCst);
-        if let Model::Script(script) = &self.shared.model {
+        if let ModelSource::Script(script) = &self.shared.model {
             script.begin_turn();
         }
     }
 
-    /// From now on each request is read whole before it goes on, or is held.
+    /// Starts capturing the contents of requests. Each is then read in full before it is forwarded,
+    /// even while the gateway is held.
     pub fn overhear(&self) {
-        self.shared.overhears.store(true, Ordering::SeqCst);
+        self.shared.captures_contents.store(true, Ordering::SeqCst);
     }
 
-    /// How many requests have ended, and how many calls' results were overheard.
+    /// How many requests have ended, and how many results of tool calls have been captured.
     pub fn progress(&self) -> (usize, usize) {
         let ended = self.shared.entries.lock().iter().filter(|entry| entry.is_closed()).count();
-        (ended, self.shared.overheard.lock().results.len())
+        (ended, self.shared.contents.lock().results.len())
     }
 
-    /// While it is held, new requests wait, unrecorded and unpaid.
+    /// While the gateway is held, new requests wait. They are not recorded and cost nothing.
     pub fn hold(&self, is_held: bool) {
         self.shared.is_held.send_replace(is_held);
     }
 
-    /// An answer that is under way appears as cut, with an estimate.
+    /// An answer that is still in progress appears as `Cut`, with estimated usage.
     pub fn record(&self) -> Record {
         let entries = self.shared.entries.lock().clone();
         Record {
             requests: entries.iter().map(Entry::exchange).collect(),
-            overheard: self.shared.overheard.lock().clone(),
+            overheard: self.shared.contents.lock().clone(),
             steps_left: match &self.shared.model {
-                Model::Script(script) => Some(script.steps_left()),
-                Model::Api(_) => None,
+                ModelSource::Script(script) => Some(script.steps_left()),
+                ModelSource::Api(_) => None,
             },
         }
     }
@@ -153,7 +155,7 @@ impl Shared {
             service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
         let _ =
             http().serve_connection(TokioIo::new(&mut client), service).without_shutdown().await;
-        hang_up(client).await
+        drain_and_close(client).await
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
@@ -161,44 +163,53 @@ impl Shared {
             Ok(route) => route,
             Err(refusal) => return refusal.response(None),
         };
-        let declared = request.body().size_hint().lower();
-        let mut fits =
-            (declared <= MAX_REQUEST_BYTES as u64).then_some(()).ok_or(Refusal::TooLarge);
-        let mut request = request.map(|body| body.map_err(io::Error::other).boxed());
+        let mut is_too_large = request.body().size_hint().lower() > MAX_REQUEST_BYTES as u64;
+        let mut request = request.map(streamed_body);
         let mut json = Value::Null;
-        if route.protocol.is_some() && fits.is_ok() && self.overhears.load(Ordering::SeqCst) {
-            match Limited::new(request.body_mut(), MAX_REQUEST_BYTES).collect().await {
-                Ok(body) => {
-                    let bytes = body.to_bytes();
+        if route.protocol.is_some()
+            && !is_too_large
+            && self.captures_contents.load(Ordering::SeqCst)
+        {
+            match read_body(request.body_mut(), MAX_REQUEST_BYTES).await {
+                Ok(Some(bytes)) => {
                     json = serde_json::from_slice(&bytes).unwrap_or_default();
-                    *request.body_mut() = Full::new(bytes).map_err(io::Error::other).boxed();
+                    *request.body_mut() = full_body(bytes);
                 }
-                Err(error) if error.is::<LengthLimitError>() => fits = Err(Refusal::TooLarge),
-                // The agent hung up, and so nothing was asked.
+                Ok(None) => is_too_large = true,
+                // The agent disconnected before it finished the request.
                 Err(_) => return Response::default(),
             }
         }
-        let conversation = json.is_object().then(|| self.overheard.lock().hear(&json)).flatten();
+        let conversation =
+            if json.is_object() { self.contents.lock().capture(&json) } else { None };
         let speaker = Speaker::of(request.headers(), &json, self.provider, &self.agents);
         drop(json);
         let _ = self.is_held.subscribe().wait_for(|is_held| !is_held).await;
         let Some(protocol) = route.protocol else {
-            let answer = async { fits.map(|()| self.ask(&route, request))?.await };
-            return answer.await.unwrap_or_else(|refusal| refusal.response(None));
+            if is_too_large {
+                return Refusal::TooLarge.response(None);
+            }
+            return self
+                .send_to_model(&route, request)
+                .await
+                .unwrap_or_else(|it| it.response(None));
         };
-        let turn = self.turn.load(Ordering::SeqCst);
-        let meter = Meter::new(turn, protocol, speaker, conversation, route.model.clone());
-        let request = request.map(|body| meter.watch_request(body));
-        let answer = match self.admit(meter.entry()).and(fits) {
-            Ok(()) => self.ask(&route, request).await,
+        let (turn, model_asked) = (self.turn.load(Ordering::SeqCst), route.model.clone());
+        let known = Exchange { turn, speaker, conversation, model_asked, ..Exchange::default() };
+        let recorder = Recorder::new(protocol, known);
+        let request = request.map(|body| recorder.watch_request(body));
+        let answer = match self.admit(recorder.entry()) {
+            Ok(()) if is_too_large => Err(Refusal::TooLarge),
+            Ok(()) => self.send_to_model(&route, request).await,
             Err(refusal) => Err(refusal),
         };
         match answer {
-            Ok(response) => meter.watch_response(response),
-            Err(refusal) => meter.refuse(refusal).response(route.protocol),
+            Ok(response) => recorder.watch_response(response),
+            Err(refusal) => recorder.refuse(refusal).response(route.protocol),
         }
     }
 
+    /// Checks the key and the endpoint.
     fn route<B>(&self, request: &Request<B>) -> Result<Route, Refusal> {
         // Hashes compare in constant time.
         let expected = blake3::hash(format!("{:032x}", self.token).as_bytes());
@@ -211,7 +222,8 @@ impl Shared {
         route(self.provider, method, path).ok_or_else(other)
     }
 
-    /// The first request that does not fit the record is still in it, to say so.
+    /// Adds the entry to the record, and checks the record's size and the budget. The first request
+    /// that does not fit is still added, so that the record shows that it filled up.
     fn admit(&self, entry: Entry) -> Result<(), Refusal> {
         let mut entries = self.entries.lock();
         if entries.iter().map(Entry::bytes).sum::<usize>() > MAX_RECORD_BYTES {
@@ -222,15 +234,20 @@ impl Shared {
             return Err(Refusal::RecordFull);
         }
         entries.push(entry);
-        (self.budget)(entries.iter().map(Entry::usage).sum()).map_err(Refusal::Budget)
+        let used = entries.iter().map(Entry::usage).fold(Tokens::default(), Tokens::plus);
+        (self.budget)(used).map_err(Refusal::Budget)
     }
 
-    async fn ask(&self, route: &Route, request: Request<Body>) -> Result<Response<Body>, Refusal> {
+    async fn send_to_model(
+        &self,
+        route: &Route,
+        request: Request<Body>,
+    ) -> Result<Response<Body>, Refusal> {
         let request = request
             .map(|body| Limited::new(body, MAX_REQUEST_BYTES).map_err(io::Error::other).boxed());
         match &self.model {
-            Model::Api(api) => api.forward(&route.path, request).await,
-            Model::Script(script) => {
+            ModelSource::Api(api) => api.forward(&route.path, request).await,
+            ModelSource::Script(script) => {
                 script.answer(route, request, self.provider, &self.agents).await
             }
         }

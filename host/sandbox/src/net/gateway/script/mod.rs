@@ -1,8 +1,8 @@
-//! The scripted model, which stands where a provider's API would.
+//! The scripted model, which answers in place of a provider's API.
 
-mod play;
-mod speak;
+mod response;
+mod steps;
 mod tool;
 
-pub use play::{Helpers, Script};
+pub use steps::{Script, SideRequests};
 pub use tool::is_spelling_of;

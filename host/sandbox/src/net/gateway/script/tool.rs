@@ -1,23 +1,28 @@
-//! A step as a call of one of the tools that a request offers.
+//! Turning a script's step into a call of one of the tools that a request offers.
 
 use redfirst_core::documents::ToolRole;
 use redfirst_core::model::Lenient;
 use redfirst_core::suite::AgentProfiles;
 use serde_json::{Value, json};
 
-use crate::net::gateway::offer::{Tool, full_name};
+use crate::net::gateway::request::{OfferedTool, full_name};
 
-pub struct ToolCall {
+pub struct ScriptedCall {
     pub namespace: Option<String>,
     pub name: String,
     pub input: Value,
 }
 
-pub fn shell(offered: &[Tool<'_>], command: &str, agents: &AgentProfiles) -> Option<ToolCall> {
-    let is_shell =
-        |tool: &&Tool| agents.role(&full_name(tool.namespace, tool.name)) == Some(ToolRole::Shell);
+pub fn shell(
+    offered: &[OfferedTool<'_>],
+    command: &str,
+    agents: &AgentProfiles,
+) -> Option<ScriptedCall> {
+    let is_shell = |tool: &&OfferedTool| {
+        agents.role(&full_name(tool.namespace, tool.name)) == Some(ToolRole::Shell)
+    };
     let Some(tool) = offered.iter().find(is_shell) else {
-        // To some models Codex offers its shell only inside `exec`, but it takes a direct call.
+        // For some models Codex offers its shell only inside `exec`, but it accepts a direct call.
         let exec = offered.iter().find(|tool| tool.name == "exec")?;
         let has_shell = exec.declaration["description"].as_str()?.contains("exec_command(");
         return has_shell.then(|| named(&[], "exec_command", &json!({ "cmd": command })));
@@ -37,27 +42,31 @@ pub fn shell(offered: &[Tool<'_>], command: &str, agents: &AgentProfiles) -> Opt
     Some(named(&[], tool.name, &input))
 }
 
-/// A tool that is not on offer is called all the same, since an agent may be holding it back.
-pub fn named(offered: &[Tool<'_>], name: &str, input: &Value) -> ToolCall {
+/// A tool that is not offered is still called, since an agent may load it on demand.
+pub fn named(offered: &[OfferedTool<'_>], name: &str, input: &Value) -> ScriptedCall {
     let has_exec = offered.iter().any(|it| it.name == "exec");
-    // Codex, which is known by that tool, spells a dash in an MCP server's name as `_`.
-    let respelt = name.replace('-', "_");
-    let name = if has_exec && name.starts_with("mcp__") { &respelt } else { name };
+    // Only Codex has an `exec` tool, and it writes a dash in an MCP server's name as `_`.
+    let underscored = name.replace('-', "_");
+    let name = if has_exec && name.starts_with("mcp__") { &underscored } else { name };
     // An MCP server's tools may be in a namespace, `mcp__SERVER`.
-    let is_meant = |tool: &&Tool| {
+    let is_meant = |tool: &&OfferedTool| {
         let joined =
             tool.namespace.map(|it| format!("{}__{}", it.trim_end_matches('_'), tool.name));
         is_spelling_of(tool.name, name) || joined.is_some_and(|joined| joined == name)
     };
-    // Where Codex offers them only inside `exec`, it takes a direct call all the same.
-    let in_exec = || name.rsplit_once("__").filter(|_| has_exec);
+    // Codex accepts a direct call even when it offers MCP tools only inside `exec`.
+    let in_exec = || if has_exec { name.rsplit_once("__") } else { None };
     let (namespace, name) =
         match (offered.iter().find(is_meant), name.split_once('.').or_else(in_exec)) {
             (Some(tool), _) => (tool.namespace, tool.name),
             (None, Some((namespace, name))) => (Some(namespace), name),
             (None, None) => (None, name),
         };
-    ToolCall { namespace: namespace.map(str::to_owned), name: name.into(), input: input.clone() }
+    ScriptedCall {
+        namespace: namespace.map(str::to_owned),
+        name: name.into(),
+        input: input.clone(),
+    }
 }
 
 /// Whether `own` is an agent's name for this tool. For `mcp__db__ask`, Gemini CLI has `mcp_db_ask`,

@@ -1,4 +1,4 @@
-//! Opening a connection: straight, through the user's proxy, or with TLS.
+//! Opening a connection, directly or through the user's proxy, with or without TLS.
 
 use std::error::Error;
 use std::io;
@@ -16,35 +16,39 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tower::ServiceExt;
 
-use super::client::{Body, whole};
-use super::hosts::{Target, address_of};
-use super::roots::tls;
-use super::upstream::{Kind, Upstream};
+use super::hosts::{Target, ip_address};
+use super::message::{Body, full_body};
+use super::tls::tls_connector;
+use super::upstream::{ConnectionKind, UpstreamProxy};
 
-/// Routers forget a connection that is silent while a model thinks.
+/// Routers drop a connection that stays idle, as one does while a model thinks.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-pub type Line = Box<dyn Stream>;
+pub type BoxedStream = Box<dyn Stream>;
 
-/// With the user's proxy, if the line ends there and so takes requests for whole addresses.
-pub async fn open(target: &Target, kind: Kind) -> io::Result<(Line, Option<Upstream>)> {
-    let Some(upstream) = Upstream::of(target, kind)? else {
+/// Also returns the user's proxy if the connection ends at it, since requests must then carry an
+/// absolute URI.
+pub async fn open(
+    target: &Target,
+    kind: ConnectionKind,
+) -> io::Result<(BoxedStream, Option<UpstreamProxy>)> {
+    let Some(upstream) = UpstreamProxy::of(target, kind)? else {
         return Ok((connect(target).await?, None));
     };
-    let mut line = connect(&upstream.address).await?;
+    let mut stream = connect(&upstream.address).await?;
     if upstream.uses_tls {
-        line = secure(line, &upstream.address).await?;
+        stream = start_tls(stream, &upstream.address).await?;
     }
     match kind {
-        Kind::Plain => Ok((line, Some(upstream))),
-        Kind::Tunnel => Ok((tunnel(line, target, upstream).await?, None)),
+        ConnectionKind::Plain => Ok((stream, Some(upstream))),
+        ConnectionKind::Tunnel => Ok((tunnel(stream, target, upstream).await?, None)),
     }
 }
 
-pub async fn connect(target: &Target) -> io::Result<Line> {
+pub async fn connect(target: &Target) -> io::Result<BoxedStream> {
     let stream = match target.loopback().as_slice() {
         [] => {
             let mut connector = HttpConnector::new();
@@ -61,13 +65,17 @@ pub async fn connect(target: &Target) -> io::Result<Line> {
     Ok(Box::new(stream))
 }
 
-/// The caller gets the connection only once it is a tunnel. After a refusal it would be a line to
-/// the user's proxy, on which to ask for any host.
-async fn tunnel(line: Line, target: &Target, upstream: Upstream) -> io::Result<Line> {
+/// Returns the connection only if the proxy accepted the CONNECT. After a refusal it would still
+/// lead to the user's proxy, and an agent could use it to ask for any host.
+async fn tunnel(
+    stream: BoxedStream,
+    target: &Target,
+    upstream: UpstreamProxy,
+) -> io::Result<BoxedStream> {
     let request = Request::connect(target.to_string()).header(HOST, target.to_string());
-    let mut request = request.body(whole("")).map_err(io::Error::other)?;
+    let mut request = request.body(full_body("")).map_err(io::Error::other)?;
     request.headers_mut().extend(upstream.headers);
-    let mut response = exchange(line, request).await?;
+    let mut response = send_once(stream, request).await?;
     if !response.status().is_success() {
         let status = response.status().as_u16();
         return Err(io::Error::other(format!("the upstream proxy answered {status}")));
@@ -77,15 +85,15 @@ async fn tunnel(line: Line, target: &Target, upstream: Upstream) -> io::Result<L
 }
 
 /// Makes one request. The connection lasts no longer than the response's body.
-pub async fn exchange(line: Line, request: Request<Body>) -> io::Result<Response<Body>> {
+pub async fn send_once(stream: BoxedStream, request: Request<Body>) -> io::Result<Response<Body>> {
     let mut http = http1::Builder::new();
     http.preserve_header_case(true).title_case_headers(true);
-    // Whether a sloppy answer will do is for the agent's own client to say.
+    // Accept malformed responses, and leave it to the agent's own client to reject them.
     http.allow_spaces_after_header_name_in_responses(true)
         .allow_obsolete_multiline_headers_in_responses(true)
         .ignore_invalid_headers_in_responses(true);
     let (mut sender, connection) =
-        http.handshake(TokioIo::new(line)).await.map_err(io::Error::other)?;
+        http.handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
     let mut driver = JoinSet::new();
     driver.spawn(connection.with_upgrades());
     let response = sender.send_request(request).await.map_err(|error| root_cause(&error))?;
@@ -96,15 +104,15 @@ pub async fn exchange(line: Line, request: Request<Body>) -> io::Result<Response
     Ok(response.map(|body| body.map_err(holding_driver).boxed()))
 }
 
-pub async fn secure(line: Line, target: &Target) -> io::Result<Line> {
-    let name = match address_of(&target.host) {
+pub async fn start_tls(stream: BoxedStream, target: &Target) -> io::Result<BoxedStream> {
+    let name = match ip_address(&target.host) {
         Some(address) => ServerName::from(address),
         None => ServerName::try_from(target.host.to_string()).map_err(io::Error::other)?,
     };
-    Ok(Box::new(tls()?.connect(name, line).await?))
+    Ok(Box::new(tls_connector()?.connect(name, stream).await?))
 }
 
-/// The outer errors say only which layer failed.
+/// The innermost error. The outer ones say only which layer failed.
 pub fn root_cause(error: &dyn Error) -> io::Error {
     error.source().map_or_else(|| io::Error::other(error.to_string()), root_cause)
 }

@@ -1,21 +1,13 @@
 //! The scripted model, asked by hand.
 
-use redfirst_core::suite::{Provider, ScriptStep};
-use redfirst_sandbox::net::gateway::{
-    Count, Ending, Gateway, Helpers, Model, Refusal, Script, Usage,
-};
+use redfirst_core::suite::{Provider, ScriptStep, Tokens};
+use redfirst_sandbox::net::gateway::{Ending, Gateway, ModelSource, Refusal, Script, SideRequests};
 use serde_json::{Value, json};
 
 use super::kit::*;
 
-fn scripted(provider: Provider, helpers: Helpers, steps: &[ScriptStep]) -> Gateway {
-    Gateway::open(
-        provider,
-        crate::support::profiles(),
-        Model::Script(Script::new(steps.into(), helpers)),
-        |_| Ok(()),
-    )
-    .unwrap()
+fn scripted(provider: Provider, side_requests: SideRequests, steps: &[ScriptStep]) -> Gateway {
+    open(provider, ModelSource::Script(Script::new(steps.into(), side_requests)))
 }
 
 fn reply(text: &str) -> ScriptStep {
@@ -57,7 +49,7 @@ fn it_speaks_each_protocol_and_finds_the_shell() {
         for stream in [true, false] {
             let gateway = scripted(
                 provider,
-                Helpers::OfferNoTools,
+                SideRequests::OfferNoTools,
                 &[ScriptStep::Shell("ls".into()), reply("all done")],
             );
             let ask = |input: &str| {
@@ -73,21 +65,22 @@ fn it_speaks_each_protocol_and_finds_the_shell() {
             assert_eq!(call.input.as_ref(), Some(&input));
             assert_eq!((answered(&record), record.steps_left), (2, Some(0)));
             assert_eq!(record.requests[1].model_answering.as_deref(), Some("scripted"));
-            assert_eq!(usage_of(&record), (Usage::default(), Count::Reported));
+            assert_eq!(usage_of(&record), (Tokens::default(), false));
         }
     }
 }
 
 #[test]
-fn helpers_subagents_and_retries_use_up_no_step() {
-    let gateway = scripted(Provider::Anthropic, Helpers::OfferNoTools, &["1", "2", "3"].map(reply));
+fn side_requests_subagents_and_retries_use_up_no_step() {
+    let gateway =
+        scripted(Provider::Anthropic, SideRequests::OfferNoTools, &["1", "2", "3"].map(reply));
     let ask = |request: &Value| said(post(&gateway, MESSAGES, request));
     let aside = ask(&json!({"messages": [{"role": "user", "content": "go"}]}));
     assert!(aside.contains("no step"), "{aside}");
     assert_eq!([(); 2].map(|()| ask(&conversation(&["go"]))), ["1", "1"]);
     assert_eq!(ask(&conversation(&["go and look"])), aside);
     let (next, marked) =
-        (conversation(&["go", "1", "on"]), key_line(&gateway) + "x-openai-subagent: a\r\n");
+        (conversation(&["go", "1", "on"]), key_line(&gateway) + "x-subagent: a\r\n");
     assert_eq!(
         said(Reply::of(begin(&gateway, "POST /v1/messages", &marked, &next.to_string()))),
         aside
@@ -98,7 +91,8 @@ fn helpers_subagents_and_retries_use_up_no_step() {
 
 #[test]
 fn a_turn_may_start_afresh_and_a_script_may_run_out() {
-    let gateway = scripted(Provider::Anthropic, Helpers::NeverComeFirst, &["1", "2"].map(reply));
+    let gateway =
+        scripted(Provider::Anthropic, SideRequests::NeverComeFirst, &["1", "2"].map(reply));
     let turn = || {
         gateway.begin_turn(1);
         post(&gateway, MESSAGES, &json!({"messages": [{"role": "user", "content": "go"}]}))
@@ -110,8 +104,11 @@ fn a_turn_may_start_afresh_and_a_script_may_run_out() {
 
 #[test]
 fn a_shell_step_is_not_played_to_an_agent_with_no_shell() {
-    let gateway =
-        scripted(Provider::Anthropic, Helpers::OfferNoTools, &[ScriptStep::Shell("ls".into())]);
+    let gateway = scripted(
+        Provider::Anthropic,
+        SideRequests::OfferNoTools,
+        &[ScriptStep::Shell("ls".into())],
+    );
     assert_eq!(post(&gateway, MESSAGES, &conversation(&["go"])).status, 402);
     let record = gateway.close();
     assert_eq!(

@@ -1,22 +1,23 @@
-//! Picking JSON objects out of a body as it passes, in bounded memory.
+//! Extracting JSON objects from a body as it streams, in bounded memory.
 
 use memchr::{memchr, memchr2};
 use serde_json::Value;
 
-/// Stands for a string that was too long to keep. It is not a character that any text should hold.
-pub const LEFT_OUT: &str = "\u{ffff}";
+/// Replaces a string that was too long to keep. It is a Unicode noncharacter, so real text should
+/// not contain it.
+pub const OMITTED: &str = "\u{ffff}";
 /// An object that is larger even without its long strings cannot be read.
 const MAX_KEPT_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
-pub struct Object {
+pub struct ScannedObject {
     kept: Vec<u8>,
-    /// How many bytes it took in the body, and how many of those were in strings left out.
+    /// Its size in the body, and how much of that was in omitted strings.
     pub size: usize,
-    pub left_out: usize,
+    pub omitted_bytes: usize,
 }
 
-impl Object {
+impl ScannedObject {
     pub fn parse(&self) -> Option<Value> {
         serde_json::from_slice(&self.kept).ok()
     }
@@ -28,10 +29,10 @@ impl Object {
     }
 }
 
-/// Finds the outermost objects, be they alone, in an array or one after another.
-pub struct Skimmer {
-    longest_string: usize,
-    object: Object,
+/// Finds the outermost objects, whether they come alone, in an array or one after another.
+pub struct ObjectScanner {
+    max_string_bytes: usize,
+    object: ScannedObject,
     depth: usize,
     string: Option<OpenString>,
 }
@@ -42,9 +43,9 @@ struct OpenString {
     is_escaped: bool,
 }
 
-impl Skimmer {
-    pub fn new(longest_string: usize) -> Self {
-        Self { longest_string, object: Object::default(), depth: 0, string: None }
+impl ObjectScanner {
+    pub fn new(max_string_bytes: usize) -> Self {
+        Self { max_string_bytes, object: ScannedObject::default(), depth: 0, string: None }
     }
 
     /// The size so far of an object that has not ended.
@@ -52,7 +53,7 @@ impl Skimmer {
         self.object.size
     }
 
-    pub fn feed(&mut self, mut bytes: &[u8], found: &mut impl FnMut(Object)) {
+    pub fn feed(&mut self, mut bytes: &[u8], found: &mut impl FnMut(ScannedObject)) {
         while !bytes.is_empty() {
             if self.depth == 0 {
                 let Some(start) = memchr(b'{', bytes) else { return };
@@ -67,8 +68,8 @@ impl Skimmer {
         }
     }
 
-    fn flush(&mut self, found: &mut impl FnMut(Object)) {
-        let object = std::mem::replace(self, Self::new(self.longest_string)).object;
+    fn flush(&mut self, found: &mut impl FnMut(ScannedObject)) {
+        let object = std::mem::replace(self, Self::new(self.max_string_bytes)).object;
         if object.size > 0 {
             found(object);
         }
@@ -84,16 +85,16 @@ impl Skimmer {
                     if is_plain { memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len()) } else { 1 };
                 string.is_escaped = !string.is_escaped && first == b'\\';
                 string.length += used;
-                if string.length <= self.longest_string {
+                if string.length <= self.max_string_bytes {
                     object.keep(&bytes[..used]);
                 }
                 return used;
             }
             Some(string) => {
-                if string.length > self.longest_string {
-                    object.left_out += string.length;
+                if string.length > self.max_string_bytes {
+                    object.omitted_bytes += string.length;
                     object.kept.truncate(string.start);
-                    object.keep(LEFT_OUT.as_bytes());
+                    object.keep(OMITTED.as_bytes());
                 }
                 self.string = None;
             }
@@ -110,9 +111,9 @@ impl Skimmer {
     }
 }
 
-/// The place in a line of server-sent events.
+/// The parser's state within a line of server-sent events.
 #[derive(Clone, Copy, Default)]
-pub enum EventLine {
+pub enum SseState {
     #[default]
     Start,
     /// With the part of `data:` that is still to come.
@@ -121,9 +122,14 @@ pub enum EventLine {
     Other,
 }
 
-impl EventLine {
-    /// Gives the skimmer the events' data, and nothing else.
-    pub fn feed(&mut self, mut bytes: &[u8], data: &mut Skimmer, found: &mut impl FnMut(Object)) {
+impl SseState {
+    /// Passes only the events' `data` fields to the scanner.
+    pub fn feed(
+        &mut self,
+        mut bytes: &[u8],
+        data: &mut ObjectScanner,
+        found: &mut impl FnMut(ScannedObject),
+    ) {
         while let Some(&first) = bytes.first() {
             let mut used = 1;
             *self = match (*self, first) {

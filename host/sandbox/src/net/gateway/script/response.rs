@@ -1,37 +1,36 @@
-//! A scripted answer in each protocol, streamed or whole. It uses no tokens.
+//! Writing a scripted answer in each protocol, streamed or whole. It reports that no tokens were
+//! used.
 
-use hyper::header::{CONTENT_TYPE, HeaderValue};
-use hyper::{Response, Uri};
+use hyper::{Response, StatusCode, Uri};
 use redfirst_core::suite::SCRIPTED_MODEL;
 use serde_json::{Value, json};
 
-use super::tool::ToolCall;
-use crate::net::client::{Body, whole};
-use crate::net::gateway::offer::full_name;
+use super::tool::ScriptedCall;
+use crate::net::gateway::request::full_name;
 use crate::net::gateway::routes::Protocol;
+use crate::net::message::{Body, response};
 
-pub enum Speech<'a> {
+pub enum ScriptedAnswer<'a> {
     Text(&'a str),
     /// With the call's id.
-    Call(String, ToolCall),
+    Call(String, ScriptedCall),
 }
 
-/// The whole answer, and the events that stream it.
-type Forms = (Value, Vec<Value>);
+type AnswerAndEvents = (Value, Vec<Value>);
 
 pub fn respond(
     protocol: Protocol,
     address: &Uri,
     request: &Value,
-    speech: &Speech<'_>,
+    content: &ScriptedAnswer<'_>,
     serial: usize,
 ) -> Response<Body> {
     let id = format!("scripted_{serial}");
     let (answer, events) = match protocol {
-        Protocol::Messages => messages(speech, &id),
-        Protocol::Responses => responses(speech, &id),
-        Protocol::Chat => chat(speech, &id),
-        Protocol::Gemini => gemini(speech, &id),
+        Protocol::Messages => messages(content, &id),
+        Protocol::Responses => responses(content, &id),
+        Protocol::Chat => chat(content, &id),
+        Protocol::Gemini => gemini(content, &id),
     };
     let frame = |event: &Value| match event["type"].as_str() {
         Some(kind) => format!("event: {kind}\ndata: {event}\n\n"),
@@ -46,20 +45,18 @@ pub fn respond(
     } else {
         ("application/json", answer.to_string())
     };
-    let mut response = Response::new(whole(text));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
-    response
+    response(StatusCode::OK, kind, text)
 }
 
-fn messages(speech: &Speech<'_>, id: &str) -> Forms {
-    let (block, emptied, delta, reason) = match speech {
-        Speech::Text(text) => (
+fn messages(content: &ScriptedAnswer<'_>, id: &str) -> AnswerAndEvents {
+    let (block, empty_fields, delta, reason) = match content {
+        ScriptedAnswer::Text(text) => (
             json!({ "type": "text", "text": text }),
             json!({ "text": "" }),
             json!({ "type": "text_delta", "text": text }),
             "end_turn",
         ),
-        Speech::Call(id, call) => (
+        ScriptedAnswer::Call(id, call) => (
             json!({ "type": "tool_use", "id": id, "name": name(call), "input": call.input }),
             json!({ "input": {} }),
             json!({ "type": "input_json_delta", "partial_json": call.input.to_string() }),
@@ -74,19 +71,19 @@ fn messages(speech: &Speech<'_>, id: &str) -> Forms {
     let stop = json!({ "stop_reason": reason, "stop_sequence": null });
     let events = vec![
         json!({ "type": "message_start", "message": start }),
-        json!({ "type": "content_block_start", "index": 0, "content_block": with(&block, emptied) }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": merged(&block, empty_fields) }),
         json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
         json!({ "type": "content_block_stop", "index": 0 }),
         json!({ "type": "message_delta", "delta": stop, "usage": usage }),
         json!({ "type": "message_stop" }),
     ];
-    (with(&start, json!({ "content": [block], "stop_reason": reason })), events)
+    (merged(&start, json!({ "content": [block], "stop_reason": reason })), events)
 }
 
-fn responses(speech: &Speech<'_>, id: &str) -> Forms {
+fn responses(content: &ScriptedAnswer<'_>, id: &str) -> AnswerAndEvents {
     let part = |text: &str| json!({ "type": "output_text", "text": text, "annotations": [] });
-    let (item, emptied, pieces) = match speech {
-        Speech::Text(text) => (
+    let (item, empty_fields, pieces) = match content {
+        ScriptedAnswer::Text(text) => (
             json!({ "type": "message", "id": format!("msg_{id}"), "role": "assistant", "content": [part(text)] }),
             json!({ "content": [] }),
             vec![
@@ -94,7 +91,7 @@ fn responses(speech: &Speech<'_>, id: &str) -> Forms {
                 json!({ "type": "response.output_text.delta", "delta": text }),
             ],
         ),
-        Speech::Call(call_id, ToolCall { namespace, name, input }) => {
+        ScriptedAnswer::Call(call_id, ScriptedCall { namespace, name, input }) => {
             let (kind, field, text) = match input {
                 Value::String(text) => ("custom_tool_call", "input", text.clone()),
                 _ => ("function_call", "arguments", input.to_string()),
@@ -113,24 +110,24 @@ fn responses(speech: &Speech<'_>, id: &str) -> Forms {
         "id": format!("resp_{id}"), "object": "response", "created_at": 0, "model": SCRIPTED_MODEL,
         "status": "in_progress", "output": [],
     });
-    let done = with(&item, json!({ "status": "completed" }));
+    let done = merged(&item, json!({ "status": "completed" }));
     let usage = json!({ "input_tokens": 0, "output_tokens": 0, "total_tokens": 0 });
-    let answer = with(&start, json!({ "status": "completed", "output": [done], "usage": usage }));
+    let answer = merged(&start, json!({ "status": "completed", "output": [done], "usage": usage }));
     let place = json!({ "item_id": item["id"], "output_index": 0, "content_index": 0 });
     let mut events = vec![
         json!({ "type": "response.created", "response": start }),
-        json!({ "type": "response.output_item.added", "output_index": 0, "item": with(&item, emptied) }),
+        json!({ "type": "response.output_item.added", "output_index": 0, "item": merged(&item, empty_fields) }),
     ];
-    events.extend(pieces.into_iter().map(|piece| with(&place, piece)));
+    events.extend(pieces.into_iter().map(|piece| merged(&place, piece)));
     events.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": done }));
     events.push(json!({ "type": "response.completed", "response": answer }));
     (answer, events)
 }
 
-fn chat(speech: &Speech<'_>, id: &str) -> Forms {
-    let (message, reason) = match speech {
-        Speech::Text(text) => (json!({ "role": "assistant", "content": text }), "stop"),
-        Speech::Call(id, call) => {
+fn chat(content: &ScriptedAnswer<'_>, id: &str) -> AnswerAndEvents {
+    let (message, reason) = match content {
+        ScriptedAnswer::Text(text) => (json!({ "role": "assistant", "content": text }), "stop"),
+        ScriptedAnswer::Call(id, call) => {
             let function = json!({ "name": name(call), "arguments": call.input.to_string() });
             let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
             (json!({ "role": "assistant", "content": null, "tool_calls": [call] }), "tool_calls")
@@ -146,10 +143,10 @@ fn chat(speech: &Speech<'_>, id: &str) -> Forms {
     (wrap("chat.completion", "message"), vec![wrap("chat.completion.chunk", "delta")])
 }
 
-fn gemini(speech: &Speech<'_>, id: &str) -> Forms {
-    let part = match speech {
-        Speech::Text(text) => json!({ "text": text }),
-        Speech::Call(id, call) => {
+fn gemini(content: &ScriptedAnswer<'_>, id: &str) -> AnswerAndEvents {
+    let part = match content {
+        ScriptedAnswer::Text(text) => json!({ "text": text }),
+        ScriptedAnswer::Call(id, call) => {
             json!({ "functionCall": { "id": id, "name": name(call), "args": call.input } })
         }
     };
@@ -162,11 +159,11 @@ fn gemini(speech: &Speech<'_>, id: &str) -> Forms {
     (answer.clone(), vec![answer])
 }
 
-fn name(call: &ToolCall) -> String {
+fn name(call: &ScriptedCall) -> String {
     full_name(call.namespace.as_deref(), &call.name)
 }
 
-fn with(object: &Value, changes: Value) -> Value {
+fn merged(object: &Value, changes: Value) -> Value {
     let mut object = object.clone();
     if let (Value::Object(fields), Value::Object(changes)) = (&mut object, changes) {
         fields.extend(changes);

@@ -1,16 +1,45 @@
 //! What reaches the provider, and what comes back when things go wrong.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::mpsc::channel;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
 
-use redfirst_core::suite::Provider;
-use redfirst_sandbox::net::gateway::{Count, Ending, Gateway, MAX_REQUEST_BYTES, Refusal, Usage};
+use redfirst_core::suite::{Provider, Tokens};
+use redfirst_sandbox::net::gateway::{Ending, MAX_REQUEST_BYTES, Refusal};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 
 use super::kit::*;
-use crate::judge::network::{certify, serve};
-use crate::support::Project;
+
+/// Starts a TLS server with a self-signed certificate. Returns its address and the requests it gets.
+#[expect(deprecated, reason = "the post-quantum provider would add a long C build")]
+fn untrusted_server() -> (SocketAddr, Receiver<()>) {
+    let folder = tempfile::tempdir().unwrap();
+    let args = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=server \
+                -keyout key -out cert -addext subjectAltName=IP:127.0.0.1 \
+                -addext basicConstraints=CA:FALSE";
+    let made = Command::new("openssl").args(args.split(' ')).current_dir(&folder).output().unwrap();
+    assert!(made.status.success(), "{made:?}");
+    let chain = vec![CertificateDer::from_pem_file(folder.path().join("cert")).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(folder.path().join("key")).unwrap();
+    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    let config = Arc::new(config.unwrap());
+    let (listener, (hear, heard)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let mut tls = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream);
+            if tls.read_exact(&mut [0]).is_ok() {
+                let _ = hear.send(());
+            }
+        }
+    });
+    (address, heard)
+}
 
 #[test]
 fn all_passes_but_the_key_and_the_compression() {
@@ -26,8 +55,7 @@ fn all_passes_but_the_key_and_the_compression() {
         ),
     ] {
         let model = api(provider, &format!("{}/team/?v=2", upstream.base));
-        let gateway =
-            Gateway::open(provider, crate::support::profiles(), model, |_| Ok(())).unwrap();
+        let gateway = open(provider, model);
         let start = format!("POST {path}?beta=true&key={}", key_of(&gateway));
         let headers = key_line(&gateway) + "x-new: 1\r\naccept-encoding: br\r\nhost: b.invalid\r\n";
         let reply = Reply::of(begin(&gateway, &start, &headers, "{ \"odd\" : 1.0 }"));
@@ -74,8 +102,8 @@ fn an_event_arrives_before_the_next_is_sent_and_a_cut_stream_is_estimated() {
             dropped.recv().unwrap();
             record
         };
-        let usage = Usage { input: 1000, output: 20, ..Usage::default() };
-        assert_eq!((usage_of(&record), answered(&record)), ((usage, Count::Estimated), 0));
+        let usage = Tokens { input: 1000, output: 20, ..Tokens::default() };
+        assert_eq!((usage_of(&record), answered(&record)), ((usage, true), 0));
     }
 }
 
@@ -88,7 +116,7 @@ fn a_request_that_is_still_waiting_is_not_free() {
     upstream.heard.recv().unwrap();
     let [waiting] = gateway.close().requests.try_into().unwrap();
     assert_eq!((waiting.model_asked.as_deref(), waiting.status), (Some("m"), None));
-    assert_eq!((waiting.usage.input, waiting.count), (4, Count::Estimated));
+    assert_eq!((waiting.usage.input, waiting.usage_is_estimated), (4, true));
 }
 
 #[test]
@@ -97,7 +125,7 @@ fn a_broken_stream_is_broken_for_the_agent_too() {
         let head = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
         let gateway =
             Upstream::saying(format!("{head}2\r\nok\r\n{end}")).gateway(Provider::Anthropic);
-        let mut curl = std::process::Command::new("curl");
+        let mut curl = Command::new("curl");
         curl.args(["-s", "--noproxy", "*", "-d", "{}", "-H", key_line(&gateway).trim()]);
         let output = curl.arg(gateway.base_url() + MESSAGES).output().unwrap();
         assert_eq!(output.status.success(), is_whole, "{output:?}");
@@ -119,7 +147,7 @@ fn a_providers_failure_arrives_as_it_is_and_costs_nothing() {
         assert!(reply.head.contains("retry-after: 9"), "{reply:?}");
         let record = gateway.close();
         assert_eq!(record.requests[0].ending, Ending::Failed(words.into()));
-        assert_eq!(usage_of(&record), (Usage::default(), Count::Reported));
+        assert_eq!(usage_of(&record), (Tokens::default(), false));
         assert_eq!(upstream.heard.try_iter().count(), 1);
     }
 }
@@ -129,15 +157,13 @@ fn a_dead_provider_and_a_bad_certificate_are_named() {
     // The near end of a connection holds a port on which nothing can listen.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let held = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    let (stranger, heard) = serve(certify(&Project::bare(), "own"));
+    let (stranger, heard) = untrusted_server();
     for (base, why) in [
         (format!("http://{}", held.local_addr().unwrap()), "refused"),
         (format!("https://{stranger}"), "certificate"),
     ] {
         let model = api(Provider::Anthropic, &base.replace("//", "//me:hunter2@"));
-        let gateway =
-            Gateway::open(Provider::Anthropic, crate::support::profiles(), model, |_| Ok(()))
-                .unwrap();
+        let gateway = open(Provider::Anthropic, model);
         let reply = post(&gateway, MESSAGES, &json!(" ".repeat(5 << 20)));
         assert!(
             reply.status == 502 && reply.body.contains(&format!("the model at {base}: ")),
@@ -147,7 +173,7 @@ fn a_dead_provider_and_a_bad_certificate_are_named() {
         let Ending::Refused(Refusal::Unreachable { why: said, .. }) = &failed.ending else {
             panic!("{failed:?}")
         };
-        assert!(said.contains(why) && failed.usage == Usage::default(), "{failed:?}");
+        assert!(said.contains(why) && failed.usage == Tokens::default(), "{failed:?}");
     }
     assert_eq!(heard.try_iter().count(), 0);
 }
@@ -169,7 +195,7 @@ fn a_body_may_reach_the_limit_and_not_pass_it() {
     for request in &gateway.close().requests[1..] {
         assert_eq!(
             (&request.ending, request.usage),
-            (&Ending::Refused(Refusal::TooLarge), Usage::default())
+            (&Ending::Refused(Refusal::TooLarge), Tokens::default())
         );
     }
 }

@@ -1,4 +1,5 @@
-//! What requests say, for an agent whose own account leaves things out. None of it is stored.
+//! The contents of requests, kept in memory for an agent whose own output leaves things out. None
+//! of this is stored with the run.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,30 +7,30 @@ use std::sync::Arc;
 use redfirst_core::model::Lenient;
 use serde_json::Value;
 
-use super::history::History;
-use super::offer::tools;
+use super::request::{first_prompt, messages, offered_tools};
 
-/// Past this, nothing more is kept, and so it is not known how further calls ended.
+/// Nothing more is kept after this many bytes, so the results of later calls are unknown.
 const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Overheard {
-    /// The text of the first request that offered tools, or else of the first of all.
+pub struct RequestContents {
+    /// The text of the first request that offered tools or, if none did, of the first request.
     pub briefing: Option<Arc<str>>,
-    /// How each conversation began.
+    /// The first prompt of each conversation.
     pub openings: Vec<Arc<str>>,
     /// Only Gemini's protocol says whether a call failed, so only its results are here.
     pub results: Vec<Arc<CallResult>>,
     has_seen_tools: bool,
-    /// A conversation and its length, since a request may be sent twice.
-    places: HashSet<(usize, usize)>,
+    /// The conversation and number of messages of each request so far, so that a retry adds
+    /// nothing.
+    seen: HashSet<(usize, usize)>,
     bytes: usize,
 }
 
-/// What the model was told of a call.
+/// The result of a tool call, as it was sent to the model.
 #[derive(Debug, PartialEq)]
 pub struct CallResult {
-    /// The agent's own, if the model gave none.
+    /// The id that the model gave the call or, if it gave none, the one that the agent made up.
     pub id: String,
     pub name: String,
     pub input: Value,
@@ -51,10 +52,10 @@ impl CallResult {
     }
 }
 
-impl Overheard {
-    /// Returns the index in `openings` of the request's conversation.
-    pub(super) fn hear(&mut self, request: &Value) -> Option<usize> {
-        let has_tools = !tools(request).is_empty();
+impl RequestContents {
+    /// Returns the index of the request's conversation, or None if the size limit has been reached.
+    pub(super) fn capture(&mut self, request: &Value) -> Option<usize> {
+        let has_tools = !offered_tools(request).is_empty();
         if self.briefing.is_none() || has_tools && !self.has_seen_tools {
             self.briefing = Some(request.all_texts().join("\n").into());
         }
@@ -62,16 +63,15 @@ impl Overheard {
         if self.bytes > MAX_BYTES {
             return None;
         }
-        let history = History::of(request);
-        let opening = history.opening();
-        let known = self.openings.iter().position(|known| **known == opening);
+        let (history, prompt) = (messages(request), first_prompt(request));
+        let known = self.openings.iter().position(|known| **known == prompt);
         let conversation = known.unwrap_or_else(|| {
-            self.bytes += opening.len();
-            self.openings.push(opening.into());
+            self.bytes += prompt.len();
+            self.openings.push(prompt.into());
             self.openings.len() - 1
         });
-        if self.places.insert((conversation, history.0.len())) {
-            for result in last_results(history.0) {
+        if self.seen.insert((conversation, history.len())) {
+            for result in last_results(history) {
                 self.bytes += format!("{result:?}").len();
                 self.results.push(result.into());
             }
@@ -80,7 +80,7 @@ impl Overheard {
     }
 }
 
-/// Those of the calls in the model's last message.
+/// The results of the calls in the model's last message.
 fn last_results(history: &[Value]) -> Vec<CallResult> {
     let last = history.iter().rposition(|message| message["role"] == "model");
     let since = &history[last.unwrap_or(history.len())..];

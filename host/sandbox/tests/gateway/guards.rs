@@ -73,11 +73,9 @@ fn a_budget_refuses_the_next_request() {
     let answer = json!({"type": "message", "model": "m", "usage": usage});
     let upstream = Upstream::saying(format!("{JSON}{answer}"));
     let model = api(Provider::Anthropic, &upstream.base);
-    let gateway = Gateway::open(Provider::Anthropic, crate::support::profiles(), model, |used| {
-        match used.input {
-            ..1500 => Ok(()),
-            spent => Err(format!("{spent} is too much")),
-        }
+    let gateway = Gateway::open(Provider::Anthropic, profiles(), model, |used| match used.input {
+        ..1500 => Ok(()),
+        spent => Err(format!("{spent} is too much")),
     })
     .unwrap();
     assert_eq!([(); 4].map(|()| post(&gateway, MESSAGES, &json!({})).status), [200, 200, 402, 402]);

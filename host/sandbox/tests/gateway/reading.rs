@@ -1,10 +1,10 @@
-//! What is read on the side, in each protocol.
+//! What the gateway records of requests and answers, in each protocol.
 
 use std::io::Write;
 
 use redfirst_core::documents::ModelCall;
-use redfirst_core::suite::Provider;
-use redfirst_sandbox::net::gateway::{Count, Ending, Exchange, Speaker, Usage};
+use redfirst_core::suite::{Provider, Tokens};
+use redfirst_sandbox::net::gateway::{Ending, Exchange, Speaker};
 use serde_json::{Value, json};
 
 use super::kit::{EVENTS, JSON, MESSAGES, Upstream, events, post};
@@ -30,7 +30,7 @@ fn read(provider: Provider, path: &str, request: &Value, head: &str, body: &str)
     whole
 }
 
-fn answered(usage: Usage, tools: &[&str], call: &str) -> Exchange {
+fn answered(usage: Tokens, tools: &[&str], call: &str) -> Exchange {
     let input = Some(json!({ "text": TRICKY }));
     Exchange {
         turn: 1,
@@ -42,7 +42,7 @@ fn answered(usage: Usage, tools: &[&str], call: &str) -> Exchange {
         status: Some(200),
         ending: Ending::Answered,
         usage,
-        count: Count::Reported,
+        usage_is_estimated: false,
         tools: Some(tools.iter().map(|name| (*name).into()).collect()),
         calls: Some(vec![ModelCall { id: Some("c1".into()), name: call.into(), input }]),
     }
@@ -53,8 +53,14 @@ fn halves() -> [String; 2] {
     [text[..4].into(), text[4..].into()]
 }
 
-const USAGE: Usage =
-    Usage { input: 100, cached: 60, written: 0, written_for_an_hour: 0, output: 7 };
+const USAGE: Tokens = Tokens {
+    input: 100,
+    cached: 60,
+    written: 0,
+    written_for_minutes: 0,
+    written_for_hour: 0,
+    output: 7,
+};
 
 #[test]
 fn messages() {
@@ -79,8 +85,11 @@ fn messages() {
         json!({"type": "message_stop"}),
     ]);
     let whole = json!({"type": "message", "model": "other", "content": [block(json!({"text": TRICKY}))], "usage": usage(7)});
-    let expected =
-        answered(Usage { written: 30, written_for_an_hour: 12, ..USAGE }, &["Bash", "web"], "Bash");
+    let expected = answered(
+        Tokens { written_for_minutes: 18, written_for_hour: 12, ..USAGE },
+        &["Bash", "web"],
+        "Bash",
+    );
     for (head, body) in
         [(EVENTS, format!("\u{feff}: a {{ comment\n\n{stream}")), (JSON, whole.to_string())]
     {
@@ -106,7 +115,7 @@ fn responses() {
         json!({"type": "response.completed", "response": whole}),
     ]);
     let expected =
-        answered(Usage { written: 5, ..USAGE }, &["web_search", "go", "team.go"], "team.go");
+        answered(Tokens { written: 5, ..USAGE }, &["web_search", "go", "team.go"], "team.go");
     for (head, body) in [(EVENTS, stream), (JSON, whole.to_string())] {
         assert_eq!(read(Provider::OpenAi, "/v1/responses", &request, head, &body), expected);
     }
@@ -134,7 +143,7 @@ fn chat_completions() {
 
     // A stream reports usage only if the client asks for it.
     let unasked = read(EVENTS, &stream);
-    assert_eq!((unasked.ending, unasked.count), (Ending::Answered, Count::Estimated));
+    assert_eq!((unasked.ending, unasked.usage_is_estimated), (Ending::Answered, true));
     assert_eq!(unasked.usage.input, request.to_string().len().div_ceil(4) as u64);
 }
 
@@ -184,8 +193,8 @@ fn a_good_status_is_not_taken_for_an_answer() {
         (events(&[start.clone(), text.clone()]), broken.clone()),
         (events(&[start, text, error]), Ending::Failed("Overloaded".into())),
     ] {
-        let Exchange { ending: seen, usage, count, .. } = read(EVENTS, &stream);
-        assert_eq!((seen, usage.input, usage.output, count), (ending, 50, 100, Count::Estimated));
+        let Exchange { ending: seen, usage, usage_is_estimated, .. } = read(EVENTS, &stream);
+        assert_eq!((seen, usage.input, usage.output, usage_is_estimated), (ending, 50, 100, true));
     }
     let page = read(JSON, "<style>p { color: red }</style>");
     assert_eq!((page.ending, page.calls), (broken, None));

@@ -1,27 +1,29 @@
-//! The head of a request to the proxy. Every byte of it comes from the agent.
+//! Checking the head of a request to the proxy. All of it comes from the agent, and is untrusted.
 
 use hyper::header::{CONNECTION, HOST, HeaderValue, TRANSFER_ENCODING};
 use hyper::{Method, Request, Uri};
 
 use super::hosts::{Target, host_and_port};
-use super::upstream::{Kind, Upstream};
+use super::upstream::{ConnectionKind, UpstreamProxy};
 
-/// Without `Trailer`, no field is sent on after a body.
+/// Removing `Trailer` also stops hyper from forwarding any header that follows the body.
 const NOT_FORWARDED: [&str; 4] =
     ["keep-alive", "proxy-connection", "proxy-authorization", "trailer"];
 const NO_HOST: &str = "the address has no valid host";
 
-/// Says where a request leads. A plain one is rewritten, so that neither its address nor its
-/// `Host` can name another site than the one that is checked.
-pub fn understand<B>(request: &mut Request<B>) -> Result<(Target, Kind), &'static str> {
+/// Returns the request's target. A plain HTTP request is rewritten, so that neither its URI nor its
+/// `Host` can name a different site from the one that is checked.
+pub fn normalize_request<B>(
+    request: &mut Request<B>,
+) -> Result<(Target, ConnectionKind), &'static str> {
     if request.method() == Method::CONNECT {
         let target = Target::parse(&request.uri().to_string()).ok_or("CONNECT takes HOST:PORT")?;
-        return Ok((target, Kind::Tunnel));
+        return Ok((target, ConnectionKind::Tunnel));
     }
     let (target, address) = read_address(request.uri())?;
     let headers = request.headers_mut();
-    // If the next server could see another end to the body than we do, the rest would pass for a
-    // second request that nobody checked. hyper refuses or mends the other unclear lengths.
+    // If the next server disagreed with us about where the body ends, it would take the rest for a
+    // second, unchecked request. hyper rejects or repairs the other ambiguous lengths.
     match headers.get_all(TRANSFER_ENCODING).iter().collect::<Vec<_>>()[..] {
         [] => {}
         [coding] if coding.as_bytes().eq_ignore_ascii_case(b"chunked") => {}
@@ -34,13 +36,14 @@ pub fn understand<B>(request: &mut Request<B>) -> Result<(Target, Kind), &'stati
     headers.insert(HOST, site.ok_or(NO_HOST)?);
     headers.insert(CONNECTION, HeaderValue::from_static("close"));
     *request.uri_mut() = address;
-    Ok((target, Kind::Plain))
+    Ok((target, ConnectionKind::Plain))
 }
 
-/// Where a whole address leads, and the address again with its host in the one spelling.
+/// Returns the target of an absolute URI, and the URI with its host in canonical form.
 pub fn read_address(address: &Uri) -> Result<(Target, Uri), &'static str> {
-    let site = address.authority().filter(|_| address.scheme_str() == Some("http"));
-    let site = site.ok_or("a proxy takes CONNECT or a whole http:// address")?;
+    let (Some("http"), Some(site)) = (address.scheme_str(), address.authority()) else {
+        return Err("a proxy takes CONNECT or a whole http:// address");
+    };
     let (host, port) = host_and_port(site.as_str()).ok_or(NO_HOST)?;
     let site = port.map_or(host.to_string(), |port| format!("{host}:{port}"));
     let query = address.query().map(|query| format!("?{query}")).unwrap_or_default();
@@ -48,8 +51,9 @@ pub fn read_address(address: &Uri) -> Result<(Target, Uri), &'static str> {
     Ok((Target { host, port: port.unwrap_or(80) }, address))
 }
 
-/// Another proxy takes the whole address and a login, and a site only the path.
-pub fn address_to<B>(upstream: Option<Upstream>, request: &mut Request<B>) {
+/// A request to another proxy carries the absolute URI and that proxy's credentials. A request to
+/// the site itself carries only the path.
+pub fn set_request_target<B>(upstream: Option<UpstreamProxy>, request: &mut Request<B>) {
     if let Some(upstream) = upstream {
         request.headers_mut().extend(upstream.headers);
     } else if let Some(path) = request.uri().path_and_query().cloned() {
@@ -74,7 +78,7 @@ mod tests {
             ("GET", "http://example.test:81?to=other.test:82", "example.test:81"),
         ] {
             let mut request = Request::builder().method(method).uri(address).body(()).unwrap();
-            assert_eq!(understand(&mut request).unwrap().0.to_string(), target);
+            assert_eq!(normalize_request(&mut request).unwrap().0.to_string(), target);
         }
     }
 

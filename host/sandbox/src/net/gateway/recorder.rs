@@ -1,0 +1,241 @@
+//! Recording one request and its response as they stream through. Each chunk is read before it is
+//! passed on, so an agent cannot send another request before its last answer has been counted.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use http_body_util::BodyExt;
+use hyper::Response;
+use hyper::body::{Body as HttpBody, Bytes, Frame, SizeHint};
+use hyper::header::CONTENT_TYPE;
+use parking_lot::Mutex;
+use redfirst_core::suite::Tokens;
+
+use super::answer::{AnswerReader, MAX_INPUT_BYTES};
+use super::record::{Ending, Exchange};
+use super::refusal::{MAX_REQUEST_BYTES, Refusal};
+use super::request::{full_name, offered_tools};
+use super::routes::Protocol;
+use super::scanner::{ObjectScanner, ScannedObject, SseState};
+use crate::net::message::Body;
+
+/// Only the names of the model and the tools are needed from a request, so longer strings are
+/// dropped.
+const MAX_NAME_BYTES: usize = 256;
+/// The least size that an entry counts as, so that the limit on bytes also limits their number.
+const ENTRY_BYTES: usize = 4096;
+
+const INCOMPLETE_ANSWER: &str = "the answer broke off, or is not in the provider's format";
+
+/// A request's entry in the record. It can be read at any time, even while the answer is streaming.
+#[derive(Clone)]
+pub struct Entry(Arc<Mutex<State>>);
+
+enum State {
+    Open(Box<OpenExchange>),
+    Closed { exchange: Box<Exchange>, bytes: usize },
+}
+
+struct OpenExchange {
+    /// The fields that do not come from the bodies, such as the turn and the status.
+    known: Exchange,
+    request_bytes: usize,
+    request_scanner: ObjectScanner,
+    /// It is parsed only when the record is read, so as not to delay the request.
+    request: Option<ScannedObject>,
+    /// None unless the response is a stream of server-sent events.
+    sse_state: Option<SseState>,
+    answer_scanner: ObjectScanner,
+    answer: AnswerReader,
+    /// Whether the response has ended, normally or not.
+    is_finished: bool,
+    refusal: Option<Refusal>,
+}
+
+/// Dropping it closes the entry, however the exchange ended.
+pub struct Recorder(Entry);
+
+impl Recorder {
+    pub fn new(protocol: Protocol, known: Exchange) -> Self {
+        let mut answer = AnswerReader::new(protocol);
+        answer.text = known.conversation.map(|_| String::new());
+        Self(Entry(Arc::new(Mutex::new(State::Open(Box::new(OpenExchange {
+            known,
+            request_bytes: 0,
+            request_scanner: ObjectScanner::new(MAX_NAME_BYTES),
+            request: None,
+            sse_state: None,
+            answer_scanner: ObjectScanner::new(MAX_INPUT_BYTES),
+            answer,
+            is_finished: false,
+            refusal: None,
+        }))))))
+    }
+
+    pub fn entry(&self) -> Entry {
+        self.0.clone()
+    }
+
+    pub fn watch_request(&self, body: Body) -> Body {
+        let entry = self.entry();
+        let on_chunk = move |bytes: &[u8], _| {
+            entry.update(|open| {
+                open.request_bytes += bytes.len();
+                open.request_scanner.feed(bytes, &mut |object| open.request = Some(object));
+            });
+        };
+        WatchedBody { body, on_chunk }.boxed()
+    }
+
+    pub fn watch_response(self, response: Response<Body>) -> Response<Body> {
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        let is_events = kind.is_some_and(|it| it.to_lowercase().starts_with("text/event-stream"));
+        self.0.update(|open| {
+            open.known.status = Some(response.status().as_u16());
+            open.sse_state = is_events.then(SseState::default);
+        });
+        self.receive(&[], response.body().is_end_stream());
+        let on_chunk = move |bytes: &[u8], is_last| self.receive(bytes, is_last);
+        response.map(|body| WatchedBody { body, on_chunk }.boxed())
+    }
+
+    pub fn refuse(self, mut refusal: Refusal) -> Refusal {
+        self.0.update(|open| {
+            // A body of unknown length is cut off at the limit, which looks like a broken
+            // connection.
+            if open.request_bytes > MAX_REQUEST_BYTES {
+                refusal = Refusal::TooLarge;
+            }
+            open.known.status = Some(refusal.status(Some(open.answer.protocol)).as_u16());
+            open.refusal = Some(refusal.clone());
+        });
+        refusal
+    }
+
+    fn receive(&self, bytes: &[u8], is_last: bool) {
+        self.0.update(|OpenExchange { sse_state, answer_scanner, answer, is_finished, .. }| {
+            *is_finished = is_last;
+            let found = &mut |object: ScannedObject| answer.read(&object);
+            match sse_state {
+                Some(state) => state.feed(bytes, answer_scanner, found),
+                None => answer_scanner.feed(bytes, found),
+            }
+        });
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        let exchange = self.0.exchange();
+        let bytes = ENTRY_BYTES + format!("{exchange:?}").len();
+        *self.0.0.lock() = State::Closed { exchange: exchange.into(), bytes };
+    }
+}
+
+impl Entry {
+    pub fn exchange(&self) -> Exchange {
+        match &*self.0.lock() {
+            State::Open(open) => open.exchange(),
+            State::Closed { exchange, .. } => (**exchange).clone(),
+        }
+    }
+
+    pub fn usage(&self) -> Tokens {
+        match &*self.0.lock() {
+            State::Open(open) => open.usage().0,
+            State::Closed { exchange, .. } => exchange.usage,
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(&*self.0.lock(), State::Closed { .. })
+    }
+
+    /// Roughly how much memory the entry keeps once it is closed.
+    pub fn bytes(&self) -> usize {
+        match &*self.0.lock() {
+            State::Open(_) => ENTRY_BYTES,
+            State::Closed { bytes, .. } => *bytes,
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut OpenExchange)) {
+        if let State::Open(open) = &mut *self.0.lock() {
+            change(open);
+        }
+    }
+}
+
+impl OpenExchange {
+    fn usage(&self) -> (Tokens, bool) {
+        let may_be_billed = match (&self.refusal, self.known.status) {
+            // If the connection broke after the request was sent, the model may have run anyway.
+            (Some(Refusal::Unreachable { .. }), _) | (None, None) => self.request_bytes > 0,
+            (Some(_), _) => false,
+            (None, Some(status)) => status < 300,
+        };
+        match may_be_billed {
+            true => self.answer.usage(self.request_bytes, self.answer_scanner.unfinished()),
+            false => Default::default(),
+        }
+    }
+
+    fn exchange(&self) -> Exchange {
+        let request = self.request.as_ref().and_then(ScannedObject::parse);
+        let model = request.as_ref().and_then(|request| request["model"].as_str());
+        let offered = request.as_ref().map(offered_tools);
+        let ending = match (&self.refusal, &self.answer.ending, self.known.status) {
+            (Some(refusal), ..) => Ending::Refused(refusal.clone()),
+            (_, Ending::Answered | Ending::Cut, Some(status @ 300..)) => {
+                Ending::Failed(format!("the provider answered {status}"))
+            }
+            (_, Ending::Cut, _) if self.is_finished => Ending::Failed(INCOMPLETE_ANSWER.into()),
+            (_, ending, _) => ending.clone(),
+        };
+        let (usage, usage_is_estimated) = self.usage();
+        Exchange {
+            model_asked: self.known.model_asked.clone().or(model.map(str::to_owned)),
+            model_answering: self.answer.model.clone(),
+            ending,
+            usage,
+            usage_is_estimated,
+            tools: offered
+                .map(|all| all.iter().map(|it| full_name(it.namespace, it.name)).collect()),
+            calls: self.answer.calls(),
+            text: self.answer.text.clone().unwrap_or_default(),
+            ..self.known.clone()
+        }
+    }
+}
+
+/// `on_chunk` gets each chunk, and whether it is the last.
+struct WatchedBody<F> {
+    body: Body,
+    on_chunk: F,
+}
+
+impl<F: Fn(&[u8], bool) + Unpin> HttpBody for WatchedBody<F> {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let next = ready!(Pin::new(&mut self.body).poll_frame(context));
+        let frame = next.as_ref().and_then(|frame| frame.as_ref().ok());
+        let bytes = frame.and_then(Frame::data_ref).map_or(&[][..], |bytes| bytes);
+        (self.on_chunk)(bytes, frame.is_none() || self.body.is_end_stream());
+        Poll::Ready(next)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

@@ -1,0 +1,59 @@
+//! Reading the token counts that a provider reports, in any of the protocols.
+
+use redfirst_core::suite::Tokens;
+use serde_json::Value;
+
+use super::routes::Protocol;
+
+#[derive(Clone, Copy)]
+pub struct ReportedUsage {
+    protocol: Protocol,
+    /// Input, cache reads, cache writes, the one-hour writes among those, and output with
+    /// reasoning. Only in the Messages protocol does input exclude the cache's reads and writes.
+    counts: [u64; 5],
+}
+
+impl ReportedUsage {
+    /// Reads an answer's usage object. Returns None if it lacks a required count.
+    pub fn read(protocol: Protocol, usage: &Value) -> Option<Self> {
+        let given = |pointer: &str| usage.pointer(pointer).and_then(Value::as_u64);
+        let count = |pointer: &str| given(pointer).unwrap_or(0);
+        let sum = |one, other| count(one).saturating_add(count(other));
+        let openai = |input: &str, output: &str| {
+            let cached = count(&format!("{input}_details/cached_tokens"));
+            let written = count(&format!("{input}_details/cache_write_tokens"));
+            Some([given(input)?, cached, written, 0, given(output)?])
+        };
+        let counts = match protocol {
+            Protocol::Messages => {
+                let hour = "/cache_creation/ephemeral_1h_input_tokens";
+                let by_duration = sum(hour, "/cache_creation/ephemeral_5m_input_tokens");
+                let written = count("/cache_creation_input_tokens").max(by_duration);
+                let cached = count("/cache_read_input_tokens");
+                [count("/input_tokens"), cached, written, count(hour), given("/output_tokens")?]
+            }
+            Protocol::Responses => openai("/input_tokens", "/output_tokens")?,
+            Protocol::Chat => openai("/prompt_tokens", "/completion_tokens")?,
+            Protocol::Gemini => {
+                let prompt = given("/promptTokenCount")?;
+                let input = prompt.saturating_add(count("/toolUsePromptTokenCount"));
+                let output = sum("/candidatesTokenCount", "/thoughtsTokenCount");
+                [input, count("/cachedContentTokenCount"), 0, 0, output]
+            }
+        };
+        Some(Self { protocol, counts })
+    }
+
+    /// A stream reports running totals, and an event may leave out those that have not changed.
+    pub(super) fn merge(self, later: Self) -> Self {
+        Self { counts: std::array::from_fn(|at| self.counts[at].max(later.counts[at])), ..self }
+    }
+
+    pub fn tokens(self) -> Tokens {
+        let [input, cached, written, _, output] = self.counts;
+        match self.protocol {
+            Protocol::Messages => Tokens::of_anthropic(self.counts),
+            _ => Tokens { input, cached, written, output, ..Tokens::default() },
+        }
+    }
+}

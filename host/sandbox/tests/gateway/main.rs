@@ -1,0 +1,9 @@
+//! The model gateway and the scripted model, called in-process. Every provider is a loopback server
+//! that the test starts.
+
+mod guards;
+mod kit;
+mod reading;
+mod script;
+mod traffic;
+mod upstream;
