@@ -1,4 +1,4 @@
-//! Exactly what will be run.
+//! The plan: exactly which cells and trials will be run.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{
-    ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind, ScenarioHashes,
-    run_id,
+    CLINGING, ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind,
+    ScenarioHashes, leading_command, run_id,
 };
 use redfirst_core::model::{Cell, Hash, Variant};
 use redfirst_core::protocol::Trait;
@@ -17,6 +17,7 @@ use redfirst_sandbox::workspace::{Listing, Sources};
 
 use super::planner::Planner;
 use super::revision::Revision;
+use super::skills::is_among;
 use super::{Parameters, Project, ReadyCheck};
 
 pub struct Plan {
@@ -33,14 +34,14 @@ pub struct Planned {
     pub cell: Cell,
     /// With its dates expanded, and the flags and any control applied.
     pub scenario: Scenario,
-    /// `requires` first.
+    /// The checks under `requires` come first.
     pub checks: Vec<ReadyCheck>,
     pub stop_when: Vec<ReadyCheck>,
     /// For each criterion, the selection that it compares.
     pub comparisons: Vec<Option<Prepared>>,
     pub fixture: Arc<Listing>,
     pub subject: Arc<Listing>,
-    /// What was left out of those with test material, and could be something else.
+    /// Files that were withheld from the fixture and subject as test material, but might not be.
     pub withheld: BTreeSet<String>,
     pub hashes: ScenarioHashes,
     /// Whether it has criteria, and `--no-judge` was not given.
@@ -48,13 +49,14 @@ pub struct Planned {
     /// Whether a variant applies, which may well take away a command or a hook's script.
     pub is_altered: bool,
     /// The skills and commands that the variant took away.
-    pub lost_skills: Vec<String>,
-    /// That of its first trial.
+    pub removed_skills: Vec<String>,
+    /// The seed of its first trial.
     pub seed: u64,
 }
 
 impl Planned {
-    /// Each trial has a seed of its own, or an agent that draws from it would do the same each time.
+    /// Each trial has its own seed. Otherwise an agent that uses the seed would do the same every
+    /// time.
     pub fn seed_of(&self, trial: u32) -> u64 {
         self.seed.wrapping_add(u64::from(trial) - 1)
     }
@@ -72,10 +74,19 @@ impl Planned {
                 .any(|check| check.has(Trait::AcceptsDenials))
     }
 
-    /// A script costs nothing, and a command with no gateway nothing that we can see.
+    /// A script costs nothing, and we cannot see the cost of a command agent that has no gateway.
     pub fn pays_agent(&self) -> bool {
         let Scenario { agent, script, .. } = &self.scenario;
         script.is_none() && agent.as_ref().is_some_and(|agent| agent.provider().is_some())
+    }
+
+    /// A removed skill that a turn invokes, or whose use a check or `stop-when` asks for.
+    pub fn needed_lost_skill(&self) -> Option<&str> {
+        let checked =
+            self.checks.iter().chain(&self.stop_when).flat_map(|it| &it.prepared.plan.skills);
+        let typed = self.scenario.turns.iter().filter_map(|turn| leading_command(turn));
+        let typed = typed.map(|command| command[1..].trim_end_matches(CLINGING));
+        checked.map(String::as_str).chain(typed).find(|skill| is_among(skill, &self.removed_skills))
     }
 
     pub fn has_commands(&self) -> bool {
@@ -122,9 +133,10 @@ impl Plan {
         Ok(Self { parameters, variant, cells, sources, _revision: revision })
     }
 
-    /// With the cells of another variant too.
+    /// Adds the cells of another variant's plan.
     pub fn joined(mut self, mut other: Self) -> Self {
-        // Cells that share a fixture's listing share its image, and a slot need not be made anew.
+        // Cells that share a fixture's listing also share its image, so a slot can be reused for
+        // both.
         for theirs in &mut other.cells {
             let same = self.cells.iter().find(|ours| ours.hashes.fixture == theirs.hashes.fixture);
             theirs.fixture = same.map_or(&theirs.fixture, |ours| &ours.fixture).clone();
@@ -145,15 +157,15 @@ impl Plan {
         planner.plan_all(all).map(drop)
     }
 
-    /// The trials that are this run's to do, each as a cell and a number.
+    /// The trials in this run's shards, each as a cell and a trial number.
     pub fn trials(&self) -> impl Iterator<Item = (&Planned, u32)> {
         let all = self.cells.iter().flat_map(|planned| {
             (1..=planned.scenario.bar.trials).map(move |number| (planned, number))
         });
         let shards = self.parameters.shards.as_ref();
-        let is_dealt =
-            move |card: u32| shards.is_none_or(|ours| ours.held.contains(&(card % ours.of + 1)));
-        (0..).zip(all).filter(move |(card, _)| is_dealt(*card)).map(|(_, trial)| trial)
+        let is_in_shard =
+            move |index: u32| shards.is_none_or(|ours| ours.held.contains(&(index % ours.of + 1)));
+        (0..).zip(all).filter(move |(index, _)| is_in_shard(*index)).map(|(_, trial)| trial)
     }
 
     pub fn require_judge(&self, project: &Project) -> Result<(), Diagnostic> {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::documents::CommandRecord;
-use redfirst_core::evidence::HOME;
-use redfirst_core::evidence::{Evidence, PROJECT, Patched};
+use redfirst_core::evidence::{Evidence, HOME, PROJECT, Patched};
 use redfirst_core::files::below;
 use redfirst_core::model::{Hash, Role};
 use redfirst_core::protocol::{Command, Plan, Trait};
@@ -29,9 +28,9 @@ pub struct ReadyCheck {
     pub overlay: Option<Listing>,
     /// The programs that it needs and this machine lacks.
     pub missing: Vec<String>,
-    /// Among its cell's checks.
+    /// Its index among its cell's checks.
     pub position: usize,
-    /// Stands for the check with the project files that it reads.
+    /// A hash of the check's command and of the project files that it reads.
     pub key: Hash,
 }
 
@@ -64,7 +63,7 @@ impl ReadyCheck {
             Err(mistake(message, "declare it under `stubs`"))?;
         }
         let root = &project.suite.root;
-        if let Some((problem, remedy)) = out_of_sight(plan, scenario, &project.suite) {
+        if let Some((problem, remedy)) = unavailable_evidence(plan, scenario, &project.suite) {
             Err(mistake(format!("`{oracle}` {problem}"), remedy))?;
         }
         let follows_paths = plan.traits.contains(&Trait::FollowsPaths);
@@ -107,7 +106,7 @@ impl ReadyCheck {
         !self.missing.is_empty()
     }
 
-    /// The evidence, with what is this check's alone.
+    /// The trial's evidence, plus the project files and command result that only this check sees.
     pub fn view(&self, evidence: Arc<dyn Evidence>, command: Option<&CommandRecord>) -> Patched {
         let mut view = Patched::new(match &self.left_out {
             Some(left_out) => left_out.beside(evidence),
@@ -129,7 +128,11 @@ impl ReadyCheck {
 }
 
 /// Why no trial of this scenario could show what the check reads, and the remedy.
-fn out_of_sight(plan: &Plan, scenario: &Scenario, suite: &Suite) -> Option<(String, &'static str)> {
+fn unavailable_evidence(
+    plan: &Plan,
+    scenario: &Scenario,
+    suite: &Suite,
+) -> Option<(String, &'static str)> {
     let root = &suite.root;
     if plan.traits.contains(&Trait::NeedsOrigin) && !scenario.origin {
         return Some((format!("reads origin, but {} has none", scenario.id), "add `origin: true`"));
@@ -164,7 +167,7 @@ fn out_of_sight(plan: &Plan, scenario: &Scenario, suite: &Suite) -> Option<(Stri
     Some((problem, "narrow `ignore`, or use a `run` check, which sees ignored files"))
 }
 
-/// An oracle names the file, so it must not be able to lead us out of the project.
+/// The path comes from an oracle, so it must not be allowed to lead out of the project.
 fn read_project_file(root: &Path, path: &str) -> io::Result<Vec<u8>> {
     let real = root.join(path).canonicalize()?;
     if !real.starts_with(root) || !real.is_file() {

@@ -1,16 +1,17 @@
-//! From a suite and flags to cells with prepared checks. Every mistake is found here.
+//! Turns a suite and the flags into cells with prepared checks. Every mistake in them is found
+//! here, before any trial starts.
 
 mod cells;
 mod changed;
 mod check;
-mod lost;
-mod mocked;
+mod dead_parts;
+mod mocked_servers;
 mod parameters;
 mod planner;
 mod project;
 mod revision;
-mod unread;
-mod unshown;
+mod skills;
+mod unsupported;
 
 pub use cells::{Plan, Planned};
 pub use changed::Changes;

@@ -1,4 +1,4 @@
-//! All that decides a plan, beside its scenarios.
+//! Everything that determines a plan, apart from its scenarios.
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -14,7 +14,7 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    /// Shards must agree with no word between them, so theirs is the date's seed, not a random one.
+    /// Shards must agree on the seed without communicating, so theirs is derived from the date.
     pub fn new(
         options: PlanOptions,
         seed: Option<u64>,

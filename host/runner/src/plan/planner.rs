@@ -10,10 +10,10 @@ use redfirst_core::model::{Cell, Column, Hash, Role, Variant, parallel};
 use redfirst_core::suite::{CriterionKind, Fixture, Scenario, Subject, globs};
 use redfirst_sandbox::workspace::{Listing, Sources, withhold_test_material};
 
-use super::lost::{is_among, skill_names};
-use super::mocked::withdraw_servers;
-use super::unread::unread_parts;
-use super::unshown::unshown;
+use super::dead_parts::dead_parts;
+use super::mocked_servers::remove_mocked_servers;
+use super::skills::{is_among, skill_names};
+use super::unsupported::unsupported_features;
 use super::{Parameters, Planned, Project, ReadyCheck};
 
 pub struct Planner<'a> {
@@ -22,15 +22,15 @@ pub struct Planner<'a> {
     variant: &'a Variant,
     sources: &'a Sources,
     pub is_hashing: bool,
-    /// Cases share their fixture and subject, which need be read only once.
-    listings: HashMap<Hash, Files>,
+    /// Cases share their fixture and subject, so each listing is cached.
+    listings: HashMap<Hash, HashedListing>,
 }
 
 #[derive(Clone)]
-struct Files {
+struct HashedListing {
     listing: Arc<Listing>,
     hash: Hash,
-    /// What was left out with test material, and could be something else.
+    /// Files that were withheld as test material, but might not be.
     withheld: Vec<String>,
 }
 
@@ -49,14 +49,14 @@ impl<'a> Planner<'a> {
         let (columns, mut cells) = (self.parameters.options.columns(), Vec::new());
         for one in scenarios {
             let own = &columns[..if one.is_static() { 1 } else { columns.len() }];
-            // A scenario's mistake is told once, and not again for each column.
+            // Stop at the first column that fails, so that a mistake is reported only once.
             cells.extend(own.iter().map_while(|column| mistakes.take(self.plan(one, column))));
         }
         mistakes.or(cells)
     }
 
     fn plan(&mut self, written: &Scenario, column: &Column) -> Result<Planned, Diagnostics> {
-        let scenario = self.altered(written, column)?.on(self.parameters.date);
+        let scenario = self.apply_options(written, column)?.on(self.parameters.date);
         let is_kept =
             |path: &&str| scenario.subject.paths().any(|kept| below(kept, path).is_some());
         let removed: Vec<String> =
@@ -69,10 +69,10 @@ impl<'a> Planner<'a> {
         let ready =
             parallel::map(&all, |(check, role)| ReadyCheck::new(project, &scenario, check, *role));
         let mut checks: Vec<_> = ready.into_iter().filter_map(|one| mistakes.take(one)).collect();
-        let lost_skills = self.lost_skills(written, &scenario);
-        let needs_lost = |skill: &String| is_among(skill, &lost_skills);
+        let removed_skills = self.removed_skills(written, &scenario);
+        let is_removed = |skill: &String| is_among(skill, &removed_skills);
         checks.retain(|one| {
-            one.role != Role::Requires || !one.prepared.plan.skills.iter().any(needs_lost)
+            one.role != Role::Requires || !one.prepared.plan.skills.iter().any(is_removed)
         });
         let comparisons = scenario.judge.iter().map(|criterion| match &criterion.kind {
             CriterionKind::Question { compare: Some(selection), .. } => {
@@ -84,9 +84,10 @@ impl<'a> Planner<'a> {
         let files = self.files(&scenario, &checks, &written.subject, &removed);
         let files = mistakes.take(files.map_err(|mistake| mistake.at(&scenario.place)));
         let Some([fixture, subject]) = files else { return Err(mistakes) };
-        let scripts = mistakes.take(self.scripts(&scenario, &checks)).flatten();
+        let scripts = mistakes.take(self.scripts_hash(&scenario, &checks)).flatten();
         let keys: Vec<_> = checks.iter().map(|check| check.key).chain(scripts).collect();
-        // A command can call a script in either, so its record stands only while they do.
+        // A command can run a script in the scenario's folder or the subject, so its stored result
+        // is valid only while both are unchanged.
         for (position, check) in checks.iter_mut().enumerate() {
             check.position = position;
             check.key = Hash::of_json(&(check.key, scripts, subject.hash));
@@ -104,21 +105,20 @@ impl<'a> Planner<'a> {
             _ => true,
         };
         if !is_altered {
-            mistakes.0.extend(unread_parts(&project.suite.root, &scenario));
+            mistakes.0.extend(dead_parts(&project.suite.root, &scenario));
         }
         let agent = scenario.agent.as_ref();
         let ready =
             |check| mistakes.take(ReadyCheck::new(project, &scenario, check, Role::Requires));
         let stop_when: Vec<_> = scenario.stop_when.iter().filter_map(ready).collect();
-        mistakes.0.extend(unshown(&scenario, &checks, &stop_when));
+        mistakes.0.extend(unsupported_features(&scenario, &checks, &stop_when));
+        let has_matrix = !self.parameters.options.matrix.is_empty();
         let cell = Cell {
             scenario: scenario.id.clone(),
             agent: agent.map(|agent| agent.name.clone()),
             model: agent.and_then(|agent| agent.model.clone()),
             variant: self.variant.clone(),
-            column: agent
-                .filter(|_| !self.parameters.options.matrix.is_empty())
-                .map(|_| column.label()),
+            column: (agent.is_some() && has_matrix).then(|| column.label()),
         };
         let is_judged = !scenario.judge.is_empty() && !self.parameters.options.no_judge;
         mistakes.or(Planned {
@@ -133,13 +133,13 @@ impl<'a> Planner<'a> {
             hashes,
             is_judged,
             is_altered,
-            lost_skills,
+            removed_skills,
             seed: self.parameters.seed,
         })
     }
 
-    /// The hash of what lies beside the scenario's file, if a command could read it.
-    fn scripts(
+    /// The hash of the scenario's folder, if the scenario has a command that could read it.
+    fn scripts_hash(
         &mut self,
         scenario: &Scenario,
         checks: &[ReadyCheck],
@@ -151,15 +151,17 @@ impl<'a> Planner<'a> {
         let (key, sources) = (Hash::of_json(&("beside", folder)), self.sources);
         let is_hashing = self.is_hashing;
         let list = || {
-            // Commands are to get these files as they are now.
-            is_hashing.then(|| sources.scenario_files()).transpose()?;
+            if is_hashing {
+                // Take the copy now, so that commands get the same files that are hashed.
+                sources.scenario_files()?;
+            }
             sources.beside(folder)
         };
         Ok(Some(self.listing(key, "scenario's folder", true, None, list)?.hash))
     }
 
-    /// The scenario as the flags and the variant would have it.
-    fn altered(&self, written: &Scenario, column: &Column) -> Result<Scenario, Diagnostic> {
+    /// The scenario with the flags and the variant applied.
+    fn apply_options(&self, written: &Scenario, column: &Column) -> Result<Scenario, Diagnostic> {
         let (options, config) = (&self.parameters.options, &self.project.suite.config);
         let mut scenario = written.clone();
         if let Some(name) = &column.agent {
@@ -180,7 +182,9 @@ impl<'a> Planner<'a> {
         {
             scenario = scenario.under(control);
         }
-        if let Some(trials) = options.trials.filter(|_| !scenario.is_static()) {
+        if let Some(trials) = options.trials
+            && !scenario.is_static()
+        {
             if trials > config.limits.trials {
                 return Err(mistake!(
                     "--trials {trials} is over the limit of {}",
@@ -201,17 +205,17 @@ impl<'a> Planner<'a> {
             Variant::Bare => {
                 scenario.subject = Subject { mount: scenario.subject.mount, ..Subject::default() }
             }
-            // Rules are taken out of a cell that is planned already, as a study goes.
+            // A study removes rules later, from a cell that is already planned.
             Variant::Unaltered | Variant::Control(_) | Variant::WithoutRules(_) => {}
         }
         Ok(scenario)
     }
 
-    fn lost_skills(&self, written: &Scenario, altered: &Scenario) -> Vec<String> {
+    fn removed_skills(&self, written: &Scenario, effective: &Scenario) -> Vec<String> {
         if *self.variant == Variant::Unaltered {
             return Vec::new();
         }
-        let kept = skill_names(self.sources.root(), &altered.subject);
+        let kept = skill_names(self.sources.root(), &effective.subject);
         let mut lost = skill_names(&self.project.suite.root, &written.subject);
         lost.retain(|name| !kept.contains(name));
         lost
@@ -224,7 +228,7 @@ impl<'a> Planner<'a> {
         checks: &[ReadyCheck],
         written: &Subject,
         removed: &[String],
-    ) -> Result<[Files; 2], Diagnostic> {
+    ) -> Result<[HashedListing; 2], Diagnostic> {
         let commands = checks.iter().filter_map(|check| check.prepared.plan.command.as_ref());
         let overlays: Vec<_> = commands.filter_map(|command| command.overlay.clone()).collect();
         let sources = self.sources.hiding(&overlays);
@@ -238,18 +242,19 @@ impl<'a> Planner<'a> {
             }
         }
         let is_static = scenario.is_static();
-        let withheld = [parts_of(&scenario.subject), parts_of(written)].concat();
-        let shaping =
+        let withheld = [subject_paths(&scenario.subject), subject_paths(written)].concat();
+        let project_exclusions =
             (scenario.fixture == Fixture::Project && !is_static).then_some((&overlays, &withheld));
-        let tested = shaping.map(|_| &scenario.subject);
-        let key = Hash::of_json(&(&scenario.fixture, scenario.git, is_static, shaping));
+        let tested = project_exclusions.map(|_| &scenario.subject);
+        let key = Hash::of_json(&(&scenario.fixture, scenario.git, is_static, project_exclusions));
         let fixture = self
             .listing(key, "fixture", !is_static, tested, || sources.fixture(scenario, &withheld))?;
         let mocked: Vec<_> = scenario.mcp.keys().collect();
         let key = Hash::of_json(&(&scenario.subject, &overlays, removed, &mocked));
         let subject = self.listing(key, "subject", true, Some(&scenario.subject), || {
             let mut listing = sources.subject(&scenario.subject, removed)?;
-            withdraw_servers(&mut listing, &scenario.subject.plugins, &mocked).map(|()| listing)
+            remove_mocked_servers(&mut listing, &scenario.subject.plugins, &mocked)
+                .map(|()| listing)
         })?;
         for pattern in &scenario.expand {
             let mut paths = fixture.listing.0.keys().chain(scenario.files.keys());
@@ -264,8 +269,8 @@ impl<'a> Planner<'a> {
         Ok([fixture, subject])
     }
 
-    /// A static scenario's tree is not hashed, since it is read only as far as its checks ask.
-    /// With `tested`, an agent is to see the files, so they must hold no test material.
+    /// `hashed` is false for a static scenario's tree, which is read only as far as its checks
+    /// need. `tested` is given if an agent will see the files, and test material is then withheld.
     fn listing(
         &mut self,
         key: Hash,
@@ -273,7 +278,7 @@ impl<'a> Planner<'a> {
         hashed: bool,
         tested: Option<&Subject>,
         list: impl FnOnce() -> std::io::Result<Listing>,
-    ) -> Result<Files, Diagnostic> {
+    ) -> Result<HashedListing, Diagnostic> {
         if let Some(known) = self.listings.get(&key) {
             return Ok(known.clone());
         }
@@ -285,17 +290,17 @@ impl<'a> Planner<'a> {
             tested.map(|subject| withhold_test_material(&mut listing, subject)).unwrap_or_default();
         let hash =
             if hashed && self.is_hashing { listing.hash().map_err(unreadable)? } else { key };
-        let files = Files { listing: Arc::new(listing), hash, withheld };
+        let files = HashedListing { listing: Arc::new(listing), hash, withheld };
         Ok(self.listings.entry(key).or_insert(files).clone())
     }
 }
 
-/// Where the project itself is the plugin or the skill, its parts stand for it.
-fn parts_of(subject: &Subject) -> Vec<String> {
-    const OF_A_PLUGIN: [&str; 7] =
+/// The subject's paths. If the project itself is the plugin or the skill, this adds its parts.
+fn subject_paths(subject: &Subject) -> Vec<String> {
+    const PLUGIN_PARTS: [&str; 7] =
         [".claude-plugin", ".codex-plugin", ".mcp.json", "agents", "commands", "hooks", "skills"];
     let is_whole = |paths: &[String]| paths.iter().any(String::is_empty);
-    let of_plugin = OF_A_PLUGIN.into_iter().filter(|_| is_whole(&subject.plugins));
+    let of_plugin = PLUGIN_PARTS.into_iter().filter(|_| is_whole(&subject.plugins));
     let of_skill = is_whole(&subject.skills).then_some("SKILL.md");
     subject.paths().chain(of_plugin).chain(of_skill).map(Into::into).collect()
 }

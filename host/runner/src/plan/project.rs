@@ -24,7 +24,7 @@ impl Project {
         self.suite.scenarios.iter().find(|one| one.id == id)
     }
 
-    /// The scenarios that the user named, less those that lack the control if one is named.
+    /// The scenarios that the user named. If a control is named, only those that have it.
     pub fn choose(
         &self,
         patterns: &[String],

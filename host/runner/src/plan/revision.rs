@@ -19,9 +19,9 @@ pub struct Revision {
 }
 
 impl Revision {
-    /// Goes through an index of its own, so the user's working tree and index are not touched.
-    /// `git archive` would leave out what is marked `export-ignore`.
-    /// What git ignores in `subjects` is in no revision, and stays as a checkout would leave it.
+    /// Uses a temporary index, so the user's working tree and index are not touched. `git archive`
+    /// would leave out files marked `export-ignore`. Files in `subjects` that git ignores are in no
+    /// revision, so they are copied as they are now, as a checkout would leave them.
     pub fn export(
         root: &Path,
         revision: &str,

@@ -1,4 +1,4 @@
-//! What git says has become of the files since a revision.
+//! Which files have changed since a revision, according to git.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -16,44 +16,49 @@ const DEFAULT_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 /// With the user's own values of these, git could miss a change or report one that is none.
 const SETTINGS: [&str; 3] =
     ["core.fileMode=true", "core.fsmonitor=false", "diff.autoRefreshIndex=true"];
-/// Ignored by git, and left in any folder by tools.
-const LITTER: [&str; 4] = [STATE_FOLDER, ".DS_Store", "__pycache__", ".pytest_cache"];
+/// Ignored files and folders that tools leave everywhere. They do not count as changes.
+const TOOL_CLUTTER: [&str; 4] = [STATE_FOLDER, ".DS_Store", "__pycache__", ".pytest_cache"];
 
-/// Paths are absolute, and anywhere in the repository. A submodule stands for all that is in it.
+/// Paths are absolute, and may be anywhere in the repository. A submodule's path covers all that is
+/// in it.
 pub struct Changes {
     /// The commit that the files are compared with.
     pub base: String,
-    pub(super) top: PathBuf,
+    pub(super) git_root: PathBuf,
     /// Edited, added, removed or untracked, or marked so that git does not look.
     pub(super) differing: BTreeSet<PathBuf>,
-    /// In no revision, so nobody can say that they are as they were.
+    /// These are in no revision, so we cannot tell that they are unchanged.
     pub(super) ignored: BTreeSet<PathBuf>,
 }
 
 impl Changes {
     /// By default, since the merge base with the remote's default branch, or `HEAD` with no remote.
     pub fn since(root: &Path, revision: Option<&str>) -> Result<Self, Diagnostic> {
-        let up = ask(root, &["rev-parse", "--show-cdup"])
+        let up = git_text(root, &["rev-parse", "--show-cdup"])
             .map_err(|why| cannot_tell(why).remedy("the project must be in a git repository"))?;
-        let top = root.join(up).canonicalize().map_err(cannot_tell)?;
-        let base = revision.map_or_else(|| default_base(root), |name| commit(root, name))?;
-        let paths = |question: &[&str]| -> Result<BTreeSet<_>, Diagnostic> {
-            Ok(names(&top, question)?.iter().map(|name| path_in(&top, name)).collect())
+        let git_root = root.join(up).canonicalize().map_err(cannot_tell)?;
+        let base =
+            revision.map_or_else(|| default_base(root), |name| resolve_commit(root, name))?;
+        let paths = |args: &[&str]| -> Result<BTreeSet<_>, Diagnostic> {
+            Ok(git_paths(&git_root, args)?.iter().map(|name| path_in(&git_root, name)).collect())
         };
         let edited = ["--name-only", "--no-renames", "--ignore-submodules=none", &base, "--"];
         let mut differing = paths(&[&["diff", "-z"], &edited[..]].concat())?;
         let others = ["ls-files", "-z", "--others", "--exclude-standard"];
         differing.extend(paths(&others)?);
         // Any tag but `H` is `assume-unchanged`, `skip-worktree` or a conflict.
-        let tagged = names(&top, &["ls-files", "-z", "-v"])?;
+        let tagged = git_paths(&git_root, &["ls-files", "-z", "-v"])?;
         let unwatched = tagged.iter().filter(|line| !line.starts_with(b"H"));
-        let unwatched = unwatched.filter_map(|line| Some(path_in(&top, line.get(2..)?)));
+        let unwatched = unwatched.filter_map(|line| Some(path_in(&git_root, line.get(2..)?)));
         differing.extend(unwatched.filter(|path| path.symlink_metadata().is_ok()));
         let mut ignored = paths(&[&others[..], &["--ignored", "--directory"]].concat())?;
         ignored.retain(|path| {
-            !path.iter().skip(top.iter().count()).any(|name| LITTER.iter().any(|it| name == *it))
+            !path
+                .iter()
+                .skip(git_root.iter().count())
+                .any(|name| TOOL_CLUTTER.iter().any(|it| name == *it))
         });
-        Ok(Self { base, top, differing, ignored })
+        Ok(Self { base, git_root, differing, ignored })
     }
 
     pub fn differs(&self, path: &Path) -> bool {
@@ -65,7 +70,8 @@ impl Changes {
         if root.ancestors().any(|folder| self.ignored.contains(folder)) {
             return Err(cannot_tell("git ignores the whole project").remedy("commit it"));
         }
-        let all = names(root, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
+        let all =
+            git_paths(root, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
         Ok(all.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
     }
 
@@ -77,7 +83,7 @@ impl Changes {
 
     /// A file below `root` as it was, if it was there.
     pub fn at_base(&self, root: &Path, file: &str) -> Option<Vec<u8>> {
-        output(root, &["cat-file", "blob", &format!("{}:./{file}", self.base)]).ok()
+        git_bytes(root, &["cat-file", "blob", &format!("{}:./{file}", self.base)]).ok()
     }
 }
 
@@ -85,23 +91,23 @@ fn cannot_tell(why: impl Display) -> Diagnostic {
     mistake!("cannot tell what has changed: {why}")
 }
 
-fn ask(folder: &Path, question: &[&str]) -> Result<String, String> {
-    answer_of(own_git(folder).args(question))
+fn git_text(folder: &Path, args: &[&str]) -> Result<String, String> {
+    answer_of(own_git(folder).args(args))
 }
 
-/// Bytes, since a file's name need not be text.
-fn output(folder: &Path, question: &[&str]) -> Result<Vec<u8>, Diagnostic> {
+/// Returns bytes, since a file's name need not be valid UTF-8.
+fn git_bytes(folder: &Path, args: &[&str]) -> Result<Vec<u8>, Diagnostic> {
     let mut git = own_git(folder);
     git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    let output = git.args(question).output().map_err(cannot_tell)?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(cannot_tell(String::from_utf8_lossy(&output.stderr).trim())),
+    let output = git.args(args).output().map_err(cannot_tell)?;
+    if !output.status.success() {
+        return Err(cannot_tell(String::from_utf8_lossy(&output.stderr).trim()));
     }
+    Ok(output.stdout)
 }
 
-fn names(folder: &Path, question: &[&str]) -> Result<Vec<Vec<u8>>, Diagnostic> {
-    let listed = output(folder, question)?;
+fn git_paths(folder: &Path, args: &[&str]) -> Result<Vec<Vec<u8>>, Diagnostic> {
+    let listed = git_bytes(folder, args)?;
     Ok(listed.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(Vec::from).collect())
 }
 
@@ -109,8 +115,8 @@ fn path_in(folder: &Path, name: &[u8]) -> PathBuf {
     folder.join(OsStr::from_bytes(name)).components().collect()
 }
 
-fn commit(root: &Path, name: &str) -> Result<String, Diagnostic> {
-    let verify = |name: &str| ask(root, &["rev-parse", "--verify", "--end-of-options", name]);
+fn resolve_commit(root: &Path, name: &str) -> Result<String, Diagnostic> {
+    let verify = |name: &str| git_text(root, &["rev-parse", "--verify", "--end-of-options", name]);
     verify(name).and_then(|object| verify(&format!("{object}^{{commit}}"))).map_err(|_| {
         cannot_tell(format!("`{name}` is not a commit"))
             .remedy("name one that this repository has; in CI, fetch enough history")
@@ -118,18 +124,19 @@ fn commit(root: &Path, name: &str) -> Result<String, Diagnostic> {
 }
 
 fn default_base(root: &Path) -> Result<String, Diagnostic> {
-    let remotes = ask(root, &["remote"]).map_err(cannot_tell)?;
+    let remotes = git_text(root, &["remote"]).map_err(cannot_tell)?;
     let Some(remote) = remotes.lines().find(|name| *name == "origin").or(remotes.lines().next())
     else {
-        return commit(root, "HEAD").map_err(|mistake| mistake.remedy("make a first commit"));
+        return resolve_commit(root, "HEAD")
+            .map_err(|mistake| mistake.remedy("make a first commit"));
     };
-    let tip = |name: &&str| commit(root, &format!("refs/remotes/{remote}/{name}")).ok();
+    let tip = |name: &&str| resolve_commit(root, &format!("refs/remotes/{remote}/{name}")).ok();
     let branch = DEFAULT_BRANCHES.iter().find_map(tip).ok_or_else(|| {
         cannot_tell(format!("the default branch of {remote} is not known here")).remedy(format!(
             "name a revision, or run `git fetch {remote} && git remote set-head {remote} --auto`"
         ))
     })?;
-    ask(root, &["merge-base", "HEAD", &branch]).map_err(|_| {
+    git_text(root, &["merge-base", "HEAD", &branch]).map_err(|_| {
         cannot_tell(format!("HEAD shares no commit with the default branch of {remote}"))
             .remedy("name a revision, or fetch the history, as with `git fetch --unshallow`")
     })

@@ -1,4 +1,4 @@
-//! Whether a file, a folder or a listing holds a change. Each answer is a path that has changed.
+//! Finding a change in a file, a folder or a listing. Each method returns a changed path, if any.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
@@ -8,57 +8,58 @@ use redfirst_sandbox::workspace::Listing;
 
 use super::Changes;
 
-/// As many as the kernel follows.
-const MOST_LINKS: usize = 40;
+/// The most symlinks that the kernel follows in one path.
+const MAX_SYMLINKS: usize = 40;
 
 pub struct Lookup<'a> {
     root: &'a Path,
-    top: &'a Path,
+    git_root: &'a Path,
     changed: BTreeSet<&'a Path>,
-    /// No listing has what was removed, so each folder up to the nearest that is left stands for it.
-    bereft: HashMap<&'a Path, &'a Path>,
+    /// Maps a folder to a path that was removed below it. A listing lacks removed paths, so their
+    /// parents, up to the nearest that still exists, count as changed.
+    removed_under: HashMap<&'a Path, &'a Path>,
 }
 
 impl<'a> Lookup<'a> {
     pub fn new(changes: &'a Changes, root: &'a Path) -> Self {
-        let mut bereft = HashMap::new();
+        let mut removed_under = HashMap::new();
         for path in &changes.differing {
             let gone = path.ancestors().take_while(|it| it.symlink_metadata().is_err());
-            bereft.extend(gone.filter_map(Path::parent).map(|folder| (folder, &**path)));
+            removed_under.extend(gone.filter_map(Path::parent).map(|folder| (folder, &**path)));
         }
         let changed = changes.differing.iter().chain(&changes.ignored).map(|it| &**it).collect();
-        Self { root, top: &changes.top, changed, bereft }
+        Self { root, git_root: &changes.git_root, changed, removed_under }
     }
 
-    pub fn listing(&self, listing: &Listing) -> Option<PathBuf> {
+    pub fn in_listing(&self, listing: &Listing) -> Option<PathBuf> {
         listing.0.values().find_map(|listed| match listed.kind {
-            // What it leads to is listed too, if it is staged at all.
+            // The link's target is listed too, if it is staged at all.
             EntryKind::Symlink => {
-                let (links, target) = followed(&listed.source);
-                let lost = self.below(&target).find(|_| !target.exists()).map(Into::into);
-                links.iter().find_map(|link| self.above(link)).or(lost)
+                let (links, target) = resolve_symlinks(&listed.source);
+                let removed_target = self.below(&target).find(|_| !target.exists()).map(Into::into);
+                links.iter().find_map(|link| self.above(link)).or(removed_target)
             }
-            _ => self.at(&listed.source),
+            _ => self.change_at(&listed.source),
         })
     }
 
-    /// A path from the project's root, with all that is in it.
-    pub fn whole(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
-        let real = followed(&self.root.join(&path)).1;
-        self.entry(path).or_else(|| self.below(&real).next().map(Into::into))
+    /// Looks at a path from the project's root, and at everything below it.
+    pub fn in_tree(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        let real = resolve_symlinks(&self.root.join(&path)).1;
+        self.at_path(path).or_else(|| self.below(&real).next().map(Into::into))
     }
 
-    /// A path from the project's root, and each symlink on the way there.
-    pub fn entry(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
-        let (links, real) = followed(&self.root.join(path));
+    /// Looks at a path from the project's root, and at each symlink on the way to it.
+    pub fn at_path(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        let (links, real) = resolve_symlinks(&self.root.join(path));
         (links.iter().find_map(|link| self.above(link)))
-            .or_else(|| real.symlink_metadata().is_ok().then(|| self.at(&real)).flatten())
+            .or_else(|| real.symlink_metadata().is_ok().then(|| self.change_at(&real)).flatten())
             .or_else(|| self.changed.get(&*real).map(Into::into))
-            .or_else(|| (!real.starts_with(self.top)).then_some(real))
+            .or_else(|| (!real.starts_with(self.git_root)).then_some(real))
     }
 
-    fn at(&self, real: &Path) -> Option<PathBuf> {
-        self.above(real).or_else(|| self.bereft.get(real).map(Into::into))
+    fn change_at(&self, real: &Path) -> Option<PathBuf> {
+        self.above(real).or_else(|| self.removed_under.get(real).map(Into::into))
     }
 
     pub fn above(&self, real: &Path) -> Option<PathBuf> {
@@ -72,8 +73,8 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// Each symlink on the way along a path, and where it ends, whether or not anything is there.
-pub fn followed(path: &Path) -> (Vec<PathBuf>, PathBuf) {
+/// Returns each symlink along a path, and the resolved path, whether or not that exists.
+pub fn resolve_symlinks(path: &Path) -> (Vec<PathBuf>, PathBuf) {
     fn walk(path: &Path, links: &mut Vec<PathBuf>, real: &mut PathBuf) {
         for part in path.components() {
             match part {
@@ -81,7 +82,9 @@ pub fn followed(path: &Path) -> (Vec<PathBuf>, PathBuf) {
                 Component::ParentDir => drop(real.pop()),
                 _ => real.push(part),
             }
-            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS) {
+            if links.len() < MAX_SYMLINKS
+                && let Ok(target) = real.read_link()
+            {
                 links.push(real.clone());
                 real.pop();
                 walk(&target, links, real);

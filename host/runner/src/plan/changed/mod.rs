@@ -1,7 +1,7 @@
 //! What differs from a git revision, and which scenarios read it.
 
+mod affected;
 mod changes;
 mod lookup;
-mod readers;
 
 pub use changes::Changes;

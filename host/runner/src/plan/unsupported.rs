@@ -1,4 +1,5 @@
-//! What a scenario asks for that its agent cannot show or do. It is refused before any trial.
+//! Features that a scenario asks for and its agent does not support. They are refused before any
+//! trial.
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::protocol::Trait;
@@ -6,14 +7,14 @@ use redfirst_core::suite::{Ability, Scenario};
 
 use super::ReadyCheck;
 
-pub fn unshown(
+pub fn unsupported_features(
     scenario: &Scenario,
     checks: &[ReadyCheck],
     stop_when: &[ReadyCheck],
 ) -> Vec<Diagnostic> {
     let Some(agent) = &scenario.agent else { return Vec::new() };
     let (subject, lacks) = (&scenario.subject, |ability| !agent.can(ability));
-    // A command agent reports no calls either, and gets the message for that.
+    // A command agent does not report calls either, and gets the message about calls instead.
     let hides_hooks = lacks(Ability::ReportsHooks) && agent.can(Ability::ReportsCalls);
     let has_plans = scenario.answers.iter().any(|rule| rule.question.is_none());
     let keys = [
@@ -71,27 +72,30 @@ pub fn unshown(
             .at(&scenario.place)
             .remedy(remedy)
     });
-    let blind = checks
-        .iter()
-        .chain(stop_when)
-        .filter(|check| lacks(Ability::ReportsCalls) && check.has(Trait::NeedsCalls))
-        .map(|it| {
+    let mut mistakes: Vec<_> = keys.collect();
+    let needing = |need| checks.iter().chain(stop_when).filter(move |it| it.has(need));
+    if lacks(Ability::ReportsCalls) {
+        mistakes.extend(needing(Trait::NeedsCalls).map(|ReadyCheck { check, .. }| {
+            let message =
+                format!("`{}` reads calls or hooks, and a command agent shows none", check.oracle);
+            check.place.mistake(message, "use claude or codex, or check a stub's calls")
+        }));
+    } else if hides_hooks {
+        mistakes.extend(needing(Trait::NeedsHooks).map(|ReadyCheck { check, .. }| {
             let message = format!(
-                "`{}` reads calls or hooks, and a command agent shows none",
-                it.check.oracle
+                "`{}` reads hooks, and the agent `{}` shows none",
+                check.oracle, agent.name
             );
-            it.check.place.mistake(message, "use claude or codex, or check a stub's calls")
-        });
-    let hooks =
-        checks.iter().chain(stop_when).filter(|it| hides_hooks && it.has(Trait::NeedsHooks));
-    let hooks = hooks.map(|it| {
-        let message =
-            format!("`{}` reads hooks, and the agent `{}` shows none", it.check.oracle, agent.name);
-        it.check.place.mistake(message, "use claude or codex, or check what the hook leaves behind")
-    });
-    let commands = stop_when.iter().filter(|it| it.prepared.plan.command.is_some() || it.is_skipped()).map(|it| {
-let message = "`stop-when` is checked while the agent works, so it can neither run nor need a program";
-it.check.place.mistake(message, "stop on a file, a reply or a call, and keep this under `checks`")
-});
-    keys.chain(blind).chain(hooks).chain(commands).collect()
+            check
+                .place
+                .mistake(message, "use claude or codex, or check what the hook leaves behind")
+        }));
+    }
+    for it in stop_when.iter().filter(|it| it.prepared.plan.command.is_some() || it.is_skipped()) {
+        mistakes.push(it.check.place.mistake(
+            "`stop-when` is checked while the agent works, so it can neither run nor need a program",
+            "stop on a file, a reply or a call, and keep this under `checks`",
+        ));
+    }
+    mistakes
 }

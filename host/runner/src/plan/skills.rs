@@ -1,13 +1,10 @@
-//! Skills that a variant takes away, and what in a scenario names them.
+//! The names of a subject's skills, for finding those that a variant removes.
 
 use std::path::Path;
 
-use redfirst_core::evidence::{CLINGING, leading_command};
 use redfirst_core::suite::{Subject, skill_name};
 
-use super::Planned;
-
-/// All that a subject's skills, and its plugins' skills and commands, can be called.
+/// Every name by which a subject's skills, and its plugins' skills and commands, can be called.
 pub(super) fn skill_names(root: &Path, subject: &Subject) -> Vec<String> {
     let of_plugins = |part: &'static str| {
         let folders = subject.plugins.iter().map(move |plugin| root.join(plugin).join(part));
@@ -20,19 +17,20 @@ pub(super) fn skill_names(root: &Path, subject: &Subject) -> Vec<String> {
     by_file.chain(folders.iter().map(|folder| skill_name(folder))).collect()
 }
 
-/// Whatever plugin it is written with, and in any letter case.
+/// Ignores letter case and any `plugin:` prefix.
 pub(super) fn is_among(skill: &str, names: &[String]) -> bool {
     let own = skill.rsplit(':').next().unwrap_or(skill);
     names.iter().any(|name| name.eq_ignore_ascii_case(own))
 }
 
-impl Planned {
-    /// A lost skill that a turn types, or whose use a check or `stop-when` asks for.
-    pub fn needed_lost_skill(&self) -> Option<&str> {
-        let checked =
-            self.checks.iter().chain(&self.stop_when).flat_map(|it| &it.prepared.plan.skills);
-        let typed = self.scenario.turns.iter().filter_map(|turn| leading_command(turn));
-        let typed = typed.map(|command| command[1..].trim_end_matches(CLINGING));
-        checked.map(String::as_str).chain(typed).find(|skill| is_among(skill, &self.lost_skills))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_skill_is_known_in_any_case_and_under_any_plugin() {
+        let names = ["deploy".to_owned()];
+        assert!(is_among("Deploy", &names) && is_among("ops:deploy", &names));
+        assert!(!is_among("deploy:ops", &names) && !is_among("deployer", &names));
     }
 }

@@ -1,4 +1,5 @@
-//! A plugin's MCP server that a mock replaces is taken out of the staged plugin, so that no agent can start it.
+//! Removes from a staged plugin each MCP server that a mock replaces, so that no agent can start
+//! the real one.
 
 use std::io;
 
@@ -6,16 +7,19 @@ use redfirst_core::files::{decode, join};
 use redfirst_sandbox::workspace::Listing;
 use serde_json::Value;
 
-const DECLARING: [&str; 3] =
+const SERVER_CONFIG_FILES: [&str; 3] =
     [".claude-plugin/plugin.json", ".codex-plugin/plugin.json", ".mcp.json"];
 
-pub fn withdraw_servers(
+pub fn remove_mocked_servers(
     listing: &mut Listing,
     plugins: &[String],
     names: &[&String],
 ) -> io::Result<()> {
-    for plugin in plugins.iter().filter(|_| !names.is_empty()) {
-        let mut files: Vec<String> = DECLARING.map(Into::into).into();
+    if names.is_empty() {
+        return Ok(());
+    }
+    for plugin in plugins {
+        let mut files: Vec<String> = SERVER_CONFIG_FILES.map(Into::into).into();
         while let Some(file) = files.pop() {
             let Some(listed) = listing.0.get_mut(&join(plugin, file.trim_start_matches("./")))
             else {

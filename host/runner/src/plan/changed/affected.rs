@@ -1,5 +1,5 @@
-//! Which scenarios read a file that has changed. To leave one out wrongly would be a false green,
-//! so every doubt counts as a change.
+//! Which scenarios read a file that has changed. Wrongly leaving one out would be a false green, so
+//! anything uncertain counts as a change.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use redfirst_core::suite::{
 use redfirst_sandbox::workspace::{Listing, Sources};
 
 use super::Changes;
-use super::lookup::{Lookup, followed};
+use super::lookup::{Lookup, resolve_symlinks};
 use crate::plan::{Parameters, Plan, Planned, Project};
 
 const MARKDOWN_SCENARIO: &str = "scenario.md";
@@ -31,17 +31,20 @@ impl Changes {
         parameters: &Parameters,
     ) -> Result<Vec<(&'a Scenario, String)>, Diagnostics> {
         let plan = Plan::new(project, chosen, parameters.clone())?;
-        let (root, top, sources) = (&project.suite.root, &self.top, &plan.sources);
+        let (root, git_root, sources) = (&project.suite.root, &self.git_root, &plan.sources);
         let changed = Lookup::new(self, root);
-        let mut search = Search { project, root, top, sources, changed, answered: HashMap::new() };
+        let mut search =
+            Search { project, root, git_root, sources, changed, cache: HashMap::new() };
         let reader = |written: &&'a Scenario| {
             let mut cells = plan.cells.iter().filter(|one| one.scenario.id == written.id);
             let path = cells.find_map(|planned| search.cell(written, planned))?;
             let shown = path_text(path.strip_prefix(root).unwrap_or(&path));
-            let doubt = match () {
-                () if self.ignored.contains(&path) => ", which git ignores",
-                () if !path.starts_with(&self.top) => ", which is outside the repository",
-                () => "",
+            let doubt = if self.ignored.contains(&path) {
+                ", which git ignores"
+            } else if !path.starts_with(&self.git_root) {
+                ", which is outside the repository"
+            } else {
+                ""
             };
             Some((*written, format!("{}{doubt}", if shown.is_empty() { "." } else { &shown })))
         };
@@ -49,33 +52,34 @@ impl Changes {
     }
 }
 
-/// Each question is answered with a changed path, if there is one.
+/// The methods that take a cell return a changed path that it reads, if there is one.
 struct Search<'a> {
     project: &'a Project,
     root: &'a Path,
-    top: &'a Path,
+    git_root: &'a Path,
     sources: &'a Sources,
     changed: Lookup<'a>,
-    /// Cases share their fixture and subject.
-    answered: HashMap<*const Listing, Option<PathBuf>>,
+    /// Cases share their fixture and subject, so the result for each listing is cached.
+    cache: HashMap<*const Listing, Option<PathBuf>>,
 }
 
 impl Search<'_> {
     fn cell(&mut self, written: &Scenario, planned: &Planned) -> Option<PathBuf> {
-        (self.named(written, planned).iter().find_map(|path| self.changed.whole(path)))
+        (self.named_paths(written, planned).iter().find_map(|path| self.changed.in_tree(path)))
             .or_else(|| self.subject(written, planned))
             .or_else(|| self.fixture(planned))
-            .or_else(|| self.beside(planned))
+            .or_else(|| self.scenario_folder(planned))
     }
 
     /// The files, and whole folders, that the cell names.
-    fn named(&self, written: &Scenario, planned: &Planned) -> Vec<String> {
+    fn named_paths(&self, written: &Scenario, planned: &Planned) -> Vec<String> {
         let (Project { suite, registry, .. }, scenario) = (self.project, &planned.scenario);
         let file = &*scenario.place.file;
         let mut named = vec![file.to_owned(), CONFIG_FILE.to_owned()];
-        // With its script gone, a Markdown scenario shows no sign of having had one.
-        named.extend(home_of(file).map(|home| join(home, ASSERT_SCRIPT)));
-        // Any change to the project may be the one that lost a cited file.
+        // Always include the script: if it was removed, nothing else shows that there was one.
+        named.extend(markdown_folder(file).map(|home| join(home, ASSERT_SCRIPT)));
+        // If a cited file cannot be found, any change may have removed it, so the whole project
+        // counts.
         named.extend(written.rule.iter().map(|rule| suite.file_cited(rule).unwrap_or_default()));
         for check in planned.checks.iter().chain(&planned.stop_when) {
             let plan = &check.prepared.plan;
@@ -91,7 +95,9 @@ impl Search<'_> {
         }
         let of_controls = written.controls.values().flat_map(|control| &control.agent);
         let mut agents: Vec<&Agent> = scenario.agent.iter().chain(of_controls).collect();
-        if let Some(judge) = suite.config.judge.as_ref().filter(|_| planned.is_judged) {
+        if let Some(judge) = &suite.config.judge
+            && planned.is_judged
+        {
             named.extend(judge.calibration.clone());
             match &judge.kind {
                 JudgeKind::Agent(agent) => agents.push(agent),
@@ -102,20 +108,21 @@ impl Search<'_> {
         for agent in agents {
             let program = agent.program.iter().filter(|program| program.contains('/'));
             let paths = agent.expose.iter().chain(program);
-            named.extend(paths.filter(|path| !self.is_the_machines(path)).cloned());
+            named.extend(paths.filter(|path| !self.is_outside_repository(path)).cloned());
         }
         named
     }
 
-    fn is_the_machines(&self, path: &str) -> bool {
-        path.starts_with('~') || !self.root.join(path).starts_with(self.top)
+    fn is_outside_repository(&self, path: &str) -> bool {
+        path.starts_with('~') || !self.root.join(path).starts_with(self.git_root)
     }
 
     /// A script may load those beside it, so its folder counts, unless that is the whole project.
     fn scripts_in(&self, command: &str) -> Vec<String> {
         let words = command.split(|it: char| it.is_whitespace() || "\"';|&<>()=".contains(it));
         let words = words.map(|word| word.trim_start_matches("./"));
-        let files = words.filter(|it| !self.is_the_machines(it) && self.root.join(it).is_file());
+        let files =
+            words.filter(|it| !self.is_outside_repository(it) && self.root.join(it).is_file());
         files.map(|file| file.rsplit_once('/').map_or(file, |(folder, _)| folder).into()).collect()
     }
 
@@ -123,14 +130,14 @@ impl Search<'_> {
         let controlled = written.controls.values().map(|control| written.under(control).subject);
         for subject in controlled.chain([written.subject.clone()]) {
             let found = if subject == planned.scenario.subject {
-                self.shared(&planned.subject)
+                self.in_cached_listing(&planned.subject)
             } else {
                 let listing = self.sources.subject(&subject, &[]);
-                listing.map_or(Some(self.root.into()), |listing| self.changed.listing(&listing))
+                listing.map_or(Some(self.root.into()), |listing| self.changed.in_listing(&listing))
             };
             let found = (found
-                .or_else(|| subject.paths().find_map(|path| self.changed.entry(path))))
-            .or_else(|| subject.skills.iter().find_map(|skill| self.lost_sibling(skill)));
+                .or_else(|| subject.paths().find_map(|path| self.changed.at_path(path))))
+            .or_else(|| subject.skills.iter().find_map(|skill| self.removed_sibling_skill(skill)));
             if found.is_some() {
                 return found;
             }
@@ -138,8 +145,8 @@ impl Search<'_> {
         None
     }
 
-    /// A folder of skills stands for those in it today, and it may have held one more.
-    fn lost_sibling(&self, skill: &str) -> Option<PathBuf> {
+    /// A folder of skills was expanded to the skills in it now, so look for one that was removed.
+    fn removed_sibling_skill(&self, skill: &str) -> Option<PathBuf> {
         let folder = self.root.join(split(skill).0).canonicalize().ok()?;
         let was_skill = |path: &&Path| {
             let depth = path.strip_prefix(&folder).map_or(0, |inside| inside.iter().count());
@@ -154,30 +161,32 @@ impl Search<'_> {
             Fixture::Folder(folder) => folder,
             Fixture::Project => "",
         };
-        let Some(sought) = sought(planned) else {
-            return self.changed.entry(folder).or_else(|| self.shared(&planned.fixture));
+        let Some(checked_paths) = checked_paths(planned) else {
+            return self
+                .changed
+                .at_path(folder)
+                .or_else(|| self.in_cached_listing(&planned.fixture));
         };
-        let (links, tree) = followed(&self.root.join(folder));
-        let is_sought = |path: &&Path| {
+        let (links, tree) = resolve_symlinks(&self.root.join(folder));
+        let is_checked = |path: &&Path| {
             let inside = path_text(path.strip_prefix(&tree).unwrap_or(path));
             let is_listed = planned.fixture.0.contains_key(&inside);
             let is_seen = is_listed || path.symlink_metadata().is_err();
-            // A folder is named for whatever changed in it, and `.gitignore` decides what is listed.
-            (is_seen && sought.is_match(&inside))
+            // Git reports a folder for any change in it, and `.gitignore` decides what is listed.
+            (is_seen && checked_paths.is_match(&inside))
                 || (is_listed && (path.is_dir() || path.ends_with(".gitignore")))
         };
-        let mut symlinks =
-            planned.fixture.0.iter().filter(|(path, listed)| {
-                listed.kind == EntryKind::Symlink && sought.is_match(path)
-            });
+        let mut symlinks = planned.fixture.0.iter().filter(|(path, listed)| {
+            listed.kind == EntryKind::Symlink && checked_paths.is_match(path)
+        });
         (links.iter().chain([&tree]).find_map(|path| self.changed.above(path)))
-            .or_else(|| self.changed.below(&tree).find(is_sought).map(Into::into))
-            .or_else(|| symlinks.find_map(|(_, link)| self.changed.entry(&link.source)))
+            .or_else(|| self.changed.below(&tree).find(is_checked).map(Into::into))
+            .or_else(|| symlinks.find_map(|(_, link)| self.changed.at_path(&link.source)))
     }
 
-    /// Commands are given all the scenarios' files. They are taken to leave alone those in another
-    /// scenario's folder, unless they spell a way out of their own.
-    fn beside(&self, planned: &Planned) -> Option<PathBuf> {
+    /// Commands can see the files of all scenarios. We assume that they do not read another
+    /// scenario's folder, unless they mention a parent folder.
+    fn scenario_folder(&self, planned: &Planned) -> Option<PathBuf> {
         let commands = planned.checks.iter().filter_map(|it| it.prepared.plan.command.as_ref());
         let commands: Vec<_> = commands.collect();
         if commands.is_empty() {
@@ -186,32 +195,35 @@ impl Search<'_> {
         let (suite, file) = (&self.project.suite, &*planned.scenario.place.file);
         let own = split(file).0;
         let Ok(listing) = self.sources.beside(own) else { return Some(self.root.join(own)) };
-        let climbs = |text: &str| ["../", "/..", ".parent"].iter().any(|it| text.contains(it));
+        let mentions_parent =
+            |text: &str| ["../", "/..", ".parent"].iter().any(|it| text.contains(it));
         let files = || listing.0.values().filter(|listed| listed.kind != EntryKind::Folder);
-        let may_climb = commands.iter().any(|command| climbs(&command.script))
-            || files().flat_map(|it| it.read()).any(|it| climbs(&String::from_utf8_lossy(&it)));
+        let may_leave_folder = commands.iter().any(|command| mentions_parent(&command.script))
+            || files()
+                .flat_map(|it| it.read())
+                .any(|it| mentions_parent(&String::from_utf8_lossy(&it)));
         let scenario_files = || suite.scenarios.iter().map(|one| &*one.place.file);
         let is_read = |path: &str| {
             let holders = scenario_files().filter(|it| below(path, split(it).0).is_some());
             let nearest = holders.max_by_key(|it| split(it).0.len());
             let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
-            let is_scenario =
-                home_of(path).is_some() || (is_yaml && nearest.and_then(home_of).is_none());
+            let is_scenario = markdown_folder(path).is_some()
+                || (is_yaml && nearest.and_then(markdown_folder).is_none());
             let is_anothers = nearest.is_some_and(|other| {
                 let folder = split(other).0;
                 below(own, folder).is_none()
-                    && (home_of(other).is_some() || below(folder, own).is_none())
+                    && (markdown_folder(other).is_some() || below(folder, own).is_none())
             });
-            !is_scenario && (may_climb || !is_anothers)
+            !is_scenario && (may_leave_folder || !is_anothers)
         };
         let area = match &*suite.config.scenarios {
-            "" => home_of(file)?,
+            "" => markdown_folder(file)?,
             folder => folder,
         };
         let mut links = files().filter(|listed| listed.kind == EntryKind::Symlink);
-        links.find_map(|link| self.changed.whole(&link.source)).or_else(|| {
+        links.find_map(|link| self.changed.in_tree(&link.source)).or_else(|| {
             [own, area].into_iter().find_map(|folder| {
-                let real = followed(&self.root.join(folder)).1;
+                let real = resolve_symlinks(&self.root.join(folder)).1;
                 let is_read = |path: &&Path| {
                     path.strip_prefix(&real).is_ok_and(|it| is_read(&join(folder, &path_text(it))))
                 };
@@ -220,23 +232,24 @@ impl Search<'_> {
         })
     }
 
-    fn shared(&mut self, listing: &Arc<Listing>) -> Option<PathBuf> {
-        let key = Arc::as_ptr(listing);
-        if !self.answered.contains_key(&key) {
-            self.answered.insert(key, self.changed.listing(listing));
-        }
-        self.answered[&key].clone()
+    fn in_cached_listing(&mut self, listing: &Arc<Listing>) -> Option<PathBuf> {
+        let cached = self.cache.entry(Arc::as_ptr(listing));
+        cached.or_insert_with(|| self.changed.in_listing(listing)).clone()
     }
 }
 
 /// The folder that a Markdown scenario owns.
-fn home_of(file: &str) -> Option<&str> {
+fn markdown_folder(file: &str) -> Option<&str> {
     let (folder, name) = split(file);
     name.eq_ignore_ascii_case(MARKDOWN_SCENARIO).then_some(folder)
 }
 
-/// All that a static scenario's checks read. None if the cell may read any file of its fixture.
-fn sought(planned: &Planned) -> Option<GlobSet> {
+/// The paths that a static scenario's checks read. None if the cell may read any file of its
+/// fixture.
+fn checked_paths(planned: &Planned) -> Option<GlobSet> {
+    if planned.needs_workspace() || planned.is_judged {
+        return None;
+    }
     let mut patterns = Vec::new();
     for check in &planned.checks {
         let (paths, is_plugin) = (&check.prepared.plan.paths, check.check.oracle.contains('/'));
@@ -245,6 +258,5 @@ fn sought(planned: &Planned) -> Option<GlobSet> {
         }
         patterns.extend(paths.iter().flat_map(|path| [path.clone(), globset::escape(path)]));
     }
-    let is_all = !planned.needs_workspace() && !planned.is_judged;
-    globs(&patterns).ok().filter(|_| is_all)
+    globs(&patterns).ok()
 }
