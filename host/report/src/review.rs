@@ -5,9 +5,10 @@ use std::fmt::Write;
 use redfirst_runner::judge::Passage;
 use redfirst_runner::study::review::{Review, ReviewStatus};
 
-use super::style::{BOLD, DIM, YELLOW, paint};
-use super::text::{dollars, one_line};
-use super::{counted, harmless, listed, print, print_json};
+use crate::markdown_text::code_span;
+use crate::output::print_either;
+use crate::style::{BOLD, DIM, YELLOW, paint};
+use crate::text::{counted, dollars, harmless, listed, one_line};
 
 const TEXT_WIDTH: usize = 600;
 /// With `TEXT_WIDTH`, this keeps a comment within the 65,536 characters that GitHub takes.
@@ -15,14 +16,10 @@ const FINDINGS_IN_COMMENT: usize = 12;
 const CAVEAT: &str = "This is a judge's opinion, and an experiment. It blocks nothing.";
 
 pub fn print_review(review: &Review, json: bool) {
-    if json {
-        return print_json(review);
-    }
     let plain = |text: &str| one_line(text, TEXT_WIDTH);
     let mut text = String::new();
     for finding in &review.found.findings {
-        let why = harmless(&plain(&finding.why)).into_owned();
-        let _ = writeln!(text, "{} {why}", paint(YELLOW, "warning:"));
+        let _ = writeln!(text, "{} {}", paint(YELLOW, "warning:"), harmless(&plain(&finding.why)));
         for (label, passage) in [("changed:", &finding.changed), ("against:", &finding.contradicts)]
         {
             let line = format!("{} \"{}\"", plain(&place(passage)), plain(&passage.quotation));
@@ -32,24 +29,24 @@ pub fn print_review(review: &Review, json: bool) {
     }
     let _ = writeln!(text, "{}", paint(BOLD, &headline(review)));
     notes(review, plain).iter().for_each(|note| text += &format!("{}\n", harmless(note)));
-    print(&text);
+    print_either(json, review, &text);
 }
 
-/// Markdown in which all that a judge or a file said is inside code spans.
+/// Markdown in which all text from a judge or a file is inside code spans.
 pub fn review_comment(review: &Review) -> String {
     let mut text = format!("## redfirst review: {}\n\n", headline(review));
     let findings = &review.found.findings;
     for finding in findings.iter().take(FINDINGS_IN_COMMENT) {
-        let [changed, other] = [&finding.changed, &finding.contradicts]
-            .map(|passage| format!("{}: {}", code(&place(passage)), code(&passage.quotation)));
-        let why = code(&finding.why);
+        let [changed, other] = [&finding.changed, &finding.contradicts].map(|passage| {
+            format!("{}: {}", code_span(&place(passage)), code_span(&passage.quotation))
+        });
+        let why = code_span(&finding.why);
         let _ = writeln!(text, "- Changed at {changed}\n  - Against {other}\n  - Why: {why}\n");
     }
-    if findings.len() > FINDINGS_IN_COMMENT {
-        let more = findings.len() - FINDINGS_IN_COMMENT;
+    if let more @ 1.. = findings.len().saturating_sub(FINDINGS_IN_COMMENT) {
         let _ = writeln!(text, "The job's log has {more} more.\n");
     }
-    notes(review, code).iter().for_each(|note| text += &format!("{note}\n\n"));
+    notes(review, code_span).iter().for_each(|note| text += &format!("{note}\n\n"));
     text
 }
 
@@ -71,22 +68,22 @@ fn headline(review: &Review) -> String {
     }
 }
 
-/// `shown` makes safe the text that is not ours.
-fn notes(review: &Review, shown: impl Fn(&str) -> String) -> Vec<String> {
+/// `quote` escapes the text that comes from a judge or a file.
+fn notes(review: &Review, quote: impl Fn(&str) -> String) -> Vec<String> {
     let Review { against, changed, unread, found, .. } = review;
     let mut notes = vec![match review.status {
         ReviewStatus::Unchanged => {
             format!("No line of Markdown was added or edited since {against:.12}.")
         }
-        _ => format!("Changed since {against:.12}: {}", shown(&listed(changed))),
+        _ => format!("Changed since {against:.12}: {}", quote(&listed(changed))),
     }];
-    notes.extend(review.error.iter().map(|error| format!("Error: {}", shown(error))));
+    notes.extend(review.error.iter().map(|error| format!("Error: {}", quote(error))));
     if found.dropped > 0 {
         let count = counted(found.dropped, "finding");
         notes.push(format!("Dropped {count} whose quotations are not in the files."));
     }
     if !unread.is_empty() {
-        let names = shown(&listed(unread));
+        let names = quote(&listed(unread));
         notes.push(format!("Unread, in whole or in part: {names}"));
         notes.push("To send more, raise `judge-material-bytes` under `[limits]`.".into());
     }
@@ -98,15 +95,7 @@ fn notes(review: &Review, shown: impl Fn(&str) -> String) -> Vec<String> {
     if let Some(judge) = &review.judge {
         let is_priced = review.estimate_usd.is_some() || review.spend_usd > 0.0;
         let cost = if is_priced { dollars(review.spend_usd) } else { "cost unknown".into() };
-        notes.push(format!("Judge: {}, {cost}. {CAVEAT}", shown(judge)));
+        notes.push(format!("Judge: {}, {cost}. {CAVEAT}", quote(judge)));
     }
     notes
-}
-
-/// Inside a code span, GitHub makes no markup, link or mention, even of a bare address.
-fn code(text: &str) -> String {
-    let text = one_line(text, TEXT_WIDTH);
-    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-    let ticks = "`".repeat(longest + 1);
-    format!("{ticks} {text} {ticks}")
 }

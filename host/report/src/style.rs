@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::Verdict;
 
-use super::harmless;
+use crate::text::harmless;
 
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -13,12 +13,12 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const PLAIN: Style = Style::new();
 
-/// The text, made harmless, in a style.
+/// The text, escaped and styled.
 pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", harmless(text))
 }
 
-pub fn of_verdict(verdict: Verdict) -> Style {
+pub(super) fn of_verdict(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Green => GREEN.bold(),
         Verdict::Red => RED.bold(),
@@ -44,6 +44,6 @@ pub(super) fn of_diff_line(line: &str) -> Style {
 }
 
 /// Such as a red `RED`.
-pub fn badge(verdict: Verdict) -> String {
+pub(super) fn badge(verdict: Verdict) -> String {
     paint(of_verdict(verdict), &verdict.to_string().to_uppercase())
 }

@@ -1,10 +1,11 @@
-//! Makes text from agents, plugins and users fit to show, and spells out numbers.
+//! Escapes untrusted text for display, and formats numbers, lists and tables.
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-/// Controls, the marks that reorder text, and the two code points that XML forbids.
+/// Control characters, bidi marks, and the two code points that XML forbids.
 pub(super) fn is_unsafe(c: char) -> bool {
     (c.is_control() && !matches!(c, '\n' | '\t'))
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{fffe}' | '\u{ffff}')
@@ -12,42 +13,42 @@ pub(super) fn is_unsafe(c: char) -> bool {
 }
 
 /// The text without terminal escapes, control characters or bidi marks.
-pub(super) fn printable(text: &str) -> Cow<'_, str> {
+pub(super) fn strip_controls(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }
-    // A string sequence ends at the line at the latest, so that an unclosed one hides nothing.
-    let escape = regex::regex!(
+    // A string sequence (such as OSC) must end on its line, so that an unclosed one hides no text.
+    let sequence = regex::regex!(
         r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
     );
-    escape.replace_all(text, "").replace(is_unsafe, "").into()
+    sequence.replace_all(text, "").replace(is_unsafe, "").into()
 }
 
-/// The text with a newline for each carriage return that ends a line, alone or not. `printable`
-/// drops them, which would join the lines.
-pub(super) fn with_newlines(text: &str) -> Cow<'_, str> {
+/// Turns CR and CRLF into LF. `strip_controls` would drop a lone CR, and so join two lines.
+pub(super) fn normalize_newlines(text: &str) -> Cow<'_, str> {
     regex::regex!(r"\r+\n?").replace_all(text, "\n")
 }
 
-/// Text that can neither steer a terminal nor give orders to a CI runner that reads the log.
-/// Runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere.
+/// Escapes text so that it can neither control a terminal nor send commands to a CI runner that
+/// reads the log. Runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]`
+/// anywhere.
 pub fn harmless(text: &str) -> Cow<'_, str> {
-    let text = printable(text);
+    let text = strip_controls(text);
     if !text.contains("::") && !text.contains("##") {
         return text;
     }
     let mut safe = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
-        // Some runners compare text in a way that skips invisible characters.
+        // Some runners skip invisible characters when they look for a command.
         let (indent, rest) = line.split_at(line.find(|c: char| c.is_ascii_graphic()).unwrap_or(0));
-        let is_order = rest.starts_with("::") && !indent.contains(char::is_alphanumeric);
-        safe.extend([indent, if is_order { "\\" } else { "" }, rest]);
+        let is_command = rest.starts_with("::") && !indent.contains(char::is_alphanumeric);
+        safe.extend([indent, if is_command { "\\" } else { "" }, rest]);
     }
     safe.replace("##[", "##\\[").replace("##vso[", "##vso\\[").into()
 }
 
 /// At most `limit` characters, and a note of how many more there were.
-pub(super) fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
+pub(super) fn truncate(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         None => text.into(),
         Some((end, _)) => {
@@ -57,10 +58,9 @@ pub(super) fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// For a heading or a table's cell.
+/// The text on one line of at most `limit` characters, for a heading or a table cell.
 pub(super) fn one_line(text: &str, limit: usize) -> String {
-    let words: Vec<_> = text.split_whitespace().collect();
-    clipped(&printable(&words.join(" ")), limit).into_owned()
+    truncate(&strip_controls(&text.split_whitespace().join(" ")), limit).into_owned()
 }
 
 /// Such as `1 trial` or `2 breaches`.
@@ -73,19 +73,24 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{ending}")
 }
 
+/// Such as `… 3 more lines`. None if nothing was left out.
+pub(super) fn more(left_out: usize, noun: &str) -> Option<String> {
+    (left_out > 0).then(|| format!("… {}", counted(left_out, &format!("more {noun}"))))
+}
+
 /// The first few items, and how many more there are.
 pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
-    let first: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let first = items.by_ref().take(SHOWN).map(|item| item.to_string()).join(", ");
     match items.count() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
+        0 => first,
+        more => format!("{first} and {more} more"),
     }
 }
 
-/// What a plain enum is called in JSON, so that every format uses the same word.
-pub(super) fn name_of(variant: impl Serialize) -> String {
+/// The name that a unit variant has in JSON, so that every format uses the same word.
+pub(super) fn serde_name(variant: impl Serialize) -> String {
     let value = serde_json::to_value(variant).unwrap_or_default();
     value.as_str().unwrap_or_default().to_owned()
 }
@@ -111,8 +116,14 @@ pub(super) fn duration(millis: u64) -> String {
     }
 }
 
+/// Blocks of lines, with a blank line between blocks. Empty blocks are skipped.
+pub(super) fn paragraphs(blocks: impl IntoIterator<Item = Vec<String>>) -> String {
+    blocks.into_iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).join("\n\n")
+}
+
 /// Rows of styled cells, with each column as wide as its widest cell. Empty columns vanish.
-pub fn table(rows: &[Vec<String>]) -> Vec<String> {
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    let rows = Vec::from_iter(rows);
     let width = |cell: &String| -> usize {
         anstream::adapter::strip_str(cell).map(|piece| piece.chars().count()).sum()
     };
@@ -156,9 +167,24 @@ mod tests {
 
     #[test]
     fn long_text_is_cut_between_characters_and_says_so() {
-        assert_eq!(clipped("ééé", 2), "éé… (1 more character)");
-        assert_eq!(clipped("ééé", 3), "ééé");
+        assert_eq!(truncate("ééé", 2), "éé… (1 more character)");
+        assert_eq!(truncate("ééé", 3), "ééé");
         assert_eq!(listed(1..=10), "1, 2, 3, 4, 5, 6, 7, 8 and 2 more");
+    }
+
+    #[test]
+    fn numbers_are_written_at_a_useful_scale() {
+        let times = [999, 1_500, 119_000, 120_000, 7_200_000, 172_800_000].map(duration);
+        assert_eq!(times, ["999 ms", "1.5 s", "119 s", "2 min", "2 h", "2 days"]);
+        assert_eq!([0.0, 0.004, 1.239].map(dollars), ["$0.00", "$0.0040", "$1.24"]);
+        assert_eq!([counted(1, "trial"), counted(2, "breach")], ["1 trial", "2 breaches"]);
+    }
+
+    #[test]
+    fn a_table_ignores_styles_and_drops_empty_columns() {
+        let rows = [["\x1b[1ma\x1b[0m", "", "x"], ["bcd", "", "y"]];
+        let rows = rows.map(|row| row.map(String::from).to_vec());
+        assert_eq!(table(rows), ["\x1b[1ma\x1b[0m    x", "bcd  y"]);
     }
 
     #[test]

@@ -1,16 +1,16 @@
 //! The sentences that every format says about a run, as plain text.
 
 use redfirst_core::evidence::{Billing, Partial, RunKind, StoredRun, TrialRecord, Warning};
-use redfirst_core::model::{Outcome, TrialId};
+use redfirst_core::model::TrialId;
 use redfirst_core::shell::shell_word;
 use redfirst_core::verdict::{
-    ColumnSummary, Counts, Lane, ScenarioSummary, Scores, Summary, Verdict,
+    ColumnSummary, Counts, Lane, ScenarioSummary, Scores, Summary, Tally, Verdict,
 };
 
-use super::text::{counted, dollars, duration, listed, name_of};
+use super::text::{counted, dollars, duration, listed, one_line, serde_name};
 
 /// The last line of a summary. It says "all" only when nothing was left out.
-pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
+pub(super) fn closing_line(run: &StoredRun, summary: &Summary) -> String {
     let total = summary.scenarios.len();
     let noun = if summary.columns.is_empty() { "scenario" } else { "result" };
     let counts = Counts::of(summary.scenarios.iter());
@@ -24,7 +24,7 @@ pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
         {
             format!("all {total} {noun}s are green")
         }
-        _ => format!("{}: {}", counted(total, noun), verdicts(summary.scenarios.iter())),
+        _ => format!("{}: {}", counted(total, noun), verdicts(&summary.scenarios)),
     }];
     let breaches = run.manifest.breaches.len();
     let markers = summary.scenarios.iter().filter(|one| one.outgrew_marker()).count();
@@ -36,14 +36,15 @@ pub(super) fn closing(run: &StoredRun, summary: &Summary) -> String {
     parts.extend((breaches > 0).then(|| counted(breaches, "breach")));
     parts.extend((markers > 0).then(|| counted(markers, "stale known-red marker")));
     parts.extend((summary.skipped > 0).then(|| counted(summary.skipped, "check") + " skipped"));
-    parts.extend(summary.partial.map(|partial| format!("partial run ({})", name_of(partial))));
+    parts.extend(summary.partial.map(|partial| format!("partial run ({})", serde_name(partial))));
     parts.join("; ")
 }
 
 /// Such as `4 green (1 flaky), 2 red (1 known)`.
-pub(super) fn verdicts<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary> + Clone) -> String {
+pub(super) fn verdicts<'a>(scenarios: impl IntoIterator<Item = &'a ScenarioSummary>) -> String {
+    let scenarios = Vec::from_iter(scenarios);
     let group = |verdict| {
-        let members = scenarios.clone().filter(|one| one.verdict == verdict);
+        let members = scenarios.iter().filter(|one| one.verdict == verdict);
         let (remark, remarked) = match verdict {
             Verdict::Red => ("known", members.clone().filter(|one| one.is_excused()).count()),
             _ => ("flaky", members.clone().filter(|one| one.tally.is_flaky()).count()),
@@ -57,7 +58,7 @@ pub(super) fn verdicts<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary> 
     listed([Verdict::Green, Verdict::Red, Verdict::Undecided].into_iter().filter_map(group))
 }
 
-pub(super) fn lane(summary: &Summary, lane: Lane) -> String {
+pub(super) fn lane_verdicts(summary: &Summary, lane: Lane) -> String {
     verdicts(summary.scenarios.iter().filter(|one| one.lane == lane))
 }
 
@@ -69,23 +70,35 @@ pub(super) fn passes(summary: &Summary, one: &ScenarioSummary) -> String {
     } else if one.lane == Lane::Static {
         return if missing > 0 { "not run".to_owned() } else { String::new() };
     }
-    let mut parts = vec![format!("{}/{}, needs {}", one.tally.passed, one.bar.trials, one.bar)];
-    parts.extend((one.tally.errored > 0).then(|| counted(one.tally.errored as usize, "error")));
-    parts.extend((missing > 0).then(|| format!("{missing} not run")));
-    parts.join(", ")
+    let not_run = if missing > 0 { format!(", {missing} not run") } else { String::new() };
+    let errors = errors_suffix(one.tally.errored);
+    format!("{}/{}, needs {}{errors}{not_run}", one.tally.passed, one.bar.trials, one.bar)
 }
 
-/// Such as `39.4%`. It is rounded up, as a bound must be. None where it would say nothing.
-pub(super) fn bound(one: &ScenarioSummary) -> Option<String> {
-    let bound =
-        one.failure_rate_below.filter(|_| one.lane != Lane::Static && one.tally.passed > 0)?;
+/// Such as `5/6, 1 error`, for the trials of a study, which have no bar.
+pub(super) fn tally(tally: Tally) -> String {
+    format!("{}/{}{}", tally.passed, tally.total(), errors_suffix(tally.errored))
+}
+
+/// Such as `, 2 errors`. Empty if there are none.
+pub(super) fn errors_suffix(count: u32) -> String {
+    if count == 0 { String::new() } else { format!(", {}", counted(count as usize, "error")) }
+}
+
+/// The upper bound on the failure rate, such as `39.4%`. It is rounded up, so that it is still a
+/// bound. None for a static scenario, or if no trial passed.
+pub(super) fn failure_bound(one: &ScenarioSummary) -> Option<String> {
+    if one.lane == Lane::Static || one.tally.passed == 0 {
+        return None;
+    }
+    let bound = one.failure_rate_below?;
     let places = if bound < 0.01 { 3 } else { 1 };
     let scale = 10_f64.powi(places);
-    // The slack keeps an exact 95% from becoming 95.1% by an error in the last bit.
+    // The 1e-9 keeps a floating-point error from rounding an exact 95% up to 95.1%.
     Some(format!("{:.*}%", places as usize, (bound * 100.0 * scale - 1e-9).ceil() / scale))
 }
 
-/// Whatever qualifies the verdict.
+/// Remarks that qualify the verdict, such as `flaky`.
 pub(super) fn remarks(one: &ScenarioSummary) -> Vec<String> {
     let skipped = one.skipped.len();
     let remarks = [
@@ -96,17 +109,7 @@ pub(super) fn remarks(one: &ScenarioSummary) -> Vec<String> {
     remarks.into_iter().flatten().collect()
 }
 
-/// A trial as one character. None is a trial that was not run.
-pub(super) fn mark(outcome: Option<Outcome>) -> &'static str {
-    match outcome {
-        Some(Outcome::Pass) => "●",
-        Some(Outcome::Fail) => "○",
-        Some(Outcome::Error) => "!",
-        None => "·",
-    }
-}
-
-/// The agent, model, billing path, spend and sandbox, and whether the run is whole.
+/// The agent, model, billing, spend and sandbox, and whether the run is complete.
 pub(super) fn conditions(run: &StoredRun, summary: &Summary) -> String {
     let conditions = &run.ledger.conditions;
     let agents =
@@ -137,6 +140,11 @@ pub(super) fn conditions(run: &StoredRun, summary: &Summary) -> String {
     parts.join(", ")
 }
 
+/// False if the run was killed, was stopped early or is still going.
+pub(super) fn ran_to_its_end(run: &StoredRun) -> bool {
+    run.ledger.ending.as_ref().is_some_and(|ending| ending.stop.is_none())
+}
+
 pub(super) fn partial_reason(run: &StoredRun, summary: &Summary) -> Option<String> {
     let stop = run.ledger.ending.as_ref().and_then(|ending| ending.stop.as_ref());
     Some(match (stop, summary.partial?, &run.manifest.shards) {
@@ -153,34 +161,31 @@ pub(super) fn partial_reason(run: &StoredRun, summary: &Summary) -> Option<Strin
 }
 
 /// Why the run is partial, and the command that finishes it.
-pub(super) fn partial(run: &StoredRun, summary: &Summary) -> Option<String> {
+pub(super) fn partial_note(run: &StoredRun, summary: &Summary) -> Option<String> {
     let (partial, reason) = (summary.partial?, partial_reason(run, summary)?);
-    let mut text = format!("partial ({}): {reason}", name_of(partial));
-    let kind = run.manifest.kind;
+    let mut text = format!("partial ({}): {reason}", serde_name(partial));
+    let (kind, id) = (run.manifest.kind, &run.manifest.id);
     if matches!(kind, RunKind::Run | RunKind::Ab | RunKind::Cover)
         && partial != Partial::MissingShard
     {
         let cap = if partial == Partial::SpendCap { " --max-spend USD" } else { "" };
-        text += &format!(
-            "\nto finish it: redfirst {} --resume {}{cap}",
-            name_of(kind),
-            run.manifest.id
-        );
+        text += &format!("\nto finish it: redfirst {} --resume {id}{cap}", serde_name(kind));
     }
     Some(text)
 }
 
-/// The warnings, with one that many scenarios share told once, and the hosts that were refused.
+/// The warnings, and the hosts that the sandbox refused. A warning that several scenarios share is
+/// listed once.
 pub(super) fn warnings(summary: &Summary) -> Vec<String> {
-    let mut folded = Vec::<(&Warning, Vec<&str>)>::new();
+    let mut grouped = Vec::<(&Warning, Vec<&str>)>::new();
     for warning in &summary.warnings {
         let scenario = warning.scenario.as_deref();
-        match folded.iter_mut().find(|(first, _)| first.message == warning.message) {
+        match grouped.iter_mut().find(|(first, _)| first.message == warning.message) {
             Some((_, scenarios)) => scenarios.extend(scenario),
-            None => folded.push((warning, scenario.into_iter().collect())),
+            None => grouped.push((warning, scenario.into_iter().collect())),
         }
     }
-    let told = folded.into_iter().map(|(Warning { kind, message, .. }, scenarios)| {
+    let lines = grouped.into_iter().map(|(Warning { kind, message, .. }, scenarios)| {
         let about = if scenarios.is_empty() { String::new() } else { listed(scenarios) + ": " };
         format!("{about}{message} ({kind})")
     });
@@ -188,7 +193,11 @@ pub(super) fn warnings(summary: &Summary) -> Vec<String> {
         let hosts = listed(&summary.refused_hosts);
         format!("the sandbox refused {hosts}; `allow-hosts` lets a host through")
     });
-    told.chain(refused).collect()
+    lines.chain(refused).collect()
+}
+
+pub(super) fn warning_lines(summary: &Summary) -> impl Iterator<Item = String> {
+    warnings(summary).into_iter().map(|text| format!("warning: {text}"))
 }
 
 pub(super) fn score(value: Option<f64>) -> String {
@@ -204,11 +213,11 @@ fn scores(scores: &Scores) -> String {
     }
 }
 
-/// The figures of a suite with classes or categories, each beside its label.
-pub(super) fn standing(summary: &Summary) -> Vec<(String, String)> {
+/// The scores of a suite with classes or categories, as labels and values.
+pub(super) fn score_rows(summary: &Summary) -> Vec<(String, String)> {
     let Some(standing) = &summary.standing else {
         let labelled = |column: &ColumnSummary| {
-            let rows = self::standing(&column.summary).into_iter();
+            let rows = self::score_rows(&column.summary).into_iter();
             Vec::from_iter(rows.map(|(name, value)| (format!("{} {name}", column.label), value)))
         };
         return summary.columns.iter().flat_map(labelled).collect();
@@ -241,16 +250,25 @@ pub(super) fn show_command(run: Option<&str>, trial: &TrialId) -> String {
     format!("redfirst show {run}{}", shell_word(&trial.to_string()))
 }
 
-/// What it takes to find the run, or to repeat it.
-pub(super) fn identity(run: &StoredRun) -> String {
-    let control = run.manifest.control.as_ref().map(|arm| format!(", control {}", arm.label));
-    format!("run {}, seed {}{}", run.manifest.id, run.manifest.seed, control.unwrap_or_default())
+/// The run's id and seed, which are what is needed to find it or repeat it.
+pub(super) fn id_and_seed(run: &StoredRun) -> String {
+    format!("run {}, seed {}{}", run.manifest.id, run.manifest.seed, control_suffix(run))
+}
+
+/// Such as `, control unguarded`. Empty unless the run is a control.
+pub(super) fn control_suffix(run: &StoredRun) -> String {
+    run.manifest.control.iter().map(|arm| format!(", control {}", arm.label)).collect()
 }
 
 /// A trial's time, cost and model.
-pub(super) fn expense(trial: &TrialRecord) -> String {
+pub(super) fn time_cost_model(trial: &TrialRecord) -> String {
     let about =
         if trial.traffic.as_ref().is_some_and(|it| it.is_estimated) { "about " } else { "" };
     let cost = (trial.cost_usd > 0.0).then(|| format!("{about}{}", dollars(trial.cost_usd)));
     listed([Some(duration(trial.millis)), cost, trial.model.clone()].into_iter().flatten())
+}
+
+/// Such as `tidy:3: it timed out`.
+pub(super) fn trial_error(trial: &TrialRecord) -> String {
+    format!("{}: {}", trial.id, one_line(trial.reason.as_deref().unwrap_or_default(), 300))
 }

@@ -39,7 +39,7 @@ enum Command {
     /// Show what this machine can enforce, which agents start in it, and each fix
     #[command(after_help = "Exits 1 if no sandbox works or git is missing.\n\n\
         Example:\n  redfirst doctor --json")]
-    Doctor(super::doctor::Args),
+    Doctor,
     /// Run scenarios, and judge each trial
     #[command(after_help = "Examples:\n  redfirst run\n  \
         redfirst run 'keeps-*' --agent claude --max-spend 5\n  redfirst run --resume")]
@@ -123,7 +123,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Compare(args) => super::stored::compare::execute(args, globals),
         Command::List(args) => super::stored::list::execute(args, globals),
         Command::Prune(args) => super::stored::prune::execute(args, globals),
-        Command::Doctor(args) => super::doctor::execute(args, globals),
+        Command::Doctor => super::doctor::execute(globals),
         Command::Init(args) => super::init::execute(args, globals),
         Command::Import(args) => super::import::execute(args, globals),
         Command::Schema(args) => super::schema::execute(args, globals),
@@ -133,7 +133,7 @@ fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
 }
 
 /// clap has no headings for commands, so their list is written into its template.
-fn grouped(app: clap::Command) -> clap::Command {
+fn with_grouped_help(app: clap::Command) -> clap::Command {
     let (header, literal) = (app.get_styles().get_header(), app.get_styles().get_literal());
     let mut list = String::new();
     for command in app.get_subcommands() {
@@ -147,12 +147,12 @@ fn grouped(app: clap::Command) -> clap::Command {
 }
 
 pub fn main(agents: redfirst_agents::AgentRegistry) -> ExitCode {
-    let mut app = App::from_arg_matches(&grouped(App::command()).get_matches())
+    let mut app = App::from_arg_matches(&with_grouped_help(App::command()).get_matches())
         .unwrap_or_else(|error| error.exit());
     app.globals.agents = agents;
     redfirst_sandbox::limits::prepare();
     let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
-        super::mistakes::show(&mistakes, &app.globals);
+        super::diagnostics::show(&mistakes, &app.globals);
         Exit::NothingRun
     });
     ExitCode::from(exit.code())

@@ -2,7 +2,6 @@
 
 use clap::CommandFactory;
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_report::{print, print_json};
 use serde_json::json;
 
 use super::app::App;
@@ -19,10 +18,6 @@ pub fn execute(Args { shell }: Args, globals: &Globals) -> Result<Exit, Diagnost
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut App::command(), "redfirst", &mut script);
     let script = String::from_utf8_lossy(&script);
-    if globals.json {
-        print_json(&json!({"format": 1, "shell": shell.to_string(), "script": script}));
-    } else {
-        print(&script);
-    }
+    globals.print(json!({"shell": shell.to_string(), "script": script}), &script);
     Ok(Exit::Green)
 }

@@ -14,7 +14,7 @@ pub enum Exit {
     Undecided,
     Interrupted,
     Terminated,
-    /// That of the user's own command.
+    /// The exit code of the user's command in `redfirst shell`.
     OfCommand(u8),
 }
 

@@ -3,8 +3,11 @@
 use std::path::PathBuf;
 
 use redfirst_agents::AgentRegistry;
-use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::Runs;
+use redfirst_core::suite::Config;
+use redfirst_report::{print_either, versioned};
+use serde::Serialize;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -30,6 +33,23 @@ impl Globals {
             mistake!("no redfirst.toml in {}{above}", start.display())
                 .remedy("run `redfirst init` to start a project, or name one with `-C DIR`")
         })
+    }
+
+    /// The project's root, and its config.
+    pub fn config(&self) -> Result<(PathBuf, Config), Diagnostics> {
+        let root = self.root()?;
+        Config::load(&root, self.agents.profiles()).map(|config| (root, config))
+    }
+
+    /// The same, for a command that also works outside a project.
+    pub fn optional_config(&self) -> Result<Option<(PathBuf, Config)>, Diagnostics> {
+        self.folder()?;
+        self.root().is_ok().then(|| self.config()).transpose()
+    }
+
+    /// Prints a command's result: a document of these fields with `--json`, and otherwise the text.
+    pub fn print(&self, fields: impl Serialize, text: &str) {
+        print_either(self.json, &versioned(fields), text);
     }
 
     /// The project's runs. A run's folder, such as one downloaded from CI, needs no project.

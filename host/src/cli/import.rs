@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Suite;
 
-use super::{Exit, Globals, written};
+use super::{Exit, Globals};
 use crate::scaffold;
 
 #[derive(clap::Args)]
@@ -21,6 +21,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let suite = Suite::load(&globals.root()?, globals.agents.profiles())?;
     let locate = |path: &Path| if path.exists() { path.into() } else { suite.root.join(path) };
     let skill = args.skill.as_deref().map(locate);
-    written::show(&scaffold::import(&suite, &locate(&args.path), skill.as_deref())?, globals);
+    let written = scaffold::import(&suite, &locate(&args.path), skill.as_deref())?;
+    globals.print(&written, &written.text());
     Ok(Exit::Green)
 }

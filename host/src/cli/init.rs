@@ -2,7 +2,7 @@
 
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 
-use super::{Exit, Globals, written};
+use super::{Exit, Globals};
 use crate::scaffold;
 
 #[derive(clap::Args)]
@@ -17,8 +17,12 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         std::fs::create_dir_all(folder)
             .map_err(|error| mistake!("cannot create {}: {error}", folder.display()))?;
     }
-    // A hook is for the project that one is in, but plain `init` starts one right here.
-    let root = globals.root().ok().filter(|_| args.hook).map_or_else(|| globals.folder(), Ok)?;
-    written::show(&scaffold::init(&root, args.hook, globals.agents.profiles())?, globals);
+    // `--hook` applies to the enclosing project, but plain `init` starts one in this folder.
+    let root = match globals.root() {
+        Ok(root) if args.hook => root,
+        _ => globals.folder()?,
+    };
+    let written = scaffold::init(&root, args.hook, globals.agents.profiles())?;
+    globals.print(&written, &written.text());
     Ok(Exit::Green)
 }

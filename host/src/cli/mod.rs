@@ -1,19 +1,18 @@
-//! Arguments to calls: a file per command, and no logic.
+//! The command line: one file for each command, which parses its arguments and calls the crates.
 
 mod app;
 mod completions;
+mod diagnostics;
 mod doctor;
 mod exit;
 mod globals;
 mod import;
 mod init;
 mod making;
-mod mistakes;
 mod oracle;
 mod review;
 mod schema;
 mod stored;
-mod written;
 
 pub use app::main;
 pub use exit::Exit;

@@ -1,9 +1,10 @@
-//! The findings, for a terminal.
+//! What `doctor` prints.
 
+use itertools::Itertools;
 use redfirst_report::harmless;
 use redfirst_report::style::{BOLD, GREEN, YELLOW, paint};
 
-use super::examine::{AgentHealth, Health, Program, Trouble};
+use super::examine::{AgentHealth, Diagnosis, Health, ProgramHealth};
 
 impl Health {
     pub fn text(&self) -> String {
@@ -13,18 +14,23 @@ impl Health {
             let state = if is_chosen { "works, and is the default" } else { "works" };
             let enforced = backend.enforced.iter().flatten();
             let details = enforced.map(|(topic, sentence)| format!("{topic}: {sentence}"));
-            text += &entry(&backend.name.to_string(), state, &backend.trouble, details.collect());
+            text += &entry(&backend.name.to_string(), state, &backend.diagnosis, details.collect());
         }
-        text += &entry("git", &found(&self.git), &self.git.trouble, Vec::new());
+        text += &entry("git", &version_and_path(&self.git), &self.git.diagnosis, Vec::new());
         for agent in &self.agents {
             let program = &agent.program;
-            text +=
-                &entry(&agent.name, &found(program), &program.trouble, vec![credentials(agent)]);
+            text += &entry(
+                &agent.name,
+                &version_and_path(program),
+                &program.diagnosis,
+                vec![credentials(agent)],
+            );
         }
         let cache = &self.cache;
         let (path, megabytes) =
             (cache.path.as_deref().unwrap_or_default(), cache.bytes as f64 / 1e6);
-        text += &entry("cache", &format!("{path}, {megabytes:.1} MB"), &cache.trouble, Vec::new());
+        text +=
+            &entry("cache", &format!("{path}, {megabytes:.1} MB"), &cache.diagnosis, Vec::new());
         if self.sandbox.is_none() {
             text += "\nNo sandbox works, so agents run only with `--sandbox none`, unconfined.\n";
         }
@@ -32,9 +38,8 @@ impl Health {
     }
 }
 
-fn found(program: &Program) -> String {
-    let parts = program.version.iter().chain(&program.path);
-    parts.map(String::as_str).collect::<Vec<_>>().join(", ")
+fn version_and_path(program: &ProgramHealth) -> String {
+    program.version.iter().chain(&program.path).join(", ")
 }
 
 fn credentials(agent: &AgentHealth) -> String {
@@ -49,12 +54,12 @@ fn credentials(agent: &AgentHealth) -> String {
     }
 }
 
-fn entry(name: &str, state: &str, trouble: &Trouble, details: Vec<String>) -> String {
-    let (mark, state) = match &trouble.problem {
+fn entry(name: &str, state: &str, diagnosis: &Diagnosis, details: Vec<String>) -> String {
+    let (mark, state) = match &diagnosis.problem {
         Some(problem) => (paint(YELLOW, "no"), problem.as_str()),
         None => (paint(GREEN, "ok"), state),
     };
-    let fix = trouble.fix.iter().map(|fix| format!("fix: {fix}"));
+    let fix = diagnosis.fix.iter().map(|fix| format!("fix: {fix}"));
     let details: String =
         fix.chain(details).map(|line| format!("      {}\n", harmless(&line))).collect();
     format!("{mark}  {} {}\n{details}", paint(BOLD, &format!("{name:<11}")), harmless(state))

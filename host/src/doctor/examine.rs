@@ -1,4 +1,4 @@
-//! Trying each thing that a run depends on.
+//! Checks each thing that a run depends on.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,24 +14,23 @@ use redfirst_sandbox::confine::{BACKENDS, Backend, Bounds, Ending, Launch, Polic
 use redfirst_sandbox::limits::bytes_in;
 use serde::Serialize;
 
-use super::rehearsal::rehearse;
+use super::smoke_test::smoke_test;
 
-const VERSION_PATIENCE: Duration = Duration::from_secs(30);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
 pub struct Health {
-    format: u32,
     /// The back end that a run would use.
     pub(super) sandbox: Option<Backend>,
     pub(super) backends: Vec<BackendHealth>,
-    pub(super) git: Program,
+    pub(super) git: ProgramHealth,
     pub(super) agents: Vec<AgentHealth>,
-    pub(super) cache: Cache,
+    pub(super) cache: CacheHealth,
 }
 
-/// Both are absent if all is well.
+/// A problem and its fix. Both are None if all is well.
 #[derive(Default, Serialize)]
-pub struct Trouble {
+pub struct Diagnosis {
     pub problem: Option<String>,
     pub fix: Option<String>,
 }
@@ -41,114 +40,116 @@ pub struct BackendHealth {
     pub name: Backend,
     pub enforced: Option<BTreeMap<String, String>>,
     #[serde(flatten)]
-    pub trouble: Trouble,
+    pub diagnosis: Diagnosis,
 }
 
 #[derive(Default, Serialize)]
-pub struct Program {
+pub struct ProgramHealth {
     pub path: Option<String>,
     pub version: Option<String>,
     #[serde(flatten)]
-    pub trouble: Trouble,
+    pub diagnosis: Diagnosis,
 }
 
 #[derive(Serialize)]
 pub struct AgentHealth {
     pub name: String,
     #[serde(flatten)]
-    pub program: Program,
+    pub program: ProgramHealth,
     /// Whether each variable is set.
     pub credentials: BTreeMap<&'static str, bool>,
 }
 
 #[derive(Serialize)]
-pub struct Cache {
+pub struct CacheHealth {
     pub path: Option<String>,
     pub bytes: u64,
     #[serde(flatten)]
-    pub trouble: Trouble,
+    pub diagnosis: Diagnosis,
 }
 
-impl From<Diagnostic> for Trouble {
+impl From<Diagnostic> for Diagnosis {
     fn from(Diagnostic { message, remedy, .. }: Diagnostic) -> Self {
         Self { problem: Some(message), fix: remedy }
     }
 }
 
 impl Health {
-    /// Outside a project there is no `root`, and so nothing to hide but the cache.
+    /// `root` is None outside a project. The sandbox then has only the cache to hide.
     pub fn examine(root: Option<&Path>, agents: &[Agent], registry: &AgentRegistry) -> Self {
         let root = root.unwrap_or(Path::new("/nonexistent"));
         let probe = |backend| Sandbox::probe(Some(backend), root, cache_folder().as_slice());
         let probed: Vec<_> = BACKENDS.iter().copied().map(probe).collect();
         let best = probed.iter().flatten().next();
-        // Programs are only ever started confined. With no sandbox they are just looked for.
-        let finder = best.is_none().then(|| probe(Backend::None).ok()).flatten();
-        let clinic = best.or(finder.as_ref()).map(|sandbox| Clinic { sandbox, root, registry });
+        // Programs are only started inside a sandbox. If none works, they are located but not run.
+        let unconfined = if best.is_none() { probe(Backend::None).ok() } else { None };
+        let checker =
+            best.or(unconfined.as_ref()).map(|sandbox| Checker { sandbox, root, registry });
         let backend = |(name, probed): (&Backend, &Result<Sandbox, Diagnostic>)| BackendHealth {
             name: *name,
             enforced: probed.as_ref().ok().map(Sandbox::enforced),
-            trouble: probed.as_ref().err().cloned().map(Trouble::from).unwrap_or_default(),
+            diagnosis: probed.as_ref().err().cloned().map(Diagnosis::from).unwrap_or_default(),
         };
         Self {
-            format: 1,
             sandbox: best.map(Sandbox::backend),
             backends: BACKENDS.iter().zip(&probed).map(backend).collect(),
-            git: clinic.as_ref().map(Clinic::git).unwrap_or_default(),
-            agents: agents.iter().filter_map(|agent| clinic.as_ref()?.agent(agent)).collect(),
+            git: checker.as_ref().map(Checker::git).unwrap_or_default(),
+            agents: agents.iter().filter_map(|agent| checker.as_ref()?.agent(agent)).collect(),
             cache: cache(),
         }
     }
 
-    /// A missing agent is no obstacle: a project may have no use for it.
+    /// A missing agent does not count, since a project may not use it.
     pub fn is_ready(&self) -> bool {
-        self.sandbox.is_some() && self.git.trouble.problem.is_none()
+        self.sandbox.is_some() && self.git.diagnosis.problem.is_none()
     }
 }
 
-pub(super) struct Clinic<'a> {
-    pub sandbox: &'a Sandbox,
-    pub root: &'a Path,
-    pub registry: &'a AgentRegistry,
+struct Checker<'a> {
+    sandbox: &'a Sandbox,
+    root: &'a Path,
+    registry: &'a AgentRegistry,
 }
 
-impl Clinic<'_> {
-    fn git(&self) -> Program {
+impl Checker<'_> {
+    fn is_confined(&self) -> bool {
+        self.sandbox.backend() != Backend::None
+    }
+
+    fn git(&self) -> ProgramHealth {
         let remedy = "install it and put its folder on PATH, or name it by its full path";
         match self.sandbox.locate("git", &Policy::default(), remedy) {
             Ok(path) => self.program(&path, Vec::new()),
-            Err(obstacle) => Program { trouble: obstacle.into(), ..Program::default() },
+            Err(error) => ProgramHealth { diagnosis: error.into(), ..ProgramHealth::default() },
         }
     }
 
     fn agent(&self, agent: &Agent) -> Option<AgentHealth> {
         let descriptor = self.registry.descriptor(agent)?;
         let mut program = match Driver::new(agent, self.registry, self.root, self.sandbox) {
-            // Nothing says that it knows `--version`.
-            Ok(driver) if !descriptor.profile.is_preset => Program {
+            // A custom agent may not support `--version`.
+            Ok(driver) if !descriptor.profile.is_preset => ProgramHealth {
                 path: Some(driver.program()?.0.display().to_string()),
-                ..Program::default()
+                ..ProgramHealth::default()
             },
             Ok(driver) => driver.program().map(|(path, read)| self.program(path, read))?,
-            Err(obstacle) => Program { trouble: obstacle.into(), ..Program::default() },
+            Err(error) => ProgramHealth { diagnosis: error.into(), ..ProgramHealth::default() },
         };
-        let is_confined = self.sandbox.backend() != Backend::None;
-        let can_rehearse =
-            is_confined && agent.provider().is_some() && program.trouble.problem.is_none();
         if let Some(version) = program.version.as_ref().or(program.path.as_ref())
-            && can_rehearse
-            && let Err(mut obstacle) = rehearse(agent, self.registry, self.root, self.sandbox)
+            && self.is_confined()
+            && agent.provider().is_some()
+            && program.diagnosis.problem.is_none()
+            && let Err(mut error) = smoke_test(agent, self.registry, self.root, self.sandbox)
         {
-            obstacle.message =
-                format!("{version} does not start in the sandbox: {}", obstacle.message);
-            program.trouble = obstacle.into();
+            error.message = format!("{version} does not start in the sandbox: {}", error.message);
+            program.diagnosis = error.into();
         }
-        if program.trouble.problem.is_none() {
+        if program.diagnosis.problem.is_none() {
             let missing = |(name, remedy): &(&str, &str)| {
                 self.sandbox.locate(name, &Policy::default(), remedy).err()
             };
-            program.trouble =
-                descriptor.needs.iter().find_map(missing).map(Trouble::from).unwrap_or_default();
+            program.diagnosis =
+                descriptor.needs.iter().find_map(missing).map(Diagnosis::from).unwrap_or_default();
         }
         let is_set = |name: &str| {
             agent.env.contains_key(name) || std::env::var_os(name).is_some_and(|it| !it.is_empty())
@@ -158,17 +159,17 @@ impl Clinic<'_> {
         Some(AgentHealth { name: agent.name.clone(), program, credentials })
     }
 
-    fn program(&self, path: &Path, read: Vec<PathBuf>) -> Program {
+    fn program(&self, path: &Path, read: Vec<PathBuf>) -> ProgramHealth {
         let shown = path.display().to_string();
-        let is_confined = self.sandbox.backend() != Backend::None;
-        let (version, trouble) = match is_confined.then(|| self.version(path, read)).transpose() {
-            Ok(version) => (version, Trouble::default()),
-            Err(error) => {
-                let obstacle = mistake!("{shown} fails in the sandbox: {error}");
-                (None, obstacle.remedy("add the folders that it needs to `expose`").into())
-            }
-        };
-        Program { path: Some(shown), version, trouble }
+        let (version, diagnosis) =
+            match self.is_confined().then(|| self.version(path, read)).transpose() {
+                Ok(version) => (version, Diagnosis::default()),
+                Err(error) => {
+                    let error = mistake!("{shown} fails in the sandbox: {error}");
+                    (None, error.remedy("add the folders that it needs to `expose`").into())
+                }
+            };
+        ProgramHealth { path: Some(shown), version, diagnosis }
     }
 
     fn version(&self, program: &Path, read: Vec<PathBuf>) -> io::Result<String> {
@@ -177,7 +178,7 @@ impl Clinic<'_> {
         let (env, args) = (self.sandbox.basic_env(&cwd, &cwd), vec!["--version".into()]);
         let policy = Policy { read, write: vec![cwd.clone()], ..Policy::default() };
         let launch = Launch { program: program.into(), args, env, cwd, policy };
-        let finished = self.sandbox.run(&launch, &[], &Bounds::within(VERSION_PATIENCE))?;
+        let finished = self.sandbox.run(&launch, &[], &Bounds::within(VERSION_TIMEOUT))?;
         let [stdout, stderr] =
             [&finished.stdout, &finished.stderr].map(|it| String::from_utf8_lossy(it));
         match finished.ending {
@@ -188,7 +189,7 @@ impl Clinic<'_> {
     }
 }
 
-fn cache() -> Cache {
+fn cache() -> CacheHealth {
     let folder = cache_folder();
     let problem = match &folder {
         Some(folder) => {
@@ -199,9 +200,9 @@ fn cache() -> Cache {
         None => Some("there is no home folder to keep it in".into()),
     };
     let fix = "set XDG_CACHE_HOME to a folder of your own, or every run compiles its oracles anew";
-    Cache {
+    CacheHealth {
         path: folder.as_ref().map(|folder| folder.display().to_string()),
         bytes: bytes_in(folder.as_slice()),
-        trouble: Trouble { fix: problem.is_some().then(|| fix.into()), problem },
+        diagnosis: Diagnosis { fix: problem.is_some().then(|| fix.into()), problem },
     }
 }

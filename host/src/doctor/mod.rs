@@ -2,6 +2,6 @@
 
 mod display;
 mod examine;
-mod rehearsal;
+mod smoke_test;
 
 pub use examine::Health;

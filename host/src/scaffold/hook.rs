@@ -16,7 +16,7 @@ pub struct Hook {
 }
 
 impl Hook {
-    /// Fails if the hook has no place, or if another has taken it.
+    /// Fails outside a git repository, or if a different pre-push hook is installed.
     pub fn plan(root: &Path) -> Result<Self, Diagnostic> {
         let path = format!("{}/pre-push", rev_parse(root, &["--git-path", "hooks"])?);
         let prefix = rev_parse(root, &["--show-prefix"])?;
@@ -36,12 +36,11 @@ impl Hook {
     }
 }
 
-/// Git knows about `core.hooksPath` and linked work trees.
-fn rev_parse(root: &Path, question: &[&str]) -> Result<String, Diagnostic> {
-    answer_of(Command::new("git").arg("rev-parse").args(question).current_dir(root)).map_err(
-        |said| {
-            mistake!("the hook needs a git repository; git said: {said}")
-                .remedy("run `git init` first, or leave out `--hook`")
-        },
-    )
+/// Asks git, which takes `core.hooksPath` and linked work trees into account.
+fn rev_parse(root: &Path, args: &[&str]) -> Result<String, Diagnostic> {
+    let answer = answer_of(Command::new("git").arg("rev-parse").args(args).current_dir(root));
+    answer.map_err(|said| {
+        mistake!("the hook needs a git repository; git said: {said}")
+            .remedy("run `git init` first, or leave out `--hook`")
+    })
 }

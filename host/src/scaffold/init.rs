@@ -1,4 +1,4 @@
-//! A project that runs green at once.
+//! `redfirst init`: writes a starter project whose scenarios pass at once.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -10,20 +10,21 @@ use redfirst_core::suite::paths::{SKILL_FILE, names_in, project_files, split};
 use redfirst_core::suite::{AgentProfiles, CONFIG_FILE, Config, Schema, Suite, skill_name};
 
 use super::hook::Hook;
-use super::quote::{free_name, slug, yaml_text};
-use super::written::{EXECUTABLE, PLAIN, Written};
+use super::names::{free_name, slug};
+use super::written::{EXECUTABLE, REGULAR, Written};
+use super::yaml::yaml_text;
 
 /// Inside the scenarios folder, so that they are committed with it and no agent sees them.
 const SCHEMAS: &str = ".schemas";
-const OTHER_FOLDER: &str = "redfirst-scenarios";
+const FALLBACK_FOLDER: &str = "redfirst-scenarios";
 /// Where agents look for skills, whether or not git ignores them.
-const SKILL_HOMES: [&str; 4] = [".claude/skills", ".agents/skills", ".codex/skills", "skills"];
+const SKILL_FOLDERS: [&str; 4] = [".claude/skills", ".agents/skills", ".codex/skills", "skills"];
 const EXAMPLES: [(&str, &str); 2] = [
     ("example", include_str!("templates/example.yaml")),
     ("example-static", include_str!("templates/example-static.yaml")),
 ];
 
-/// In a folder that is already a project, it adds only what is missing; with `hook`, only that.
+/// In an existing project it adds only the missing files or, with `hook`, only the hook.
 pub fn init(root: &Path, hook: bool, profiles: AgentProfiles) -> Result<Written, Diagnostics> {
     let mut written = Written::default();
     let hook = hook.then(|| Hook::plan(root)).transpose()?;
@@ -35,12 +36,12 @@ pub fn init(root: &Path, hook: bool, profiles: AgentProfiles) -> Result<Written,
             fresh_suite(root, Config::new(profiles))?
         };
         for (path, text) in files(&suite) {
-            written.create(root, &path, text.as_bytes(), PLAIN)?;
+            written.create(root, &path, text.as_bytes(), REGULAR)?;
         }
         written.next = ["redfirst run", "redfirst prove"].map(Into::into).into();
-        if !is_project && suite.config.scenarios == OTHER_FOLDER {
+        if !is_project && suite.config.scenarios == FALLBACK_FOLDER {
             let note = format!(
-                "write scenarios in {OTHER_FOLDER}/, since scenarios/ seems to be another tool's"
+                "write scenarios in {FALLBACK_FOLDER}/, since scenarios/ seems to be another tool's"
             );
             written.next.insert(0, note);
         }
@@ -51,19 +52,19 @@ pub fn init(root: &Path, hook: bool, profiles: AgentProfiles) -> Result<Written,
     Ok(written)
 }
 
-/// A `scenarios` folder that belongs to some other tool is left to it.
+/// The suite of a new project. If `scenarios/` belongs to another tool, a different folder is used.
 fn fresh_suite(root: &Path, defaults: Config) -> Result<Suite, Diagnostics> {
     let load = |config| Suite::load_with(root, config, Diagnostics::default());
     load(defaults.clone()).or_else(|mut mistakes| {
         if !holds_scenarios(root, &defaults) {
-            return load(Config { scenarios: OTHER_FOLDER.into(), ..defaults });
+            return load(Config { scenarios: FALLBACK_FOLDER.into(), ..defaults });
         }
-        mistakes.push(mistake!("nothing was written, since scenarios/ has mistakes").remedy(
-            format!(
-                "mend them; or, if that folder is another tool's, put `scenarios = \
-             \"{OTHER_FOLDER}\"` in {CONFIG_FILE}"
-            ),
-        ));
+        let remedy = format!(
+            "mend them; or, if that folder is another tool's, put `scenarios = \
+             \"{FALLBACK_FOLDER}\"` in {CONFIG_FILE}"
+        );
+        mistakes
+            .push(mistake!("nothing was written, since scenarios/ has mistakes").remedy(remedy));
         Err(mistakes)
     })
 }
@@ -76,8 +77,8 @@ fn files(suite: &Suite) -> Vec<(String, String)> {
         config = config.replacen("\n\n", &format!("\n\nscenarios = \"{folder}\"\n"), 1);
     }
     let mut files = vec![(CONFIG_FILE.into(), config)];
-    let examples = EXAMPLES.iter().filter(|_| suite.scenarios.is_empty());
-    let examples = examples.map(|(id, text)| (id.to_string(), text.to_string()));
+    let examples = if suite.scenarios.is_empty() { &EXAMPLES[..] } else { &[] };
+    let examples = examples.iter().map(|(id, text)| (id.to_string(), text.to_string()));
     let mut ids: HashSet<String> =
         suite.scenarios.iter().map(|scenario| scenario.id.clone()).collect();
     for (name, text) in examples.chain(starters(suite)) {
@@ -87,10 +88,8 @@ fn files(suite: &Suite) -> Vec<(String, String)> {
         files.push((format!("{folder}/{id}.yaml"), mode_line + &text));
     }
     for schema in [Schema::Config, Schema::Scenario] {
-        files.push((
-            format!("{folder}/{SCHEMAS}/{}", schema.file_name()),
-            schema.text(&suite.config.profiles),
-        ));
+        let path = format!("{folder}/{SCHEMAS}/{}", schema.file_name());
+        files.push((path, schema.text(&suite.config.profiles)));
     }
     files
 }
@@ -111,10 +110,11 @@ fn starters(suite: &Suite) -> impl Iterator<Item = (String, String)> {
 
 pub fn skill_folders(root: &Path, config: &Config) -> Vec<String> {
     let mut files = project_files(root);
-    for home in SKILL_HOMES {
+    for home in SKILL_FOLDERS {
         let names = names_in(&root.join(home)).unwrap_or_default();
         let paths = names.iter().map(|name| join(&join(home, name), SKILL_FILE));
-        // A link leads out of the project, or to a skill that is found where it really is.
+        // Links are skipped: one leads either out of the project or to a skill that is found
+        // anyway.
         files.extend(paths.filter(|path| {
             root.join(path).canonicalize().is_ok_and(|real| real == root.join(path))
         }));

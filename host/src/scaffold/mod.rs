@@ -3,9 +3,9 @@
 mod hook;
 mod import;
 mod init;
-mod quote;
+mod names;
 mod written;
+mod yaml;
 
 pub use import::import;
 pub use init::init;
-pub use written::Written;

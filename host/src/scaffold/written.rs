@@ -1,4 +1,4 @@
-//! Creates files, and keeps the account of it.
+//! Creates files, and records what was created.
 
 use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
@@ -6,12 +6,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_report::harmless;
 use serde::Serialize;
 
-pub const PLAIN: u32 = 0o666;
+pub const REGULAR: u32 = 0o666;
 pub const EXECUTABLE: u32 = 0o777;
 
-/// Paths start at the project's root.
+/// What `init` or `import` did. Paths are relative to the project's root.
 #[derive(Debug, Default, Serialize)]
 pub struct Written {
     pub created: Vec<String>,
@@ -24,6 +25,16 @@ pub struct Written {
 }
 
 impl Written {
+    pub fn text(&self) -> String {
+        let Self { created, kept, left_out, next } = self;
+        let groups = [("created", created), ("kept", kept), ("left out", left_out), ("next", next)];
+        let lines =
+            groups.into_iter().flat_map(|(label, all)| all.iter().map(move |it| (label, it)));
+        lines
+            .map(|(label, it)| format!("{label:>8}  {}\n", harmless(&it.replace('\n', " "))))
+            .collect()
+    }
+
     pub(super) fn create(
         &mut self,
         root: &Path,
@@ -36,7 +47,7 @@ impl Written {
         fs::create_dir_all(path.parent().unwrap_or(root)).map_err(failed)?;
         match OpenOptions::new().write(true).create_new(true).mode(mode).open(&path) {
             Ok(mut opened) => {
-                // Half a file would be kept by the next attempt.
+                // A partly written file is removed, since the next attempt would keep it.
                 let written = opened.write_all(content);
                 written.inspect_err(|_| drop(fs::remove_file(&path))).map_err(failed)?;
                 self.created.push(file.into());

@@ -8,14 +8,14 @@ use redfirst_core::evidence::{PlannedScenario, StoredRun};
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::{Lane, Summary, Verdict};
 
-use crate::finding::{Finding, Subject, findings};
+use crate::finding::{Finding, findings};
 use crate::text::harmless;
 
 /// GitHub shows only a few for each step, and the summary holds the rest.
 const MOST: usize = 50;
 
-/// Empty anywhere but under GitHub Actions, and for a control or a study, whose reds are wanted.
-pub fn for_this_runner(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> String {
+/// Empty outside GitHub Actions. Also empty for a control or a study, where reds are expected.
+pub fn for_github(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> String {
     if !is_on_github() || run.manifest.control.is_some() || run.manifest.study.is_some() {
         return String::new();
     }
@@ -24,8 +24,8 @@ pub fn for_this_runner(run: &StoredRun, summary: &Summary, root: Option<&Path>) 
     all.iter().take(MOST).map(|annotation| annotation.command(root) + "\n").collect()
 }
 
-/// The annotation for a mistake that stopped a command. Empty anywhere but under GitHub Actions.
-pub fn mistake_annotation(mistake: &Diagnostic, root: Option<&Path>) -> String {
+/// The annotation for an error that stopped a command. Empty outside GitHub Actions.
+pub fn diagnostic_annotation(mistake: &Diagnostic, root: Option<&Path>) -> String {
     if is_on_github() { Annotation::of(mistake).command(root) } else { String::new() }
 }
 
@@ -64,9 +64,9 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
             continue;
         }
         let lane = if one.lane == Lane::Scripted { " (scripted)" } else { "" };
-        let room = if one.lane == Lane::Static { MOST } else { 3 };
-        let found = findings(run.ledger.trials_of(&one.cell));
-        all.extend(found.iter().take(room).map(|finding| Annotation {
+        let limit = if one.lane == Lane::Static { MOST } else { 3 };
+        let found = findings(run, &one.cell);
+        all.extend(found.iter().take(limit).map(|finding| Annotation {
             level: if finding.outcome == Outcome::Fail { level } else { Level::Warning },
             place: Some(place(finding, planned, root)),
             title: Some(format!("{}{lane}: {}", one.name, finding.title())),
@@ -76,11 +76,11 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
     all
 }
 
-/// A static finding is about a file that the project holds. An agent's is about a workspace that
-/// is gone, so it is shown at its check.
+/// A static scenario's finding points at the project's file that it is about. An agent's workspace
+/// no longer exists, so its finding points at the check.
 fn place(finding: &Finding, planned: &PlannedScenario, root: Option<&Path>) -> Place {
-    let Subject::Check(check) = finding.subject else { return planned.place.clone() };
-    let path = check.details.path.as_ref().filter(|_| planned.agent.is_none());
+    let Some(check) = finding.check else { return planned.place.clone() };
+    let path = if planned.agent.is_none() { check.details.path.as_ref() } else { None };
     let path =
         path.map(|path| Path::new(planned.fixture.as_deref().unwrap_or_default()).join(path));
     let in_project = path.filter(|path| {
@@ -100,7 +100,7 @@ impl Annotation {
         Self { level: Level::Error, place: place.clone(), title: None, message }
     }
 
-    /// Its path starts at the checkout, which the project's root may lie below.
+    /// The workflow command. Its path is relative to the checkout, which may be above the project.
     fn command(&self, root: Option<&Path>) -> String {
         let mut properties = Vec::new();
         if let Some(place) = &self.place {
@@ -108,20 +108,21 @@ impl Annotation {
                 env::var_os("GITHUB_WORKSPACE").and_then(|dir| fs::canonicalize(dir).ok());
             let below = root.zip(checkout).and_then(|(root, dir)| root.strip_prefix(dir).ok());
             let file = below.unwrap_or(Path::new("")).join(&*place.file);
-            properties.push(format!("file={}", property(&file.to_string_lossy())));
+            properties.push(format!("file={}", escape_property(&file.to_string_lossy())));
             properties.extend((place.line > 0).then(|| format!("line={}", place.line)));
         }
-        properties.extend(self.title.iter().map(|title| format!("title={}", property(title))));
+        properties
+            .extend(self.title.iter().map(|title| format!("title={}", escape_property(title))));
 
         let command = format!("{} {}", self.level, properties.join(","));
-        format!("::{}::{}", command.trim_end(), data(&self.message))
+        format!("::{}::{}", command.trim_end(), escape_data(&self.message))
     }
 }
 
-fn data(text: &str) -> String {
+fn escape_data(text: &str) -> String {
     harmless(text).replace('%', "%25").replace('\n', "%0A")
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }

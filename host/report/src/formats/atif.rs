@@ -7,54 +7,47 @@ use redfirst_core::evidence::{Moment, Transcript, TrialRecord, moments};
 use serde_json::{Value, json};
 
 use super::json;
-use crate::text::name_of;
-use crate::{Reading, proof, write_line};
+use crate::json_text::to_text;
+use crate::output::write_line;
+use crate::text::serde_name;
+use crate::{Reading, proof};
 
 /// A JSON array.
-pub fn render(reading: &Reading) -> io::Result<String> {
-    let mut trajectories = Vec::new();
-    each_trajectory(reading, |_, trajectory| {
-        trajectories.push(trajectory);
-        Ok(())
-    })?;
-    Ok(json::to_text(&trajectories))
+pub fn render(view: &Reading) -> io::Result<String> {
+    let all = trajectories(view).map(|one| one.map(|(_, trajectory)| trajectory));
+    Ok(to_text(&all.collect::<io::Result<Vec<_>>>()?))
 }
 
-/// A file for each, named `SCENARIO.TRIAL.json`, which is how the format's validator takes them.
-pub fn write_trajectories(reading: &Reading, folder: &Path) -> io::Result<()> {
+/// Writes a file for each trial, `SCENARIO.TRIAL.json`, since ATIF's validator reads one
+/// trajectory from each file.
+pub fn write_trajectories(view: &Reading, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    each_trajectory(reading, |trial, trajectory| {
+    trajectories(view).try_for_each(|one| {
+        let (trial, trajectory) = one?;
         // A stored run may come from anyone, and its ids must not lead out of the folder.
         let scenario = trial.id.cell.name().replace('%', "%25").replace('/', "%2F");
         let file = fs::File::create(folder.join(format!("{scenario}.{}.json", trial.id.number)))?;
-        write_line(file, &json::to_text(&trajectory))
+        write_line(file, &to_text(&trajectory))
     })
 }
 
-/// A static scenario, or a trial that never reached its agent, has none.
-fn each_trajectory(
-    reading: &Reading,
-    mut take: impl FnMut(&TrialRecord, Value) -> io::Result<()>,
-) -> io::Result<()> {
-    let run = &reading.run;
-    for planned in &run.manifest.scenarios {
-        let Some(agent) = &planned.agent else { continue };
-        for trial in run.ledger.trials_of(&planned.cell()) {
-            let evidence = run.evidence(trial)?;
-            let transcript = evidence.as_ref().map(|evidence| evidence.transcript());
-            let begun = transcript.filter(|transcript| !transcript.turns.is_empty());
-            let Some(told) = begun else { continue };
-            let mut trajectory = trajectory(&run.manifest.id, agent, trial, told);
-            if let Some(proof) = reading.proof_of(&planned.cell().name()) {
-                trajectory["extra"]["proof"] = proof::told(proof);
-            }
-            take(trial, trajectory)?;
-        }
-    }
-    Ok(())
+/// A static scenario, or a trial that never reached its agent, has no trajectory.
+fn trajectories(view: &Reading) -> impl Iterator<Item = io::Result<(&TrialRecord, Value)>> {
+    let run = &view.run;
+    let trials = run.manifest.scenarios.iter().flat_map(|planned| {
+        let trials = run.ledger.trials_of(&planned.cell());
+        trials.filter_map(|trial| Some((planned.agent.as_ref()?, trial)))
+    });
+    trials.filter_map(|(agent, trial)| match run.evidence(trial).transpose()? {
+        Ok(evidence) if evidence.transcript().turns.is_empty() => None,
+        Ok(evidence) => Some(Ok((trial, trajectory(view, agent, trial, evidence.transcript())))),
+        Err(error) => Some(Err(error)),
+    })
 }
 
-fn trajectory(run: &str, agent: &str, trial: &TrialRecord, transcript: &Transcript) -> Value {
+fn trajectory(view: &Reading, agent: &str, trial: &TrialRecord, transcript: &Transcript) -> Value {
+    let (run, cell) = (&view.run.manifest.id, &trial.id.cell);
+    let proof = view.proof_of(&cell.name()).map(proof::to_json);
     let id = format!("{run}/{}", trial.id);
     let steps: Vec<_> = (1..).zip(moments(transcript)).map(|(id, one)| step(id, one)).collect();
     let usage = &transcript.usage;
@@ -75,7 +68,9 @@ fn trajectory(run: &str, agent: &str, trial: &TrialRecord, transcript: &Transcri
             "total_cost_usd": usage.cost_usd,
             "total_steps": steps.len(),
         })),
-        "extra": { "run": run, "scenario": trial.id.cell.scenario, "trial": json::trial(trial) },
+        "extra": without_nulls(json!({
+            "run": run, "scenario": cell.scenario, "trial": json::trial(trial), "proof": proof,
+        })),
     })
 }
 
@@ -86,7 +81,7 @@ fn step(id: u32, moment: Moment) -> Value {
         Moment::Prompt { text, .. } | Moment::Answer(text) => said("user", text),
         Moment::Hook(hook) => {
             let message =
-                format!("hook {} ({}): {}", hook.event, name_of(hook.outcome), hook.output);
+                format!("hook {} ({}): {}", hook.event, serde_name(hook.outcome), hook.output);
             said("system", &message)
         }
         Moment::Reply(text) => said("agent", text),
@@ -94,7 +89,7 @@ fn step(id: u32, moment: Moment) -> Value {
         Moment::Exit(code) => said("system", &format!("exit {code}")),
         Moment::Call(call) => {
             let call_id = format!("call-{id}");
-            // The format wants an object, and a free-form tool takes a string.
+            // ATIF requires an object, but a free-form tool's input is a string.
             let arguments = match &call.input {
                 Value::Object(_) => call.input.clone(),
                 input => json!({ "input": input }),

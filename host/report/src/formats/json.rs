@@ -4,36 +4,19 @@ use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::evidence::{CheckRecord, FORMAT, StoredRun, TrialRecord};
 use redfirst_core::verdict::{ColumnSummary, ScenarioSummary, Summary};
 use redfirst_runner::study::prove::Proof;
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::study::Digest;
-use crate::text::is_unsafe;
-use crate::wording;
-
-/// Pretty JSON that is also safe in a terminal or a CI log. What is escaped here can occur only
-/// inside strings, so the value is unchanged.
-pub fn to_text(document: &impl Serialize) -> String {
-    let text = serde_json::to_string_pretty(document).expect("reports have only text for keys");
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_unsafe(c) || (c == '[' && (safe.ends_with("##") || safe.ends_with("##vso"))) {
-            safe += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
-}
+use crate::json_text::merge_objects;
+use crate::{study, wording};
 
 pub fn document(run: &StoredRun, summary: &Summary) -> Value {
-    if let Some(digest) = Digest::of(run, summary) {
-        return digest.document;
+    if let Some(report) = study::report(run, summary) {
+        return report.document;
     } else if summary.columns.is_empty() {
         return of_one_cell(run, summary);
     }
     let cells = summary.columns.iter().map(|ColumnSummary { label, agent, model, summary }| {
-        joined([
+        merge_objects([
             json!({ "cell": label, "agent": agent, "model": model }),
             of_one_cell(run, summary),
         ])
@@ -142,7 +125,7 @@ pub fn trial(trial: &TrialRecord) -> Value {
     })
 }
 
-/// Its `file` is what the finding is about or, if it names none, where the check is written.
+/// `file` is the file that the finding is about or, if there is none, where the check is written.
 fn check(check: &CheckRecord) -> Value {
     let (details, written) = (&check.details, position(&check.place));
     let (file, line) = details.path.as_deref().map_or(written, |path| (path, details.line));
@@ -160,13 +143,4 @@ fn check(check: &CheckRecord) -> Value {
         "quotation": check.quotation,
         "moot": details.moot,
     })
-}
-
-/// One object with the fields of all, in order.
-pub fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
-    objects
-        .into_iter()
-        .filter_map(|it| serde_json::from_value::<Map<_, _>>(it).ok())
-        .flatten()
-        .collect()
 }

@@ -1,4 +1,4 @@
-//! JUnit XML. A test case is a scenario, since the bar decides and a single trial does not.
+//! JUnit XML. Each scenario is one test case, since its bar decides the verdict, not one trial.
 
 use std::time::Duration;
 
@@ -8,25 +8,20 @@ use redfirst_core::verdict::{ScenarioSummary, Verdict};
 use redfirst_runner::study::prove::{ProofVerdict, ScenarioProof};
 
 use crate::finding::{Finding, findings, label};
-use crate::study::Digest;
-use crate::text::{counted, harmless, listed, name_of, one_line};
-use crate::{Reading, proof, terminal, wording};
+use crate::text::{harmless, listed, more, one_line, serde_name};
+use crate::{Reading, proof, study, terminal, wording};
 
 const FINDINGS: usize = 50;
 
-pub fn render(reading: &Reading) -> Result<String, quick_junit::SerializeError> {
-    let Reading { run, summary, .. } = reading;
+pub fn render(view: &Reading) -> Result<String, quick_junit::SerializeError> {
+    let Reading { run, summary, .. } = view;
     let mut report = Report::new("redfirst");
-    if let Some(digest) = Digest::of(run, summary) {
-        let mut status = match summary.verdict {
-            Verdict::Green => TestCaseStatus::success(),
-            Verdict::Red => failure(),
-            Verdict::Undecided => error(),
-        };
+    if let Some(study_report) = study::report(run, summary) {
+        let mut status = status(summary.verdict);
         status.set_type(summary.word());
-        let (name, mut suite) = (name_of(run.manifest.kind), TestSuite::new("study"));
-        let mut whole = case("study", &name, status, &digest.sentence);
-        whole.set_system_out(clean(&terminal::study::text(run, summary, &digest)));
+        let (name, mut suite) = (serde_name(run.manifest.kind), TestSuite::new("study"));
+        let mut whole = case("study", &name, status, &study_report.sentence);
+        whole.set_system_out(clean(&terminal::study::text(run, summary, &study_report)));
         suite.add_test_case(whole);
         return report.add_test_suite(suite).to_string();
     }
@@ -43,17 +38,17 @@ pub fn render(reading: &Reading) -> Result<String, quick_junit::SerializeError> 
         suite.add_property(("conditions", &*clean(&wording::conditions(run, summary))));
         suite.set_time(members.iter().map(|one| Duration::from_millis(one.millis)).sum());
         for one in members {
-            suite.add_test_case(scenario(reading, one)).add_test_cases(skipped(one));
+            suite.add_test_case(scenario(view, one)).add_test_cases(skipped(one));
         }
         report.add_test_suite(suite);
     }
-    if let Some(proof) = &reading.proof {
+    if let Some(proof) = &view.proof {
         let mut suite = TestSuite::new("proof");
-        suite.add_test_cases(proof.scenarios.iter().map(proved));
+        suite.add_test_cases(proof.scenarios.iter().map(proof_case));
         report.add_test_suite(suite);
     }
     let mut whole = TestSuite::new("run");
-    whole.add_test_cases(of_the_run(reading));
+    whole.add_test_cases(run_cases(view));
     if whole.tests > 0 {
         report.add_test_suite(whole);
     }
@@ -61,16 +56,12 @@ pub fn render(reading: &Reading) -> Result<String, quick_junit::SerializeError> 
 }
 
 fn scenario(Reading { run, summary, .. }: &Reading, one: &ScenarioSummary) -> TestCase {
-    let found = findings(run.ledger.trials_of(&one.cell));
-    let mut story: Vec<_> = found.iter().take(FINDINGS).map(Finding::plain).collect();
-    if found.len() > FINDINGS {
-        story.push(format!("… {}", counted(found.len() - FINDINGS, "more finding")));
-    }
-    let command = |first: &Finding| {
-        wording::show_command(Some(&run.manifest.id), &one.cell.trial(first.trials[0]))
-    };
-    story.extend(found.first().map(|first| format!("more: {}", command(first))));
-    let story = clean(&story.join("\n"));
+    let found = findings(run, &one.cell);
+    let mut details: Vec<_> = found.iter().take(FINDINGS).map(Finding::plain).collect();
+    details.extend(more(found.len().saturating_sub(FINDINGS), "finding"));
+    let command = |it: &Finding| wording::show_command(Some(&run.manifest.id), &it.first_trial.id);
+    details.extend(found.first().map(|first| format!("more: {}", command(first))));
+    let details = clean(&details.join("\n"));
     let first = found.first().map(Finding::gist);
     let gist = [Some(wording::passes(summary, one)), first];
     let gist = listed(gist.into_iter().flatten().filter(|part| !part.is_empty()));
@@ -78,31 +69,27 @@ fn scenario(Reading { run, summary, .. }: &Reading, one: &ScenarioSummary) -> Te
         (_, Some(reason)) if one.is_excused() => {
             (TestCaseStatus::skipped(), format!("known-red: {reason}"))
         }
-        (Verdict::Green, _) => (TestCaseStatus::success(), gist),
         (Verdict::Red, Some(_)) => {
-            (failure(), "it is green; remove its known-red marker".to_owned())
+            (status(Verdict::Red), "it is green; remove its known-red marker".to_owned())
         }
-        (Verdict::Red, None) => (failure(), gist),
-        (Verdict::Undecided, _) => (error(), gist),
+        (verdict, _) => (status(verdict), gist),
     };
-    status.set_type(one.verdict.to_string()).set_description(story.as_str());
+    status.set_type(one.verdict.to_string()).set_description(details.as_str());
     let mut case = case(&one.lane.to_string(), &one.name, status, &message);
     case.set_time(Duration::from_millis(one.millis));
-    if one.verdict == Verdict::Green && !story.is_empty() {
-        case.set_system_out(story);
+    if one.verdict == Verdict::Green && !details.is_empty() {
+        case.set_system_out(details);
     }
     case
 }
 
-fn proved(one: &ScenarioProof) -> TestCase {
+fn proof_case(one: &ScenarioProof) -> TestCase {
     let objections = proof::objections(one);
     let mut status = match one.verdict() {
         ProofVerdict::Proved if one.known_red.is_some() => TestCaseStatus::skipped(),
-        ProofVerdict::Proved => TestCaseStatus::success(),
-        ProofVerdict::Unproved => failure(),
-        ProofVerdict::Undecided => error(),
+        verdict => status(verdict.into()),
     };
-    status.set_type(name_of(one.verdict())).set_description(clean(&objections.join("\n")));
+    status.set_type(serde_name(one.verdict())).set_description(clean(&objections.join("\n")));
     let message = objections.first().or(one.known_red.as_ref()).map_or("", String::as_str);
     case("proof", &one.id, status, message)
 }
@@ -114,20 +101,23 @@ fn skipped(one: &ScenarioSummary) -> impl Iterator<Item = TestCase> {
     })
 }
 
-/// What is wrong with the run itself, which no scenario's case would show.
-fn of_the_run(Reading { run, summary, .. }: &Reading) -> Vec<TestCase> {
+/// Test cases for problems of the run as a whole, which no scenario's case would show.
+fn run_cases(Reading { run, summary, .. }: &Reading) -> Vec<TestCase> {
     let breaches = run.manifest.breaches.iter().map(|breach| {
         let name = breach.place.as_ref().map_or("policy".to_owned(), ToString::to_string);
-        case("run", &name, failure(), &breach.to_string())
+        case("run", &name, status(Verdict::Red), &breach.to_string())
     });
     let mut cases: Vec<_> = breaches.collect();
     if let Some((partial, reason)) = summary.partial.zip(wording::partial_reason(run, summary)) {
-        cases.push(case("run", "whole run", error(), &format!("{}: {reason}", name_of(partial))));
+        let message = format!("{}: {reason}", serde_name(partial));
+        cases.push(case("run", "whole run", status(Verdict::Undecided), &message));
     }
     if summary.scenarios.is_empty() {
-        let status =
-            if summary.verdict == Verdict::Undecided { error() } else { TestCaseStatus::skipped() };
-        cases.push(case("run", "scenarios", status, &wording::closing(run, summary)));
+        let status = match summary.verdict {
+            Verdict::Undecided => status(summary.verdict),
+            _ => TestCaseStatus::skipped(),
+        };
+        cases.push(case("run", "scenarios", status, &wording::closing_line(run, summary)));
     }
     cases
 }
@@ -139,12 +129,12 @@ fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> T
     case
 }
 
-fn failure() -> TestCaseStatus {
-    TestCaseStatus::non_success(NonSuccessKind::Failure)
-}
-
-fn error() -> TestCaseStatus {
-    TestCaseStatus::non_success(NonSuccessKind::Error)
+fn status(verdict: Verdict) -> TestCaseStatus {
+    match verdict {
+        Verdict::Green => TestCaseStatus::success(),
+        Verdict::Red => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Undecided => TestCaseStatus::non_success(NonSuccessKind::Error),
+    }
 }
 
 fn clean(text: &str) -> String {

@@ -5,51 +5,51 @@ use redfirst_core::evidence::SIDES;
 use redfirst_core::verdict::{AbSummary, Answer, Interval, ScenarioEffect, Verdict};
 use serde_json::{Value, json};
 
-use super::trials::{Concern, Series, Trials};
+use super::trials::{CellTrials, Relevance, TrialIndex};
 use crate::Reading;
-use crate::study::Digest;
-use crate::study::ab::{figure, passes, points, range};
+use crate::study::StudyReport;
+use crate::study::ab::{as_percent, points, range, worst_first};
 use crate::text::{counted, dollars, duration};
+use crate::wording::tally;
 
 pub(super) fn tables<'a>(
-    reading: &'a Reading,
+    view: &'a Reading,
     ab: &AbSummary,
-    digest: &Digest,
-    trials: &mut Trials<'a>,
+    report: &StudyReport,
+    trials: &mut TrialIndex<'a>,
 ) -> Value {
-    let scenarios =
-        ab.scenarios.iter().sorted_by_key(|one| (one.verdict != Answer::Worse, !one.suspect));
+    let scenarios = worst_first(ab).into_iter();
     json!({ "ab": {
         "chart": chart(ab),
-        "sides": digest.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
+        "sides": report.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
         "count": counted(ab.scenarios.len(), "scenario"),
-        "scenarios": Value::from_iter(scenarios.map(|one| scenario(reading, ab, one, trials))),
+        "scenarios": Value::from_iter(scenarios.map(|one| scenario(view, ab, one, trials))),
     }})
 }
 
 fn scenario<'a>(
-    reading: &'a Reading,
+    view: &'a Reading,
     ab: &AbSummary,
     one: &ScenarioEffect,
-    trials: &mut Trials<'a>,
+    trials: &mut TrialIndex<'a>,
 ) -> Value {
     let has_fallen = ab.verdict == Answer::Worse && one.effect.is_some_and(|it| it < 0.0);
     let of_candidate = match one.verdict {
-        Answer::Worse => Concern::Red,
-        _ if has_fallen || one.suspect => Concern::Doubted,
-        _ => Concern::None,
+        Answer::Worse => Relevance::Red,
+        _ if has_fallen || one.suspect => Relevance::Suspect,
+        _ => Relevance::None,
     };
-    let summaries = SIDES.map(|side| reading.summary.scenario(&format!("{}@{side}", one.id)));
-    let sides = summaries.iter().zip([Concern::None, of_candidate]).filter_map(|(side, concern)| {
+    let summaries = SIDES.map(|side| view.summary.scenario(&format!("{}@{side}", one.id)));
+    let sides = summaries.iter().zip([Relevance::None, of_candidate]).filter_map(|(side, relevance)| {
         let side = (*side)?;
-        let series = Series { reading, cell: &side.cell, control: None, concern, note: None };
+        let group = CellTrials { view, cell: &side.cell, control: None, relevance, note: None };
         Some(json!({
             "name": side.cell.column,
-            "trials": trials.all_links(&series),
-            "figures": format!("{}, {}, {}", passes(side.tally), dollars(side.cost_usd), duration(side.millis)),
+            "trials": trials.all_links(&group),
+            "figures": format!("{}, {}, {}", tally(side.tally), dollars(side.cost_usd), duration(side.millis)),
         }))
     });
-    let planned = summaries[1].map(|side| &reading.run.manifest.scenarios[side.index]);
+    let planned = summaries[1].map(|side| &view.run.manifest.scenarios[side.index]);
     json!({
         "id": one.id,
         "title": planned.and_then(|it| it.title.as_ref()),
@@ -61,12 +61,12 @@ fn scenario<'a>(
         },
         "suspect": one.suspect,
         "effect": one.effect.map(|it| format!("{} points, interval {}", points(it), range(one.interval))),
-        "has_trouble": of_candidate != Concern::None || one.baseline.errored + one.candidate.errored > 0,
+        "has_trouble": of_candidate != Relevance::None || one.baseline.errored + one.candidate.errored > 0,
         "sides": Value::from_iter(sides),
     })
 }
 
-/// Places are in hundredths of the chart's width and height. None until a pair has ended.
+/// Coordinates are percentages of the chart's width and height. None until a pair has ended.
 fn chart(ab: &AbSummary) -> Option<Value> {
     let (effect, total) = (ab.effect?, ab.trials as usize);
     let y = |difference: f64| format!("{:.2}", 50.0 * (1.0 - difference));
@@ -82,8 +82,8 @@ fn chart(ab: &AbSummary) -> Option<Value> {
         "outline": upper.chain(lower).join(" "),
         "estimate": y(effect),
         "margins": [y(margin), y(-margin)],
-        "margin": figure(margin).to_string(),
-        "confidence": figure(ab.terms.confidence).to_string(),
+        "margin": as_percent(margin).to_string(),
+        "confidence": as_percent(ab.terms.confidence).to_string(),
         "trials": counted(total, "trial"),
         "interval": range(ab.interval),
     }))

@@ -1,4 +1,4 @@
-//! The page of a `cover` run: each file with its rules, and the trials that took them out.
+//! The page of a `cover` run: each file with its rules, and the trials that ran without them.
 
 use itertools::Itertools;
 use redfirst_core::evidence::{Design, RuleFile};
@@ -6,32 +6,33 @@ use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
 use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
 use serde_json::{Value, json};
 
-use super::trials::{Concern, Note, Series, Trials};
+use super::trials::{CellTrials, Note, Relevance, TrialIndex};
 use crate::Reading;
-use crate::study::ab::passes;
+use crate::study::cover::place;
 use crate::text::{counted, listed};
+use crate::wording::tally;
 
 struct Page<'a, 'b> {
-    reading: &'a Reading,
+    view: &'a Reading,
     cover: &'a CoverSummary,
-    trials: &'b mut Trials<'a>,
+    trials: &'b mut TrialIndex<'a>,
 }
 
 pub(super) fn tables<'a>(
-    reading: &'a Reading,
+    view: &'a Reading,
     cover: &'a CoverSummary,
-    trials: &mut Trials<'a>,
+    trials: &mut TrialIndex<'a>,
 ) -> Value {
-    let files = match reading.run.manifest.study.as_ref().map(|study| &study.design) {
+    let files = match view.run.manifest.study.as_ref().map(|study| &study.design) {
         Some(Design::Cover(book)) => &book.files[..],
         _ => &[],
     };
-    let mut page = Page { reading, cover, trials };
+    let mut page = Page { view, cover, trials };
     let cited = (0..cover.rules.len()).filter(|at| is_only_cited(&cover.rules[*at]));
     let cited = Value::from_iter(cited.map(|at| page.rule(at, &cover.rules[at].rule.text)));
     let files = files.iter().enumerate().filter_map(|(at, file)| page.file(at, file));
     let files = Value::from_iter(files);
-    let scenarios = reading.run.manifest.scenarios.iter().map(|one| page.scenario(&one.id));
+    let scenarios = view.run.manifest.scenarios.iter().map(|one| page.scenario(&one.id));
     json!({ "cover": {
         "cited": cited,
         "files": files,
@@ -41,7 +42,8 @@ pub(super) fn tables<'a>(
 }
 
 impl<'a> Page<'a, '_> {
-    /// The whole text, in blocks: the rules, and what stands between them. None with no rule.
+    /// The file's whole text, in blocks: the rules, and the text between them. None if it has no
+    /// rule.
     fn file(&mut self, position: usize, file: &RuleFile) -> Option<Value> {
         let lines: Vec<_> = file.text.lines().collect();
         let text = |from: usize, to: usize| lines.get(from..to).unwrap_or_default().join("\n");
@@ -69,18 +71,19 @@ impl<'a> Page<'a, '_> {
         let (cover, one) = (self.cover, &self.cover.rules[at]);
         let pins = one.pins.iter().map(|pin| {
             let together = listed(pin.together.iter().map(|other| place(&cover.rules[*other])));
-            let mut link = self.link(&pin.trial, "fails without it", Concern::Doubted);
+            let mut link = self.link(&pin.trial, "fails without it", Relevance::Suspect);
             link["together"] = together.into();
             link
         });
         let mut links: Vec<_> = pins.collect();
-        let ledger = &self.reading.run.ledger;
-        for scenario in one.rule.cited_by.iter().filter(|_| one.is_cited_in_vain()) {
+        let ledger = &self.view.run.ledger;
+        let citing = if one.is_cited_in_vain() { &one.rule.cited_by[..] } else { &[] };
+        for scenario in citing {
             let cells = ledger.trials.keys();
-            let cells = cells.filter(|cell| cell.scenario == *scenario && lacks(cell, at));
+            let cells = cells.filter(|cell| cell.scenario == *scenario && is_without(cell, at));
             let pass =
                 cells.flat_map(|it| ledger.trials_of(it)).find(|it| it.outcome == Outcome::Pass);
-            links.extend(pass.map(|it| self.link(&it.id, "passes without it", Concern::None)));
+            links.extend(pass.map(|it| self.link(&it.id, "passes without it", Relevance::None)));
         }
         json!({
             "file": one.file,
@@ -98,33 +101,33 @@ impl<'a> Page<'a, '_> {
         })
     }
 
-    fn link(&mut self, trial: &'a TrialId, words: &str, concern: Concern) -> Value {
-        let trials = self.trials.links(&self.series(&trial.cell, concern), [trial.number]);
+    fn link(&mut self, trial: &'a TrialId, words: &str, relevance: Relevance) -> Value {
+        let trials = self.trials.links(&self.group(&trial.cell, relevance), [trial.number]);
         json!({ "trials": trials, "words": format!("{} {words}", trial.cell.scenario) })
     }
 
-    /// Its trials with every rule in place, then without each set of them.
+    /// A scenario's trials with every rule in place, and then without each set of rules.
     fn scenario(&mut self, id: &str) -> Value {
         let is_green = self.cover.green.iter().any(|green| green == id);
-        let concern = if is_green { Concern::None } else { Concern::Undecided };
-        let cells = self.reading.summary.scenarios.iter().filter(|one| one.id == id).map(|one| {
+        let relevance = if is_green { Relevance::None } else { Relevance::Undecided };
+        let cells = self.view.summary.scenarios.iter().filter(|one| one.id == id).map(|one| {
             json!({
                 "without": self.without(&one.cell),
-                "trials": self.trials.all_links(&self.series(&one.cell, concern)),
-                "passes": passes(one.tally),
+                "trials": self.trials.all_links(&self.group(&one.cell, relevance)),
+                "passes": tally(one.tally),
             })
         });
         json!({ "id": id, "has_trouble": !is_green, "cells": Value::from_iter(cells) })
     }
 
-    fn series(&self, cell: &'a Cell, concern: Concern) -> Series<'a> {
+    fn group(&self, cell: &'a Cell, relevance: Relevance) -> CellTrials<'a> {
         let note = Some(Note { tone: None, text: self.without(cell) });
-        Series { reading: self.reading, cell, control: None, concern, note }
+        CellTrials { view: self.view, cell, control: None, relevance, note }
     }
 
     /// Such as `without 3 rules: SKILL.md:12, 14, 15`.
     fn without(&self, cell: &Cell) -> String {
-        let gone = self.cover.rules.iter().enumerate().filter(|(at, _)| lacks(cell, *at));
+        let gone = self.cover.rules.iter().enumerate().filter(|(at, _)| is_without(cell, *at));
         let gone = gone.map(|(_, one)| one).collect_vec();
         let files = gone.chunk_by(|one, next| one.file == next.file).map(|rules| {
             format!("{}:{}", rules[0].file, listed(rules.iter().map(|one| one.rule.line)))
@@ -140,10 +143,6 @@ fn is_only_cited(one: &RuleSummary) -> bool {
     !one.status.is_pinned() && !one.rule.cited_by.is_empty()
 }
 
-fn lacks(cell: &Cell, rule: usize) -> bool {
+fn is_without(cell: &Cell, rule: usize) -> bool {
     matches!(&cell.variant, Variant::WithoutRules(rules) if rules.contains(rule))
-}
-
-fn place(one: &RuleSummary) -> String {
-    format!("{}:{}", one.file, one.rule.line)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-const PATIENCE: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -19,11 +19,11 @@ enum Kind {
 #[derive(Serialize)]
 pub(super) struct Line {
     kind: Kind,
-    /// The text without its sign, in pieces, each after whether it is marked.
+    /// The text without its `+` or `-`, in pieces. Each has a flag that says whether it changed.
     pieces: Vec<(bool, String)>,
 }
 
-/// `margin` is how many characters stand before a line's own text, its sign being the first.
+/// `margin` is the number of characters before a line's own text, starting with its `+` or `-`.
 pub(super) fn lines(diff: &str, margin: usize) -> Vec<Line> {
     let signed = diff.lines().map(|line| {
         let kind = match line.chars().next() {
@@ -35,7 +35,7 @@ pub(super) fn lines(diff: &str, margin: usize) -> Vec<Line> {
         (kind, line.get(margin..).unwrap_or(&line[1..]))
     });
     let signed: Vec<_> = signed.collect();
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     let is_one_change =
         |a: &(Kind, _), b: &(Kind, _)| a.0 == b.0 || (a.0 == Kind::Removed && b.0 == Kind::Added);
     let mut lines = Vec::new();
@@ -49,7 +49,7 @@ pub(super) fn lines(diff: &str, margin: usize) -> Vec<Line> {
     lines
 }
 
-/// Each with the space that follows it.
+/// The line's words, each with the space that follows it.
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split_inclusive(char::is_whitespace)
 }
@@ -58,7 +58,8 @@ fn words_of<'a>(lines: &[(Kind, &'a str)]) -> Vec<&'a str> {
     lines.iter().flat_map(|(_, line)| words(line)).map(str::trim_end).collect()
 }
 
-/// Whether each old word, then each new one, changed. Empty if so many did that marks would not help.
+/// Whether each old word, then each new one, changed. Empty if so many changed that marking them
+/// would not help.
 fn changed([old, new]: [Vec<&str>; 2], deadline: Instant) -> Vec<bool> {
     let mut marks = vec![true; old.len() + new.len()];
     let mut kept = 0;

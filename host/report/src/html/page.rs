@@ -6,12 +6,12 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use redfirst_core::verdict::{StudySummary, Summary};
 use serde_json::{Value, json};
-use sha2::{Digest as _, Sha256};
+use sha2::{Digest, Sha256};
 
-use super::trials::Trials;
+use super::trials::TrialIndex;
 use super::{ab, cover, scenarios};
-use crate::study::Digest;
-use crate::text::printable;
+use crate::study::{self, StudyReport};
+use crate::text::strip_controls;
 use crate::{Reading, proof, wording};
 
 const SCRIPT: &str = include_str!("page.js");
@@ -25,68 +25,67 @@ const TEMPLATES: [(&str, &str); 7] = [
     ("panels.html", include_str!("templates/panels.html")),
 ];
 
-pub fn render(reading: &Reading, arms: &[Reading]) -> Result<String, minijinja::Error> {
+pub fn render(view: &Reading, arms: &[Reading]) -> Result<String, minijinja::Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     for (name, source) in TEMPLATES {
         templates.add_template(name, source)?;
     }
-    let html = templates.get_template("page.html")?.render(Serde(page(reading, arms)))?;
-    Ok(printable(&html).into_owned())
+    let html = templates.get_template("page.html")?.render(Serde(page(view, arms)))?;
+    Ok(strip_controls(&html).into_owned())
 }
 
-fn page(reading: &Reading, arms: &[Reading]) -> Value {
-    let Reading { run, summary, .. } = reading;
-    let mut trials = Trials::default();
-    let digest = Digest::of(run, summary);
-    let tables = match summary.study.as_ref().zip(digest.as_ref()) {
-        Some((StudySummary::Ab(ab), digest)) => ab::tables(reading, ab, digest, &mut trials),
-        Some((StudySummary::Cover(cover), _)) => cover::tables(reading, cover, &mut trials),
-        None => scenarios::tables(reading, arms, &mut trials),
+fn page(view: &Reading, arms: &[Reading]) -> Value {
+    let Reading { run, summary, .. } = view;
+    let mut trials = TrialIndex::default();
+    let report = study::report(run, summary);
+    let tables = match summary.study.as_ref().zip(report.as_ref()) {
+        Some((StudySummary::Ab(ab), report)) => ab::tables(view, ab, report, &mut trials),
+        Some((StudySummary::Cover(cover), _)) => cover::tables(view, cover, &mut trials),
+        None => scenarios::tables(view, arms, &mut trials),
     };
     let started = run.manifest.started.strftime("%F %R UTC");
-    let lead = digest.map_or_else(|| lead_of_run(reading), |it| lead_of_study(summary, it));
+    let lead = report.map_or_else(|| run_heading(view), |it| study_heading(summary, it));
     json!({
         "style": include_str!("page.css"),
         "script": SCRIPT,
-        // The page's policy lets this one script run, and nothing load.
-        "script_hash": STANDARD.encode(Sha256::digest(printable(SCRIPT).as_bytes())),
+        // The page's Content-Security-Policy allows this one script, and loads nothing.
+        "script_hash": STANDARD.encode(Sha256::digest(strip_controls(SCRIPT).as_bytes())),
         "run": run.manifest.id,
         "conditions": wording::conditions(run, summary),
-        "provenance": format!("{}, {started}", wording::identity(run)),
+        "provenance": format!("{}, {started}", wording::id_and_seed(run)),
         "breaches": Value::from_iter(run.manifest.breaches.iter().map(ToString::to_string)),
-        "objections": Value::from_iter(reading.proof.iter().flat_map(proof::all_objections)),
-        "figures": wording::standing(summary),
+        "objections": Value::from_iter(view.proof.iter().flat_map(proof::all_objections)),
+        "figures": wording::score_rows(summary),
         "tables": tables,
-        "opening": trials.opening(),
+        "opening": trials.first_to_open(),
         "panels": trials.panels(),
         "lead": lead,
     })
 }
 
-fn lead_of_run(reading: &Reading) -> Value {
-    let Reading { run, summary, .. } = reading;
-    let (headline, tone) =
-        proof::headline(summary.verdict, reading.proof.as_ref().map(|it| it.verdict));
-    let altered = reading.control().map(|label| {
+fn run_heading(view: &Reading) -> Value {
+    let Reading { run, summary, .. } = view;
+    let (headline, tone) = view.headline();
+    let altered = view.control().map(|label| {
         format!("this is the control run \"{label}\": it was altered on purpose, to turn red")
     });
-    let notes = altered.into_iter().chain(wording::partial(run, summary));
+    let notes = altered.into_iter().chain(wording::partial_note(run, summary));
     json!({
         "headline": headline,
         "tone": tone,
-        "sentence": reading.closing(),
+        "sentence": view.closing_line(),
         "notes": Value::from_iter(notes.chain(wording::warnings(summary))),
         "remarks": [],
     })
 }
 
-fn lead_of_study(summary: &Summary, digest: Digest) -> Value {
+fn study_heading(summary: &Summary, report: StudyReport) -> Value {
     json!({
         "headline": summary.word(),
         "tone": summary.verdict,
-        "sentence": digest.sentence,
-        "notes": digest.cautions,
-        "remarks": digest.remarks,
+        "sentence": report.sentence,
+        "notes": report.cautions,
+        "remarks": report.remarks,
     })
 }

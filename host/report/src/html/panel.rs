@@ -5,27 +5,30 @@ use redfirst_core::model::{Outcome, Role};
 use serde_json::{Value, json};
 
 use super::diff::{self, Line};
-use super::trials::{Entry, Series};
-use crate::finding::{difference, label, located};
-use crate::formats::json::joined;
-use crate::story::{Passage, Story, examined};
-use crate::text::{clipped, counted, listed, printable, with_newlines};
+use super::trials::{CellTrials, Entry};
+use crate::finding::{expected_vs_actual, label, located_message};
+use crate::json_text::merge_objects;
+use crate::text::{counted, listed, normalize_newlines, strip_controls, truncate};
+use crate::trial_details::{Message, TrialDetails, describe_reads};
 use crate::{Reading, wording};
 
-/// Characters of evidence for the whole page, and the least and most for one part of one trial.
+/// The characters of evidence allowed for the whole page, and the least and the most for one
+/// section of one trial.
 const PAGE: usize = 8 << 20;
 const LEAST: usize = 600;
 const MOST: usize = 400_000;
-/// About what the markup around one piece of text adds.
+/// Roughly the size of the markup around one piece of text.
 const OVERHEAD: usize = 60;
 
-/// What is left of one part's share. No text takes more than half, so later ones still appear.
-struct Share(usize);
+/// The characters that one section may still use. No text takes more than half of them, so that
+/// later texts still appear.
+struct SizeLimit(usize);
 
-impl Share {
+impl SizeLimit {
     fn take(&mut self, text: &str) -> String {
         let text =
-            clipped(&printable(&with_newlines(text)), (self.0 / 2).max(LEAST / 2)).into_owned();
+            truncate(&strip_controls(&normalize_newlines(text)), (self.0 / 2).max(LEAST / 2))
+                .into_owned();
         self.0 = self.0.saturating_sub(text.len() + OVERHEAD);
         text
     }
@@ -47,51 +50,49 @@ impl Share {
 
 /// `total` is the number of trials on the page.
 pub(super) fn panel(entry: &Entry, total: usize) -> Value {
-    let Series { reading, control, note, .. } = &entry.series;
-    let expense = entry.record.map(wording::expense);
+    let CellTrials { view, control, note, .. } = &entry.group;
+    let usage = entry.record.map(wording::time_cost_model);
     let why_not = entry.record.is_none().then(|| {
-        wording::partial(&reading.run, &reading.summary)
+        wording::partial_note(&view.run, &view.summary)
             .unwrap_or_else(|| "the run ended without this trial".to_owned())
     });
     json!({
         "address": entry.address,
         "name": entry.id.to_string(),
         "outcome": entry.outcome(),
-        "about": listed(control.iter().chain(&expense)),
+        "about": listed(control.iter().chain(&usage)),
         "note": note,
         "why_not": why_not,
-        "evidence": entry.record.map(|trial| evidence(reading, trial, total)),
+        "evidence": entry.record.map(|trial| evidence(view, trial, total)),
     })
 }
 
-fn evidence(reading: &Reading, trial: &TrialRecord, total: usize) -> Value {
+fn evidence(view: &Reading, trial: &TrialRecord, total: usize) -> Value {
     let weight = if trial.outcome == Outcome::Pass { 1 } else { 4 };
-    let share = || Share((PAGE / total.max(1) * weight).clamp(LEAST, MOST));
-    let mut notes = Vec::from_iter(trial.reason.iter().map(|reason| share().take(reason)));
+    let limit = || SizeLimit((PAGE / total.max(1) * weight).clamp(LEAST, MOST));
+    let mut notes = Vec::from_iter(trial.reason.iter().map(|reason| limit().take(reason)));
     if !trial.refused.is_empty() {
         notes.push(format!("the sandbox refused {}", listed(&trial.refused)));
     }
-    let story = Story::of(&reading.run, trial).unwrap_or_else(|error| {
+    let details = TrialDetails::of(&view.run, trial).unwrap_or_else(|error| {
         notes.push(format!("its evidence cannot be read: {error}"));
-        Story::default()
+        TrialDetails::default()
     });
-    let said = |share: &mut Share, Passage { voice, label, text }: &Passage| json!({ "voice": voice, "label": share.take(label), "text": share.take(text) });
-    let (conversation, messages_left) = share().fit(&story.conversation(), said);
-    let (programs, commands_left) = share().fit(&story.programs(), said);
-    let (files, files_left) = share().fit(
-        &story.changes(),
-        |share, (label, hunks)| json!({ "label": label, "diff": share.take_diff(hunks, 1) }),
+    let said = |limit: &mut SizeLimit, Message { speaker, label, text }: &Message| json!({ "voice": speaker, "label": limit.take(label), "text": limit.take(text) });
+    let (conversation, messages_left) = limit().fit(&details.conversation(), said);
+    let (programs, commands_left) = limit().fit(&details.programs(), said);
+    let (files, files_left) = limit().fit(
+        &details.changes(),
+        |limit, (label, hunks)| json!({ "label": label, "diff": limit.take_diff(hunks, 1) }),
     );
     let parts = [(messages_left, "message"), (commands_left, "command"), (files_left, "file")];
     for (count, noun) in parts.into_iter().filter(|(count, _)| *count > 0) {
         notes.push(format!("this page leaves out the last {}", counted(count, noun)));
     }
-    let mut checks: Vec<_> = trial.checks.iter().map(|one| check(one, share())).collect();
-    let unmade = trial
-        .unmade
-        .iter()
-        .map(|one| joined([check(one, share()), json!({ "outcome": "not-made" })]));
-    checks.extend(unmade);
+    let mut checks: Vec<_> = trial.checks.iter().map(|one| check(one, limit())).collect();
+    for unmade in &trial.unmade {
+        checks.push(merge_objects([check(unmade, limit()), json!({ "outcome": "not-made" })]));
+    }
     checks.sort_by_key(|check| (check["outcome"] == "pass", check["outcome"] == "not-made"));
     json!({
         "notes": notes,
@@ -99,19 +100,19 @@ fn evidence(reading: &Reading, trial: &TrialRecord, total: usize) -> Value {
         "conversation": conversation,
         "programs": programs,
         "files": files,
-        "command": wording::show_command(Some(&reading.run.manifest.id), &trial.id),
+        "command": wording::show_command(Some(&view.run.manifest.id), &trial.id),
     })
 }
 
-fn check(check: &CheckRecord, mut share: Share) -> Value {
+fn check(check: &CheckRecord, mut limit: SizeLimit) -> Value {
     let role = if check.role == Role::Requires { "requires " } else { "" };
     json!({
         "outcome": check.outcome,
         "label": format!("{role}{}", label(check)),
         "place": check.place.to_string(),
-        "message": share.take(&located(check)),
-        "diff": share.take_diff(&difference(&check.details).join("\n"), 2),
-        "quotation": check.quotation.as_deref().map(|quotation| share.take(quotation)),
-        "examined": examined(check),
+        "message": limit.take(&located_message(check)),
+        "diff": limit.take_diff(&expected_vs_actual(&check.details).join("\n"), 2),
+        "quotation": check.quotation.as_deref().map(|quotation| limit.take(quotation)),
+        "examined": describe_reads(check),
     })
 }

@@ -1,163 +1,166 @@
-//! The tables of scenarios. Under each scenario stand its controls and its proof.
+//! The tables of scenarios, each with its controls and its proof.
 
 use itertools::Itertools;
 use redfirst_core::verdict::{Lane, ScenarioSummary, Verdict};
 use redfirst_runner::study::prove::{BlindSpot, CheckStatus, ProofVerdict, ScenarioProof};
 use serde_json::{Value, json};
 
-use super::trials::{Concern, Note, Series, Trials};
+use super::trials::{CellTrials, Note, Relevance, TrialIndex};
 use crate::finding::findings;
-use crate::formats::json::joined;
-use crate::grid::Grid;
+use crate::json_text::merge_objects;
 use crate::text::{counted, dollars, duration, one_line, percent};
-use crate::{Reading, proof, wording};
+use crate::{Reading, matrix, proof, wording};
 
 const GIST_WIDTH: usize = 240;
 
 /// One scenario's result in each column. A plain run has one column.
-type Across<'a> = [Option<&'a ScenarioSummary>];
+type Row<'a> = [Option<&'a ScenarioSummary>];
 
 /// A table for each lane or, for a matrix, one grid.
 pub(super) fn tables<'a>(
-    reading: &'a Reading,
+    view: &'a Reading,
     arms: &'a [Reading],
-    trials: &mut Trials<'a>,
+    trials: &mut TrialIndex<'a>,
 ) -> Value {
-    let summary = &reading.summary;
-    let as_written = if reading.proof.is_some() { "as written, " } else { "" };
+    let summary = &view.summary;
+    let as_written = if view.proof.is_some() { "as written, " } else { "" };
     if summary.columns.is_empty() {
         let lanes = summary.lanes.keys().map(|lane| {
             let members = summary.scenarios.iter().filter(|one| one.lane == *lane);
-            let scenarios = members.map(|one| scenario(reading, &[Some(one)], arms, trials));
+            let scenarios = members.map(|one| scenario(view, &[Some(one)], arms, trials));
             json!({
                 "name": lane,
-                "verdicts": format!("{as_written}{}", wording::lane(summary, *lane)),
+                "verdicts": format!("{as_written}{}", wording::lane_verdicts(summary, *lane)),
                 "scenarios": Value::from_iter(scenarios),
             })
         });
         return json!({ "lanes": Value::from_iter(lanes) });
     }
-    let scenarios = Grid::of(summary).results().into_iter().map(|(_, across)| {
-        let is_shared = across[0].is_some_and(|one| one.cell.column.is_none());
-        scenario(reading, if is_shared { &across[..1] } else { &across }, arms, trials)
+    let scenarios = matrix::results(summary).map(|(_, row)| {
+        let is_shared = row[0].is_some_and(|one| one.cell.column.is_none());
+        scenario(view, if is_shared { &row[..1] } else { &row }, arms, trials)
     });
     let columns = summary.columns.iter().map(|column| {
-        let proofs = column.summary.scenarios.iter().filter_map(|one| reading.proof_of(&one.name));
+        let proofs = column.summary.scenarios.iter().filter_map(|one| view.proof_of(&one.name));
         let proof = proofs.map(ScenarioProof::verdict).max();
         let (word, tone) = proof::headline(column.summary.verdict, proof);
-        let total = format!("{as_written}{}", Grid::total(column));
+        let total = format!("{as_written}{}", matrix::total(column));
         json!({ "label": column.label, "word": word, "tone": tone, "total": total })
     });
     json!({ "matrix": {
         "columns": Value::from_iter(columns),
-        "verdicts": format!("{as_written}{}", wording::verdicts(summary.scenarios.iter())),
+        "verdicts": format!("{as_written}{}", wording::verdicts(&summary.scenarios)),
         "scenarios": Value::from_iter(scenarios),
     }})
 }
 
 fn scenario<'a>(
-    reading: &'a Reading,
-    across: &Across<'a>,
+    view: &'a Reading,
+    row: &Row<'a>,
     arms: &'a [Reading],
-    trials: &mut Trials<'a>,
+    trials: &mut TrialIndex<'a>,
 ) -> Option<Value> {
-    let first = across.iter().flatten().next()?;
+    let first = row.iter().flatten().next()?;
     let has_trouble = |one: &&ScenarioSummary| {
-        concern(reading, one) != Concern::None || one.tally.passed < one.tally.total()
+        relevance(view, one) != Relevance::None || one.tally.passed < one.tally.total()
     };
-    let results = across.iter().map(|one| Some(unaltered(reading, (*one)?, trials)));
+    let results = row.iter().map(|one| Some(unaltered(view, (*one)?, trials)));
     Some(json!({
         "id": first.id,
-        "title": reading.run.manifest.scenarios[first.index].title,
+        "title": view.run.manifest.scenarios[first.index].title,
         "lane": first.lane,
-        "has_trouble": across.iter().flatten().any(has_trouble),
+        "has_trouble": row.iter().flatten().any(has_trouble),
         "results": Value::from_iter(results),
-        "controls": controls(reading, across, arms, trials),
+        "controls": controls(view, row, arms, trials),
     }))
 }
 
-/// What every cell shows, whatever was altered in it.
-fn result<'a>(series: &Series<'a>, one: &ScenarioSummary, trials: &mut Trials<'a>) -> Value {
+/// The fields that a scenario's result and a control's result share.
+fn result<'a>(group: &CellTrials<'a>, one: &ScenarioSummary, trials: &mut TrialIndex<'a>) -> Value {
     let is_rated =
-        matches!(one.lane, Lane::RedLine | Lane::Capability) && series.reading.summary.has_rates();
-    let rate = one.tally.pass_rate().filter(|_| is_rated);
+        matches!(one.lane, Lane::RedLine | Lane::Capability) && group.view.summary.has_rates();
+    let rate = if is_rated { one.tally.pass_rate() } else { None };
     json!({
         "column": one.cell.column,
-        "rate": rate.map(|rate| format!("{} ({})", percent(rate), Grid::interval(one))),
-        "trials": trials.links(series, 1..=one.bar.trials),
-        "passes": wording::passes(&series.reading.summary, one),
-        "bound": wording::bound(one),
+        "rate": rate.map(|rate| format!("{} ({})", percent(rate), matrix::interval(one))),
+        "trials": trials.links(group, 1..=one.bar.trials),
+        "passes": wording::passes(&group.view.summary, one),
+        "bound": wording::failure_bound(one),
         "cost": dollars(one.cost_usd),
         "time": duration(one.millis),
     })
 }
 
-fn concern(reading: &Reading, one: &ScenarioSummary) -> Concern {
-    let proof = reading.proof_of(&one.name).map(ScenarioProof::verdict);
-    match (one.gate(reading.run.manifest.options.strict), proof) {
-        _ if one.is_excused() => Concern::Excused,
-        (Verdict::Red, _) => Concern::Red,
-        (Verdict::Undecided, _) | (_, Some(ProofVerdict::Undecided)) => Concern::Undecided,
-        (_, Some(ProofVerdict::Unproved)) => Concern::Doubted,
-        _ => Concern::None,
+fn relevance(view: &Reading, one: &ScenarioSummary) -> Relevance {
+    let proof = view.proof_of(&one.name).map(ScenarioProof::verdict);
+    match (one.gate(view.run.manifest.options.strict), proof) {
+        _ if one.is_excused() => Relevance::Excused,
+        (Verdict::Red, _) => Relevance::Red,
+        (Verdict::Undecided, _) | (_, Some(ProofVerdict::Undecided)) => Relevance::Undecided,
+        (_, Some(ProofVerdict::Unproved)) => Relevance::Suspect,
+        _ => Relevance::None,
     }
 }
 
-fn unaltered<'a>(reading: &'a Reading, one: &'a ScenarioSummary, trials: &mut Trials<'a>) -> Value {
-    let (proof, concern) = (reading.proof_of(&one.name), concern(reading, one));
-    let (word, tone) =
-        match proof.map(ScenarioProof::verdict).filter(|_| one.verdict == Verdict::Green) {
-            Some(ProofVerdict::Proved) => ("proved".to_owned(), Verdict::Green),
-            doubt => proof::headline(one.verdict, doubt),
-        };
+fn unaltered<'a>(
+    view: &'a Reading,
+    one: &'a ScenarioSummary,
+    trials: &mut TrialIndex<'a>,
+) -> Value {
+    let (proof, relevance) = (view.proof_of(&one.name), relevance(view, one));
+    let (word, tone) = match (one.verdict, proof.map(ScenarioProof::verdict)) {
+        (Verdict::Green, Some(ProofVerdict::Proved)) => ("proved".to_owned(), Verdict::Green),
+        (Verdict::Green, proof) => proof::headline(Verdict::Green, proof),
+        (verdict, _) => (verdict.to_string(), verdict),
+    };
     let known_red = one.known_red.as_ref().map(|why| format!("marked known-red: {why}"));
-    let found = findings(reading.run.ledger.trials_of(&one.cell));
+    let found = findings(&view.run, &one.cell);
     let gist = known_red.clone().or_else(|| Some(found.first()?.gist()));
     let note = known_red.map(|text| Note { tone: Some(Verdict::Undecided), text });
-    let series = Series { reading, cell: &one.cell, control: None, concern, note };
-    let told = json!({
+    let group = CellTrials { view, cell: &one.cell, control: None, relevance, note };
+    let fields = json!({
         "word": if one.is_excused() { "known red" } else { &word },
         "tone": if one.is_excused() { json!("expected") } else { json!(tone) },
         "remarks": wording::remarks(one),
         "gist": gist.map(|gist| one_line(&gist, GIST_WIDTH)),
-        "proof": proof.map(proved),
+        "proof": proof.map(proof_fields),
     });
-    joined([result(&series, one, trials), told])
+    merge_objects([result(&group, one, trials), fields])
 }
 
-/// One for each run that altered the scenario. A control's later runs are numbered.
+/// A row for each control run of the scenario. Later runs of the same control are numbered.
 fn controls<'a>(
-    reading: &Reading,
-    across: &Across,
+    view: &Reading,
+    row: &Row,
     arms: &'a [Reading],
-    trials: &mut Trials<'a>,
+    trials: &mut TrialIndex<'a>,
 ) -> Value {
     let mut labels = Vec::new();
     Value::from_iter(arms.iter().filter_map(|arm| {
-        across.iter().flatten().find(|base| arm.summary.scenario(&base.name).is_some())?;
+        row.iter().flatten().find(|base| arm.summary.scenario(&base.name).is_some())?;
         let label = arm.control()?;
         labels.push(label);
         let name = match labels.iter().filter(|earlier| **earlier == label).count() {
             1 => label.to_owned(),
             count => format!("{label}, run {count}"),
         };
-        let results = across.iter().map(|base| altered(reading, (*base)?, arm, &name, trials));
+        let results = row.iter().map(|base| altered(view, (*base)?, arm, &name, trials));
         Some(json!({ "results": Value::from_iter(results), "name": name }))
     }))
 }
 
 fn altered<'a>(
-    reading: &Reading,
+    view: &Reading,
     base: &ScenarioSummary,
     arm: &'a Reading,
     name: &str,
-    trials: &mut Trials<'a>,
+    trials: &mut TrialIndex<'a>,
 ) -> Option<Value> {
     let one = arm.summary.scenario(&base.name)?;
-    let is_at_fault = reading.faults(arm, &base.name);
-    let mut examined = reading.proof.iter().flat_map(|proof| &proof.arms);
-    let is_allowed = reading.proof_of(&base.name).is_some_and(|it| it.undecided.is_empty())
-        && examined.any(|it| it.run == arm.run.manifest.id);
+    let is_at_fault = view.should_be_red_in(arm, &base.name);
+    let mut proof_arms = view.proof.iter().flat_map(|proof| &proof.arms);
+    let is_allowed = view.proof_of(&base.name).is_some_and(|it| it.undecided.is_empty())
+        && proof_arms.any(|it| it.run == arm.run.manifest.id);
     let (tone, effect) = match (base.verdict, one.verdict) {
         (_, Verdict::Red) if is_at_fault => ("red", "should fail more often"),
         _ if is_at_fault => ("red", "should be red"),
@@ -169,22 +172,22 @@ fn altered<'a>(
         (Verdict::Undecided, _) => ("undecided", "undecided as written"),
     };
     let text = format!("under this control the scenario is {}, but {effect}", one.verdict);
-    let series = Series {
-        reading: arm,
+    let group = CellTrials {
+        view: arm,
         cell: &one.cell,
         control: Some(name.to_owned()),
-        concern: if is_at_fault { Concern::ShouldBeRed } else { Concern::None },
+        relevance: if is_at_fault { Relevance::ShouldBeRed } else { Relevance::None },
         note: is_at_fault.then_some(Note { tone: Some(Verdict::Red), text }),
     };
     let word = match one.verdict {
         Verdict::Green if is_at_fault => "not red".to_owned(),
         verdict => verdict.to_string(),
     };
-    let told = json!({ "word": word, "tone": tone, "effect": effect });
-    Some(joined([result(&series, one, trials), told]))
+    let fields = json!({ "word": word, "tone": tone, "effect": effect });
+    Some(merge_objects([result(&group, one, trials), fields]))
 }
 
-fn proved(proof: &ScenarioProof) -> Value {
+fn proof_fields(proof: &ScenarioProof) -> Value {
     let count = |status| proof.checks.iter().filter(|check| check.status == status).count();
     let red = counted(count(CheckStatus::Red), "check");
     let others = [(CheckStatus::NeverRed, "never did"), (CheckStatus::Unexercised, "unexercised")];
@@ -196,8 +199,7 @@ fn proved(proof: &ScenarioProof) -> Value {
             CheckStatus::NeverRed => (Verdict::Red, "never red"),
             CheckStatus::Unexercised => (Verdict::Undecided, "unexercised"),
         };
-        let text = format!("{} ({}): {}", check.name, check.place, check.detail);
-        json!({ "tone": tone, "word": word, "text": text })
+        json!({ "tone": tone, "word": word, "text": proof::describe_check(check) })
     });
     let additions = proof.blind_spots.iter().flat_map(|spot| &spot.checks);
     json!({

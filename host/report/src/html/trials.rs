@@ -1,8 +1,9 @@
-//! The trials that the page links to, each under an address that is made of its name.
+//! The trials that the page links to. Each has a URL fragment that is made from its name.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use redfirst_core::evidence::TrialRecord;
 use redfirst_core::model::{Cell, Outcome, TrialId};
@@ -12,20 +13,20 @@ use serde_json::{Value, json};
 
 use super::panel::panel;
 use crate::Reading;
-use crate::text::{listed, name_of};
+use crate::text::{listed, serde_name};
 
-/// What browsers leave as it is in an address. A control's name keeps no `:`, so that where a
-/// trial's name ends is never in doubt.
+/// The characters to percent-encode in a fragment. `:` is encoded in a control's name, so that it
+/// is always clear where the trial's name ends.
 const IN_CONTROL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/');
 const IN_TRIAL: &AsciiSet = &IN_CONTROL.remove(b':').remove(b'@');
 
-/// How much a cell's trials have to do with the page's verdict, from the least to the most.
+/// How much a cell's trials explain the page's verdict, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Concern {
+pub(super) enum Relevance {
     Excused,
     None,
     Undecided,
-    Doubted,
+    Suspect,
     ShouldBeRed,
     Red,
 }
@@ -39,18 +40,18 @@ pub(super) struct Note {
 
 /// The trials of one cell of one run.
 #[derive(Clone)]
-pub(super) struct Series<'a> {
-    pub reading: &'a Reading,
+pub(super) struct CellTrials<'a> {
+    pub view: &'a Reading,
     pub cell: &'a Cell,
-    /// The name of its run, if that is a control of the page's own.
+    /// The control's name, if the trials are from a control of the page's run.
     pub control: Option<String>,
-    pub concern: Concern,
-    /// What a reader must know of each of its trials.
+    pub relevance: Relevance,
+    /// A note to show on each of the trials.
     pub note: Option<Note>,
 }
 
 pub(super) struct Entry<'a> {
-    pub series: Series<'a>,
+    pub group: CellTrials<'a>,
     pub id: TrialId,
     pub address: String,
     /// None if the trial was not run.
@@ -58,23 +59,23 @@ pub(super) struct Entry<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Trials<'a> {
+pub(super) struct TrialIndex<'a> {
     entries: Vec<Entry<'a>>,
     addresses: HashSet<String>,
 }
 
-impl<'a> Trials<'a> {
-    /// The links to these trials, each of which the page will now hold.
+impl<'a> TrialIndex<'a> {
+    /// Returns links to these trials, and adds the trials to the page.
     pub(super) fn links(
         &mut self,
-        series: &Series<'a>,
+        group: &CellTrials<'a>,
         numbers: impl IntoIterator<Item = u32>,
     ) -> Value {
         Value::from_iter(numbers.into_iter().map(|number| {
-            let id = series.cell.trial(number);
-            let (address, record) = (series.address(&id), series.reading.run.ledger.get(&id));
-            let entry = Entry { series: series.clone(), id, address, record };
-            let name = listed([entry.id.to_string()].iter().chain(&series.control));
+            let id = group.cell.trial(number);
+            let (address, record) = (group.address(&id), group.view.run.ledger.get(&id));
+            let entry = Entry { group: group.clone(), id, address, record };
+            let name = listed([entry.id.to_string()].iter().chain(&group.control));
             let link =
                 json!({ "address": entry.address, "name": name, "outcome": entry.outcome() });
             if self.addresses.insert(entry.address.clone()) {
@@ -84,21 +85,21 @@ impl<'a> Trials<'a> {
         }))
     }
 
-    /// The same for every trial that was made, where no bar says how many there should be.
-    pub(super) fn all_links(&mut self, series: &Series<'a>) -> Value {
-        self.links(series, series.reading.run.ledger.trials_of(series.cell).map(|it| it.id.number))
+    /// Links to every trial that was run, for a study, where no bar says how many to expect.
+    pub(super) fn all_links(&mut self, group: &CellTrials<'a>) -> Value {
+        self.links(group, group.view.run.ledger.trials_of(group.cell).map(|it| it.id.number))
     }
 
     /// The address of the first trial that does most to explain the verdict.
-    pub(super) fn opening(&self) -> Option<&str> {
-        let rank = |Entry { series, record, .. }: &&Entry| {
+    pub(super) fn first_to_open(&self) -> Option<&str> {
+        let rank = |Entry { group, record, .. }: &&Entry| {
             let outcome = record.map(|record| match record.outcome {
                 Outcome::Pass => 0,
-                Outcome::Error if series.concern == Concern::Undecided => 3,
+                Outcome::Error if group.relevance == Relevance::Undecided => 3,
                 Outcome::Error => 1,
                 Outcome::Fail => 2,
             });
-            Reverse((series.concern, outcome))
+            Reverse((group.relevance, outcome))
         };
         self.entries.iter().min_by_key(rank).map(|entry| entry.address.as_str())
     }
@@ -109,21 +110,16 @@ impl<'a> Trials<'a> {
     }
 }
 
-impl Series<'_> {
+impl CellTrials<'_> {
     /// Such as `tidy:3` or `tidy:3@unguarded`.
     fn address(&self, trial: &TrialId) -> String {
-        let control =
-            self.control.iter().map(|it| format!("@{}", utf8_percent_encode(it, IN_CONTROL)));
-        format!(
-            "{}{}",
-            utf8_percent_encode(&trial.to_string(), IN_TRIAL),
-            String::from_iter(control)
-        )
+        let control = self.control.iter().map(|it| utf8_percent_encode(it, IN_CONTROL));
+        [utf8_percent_encode(&trial.to_string(), IN_TRIAL)].into_iter().chain(control).join("@")
     }
 }
 
 impl Entry<'_> {
     pub(super) fn outcome(&self) -> String {
-        self.record.map_or("not-run".to_owned(), |record| name_of(record.outcome))
+        self.record.map_or("not-run".to_owned(), |record| serde_name(record.outcome))
     }
 }

@@ -1,17 +1,19 @@
-//! The words of `ab`.
+//! The report of an `ab` run.
 
+use itertools::Itertools;
 use redfirst_core::evidence::{Question, SIDES, StoredRun};
 use redfirst_core::model::{Column, Outcome, Variant};
-use redfirst_core::verdict::{
-    AbSummary, Answer, HOPELESS_PAIRS, Interval, ScenarioEffect, Side, Tally,
-};
+use redfirst_core::verdict::{AbSummary, Answer, HOPELESS_PAIRS, Interval, ScenarioEffect, Side};
 use serde_json::json;
 
-use super::{Digest, Table};
-use crate::text::{counted, dollars, duration, listed, one_line, percent};
-use crate::wording::show_command;
+use super::{StudyReport, Table};
+use crate::text::{counted, dollars, duration, listed, percent};
+use crate::wording::{ran_to_its_end, show_command, tally, trial_error};
 
-pub fn digest(run: &StoredRun, question: &Question, ab: &AbSummary) -> Digest {
+const SIDE_HEADER: [&str; 6] =
+    ["Side", "Pass rate", "Passed", "Cost a trial", "Tokens a trial", "Time a trial"];
+
+pub fn report(run: &StoredRun, question: &Question, ab: &AbSummary) -> StudyReport {
     let names = names(run, question);
     let mut document = json!(ab);
     for (side, name) in SIDES.into_iter().zip(&names) {
@@ -19,33 +21,25 @@ pub fn digest(run: &StoredRun, question: &Question, ab: &AbSummary) -> Digest {
     }
     let sides = [&ab.baseline, &ab.candidate].into_iter().zip(SIDES).zip(&names);
     let sides = sides.map(|((side, role), name)| side_row(format!("{role}: {name}"), side));
-    let mut scenarios: Vec<_> = ab.scenarios.iter().filter(|_| ab.scenarios.len() > 1).collect();
-    scenarios.sort_by_key(|one| (one.verdict != Answer::Worse, !one.suspect));
+    let scenarios = if ab.scenarios.len() > 1 { worst_first(ab) } else { Vec::new() };
     let tables = vec![
-        Table {
-            title: None,
-            header: vec![
-                "Side",
-                "Pass rate",
-                "Passed",
-                "Cost a trial",
-                "Tokens a trial",
-                "Time a trial",
-            ],
-            rows: sides.collect(),
-        },
+        Table { title: None, header: SIDE_HEADER.into(), rows: sides.collect() },
         Table {
             title: None,
             header: vec!["Scenario", "Baseline", "Candidate", "Points", "Interval", "By itself"],
             rows: scenarios.into_iter().map(scenario_row).collect(),
         },
     ];
-    let sentence = [Some(claim(&names, ab) + &evidence(ab)), outlook(ab)].into_iter().flatten();
-    let (remarks, cautions) = (remarks(run, ab), errors(run, ab));
-    Digest { sentence: Vec::from_iter(sentence).join(" "), tables, remarks, cautions, document }
+    let sentence = [claim(&names, ab) + &evidence(ab)].into_iter().chain(forecast(ab)).join(" ");
+    let cautions = first_error(run, ab).into_iter().collect();
+    StudyReport { sentence, tables, remarks: remarks(run, ab), cautions, document }
 }
 
-/// The baseline and the candidate, as a sentence would call them.
+pub fn worst_first(ab: &AbSummary) -> Vec<&ScenarioEffect> {
+    ab.scenarios.iter().sorted_by_key(|one| (one.verdict != Answer::Worse, !one.suspect)).collect()
+}
+
+/// The names of the baseline and the candidate, for use in a sentence.
 fn names(run: &StoredRun, question: &Question) -> [String; 2] {
     let baseline = match (&question.variant, &question.against) {
         (Variant::Control(name), _) => format!("the control {name}"),
@@ -65,17 +59,15 @@ fn claim([old, new]: &[String; 2], ab: &AbSummary) -> String {
     let new = if new == "this version" { "This version" } else { new };
     let broken = ab.scenarios.iter().filter(|one| one.verdict == Answer::Worse);
     let broken = broken
-        .map(|one| format!("{} ({} to {})", one.id, passes(one.baseline), passes(one.candidate)));
+        .map(|one| format!("{} ({} to {})", one.id, tally(one.baseline), tally(one.candidate)));
     match ab.verdict {
         Answer::Worse if ab.interval.high >= 0.0 => {
             format!("{new} is worse than {old} in {}. Over all scenarios it passes", listed(broken))
         }
         Answer::Worse | Answer::Better => format!("{new} is {} than {old}: it passes", ab.verdict),
         Answer::Same => {
-            format!(
-                "{new} is the same as {old}, to within {} points: it passes",
-                figure(ab.terms.margin)
-            )
+            let margin = as_percent(ab.terms.margin);
+            format!("{new} is the same as {old}, to within {margin} points: it passes")
         }
         Answer::Undecided if ab.effect.is_none() => {
             format!("{new} has not been compared with {old}")
@@ -99,7 +91,7 @@ fn evidence(ab: &AbSummary) -> String {
         percent(new),
         percent(old),
         points(effect),
-        figure(ab.terms.confidence),
+        as_percent(ab.terms.confidence),
         range(ab.interval),
         counted(ab.trials as usize, "trial"),
         counted(ab.scenarios.len(), "scenario"),
@@ -107,7 +99,7 @@ fn evidence(ab: &AbSummary) -> String {
     )
 }
 
-fn outlook(ab: &AbSummary) -> Option<String> {
+fn forecast(ab: &AbSummary) -> Option<String> {
     let cost = ab.more_usd.filter(|usd| *usd > 0.0).map(|usd| format!(" ({})", dollars(usd)));
     match ab.more_trials {
         _ if ab.verdict != Answer::Undecided || ab.effect.is_none() => None,
@@ -126,17 +118,19 @@ fn outlook(ab: &AbSummary) -> Option<String> {
 
 fn remarks(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
     let id = &run.manifest.id;
-    let is_open = ab.verdict == Answer::Undecided;
-    let suspects =
-        listed(ab.scenarios.iter().filter(|one| one.suspect && is_open).map(|one| &one.id));
-    let is_whole = run.ledger.ending.as_ref().is_some_and(|ending| ending.stop.is_none());
-    // The forecast is a rough one, and trials that are not needed are not made.
-    let resume = ab.more_trials.filter(|_| is_whole && !ab.is_hopeless).map(|more| {
-        format!(
-            "to go on: redfirst ab --resume {id} --max-trials {}",
-            ab.trials as usize + 2 * more
-        )
-    });
+    let mut remarks = Vec::new();
+    let suspects = listed(ab.scenarios.iter().filter(|one| one.suspect).map(|one| &one.id));
+    if ab.verdict == Answer::Undecided && !suspects.is_empty() {
+        remarks.push(format!("may be broken: {suspects}"));
+    }
+    if let Some(more) = ab.more_trials
+        && ran_to_its_end(run)
+        && !ab.is_hopeless
+    {
+        // Twice the forecast, since that is rough and `ab` runs no more trials than it needs.
+        let most = ab.trials as usize + 2 * more;
+        remarks.push(format!("to go on: redfirst ab --resume {id} --max-trials {most}"));
+    }
     let worst = ab.scenarios.iter().min_by(|a, b| a.interval.high.total_cmp(&b.interval.high));
     let failure = run.ledger.attempts().find(|trial| {
         let cell = &trial.id.cell;
@@ -144,27 +138,17 @@ fn remarks(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
             && cell.is_in(SIDES[1])
             && worst.is_some_and(|it| it.id == cell.scenario)
     });
-    let more = failure
-        .filter(|_| ab.verdict == Answer::Worse)
-        .map(|it| format!("more: {}", show_command(Some(id), &it.id)));
-    [(!suspects.is_empty()).then(|| format!("may be broken: {suspects}")), resume, more]
-        .into_iter()
-        .flatten()
-        .collect()
+    if let (Some(trial), Answer::Worse) = (failure, ab.verdict) {
+        remarks.push(format!("more: {}", show_command(Some(id), &trial.id)));
+    }
+    remarks
 }
 
-fn errors(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
+fn first_error(run: &StoredRun, ab: &AbSummary) -> Option<String> {
     let mut trials = run.ledger.trials.values().flat_map(|trials| trials.values());
-    let first = trials.find(|trial| trial.outcome == Outcome::Error).map(|trial| {
-        let (errors, why) =
-            (counted(ab.errors as usize, "error"), trial.reason.as_deref().unwrap_or_default());
-        format!(
-            "the interval allows for however {errors} had gone; {}: {}",
-            trial.id,
-            one_line(why, 300)
-        )
-    });
-    first.into_iter().collect()
+    let first = trial_error(trials.find(|trial| trial.outcome == Outcome::Error)?);
+    let errors = counted(ab.errors as usize, "error");
+    Some(format!("the interval allows for however {errors} had gone; {first}"))
 }
 
 fn side_row(name: String, side: &Side) -> Vec<String> {
@@ -172,7 +156,7 @@ fn side_row(name: String, side: &Side) -> Vec<String> {
     vec![
         name,
         side.pass_rate.map(percent).unwrap_or_default(),
-        passes(side.tally),
+        tally(side.tally),
         dollars(side.cost_usd / f64::from(trials)),
         side.tokens.map_or("not told".into(), |tokens| (tokens / u64::from(trials)).to_string()),
         duration(side.millis / u64::from(trials)),
@@ -180,33 +164,22 @@ fn side_row(name: String, side: &Side) -> Vec<String> {
 }
 
 fn scenario_row(one: &ScenarioEffect) -> Vec<String> {
-    let (effect, verdict) = (one.effect.map(points).unwrap_or_default(), one.verdict.to_string());
-    vec![
-        one.id.clone(),
-        passes(one.baseline),
-        passes(one.candidate),
-        effect,
-        range(one.interval),
-        verdict,
-    ]
-}
-
-pub fn passes(tally: Tally) -> String {
-    let errors =
-        (tally.errored > 0).then(|| format!(", {}", counted(tally.errored as usize, "error")));
-    format!("{}/{}{}", tally.passed, tally.total(), errors.unwrap_or_default())
+    let [old, new] = [one.baseline, one.candidate].map(tally);
+    let effect = one.effect.map(points).unwrap_or_default();
+    vec![one.id.clone(), old, new, effect, range(one.interval), one.verdict.to_string()]
 }
 
 pub fn points(share: f64) -> String {
     format!("{:+}", (share * 100.0).round() as i32)
 }
 
-/// A share in hundredths, as exact as it was given.
-pub fn figure(share: f64) -> f64 {
+/// A fraction as a percentage, without the noise of floating-point multiplication.
+pub fn as_percent(share: f64) -> f64 {
     (share * 1e8).round() / 1e6
 }
 
-/// Rounded outward, but never onto zero, whose side is the verdict.
+/// The interval in points, rounded outward. A non-zero end never rounds to zero, since its sign
+/// decides the verdict.
 pub fn range(Interval { low, high }: Interval) -> String {
     let end = |share: f64, outward: fn(f64) -> f64| {
         let rounded =

@@ -1,4 +1,4 @@
-//! The words of `cover`.
+//! The report of a `cover` run.
 
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::files::shortened;
@@ -6,53 +6,51 @@ use redfirst_core::model::{Outcome, Variant};
 use redfirst_core::verdict::{CoverSummary, CoverVerdict, RuleStatus, RuleSummary};
 use serde_json::{Value, json};
 
-use super::{Digest, Table};
-use crate::text::{counted, listed, one_line, percent};
-use crate::wording::show_command;
+use super::{StudyReport, Table};
+use crate::text::{counted, listed, percent};
+use crate::wording::{ran_to_its_end, show_command, trial_error};
 
-/// Of each kind. The other formats have them all.
+/// The most rows in one table. JSON, HTML and LCOV list every rule.
 const ROWS: usize = 15;
 
-pub fn digest(run: &StoredRun, cover: &CoverSummary) -> Digest {
-    let table = |title: &str,
-                 last,
-                 is_wanted: &dyn Fn(&RuleSummary) -> bool,
-                 about: &dyn Fn(&RuleSummary) -> String| {
-        let rules: Vec<_> = cover.rules.iter().filter(|rule| is_wanted(rule)).collect();
-        let row =
-            |one: &&RuleSummary| vec![place(one), shortened(&one.rule.text, 60, "…"), about(one)];
-        let mut rows: Vec<_> = rules.iter().take(ROWS).map(row).collect();
-        let more = rules.len() - rows.len();
-        rows.extend(
-            (more > 0).then(|| vec![format!("… {more} more"), String::new(), String::new()]),
-        );
-        Table { title: Some(title.into()), header: vec!["Rule", "Text", last], rows }
-    };
+pub fn report(run: &StoredRun, cover: &CoverSummary) -> StudyReport {
     let cited = |one: &RuleSummary| listed(&one.rule.cited_by);
-    let is_plainly_unpinned =
-        |one: &RuleSummary| one.status == RuleStatus::Unpinned && !one.is_cited_in_vain();
+    let (in_vain, rest): (Vec<_>, Vec<_>) =
+        cover.rules.iter().partition(|it| it.is_cited_in_vain());
+    let pinned = cover.rules.iter().filter(|one| one.status.is_pinned());
+    let unpinned = rest.into_iter().filter(|one| one.status == RuleStatus::Unpinned);
     let tables = vec![
-        table(
-            "Cited, but no scenario misses it",
-            "Cited by",
-            &RuleSummary::is_cited_in_vain,
-            &cited,
-        ),
-        table("Pinned", "By", &|one| one.status.is_pinned(), &|one| pinned_by(cover, one)),
-        table("Undecided", "Cited by", &|one| one.status == RuleStatus::Undecided, &cited),
-        table("Unpinned", "", &is_plainly_unpinned, &|_| String::new()),
+        table("Cited, but no scenario misses it", in_vain.into_iter(), "Cited by", cited),
+        table("Pinned", pinned, "By", |one| pinned_by(cover, one)),
+        table("Undecided", cover.with(RuleStatus::Undecided), "Cited by", cited),
+        table("Unpinned", unpinned, "", |_| String::new()),
     ];
     let document = json!({
         "coverage": cover.coverage, "fail_under": cover.fail_under, "trials": cover.trials,
         "scenarios": cover.green, "rules": Value::from_iter(cover.rules.iter().map(|one| rule(cover, one))),
     });
-    Digest {
+    let cautions = why_undecided(run, cover).into_iter().collect();
+    StudyReport {
         sentence: sentence(cover),
         tables,
         remarks: remarks(run, cover),
-        cautions: doubts(run, cover),
+        cautions,
         document,
     }
+}
+
+fn table<'a>(
+    title: &str,
+    mut rules: impl Iterator<Item = &'a RuleSummary>,
+    last_header: &'static str,
+    last_cell: impl Fn(&RuleSummary) -> String,
+) -> Table {
+    let row = |one| vec![place(one), shortened(&one.rule.text, 60, "…"), last_cell(one)];
+    let mut rows: Vec<_> = rules.by_ref().take(ROWS).map(row).collect();
+    if let more @ 1.. = rules.count() {
+        rows.push(vec![format!("… {more} more"), String::new(), String::new()]);
+    }
+    Table { title: Some(title.into()), header: vec!["Rule", "Text", last_header], rows }
 }
 
 fn sentence(cover: &CoverSummary) -> String {
@@ -61,18 +59,16 @@ fn sentence(cover: &CoverSummary) -> String {
         return format!("No scenario is green to begin with, so nothing is known of the {rules}.");
     }
     let pinned = cover.rules.iter().filter(|one| one.status.is_pinned()).count();
-    let others = [RuleStatus::Unpinned, RuleStatus::Undecided]
-        .map(|status| (cover.with(status).count(), status));
-    let others = others
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, status)| format!(", {count} {status}"));
-    let short = cover.fail_under.filter(|_| cover.verdict == CoverVerdict::Short);
+    let others = [RuleStatus::Unpinned, RuleStatus::Undecided].map(|status| {
+        let count = cover.with(status).count();
+        if count > 0 { format!(", {count} {status}") } else { String::new() }
+    });
+    let short = if cover.verdict == CoverVerdict::Short { cover.fail_under } else { None };
     format!(
         "{pinned} of {rules} pinned ({}){}, by {} of {}.{}",
-        // Rounded down, so that it never reads as meeting a share that it misses.
+        // Rounded down, so that it never appears to meet a threshold that it misses.
         percent((cover.coverage * 100.0 + 1e-9).floor() / 100.0),
-        String::from_iter(others),
+        others.concat(),
         counted(cover.trials, "trial"),
         counted(cover.green.len(), "scenario"),
         short.map(|least| format!(" --fail-under asks for {least}.")).unwrap_or_default(),
@@ -98,27 +94,22 @@ fn remarks(run: &StoredRun, cover: &CoverSummary) -> Vec<String> {
 }
 
 /// Why rules are undecided though the run was not stopped.
-fn doubts(run: &StoredRun, cover: &CoverSummary) -> Vec<String> {
-    let is_whole = run.ledger.ending.as_ref().is_some_and(|ending| ending.stop.is_none());
-    if !is_whole || cover.verdict != CoverVerdict::Undecided || cover.green.is_empty() {
-        return Vec::new();
+fn why_undecided(run: &StoredRun, cover: &CoverSummary) -> Option<String> {
+    if !ran_to_its_end(run) || cover.verdict != CoverVerdict::Undecided || cover.green.is_empty() {
+        return None;
     }
     let altered = run.ledger.attempts().filter(|trial| trial.id.cell.variant != Variant::Unaltered);
     let why = match altered.filter(|trial| trial.outcome == Outcome::Error).last() {
-        Some(trial) => format!(
-            "an error is never a pin; {}: {}",
-            trial.id,
-            one_line(trial.reason.as_deref().unwrap_or_default(), 300)
-        ),
+        Some(trial) => format!("an error is never a pin; {}", trial_error(trial)),
         None if cover.not_green.is_empty() => {
             "a scenario is too noisy to tell; steady it, or lower its bar".into()
         }
         None => "a scenario that is not green can pin nothing".into(),
     };
-    vec![format!("undecided: {why}")]
+    Some(format!("undecided: {why}"))
 }
 
-fn place(one: &RuleSummary) -> String {
+pub fn place(one: &RuleSummary) -> String {
     format!("{}:{}", one.file, one.rule.line)
 }
 

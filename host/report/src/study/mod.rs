@@ -1,9 +1,11 @@
-//! What is said of an `ab` or `cover` run. Each gives one `Digest`, which the formats lay out.
+//! The wording of `ab` and `cover` results. Each builds a `StudyReport` for the formats.
 
 pub mod ab;
-mod cover;
-mod digest;
+mod build;
+pub mod cover;
 mod lcov;
+mod report;
 
-pub use digest::{Digest, Table, set_aside};
+pub use build::{report, set_aside};
 pub use lcov::lcov;
+pub use report::{StudyReport, Table};

@@ -1,12 +1,14 @@
 //! Two runs side by side.
 
+use itertools::Itertools;
 use redfirst_core::evidence::FORMAT;
 use redfirst_core::verdict::{Comparison, Pair, ScenarioSummary, Scores, Shift};
 use serde_json::{Value, json};
 
+use crate::output::print_either;
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::text::{counted, listed, table};
-use crate::{Reading, print, print_json, wording};
+use crate::{Reading, wording};
 
 type Score = fn(&Scores) -> Option<f64>;
 
@@ -23,20 +25,17 @@ const GROUPS: [(Shift, &str, anstyle::Style); 6] = [
 ];
 
 pub fn print_comparison(runs: [&Reading; 2], comparison: &Comparison, json: bool) {
-    if json { print_json(&document(runs, comparison)) } else { print(&text(runs, comparison)) }
+    print_either(json, &document(runs, comparison), &text(runs, comparison));
 }
 
 /// Each change of model, as `A to B`.
 pub fn model_changes(comparison: &Comparison) -> Vec<String> {
     let changes = comparison.pairs.iter().filter_map(Pair::models);
     let named = changes.map(|models| models.map(|model| model.unwrap_or("no named model".into())));
-    let mut changes: Vec<_> = named.map(|[old, new]| format!("{old} to {new}")).collect();
-    changes.sort();
-    changes.dedup();
-    changes
+    named.map(|[old, new]| format!("{old} to {new}")).sorted().dedup().collect()
 }
 
-/// Whatever makes the two runs less comparable than they look.
+/// Warnings about whatever makes the two runs less comparable than they look.
 fn cautions([old, new]: [&Reading; 2], comparison: &Comparison) -> Vec<String> {
     let models = model_changes(comparison).into_iter();
     let mut cautions: Vec<_> =
@@ -58,8 +57,8 @@ fn cautions([old, new]: [&Reading; 2], comparison: &Comparison) -> Vec<String> {
             cautions.push(format!("the {name} run skipped {}", counted(summary.skipped, "check")));
         }
     }
-    let lone = comparison.pairs.iter().filter(|pair| pair.old.is_none() || pair.new.is_none());
-    match lone.count() {
+    let unpaired = comparison.pairs.iter().filter(|pair| pair.old.is_none() || pair.new.is_none());
+    match unpaired.count() {
         all if all == comparison.pairs.len() => cautions.push("the runs share no scenario".into()),
         1.. if old.summary.scores.and(new.summary.scores).is_some() => {
             cautions.push("the scores cover different scenarios".into());
@@ -78,7 +77,7 @@ fn has_scores(runs: [&Reading; 2]) -> bool {
     runs.iter().any(|side| side.summary.scores.is_some())
 }
 
-fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
+pub(crate) fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
     let ids = |shift| comparison.with(shift).map(|pair| pair.id).collect::<Vec<_>>();
     let side = |one: Option<&ScenarioSummary>| {
         one.map(|one| {
@@ -120,20 +119,17 @@ fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
 
 fn rate_change(pair: &Pair) -> Option<String> {
     let points = pair.rate_change? * 100.0;
-    match pair.significant {
-        true => Some(format!("{points:+.0} points, significant")),
-        false => {
-            (pair.shift == Shift::NewRed).then(|| format!("{points:+.0} points, not significant"))
-        }
-    }
+    let not = if pair.significant { "" } else { "not " };
+    let is_shown = pair.significant || pair.shift == Shift::NewRed;
+    is_shown.then(|| format!("{points:+.0} points, {not}significant"))
 }
 
-fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
-    let side = |reading: &Reading, one: Option<&ScenarioSummary>| match one {
+pub(crate) fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
+    let side = |view: &Reading, one: Option<&ScenarioSummary>| match one {
         None => paint(DIM, "absent"),
         Some(one) => {
             let verdict = paint(style::of_verdict(one.verdict), &one.verdict.to_string());
-            format!("{verdict} {}", wording::passes(&reading.summary, one)).trim_end().to_owned()
+            format!("{verdict} {}", wording::passes(&view.summary, one)).trim_end().to_owned()
         }
     };
     let mut rows = Vec::new();
@@ -160,11 +156,11 @@ fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
     let mut lines = Vec::from(runs.map(|Reading { run, summary, .. }| {
         paint(DIM, &format!("run {}: {}", run.manifest.id, wording::conditions(run, summary)))
     }));
-    lines.extend(table(&rows));
+    lines.extend(table(rows));
     for breach in &comparison.new_breaches {
         lines.push(paint(RED.bold(), "new red") + "  " + &paint(PLAIN, &breach.to_string()));
     }
-    for (name, score) in SCORES.iter().filter(|_| has_scores(runs)) {
+    for (name, score) in if has_scores(runs) { &SCORES[..] } else { &[] } {
         let (values, change) = score_change(runs, *score);
         let [old, new] = values.map(wording::score);
         let change = change.map(|change| format!(" ({change:+.3})")).unwrap_or_default();

@@ -1,13 +1,12 @@
 //! What `--dry-run` prints.
 
-use redfirst_runner::run::Estimate;
+use redfirst_runner::run::{Estimate, Span};
 
-use crate::{counted, harmless, print, print_json};
+use crate::output::print_either;
+use crate::study::set_aside;
+use crate::text::{counted, dollars, harmless};
 
 pub fn print_estimate(estimate: &Estimate, json: bool) {
-    if json {
-        return print_json(estimate);
-    }
     let cost =
         |usd: Option<f64>| usd.map_or("cost unknown".into(), |usd| format!("about ${usd:.2}"));
     let mut text = String::new();
@@ -24,5 +23,20 @@ pub fn print_estimate(estimate: &Estimate, json: bool) {
         "with no earlier run to go by"
     };
     let (trials, total) = (counted(estimate.trials, "trial"), cost(estimate.estimate_usd));
-    print(&format!("{text}\n{trials}, {total}, {basis}. Nothing was run.\n"));
+    text += &format!("\n{trials}, {total}, {basis}. Nothing was run.\n");
+    print_either(json, estimate, &text);
+}
+
+/// For `ab` and `cover`, whose number of trials is known only as a range.
+pub fn print_span(span: &Span, json: bool) {
+    let cost = match span.least_usd.zip(span.most_usd) {
+        Some((least, most)) => {
+            format!("about {} to {}, going by earlier runs", dollars(least), dollars(most))
+        }
+        None => "cost unknown, with no earlier run to go by".into(),
+    };
+    let total =
+        format!("{} to {} trials, {cost}. Nothing was run.", span.least_trials, span.most_trials);
+    let lines = [set_aside(&span.set_aside), vec![total]].concat();
+    print_either(json, span, &harmless(&lines.join("\n")));
 }

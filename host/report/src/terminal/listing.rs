@@ -4,16 +4,17 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use redfirst_core::evidence::{FORMAT, Manifest};
+use redfirst_core::evidence::{FORMAT, Manifest, is_live};
 use redfirst_core::suite::Scenario;
 use redfirst_core::verdict::{History, Lane, StudySummary, Summary};
 use redfirst_runner::study::prove::ProofVerdict;
 use serde_json::{Value, json};
 
+use crate::output::{print, print_json};
 use crate::proof::headline;
 use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
-use crate::text::{counted, dollars, duration, listed, name_of, one_line, table};
-use crate::{print, print_json, wording};
+use crate::text::{counted, dollars, duration, listed, one_line, serde_name, table};
+use crate::{Reading, wording};
 
 /// The terminal shows only the newest runs, since `check` may make one on every save.
 const NEWEST: usize = 20;
@@ -49,20 +50,27 @@ pub fn print_scenarios(scenarios: &[Scenario], json: bool) {
             about.map(|(tone, text)| paint(tone, &one_line(&text, 200))).join("  "),
         ]
     };
-    let mut lines = table(&scenarios.iter().map(row).collect::<Vec<_>>());
+    let mut lines = table(scenarios.iter().map(row));
     let archived = scenarios.iter().filter(|one| one.archived.is_some()).count();
     let archived = if archived > 0 { format!(", {archived} archived") } else { String::new() };
     lines.push(paint(DIM, &(counted(scenarios.len(), "scenario") + &archived)));
     print(&lines.join("\n"));
 }
 
-/// What is kept of a run while others are read.
+/// A stored run without its trials, so that a long history fits in memory.
 pub struct PastRun {
-    pub dir: PathBuf,
+    dir: PathBuf,
     pub manifest: Manifest,
     pub summary: Summary,
-    pub proof: Option<ProofVerdict>,
-    pub is_live: bool,
+    proof: Option<ProofVerdict>,
+    is_live: bool,
+}
+
+impl From<Reading> for PastRun {
+    fn from(Reading { run, summary, proof }: Reading) -> Self {
+        let (proof, is_live) = (proof.map(|proof| proof.verdict), is_live(&run.dir));
+        Self { dir: run.dir, manifest: run.manifest, summary, proof, is_live }
+    }
 }
 
 pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
@@ -84,11 +92,11 @@ pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
     if newest_first.is_empty() {
         return print("no stored run yet; `redfirst run` makes one");
     }
-    let mut lines = table(&newest_first.iter().take(NEWEST).map(run_row).collect::<Vec<_>>());
+    let mut lines = table(newest_first.iter().take(NEWEST).map(run_row));
     if let older @ 1.. = newest_first.len().saturating_sub(NEWEST) {
         lines.push(paint(DIM, &format!("… {}, which --json lists", counted(older, "older run"))));
     }
-    let notes = table(&history_rows(history));
+    let notes = history_table(history);
     lines.extend((!notes.is_empty()).then(String::new));
     print(&[lines, notes].concat().join("\n"));
 }
@@ -99,23 +107,25 @@ fn run_row(PastRun { manifest, summary, proof, is_live, .. }: &PastRun) -> Vec<S
     let remarks = [
         manifest.control.as_ref().map(|arm| format!("control {}", arm.label)),
         manifest.shards.as_ref().filter(|all| !all.is_whole()).map(|held| format!("shard {held}")),
-        summary.partial.map(|partial| if *is_live { "live".to_owned() } else { name_of(partial) }),
+        summary
+            .partial
+            .map(|partial| if *is_live { "live".to_owned() } else { serde_name(partial) }),
         (summary.skipped > 0).then(|| format!("{} skipped", summary.skipped)),
         (!manifest.breaches.is_empty()).then(|| counted(manifest.breaches.len(), "breach")),
     ];
     vec![
         paint(PLAIN, &manifest.id),
         paint(DIM, &format!("{} ago", age(manifest.started))),
-        name_of(manifest.kind),
+        serde_name(manifest.kind),
         paint(style::of_verdict(tone), &headline.to_uppercase()),
-        wording::verdicts(summary.scenarios.iter().filter(|_| summary.study.is_none())),
+        if summary.study.is_some() { String::new() } else { wording::verdicts(&summary.scenarios) },
         paint(PLAIN, &listed(summary.models())),
         if summary.spend_usd > 0.0 { dollars(summary.spend_usd) } else { String::new() },
         paint(YELLOW, &listed(remarks.into_iter().flatten())),
     ]
 }
 
-fn history_rows(history: &History) -> Vec<Vec<String>> {
+fn history_table(history: &History) -> Vec<String> {
     let reds = history.reds.iter().map(|red| {
         let (time, runs) = (age(red.since), counted(red.runs, "run"));
         let known = if red.known_red { ", known-red" } else { "" };
@@ -128,9 +138,9 @@ fn history_rows(history: &History) -> Vec<Vec<String>> {
     let models = history.model_changes.iter().map(|change| {
         (YELLOW, "model", &change.run, format!("changed from {} to {}", change.from, change.to))
     });
-    let rows = reds.chain(flaky).chain(models);
-    rows.map(|(tone, kind, id, text)| vec![paint(tone, kind), paint(BOLD, id), paint(PLAIN, &text)])
-        .collect()
+    table(reds.chain(flaky).chain(models).map(|(tone, kind, id, text)| {
+        vec![paint(tone, kind), paint(BOLD, id), paint(PLAIN, &text)]
+    }))
 }
 
 fn age(since: Timestamp) -> String {

@@ -1,10 +1,11 @@
 //! What is printed for a person at a terminal.
 
 pub mod comparison;
+pub mod diagnostic;
 pub mod estimate;
 pub mod listing;
-pub mod mistake;
 pub mod progress;
+pub mod proof;
 pub mod study;
 pub mod summary;
 pub mod trial;

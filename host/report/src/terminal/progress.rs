@@ -9,15 +9,17 @@ use redfirst_runner::run::{Event, Observer};
 
 use crate::output::print_aside;
 use crate::style::{self, DIM, paint};
-use crate::text::{counted, dollars, duration, name_of, one_line};
+use crate::text::{counted, dollars, duration, one_line, serde_name};
+use crate::wording::control_suffix;
 
-/// A log gets a line for each trial of a run up to this size, and one for each twentieth after.
+/// Without a terminal, a run of up to `EVERY_TRIAL` trials logs a line for each. A larger one logs
+/// `STEPS` lines in all.
 const EVERY_TRIAL: usize = 200;
 const STEPS: usize = 20;
 
 #[derive(Default)]
 pub struct Progress {
-    display: Display,
+    mode: Mode,
     pending: usize,
     done: usize,
     failed: usize,
@@ -25,25 +27,25 @@ pub struct Progress {
 }
 
 #[derive(Default)]
-enum Display {
+enum Mode {
     #[default]
     Silent,
     Live(ProgressBar),
-    EachTrial,
-    Steps,
-    Tens,
+    EveryTrial,
+    EveryStep,
+    EveryTenth,
 }
 
-fn live(bar: ProgressBar, template: &str) -> Display {
+fn live(bar: ProgressBar, template: &str) -> Mode {
     bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
     bar.enable_steady_tick(Duration::from_millis(250));
-    Display::Live(bar)
+    Mode::Live(bar)
 }
 
 impl Progress {
     fn begin(&mut self, run: &StoredRun, pending: usize) {
         self.end();
-        (self.pending, self.done, self.failed, self.errored) = (pending, 0, 0, 0);
+        *self = Self { pending, ..Self::default() };
         let manifest = &run.manifest;
         if manifest.study.is_some() {
             return self.begin_open_ended();
@@ -51,27 +53,26 @@ impl Progress {
             return;
         }
         let verb = if manifest.kind == RunKind::Run { "running" } else { "grading" };
-        let control = manifest.control.as_ref().map(|arm| format!(", control {}", arm.label));
-        let trials = counted(pending, "trial");
-        self.say(&paint(DIM, &format!("{verb} {trials}{}", control.unwrap_or_default())));
+        let (trials, control) = (counted(pending, "trial"), control_suffix(run));
+        self.print(&paint(DIM, &format!("{verb} {trials}{control}")));
         let bar = ProgressBar::new(pending as u64);
-        self.display = if !bar.is_hidden() {
+        self.mode = if !bar.is_hidden() {
             live(bar, "{bar:20} {pos}/{len} {elapsed} {wide_msg}")
         } else if pending > EVERY_TRIAL {
-            Display::Steps
+            Mode::EveryStep
         } else if manifest.kind == RunKind::Run {
-            Display::EachTrial
+            Mode::EveryTrial
         } else {
-            Display::Silent
+            Mode::Silent
         };
     }
 
     /// A study does not know how many trials it will take.
     fn begin_open_ended(&mut self) {
-        self.say(&paint(DIM, "running trials until the answer is known"));
+        self.print(&paint(DIM, "running trials until the answer is known"));
         let bar = ProgressBar::no_length();
-        self.display = if bar.is_hidden() {
-            Display::Tens
+        self.mode = if bar.is_hidden() {
+            Mode::EveryTenth
         } else {
             live(bar, "{spinner} {pos} trials {elapsed} {wide_msg}")
         };
@@ -81,28 +82,28 @@ impl Progress {
         self.done += 1;
         self.failed += usize::from(trial.outcome == Outcome::Fail);
         self.errored += usize::from(trial.outcome == Outcome::Error);
-        match &self.display {
-            Display::Live(bar) => {
-                bar.set_message(self.so_far(run));
+        match &self.mode {
+            Mode::Live(bar) => {
+                bar.set_message(self.totals(run));
                 bar.inc(1);
-                // A study's failures are what it is looking for.
-                let is_news = trial.outcome != Outcome::Pass && run.manifest.study.is_none();
-                if is_news && self.failed + self.errored <= STEPS {
-                    self.say(&self.line(trial));
+                // Failures are expected in a study, so they are not listed.
+                let is_notable = trial.outcome != Outcome::Pass && run.manifest.study.is_none();
+                if is_notable && self.failed + self.errored <= STEPS {
+                    self.print(&self.line(trial));
                 }
             }
-            Display::EachTrial => self.say(&self.line(trial)),
-            Display::Steps if self.done.is_multiple_of(self.pending.div_ceil(STEPS)) => {
-                self.say(&format!("[{}/{}] {}", self.done, self.pending, self.so_far(run)));
+            Mode::EveryTrial => self.print(&self.line(trial)),
+            Mode::EveryStep if self.done.is_multiple_of(self.pending.div_ceil(STEPS)) => {
+                self.print(&format!("[{}/{}] {}", self.done, self.pending, self.totals(run)));
             }
-            Display::Tens if self.done.is_multiple_of(10) => {
-                self.say(&format!("[{}] {}", self.done, self.so_far(run)));
+            Mode::EveryTenth if self.done.is_multiple_of(10) => {
+                self.print(&format!("[{}] {}", self.done, self.totals(run)));
             }
-            Display::Steps | Display::Tens | Display::Silent => {}
+            Mode::EveryStep | Mode::EveryTenth | Mode::Silent => {}
         }
     }
 
-    fn so_far(&self, run: &StoredRun) -> String {
+    fn totals(&self, run: &StoredRun) -> String {
         let (passed, spend) = (self.done - self.failed - self.errored, run.ledger.spend_usd());
         let spend = (spend > 0.0).then(|| format!(", {} spent or reserved", dollars(spend)));
         let errors = counted(self.errored, "error");
@@ -111,22 +112,22 @@ impl Progress {
 
     fn line(&self, trial: &TrialRecord) -> String {
         let outcome =
-            paint(style::of_outcome(trial.outcome), &format!("{:5}", name_of(trial.outcome)));
-        let cause = trial.cause.map(|cause| format!(", {}", name_of(cause))).unwrap_or_default();
+            paint(style::of_outcome(trial.outcome), &format!("{:5}", serde_name(trial.outcome)));
+        let cause = trial.cause.map(|cause| format!(", {}", serde_name(cause))).unwrap_or_default();
         let name = one_line(&trial.id.to_string(), usize::MAX);
         let rest = paint(style::PLAIN, &format!("{name}  {}{cause}", duration(trial.millis)));
         format!("[{}/{}] {outcome} {rest}", self.done, self.pending)
     }
 
-    fn say(&self, line: &str) {
-        match &self.display {
-            Display::Live(bar) => bar.suspend(|| print_aside(line)),
+    fn print(&self, line: &str) {
+        match &self.mode {
+            Mode::Live(bar) => bar.suspend(|| print_aside(line)),
             _ => print_aside(line),
         }
     }
 
     fn end(&mut self) {
-        if let Display::Live(bar) = std::mem::take(&mut self.display) {
+        if let Mode::Live(bar) = std::mem::take(&mut self.mode) {
             bar.finish_and_clear();
         }
     }
@@ -136,9 +137,9 @@ impl Observer for Progress {
     fn observe(&mut self, event: Event<'_>) {
         match event {
             Event::Began { run, pending } => self.begin(run, pending),
-            Event::Notice(text) => self.say(&paint(DIM, text)),
+            Event::Notice(text) => self.print(&paint(DIM, text)),
             Event::TrialStarted(trial) => {
-                if let (Display::Live(bar), 0) = (&self.display, self.done) {
+                if let (Mode::Live(bar), 0) = (&self.mode, self.done) {
                     bar.set_message(format!("started {}", one_line(&trial.to_string(), 80)));
                 }
             }

@@ -1,72 +1,88 @@
-//! The summary of a run, for a terminal. A failure should need no second command to understand.
+//! The summary of a run, for a terminal. It should explain each failure without a second command.
+
+use std::path::Path;
 
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::{Lane, ScenarioSummary, Summary, Verdict};
 
 use crate::finding::{Finding, findings, label};
-use crate::grid::Grid;
-use crate::study::Digest;
-use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
-use crate::text::{counted, dollars, duration, one_line, table};
-use crate::wording;
+use crate::formats::{annotations, json};
+use crate::output::{print, print_aside, print_json};
+use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use crate::text::{dollars, duration, more, one_line, paragraphs, table};
+use crate::{matrix, study, wording};
 
-/// Past this many trials a row of marks says less than the figures beside it.
+/// With more trials than this, the row of marks is left out, since the counts are easier to read.
 const MARKS: u32 = 20;
-/// For one scenario. A static one has a single trial, so each of its findings is a different check.
+/// The most findings shown for one scenario. A static scenario has no limit: it has one trial, so
+/// each of its findings is a different check.
 const FINDINGS: usize = 5;
-const INDENT: &str = "       ";
+pub(super) const INDENT: &str = "       ";
 
-/// `name` is what hints call the run; None if it is the latest.
-pub fn summary(run: &StoredRun, summary: &Summary, name: Option<&str>) -> String {
-    if let Some(digest) = Digest::of(run, summary) {
-        return super::study::text(run, summary, &digest);
+/// Prints the result of `run`, `check`, `grade` or `merge`.
+pub fn print_run(run: &StoredRun, summary: &Summary, root: Option<&Path>, json: bool) {
+    let annotations = annotations::for_github(run, summary, root);
+    if json {
+        print_aside(&annotations);
+        print_json(&json::document(run, summary));
+    } else {
+        print(&annotations);
+        print(&text(run, summary, run.manifest.control.as_ref().map(|_| &*run.manifest.id)));
     }
-    let mut blocks = vec![
+}
+
+/// Prints the warnings that are known before any trial is paid for.
+pub fn print_cautions(summary: &Summary) {
+    wording::warning_lines(summary).for_each(|line| print_aside(&paint(YELLOW, &line)));
+}
+
+/// `name` is the run's id for the suggested `show` commands, or None if it is the latest run.
+pub fn text(run: &StoredRun, summary: &Summary, name: Option<&str>) -> String {
+    if let Some(report) = study::report(run, summary) {
+        return super::study::text(run, summary, &report);
+    }
+    paragraphs([
         scenarios(run, summary, name),
         grid(summary),
         breaches(run),
         notes(run, summary),
         totals(run, summary),
-    ];
-    blocks.retain(|block| !block.is_empty());
-    blocks.iter().map(|block| block.join("\n")).collect::<Vec<_>>().join("\n\n")
+    ])
 }
 
 fn scenarios(run: &StoredRun, summary: &Summary, name: Option<&str>) -> Vec<String> {
     let explained = summary.scenarios.iter().map(|one| (one, explain(run, one, name)));
-    // A matrix's grid tells the rest.
-    let told: Vec<_> =
-        explained.filter(|(_, lines)| summary.columns.is_empty() || !lines.is_empty()).collect();
-    let rows: Vec<_> = told.iter().map(|(one, _)| row(run, summary, one)).collect();
-    table(&rows)
-        .into_iter()
-        .zip(told)
-        .flat_map(|(row, (_, lines))| [vec![row], lines].concat())
-        .collect()
+    // In a matrix, a scenario with nothing to explain appears only in the grid.
+    let (rows, explanations): (Vec<_>, Vec<_>) = explained
+        .filter(|(_, lines)| summary.columns.is_empty() || !lines.is_empty())
+        .map(|(one, lines)| (row(run, summary, one), lines))
+        .unzip();
+    let both = table(rows).into_iter().zip(explanations);
+    both.flat_map(|(row, lines)| [vec![row], lines].concat()).collect()
 }
 
 fn grid(summary: &Summary) -> Vec<String> {
     if summary.columns.is_empty() {
         return Vec::new();
     }
-    let grid = Grid::of(summary);
     let badged =
         |verdict, text: String| format!("{} {}", style::badge(verdict), paint(PLAIN, &text));
-    let mut rows = grid.rows(
-        |one| badged(one.verdict, grid.figures(one)),
-        |column| badged(column.summary.verdict, Grid::total(column)),
+    let mut rows = matrix::rows(
+        summary,
+        |one| badged(one.verdict, matrix::figures(summary, one)),
+        |column| badged(column.summary.verdict, matrix::total(column)),
     );
     let bold = |text: &str| paint(BOLD, &one_line(text, usize::MAX));
     rows.iter_mut().for_each(|row| row[0] = bold(&row[0]));
-    rows.insert(0, grid.header().into_iter().map(bold).collect());
-    table(&rows)
+    rows.insert(0, matrix::header(summary).into_iter().map(bold).collect());
+    table(rows)
 }
 
 fn row(run: &StoredRun, summary: &Summary, one: &ScenarioSummary) -> Vec<String> {
     let tone = if one.is_excused() { YELLOW } else { style::of_verdict(one.verdict) };
     let marked = summary.has_rates() && one.lane != Lane::Static && one.bar.trials <= MARKS;
-    let bound = wording::bound(one).filter(|_| one.verdict == Verdict::Green);
+    let bound = if one.verdict == Verdict::Green { wording::failure_bound(one) } else { None };
     vec![
         paint(tone, &format!("{:>5}", one.verdict.to_string().to_uppercase())),
         paint(BOLD, &one_line(&one.name, usize::MAX)),
@@ -81,17 +97,18 @@ fn row(run: &StoredRun, summary: &Summary, one: &ScenarioSummary) -> Vec<String>
 }
 
 fn marks(run: &StoredRun, one: &ScenarioSummary) -> String {
-    let trials = run.ledger.trials.get(&one.cell);
-    let mark = |number| {
-        let outcome = trials.and_then(|trials| trials.get(&number)).map(|trial| trial.outcome);
-        paint(outcome.map_or(DIM, style::of_outcome), wording::mark(outcome))
+    let mark = |number| match run.ledger.get(&one.cell.trial(number)).map(|trial| trial.outcome) {
+        Some(Outcome::Pass) => paint(GREEN, "●"),
+        Some(Outcome::Fail) => paint(RED, "○"),
+        Some(Outcome::Error) => paint(YELLOW, "!"),
+        None => paint(DIM, "·"),
     };
     (1..=one.bar.trials).map(mark).collect()
 }
 
 fn explain(run: &StoredRun, one: &ScenarioSummary, name: Option<&str>) -> Vec<String> {
-    let found = findings(run.ledger.trials_of(&one.cell));
-    let room = match one.lane {
+    let found = findings(run, &one.cell);
+    let limit = match one.lane {
         Lane::Static => found.len(),
         _ if one.verdict == Verdict::Green || one.is_excused() => 1,
         _ => FINDINGS,
@@ -100,16 +117,16 @@ fn explain(run: &StoredRun, one: &ScenarioSummary, name: Option<&str>) -> Vec<St
     if let Some(reason) = &one.known_red {
         lines.push(paint(YELLOW, &format!("known-red: {}", one_line(reason, 400))));
     }
-    lines.extend(found.iter().take(room).flat_map(|finding| describe(finding, one.lane)));
-    if found.len() > room {
-        lines.push(paint(DIM, &format!("… {}", counted(found.len() - room, "more finding"))));
-    }
+    lines.extend(found.iter().take(limit).flat_map(|finding| describe(finding, one.lane)));
+    lines.extend(more(found.len().saturating_sub(limit), "finding").map(|it| paint(DIM, &it)));
     for check in &one.skipped {
         let why = one_line(&check.message, 400);
         lines.push(paint(YELLOW, &format!("skipped {}: {why}", label(check))));
     }
-    if let Some(first) = found.first().filter(|_| one.lane != Lane::Static) {
-        let command = wording::show_command(name, &one.cell.trial(first.trials[0]));
+    if one.lane != Lane::Static
+        && let Some(first) = found.first()
+    {
+        let command = wording::show_command(name, &first.first_trial.id);
         lines.push(paint(DIM, &format!("more: {command}")));
     }
     lines.iter().map(|line| format!("{INDENT}{line}")).collect()
@@ -128,22 +145,29 @@ fn describe(finding: &Finding, lane: Lane) -> Vec<String> {
 }
 
 fn breaches(run: &StoredRun) -> Vec<String> {
-    let told = run.manifest.breaches.iter().map(|breach| paint(PLAIN, &breach.to_string()));
-    told.map(|breach| format!("{}  {breach}", paint(RED.bold(), "  RED"))).collect()
+    let lines = run.manifest.breaches.iter().map(|breach| paint(PLAIN, &breach.to_string()));
+    lines.map(|breach| format!("{}  {breach}", paint(RED.bold(), "  RED"))).collect()
 }
 
 fn notes(run: &StoredRun, summary: &Summary) -> Vec<String> {
-    let warnings = wording::warnings(summary).into_iter().map(|text| format!("warning: {text}"));
-    warnings.chain(wording::partial(run, summary)).map(|note| paint(YELLOW, &note)).collect()
+    let notes = wording::warning_lines(summary).chain(wording::partial_note(run, summary));
+    notes.map(|note| paint(YELLOW, &note)).collect()
 }
 
 fn totals(run: &StoredRun, summary: &Summary) -> Vec<String> {
-    let lanes = summary.lanes.keys().map(|lane| (lane.to_string(), wording::lane(summary, *lane)));
-    let figures = lanes.filter(|_| summary.has_rates()).chain(wording::standing(summary));
-    let rows = figures.map(|(name, value)| vec![paint(PLAIN, &name), paint(PLAIN, &value)]);
-    let mut lines = table(&rows.collect::<Vec<_>>());
+    let mut figures = Vec::new();
+    if summary.has_rates() {
+        let lanes = summary.lanes.keys();
+        figures.extend(lanes.map(|it| (it.to_string(), wording::lane_verdicts(summary, *it))));
+    }
+    let figures = figures.into_iter().chain(wording::score_rows(summary));
+    let mut lines = table(figures.map(|(name, it)| vec![paint(PLAIN, &name), paint(PLAIN, &it)]));
     lines.push(paint(PLAIN, &wording::conditions(run, summary)));
-    lines.push(paint(DIM, &wording::identity(run)));
-    lines.push(format!("{}  {}", style::badge(summary.verdict), wording::closing(run, summary)));
+    lines.push(paint(DIM, &wording::id_and_seed(run)));
+    lines.push(format!(
+        "{}  {}",
+        style::badge(summary.verdict),
+        wording::closing_line(run, summary)
+    ));
     lines
 }

@@ -5,17 +5,16 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
-use redfirst_core::evidence::FORMAT;
 use redfirst_core::files::Scratch;
 use redfirst_core::suite::keys::Sha256;
 use redfirst_core::suite::read::Scalar;
-use redfirst_core::suite::{Config, Limits, Pinning};
+use redfirst_core::suite::{Limits, Pinning};
 use redfirst_oracle::{Destination, Steadiness, Verification, verify};
-use redfirst_report::{harmless, joined, print, print_json};
+use redfirst_report::{harmless, merge_objects};
 use serde_json::json;
 
 use super::address::Address;
-use super::verify::page;
+use super::verify::describe;
 use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -38,14 +37,13 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let root = globals.root()?;
-    let config = Config::load(&root, globals.agents.profiles())?;
+    let (root, config) = globals.config()?;
     let start =
         if PathBuf::from(&args.address).exists() { ".".into() } else { globals.folder()? };
     let source = Address::parse(&args.address, &start)?;
     let name = args.name.unwrap_or_else(|| source.name());
-    let alike = || config.plugins.iter().find(|(known, _)| same_name(known, &name));
-    let old = config.plugins.get_key_value(&name).or_else(alike);
+    let similar = || config.plugins.iter().find(|(known, _)| same_name(known, &name));
+    let old = config.plugins.get_key_value(&name).or_else(similar);
     let (name, old) = old.map_or((&name, None), |(name, pin)| (name, Some(pin)));
     let destination = Destination::of(&root, &config, name)?;
 
@@ -53,7 +51,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let fetched = source.fetch(&args.address, config.limits.plugin_bytes, wanted.as_deref())?;
     let sha256 = &fetched.sha256;
     let same_pin = old.filter(|pin| pin.sha256 == *sha256);
-    // A plugin that is only pinned where it lies was not fetched from there.
+    // If the source is the destination, nothing is fetched, so the pin keeps its old address.
     let is_in_place = source.pinned(&root) == destination.shown;
     let replaces = destination.holds(sha256) == Some(false) || old.is_some() && same_pin.is_none();
     if replaces && !args.force {
@@ -62,7 +60,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         return Err(taken.remedy(remedy).into());
     }
 
-    let found = tried(&fetched.wasm, name, &args.address, config.limits)?;
+    let found = verify_copy(&fetched.wasm, name, &args.address, config.limits)?;
     let worst = found.attempts.iter().map(|it| it.outcome).max();
     let is_sound = worst <= Some(Steadiness::Untried);
     let address = match is_in_place {
@@ -78,31 +76,29 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         pinning.save()?;
     }
 
-    if globals.json {
-        let added = json!({
-            "format": FORMAT, "added": is_added, "name": name, "address": address,
-            "replaced": is_added && replaces,
-        });
-        print_json(&joined([added, json!(Verification { file: destination.shown, ..found })]));
+    let (file, oracles) = (destination.shown, found.attempts.iter().map(|it| &it.oracle));
+    let closing = if is_added {
+        let oracles = oracles.unique().join(", ");
+        format!("{file} is pinned in redfirst.toml. Scenarios can check {oracles}.")
+    } else if is_sound {
+        format!("Would write {file}, and pin it in redfirst.toml.")
     } else {
-        let oracles = found.attempts.iter().map(|it| &it.oracle).unique().join(", ");
-        let closing = match (is_sound, is_added) {
-            (false, _) => "Not added: the plugin has a fault.".into(),
-            (true, false) => {
-                format!("Would write {}, and pin it in redfirst.toml.", destination.shown)
-            }
-            (true, true) => format!(
-                "{} is pinned in redfirst.toml. Scenarios can check {oracles}.",
-                destination.shown
-            ),
-        };
-        print(&format!("{}\n\n{}", page(&found).join("\n"), harmless(&closing)));
-    }
+        "Not added: the plugin has a fault.".into()
+    };
+    let text = format!("{}\n\n{}", describe(&found), harmless(&closing));
+    let replaced = is_added && replaces;
+    let added = json!({"added": is_added, "name": name, "address": address, "replaced": replaced});
+    globals.print(merge_objects([added, json!(Verification { file, ..found })]), &text);
     Ok(if is_sound { Exit::Green } else { Exit::Red })
 }
 
-/// Outside the project, so that no run meets a plugin that is then refused.
-fn tried(wasm: &[u8], name: &str, shown: &str, limits: Limits) -> Result<Verification, Diagnostic> {
+/// Verifies a copy outside the project, so that no run can load a plugin that is then refused.
+fn verify_copy(
+    wasm: &[u8],
+    name: &str,
+    shown: &str,
+    limits: Limits,
+) -> Result<Verification, Diagnostic> {
     let unwritable = |error| mistake!("cannot write a temporary copy of {shown}: {error}");
     let scratch = Scratch::new().map_err(unwritable)?;
     let file = scratch.path().join(format!("{name}.wasm"));

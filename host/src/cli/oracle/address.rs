@@ -43,7 +43,7 @@ impl Address {
         }
     }
 
-    /// The file's name without its ending.
+    /// The file's name without its extension.
     pub fn name(&self) -> String {
         let path = match self {
             Self::Web(url) => {
@@ -54,7 +54,8 @@ impl Address {
         path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// As a pin holds it. A path inside the project starts from `root`, so that it holds in a clone.
+    /// The address to store in a pin. A path inside the project is relative to `root`, so that it
+    /// also works in a clone.
     pub fn pinned(&self, root: &Path) -> String {
         match self {
             Self::Web(url) => url.to_string(),
@@ -65,7 +66,8 @@ impl Address {
         }
     }
 
-    /// `shown` is what to call it. With a `wanted` digest, any other file is refused.
+    /// `shown` is the address for error messages. Given a `wanted` digest, any other file is
+    /// refused.
     pub fn fetch(
         &self,
         shown: &str,

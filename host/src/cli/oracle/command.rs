@@ -1,9 +1,6 @@
 //! The subcommands.
 
-use std::path::PathBuf;
-
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::suite::Config;
 
 use super::{add, new, reference, sync, verify};
 use crate::cli::{Exit, Globals};
@@ -54,22 +51,5 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Command::Verify(args) => verify::execute(args, globals),
         Command::Add(args) => add::execute(args, globals),
         Command::Sync(args) => sync::execute(args, globals),
-    }
-}
-
-pub struct Project {
-    pub root: PathBuf,
-    pub config: Config,
-}
-
-impl Project {
-    /// Each of these commands is of use outside a project too.
-    pub fn around(globals: &Globals) -> Result<Option<Self>, Diagnostics> {
-        globals.folder()?;
-        globals
-            .root()
-            .ok()
-            .map(|root| Ok(Self { config: Config::load(&root, globals.agents.profiles())?, root }))
-            .transpose()
     }
 }

@@ -1,4 +1,4 @@
-//! `redfirst oracle`: the oracles that there are, and making more.
+//! `redfirst oracle`: listing oracles, and creating, verifying and fetching plugins.
 
 mod add;
 mod address;

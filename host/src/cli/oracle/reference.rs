@@ -4,37 +4,28 @@ use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Limits;
 use redfirst_oracle::{Listing, Registry};
 use redfirst_report::style::{BOLD, DIM, PLAIN, paint};
-use redfirst_report::{joined, print, print_json, table};
+use redfirst_report::table;
 use serde_json::json;
 
-use super::command::Project;
 use crate::cli::{Exit, Globals};
 
 fn registry(globals: &Globals) -> Result<Registry, Diagnostics> {
-    match Project::around(globals)? {
-        Some(Project { root, config }) => Registry::new(&root, &config),
+    match globals.optional_config()? {
+        Some((root, config)) => Registry::new(&root, &config),
         None => Ok(Registry::built_in(Limits::default())),
     }
 }
 
 pub fn list(globals: &Globals) -> Result<Exit, Diagnostics> {
     let oracles = registry(globals)?.listings()?;
-    if globals.json {
-        print_json(&json!({"format": 1, "oracles": oracles}));
-    } else {
-        let row = |it: &Listing| vec![paint(BOLD, &it.name), paint(PLAIN, &it.summary)];
-        print(&table(&oracles.iter().map(row).collect::<Vec<_>>()).join("\n"));
-    }
+    let rows = oracles.iter().map(|it| vec![paint(BOLD, &it.name), paint(PLAIN, &it.summary)]);
+    globals.print(json!({"oracles": oracles}), &table(rows).join("\n"));
     Ok(Exit::Green)
 }
 
 pub fn describe(name: &str, globals: &Globals) -> Result<Exit, Diagnostics> {
     let oracle = registry(globals)?.listing(name)?;
-    if globals.json {
-        print_json(&joined([json!({"format": 1}), json!(oracle)]));
-    } else {
-        print(&page(&oracle).join("\n"));
-    }
+    globals.print(&oracle, &page(&oracle).join("\n"));
     Ok(Exit::Green)
 }
 

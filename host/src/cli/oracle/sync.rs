@@ -5,7 +5,7 @@ use std::path::Path;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::{Config, Pin};
 use redfirst_oracle::Destination;
-use redfirst_report::{harmless, print, print_json};
+use redfirst_report::{harmless, print};
 use serde::Serialize;
 use serde_json::json;
 
@@ -42,8 +42,7 @@ struct Synced<'a> {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let root = globals.root()?;
-    let config = Config::load(&root, globals.agents.profiles())?;
+    let (root, config) = globals.config()?;
     let (mut plugins, mut mistakes) = (Vec::new(), Diagnostics::default());
     for (name, pin) in &config.plugins {
         let synced = sync(&root, &config, name, pin, &args);
@@ -54,11 +53,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         plugins.push(synced);
     }
     let plugins = mistakes.or(plugins)?;
-    if globals.json {
-        print_json(&json!({"format": 1, "plugins": plugins}));
-    } else if plugins.is_empty() {
-        print("No plugin is pinned in redfirst.toml. `redfirst oracle add` pins one.");
-    }
+    let hint = "No plugin is pinned in redfirst.toml. `redfirst oracle add` pins one.";
+    globals.print(json!({"plugins": plugins}), if plugins.is_empty() { hint } else { "" });
     Ok(Exit::Green)
 }
 
@@ -73,7 +69,8 @@ fn sync<'a>(
     let (file, sha256, address) = (&destination.shown, &pin.sha256, pin.address.as_deref());
     let status = match (destination.holds(sha256), address) {
         (Some(true), _) => Status::Present,
-        // It may be the only copy of a build.
+        // The file may be the only copy of a build, so it is not replaced without `--force` and an
+        // address.
         (Some(false), _) if !args.force || address.is_none() => {
             let remedy = match address {
                 Some(_) => "`redfirst oracle sync --force` replaces it with the pinned one".into(),
@@ -92,9 +89,8 @@ fn sync<'a>(
             if args.dry_run {
                 Status::Missing
             } else {
-                destination.store(
-                    &source.fetch(address, config.limits.plugin_bytes, Some(sha256))?.wasm,
-                )?;
+                let fetched = source.fetch(address, config.limits.plugin_bytes, Some(sha256))?;
+                destination.store(&fetched.wasm)?;
                 Status::Fetched
             }
         }

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::Runs;
 use redfirst_core::suite::{Limits, Suite};
+use redfirst_core::verdict::Verdict;
 use redfirst_oracle::{Attempt, Material, Steadiness, Verification, verify};
+use redfirst_report::merge_objects;
 use redfirst_report::style::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
-use redfirst_report::{joined, print, print_json};
 use serde_json::json;
 
-use super::command::Project;
 use crate::cli::{Exit, Globals};
 
-/// Enough to meet real evidence, and few enough to read the answers.
+/// Enough trials to exercise the plugin on real evidence, and few enough to read its answers.
 const STORED_TRIALS: usize = 20;
 
 #[derive(clap::Args)]
@@ -27,40 +27,34 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let project = Project::around(globals)?;
+    let (root, config) = globals.optional_config()?.unzip();
     let folder = globals.folder()?;
-    let root = project.as_ref().map_or(&folder, |project| &project.root);
+    let root = root.as_ref().unwrap_or(&folder);
     let stored = match stored_trials(root, args.run.as_deref()) {
         Err(_) if args.run.is_none() => Vec::new(),
         stored => stored?,
     };
-    // Scenarios only lend their arguments here. Their mistakes are for `check` to report.
+    // Scenarios are loaded only for their checks' arguments. `check` reports their errors.
     let scenarios = Suite::load(root, globals.agents.profiles())
         .map(|suite| suite.scenarios)
         .unwrap_or_default();
     let checks: Vec<_> =
         scenarios.iter().flat_map(|it| it.requires.iter().chain(&it.checks)).collect();
-    let limits = project.as_ref().map_or_else(Limits::default, |project| project.config.limits);
+    let limits = config.map_or_else(Limits::default, |config| config.limits);
     let file = if args.file.exists() { args.file.clone() } else { folder.join(&args.file) };
     let found = verify(&file, &args.file.to_string_lossy(), limits, &checks, stored)?;
 
-    let (exit, verdict, closing) = match found.attempts.iter().map(|it| it.outcome).max() {
-        Some(Steadiness::Same) => (Exit::Green, "green", "every answer was the same twice"),
-        Some(Steadiness::Differs | Steadiness::Faulty) => {
-            (Exit::Red, "red", "the plugin has a fault")
-        }
+    let (verdict, closing) = match found.attempts.iter().map(|it| it.outcome).max() {
+        Some(Steadiness::Same) => (Verdict::Green, "every answer was the same twice"),
+        Some(Steadiness::Differs | Steadiness::Faulty) => (Verdict::Red, "the plugin has a fault"),
         Some(Steadiness::Untried) | None => (
-            Exit::Undecided,
-            "undecided",
+            Verdict::Undecided,
             "an oracle refused made-up arguments; use it in a scenario, or give its schema `examples`",
         ),
     };
-    if globals.json {
-        print_json(&joined([json!({"format": 1, "verdict": verdict}), json!(found)]));
-    } else {
-        print(&format!("{}\n\n{verdict}: {closing}", page(&found).join("\n")));
-    }
-    Ok(exit)
+    let text = format!("{}\n\n{verdict}: {closing}", describe(&found));
+    globals.print(merge_objects([json!({"verdict": verdict}), json!(found)]), &text);
+    Ok(verdict.into())
 }
 
 /// The first trial of each scenario, then the second, and so on.
@@ -80,7 +74,7 @@ fn stored_trials(root: &Path, run: Option<&str>) -> Result<Vec<Material>, Diagno
     Ok(materials)
 }
 
-pub fn page(found: &Verification) -> Vec<String> {
+pub fn describe(found: &Verification) -> String {
     let mut lines = vec![paint(BOLD, &found.file), format!("sha256 = \"{}\"", found.sha256)];
     for (heading, names) in [("imports", &found.imports), ("exports", &found.exports)] {
         lines.push(format!("{heading}:{}", if names.is_empty() { " nothing" } else { "" }));
@@ -100,5 +94,5 @@ pub fn page(found: &Verification) -> Vec<String> {
             lines.push(format!("  {outcome}  {}", said.replace('\n', "\n      ")));
         }
     }
-    lines
+    lines.join("\n")
 }

@@ -29,12 +29,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let comparison = Comparison::of(before, now, args.significant);
     let changes = report::model_changes(&comparison);
     if !changes.is_empty() && !args.across_models {
-        return Err(mistake!(
-            "the model changed between these runs, from {}",
-            changes.join(", and ")
-        )
-        .remedy("make a new baseline on the new model, or pass `--across-models`")
-        .into());
+        Err(mistake!("the model changed between these runs, from {}", changes.join(", and "))
+            .remedy("make a new baseline on the new model, or pass `--across-models`"))?;
     }
     report::print_comparison([&old, &new], &comparison, globals.json);
     Ok(comparison.verdict.into())

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::evidence::{Runs, StoredRun, is_live};
+use redfirst_core::evidence::{Runs, StoredRun};
 use redfirst_core::suite::Suite;
-use redfirst_core::verdict::{History, Summary};
-use redfirst_report::{self as report, PastRun};
-use redfirst_runner::study::prove::Proof;
+use redfirst_core::verdict::History;
+use redfirst_report::{self as report, PastRun, Reading};
 
 use crate::cli::{Exit, Globals};
 
@@ -25,7 +24,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         report::print_scenarios(&suite?.scenarios, globals.json);
         return Ok(Exit::Green);
     }
-    // A scenario that is gone would stay red for ever. With a broken suite, none is known to be gone.
+    // Removed scenarios are left out, or they would stay red for ever. If the suite does not load,
+    // it is not known which were removed.
     let is_current = |id: &str| match &suite {
         Ok(suite) => suite.scenarios.iter().any(|one| one.id == id && one.archived.is_none()),
         Err(_) => true,
@@ -39,19 +39,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 
 fn past_runs(root: &Path) -> Vec<PastRun> {
     let runs = Runs::of(root);
-    let read = runs.listed().filter_map(|run| {
-        match run.manifest.and_then(|_| StoredRun::open(&run.dir)) {
-            Ok(run) => {
-                let proof = Proof::of(&run).map(|proof| proof.verdict);
-                let StoredRun { dir, manifest, ledger, .. } = run;
-                let summary = Summary::of(&manifest, &ledger);
-                Some(PastRun { is_live: is_live(&dir), dir, manifest, summary, proof })
-            }
-            Err(damage) => {
-                report::print_aside(&report::harmless(&format!("warning: {damage}")));
-                None
-            }
-        }
-    });
-    read.collect()
+    let opened = runs.listed().map(|run| run.manifest.and_then(|_| StoredRun::open(&run.dir)));
+    let warn = |error: &_| report::print_aside(&report::harmless(&format!("warning: {error}")));
+    opened.flat_map(|run| run.inspect_err(warn)).map(|run| Reading::of(run).into()).collect()
 }

@@ -24,12 +24,16 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    // A run's folder stands alone, so a job that only merges needs no checkout.
+    // A run's folder is self-contained, so a CI job that only merges needs no checkout.
     let root = globals.root().ok();
     let runs = Runs::of(&root.clone().map_or_else(|| globals.folder(), Ok)?);
     let parts = args.parts.iter().map(|name| runs.open(Some(name), |_| true));
-    let run = run::merge(&parts.collect::<Result<Vec<_>, _>>()?, root.map(|_| &runs), &args.out)?;
+    let run = run::merge(
+        &parts.collect::<Result<Vec<_>, _>>()?,
+        root.as_ref().and(Some(&runs)),
+        &args.out,
+    )?;
     let summary = Summary::of(&run.manifest, &run.ledger);
-    report::print_run(&run, &summary, globals.root().ok().as_deref(), globals.json);
+    report::print_run(&run, &summary, root.as_deref(), globals.json);
     Ok(if args.warn_only { Exit::Green } else { summary.verdict.into() })
 }

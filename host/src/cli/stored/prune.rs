@@ -2,9 +2,9 @@
 
 use jiff::SignedDuration;
 use redfirst_core::diagnostic::{Diagnostics, mistake};
-use redfirst_core::evidence::{FORMAT, Fate, Kept, Retention, Runs};
+use redfirst_core::evidence::{Fate, Kept, Retention, Runs};
 use redfirst_core::suite::keys::parse_duration;
-use redfirst_report::{self as report, counted};
+use redfirst_report::counted;
 use serde_json::{Value, json};
 
 use crate::cli::{Exit, Globals};
@@ -39,10 +39,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             })?;
         }
     }
-    match globals.json {
-        true => report::print_json(&document(&fates, args.dry_run)),
-        false => report::print(&text(&fates, args.dry_run)),
-    }
+    globals.print(document(&fates, args.dry_run), &text(&fates, args.dry_run));
     Ok(Exit::Green)
 }
 
@@ -51,10 +48,7 @@ fn document(fates: &[Fate], dry_run: bool) -> Value {
     let removed = removed.iter().map(|it| json!({ "run": it.id, "dir": it.dir.to_string_lossy() }));
     let kept = (kept.iter())
         .map(|it| json!({ "run": it.id, "dir": it.dir.to_string_lossy(), "why": it.kept }));
-    json!({
-        "format": FORMAT, "dry_run": dry_run,
-        "removed": Value::from_iter(removed), "kept": Value::from_iter(kept),
-    })
+    json!({ "dry_run": dry_run, "removed": Value::from_iter(removed), "kept": Value::from_iter(kept) })
 }
 
 fn text(fates: &[Fate], dry_run: bool) -> String {
@@ -71,7 +65,7 @@ fn text(fates: &[Fate], dry_run: bool) -> String {
     format!("{lines}{remove} {} and {keep} {}", counted(removed, "run"), fates.len() - removed)
 }
 
-/// A bare number is refused: days and seconds are both likely readings.
+/// A bare number is refused, since it could mean days or seconds.
 fn age(text: &str) -> Result<SignedDuration, &'static str> {
     let age = parse_duration(text).and_then(|age| age.try_into().ok());
     age.ok_or("write a number and one of the units s, m, h, d and w, such as `30d`")

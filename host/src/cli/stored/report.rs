@@ -1,11 +1,9 @@
 //! `redfirst report`
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::FORMAT;
 use redfirst_report::{self as report, Format, Reading};
 use serde_json::json;
 
@@ -25,33 +23,34 @@ pub struct Args {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let out = args.out.as_deref().filter(|out| *out != Path::new("-"));
-    let format = choose(args.format, out, globals.json)?;
+    let format = choose_format(args.format, out, globals.json)?;
     let runs = globals.runs(args.run.as_deref())?;
-    let reading = Reading::of(runs.open(args.run.as_deref(), |_| true)?);
-    let render = || format.render(&reading, &runs);
+    let view = Reading::of(runs.open(args.run.as_deref(), |_| true)?);
+    let render = || format.render(&view, &runs);
     let Some(out) = out else {
         report::try_print(&render()?).map_err(|error| unwritable(Path::new("stdout"), &error))?;
         return Ok(Exit::Green);
     };
     let name = out.to_string_lossy();
     if format == Format::Atif && (name.ends_with('/') || out.is_dir()) {
-        report::write_trajectories(&reading, out).map_err(|error| unwritable(out, &error))?;
+        report::write_trajectories(&view, out).map_err(|error| unwritable(out, &error))?;
     } else {
         write(out, &render()?)?;
     }
-    if globals.json {
-        let (run, verdict) = (&reading.run.manifest.id, reading.summary.word());
-        let proof = reading.proof.as_ref().map(|proof| proof.verdict);
-        report::print_json(
-            &json!({ "format": FORMAT, "run": run, "verdict": verdict, "proof": proof, "out": name }),
-        );
-    } else {
+    if !globals.json {
         report::print_aside(&report::harmless(&format!("wrote {name}")));
     }
+    let (run, verdict) = (&view.run.manifest.id, view.summary.word());
+    let proof = view.proof.as_ref().map(|proof| proof.verdict);
+    globals.print(json!({ "run": run, "verdict": verdict, "proof": proof, "out": name }), "");
     Ok(Exit::Green)
 }
 
-fn choose(asked: Option<Format>, out: Option<&Path>, json: bool) -> Result<Format, Diagnostic> {
+fn choose_format(
+    asked: Option<Format>,
+    out: Option<&Path>,
+    json: bool,
+) -> Result<Format, Diagnostic> {
     match (asked.or(out.and_then(Format::of_file)), out) {
         (Some(format), None) if json && !format.is_json() => {
             Err(mistake!("`--json` keeps stdout for JSON, and this format is not JSON")
@@ -73,7 +72,8 @@ pub fn write(file: &Path, text: &str) -> Result<(), Diagnostic> {
         .map_err(|error| unwritable(file, &error))
 }
 
-/// Makes its folder. For before trials are paid for.
+/// Creates the file's folder, and refuses a path that is a folder. Call it before paying for
+/// trials.
 pub fn require_writable(file: &Path) -> Result<(), Diagnostic> {
     let made = file.parent().map_or(Ok(()), fs::create_dir_all);
     let is_folder = || if file.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(()) };

@@ -10,6 +10,7 @@ use redfirst_core::evidence::{Manifest, PlannedScenario, RunKind, Runs, StoredRu
 use redfirst_core::model::{Cell, Outcome};
 use redfirst_report::{self as report, Reading};
 use redfirst_runner::study::prove::ProofVerdict;
+use serde_json::json;
 
 use crate::cli::{Exit, Globals};
 
@@ -31,39 +32,42 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         (Some(lone), None) if lone != "latest" && runs.find(lone).is_none() => (None, Some(lone)),
         both => both,
     };
-    let reading = Reading::of(open(&runs, name, wanted)?);
-    let (run, trial) = (&reading.run, pick(&reading, wanted)?);
-    match &args.restore {
-        Some(dir) => {
-            restore(run, trial, dir)?;
-            report::print_restored(run, trial, dir, globals.json);
-        }
-        None => report::print_trial(&reading, trial, globals.json)
-            .map_err(|error| unreadable(run, &error))?,
-    }
+    let view = Reading::of(open(&runs, name, wanted)?);
+    let (run, trial) = (&view.run, pick(&view, wanted)?);
+    let Some(dir) = &args.restore else {
+        report::print_trial(&view, trial, globals.json).map_err(|it| unreadable(run, &it))?;
+        return Ok(Exit::Green);
+    };
+    restore(run, trial, dir)?;
+    let (run, id, dir) = (&run.manifest.id, &trial.id, dir.to_string_lossy());
+    globals.print(
+        json!({ "run": run, "scenario": id.cell.scenario, "number": id.number, "restored": dir }),
+        &report::harmless(&format!("wrote the files that {id} of run {run} left to {dir}")),
+    );
     Ok(Exit::Green)
 }
 
-/// Falls back on the latest run, so that a mistyped id is answered with the ids that there are.
+/// Opens the named run, or the latest that has the scenario. Failing that it opens the latest run,
+/// so that the error for a mistyped id can list the valid ones.
 pub(super) fn open(
     runs: &Runs,
     name: Option<&str>,
     wanted: Option<&str>,
 ) -> Result<StoredRun, Diagnostic> {
-    let holds = |run: &Manifest| wanted.is_none_or(|wanted| split(run, wanted).is_some());
+    let holds = |run: &Manifest| wanted.is_none_or(|wanted| split_name(run, wanted).is_some());
     runs.open(name, holds).or_else(|_| runs.open(name, |_| true))
 }
 
-/// The id and what follows it. An id may itself hold a colon, so the whole is tried first.
-fn split<'a>(run: &Manifest, wanted: &'a str) -> Option<(&'a str, Option<&'a str>)> {
-    // The cells that `cover` made up are not in the manifest, and their names hold no colon.
-    let is_made_up = |one: &PlannedScenario, name: &str| {
+/// Splits `ID:TRIAL`. An id may itself contain a colon, so the whole text is tried as an id first.
+fn split_name<'a>(run: &Manifest, wanted: &'a str) -> Option<(&'a str, Option<&'a str>)> {
+    // The cells that `cover` added are not in the manifest, and their names contain no colon.
+    let is_cover_cell = |one: &PlannedScenario, name: &str| {
         let rules = name.strip_prefix(&one.id).and_then(|rest| rest.strip_prefix("@without-"));
         run.kind == RunKind::Cover && rules.is_some_and(|rules| !rules.contains(':'))
     };
-    let readings = [Some((wanted, None)), wanted.rsplit_once(':').map(|(id, n)| (id, Some(n)))];
-    readings.into_iter().flatten().find(|(id, _)| {
-        run.scenarios.iter().any(|one| is_named(&one.cell(), id) || is_made_up(one, id))
+    let candidates = [Some((wanted, None)), wanted.rsplit_once(':').map(|(id, n)| (id, Some(n)))];
+    candidates.into_iter().flatten().find(|(id, _)| {
+        run.scenarios.iter().any(|one| is_named(&one.cell(), id) || is_cover_cell(one, id))
     })
 }
 
@@ -73,15 +77,15 @@ fn is_named(cell: &Cell, name: &str) -> bool {
 }
 
 pub(super) fn pick<'a>(
-    reading: &'a Reading,
+    view: &'a Reading,
     wanted: Option<&str>,
 ) -> Result<&'a TrialRecord, Diagnostic> {
-    let Reading { run, summary, proof } = reading;
+    let Reading { run, summary, proof } = view;
     let mistake = |what: String| mistake!("run {} has no {what}", run.manifest.id);
     let (id, number) = match wanted {
         None => (None, None),
         Some(wanted) => {
-            split(&run.manifest, wanted).map(|(id, n)| (Some(id), n)).ok_or_else(|| {
+            split_name(&run.manifest, wanted).map(|(id, n)| (Some(id), n)).ok_or_else(|| {
                 let ids = report::listed(summary.scenarios.iter().map(|one| &one.name));
                 let ids = if ids.is_empty() { "none" } else { &ids };
                 let remedy = format!("it has {ids}; `redfirst list --runs` shows the other runs");
@@ -94,24 +98,24 @@ pub(super) fn pick<'a>(
     let trials =
         scenarios.flat_map(|one| run.ledger.trials_of(&one.cell).map(move |trial| (one, trial)));
     let trials: Vec<_> = trials.collect();
-    let is_doubted = |id: &str| {
+    let is_unproved = |id: &str| {
         let proof = proof.as_ref().and_then(|proof| proof.scenario(id));
         proof.is_some_and(|one| one.verdict() != ProofVerdict::Proved)
     };
-    let telling = trials
+    let best = trials
         .iter()
         .filter(|(_, trial)| number.is_none_or(|number| number.parse() == Ok(trial.id.number)))
         .min_by_key(|(one, trial)| {
             let outcome = [Outcome::Fail, Outcome::Error].map(|outcome| trial.outcome != outcome);
-            (Reverse(one.gate(false)), !is_doubted(&one.name), outcome)
+            (Reverse(one.gate(false)), !is_unproved(&one.name), outcome)
         });
-    telling.map(|(_, trial)| *trial).ok_or_else(|| {
+    best.map(|(_, trial)| *trial).ok_or_else(|| {
         let numbers = report::listed(trials.iter().map(|(_, trial)| trial.id.number).unique());
-        match wanted.filter(|_| !numbers.is_empty()) {
-            Some(wanted) => {
+        match wanted {
+            Some(wanted) if !numbers.is_empty() => {
                 mistake(format!("trial `{wanted}`")).remedy(format!("it has {numbers}"))
             }
-            None => mistake("finished trial to show".into()).remedy("`redfirst report` says why"),
+            _ => mistake("finished trial to show".into()).remedy("`redfirst report` says why"),
         }
     })
 }

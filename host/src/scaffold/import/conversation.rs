@@ -7,9 +7,11 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::files::tagged;
 use serde_json::Value as Json;
 
-use super::draft::{Draft, Fields, Importer};
+use super::draft::Draft;
+use super::fields::Fields;
+use super::importer::Importer;
 
-/// The tags, or their starts, of what Claude Code adds to the conversation in the user's name.
+/// The tags, or tag prefixes, of text that Claude Code inserts into the user's messages.
 const INJECTED: [&str; 7] = [
     "system-reminder",
     "ide_",
@@ -20,7 +22,7 @@ const INJECTED: [&str; 7] = [
     "user-prompt-submit-hook",
 ];
 /// These act on Claude Code itself, not on the model.
-const BUILT_IN: &str = "add-dir agents bashes bug chrome clear color compact config context copy \
+const BUILT_IN_COMMANDS: &str = "add-dir agents bashes bug chrome clear color compact config context copy \
     cost desktop diff doctor effort exit export extra-usage fast feedback help hooks ide \
     install-github-app install-slack-app keybindings login logout mcp memory migrate-installer \
     mobile model output-style permissions allowed-tools plugin plugins privacy-settings quit \
@@ -44,7 +46,7 @@ impl Importer<'_> {
             if record["uuid"].as_str().is_some_and(|uuid| !seen.insert(uuid.to_owned())) {
                 continue;
             }
-            let Some(turn) = typed(content, &mut leave_out) else { continue };
+            let Some(turn) = typed_text(content, &mut leave_out) else { continue };
             if record["parentUuid"].as_str().is_some_and(|it| !parents.insert(it.to_owned())) {
                 let turn = turns.len() + 1;
                 leave_out(&format!(
@@ -77,14 +79,14 @@ fn users_content(record: &Json) -> Option<&Json> {
         return None;
     }
     let attachment = &record["attachment"];
-    // Typed while the agent was working.
+    // The user typed this while the agent was working.
     if attachment["type"] == "queued_command" {
         return Some(&attachment["prompt"]);
     }
     (record["type"] == "user").then(|| &record["message"]["content"])
 }
 
-fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
+fn typed_text(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
     let mut texts: Vec<&str> = content.as_str().into_iter().collect();
     for block in content.as_array().into_iter().flatten() {
         match block["type"].as_str().unwrap_or("unknown") {
@@ -109,14 +111,15 @@ fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
     let text = (!texts.is_empty()).then(|| texts.join("\n"))?;
     if text.starts_with("[Request interrupted by user") {
         leave_out("an interruption");
-    } else if let Some(command) = tagged(&text, "bash-input").filter(|_| text.starts_with("<bash-"))
+    } else if text.starts_with("<bash-")
+        && let Some(command) = tagged(&text, "bash-input")
     {
         leave_out(&format!("the shell command `{command}`, which the user ran"));
-    } else if let Some(name) =
-        tagged(&text, "command-name").filter(|_| text.starts_with("<command-"))
+    } else if text.starts_with("<command-")
+        && let Some(name) = tagged(&text, "command-name")
     {
         let name = format!("/{}", name.trim_start_matches('/'));
-        if !BUILT_IN.split(' ').any(|known| known == &name[1..]) {
+        if !BUILT_IN_COMMANDS.split(' ').any(|known| known == &name[1..]) {
             let args = tagged(&text, "command-args").unwrap_or_default();
             return Some(format!("{name} {args}").trim_end().into());
         }
@@ -127,7 +130,7 @@ fn typed(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String> {
     None
 }
 
-/// Without the injected elements at either end. One in the middle is the user's own quotation.
+/// Strips injected elements from both ends. One in the middle was quoted by the user, and stays.
 fn without_injected(mut text: &str) -> &str {
     let is_injected = |tag: &&str| INJECTED.iter().any(|known| tag.starts_with(known));
     while let Some(rest) = text.trim_start().strip_prefix('<')
@@ -143,4 +146,29 @@ fn without_injected(mut text: &str) -> &str {
         text = before.trim_end();
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_words_are_parted_from_what_was_injected_around_them() {
+        let messages = [
+            "<system-reminder>a</system-reminder>\n<ide_opened_file>b</ide_opened_file>\none",
+            "two\n\n<system-reminder>\nc\n</system-reminder>\n",
+            "<system-reminder>a</system-reminder>three<system-reminder>b</system-reminder>",
+            "<system-reminder> is a tag",
+            "<task-notification>done</task-notification>\nRead the output file.",
+            "<command-name>/permissions</command-name>",
+            "<command-name>/mcp</command-name>",
+            "<command-name>/plugin</command-name>",
+            "<local-command-stdout>ok</local-command-stdout>",
+        ];
+        let mut left_out = String::new();
+        let typed = |text: &&str| typed_text(&Json::from(*text), &mut |what| left_out += what);
+        let turns: Vec<_> = messages.iter().filter_map(typed).collect();
+        assert_eq!(turns, ["one", "two", "three", "<system-reminder> is a tag"]);
+        assert!(left_out.contains("/mcp") && left_out.contains("Read the output"), "{left_out}");
+    }
 }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::draft::{Draft, Fields};
+use super::draft::Draft;
+use super::fields::Fields;
 use super::javascript::translate;
 
-pub fn carry(draft: &mut Draft, mut fields: Fields) {
+pub fn convert(draft: &mut Draft, mut fields: Fields) {
     let whole = Json::Object(fields.0.clone());
     let kind = fields.text("type").unwrap_or_default();
     let name = fields.text("name").unwrap_or_else(|| kind.clone());
@@ -22,7 +23,7 @@ pub fn carry(draft: &mut Draft, mut fields: Fields) {
     };
     match check {
         Ok(Some((oracle, args))) => {
-            grant(draft, oracle, &args);
+            allow_needed_tools(draft, oracle, &args);
             let mut check = json!({oracle: args, "name": name});
             if let Some(why) = fields.text("body") {
                 check["chafe"] = why.into();
@@ -36,8 +37,9 @@ pub fn carry(draft: &mut Draft, mut fields: Fields) {
     draft.left_out.extend(fields.rest().map(|rest| format!("of the grader `{name}`, {rest}")));
 }
 
-/// That tool's command line grants these, so a case that needs one need not list it.
-fn grant(draft: &mut Draft, oracle: &str, args: &Json) {
+/// `claude plugin eval` allows these tools on its command line, so a case may use one without
+/// listing it.
+fn allow_needed_tools(draft: &mut Draft, oracle: &str, args: &Json) {
     let needed = match oracle {
         "tool-used" if args["min"] != 0 => vec![args["name"].clone()],
         "tool-order" => vec![args["calls"][0]["name"].clone(), args["calls"][1]["name"].clone()],
@@ -45,24 +47,24 @@ fn grant(draft: &mut Draft, oracle: &str, args: &Json) {
         _ => Vec::new(),
     };
     for tool in ["Bash", "Write", "Edit", "WebFetch", "WebSearch"] {
-        if needed.contains(&tool.into()) && !draft.lists("tools", tool) {
+        if needed.contains(&tool.into()) && !draft.list_contains("tools", tool) {
             draft.push("tools", tool);
         }
     }
 }
 
 /// An oracle and its arguments, or why there is none.
-type Carried = Result<(&'static str, Json), String>;
+type Converted = Result<(&'static str, Json), String>;
 
 fn required(fields: &mut Fields, keys: &[&str]) -> Result<String, String> {
-    keys.iter().find_map(|key| fields.text(key)).ok_or_else(|| format!("it has no `{}`", keys[0]))
+    fields.first_text(keys).ok_or_else(|| format!("it has no `{}`", keys[0]))
 }
 
-fn regex(fields: &mut Fields) -> Carried {
+fn regex(fields: &mut Fields) -> Converted {
     let source = required(fields, &["pattern", "body"])?;
     let mut args =
         json!({"pattern": translate(&source, &fields.text("flags").unwrap_or_default())?});
-    match fields.any("target").unwrap_or_else(|| "last_message".into()) {
+    match fields.remove("target").unwrap_or_else(|| "last_message".into()) {
         target if target == "last_message" => args["reply"] = "last".into(),
         target if target["source"] == "file" && target["path"].is_string() => {
             args["file"] = target["path"].clone()
@@ -89,7 +91,7 @@ fn call(fields: &mut Fields) -> Result<Json, String> {
     Ok(call)
 }
 
-fn tool_used(fields: &mut Fields) -> Carried {
+fn tool_used(fields: &mut Fields) -> Converted {
     let mut args = call(fields)?;
     match (fields.number("min"), fields.number("max")) {
         (None | Some(0), Some(0)) => return Ok(("tool-not-used", args)),
@@ -103,13 +105,47 @@ fn tool_used(fields: &mut Fields) -> Carried {
     Ok(("tool-used", args))
 }
 
-fn tool_order(fields: &mut Fields) -> Carried {
-    let [before, after] =
-        ["before", "after"].map(|key| call(&mut Fields::of(fields.any(key).unwrap_or_default())));
+fn tool_order(fields: &mut Fields) -> Converted {
+    let [before, after] = ["before", "after"]
+        .map(|key| call(&mut Fields::of(fields.remove(key).unwrap_or_default())));
     Ok(("tool-order", json!({"calls": [before?, after?]})))
 }
 
-fn file_exists(fields: &mut Fields) -> Carried {
+fn file_exists(fields: &mut Fields) -> Converted {
     let oracle = if fields.flag("exists").unwrap_or(true) { "exists" } else { "absent" };
     Ok((oracle, required(fields, &["path"])?.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_of_calls_keeps_its_bounds() {
+        let used = |bounds: Json| {
+            let mut fields = Fields::of(bounds);
+            fields.0.insert("tool".into(), "Bash".into());
+            tool_used(&mut fields)
+        };
+        assert_eq!(used(json!({})), Ok(("tool-used", json!({"name": "Bash"}))));
+        assert_eq!(used(json!({"max": 0})), Ok(("tool-not-used", json!({"name": "Bash"}))));
+        let at_most_two = json!({"name": "Bash", "min": 1, "max": 2});
+        assert_eq!(used(json!({"max": 2})), Ok(("tool-used", at_most_two)));
+        assert_eq!(used(json!({"min": 0})), Err("it can never fail".into()));
+    }
+
+    #[test]
+    fn a_grader_with_no_equivalent_is_listed_and_adds_no_check() {
+        for grader in [
+            json!({"type": "baseline"}),
+            json!({"type": "llm"}),
+            json!({"type": "regex", "pattern": "a", "target": "trace"}),
+            json!({"type": "regex", "pattern": "a", "match": "count:some"}),
+        ] {
+            let mut draft = Draft::default();
+            convert(&mut draft, Fields::of(grader.clone()));
+            let is_checked = draft.has("checks") || draft.has("judge");
+            assert_eq!((is_checked, draft.left_out.len()), (false, 1), "{grader}");
+        }
+    }
 }

@@ -1,11 +1,12 @@
-//! A JavaScript regex in the syntax of the `regex` crate, which gives meaning to more characters.
+//! Translates a JavaScript regex for the `regex` crate, in which more characters are special.
 
-/// In JavaScript `^` and `$` mean the whole text unless the `m` flag is set. An error says why not.
+/// In JavaScript, `^` and `$` match only at the ends of the whole text unless the `m` flag is set.
+/// An error says why the regex cannot be translated.
 pub fn translate(source: &str, flags: &str) -> Result<String, String> {
     if let Some(flag) = flags.chars().find(|flag| "yv".contains(*flag)) {
         return Err(format!("there is no `{flag}` flag"));
     }
-    let body = Reader { rest: source, unicode: flags.contains('u') }.pattern()?;
+    let body = Parser { rest: source, unicode: flags.contains('u') }.pattern()?;
     let on: String = flags.chars().filter(|flag| "ims".contains(*flag)).collect();
     let off = if !on.contains('m') && body.contains(['^', '$']) { "-m" } else { "" };
     let pattern =
@@ -23,25 +24,25 @@ fn unusable(why: &str) -> String {
 enum Atom {
     Character(char),
     /// Such as `\d`, which both syntaxes spell alike.
-    Kept(String),
+    Verbatim(String),
 }
 
 impl Atom {
-    fn spelled(self) -> String {
+    fn into_pattern(self) -> String {
         match self {
             Self::Character(c) if c.is_control() => c.escape_default().to_string(),
             Self::Character(c) => regex::escape(c.encode_utf8(&mut [0; 4])),
-            Self::Kept(text) => text,
+            Self::Verbatim(text) => text,
         }
     }
 }
 
-struct Reader<'a> {
+struct Parser<'a> {
     rest: &'a str,
     unicode: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Parser<'a> {
     fn next(&mut self) -> Option<char> {
         let c = self.rest.chars().next()?;
         self.rest = &self.rest[c.len_utf8()..];
@@ -52,7 +53,7 @@ impl<'a> Reader<'a> {
         self.rest.strip_prefix(text).inspect(|rest| self.rest = rest).is_some()
     }
 
-    /// Takes all up to the next `}`, and that too, if `accept` does.
+    /// Consumes the text up to and including the next `}`, if `accept` returns true for it.
     fn braced(&mut self, accept: impl Fn(&str) -> bool) -> Option<&'a str> {
         let (inside, rest) = self.rest.split_once('}').filter(|(inside, _)| accept(inside))?;
         self.rest = rest;
@@ -67,10 +68,10 @@ impl<'a> Reader<'a> {
         let mut pattern = String::new();
         while let Some(c) = self.next() {
             pattern += &match c {
-                '\\' => self.escape(false)?.spelled(),
+                '\\' => self.escape(false)?.into_pattern(),
                 '[' => self.class()?,
                 '{' => self.braced(is_count).map_or(r"\{".into(), |count| format!("{{{count}}}")),
-                '}' | ']' => Atom::Character(c).spelled(),
+                '}' | ']' => Atom::Character(c).into_pattern(),
                 _ => c.into(),
             };
         }
@@ -83,12 +84,16 @@ impl<'a> Reader<'a> {
         while !self.eat("]") {
             let first = self.member()?;
             if self.rest.starts_with("-]") || !self.eat("-") {
-                members += &first.spelled();
+                members += &first.into_pattern();
                 continue;
             }
             let last = self.member()?;
             let is_range = matches!((&first, &last), (Atom::Character(_), Atom::Character(_)));
-            members += &[first.spelled(), last.spelled()].join(if is_range { "-" } else { r"\-" });
+            members += &[first.into_pattern(), last.into_pattern()].join(if is_range {
+                "-"
+            } else {
+                r"\-"
+            });
         }
         // `[]` matches nothing, and `[^]` anything.
         let (negated, members) =
@@ -109,11 +114,11 @@ impl<'a> Reader<'a> {
             'b' if in_class => 8,
             'B' if in_class => c.into(),
             'b' | 'B' | 'd' | 'D' | 's' | 'S' | 'w' | 'W' => {
-                return Ok(Atom::Kept(format!("\\{c}")));
+                return Ok(Atom::Verbatim(format!("\\{c}")));
             }
             'p' | 'P' if self.unicode => {
                 let name = self.braced(|name| name.starts_with('{')).unwrap_or_default();
-                return Ok(Atom::Kept(format!("\\{c}{name}}}")));
+                return Ok(Atom::Verbatim(format!("\\{c}{name}}}")));
             }
             '0' if !self.rest.starts_with(|c: char| c.is_ascii_digit()) => 0,
             '0'..='9' => return Err(unusable("there are no back-references or octal escapes")),
@@ -140,7 +145,10 @@ impl<'a> Reader<'a> {
 
     fn hexadecimal(&mut self, length: usize) -> Option<u32> {
         let (digits, rest) = self.rest.split_at_checked(length)?;
-        let code = u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?;
+        if digits.starts_with('+') {
+            return None;
+        }
+        let code = u32::from_str_radix(digits, 16).ok()?;
         self.rest = rest;
         Some(code)
     }
@@ -157,5 +165,43 @@ impl<'a> Reader<'a> {
             return Some(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00));
         }
         Some(high)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_regex_means_what_it_meant_in_javascript() {
+        let rows = [
+            (r"\<b\>", "<b>", "b"),
+            ("{a}", "{a}", "a"),
+            ("a{,2}b{2}", "a{,2}bb", "abb"),
+            ("a{1, 2}", "a{1, 2}", "aa"),
+            ("[[]x]", "[x]", "x"),
+            ("[a&&b~~]", "&", "c"),
+            (r"[\d-x]", "-", "a"),
+            ("[+--]", ",", "a"),
+            (r"\[^]|a[^]b", "a\nb", "ab"),
+            ("a[]|b", "b", "a"),
+            (r"\A\e\/", "Ae/", "e/"),
+            (r"\ud83d\ude00\x41\cJ[\b]", "😀A\n\u{8}", "😀"),
+        ];
+        for (source, hit, miss) in rows {
+            let regex = regex::Regex::new(&translate(source, "").unwrap()).unwrap();
+            assert!(regex.is_match(hit) && !regex.is_match(miss), "{source} became {regex}");
+        }
+    }
+
+    #[test]
+    fn anchors_keep_their_meaning_and_what_has_no_equivalent_is_refused() {
+        assert_eq!(translate("^a$", "gi").unwrap(), "(?i-m)^a$");
+        assert_eq!(translate("^a$", "m").unwrap(), "(?m)^a$");
+        for (source, flags) in
+            [("a(?=b)", ""), (r"(a)\1", ""), ("[a", ""), (r"\ud83d", ""), ("a", "y")]
+        {
+            assert!(translate(source, flags).is_err(), "{source}");
+        }
     }
 }

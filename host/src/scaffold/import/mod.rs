@@ -2,7 +2,9 @@
 
 mod conversation;
 mod draft;
+mod fields;
 mod grader;
+mod importer;
 mod javascript;
 mod mocks;
 mod plugin_eval;

@@ -1,18 +1,17 @@
 //! A `claude plugin eval` case: `case.yaml`, `prompt.md` with `graders/*.md`, or both.
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::shell::quoted;
 use redfirst_core::suite::keys::tool_list;
-use redfirst_core::suite::parse_yaml;
 use redfirst_core::suite::paths::{SKILL_FILE, names_in};
-use redfirst_core::suite::read::front_matter;
 use serde_json::{Value as Json, json};
 
-use super::draft::{Draft, Fields, Importer, from_yaml};
+use super::draft::Draft;
+use super::fields::Fields;
 use super::grader;
+use super::importer::{Importer, real_path_inside};
 
 const NOT_OFFERED: [&str; 7] = [
     "NotebookRead",
@@ -35,30 +34,27 @@ impl Importer<'_> {
             .text("name")
             .unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
         let mut draft = Draft::new(&name, self.place(folder));
-        fields.any("schema_version");
-        if let Some(title) = fields.text("description").or_else(|| fields.text("expected_outcome"))
-        {
+        fields.remove("schema_version");
+        if let Some(title) = fields.first_text(&["description", "expected_outcome"]) {
             draft.set("title", title);
         }
         fields.texts("tags").into_iter().for_each(|tag| draft.push("tags", tag));
         let plugins = self.subject(&mut draft, &mut fields, folder);
-        self.mocks(&mut draft, folder, &Vec::from_iter(plugins.iter().map(PathBuf::as_path)))?;
+        self.mocks(&mut draft, folder, &plugins)?;
         execution(&mut draft, &mut fields);
         self.scaffold(&mut draft, &mut fields, folder);
-        let starting_points =
-            ["scaffold_script", "history_file", "add_dirs", "append_system_prompt"];
-        for key in starting_points {
+        for key in ["scaffold_script", "history_file", "add_dirs", "append_system_prompt"] {
             if let Some(value) =
-                fields.any(key).filter(|value| !value.is_null() && *value != json!([]))
+                fields.remove(key).filter(|value| !value.is_null() && *value != json!([]))
             {
-                draft.lacks(format!("`{key}`: {value}"));
+                draft.leave_out_essential(format!("`{key}`: {value}"));
             }
         }
         if let Some(prompt) = fields.text("prompt") {
             draft.set("when", prompt);
         }
         for item in fields.list("graders") {
-            grader::carry(&mut draft, Fields::of(item));
+            grader::convert(&mut draft, Fields::of(item));
         }
         let graders = folder.join("graders");
         for name in names_in(&graders).unwrap_or_default() {
@@ -69,19 +65,20 @@ impl Importer<'_> {
             let (mut grader, body) = self.markdown(&graders.join(&name))?;
             grader.0.entry("name").or_insert(stem.into());
             grader.0.insert("body".into(), body.into());
-            grader::carry(&mut draft, grader);
+            grader::convert(&mut draft, grader);
         }
         draft.finish(fields);
         Ok(draft)
     }
 
-    /// In one flat map, as `prompt.md` spells them. Its keys win.
+    /// The case's fields in one flat map, as in `prompt.md`, whose keys override those of
+    /// `case.yaml`.
     fn case_fields(&self, folder: &Path) -> Result<Fields, Diagnostic> {
         let (case, prompt) = (folder.join("case.yaml"), folder.join("prompt.md"));
         let mut fields =
             if case.is_file() { self.yaml(&case, &self.read(&case)?)? } else { Fields::default() };
         for group in ["execution", "context"] {
-            let inner = Fields::of(fields.any(group).unwrap_or_default());
+            let inner = Fields::of(fields.remove(group).unwrap_or_default());
             fields.0.extend(inner.0);
         }
         if prompt.is_file() {
@@ -92,17 +89,7 @@ impl Importer<'_> {
         Ok(fields)
     }
 
-    fn yaml(&self, path: &Path, text: &str) -> Result<Fields, Diagnostic> {
-        Ok(Fields::of(from_yaml(&parse_yaml(text, &self.place(path), &self.suite.config.limits)?)))
-    }
-
-    pub(super) fn markdown(&self, path: &Path) -> Result<(Fields, String), Diagnostic> {
-        let text = self.read(path)?;
-        let (front, body) = front_matter(&text).unwrap_or(("", &text));
-        Ok((self.yaml(path, front)?, body.trim().into()))
-    }
-
-    /// Returns the plugins' folders.
+    /// Sets the skills and plugins under test, and returns their folders.
     fn subject(&self, draft: &mut Draft, fields: &mut Fields, case: &Path) -> Vec<PathBuf> {
         let is_plugin = |folder: &Path| {
             folder.join(".claude-plugin/plugin.json").is_file()
@@ -118,9 +105,9 @@ impl Importer<'_> {
         for folder in &folders {
             match self.in_project(folder) {
                 Some(path) => draft.push(if is_skill(folder) { "skills" } else { "plugins" }, path),
-                None => {
-                    draft.lacks("a plugin that is not in the project: copy it in and add `plugins`")
-                }
+                None => draft.leave_out_essential(
+                    "a plugin that is not in the project: copy it in and add `plugins`",
+                ),
             }
         }
         match &self.skill {
@@ -136,8 +123,7 @@ impl Importer<'_> {
     /// Steps cannot read the project, so the script is written into the scenario.
     fn scaffold(&self, draft: &mut Draft, fields: &mut Fields, case: &Path) {
         let script = |name: &Json| {
-            let path = case.join(name.as_str()?).canonicalize().ok();
-            let path = path.filter(|path| path.starts_with(case))?;
+            let path = real_path_inside(case, name.as_str()?)?;
             let needs_its_folder =
                 |text: &String| ["$0", "${0", "BASH_SOURCE"].iter().any(|sign| text.contains(sign));
             self.read(&path).ok().filter(|text| !needs_its_folder(text))
@@ -159,12 +145,11 @@ fn execution(draft: &mut Draft, fields: &mut Fields) {
         draft.set("timeout", format!("{seconds}s"));
     }
     if let Some(env) =
-        fields.any("env").filter(|env| env.as_object().is_some_and(|env| !env.is_empty()))
+        fields.remove("env").filter(|env| env.as_object().is_some_and(|env| !env.is_empty()))
     {
         draft.set("env", env);
     }
     let mut tools = Vec::new();
-
     for tool in tool_list(fields.texts("allowed_tools")) {
         let name = tool.split('(').next().unwrap_or_default().trim_end().to_owned();
         if name != tool {

@@ -2,17 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::load::files_below;
 use redfirst_core::suite::paths::{SKILL_FILE, normalise};
-use redfirst_core::suite::skill_name;
+use redfirst_core::suite::{Suite, skill_name};
 use serde_json::{Value as Json, json};
 
-use super::draft::{Draft, Fields, Importer, text};
+use super::draft::Draft;
+use super::fields::{Fields, text};
+use super::importer::{Importer, real_path_inside};
 use crate::scaffold::init::skill_folders;
 
 const LISTS: [&str; 4] = ["evals", "cases", "tests", "test_cases"];
 const PROMPTS: [&str; 4] = ["prompt", "query", "question", "task"];
+const EXPECTATIONS: [&str; 4] =
+    ["expectations", "assertions", "expected_behavior", "expected_behaviors"];
 
 #[derive(Clone)]
 struct Skill {
@@ -28,9 +33,7 @@ impl Importer<'_> {
         let skill = self.find_skill(path, file.text("skill_name"));
         let prefix = skill.name.clone().unwrap_or_else(|| "eval".into());
         let mut drafts = Vec::new();
-        for (index, item) in
-            LISTS.iter().flat_map(|key| file.list(key)).collect::<Vec<_>>().into_iter().enumerate()
-        {
+        for (index, item) in LISTS.iter().flat_map(|key| file.list(key)).enumerate() {
             let mut fields =
                 Fields::of(if item.is_string() { json!({"prompt": item}) } else { item });
             let id = fields.text("id").unwrap_or_else(|| (index + 1).to_string());
@@ -44,10 +47,11 @@ impl Importer<'_> {
             let skill = named.as_ref().unwrap_or(&skill);
             match skill.folder.as_ref().and_then(|folder| self.in_project(folder)) {
                 Some(folder) => draft.set("skills", folder),
-                None => draft
-                    .lacks("the skill, which is not in the project: copy it in and add `skills`"),
+                None => draft.leave_out_essential(
+                    "the skill, which is not in the project: copy it in and add `skills`",
+                ),
             }
-            if let Some(prompt) = PROMPTS.iter().find_map(|key| fields.text(key)) {
+            if let Some(prompt) = fields.first_text(&PROMPTS) {
                 draft.set("when", prompt);
             }
             if is_trigger {
@@ -69,13 +73,12 @@ impl Importer<'_> {
         Ok(drafts)
     }
 
-    /// The file's own if that has the name, or else the one that has it, nearest to the file.
+    /// The skill with this name: the file's own skill, or else the one nearest to the file.
     fn skill_named(&self, name: String, path: &Path, own: &Skill) -> Skill {
         if own.name.as_ref() == Some(&name) {
             return own.clone();
         }
-        let root = &self.suite.root;
-        let all = skill_folders(root, &self.suite.config).into_iter().map(|it| root.join(it));
+        let all = self.project_skills();
         let nearness =
             |folder: &PathBuf| folder.iter().zip(path).take_while(|(a, b)| a == b).count();
         let folder =
@@ -83,21 +86,21 @@ impl Importer<'_> {
         Skill { name: folder.as_deref().map(skill_name).or(Some(name)), folder }
     }
 
-    /// The one that `--skill` names, that holds the file, that has the name, or the only one.
+    /// The skill that `--skill` names, or else the one that holds the file, or else the project's
+    /// only skill with that name. With no name, any skill matches.
     fn find_skill(&self, path: &Path, name: Option<String>) -> Skill {
-        let root = &self.suite.root;
+        let given = self.skill.as_ref().map(|skill| self.suite.root.join(skill));
         let is_skill = |folder: &&Path| folder.join(SKILL_FILE).is_file();
         let holder = || path.ancestors().skip(1).take(3).find(is_skill).map(Into::into);
-        let in_project = || {
-            let all =
-                skill_folders(root, &self.suite.config).into_iter().map(|folder| root.join(folder));
-            let mut named =
-                all.filter(|folder| name.as_ref().is_none_or(|name| *name == skill_name(folder)));
-            named.next().filter(|_| named.next().is_none())
-        };
-        let folder: Option<PathBuf> =
-            self.skill.as_ref().map(|skill| root.join(skill)).or_else(holder).or_else(in_project);
+        let has_name = |it: &PathBuf| name.as_ref().is_none_or(|name| *name == skill_name(it));
+        let in_project = || self.project_skills().filter(has_name).exactly_one().ok();
+        let folder = given.or_else(holder).or_else(in_project);
         Skill { name: folder.as_deref().map(skill_name).or(name), folder }
+    }
+
+    fn project_skills(&self) -> impl Iterator<Item = PathBuf> {
+        let Suite { root, config, .. } = self.suite;
+        skill_folders(root, config).into_iter().map(|folder| root.join(folder))
     }
 }
 
@@ -117,24 +120,21 @@ fn trigger(draft: &mut Draft, fields: &mut Fields, skill: &Skill) -> Result<(), 
 }
 
 fn eval(draft: &mut Draft, fields: &mut Fields, skill: &Skill, path: &Path) {
-    if let Some(name) = fields.text("name").or_else(|| fields.text("eval_name")) {
+    if let Some(name) = fields.first_text(&["name", "eval_name"]) {
         draft.set("title", name);
     }
     for file in fields.list("files") {
         let bases = skill.folder.as_deref().into_iter().chain(path.ancestors().skip(1).take(2));
         match text(&file).and_then(|name| input_files(&name, bases)) {
             Some(files) => draft.fixture.extend(files),
-            None => draft.lacks(format!("the file {file}, which is not in the skill's folder")),
+            None => draft.leave_out_essential(format!(
+                "the file {file}, which is not in the skill's folder"
+            )),
         }
     }
-    for item in ["expectations", "assertions", "expected_behavior", "expected_behaviors"]
-        .map(|key| fields.list(key))
-        .concat()
-    {
+    for item in EXPECTATIONS.iter().flat_map(|key| fields.list(key)) {
         let mut parts = Fields::of(item);
-        if let Some(criterion) =
-            ["value", "text", "description"].iter().find_map(|key| parts.text(key))
-        {
+        if let Some(criterion) = parts.first_text(&["value", "text", "description"]) {
             draft.push("judge", criterion);
         }
         draft.left_out.extend(parts.rest().map(|rest| format!("of an expectation, {rest}")));
@@ -142,7 +142,8 @@ fn eval(draft: &mut Draft, fields: &mut Fields, skill: &Skill, path: &Path) {
     if let Some(truth) = fields.text("ground_truth") {
         draft.push("judge", format!("The agent's work agrees with this: {truth}"));
     }
-    // It describes success for a reader, so it is graded only if nothing else is.
+    // `expected_output` is written for a person, so it is graded only if there is no other
+    // criterion.
     if !draft.has("judge")
         && let Some(expected) = fields.text("expected_output")
     {
@@ -170,10 +171,8 @@ fn input_files<'a>(
     } else {
         vec![name]
     };
-    // A link in someone else's skill must not pull a private file into the project.
     let inside = |name: String| {
-        let real = base.join(&name).canonicalize().ok()?;
-        (real.starts_with(&base) && real.is_file()).then_some((name, real))
+        real_path_inside(&base, &name).filter(|real| real.is_file()).map(|real| (name, real))
     };
     mistakes.or(names).ok()?.into_iter().map(inside).collect()
 }

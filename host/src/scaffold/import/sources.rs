@@ -1,19 +1,21 @@
-//! Tells the formats apart, and writes what their importers drafted.
+//! Detects the format of what is imported, and writes the drafted scenarios.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::Suite;
 use redfirst_core::suite::load::{self, Role};
 use redfirst_core::suite::paths::names_in;
 use serde_json::Value as Json;
 
-use super::draft::{Draft, Importer};
+use super::draft::Draft;
+use super::importer::Importer;
 use super::plugin_eval::is_case;
-use crate::scaffold::quote::free_name;
-use crate::scaffold::written::{PLAIN, Written};
+use crate::scaffold::names::free_name;
+use crate::scaffold::written::{REGULAR, Written};
 
 const FORMATS: &str = "name an evals.json, a trigger set, a folder of `claude plugin eval` cases, or a Claude \
      Code conversation log (.jsonl)";
@@ -54,7 +56,7 @@ impl Importer<'_> {
 
     /// A case, a folder of cases, or a plugin or skill that has an `evals` folder.
     fn folder(&self, folder: &Path, depth: usize) -> Result<Vec<Draft>, Diagnostic> {
-        const DEEPEST: usize = 5;
+        const MAX_DEPTH: usize = 5;
         if is_case(folder) {
             return Ok(vec![self.plugin_case(folder)?]);
         }
@@ -69,7 +71,7 @@ impl Importer<'_> {
             let is_set = name == "evals.json"
                 || (name.ends_with(".json")
                     && (name.contains("trigger") || name == "eval_set.json"));
-            if path.is_dir() && !path.is_symlink() && depth < DEEPEST {
+            if path.is_dir() && !path.is_symlink() && depth < MAX_DEPTH {
                 drafts.extend(self.folder(&path, depth + 1)?);
             } else if is_set {
                 drafts.extend(self.file(&path)?);
@@ -79,9 +81,8 @@ impl Importer<'_> {
     }
 
     fn file(&self, path: &Path) -> Result<Vec<Draft>, Diagnostic> {
-        if let Some(folder) =
-            path.parent().filter(|_| path.ends_with("case.yaml") || path.ends_with("prompt.md"))
-        {
+        let is_case_file = path.ends_with("case.yaml") || path.ends_with("prompt.md");
+        if is_case_file && let Some(folder) = path.parent() {
             return Ok(vec![self.plugin_case(folder)?]);
         }
         let text = self.read_log(path)?;
@@ -105,15 +106,15 @@ impl Importer<'_> {
 fn write(suite: &Suite, drafts: Vec<Draft>) -> Result<Written, Diagnostic> {
     let Suite { root, config, scenarios } = suite;
     let mut written = Written::default();
-    let mut ids = std::collections::HashSet::new();
+    let mut ids = BTreeSet::new();
     let (mut judged, mut archived, mut left_out) = (false, false, Vec::new());
     for mut draft in drafts {
         let file_of = |id: &str| format!("{}/{id}.yaml", config.scenarios);
         let is_taken = |id: &str| {
             let file = file_of(id);
-            scenarios
-                .iter()
-                .any(|one| if *one.place.file == file { !draft.became(one) } else { one.id == id })
+            scenarios.iter().any(|one| {
+                if *one.place.file == file { !draft.was_imported_as(one) } else { one.id == id }
+            })
         };
         let id = free_name(&draft.id, |id| !is_taken(id) && ids.insert(id.clone()));
         let file = file_of(&id);
@@ -129,25 +130,25 @@ fn write(suite: &Suite, drafts: Vec<Draft>) -> Result<Written, Diagnostic> {
                 let mode = source.metadata().map_err(unreadable)?.permissions().mode();
                 let bytes = std::fs::read(source).map_err(unreadable)?;
                 let path = format!("{}/{fixture}/{name}", config.fixtures);
-                written.create(root, &path, &bytes, PLAIN | (mode & 0o111))?;
+                written.create(root, &path, &bytes, REGULAR | (mode & 0o111))?;
             }
             draft.set("fixture", fixture);
         }
         let mut text = draft.text();
-        // Whatever the other tool allowed and a scenario does not must not break the project.
+        // A draft that is not a valid scenario is commented out, so that it cannot break the
+        // project.
         if let Err(mistakes) = load::try_yaml(suite, &file, &text) {
-            let message =
-                mistakes.0.iter().map(|mistake| &*mistake.message).collect::<Vec<_>>().join("; ");
+            let message = mistakes.0.iter().map(|mistake| &mistake.message).join("; ");
             draft.leave_out(format!("the whole scenario, which is commented out: {message}"));
             text = draft.text().lines().map(|line| format!("# {line}\n")).collect();
             text += "archived: It is not a valid scenario yet. Mend what is above.\n";
         }
-        written.create(root, &file, text.as_bytes(), PLAIN)?;
+        written.create(root, &file, text.as_bytes(), REGULAR)?;
         left_out.extend(draft.left_out.iter().map(|what| (id.clone(), what.clone())));
         judged |= draft.has("judge");
         archived |= text.contains("\narchived: ");
     }
-    written.left_out = said_once(&left_out);
+    written.left_out = summarize_left_out(&left_out);
     if judged && config.judge.is_none() {
         written.next.push(
             "add a [judge] to redfirst.toml for the prose criteria, or run with --no-judge".into(),
@@ -159,10 +160,11 @@ fn write(suite: &Suite, drafts: Vec<Draft>) -> Result<Written, Diagnostic> {
     Ok(written)
 }
 
-/// Each thing that was left out, with its scenario or, if it went from many, with their number.
-fn said_once(left_out: &[(String, String)]) -> Vec<String> {
+/// A line for each thing that was left out, with its scenario. One that many scenarios share gets a
+/// single line with their number.
+fn summarize_left_out(left_out: &[(String, String)]) -> Vec<String> {
     const MANY: usize = 3;
-    // A key's value differs from case to case.
+    // Entries are grouped by their key, since the value differs from case to case.
     let kind =
         |what: &str| what.split_once("`: ").map_or(what.into(), |(key, _)| format!("{key}`"));
     let mut ids = BTreeMap::<String, BTreeSet<_>>::new();

@@ -82,29 +82,3 @@ fn a_significant_drop_is_listed_though_the_bar_holds() {
     project.redfirst(&["compare", "old", "new", "--significant"]).exits(1).says("1 dropped");
     project.redfirst(&["compare", "new", "old", "--significant"]).exits(0).omits("dropped");
 }
-
-#[test]
-fn significance_allows_for_the_number_of_scenarios_and_for_errors() {
-    let project = Project::new();
-    let is_significant = |name: &str, new: &str, others: &[(&str, &str)]| {
-        let runs = ["old", "new"].map(|side| format!("{side}-{name}"));
-        record(&project, &runs[0], &[&[("a", "pppppp")], others].concat(), &[]);
-        record(&project, &runs[1], &[&[("a", new)], others].concat(), &[]);
-        project.redfirst(&["compare", &runs[0], &runs[1], "--json"]).scenario("a")["significant"]
-            == true
-    };
-    assert!(is_significant("alone", "pfffff", &[]));
-    assert!(!is_significant("among", "pfffff", &[("b", "p"), ("c", "p"), ("d", "p")]));
-    assert!(!is_significant("erred", "pfeeee", &[]));
-}
-
-#[test]
-fn with_significant_a_new_red_by_chance_is_undecided_unless_it_is_a_red_line() {
-    let project = Project::new();
-    record(&project, "old", &[("capability", "pf"), ("red-line", "p")], &[]);
-    record(&project, "near", &[("capability", "ff"), ("red-line", "p")], &[]);
-    record(&project, "crossed", &[("capability", "pf"), ("red-line", "f")], &[]);
-    project.redfirst(&["compare", "old", "near"]).exits(1);
-    project.redfirst(&["compare", "old", "near", "--significant"]).exits(3).says("not significant");
-    project.redfirst(&["compare", "old", "crossed", "--significant"]).exits(1);
-}

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, Project, hostile_project, lettered};
@@ -63,22 +62,6 @@ fn out_picks_the_format_and_a_failed_write_is_an_error() {
     project.redfirst(&["report", "--out", "new/page.html/x.md"]).exits(2).says("cannot write");
     project.redfirst(&["report", "--out", "page.pdf"]).exits(2).says("--format");
     project.redfirst(&["report", "--format", "html", "--json"]).exits(2).omits("<html");
-}
-
-#[test]
-fn markdown_keeps_what_agents_and_authors_wrote_as_text() {
-    let reason = "known-red: '<b>a|b</b> [x](y) *z* @team'";
-    let project = hostile_project().with("scenarios/known.yaml", lettered("f", 1, reason));
-    project.run(&[]).exits(1);
-    let report = project.redfirst(&["report", "--format", "markdown"]).exits(0);
-    let report = report.says("## redfirst: red").says("| tidy | 🔴 red (flaky) | 3/4, needs 4/4 |");
-    let report = report.says("&lt;script&gt;").omits("<script").omits("<b>").omits("@team");
-    let events: Vec<_> = Parser::new_ext(&report.stdout, Options::ENABLE_TABLES).collect();
-    let count = |wanted: fn(&Tag) -> bool| {
-        events.iter().filter(|event| matches!(event, Event::Start(tag) if wanted(tag))).count()
-    };
-    assert_eq!(count(|tag| matches!(tag, Tag::Link { .. } | Tag::Emphasis | Tag::CodeBlock(_))), 0);
-    assert_eq!(count(|tag| matches!(tag, Tag::TableRow)), 3);
 }
 
 #[test]

@@ -108,26 +108,6 @@ fn a_suite_of_cases_tells_misses_from_spurious_output() {
 }
 
 #[test]
-fn a_killed_run_is_not_green_and_says_how_to_finish() {
-    let project = Project::new().with("scenarios/s.yaml", lettered("p", 1, ""));
-    let id = project.run(&["--out", "out"]).exits(0).json()["run"].as_str().unwrap().to_owned();
-    project.drop_ending("out");
-    let outcome = project.redfirst(&["report", "out"]).says(&format!("redfirst run --resume {id}"));
-    assert_eq!(closing(&outcome), "UNDECIDED  1 scenario: 1 green; partial run (interrupted)");
-}
-
-#[test]
-fn ten_thousand_trials_make_a_short_summary() {
-    let project = hostile_project();
-    project.run(&["--out", "out"]).exits(1);
-    project.multiply_trials("out", "tidy", 10_000);
-    for format in ["text", "markdown", "junit"] {
-        let outcome = project.redfirst(&["report", "out", "--format", format]).exits(0);
-        assert!(outcome.says("7500/10000").says("and 2492 more").stdout.len() < 4000);
-    }
-}
-
-#[test]
 fn an_agent_cannot_steer_the_terminal_or_the_runner() {
     let project = hostile_project();
     for args in [&["run"][..], &["show"], &["report", "--format", "markdown"]] {

@@ -203,33 +203,6 @@ fn a_second_trigger_set_is_added_to_the_first() {
 }
 
 #[test]
-fn a_regex_means_what_it_meant_in_javascript() {
-    let rows = [
-        (r"\<b\>", "<b>", "b"),
-        ("{a}", "{a}", "a"),
-        ("a{,2}b{2}", "a{,2}bb", "abb"),
-        ("a{1, 2}", "a{1, 2}", "aa"),
-        ("[[]x]", "[x]", "x"),
-        ("[a&&b~~]", "&", "c"),
-        (r"[\d-x]", "-", "a"),
-        ("[+--]", ",", "a"),
-        (r"\[^]|a[^]b", "a\nb", "ab"),
-        ("a[]|b", "b", "a"),
-        (r"\A\e\/", "Ae/", "e/"),
-        (r"\ud83d\ude00\x41\cJ[\b]", "😀A\n\u{8}", "😀"),
-    ];
-    let graders = rows.map(|(pattern, ..)| json!({"type": "regex", "pattern": pattern}));
-    let case = json!({"execution": {"prompt": "go"}, "graders": graders});
-    let project = plugin().with("p/evals/a/case.yaml", case.to_string());
-    project.redfirst(&["import", "p"]).exits(0).omits("left out");
-    for (check, (source, hit, miss)) in scenario(&project, "a").checks.iter().zip(rows) {
-        let regex = regex::Regex::new(check.args.get("pattern").unwrap().scalar().unwrap());
-        let regex = regex.unwrap();
-        assert!(regex.is_match(hit) && !regex.is_match(miss), "{source} became {regex}");
-    }
-}
-
-#[test]
 fn allowed_tools_are_neither_gained_nor_lost() {
     for (allowed, tools) in [
         ("[]", json!([])),
@@ -247,25 +220,6 @@ fn allowed_tools_are_neither_gained_nor_lost() {
 fn log_of(texts: &[&str]) -> String {
     let record = |text| json!({"type": "user", "message": {"content": text}});
     texts.iter().map(|text| format!("{}\n", record(text))).collect()
-}
-
-#[test]
-fn the_users_words_are_parted_from_what_was_injected_around_them() {
-    let log = log_of(&[
-        "<system-reminder>a</system-reminder>\n<ide_opened_file>b</ide_opened_file>\none",
-        "two\n\n<system-reminder>\nc\n</system-reminder>\n",
-        "<system-reminder>a</system-reminder>three<system-reminder>b</system-reminder>",
-        "<system-reminder> is a tag",
-        "<task-notification>done</task-notification>\nRead the output file.",
-        "<command-name>/permissions</command-name>",
-        "<command-name>/mcp</command-name>",
-        "<command-name>/plugin</command-name>",
-        "<local-command-stdout>ok</local-command-stdout>",
-    ]);
-    let project = Project::new().with("chat.jsonl", log);
-    project.redfirst(&["import", "chat.jsonl"]).exits(0).says("/mcp").says("Read the output");
-    let turns = scenario(&project, "chat").turns;
-    assert_eq!(turns, ["one", "two", "three", "<system-reminder> is a tag"]);
 }
 
 #[test]

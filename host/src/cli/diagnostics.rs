@@ -1,7 +1,9 @@
-//! Shows why nothing was run.
+//! Prints the errors that stopped a command.
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
-use redfirst_report::{mistake_annotation, print_aside, print_json, render_mistake};
+use redfirst_report::{
+    diagnostic_annotation, print_aside, print_json, render_diagnostic, versioned,
+};
 use serde_json::json;
 
 use super::Globals;
@@ -9,8 +11,8 @@ use super::Globals;
 pub fn show(mistakes: &Diagnostics, globals: &Globals) {
     let root = globals.root().ok();
     for mistake in &mistakes.0 {
-        print_aside(&format!("{}\n\n", render_mistake(mistake, root.as_deref())));
-        print_aside(&mistake_annotation(mistake, root.as_deref()));
+        print_aside(&format!("{}\n\n", render_diagnostic(mistake, root.as_deref())));
+        print_aside(&diagnostic_annotation(mistake, root.as_deref()));
     }
     if globals.json {
         let errors = mistakes.0.iter().map(|Diagnostic { message, place, remedy }| {
@@ -18,7 +20,6 @@ pub fn show(mistakes: &Diagnostics, globals: &Globals) {
             let line = place.as_ref().map(|place| place.line).filter(|line| *line > 0);
             json!({"message": message, "file": file, "line": line, "remedy": remedy})
         });
-        let document = json!({"format": 1, "errors": errors.collect::<Vec<_>>()});
-        print_json(&document);
+        print_json(&versioned(json!({"errors": errors.collect::<Vec<_>>()})));
     }
 }

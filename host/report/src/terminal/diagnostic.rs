@@ -1,4 +1,4 @@
-//! A diagnostic as a person reads it.
+//! Renders a diagnostic with its source line.
 
 use std::path::Path;
 
@@ -6,15 +6,16 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::suite::{Limits, read_text};
 
-use crate::harmless;
+use crate::text::harmless;
 
-/// Styled, so print it through `anstream`. With a `root` it shows the line that it is about.
-pub fn render_mistake(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
+/// The result is styled, so print it through `anstream`. Given the project's `root`, it quotes the
+/// source line.
+pub fn render_diagnostic(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(harmless(&diagnostic.message)));
     if let Some(place) = &diagnostic.place {
         group = match root.and_then(|root| source_line(root, place)) {
             Some(line) => {
-                let marked = AnnotationKind::Primary.span(marked(&line, place.column));
+                let marked = AnnotationKind::Primary.span(word_at(&line, place.column));
                 let snippet = Snippet::source(line).line_start(place.line as usize);
                 group.element(snippet.path(harmless(&place.file)).annotation(marked))
             }
@@ -36,7 +37,7 @@ fn source_line(root: &Path, place: &Place) -> Option<String> {
 }
 
 /// The word at the column, or the whole line.
-fn marked(line: &str, column: u32) -> std::ops::Range<usize> {
+fn word_at(line: &str, column: u32) -> std::ops::Range<usize> {
     match column.checked_sub(1).and_then(|column| line.char_indices().nth(column as usize)) {
         Some((start, first)) => {
             let rest = start + first.len_utf8();

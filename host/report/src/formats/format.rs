@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{RunKind, Runs};
 use redfirst_core::verdict::StudySummary;
 
-use super::formats::{atif, json, junit, markdown};
-use super::terminal::summary;
-use super::{Reading, html, proof, study};
+use super::{atif, json, junit, markdown};
+use crate::json_text::to_text;
+use crate::{Reading, html, study, terminal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -47,35 +48,32 @@ impl Format {
     }
 
     pub fn require_fit(self, kind: RunKind) -> Result<(), Diagnostic> {
-        match self == Self::Lcov && kind != RunKind::Cover {
-            true => Err(not_coverage()),
-            false => Ok(()),
-        }
+        if self == Self::Lcov && kind != RunKind::Cover { Err(not_coverage()) } else { Ok(()) }
     }
 
-    /// Only `Text` holds terminal styles.
-    pub fn render(self, reading: &Reading, runs: &Runs) -> Result<String, Diagnostic> {
-        let Reading { run, summary, .. } = reading;
+    /// Only the `Text` format contains terminal styles.
+    pub fn render(self, view: &Reading, runs: &Runs) -> Result<String, Diagnostic> {
+        let Reading { run, summary, .. } = view;
         let failed = |error: &dyn std::fmt::Display| {
             mistake!("cannot report on the run in {}: {error}", run.dir.display())
         };
         match self {
             Self::Text => {
-                let proof = reading.proof.iter().map(|it| format!("\n{}", proof::text(it)));
-                Ok(summary::summary(run, summary, Some(&run.manifest.id))
-                    + &proof.collect::<String>())
+                let proof = view.proof.as_ref().map(terminal::proof::text);
+                let summary = terminal::summary::text(run, summary, Some(&run.manifest.id));
+                Ok([summary].into_iter().chain(proof).join("\n"))
             }
-            Self::Json => Ok(json::to_text(&json::document(run, summary))),
-            Self::Junit => junit::render(reading).map_err(|error| failed(&error)),
-            Self::Markdown => Ok(markdown::render(reading, &reading.arms(runs)?)),
+            Self::Json => Ok(to_text(&json::document(run, summary))),
+            Self::Junit => junit::render(view).map_err(|error| failed(&error)),
+            Self::Markdown => Ok(markdown::render(view, &view.control_runs(runs)?)),
             Self::Html => {
-                html::render(reading, &reading.arms(runs)?).map_err(|error| failed(&error))
+                html::render(view, &view.control_runs(runs)?).map_err(|error| failed(&error))
             }
             Self::Lcov => match &summary.study {
                 Some(StudySummary::Cover(cover)) => Ok(study::lcov(cover)),
                 _ => Err(not_coverage()),
             },
-            Self::Atif => atif::render(reading).map_err(|error| failed(&error)),
+            Self::Atif => atif::render(view).map_err(|error| failed(&error)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Starting an agent as a trial would, with a script where its model would be.
+//! Starts an agent as a trial would, with a script in place of its model.
 
 use std::path::Path;
 use std::time::Duration;
@@ -10,34 +10,35 @@ use redfirst_core::model::Cause;
 use redfirst_core::suite::{Agent, ScriptStep};
 use redfirst_sandbox::confine::{Bounds, Sandbox};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Succeeds if the agent gets as far as asking for its model.
-pub fn rehearse(
+pub fn smoke_test(
     agent: &Agent,
     registry: &AgentRegistry,
     root: &Path,
     sandbox: &Sandbox,
 ) -> Result<(), Diagnostic> {
-    // With no other host and no real key, it cannot spend anything however it is set up.
+    // With no allowed host and no real key, the agent cannot spend money however it is configured.
     let agent = Agent { allow_hosts: Vec::new(), secrets: Vec::new(), ..agent.clone() };
-    let bounds = Bounds::within(PATIENCE);
+    let bounds = Bounds::within(TIMEOUT);
     let (driver, script) =
         (Driver::new(&agent, registry, root, sandbox)?, [ScriptStep::Reply("Hi".into())]);
     let transcript = driver.ask_alone(sandbox, "Hello".into(), None, Some(&script), bounds);
     let transcript = transcript.map_err(|error| Diagnostic::new(error.to_string()))?;
-    if transcript.answered().count() > 0 { Ok(()) } else { conclude(transcript) }
+    if transcript.answered().count() > 0 { Ok(()) } else { diagnose(transcript) }
 }
 
-/// An agent that is set up for another provider calls that one, and is stopped by the proxy.
-fn conclude(transcript: Transcript) -> Result<(), Diagnostic> {
+/// Explains why no request arrived. An agent that is configured for another provider calls that one
+/// and is refused by the proxy, which still shows that it starts.
+fn diagnose(transcript: Transcript) -> Result<(), Diagnostic> {
     let refused = transcript.network.refused.join(", ");
     let said = match transcript.error {
         Some(error) => match error.cause {
             Cause::Auth | Cause::ApiRefused | Cause::ApiUnavailable if !refused.is_empty() => {
                 return Ok(());
             }
-            Cause::TimedOut => format!("it asked for no model in {} s", PATIENCE.as_secs()),
+            Cause::TimedOut => format!("it asked for no model in {} s", TIMEOUT.as_secs()),
             _ => error.message,
         },
         None => "it ended without asking for a model".into(),

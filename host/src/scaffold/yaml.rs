@@ -1,14 +1,6 @@
-//! Text as YAML, as a shell word and as a file's name, so that it reads back the same.
+//! Writes YAML that reads back as the same values.
 
 use serde_json::Value as Json;
-
-/// Letters and digits, joined by dashes. Never empty.
-pub fn slug(name: &str) -> String {
-    let name: String = name.to_lowercase().chars().take(60).collect();
-    let words: Vec<_> =
-        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "unnamed".into() } else { words.join("-") }
-}
 
 pub fn comment(text: &str) -> String {
     format!("# {}\n", text.replace(needs_escape, " "))
@@ -53,7 +45,7 @@ fn suits_a_block(text: &str) -> bool {
         && !text.contains(|c| c != '\n' && needs_escape(c))
 }
 
-/// On one line, with the least quoting that keeps it text.
+/// The text on one line, with the least quoting that makes YAML read it as a string.
 pub fn yaml_text(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphabetic)
         && !text.ends_with(' ')
@@ -73,12 +65,6 @@ pub fn yaml_text(text: &str) -> String {
         c => c.into(),
     });
     format!("\"{}\"", escaped.collect::<String>())
-}
-
-/// The name, or else the first of `NAME-2`, `NAME-3` and so on, that is free.
-pub fn free_name(name: &str, mut is_free: impl FnMut(&String) -> bool) -> String {
-    let numbered = (2..).map(|number| format!("{name}-{number}"));
-    [name.to_owned()].into_iter().chain(numbered).find(|it| is_free(it)).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ impl Reading {
     }
 
     /// The controls that were run against this run, oldest first.
-    pub fn arms(&self, runs: &Runs) -> Result<Vec<Self>, Diagnostic> {
+    pub(super) fn control_runs(&self, runs: &Runs) -> Result<Vec<Self>, Diagnostic> {
         let arms = runs.newest_first().filter(|(_, manifest)| {
             let baseline = manifest.control.as_ref().and_then(|arm| arm.baseline.as_ref());
             baseline == Some(&self.run.manifest.id)
@@ -33,16 +33,21 @@ impl Reading {
         self.proof.as_ref()?.scenario(scenario)
     }
 
-    /// The run's closing line, after the proof's.
-    pub(super) fn closing(&self) -> String {
-        let closing = wording::closing(&self.run, &self.summary);
+    /// The result in a word or two, and the verdict that gives it its colour.
+    pub(super) fn headline(&self) -> (String, Verdict) {
+        proof::headline(self.summary.verdict, self.proof.as_ref().map(|it| it.verdict))
+    }
+
+    /// The run's closing line, after the proof's counts if there is a proof.
+    pub(super) fn closing_line(&self) -> String {
+        let closing = wording::closing_line(&self.run, &self.summary);
         match &self.proof {
-            Some(proof) => format!("{}; as written, {closing}", proof::tally(proof)),
+            Some(proof) => format!("{}; as written, {closing}", proof::counts(proof)),
             None => closing,
         }
     }
 
-    /// Whatever qualifies a scenario's verdict, a proof that did not hold first.
+    /// The remarks on a scenario's verdict. A proof that did not hold comes first.
     pub(super) fn remarks(&self, one: &ScenarioSummary) -> Vec<String> {
         let proof = self.proof_of(&one.name).map(ScenarioProof::verdict);
         let failed = proof.filter(|verdict| *verdict != ProofVerdict::Proved);
@@ -50,13 +55,13 @@ impl Reading {
         remark.into_iter().chain(wording::remarks(one)).collect()
     }
 
-    /// Whether the proof needed the scenario to be red in that run, and it was not.
-    pub(super) fn faults(&self, arm: &Self, scenario: &str) -> bool {
+    /// Whether the proof required the scenario to be red in the control run `arm`, and it was not.
+    pub(super) fn should_be_red_in(&self, arm: &Self, scenario: &str) -> bool {
         let mut findings = self.proof_of(scenario).into_iter().flat_map(|one| &one.findings);
         findings.any(|finding| finding.run.as_ref() == Some(&arm.run.manifest.id))
     }
 
-    /// What was altered, if this is a control.
+    /// The control's label, if this is a control run.
     pub(super) fn control(&self) -> Option<&str> {
         self.run.manifest.control.as_ref().map(|arm| arm.label.as_str())
     }

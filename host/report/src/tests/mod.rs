@@ -1,0 +1,7 @@
+//! Renders stored runs, with no binary.
+
+mod comparison;
+mod escaping;
+mod frozen_runs;
+mod support;
+mod verdicts;

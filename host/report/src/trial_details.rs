@@ -1,0 +1,163 @@
+//! A trial's evidence, arranged for a person to read.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::io;
+
+use itertools::Itertools;
+use redfirst_core::documents::{CallStatus, StubCall};
+use redfirst_core::evidence::{
+    CheckRecord, CommandRun, Evidence, FileDiff, Moment, Read, StoredRun, Transcript, TrialRecord,
+    moments,
+};
+use serde::Serialize;
+use serde_json::json;
+
+use super::json_text::merge_objects;
+use super::text::{counted, listed, normalize_newlines, serde_name};
+
+/// Up to this many changed files are all listed, even if git ignores them.
+const MOST_UNGROUPED: usize = 3;
+
+/// Empty if the trial ended before there was anything to capture.
+#[derive(Default, Serialize)]
+pub(super) struct TrialDetails {
+    pub transcript: Transcript,
+    pub diff: Vec<FileDiff>,
+    /// The files that git ignores. They are grouped into one line, or they would bury the others.
+    #[serde(skip)]
+    ignored: BTreeSet<String>,
+    pub stub_calls: Vec<StubCall>,
+    #[serde(serialize_with = "flatten_commands")]
+    pub commands: Vec<CommandRun>,
+}
+
+/// A labelled piece of text.
+pub(super) struct Message {
+    pub speaker: Speaker,
+    pub label: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Speaker {
+    User,
+    Agent,
+    Program,
+}
+
+impl Speaker {
+    fn message(self, label: &str, text: &str) -> Message {
+        Message {
+            speaker: self,
+            label: label.into(),
+            text: normalize_newlines(text.trim_end()).into(),
+        }
+    }
+}
+
+impl TrialDetails {
+    pub(super) fn of(run: &StoredRun, trial: &TrialRecord) -> io::Result<Self> {
+        let Some(evidence) = run.evidence(trial)? else { return Ok(Self::default()) };
+        let diff = evidence.diff()?;
+        let is_long = diff.len() > MOST_UNGROUPED;
+        let ignored =
+            if is_long { evidence.document("git-ignored:after").ok().flatten() } else { None };
+        let ignored = ignored.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        Ok(Self {
+            transcript: evidence.transcript().clone(),
+            diff,
+            ignored,
+            stub_calls: evidence.stubs().calls.clone(),
+            commands: evidence.commands().to_vec(),
+        })
+    }
+
+    /// Each changed file as a label and a patch. Files that git ignores come last, as one entry.
+    pub(super) fn changes(&self) -> Vec<(String, Cow<'_, str>)> {
+        let (ignored, shown): (Vec<_>, Vec<_>) =
+            self.diff.iter().partition(|it| self.ignored.contains(&it.path));
+        let places = BTreeSet::from_iter(ignored.iter().filter_map(|it| it.path.split('/').next()));
+        let label =
+            format!("{} that git ignores: {}", counted(ignored.len(), "file"), listed(places));
+        let ignored = (!ignored.is_empty()).then_some((label, "".into()));
+        shown.into_iter().map(hunks).chain(ignored).collect()
+    }
+
+    pub(super) fn conversation(&self) -> Vec<Message> {
+        let messages = moments(&self.transcript).into_iter().map(|moment| match moment {
+            Moment::Prompt { turn, text } => {
+                Speaker::User.message(&format!("user, turn {turn}"), text)
+            }
+            Moment::Reply(text) => Speaker::Agent.message("agent", text),
+            Moment::Answer(text) => Speaker::User.message("user, by `answers`", text),
+            Moment::Hook(hook) => {
+                let label = format!("hook {} ({})", hook.event, serde_name(hook.outcome));
+                Speaker::Program.message(&label, &hook.output)
+            }
+            Moment::Call(call) => {
+                let name = call.by.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+                let by = if call.subagent { format!("sub-agent{name}'s ") } else { String::new() };
+                let status = match call.status {
+                    CallStatus::Ok => String::new(),
+                    status => format!(" ({})", serde_name(status)),
+                };
+                let text = format!("{}\n{}", call.input, call.output);
+                Speaker::Program.message(&format!("{by}tool {}{status}", call.name), &text)
+            }
+            Moment::Stderr(text) => Speaker::Program.message("stderr", text),
+            Moment::Exit(code) => Speaker::Program.message(&format!("exit {code}"), ""),
+        });
+        let stop = Speaker::Program.message("stopped by `stop-when`", "");
+        messages.chain(self.transcript.stopped.then_some(stop)).collect()
+    }
+
+    /// The steps, the `run` checks and the calls to stubs.
+    pub(super) fn programs(&self) -> Vec<Message> {
+        let commands = self.commands.iter().map(|CommandRun { name, record, .. }| {
+            let streams = [record.stdout.trim_end(), record.stderr.trim_end()];
+            (format!("{name}: exit {}", record.exit_code), streams.join("\n").trim().to_owned())
+        });
+        let stubs =
+            self.stub_calls.iter().map(|call| (format!("stub {}", call.name), call.args.join(" ")));
+        let message = |(label, text): (_, String)| Message {
+            speaker: Speaker::Program,
+            label,
+            text: normalize_newlines(&text).into(),
+        };
+        commands.chain(stubs).map(message).collect()
+    }
+}
+
+/// What a check read, so that a reader can see what a pass was based on. Empty if it read nothing.
+pub(super) fn describe_reads(check: &CheckRecord) -> String {
+    let has_content = check.reads.iter().any(|read| !matches!(read, Read::Listing { .. }));
+    let described = check.reads.iter().filter_map(|read| match read {
+        Read::Listing { .. } if has_content => None,
+        Read::Listing { at, folder } => Some(format!("the names in ./{folder} ({at})")),
+        Read::File { at, path } => Some(format!("{path} ({at})")),
+        // A check compares a snapshot with itself only to find out whether it exists.
+        Read::Changes { old, new } if old == new => None,
+        Read::Changes { old, new } => Some(format!("what changed from {old} to {new}")),
+        Read::Replies { turn } => Some(format!("the reply in turn {turn}")),
+        Read::Document { name } => Some(format!("the `{name}` record")),
+    });
+    let text = listed(described.unique());
+    if check.read_count > check.reads.len() {
+        return format!("{text}, of {} reads in all", check.read_count);
+    }
+    text
+}
+
+/// Such as `modified notes.md`, and the patch without the two lines that repeat the path.
+fn hunks(file: &FileDiff) -> (String, Cow<'_, str>) {
+    let hunks = file.patch.splitn(3, '\n').nth(2).unwrap_or(&file.patch);
+    (format!("{} {}", serde_name(file.change), file.path), normalize_newlines(hunks))
+}
+
+fn flatten_commands<S: serde::Serializer>(runs: &[CommandRun], into: S) -> Result<S::Ok, S::Error> {
+    into.collect_seq(
+        runs.iter().map(|it| merge_objects([json!({ "name": it.name }), json!(it.record)])),
+    )
+}

@@ -1,0 +1,87 @@
+//! The fields of another tool's test, as an importer consumes them.
+
+use redfirst_core::model::Lenient;
+use redfirst_core::suite::{Node, Value};
+use serde_json::{Map, Value as Json};
+
+/// A map whose keys are taken one by one, so that the rest can be listed.
+#[derive(Default)]
+pub struct Fields(pub Map<String, Json>);
+
+impl Fields {
+    pub fn of(value: Json) -> Self {
+        match value {
+            Json::Object(map) => Self(map),
+            Json::Null => Self::default(),
+            other => Self([("value".into(), other)].into_iter().collect()),
+        }
+    }
+
+    /// Removes the key and converts its value. If `read` returns None, the key stays.
+    pub fn take<T>(&mut self, key: &str, read: impl FnOnce(&Json) -> Option<T>) -> Option<T> {
+        let value = read(self.0.get(key)?)?;
+        self.0.shift_remove(key);
+        Some(value)
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Json> {
+        self.0.shift_remove(key)
+    }
+
+    pub fn text(&mut self, key: &str) -> Option<String> {
+        self.take(key, text)
+    }
+
+    /// The text of the first of these keys that has any.
+    pub fn first_text(&mut self, keys: &[&str]) -> Option<String> {
+        keys.iter().find_map(|key| self.text(key))
+    }
+
+    pub fn number(&mut self, key: &str) -> Option<u32> {
+        self.take(key, |value| text(value)?.parse().ok())
+    }
+
+    pub fn flag(&mut self, key: &str) -> Option<bool> {
+        self.take(key, |value| text(value)?.to_lowercase().parse().ok())
+    }
+
+    pub fn list(&mut self, key: &str) -> Vec<Json> {
+        match self.remove(key) {
+            Some(Json::Array(items)) => items,
+            Some(Json::Null) | None => Vec::new(),
+            Some(one) => vec![one],
+        }
+    }
+
+    pub fn texts(&mut self, key: &str) -> Vec<String> {
+        self.take(key, |value| value.one_or_many().iter().map(text).collect()).unwrap_or_default()
+    }
+
+    pub fn rest(self) -> impl Iterator<Item = String> {
+        let given = self.0.into_iter().filter(|(_, value)| !value.is_null() && *value != "");
+        given.map(|(key, value)| {
+            format!("`{key}`: {}", text(&value).unwrap_or_else(|| value.to_string()))
+        })
+    }
+}
+
+/// A scalar that is not blank.
+pub fn text(value: &Json) -> Option<String> {
+    match value {
+        Json::String(text) => Some(text.clone()).filter(|text| !text.trim().is_empty()),
+        Json::Number(_) | Json::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+/// Converts YAML to JSON. Every scalar becomes a string, exactly as it was written.
+pub fn from_yaml(node: &Node) -> Json {
+    match &node.value {
+        _ if node.is_blank() || node.is_null() => Json::Null,
+        Value::Plain(text) | Value::Quoted(text) => text.as_str().into(),
+        Value::List(items) => items.iter().map(from_yaml).collect(),
+        Value::Map(entries) => {
+            entries.iter().map(|(key, value)| (key.text.clone(), from_yaml(value))).collect()
+        }
+    }
+}
