@@ -66,7 +66,7 @@ impl<'a> Frozen<'a> {
         let dir = &slot.trial;
         let write_file = |path: &str, shape: &Shape| match (self.copies.get(path), self.origin) {
             (Some(name), _) => shape.copy(&self.folder, name, dir),
-            (None, Origin::Image(image)) => image.copy(path, shape, dir),
+            (None, Origin::Image(image)) => shape.copy(&image.folder, &shape.path, dir),
             (None, Origin::Store(read)) => shape.write(&mut &read(path)?[..], dir),
         };
         Mending { target: slot.target(dir), shapes: &self.shapes, write_file: &write_file }

@@ -1,10 +1,7 @@
 //! A private copy of a trial's folders, from which a slot can be put back exactly.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -20,16 +17,8 @@ pub struct Image {
     pub id: u64,
     pub(super) folder: Scratch,
     pub(super) shapes: Shapes,
-    /// A file that is not in here is at its path in `folder`.
-    spool: Option<Spool>,
     /// What each copy must be told of its own path.
     pub relocation: Relocation,
-}
-
-/// Small files, end to end.
-pub(super) struct Spool {
-    pub file: File,
-    pub spans: HashMap<String, Range<u64>>,
 }
 
 /// By path, so a folder comes before what it holds.
@@ -57,40 +46,14 @@ pub(super) enum Form {
 impl Image {
     /// Takes over a folder that nothing else will write to.
     pub fn of(folder: Scratch) -> io::Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut shapes = Shapes::new();
         walk(folder.dir(), &mut |found| {
             shapes.insert(found.path.to_owned(), Shape::of(found)?);
             Ok(Then::Descend)
         })?;
-        Ok(Self::new(folder, shapes, None))
-    }
-
-    pub(super) fn new(folder: Scratch, shapes: Shapes, spool: Option<Spool>) -> Self {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        let id = MADE.fetch_add(1, Ordering::Relaxed);
-        Self { id, folder, shapes, spool, relocation: Relocation::default() }
-    }
-
-    /// Makes a file of this shape in `dir`, with the bytes that the image has at `path`.
-    pub(super) fn copy(&self, path: &str, shape: &Shape, dir: &Dir) -> io::Result<()> {
-        match self.spooled(path)? {
-            Some(content) => shape.write(&mut &content[..], dir),
-            None => shape.copy(&self.folder, &shape.path, dir),
-        }
-    }
-
-    pub(super) fn open(&self, path: &str, shape: &Shape) -> io::Result<Box<dyn Read>> {
-        Ok(match self.spooled(path)? {
-            Some(content) => Box::new(io::Cursor::new(content)),
-            None => Box::new(open_regular(self.folder.dir(), &shape.path)?),
-        })
-    }
-
-    fn spooled(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        let Some(Spool { file, spans }) = &self.spool else { return Ok(None) };
-        let Some(span) = spans.get(path) else { return Ok(None) };
-        let mut content = vec![0; (span.end - span.start) as usize];
-        file.read_exact_at(&mut content, span.start).map(|()| Some(content))
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { id, folder, shapes, relocation: Relocation::default() })
     }
 }
 

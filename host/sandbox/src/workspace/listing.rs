@@ -13,9 +13,7 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 use ignore::WalkBuilder;
 use redfirst_core::evidence::EntryKind;
-use redfirst_core::files::{
-    at_or_below, create_file, make_folder, make_room, mode_of_new, path_text, set_mode,
-};
+use redfirst_core::files::{create_file, make_folder, make_room, path_text, set_mode};
 use redfirst_core::model::{Hash, parallel};
 
 /// How much of a listing is held in memory, in all and of one file.
@@ -133,33 +131,12 @@ impl Listing {
         Ok(all.finalize().into())
     }
 
-    /// What `files::lay_text` would make of a copy. False, and nothing is done, if the path leads
-    /// through anything but folders.
-    pub(super) fn lay_text(&mut self, path: &str, text: Option<&str>) -> bool {
-        let parents = path.match_indices('/').map(|(end, _)| &path[..end]);
-        if parents.clone().filter_map(|it| self.0.get(it)).any(|it| it.kind != EntryKind::Folder) {
-            return false;
-        }
-        let kept_mode = self.0.get(path).filter(|it| it.kind == EntryKind::File).map(|it| it.mode);
-        let gone: Vec<_> = at_or_below(&self.0, path).map(|(path, _)| path.clone()).collect();
-        gone.iter().for_each(|path| drop(self.0.remove(path)));
-        let Some(text) = text else { return true };
-        for parent in parents {
-            self.0.entry(parent.into()).or_insert_with(|| Listed::new_folder(parent));
-        }
-        let mode = kept_mode.unwrap_or_else(|| mode_of_new(text));
-        let mut listed = Listed { mode, ..Listed::new_folder(path) };
-        listed.replace(text.into());
-        self.0.insert(path.into(), listed);
-        true
-    }
-
     /// Copies over whatever is there. A folder is always left writable, so that a checkout with no
     /// write bits cannot stop an agent from doing what a check is looking for.
     pub fn copy_into(&self, dir: &Dir, time: SystemTime) -> io::Result<()> {
         for listed in self.0.values() {
             let make = || match listed.kind {
-                EntryKind::File => listed.copy_to(dir, &listed.path, time),
+                EntryKind::File => listed.copy_to(dir, time),
                 EntryKind::Symlink => {
                     dir.symlink_contents(OsStr::from_bytes(&listed.read()?), &listed.path)
                 }
@@ -176,19 +153,6 @@ impl Listing {
 }
 
 impl Listed {
-    fn new_folder(path: &str) -> Self {
-        let (kind, modified, pinned) = (EntryKind::Folder, SystemTime::UNIX_EPOCH, OnceLock::new());
-        Self {
-            path: path.into(),
-            source: path.into(),
-            kind,
-            mode: 0o755,
-            size: 0,
-            modified,
-            pinned,
-        }
-    }
-
     pub fn replace(&mut self, content: Vec<u8>) {
         (self.kind, self.size) = (EntryKind::File, content.len() as u64);
         self.pinned = Pinned::Held(content.into()).into();
@@ -223,9 +187,9 @@ impl Listed {
         }
     }
 
-    pub(super) fn copy_to(&self, dir: &Dir, path: &Path, time: SystemTime) -> io::Result<()> {
+    fn copy_to(&self, dir: &Dir, time: SystemTime) -> io::Result<()> {
         const AT_ONCE: u64 = 128 << 10;
-        let mode = self.mode | 0o400;
+        let (path, mode) = (&self.path, self.mode | 0o400);
         let made = match self.pinned.get() {
             Some(_) => {
                 let capacity = (self.size + 1).min(AT_ONCE) as usize;
@@ -259,6 +223,6 @@ impl<R: Read> Read for Hashing<R> {
     }
 }
 
-pub(super) fn naming(path: &Path, error: io::Error) -> io::Error {
+fn naming(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

@@ -9,12 +9,12 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata};
 use redfirst_core::files::{
-    Owner, Then, clock_in, flags_of, give, give_with_mode, make_node, remove, set_mode, set_time,
-    walk,
+    Owner, Then, clock_in, give, give_with_mode, make_node, remove, set_mode, set_time, walk,
 };
 
 use super::image::{Form, Image, Shape, Shapes};
 use super::marks::{Mark, Marks};
+use super::permissions::require_no_attributes;
 
 /// A folder to be mended.
 #[derive(Clone, Copy)]
@@ -39,7 +39,8 @@ impl Pristine {
         if self.image.replace(image.id) != Some(image.id) {
             self.marks = Marks::default();
         }
-        let write_file = |path: &str, shape: &Shape| image.copy(path, shape, target.dir);
+        let write_file =
+            |_: &str, shape: &Shape| shape.copy(&image.folder, &shape.path, target.dir);
         Mending { target, shapes: &image.shapes, write_file: &write_file }.run(&mut self.marks)
     }
 }
@@ -163,20 +164,11 @@ impl<'a> Mending<'a> {
     /// Fails if a program left something on an old folder that only a new folder is free of.
     fn settle_folder(&self, shape: &Shape, is_old: bool) -> io::Result<Metadata> {
         let folder = self.target.dir.open(&shape.path)?.into_std();
-        if is_old && (has_attributes(&folder) || flags_of(&folder) != self.target.flags) {
-            return Err(io::Error::other("the folder has extended attributes or flags"));
+        if is_old {
+            require_no_attributes(&folder, self.target.flags)?;
         }
         folder.set_modified(shape.modified)?;
         folder.set_permissions(PermissionsExt::from_mode(shape.mode))?;
         Metadata::from_file(&folder)
     }
-}
-
-pub(super) fn has_attributes(folder: &std::fs::File) -> bool {
-    let mut names = [0; 1024];
-    let length = rustix::fs::flistxattr(folder, &mut names[..])
-        .unwrap_or_else(|error| if error == rustix::io::Errno::RANGE { usize::MAX } else { 0 });
-    let is_set_by_programs =
-        |name: &[u8]| name.starts_with(b"user.") || name.starts_with(b"system.posix");
-    names.get(..length).is_none_or(|names| names.split(|b| *b == 0).any(is_set_by_programs))
 }

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use globset::GlobSet;
-use redfirst_core::evidence::HOME;
 use redfirst_core::evidence::{
-    Blobs, Delta, Entry, EntryKind, Intake, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE,
+    Blobs, Delta, Entry, EntryKind, HOME, Intake, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE,
     WORKSPACE_GIT, is_object_file,
 };
-use redfirst_core::files::join;
-use redfirst_core::files::{FileTime, Found, Then, below, times_show_every_edit, walk};
+use redfirst_core::files::{
+    FileTime, Found, Then, below, join, open_regular, times_show_every_edit, walk,
+};
 use redfirst_core::suite::Limits;
 
 use super::image::{Form, Shape};
@@ -73,11 +73,12 @@ impl<'a> Scanner<'a> {
             let size = if shape.form == Form::File { shape.size } else { 0 };
             room.take_size(size, shape.form != Form::Folder && in_workspace(real).is_some())?;
             let path = self.redacted(real).into_owned();
+            let open = || open_regular(image.folder.dir(), &shape.path);
             if shape.form == Form::File && self.must_search(&path) {
-                objects.hold(&path, image.open(real, shape)?)?;
+                objects.hold(&path, open()?)?;
                 continue;
             }
-            let entry = self.store(shape, || image.open(real, shape))?;
+            let entry = self.store(shape, open)?;
             if let Some(inode) = shape.inode {
                 linked.entry(inode).or_default().push((path.clone(), entry.clone()));
             }

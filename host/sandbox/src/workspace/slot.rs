@@ -19,10 +19,10 @@ use redfirst_core::files::{
 use redfirst_core::model::parallel::alongside;
 
 use super::Image;
-use super::fixture::WORKSPACE_IDENTITY;
 use super::marks::{Mark, Marks};
-use super::mend::has_attributes;
 use super::mend::{Pristine, Target};
+use super::permissions::{make_world_readable, require_no_attributes};
+use super::repository::WORKSPACE_IDENTITY;
 use crate::confine::Loopback;
 
 const TRIAL: &str = "trial";
@@ -101,10 +101,8 @@ impl Slot {
     /// Makes the workspace and origin exactly what the image holds.
     pub fn reset(&mut self, image: &Image) -> io::Result<()> {
         self.reopen()?;
-        let trial = self.folder.dir().open(TRIAL)?.into_std();
-        if self.pristine.image.is_some() && has_attributes(&trial) || flags_of(&trial) != self.flags
-        {
-            return Err(io::Error::other("the folder has extended attributes or flags"));
+        if self.pristine.image.is_some() {
+            require_no_attributes(&self.folder.dir().open(TRIAL)?.into_std(), self.flags)?;
         }
         let mut pristine = std::mem::take(&mut self.pristine);
         pristine.reset(self.target(&self.trial), image)?;
@@ -233,7 +231,7 @@ impl Slot {
         let dir = self.folder.dir().open_dir(name)?;
         fill(&dir)?;
         if self.owner.is_some() {
-            super::staged::open_to_all(&dir)?;
+            make_world_readable(&dir)?;
         }
         Ok(self.path().join(name))
     }

@@ -4,9 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, MetadataExt};
-use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, Then, set_mode, time_of, walk};
+use cap_std::fs::Dir;
+use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, time_of};
 
+use super::permissions::make_world_readable;
 use super::{Image, Listing, Slot};
 
 /// The root is an entry of the image like any other, so that it is put back like any other.
@@ -30,7 +31,7 @@ impl Staged {
         listing.copy_into(&files, time_of(FIXTURE_TIME))?;
         amend(&files)?;
         if owner.is_some() {
-            open_to_all(folder.dir())?;
+            make_world_readable(folder.dir())?;
         }
         Image::of(folder)
     }
@@ -48,18 +49,4 @@ impl Staged {
     pub fn path(&self) -> &Path {
         &self.path
     }
-}
-
-/// Lets another uid read a folder without owning it, so that it cannot change the modes either.
-/// The right to write would let it set times and extended attributes.
-pub(super) fn open_to_all(dir: &Dir) -> io::Result<()> {
-    set_mode(dir, ".", 0o755)?;
-    walk(dir, &mut |found| {
-        let mode = found.meta.mode() & !0o022;
-        if !found.meta.is_symlink() {
-            let for_others = if mode & 0o100 == 0 { 0o044 } else { 0o055 };
-            set_mode(found.parent, found.name, mode | for_others)?;
-        }
-        Ok(Then::Descend)
-    })
 }
