@@ -1,4 +1,4 @@
-//! A private copy of a trial's folders, from which a slot can be put back exactly.
+//! A private master copy of a trial's folders, from which a slot can be restored exactly.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -13,30 +13,30 @@ use redfirst_core::files::{
 };
 
 pub struct Image {
-    /// Unlike an address, never used again for another image.
+    /// Identifies the image. Unlike its memory address, this is never reused.
     pub id: u64,
     pub(super) folder: Scratch,
-    pub(super) shapes: Shapes,
-    /// What each copy must be told of its own path.
+    pub(super) entries: FileInfos,
+    /// The files that contain the workspace's own path, and must be rewritten in each copy.
     pub relocation: Relocation,
 }
 
-/// By path, so a folder comes before what it holds.
-pub(super) type Shapes = BTreeMap<String, Shape>;
+/// Sorted by path, so a folder comes before its contents.
+pub(super) type FileInfos = BTreeMap<String, FileInfo>;
 
-/// All that there is to an entry, but for a file's bytes.
-pub(super) struct Shape {
+/// Everything about a file, folder or link, except a file's content.
+pub(super) struct FileInfo {
     pub path: PathBuf,
-    pub form: Form,
+    pub kind: EntryType,
     pub mode: u32,
     pub size: u64,
     pub modified: SystemTime,
-    /// The same for all the names of one file, if it has several.
+    /// Set if the file has several hard links, and the same for all of them.
     pub inode: Option<u64>,
 }
 
 #[derive(PartialEq)]
-pub(super) enum Form {
+pub(super) enum EntryType {
     File,
     Folder,
     Symlink(PathBuf),
@@ -44,31 +44,31 @@ pub(super) enum Form {
 }
 
 impl Image {
-    /// Takes over a folder that nothing else will write to.
+    /// Takes ownership of a folder. Nothing else may write to it afterwards.
     pub fn of(folder: Scratch) -> io::Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let mut shapes = Shapes::new();
+        let mut entries = FileInfos::new();
         walk(folder.dir(), &mut |found| {
-            shapes.insert(found.path.to_owned(), Shape::of(found)?);
+            entries.insert(found.path.to_owned(), FileInfo::of(found)?);
             Ok(Then::Descend)
         })?;
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { id, folder, shapes, relocation: Relocation::default() })
+        Ok(Self { id, folder, entries, relocation: Relocation::default() })
     }
 }
 
-impl Shape {
+impl FileInfo {
     pub fn of(found: &Found<'_>) -> io::Result<Self> {
         let meta = found.meta;
-        let form = match EntryKind::of(meta.file_type()) {
-            EntryKind::File => Form::File,
-            EntryKind::Folder => Form::Folder,
-            EntryKind::Symlink => Form::Symlink(found.parent.read_link_contents(found.name)?),
-            EntryKind::Special => Form::Special(Node::of(meta.file_type())),
+        let kind = match EntryKind::of(meta.file_type()) {
+            EntryKind::File => EntryType::File,
+            EntryKind::Folder => EntryType::Folder,
+            EntryKind::Symlink => EntryType::Symlink(found.parent.read_link_contents(found.name)?),
+            EntryKind::Special => EntryType::Special(Node::of(meta.file_type())),
         };
         Ok(Self {
             path: found.raw_path(),
-            form,
+            kind,
             mode: meta.mode() & 0o7777,
             size: meta.len(),
             modified: meta.modified()?.into_std(),
@@ -83,7 +83,7 @@ impl Shape {
         }
     }
 
-    /// Makes this file in `dir`, with the bytes of another.
+    /// Creates this file in `dir`, with the content of the file `source` in `from`.
     pub fn copy(&self, from: &Scratch, source: &Path, dir: &Dir) -> io::Result<()> {
         self.write(&mut open_regular(from.dir(), source)?.into_std(), dir)
     }

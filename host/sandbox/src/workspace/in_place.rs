@@ -1,4 +1,4 @@
-//! The evidence of a static scenario: a tree that is read where it lies, and only as far as asked.
+//! The evidence of a static scenario. Files are read from the project on demand, and not copied.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -12,15 +12,14 @@ use redfirst_core::files::at_or_below;
 use redfirst_core::protocol::EMPTY_FOLDERS;
 use redfirst_core::suite::{Limits, globs};
 
-use super::Listing;
-use super::listing::Listed;
+use super::{Listed, Listing};
 
 pub struct InPlace {
     listing: Arc<Listing>,
     ignore: GlobSet,
     redactor: Arc<Redactor>,
     trial: Trial,
-    most_bytes: u64,
+    max_bytes: u64,
     /// Each file as it was first read, so that all checks and the store see the same bytes.
     read: Mutex<BTreeMap<String, Vec<u8>>>,
 }
@@ -34,8 +33,8 @@ impl InPlace {
         limits: &Limits,
     ) -> io::Result<Self> {
         let ignore = globs(ignore).map_err(io::Error::other)?;
-        let most_bytes = limits.snapshot_bytes;
-        Ok(Self { listing, ignore, redactor, trial, most_bytes, read: Mutex::default() })
+        let max_bytes = limits.snapshot_bytes;
+        Ok(Self { listing, ignore, redactor, trial, max_bytes, read: Mutex::default() })
     }
 
     /// The path, kind, mode and content of each file that was read.
@@ -47,7 +46,7 @@ impl InPlace {
         })
     }
 
-    fn shown<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a String, &'a Listed)> {
+    fn visible<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a String, &'a Listed)> {
         at_or_below(&self.listing.0, folder).filter(|(path, _)| !self.ignore.is_match(path))
     }
 }
@@ -55,10 +54,10 @@ impl InPlace {
 impl Evidence for InPlace {
     fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
         let folder = folder.trim_end_matches('/');
-        if at != AFTER || !(folder.is_empty() || self.shown(folder).next().is_some()) {
+        if at != AFTER || !(folder.is_empty() || self.visible(folder).next().is_some()) {
             return Ok(None);
         }
-        let files = self.shown(folder).filter_map(|(path, listed)| {
+        let files = self.visible(folder).filter_map(|(path, listed)| {
             let kind = listed.kind.with_mode(listed.mode)?;
             Some(FileEntry { path: path.clone(), kind, size: listed.size })
         });
@@ -66,17 +65,16 @@ impl Evidence for InPlace {
     }
 
     fn read_file(&self, at: &str, path: &str) -> io::Result<Option<Vec<u8>>> {
-        let listed =
-            self.listing.0.get(path).filter(|_| at == AFTER && !self.ignore.is_match(path));
-        let Some(listed) = listed.filter(|listed| listed.kind != EntryKind::Folder) else {
+        let Some(listed) = self.listing.0.get(path) else { return Ok(None) };
+        if at != AFTER || listed.kind == EntryKind::Folder || self.ignore.is_match(path) {
             return Ok(None);
-        };
+        }
         let mut read = self.read.lock();
         if let Some(bytes) = read.get(path) {
             return Ok(Some(bytes.clone()));
         }
-        if listed.size > self.most_bytes {
-            let most = self.most_bytes;
+        if listed.size > self.max_bytes {
+            let most = self.max_bytes;
             let message =
                 format!("{path} is over {most} bytes; raise `snapshot-bytes` under [limits]");
             return Err(io::Error::other(message));
@@ -94,8 +92,9 @@ impl Evidence for InPlace {
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {
         if name.strip_prefix(EMPTY_FOLDERS) == Some(AFTER) {
-            let shown = self.shown("").map(|(path, it)| (&**path, it.kind == EntryKind::Folder));
-            return empty_folders(shown).map(Some);
+            let visible =
+                self.visible("").map(|(path, it)| (&**path, it.kind == EntryKind::Folder));
+            return empty_folders(visible).map(Some);
         }
         Ok((name == "trial").then(|| serde_json::to_string(&self.trial)).transpose()?)
     }

@@ -1,5 +1,5 @@
-//! The snapshot `left-out`: the parts of the project that a `.` fixture omits, where a link may
-//! still lead. They are read in place, and only as far as asked.
+//! The `left-out` snapshot: the parts of the project that a `.` fixture omits, but that a link may
+//! still point to. They are read from the project on demand.
 
 use std::io;
 use std::path::PathBuf;
@@ -13,22 +13,22 @@ use super::Listing;
 
 pub struct LeftOut {
     pub root: PathBuf,
-    /// Files and folders, from the root.
+    /// Files and folders, relative to `root`.
     pub parts: Vec<String>,
 }
 
 impl LeftOut {
     pub fn beside(self: &Arc<Self>, inner: Arc<dyn Evidence>) -> Arc<dyn Evidence> {
-        Arc::new(Beside { inner, left_out: self.clone() })
+        Arc::new(WithLeftOut { inner, left_out: self.clone() })
     }
 
-    /// An oracle names the path, so it must not be able to lead us anywhere else.
+    /// Resolves a path. It comes from an oracle, so it is refused if it leads anywhere else.
     fn real(&self, path: &str) -> Option<PathBuf> {
         let is_inside =
             self.parts.iter().any(|part| !part.is_empty() && below(path, part).is_some())
                 && !path.split('/').any(|name| name == "..");
-        let real = is_inside.then(|| self.root.join(path).canonicalize().ok())??;
-        real.starts_with(&self.root).then_some(real)
+        let real = if is_inside { self.root.join(path).canonicalize().ok() } else { None };
+        real.filter(|real| real.starts_with(&self.root))
     }
 
     fn list(&self, path: &str) -> io::Result<Option<Vec<FileEntry>>> {
@@ -46,12 +46,12 @@ impl LeftOut {
     }
 }
 
-struct Beside {
+struct WithLeftOut {
     inner: Arc<dyn Evidence>,
     left_out: Arc<LeftOut>,
 }
 
-impl Evidence for Beside {
+impl Evidence for WithLeftOut {
     fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
         if at == LEFT_OUT { self.left_out.list(folder) } else { self.inner.list_files(at, folder) }
     }

@@ -1,4 +1,4 @@
-//! The files of a folder that the user wrote: a fixture, the subject, or the project itself.
+//! Lists the files in one of the user's folders: a fixture, the subject, or the project itself.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,13 +16,13 @@ use redfirst_core::evidence::EntryKind;
 use redfirst_core::files::{create_file, make_folder, make_room, path_text, set_mode};
 use redfirst_core::model::{Hash, parallel};
 
-/// How much of a listing is held in memory, in all and of one file.
-const HELD_BYTES: u64 = 8 << 20;
-const HELD_FILE_BYTES: u64 = 1 << 20;
+/// How much of a listing's content is kept in memory, in total and for one file.
+const MEMORY_BYTES: u64 = 8 << 20;
+const MEMORY_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Listed {
-    /// Where it goes, as real bytes.
+    /// Its path in a copy. Unlike the listing's key, this need not be UTF-8.
     pub path: PathBuf,
     /// Where it is read from.
     pub source: PathBuf,
@@ -33,14 +33,14 @@ pub struct Listed {
     pinned: OnceLock<Pinned>,
 }
 
-/// A file's content when its listing was hashed.
+/// A file's content at the time when its listing was hashed.
 #[derive(Clone, Debug)]
 enum Pinned {
-    Held(Arc<[u8]>),
+    InMemory(Arc<[u8]>),
     Hashed(Hash),
 }
 
-/// By path, so a folder comes before what it holds.
+/// Sorted by path, so a folder comes before its contents.
 #[derive(Clone, Debug, Default)]
 pub struct Listing(pub BTreeMap<String, Listed>);
 
@@ -48,12 +48,13 @@ pub struct Listing(pub BTreeMap<String, Listed>);
 pub enum GitIgnore {
     Disregard,
     Honour,
-    /// Also the rules of the repository that the folder is part of.
+    /// Also obey the rules of the repository that contains the folder.
     HonourWithParents,
 }
 
 impl Listing {
-    /// Adds what is below `source`, as if it were at `to`. `skip` is asked with that path and the real one.
+    /// Adds everything below `source`, under the path `to`. `skip` gets each entry's path in the
+    /// listing and its path on disk.
     pub fn add(
         &mut self,
         source: &Path,
@@ -61,7 +62,7 @@ impl Listing {
         git_ignore: GitIgnore,
         skip: impl Fn(&str, &Path) -> bool + Send + Sync + 'static,
     ) -> io::Result<()> {
-        let source = source.canonicalize().map_err(|error| naming(source, error))?;
+        let source = source.canonicalize().map_err(|error| with_path(source, error))?;
         let place = {
             let (source, to) = (source.clone(), to.to_owned());
             move |real: &Path| -> PathBuf {
@@ -98,41 +99,53 @@ impl Listing {
 
     /// Everything in a folder.
     pub fn of(folder: &Path) -> io::Result<Self> {
-        let mut listing = Self::default();
-        listing.add(folder, Path::new(""), GitIgnore::Disregard, |_, _| false).map(|()| listing)
+        Self::filtered(folder, "", GitIgnore::Disregard, |_, _| false)
     }
 
-    /// Of paths, content and executable bits: what git would carry to another machine. From then
-    /// on the listing gives that content or an error, whatever becomes of the files.
+    /// A new listing, of what `add` would add.
+    pub(super) fn filtered(
+        source: &Path,
+        to: &str,
+        git_ignore: GitIgnore,
+        skip: impl Fn(&str, &Path) -> bool + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let mut listing = Self::default();
+        listing.add(source, Path::new(to), git_ignore, skip).map(|()| listing)
+    }
+
+    /// Hashes paths, content and executable bits, which is what git would carry to another machine.
+    /// From then on, reading a file returns the content that was hashed or fails, even if the file
+    /// is edited.
     pub fn hash(&self) -> io::Result<Hash> {
-        // The files that were edited last are the likeliest to be edited again.
+        // Keep the most recently edited files in memory, since they are the likeliest to be edited
+        // again.
         let mut small: Vec<_> = self.0.values().filter(|it| it.kind != EntryKind::Folder).collect();
-        small.retain(|listed| listed.size <= HELD_FILE_BYTES);
+        small.retain(|listed| listed.size <= MEMORY_FILE_BYTES);
         small.sort_by_key(|listed| Reverse(listed.modified));
-        let mut room = HELD_BYTES;
-        small.retain(|listed| room.checked_sub(listed.size).map(|left| room = left).is_some());
+        let mut quota = MEMORY_BYTES;
+        small.retain(|listed| quota.checked_sub(listed.size).map(|left| quota = left).is_some());
         for (listed, content) in small.iter().zip(parallel::map(&small, |listed| listed.read())) {
             let content = content?;
-            listed.pinned.get_or_init(|| Pinned::Held(content.into()));
+            listed.pinned.get_or_init(|| Pinned::InMemory(content.into()));
         }
         let mut all = blake3::Hasher::new();
         for (path, listed) in &self.0 {
             let Some(kind) = listed.kind.with_mode(listed.mode) else { continue };
             all.update(format!("{path}\0{kind:?}\0{}\0", listed.size).as_bytes());
-            if let Some(Pinned::Held(content)) = listed.pinned.get() {
+            if let Some(Pinned::InMemory(content)) = listed.pinned.get() {
                 all.update(content);
                 continue;
             }
             let mut own =
-                Hashing { inner: listed.open()?, hasher: Default::default(), expected: None };
-            all.update_reader(&mut own).map_err(|error| naming(&listed.source, error))?;
+                HashingReader { inner: listed.open()?, hasher: Default::default(), expected: None };
+            all.update_reader(&mut own).map_err(|error| with_path(&listed.source, error))?;
             listed.pinned.get_or_init(|| Pinned::Hashed(own.hasher.finalize().into()));
         }
         Ok(all.finalize().into())
     }
 
-    /// Copies over whatever is there. A folder is always left writable, so that a checkout with no
-    /// write bits cannot stop an agent from doing what a check is looking for.
+    /// Copies the files into `dir`, replacing what is in the way. Folders are always made writable,
+    /// so that a read-only checkout cannot stop an agent from doing what a check looks for.
     pub fn copy_into(&self, dir: &Dir, time: SystemTime) -> io::Result<()> {
         for listed in self.0.values() {
             let make = || match listed.kind {
@@ -146,7 +159,7 @@ impl Listing {
                 }
             };
             let made = make().or_else(|_| make_room(dir, &listed.path).and_then(|()| make()));
-            made.map_err(|error| naming(&listed.source, error))?;
+            made.map_err(|error| with_path(&listed.source, error))?;
         }
         Ok(())
     }
@@ -155,18 +168,18 @@ impl Listing {
 impl Listed {
     pub fn replace(&mut self, content: Vec<u8>) {
         (self.kind, self.size) = (EntryKind::File, content.len() as u64);
-        self.pinned = Pinned::Held(content.into()).into();
+        self.pinned = Pinned::InMemory(content.into()).into();
     }
 
     /// A file's bytes, or a symlink's target.
     pub fn open(&self) -> io::Result<Box<dyn Read + '_>> {
-        self.content().map_err(|error| naming(&self.source, error))
+        self.content().map_err(|error| with_path(&self.source, error))
     }
 
     pub fn read(&self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(self.size.min(HELD_FILE_BYTES) as usize + 1);
+        let mut bytes = Vec::with_capacity(self.size.min(MEMORY_FILE_BYTES) as usize + 1);
         let read = self.content().and_then(|mut content| content.read_to_end(&mut bytes));
-        read.map(|_| bytes).map_err(|error| naming(&self.source, error))
+        read.map(|_| bytes).map_err(|error| with_path(&self.source, error))
     }
 
     fn content(&self) -> io::Result<Box<dyn Read + '_>> {
@@ -178,21 +191,21 @@ impl Listed {
             Ok(Box::new(std::fs::File::open(&self.source)?))
         };
         match self.pinned.get() {
-            Some(Pinned::Held(content)) => Ok(Box::new(&content[..])),
+            Some(Pinned::InMemory(content)) => Ok(Box::new(&content[..])),
             Some(Pinned::Hashed(hash)) => {
                 let (inner, hasher) = (on_disk()?, Default::default());
-                Ok(Box::new(Hashing { inner, hasher, expected: Some(*hash) }))
+                Ok(Box::new(HashingReader { inner, hasher, expected: Some(*hash) }))
             }
             None => Ok(on_disk()?),
         }
     }
 
     fn copy_to(&self, dir: &Dir, time: SystemTime) -> io::Result<()> {
-        const AT_ONCE: u64 = 128 << 10;
+        const BUFFER_BYTES: u64 = 128 << 10;
         let (path, mode) = (&self.path, self.mode | 0o400);
         let made = match self.pinned.get() {
             Some(_) => {
-                let capacity = (self.size + 1).min(AT_ONCE) as usize;
+                let capacity = (self.size + 1).min(BUFFER_BYTES) as usize;
                 let mut content = io::BufReader::with_capacity(capacity, self.content()?);
                 create_file(dir, path, &mut content, mode, time)
             }
@@ -202,14 +215,14 @@ impl Listed {
     }
 }
 
-/// Hashes what is read, and ends in an error if that is not what was expected.
-struct Hashing<R> {
+/// A reader that hashes its input, and fails at the end if the hash is not the expected one.
+struct HashingReader<R> {
     inner: R,
     hasher: blake3::Hasher,
     expected: Option<Hash>,
 }
 
-impl<R: Read> Read for Hashing<R> {
+impl<R: Read> Read for HashingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         self.hasher.update(&buffer[..count]);
@@ -223,6 +236,6 @@ impl<R: Read> Read for Hashing<R> {
     }
 }
 
-fn naming(path: &Path, error: io::Error) -> io::Error {
+fn with_path(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

@@ -1,24 +1,26 @@
-//! The folders of a trial: fixture, git repository, stubs and staged subject.
+//! The files of a trial: its fixture, git repository, stubs and copy of the subject.
 
+mod checkpoint;
+mod fingerprint;
 mod fixture;
-mod frozen;
 mod image;
 mod in_place;
 mod left_out;
 mod listing;
-mod marks;
-mod mend;
 mod permissions;
 mod repository;
+mod restore;
 mod scan;
 mod slot;
 mod sources;
 mod staged;
 mod stubs;
 mod test_material;
+#[cfg(test)]
+mod tests;
 
+pub use checkpoint::{Frozen, Origin};
 pub use fixture::*;
-pub use frozen::{Frozen, Origin};
 pub use image::Image;
 pub use in_place::InPlace;
 pub use left_out::LeftOut;

@@ -1,4 +1,4 @@
-//! The one clean commit that a workspace starts from, and its origin.
+//! Makes the git repository that a workspace starts with, and its origin.
 
 use std::io;
 use std::path::Path;
@@ -16,11 +16,11 @@ use super::permissions::make_world_readable;
 pub(super) const WORKSPACE_IDENTITY: &str =
     "[user]\n\tname = Trial User\n\temail = user@trial.invalid\n";
 
-/// The index is copied along with the files, so git may compare only what a copy keeps: size and
-/// time. Upkeep is off because it would outlive the command that set it off.
+/// The index is copied along with the files, so git must compare only what a copy preserves: size
+/// and time. Automatic maintenance is off because it would outlive the command that triggered it.
 const SETTINGS: &str = "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
-/// Committed bytes must be the file's bytes, or a branch could not be compared with `before`.
+/// Git must not convert files as it commits them, or a branch could not be compared with `before`.
 const ATTRIBUTES: &str = "* -text -filter -ident !working-tree-encoding\n";
 
 /// The URL is relative so that every copy has its own origin.
@@ -33,7 +33,7 @@ const BARE: &str =
 /// Made in every repository, even if they stay empty.
 const FOLDERS: [&str; 3] = ["objects/info", "objects/pack", "refs/tags"];
 
-/// `git`, with no variable of the caller's that could point it at another repository.
+/// A `git` command without the caller's variables, which could point it at another repository.
 pub fn own_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).stdin(Stdio::null()).env_clear();
@@ -68,7 +68,8 @@ pub(super) fn commit_fixture(template: &Scratch, date: Date, has_origin: bool) -
     let repository = template.dir().open_dir(WORKSPACE_GIT)?;
     FOLDERS.iter().chain(&["hooks"]).try_for_each(|folder| repository.create_dir_all(folder))?;
     let config = repository.read_to_string("config")?;
-    let config = [&config, WORKSPACE_IDENTITY, SETTINGS, if has_origin { REMOTE } else { "" }];
+    let config =
+        [config.as_str(), WORKSPACE_IDENTITY, SETTINGS, if has_origin { REMOTE } else { "" }];
     write(&repository, "config", &config.concat())?;
     write(&repository, "info/attributes", ATTRIBUTES)?;
     // Loose objects are slow to copy for each trial. With this threshold, `add` writes the files
@@ -111,7 +112,7 @@ fn write(dir: &Dir, path: &str, text: &str) -> io::Result<()> {
     dir.write(path, text)
 }
 
-/// What git printed, or else why it failed.
+/// Runs git. Returns its stdout if it succeeds, and its stderr if it fails.
 pub fn answer_of(git: &mut Command) -> Result<String, String> {
     let output = git.output().map_err(|error| format!("git: {error}"))?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();

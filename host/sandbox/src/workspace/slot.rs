@@ -1,4 +1,5 @@
-//! The folders that one trial at a time runs in. Between trials, only what changed is put back.
+//! The folders that a trial runs in. A slot is reused, and between trials only the files that
+//! changed are restored.
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
@@ -13,16 +14,15 @@ use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::Mutex;
 use redfirst_core::evidence::{ORIGIN, WORKSPACE};
 use redfirst_core::files::{
-    FileTime, Found, Owner, Scratch, Then, below, clock_in, flags_of, give, make_folder, remove,
-    set_mode, walk,
+    FileTime, Owner, Scratch, Then, clock_in, flags_of, give, make_folder, remove, set_mode, walk,
 };
 use redfirst_core::model::parallel::alongside;
 
 use super::Image;
-use super::marks::{Mark, Marks};
-use super::mend::{Pristine, Target};
+use super::fingerprint::Fingerprint;
 use super::permissions::{make_world_readable, require_no_attributes};
 use super::repository::WORKSPACE_IDENTITY;
+use super::restore::{ResetState, Target};
 use crate::confine::Loopback;
 
 const TRIAL: &str = "trial";
@@ -34,13 +34,11 @@ pub struct Slot {
     /// Holds the workspace, origin, and whatever the agent puts beside them.
     pub trial: Dir,
     pub owner: Owner,
-    /// Where the services of the trial that it holds are, if that has any.
+    /// The network of the current trial's services, if it has any.
     pub loopback: Mutex<Option<Arc<Loopback>>>,
     flags: u32,
-    pub(super) pristine: Pristine,
-    side_copies: Mutex<HashMap<&'static str, Pristine>>,
-    /// HOME, the temp folder and what they hold, as `renew_home` left them.
-    new_home: Mutex<Marks>,
+    pub(super) last_reset: ResetState,
+    side_copies: Mutex<HashMap<&'static str, ResetState>>,
 }
 
 impl Slot {
@@ -52,17 +50,17 @@ impl Slot {
         }
         let trial = folder.dir().open_dir(TRIAL)?;
         let flags = flags_of(folder.dir().open(TRIAL)?);
-        let (pristine, side_copies, new_home, loopback) = Default::default();
-        Ok(Self { folder, trial, owner, loopback, flags, pristine, side_copies, new_home })
+        let (last_reset, side_copies, loopback) = Default::default();
+        Ok(Self { folder, trial, owner, loopback, flags, last_reset, side_copies })
     }
 
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
 
-    /// Of what it was last reset to.
+    /// The image that the slot was last reset to.
     pub fn image_id(&self) -> Option<u64> {
-        self.pristine.image
+        self.last_reset.image
     }
 
     pub fn workspace(&self) -> PathBuf {
@@ -82,7 +80,8 @@ impl Slot {
         vec![self.path().join(TRIAL), self.home(), self.temp()]
     }
 
-    /// A program may have shut us out of the folder that holds its workspace.
+    /// Restores our access to the folder that holds the workspace, since a program may have removed
+    /// it.
     pub fn reopen(&self) -> io::Result<()> {
         set_mode(self.folder.dir(), TRIAL, 0o755)
     }
@@ -92,25 +91,26 @@ impl Slot {
         self.folder.dir().open_dir(HOME)
     }
 
-    /// A fresh folder beside the trial's, for a confined program to write in.
+    /// Makes an empty folder next to the trial's, which a confined program can write to.
     pub fn side_home(&self, name: &str) -> io::Result<PathBuf> {
         let path = self.side_folder(name, |_| Ok(()))?;
         give(self.folder.dir(), Path::new(name), self.owner).map(|()| path)
     }
 
-    /// Makes the workspace and origin exactly what the image holds.
+    /// Makes the workspace and origin match the image exactly.
     pub fn reset(&mut self, image: &Image) -> io::Result<()> {
         self.reopen()?;
-        if self.pristine.image.is_some() {
+        if self.last_reset.image.is_some() {
             require_no_attributes(&self.folder.dir().open(TRIAL)?.into_std(), self.flags)?;
         }
-        let mut pristine = std::mem::take(&mut self.pristine);
-        pristine.reset(self.target(&self.trial), image)?;
-        self.pristine = pristine;
+        let mut last_reset = std::mem::take(&mut self.last_reset);
+        last_reset.reset(self.target(&self.trial), image)?;
+        self.last_reset = last_reset;
         image.relocation.apply(&self.trial, self.path(), self.owner)
     }
 
-    /// Removes the slots on two cores, even if there is only one. What fails is tried again as each is dropped.
+    /// Deletes the workspaces on two threads, even if there is only one slot. Dropping each slot
+    /// then deletes whatever is left.
     pub fn discard_all(slots: Vec<Self>) {
         let workspaces = slots.iter().flat_map(|slot| slot.trial.open_dir_nofollow(WORKSPACE));
         let workspaces: Vec<_> = workspaces.collect();
@@ -126,17 +126,17 @@ impl Slot {
         alongside(|| remove_all(others), || remove_all(some));
     }
 
-    /// Takes the workspace and origin as they are now for what they started as.
+    /// Records the current workspace and origin as the starting state.
     pub fn mark_all(&mut self) -> io::Result<()> {
         let now = self.now()?;
-        self.pristine = Pristine::default();
+        self.last_reset = ResetState::default();
         walk(&self.trial, &mut |found| {
-            self.pristine.marks.set(found.path, Mark::of_found(found), now);
+            self.last_reset.fingerprints.set(found.path, Fingerprint::of_found(found), now);
             Ok(Then::Descend)
         })
     }
 
-    /// A folder beside the trial's that holds exactly what the image does.
+    /// Makes or restores a copy of the image in a folder next to the trial's.
     pub(super) fn side_copy(&self, name: &'static str, image: &Image) -> io::Result<PathBuf> {
         make_folder(self.folder.dir(), Path::new(name))?;
         let dir = self.folder.dir().open_dir(name)?;
@@ -146,64 +146,35 @@ impl Slot {
     }
 
     pub(super) fn target<'a>(&'a self, dir: &'a Dir) -> Target<'a> {
-        Target { dir, owner: self.owner, beside: self.folder.dir(), flags: self.flags }
+        Target { dir, owner: self.owner, clock_dir: self.folder.dir(), flags: self.flags }
     }
 
     pub(super) fn now(&self) -> io::Result<FileTime> {
         clock_in(self.folder.dir())
     }
 
-    /// An agent whose writes failed has shown nothing, whether its checks would pass or fail.
+    /// Fails if the disk is full. If the agent's writes failed, the trial proves nothing, whether
+    /// its checks pass or fail.
     pub fn require_free_space(&self) -> io::Result<()> {
-        const LITTLE: usize = 64 << 10;
+        const MIN_FREE_BYTES: usize = 64 << 10;
         let disk = rustix::fs::fstatvfs(&self.trial)?;
         let is_out_of_inodes = disk.f_files > 0 && disk.f_favail == 0;
-        if is_out_of_inodes || disk.f_bavail.saturating_mul(disk.f_frsize) < LITTLE as u64 {
-            // Some file systems report no figures, and root may use a reserve.
-            self.folder.dir().write("ballast", [1; LITTLE]).map_err(|error| {
-                let said = "the temp folder's disk was full, so the trial's writes may have failed";
-                io::Error::new(error.kind(), format!("{said}: {error}"))
+        if is_out_of_inodes || disk.f_bavail.saturating_mul(disk.f_frsize) < MIN_FREE_BYTES as u64 {
+            // Confirm with a real write: some file systems report no figures, and root may use
+            // reserved space.
+            self.folder.dir().write("ballast", [1; MIN_FREE_BYTES]).map_err(|error| {
+                let message =
+                    "the temp folder's disk was full, so the trial's writes may have failed";
+                io::Error::new(error.kind(), format!("{message}: {error}"))
             })?;
             self.folder.dir().remove_file("ballast")?;
         }
         Ok(())
     }
 
-    /// Gives a new HOME and temp folder, unless nothing has touched the last. The git settings there serve repositories that the agent
-    /// makes, and let it reach origin from any folder.
+    /// Replaces HOME and the temp folder with new ones. The git settings in HOME apply to
+    /// repositories that the agent makes, and let it reach origin from any folder.
     pub fn renew_home(&self) -> io::Result<()> {
-        let mut marks = self.new_home.lock();
-        if self.is_home_as_marked(&marks) {
-            return Ok(());
-        }
-        *marks = Marks::default();
-        self.make_home()?;
-        let now = self.now()?;
-        self.walk_home(&mut |found| {
-            marks.set(found.path, Mark::of_found(found), now);
-            Then::Descend
-        })
-    }
-
-    fn is_home_as_marked(&self, marks: &Marks) -> bool {
-        let (mut intact, mut others) = (0, 0);
-        let walked = self.walk_home(&mut |found| {
-            let is_intact = marks.intact(found).is_some();
-            *(if is_intact { &mut intact } else { &mut others }) += 1;
-            if is_intact { Then::Descend } else { Then::Skip }
-        });
-        // The two folders and git's settings.
-        walked.is_ok() && (intact, others) == (3, 0)
-    }
-
-    fn walk_home(&self, visit: &mut dyn FnMut(&Found<'_>) -> Then) -> io::Result<()> {
-        walk(self.folder.dir(), &mut |found| {
-            let is_ours = [HOME, TEMP].iter().any(|folder| below(found.path, folder).is_some());
-            Ok(if is_ours { visit(found) } else { Then::Skip })
-        })
-    }
-
-    fn make_home(&self) -> io::Result<()> {
         let dir = self.folder.dir();
         for name in [HOME, TEMP] {
             remove(dir, name)?;
@@ -220,7 +191,7 @@ impl Slot {
         give(dir, &file, self.owner)
     }
 
-    /// A fresh folder beside the trial's, for files that a confined program is to read.
+    /// Makes a new folder next to the trial's, with files for a confined program to read.
     pub fn side_folder(
         &self,
         name: &str,
@@ -236,7 +207,8 @@ impl Slot {
         Ok(self.path().join(name))
     }
 
-    /// Call after writing into the trial's folders by any means but `reset`.
+    /// Makes the confined user the owner of all the trial's files. Call this after writing to them
+    /// in any way other than `reset`.
     pub fn give_all(&self) -> io::Result<()> {
         let Some((uid, _)) = self.owner else { return Ok(()) };
         walk(&self.trial, &mut |found| {

@@ -13,13 +13,13 @@ use super::listing::{GitIgnore, Listing};
 
 #[derive(Clone)]
 pub struct Sources {
-    /// Where named fixtures are.
+    /// The root for named fixtures.
     project: PathBuf,
-    /// Where the subject and a `.` fixture are: the project, or a revision of it.
+    /// The root for the subject and a `.` fixture: the project, or a checkout of another revision.
     revision: PathBuf,
     fixtures: String,
     scenarios: Vec<String>,
-    /// What would give the checks away: calibration cases and hidden tests.
+    /// The paths that would reveal the expected answers: calibration cases and hidden tests.
     answers: Vec<String>,
     scenario_files: OnceLock<Arc<Listing>>,
 }
@@ -48,7 +48,8 @@ impl Sources {
         Self { answers: [&self.answers, hidden_tests].concat(), ..self.clone() }
     }
 
-    /// `withheld` is the subject, before any control took things out of it.
+    /// Lists a scenario's fixture. `withheld` is the subject's paths, including any that a control
+    /// removed.
     pub fn fixture(&self, scenario: &Scenario, withheld: &[String]) -> io::Result<Listing> {
         match &scenario.fixture {
             Fixture::Empty => Ok(Listing::default()),
@@ -59,16 +60,13 @@ impl Sources {
                     (path == ".git" && has_own_repository)
                         || (real.ends_with(".git") && !real.is_dir())
                 };
-                let mut listing = Listing::default();
-                let source = self.project.join(folder);
-                listing.add(&source, Path::new(""), GitIgnore::Disregard, skip)?;
-                Ok(listing)
+                Listing::filtered(&self.project.join(folder), "", GitIgnore::Disregard, skip)
             }
-            Fixture::Project => self.whole(self.left_out(scenario, withheld)),
+            Fixture::Project => self.list_project(self.left_out(scenario, withheld)),
         }
     }
 
-    /// What a `.` fixture omits, beside runs and what git ignores.
+    /// The paths that a `.` fixture omits, in addition to runs and what git ignores.
     pub fn left_out(&self, scenario: &Scenario, withheld: &[String]) -> Vec<String> {
         match scenario.is_static() {
             true => self.scenarios.clone(),
@@ -76,7 +74,8 @@ impl Sources {
         }
     }
 
-    /// `removed` is what a control took out, which must not come back inside a folder that stays.
+    /// Lists the subject. `removed` is the paths that a control removed, which are excluded even
+    /// inside a folder that is kept.
     pub fn subject(&self, subject: &Subject, removed: &[String]) -> io::Result<Listing> {
         let hidden = [&self.never_staged(), &self.answers, removed].concat();
         let mut listing = Listing::default();
@@ -84,13 +83,11 @@ impl Sources {
         let mut added: Vec<String> = Vec::new();
         while let Some(path) = wanted.pop() {
             let part = if path.is_empty() {
-                self.whole(hidden.clone())?
+                self.list_project(hidden.clone())?
             } else {
-                let (mut part, source) = (Listing::default(), self.revision.join(&path));
                 let others = hidden.iter().filter(|one| below(&path, one).is_none());
                 let skip = skipping(others.cloned().collect());
-                part.add(&source, Path::new(&path), GitIgnore::Disregard, skip)?;
-                part
+                Listing::filtered(&self.revision.join(&path), &path, GitIgnore::Disregard, skip)?
             };
             added.push(path);
             // A symlink to another part of the project would dangle if that part were left behind.
@@ -110,7 +107,8 @@ impl Sources {
         Ok(listing)
     }
 
-    /// The scenarios' own files, for `run` checks to read, as they were when first asked for.
+    /// Lists the scenarios' own files, for `run` checks to read. Their content is fixed at the
+    /// first call.
     pub fn scenario_files(&self) -> io::Result<&Listing> {
         if let Some(listing) = self.scenario_files.get() {
             return Ok(listing);
@@ -126,25 +124,22 @@ impl Sources {
 
     /// The scripts and data in a folder of scenarios, without the scenarios or their own folders.
     pub fn beside(&self, folder: &str) -> io::Result<Listing> {
-        let mut listing = Listing::default();
-        if self.scenarios.iter().any(|staged| below(folder, staged).is_some()) {
-            let skip = skipping(Vec::new());
-            // Beside a Markdown scenario, YAML is data.
-            let holds_yaml_scenarios = !self.project.join(folder).join("scenario.md").exists();
-            let is_scenario = move |path: &str, real: &Path| {
-                let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
-                path.ends_with("/scenario.md")
-                    || (holds_yaml_scenarios && is_yaml)
-                    || real.join("scenario.md").exists()
-            };
-            let (source, to) = (self.project.join(folder), Path::new(folder));
-            listing.add(&source, to, GitIgnore::Disregard, move |path, real| {
-                skip(path, real) || is_scenario(path, real)
-            })?;
+        if !self.scenarios.iter().any(|staged| below(folder, staged).is_some()) {
+            return Ok(Listing::default());
         }
-        Ok(listing)
+        let (source, skip) = (self.project.join(folder), skipping(Vec::new()));
+        // Next to a Markdown scenario, a YAML file is data and not a scenario.
+        let holds_yaml_scenarios = !source.join("scenario.md").exists();
+        Listing::filtered(&source, folder, GitIgnore::Disregard, move |path, real| {
+            let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
+            skip(path, real)
+                || path.ends_with("/scenario.md")
+                || (holds_yaml_scenarios && is_yaml)
+                || real.join("scenario.md").exists()
+        })
     }
 
+    /// The folders that are excluded from every subject.
     pub fn never_staged(&self) -> Vec<String> {
         let folders = self.scenarios.iter().chain([&self.fixtures]).filter(|one| !one.is_empty());
         folders.cloned().chain([STATE_FOLDER.into()]).collect()
@@ -159,16 +154,15 @@ impl Sources {
         self.revision.join(path).exists()
     }
 
-    /// The project, less what git ignores and less `hidden`.
-    fn whole(&self, hidden: Vec<String>) -> io::Result<Listing> {
+    /// Lists the project, without `hidden` and without what git ignores.
+    fn list_project(&self, hidden: Vec<String>) -> io::Result<Listing> {
         let list = |git_ignore| {
-            let mut listing = Listing::default();
-            listing.add(&self.revision, Path::new(""), git_ignore, skipping(hidden.clone()))?;
-            io::Result::Ok(listing)
+            Listing::filtered(&self.revision, "", git_ignore, skipping(hidden.clone()))
         };
         if self.revision.ancestors().any(|folder| folder.join(".git").exists()) {
             let listing = list(GitIgnore::HonourWithParents)?;
-            // A repository that ignores the whole project, as one of dotfiles does, is not its own.
+            // An outer repository that ignores the whole project, as a dotfiles repository does, is
+            // not the project's own.
             if listing.0.contains_key("redfirst.toml") {
                 return Ok(listing);
             }
@@ -177,14 +171,15 @@ impl Sources {
     }
 }
 
-/// A Markdown scenario owns its folder.
+/// The folder of a Markdown scenario, or the file of any other.
 fn own_files(scenario: &Scenario) -> String {
     let file = &*scenario.place.file;
     file.strip_suffix("/scenario.md").unwrap_or(file).to_owned()
 }
 
-fn skipping(hidden: Vec<String>) -> impl Fn(&str, &Path) -> bool + Send + Sync + 'static {
-    let hidden: Arc<[String]> = hidden.into_iter().filter(|path| !path.is_empty()).collect();
+/// Skips the `hidden` paths, git's folders, and redfirst's own state, runs and temp folders.
+fn skipping(mut hidden: Vec<String>) -> impl Fn(&str, &Path) -> bool + Send + Sync + 'static {
+    hidden.retain(|path| !path.is_empty());
     move |path, real| {
         real.ends_with(".git")
             || real.ends_with(STATE_FOLDER)

@@ -1,4 +1,4 @@
-//! The subject and the scenarios' files, as copies for confined programs to read.
+//! Copies of the subject and of the scenarios' files, for confined programs to read.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, time_of};
 use super::permissions::make_world_readable;
 use super::{Image, Listing, Slot};
 
-/// The root is an entry of the image like any other, so that it is put back like any other.
+/// The files go in a subfolder of the image, so that their root is restored like any other entry.
 const ROOT: &str = "files";
 
 pub struct Staged {
@@ -19,7 +19,7 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// `amend` may change the copy before anything sees it.
+    /// Builds the image to stage. `amend` may edit the files first.
     pub fn image(
         listing: &Listing,
         amend: impl FnOnce(&Dir) -> io::Result<()>,
@@ -36,12 +36,12 @@ impl Staged {
         Image::of(folder)
     }
 
-    /// The image itself, for programs that can change nothing about it.
+    /// Uses the image directly. This is only for programs that cannot change anything about it.
     pub fn shared(image: Arc<Image>) -> Self {
         Self { path: image.folder.path().join(ROOT), _image: image }
     }
 
-    /// A copy that is the slot's alone, rid of all that was done to it since it was last asked for.
+    /// Uses a copy that is private to the slot. Any changes since its last use are undone.
     pub fn in_slot(slot: &Slot, name: &'static str, image: Arc<Image>) -> io::Result<Self> {
         Ok(Self { path: slot.side_copy(name, &image)?.join(ROOT), _image: image })
     }

@@ -1,10 +1,8 @@
-//! Programs that stand first on PATH, give a set answer, and record how they were called.
+//! Stubs: programs that come first on PATH, print a fixed answer, and record how they were called.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::File;
-use std::io::Seek;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -19,18 +17,18 @@ use rustix::fs::{Access, FileType};
 
 use super::Slot;
 
-/// The first argument by which our own binary knows that it is a stub.
+/// The first argument that makes this binary act as a stub.
 const MODE: &str = "--as-stub";
 const STUBS: &str = "stubs";
 const ANSWERS: &str = "answers.json";
 const CALLS: &str = "calls";
 const LOG: &str = "calls/log";
-/// The shell's code for a program that could not do its job.
+/// The exit code when a stub cannot answer. Shells use it for a command that is not found.
 const NO_ANSWER: u8 = 127;
 
 /// The stubs of one trial.
 pub struct StubLog {
-    /// To go first on PATH.
+    /// The folder to put first on PATH.
     pub programs: PathBuf,
     pub readable: PathBuf,
     pub writable: PathBuf,
@@ -38,7 +36,8 @@ pub struct StubLog {
 }
 
 impl StubLog {
-    /// A shell passes over a stub that it cannot find or run, and starts the real program.
+    /// Fails if stubs cannot run from the temp folder. A shell would silently skip them and start
+    /// the real program.
     pub fn require_usable_folder() -> io::Result<()> {
         let folder = Scratch::new()?;
         create_file(folder.dir(), Path::new(STUBS), &mut io::empty(), 0o755, time_of(0))?;
@@ -80,27 +79,28 @@ impl StubLog {
         Ok(Self { programs: readable.join("bin"), readable, writable, log: log.into_std() })
     }
 
-    /// Forgets the calls so far, which were not the agent's.
+    /// Discards the calls so far, which were made during set-up and not by the agent.
     pub fn clear(&self) -> io::Result<()> {
         self.log.set_len(0)
     }
 
-    /// A record with calls missing could pass a check that they would fail, so any doubt is an error.
-    pub fn calls(&self, most_bytes: u64) -> io::Result<Vec<StubCall>> {
+    /// Reads the log. Missing calls could turn a failing check into a pass, so any damage to the
+    /// log is an error.
+    pub fn calls(&self, max_bytes: u64) -> io::Result<Vec<StubCall>> {
         let meta = self.log.metadata()?;
-        if meta.len() > most_bytes {
+        if meta.len() > max_bytes {
             let message = format!(
-                "the calls to stubs came to over {most_bytes} bytes; raise `output-bytes` under [limits]"
+                "the calls to stubs came to over {max_bytes} bytes; raise `output-bytes` under [limits]"
             );
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        let spoiled = || io::Error::other("the agent damaged the record of calls to stubs");
+        let damaged = || io::Error::other("the agent damaged the record of calls to stubs");
         if meta.nlink() == 0 {
-            return Err(spoiled());
+            return Err(damaged());
         }
         (&self.log).rewind()?;
         let lines = BufReader::new((&self.log).take(meta.len())).lines();
-        lines.map(|line| serde_json::from_str(&line?).map_err(|_| spoiled())).collect()
+        lines.map(|line| serde_json::from_str(&line?).map_err(|_| damaged())).collect()
     }
 }
 
@@ -109,7 +109,7 @@ pub fn answer_if_stub() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     arguments.next().filter(|mode| mode == MODE)?;
     let folder = PathBuf::from(arguments.next()?);
-    let mut words = arguments.map(|word: OsString| word.to_string_lossy().into_owned());
+    let mut words = arguments.map(|word| word.to_string_lossy().into_owned());
     let call = StubCall { name: words.next()?, args: words.collect() };
     Some(ExitCode::from(answer(&folder, &call).unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "{}: {error}", call.name);
@@ -130,21 +130,22 @@ fn answer(folder: &Path, call: &StubCall) -> io::Result<u8> {
     io::stdout().write_all(answer.stdout.as_bytes())?;
     io::stdout().flush()?;
     io::stderr().write_all(answer.stderr.as_bytes())?;
-    outlast_writer()?;
+    wait_for_writer()?;
     Ok(answer.exit)
 }
 
-/// A program that pipes into the stub would die of SIGPIPE if the stub left first. The input is
-/// read only once the pipe is filling up, since it may be meant for a `while read` loop around us.
-fn outlast_writer() -> io::Result<()> {
-    const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
+/// Waits for a program that pipes into the stub, which would die of SIGPIPE if the stub exited
+/// first. The input is consumed only if the pipe is filling up, because it may be meant for an
+/// enclosing `while read` loop.
+fn wait_for_writer() -> io::Result<()> {
+    const TIMEOUT: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
     const FILLING_BYTES: u64 = 16 << 10;
     let stdin = io::stdin();
     let kind = rustix::fs::fstat(&stdin).map(|stat| FileType::from_raw_mode(stat.st_mode));
     if kind != Ok(FileType::Fifo) {
         return Ok(());
     }
-    let has_hung_up = poll(&mut [PollFd::new(&stdin, PollFlags::HUP)], Some(&PATIENCE))? > 0;
+    let has_hung_up = poll(&mut [PollFd::new(&stdin, PollFlags::HUP)], Some(&TIMEOUT))? > 0;
     if !has_hung_up && rustix::io::ioctl_fionread(&stdin)? >= FILLING_BYTES {
         io::copy(&mut stdin.lock(), &mut io::sink())?;
     }

@@ -1,4 +1,5 @@
-//! The evals and scenarios that people keep inside a skill or plugin. They hold the answers.
+//! Finds the evals and scenarios that people keep inside a skill or plugin. They contain the
+//! expected answers, so the agent must not see them.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -11,19 +12,19 @@ use serde_json::Value;
 use super::Listing;
 
 const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
-/// What makes a folder a skill or a plugin.
+/// The files that mark a folder as a skill or a plugin.
 const MANIFESTS: [&str; 4] =
     ["SKILL.md", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json"];
 const QUESTIONS: [&str; 2] = ["prompt", "query"];
 const ANSWERS: [&str; 5] =
     ["expected_output", "expected_behavior", "expectations", "assertions", "should_trigger"];
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 
-/// Takes test material out, but for what the subject names itself. Returns the files that went
-/// with it and that could be something else.
+/// Removes test material from the listing, except for paths that the subject names explicitly.
+/// Returns the removed files that might not be test material.
 pub fn withhold_test_material(listing: &mut Listing, subject: &Subject) -> Vec<String> {
     let Material { places, certain } = Search { listing, subject }.material();
-    let mut doubtful = Vec::new();
+    let mut uncertain = Vec::new();
     for place in &places {
         let named: Vec<_> = subject.paths().filter(|path| below(path, place).is_some()).collect();
         let is_named = |path: &str| {
@@ -33,18 +34,18 @@ pub fn withhold_test_material(listing: &mut Listing, subject: &Subject) -> Vec<S
         for path in paths.filter(|path| !is_named(path)).collect::<Vec<_>>() {
             let is_file = listing.0.remove(&path).is_some_and(|it| it.kind != EntryKind::Folder);
             if is_file && !certain.iter().any(|one| below(&path, one).is_some()) {
-                doubtful.push(path);
+                uncertain.push(path);
             }
         }
     }
-    doubtful
+    uncertain
 }
 
 #[derive(Default)]
 struct Material {
-    /// Files and folders to leave out.
+    /// Files and folders to exclude.
     places: BTreeSet<String>,
-    /// The parts of them that can be nothing else.
+    /// The parts of them that are certainly test material.
     certain: Vec<String>,
 }
 
@@ -99,7 +100,7 @@ impl Search<'_> {
         at_or_below(&self.listing.0, folder).any(|(path, _)| path.ends_with("/SKILL.md"))
     }
 
-    /// A skill or a command may well be called `evals`.
+    /// The name is not enough, because a skill or a command may itself be called `evals`.
     fn is_eval_folder(&self, folder: &str) -> bool {
         let (parent, name) = folder.rsplit_once('/').unwrap_or(("", folder));
         EVAL_FOLDERS.iter().any(|one| one.eq_ignore_ascii_case(name))
@@ -109,7 +110,7 @@ impl Search<'_> {
                 || self.subject.mount.iter().any(|path| path == parent))
     }
 
-    /// Evals come in many formats, so this name is enough unless the skill sends the agent there.
+    /// Evals come in many formats, so a folder called `evals` counts unless the skill refers to it.
     fn is_unused_evals(&self, path: &str) -> bool {
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
         name.eq_ignore_ascii_case("evals")
@@ -132,7 +133,8 @@ impl Search<'_> {
         }
     }
 
-    /// One of another project's, or one that this project does not load.
+    /// Whether the file is a scenario that belongs to another project, or that this project does
+    /// not load.
     fn is_scenario(&self, path: &str, name: &str, extension: &str) -> bool {
         let is_candidate = name == "scenario.md" || matches!(extension, "yaml" | "yml");
         if !is_candidate || !parents(path).any(|folder| self.is_subject(folder)) {
@@ -148,11 +150,11 @@ impl Search<'_> {
         }
     }
 
-    /// A file that cannot be read is reported when it is hashed.
+    /// Errors are ignored here. An unreadable file is reported later, when the listing is hashed.
     fn text(&self, path: &str) -> String {
         let mut bytes = Vec::new();
         let opened = self.listing.0[path].open();
-        let _ = opened.and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+        let _ = opened.and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
         decode(&bytes).0
     }
 }
@@ -165,7 +167,7 @@ fn holds_answers(document: &Value) -> bool {
     }
 }
 
-/// From the nearest to the root, which is empty.
+/// The folders above a path, nearest first. The last is the root, as an empty string.
 fn parents(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
 }

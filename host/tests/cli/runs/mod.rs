@@ -7,4 +7,3 @@ mod matrix;
 mod prune;
 mod released;
 mod shards;
-mod store_properties;

@@ -1,20 +1,48 @@
-//! The commit that redfirst makes of a fixture is the one that git makes, and is never an old one.
+//! A fixture always gets the same commit, and an edit to it is never missed.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 
-use crate::support::Project;
+use crate::support::{Outcome, Project};
 
-/// Git must find the tree clean before anything has refreshed its index.
+/// The first command checks that git finds the tree clean before anything has refreshed its index.
 const DESCRIBE: &str = r#"set -e; git diff-index --quiet HEAD --; git fsck --strict --full 2>&1
-    git verify-pack .git/objects/pack/*.idx; git -C ../origin.git fsck --strict 2>&1
-    git log --format=raw; git ls-files --stage; git status --short --branch --ignored; git ls-remote origin
-    git for-each-ref; cat .git/logs/HEAD .git/logs/refs/heads/main .git/config .git/COMMIT_EDITMSG
-    find . -name .git -prune -o ! -type d -printf '%p %y %m %s %T@ %l\n' | sort
-    find . -name .git -prune -o -type d ! -name '*~' -print | sort
-    echo more >> a.md; git commit -qam more; git push -q; echo ok; git count-objects | cut -d' ' -f1"#;
+    git -C ../origin.git fsck --strict 2>&1; git rev-parse HEAD origin/HEAD; git ls-remote origin main
+    git --no-optional-locks status --short --branch --ignored; git count-objects
+    stat -c '%n %a %Y' a/x a-b/x a.md a-b/new/deep tool link
+    stat -c '%n %a' . a-b/new empty .git/refs .git/index ../origin.git/HEAD
+    echo more >> a.md; git commit -qam more; git push -q; echo ok"#;
 
-fn varied_project() -> Project {
+/// The commit's id covers every path, mode and blob. It must not change between releases.
+const DESCRIPTION: &str = "\
+90ebb7e8526f369a5e11792fe21ed4341fc1c30f
+90ebb7e8526f369a5e11792fe21ed4341fc1c30f
+90ebb7e8526f369a5e11792fe21ed4341fc1c30f\trefs/heads/main
+## main...origin/main
+!! :(top)colon.log
+!! built/
+!! large.log
+!! sub/.gitignore
+!! sub/other
+!! top
+0 objects, 0 kilobytes
+a/x 644 1577836802
+a-b/x 644 1577836803
+a.md 644 1577836804
+a-b/new/deep 755 1577836801
+tool 750 1577836802
+link 777 1577836801
+. 755
+a-b/new 755
+empty 750
+.git/refs 755
+.git/index 644
+../origin.git/HEAD 644
+ok
+";
+
+fn awkward_project() -> Project {
     let keys = r##"
 fixture: f
 origin: true
@@ -51,33 +79,32 @@ checks: [contains: ok]"##;
     ] {
         project = project.with(&format!("fixtures/f/{path}"), content);
     }
-    // Bytes that compression only makes longer.
-    let mut noise = vec![0; 60_000];
-    blake3::Hasher::new().finalize_xof().fill(&mut noise);
-    project.write("fixtures/f/noise", noise.iter().map(|byte| byte | 0xc0).collect::<Vec<_>>());
     fs::create_dir(project.path("fixtures/f/empty")).unwrap();
     symlink("a", project.path("fixtures/f/link")).unwrap();
-    fs::set_permissions(project.path("fixtures/f/tool"), Permissions::from_mode(0o750)).unwrap();
+    for (path, mode) in
+        [("tool", 0o750), ("empty", 0o750), ("a/x", 0o644), ("a-b/x", 0o644), ("a.md", 0o644)]
+    {
+        fs::set_permissions(project.path("fixtures/f").join(path), Permissions::from_mode(mode))
+            .unwrap();
+    }
     project
 }
 
 #[test]
 #[cfg(target_os = "linux")]
-fn the_commit_is_the_same_whether_redfirst_or_git_makes_it() {
-    let project = varied_project();
-    let describe = || {
-        project.run(&["--date", "2026-03-01"]).exits(0);
-        let reply = project.reply("s:1");
-        let (state, loose) = reply.trim_end().rsplit_once('\n').unwrap();
-        (state.to_owned(), loose.parse::<u32>().unwrap())
-    };
-    let (ours, our_loose_objects) = describe();
-    // A name like this leaves the fixture to git, and an empty folder is no part of a commit.
-    fs::create_dir(project.path("fixtures/f/odd~")).unwrap();
-    let (gits, gits_loose_objects) = describe();
-    assert_eq!(ours, gits);
-    assert!(ours.contains("\tsub/again.log") && ours.contains("!! built/"), "{ours}");
-    assert!(our_loose_objects < gits_loose_objects);
+fn an_awkward_fixture_has_the_same_commit_times_and_modes_under_any_umask() {
+    let project = awkward_project();
+    for umask in [0o022, 0o002, 0o077] {
+        let mut run = project.command(&["run", "--date", "2026-03-01"]);
+        let set_umask = move || {
+            rustix::process::umask(rustix::fs::Mode::from_raw_mode(umask));
+            Ok(())
+        };
+        // SAFETY: the closure only makes a system call.
+        unsafe { run.pre_exec(set_umask) };
+        Outcome::of(&mut run).exits(0);
+        assert_eq!(project.reply("s:1"), DESCRIPTION, "umask {umask:o}");
+    }
 }
 
 #[test]

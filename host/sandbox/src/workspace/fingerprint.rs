@@ -1,4 +1,5 @@
-//! Tells whether a file is still as it was, without reading it where the file system allows.
+//! Detects whether a file has changed. Where the file system's times are reliable, the file is not
+//! read.
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
@@ -12,7 +13,7 @@ use redfirst_core::model::Hash;
 
 /// Any write, chmod, link or rename changes one of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
+pub(super) struct Stat {
     inode: u64,
     changed: FileTime,
     modified: FileTime,
@@ -20,7 +21,7 @@ pub(super) struct Stamp {
     links: u64,
 }
 
-impl Stamp {
+impl Stat {
     pub fn of(meta: &Metadata) -> Self {
         Self {
             inode: meta.ino(),
@@ -31,24 +32,26 @@ impl Stamp {
         }
     }
 
-    /// If it is not, a write in the same tick of the clock could leave it as it is.
+    /// Whether the file last changed before this tick of the clock. If not, another write in the
+    /// same tick could leave the metadata as it is.
     pub fn is_older_than(&self, now: FileTime) -> bool {
         self.changed < now
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Mark {
-    stamp: Stamp,
-    /// Only where an edit can leave the stamp as it is.
+pub(super) struct Fingerprint {
+    stat: Stat,
+    /// Set only on file systems where an edit can leave the metadata as it is.
     content: Option<Hash>,
 }
 
-impl Mark {
+impl Fingerprint {
     /// None if the content is needed and cannot be read.
     pub fn of(dir: &Dir, path: &Path, meta: &Metadata) -> Option<Self> {
-        let content = if times_show_every_edit() { None } else { content(dir, path, meta).ok()? };
-        Some(Self { stamp: Stamp::of(meta), content })
+        let content =
+            if times_show_every_edit() { None } else { hash_content(dir, path, meta).ok()? };
+        Some(Self { stat: Stat::of(meta), content })
     }
 
     pub fn of_found(found: &Found<'_>) -> Option<Self> {
@@ -56,7 +59,7 @@ impl Mark {
     }
 }
 
-fn content(dir: &Dir, path: &Path, meta: &Metadata) -> io::Result<Option<Hash>> {
+fn hash_content(dir: &Dir, path: &Path, meta: &Metadata) -> io::Result<Option<Hash>> {
     let mut hasher = blake3::Hasher::new();
     if meta.is_file() {
         io::copy(&mut open_regular(dir, path)?, &mut hasher)?;
@@ -68,24 +71,25 @@ fn content(dir: &Dir, path: &Path, meta: &Metadata) -> io::Result<Option<Hash>> 
     Ok(Some(hasher.finalize().into()))
 }
 
-/// By path. No program may be at work in the folder while it is being marked.
+/// Fingerprints by path. No program may be running in the folder while they are taken.
 #[derive(Default)]
-pub(super) struct Marks(HashMap<String, Mark>);
+pub(super) struct Fingerprints(HashMap<String, Fingerprint>);
 
-impl Marks {
+impl Fingerprints {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// The entry's mark, if it is as it was when marked.
-    pub fn intact(&self, found: &Found<'_>) -> Option<Mark> {
-        let mark = *self.0.get(found.path).filter(|mark| mark.stamp == Stamp::of(found.meta))?;
-        (mark.content.is_none() || Mark::of_found(found) == Some(mark)).then_some(mark)
+    /// The entry's fingerprint, if the entry has not changed since that was taken.
+    pub fn unchanged(&self, found: &Found<'_>) -> Option<Fingerprint> {
+        let known = *self.0.get(found.path).filter(|known| known.stat == Stat::of(found.meta))?;
+        (known.content.is_none() || Fingerprint::of_found(found) == Some(known)).then_some(known)
     }
 
-    pub fn set(&mut self, path: &str, mark: Option<Mark>, now: FileTime) {
-        match mark.filter(|mark| mark.stamp.is_older_than(now)) {
-            Some(mark) => self.0.insert(path.to_owned(), mark),
+    /// A fingerprint from the current tick of the clock is dropped, since it cannot be trusted.
+    pub fn set(&mut self, path: &str, fingerprint: Option<Fingerprint>, now: FileTime) {
+        match fingerprint.filter(|fingerprint| fingerprint.stat.is_older_than(now)) {
+            Some(fingerprint) => self.0.insert(path.to_owned(), fingerprint),
             None => self.0.remove(path),
         };
     }

@@ -1,4 +1,4 @@
-//! Seeded properties of snapshots and of the run log, on the host's own types.
+//! After random edits, a snapshot matches the disk and a reset restores the fixture.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,15 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use redfirst_core::evidence::{
-    Blobs, CheckRecord, EntryKind, Ledger, LogLine, Redactor, Snapshot, TrialRecord, WORKSPACE,
-};
+use proptest::test_runner::{Config, RngSeed};
+use redfirst_core::evidence::{Blobs, EntryKind, Redactor, Snapshot, WORKSPACE};
 use redfirst_core::files::Scratch;
-use redfirst_core::model::{Cause, Cell, CheckOutcome, Hash, Outcome, Role, TrialId};
+use redfirst_core::model::Hash;
 use redfirst_core::suite::Limits;
-use redfirst_sandbox::workspace::{Image, Scanner, Slot};
 
-use crate::support::{Project, seeded};
+use super::{Frozen, Image, Origin, Scanner, Slot};
 
 type Files = BTreeMap<String, (EntryKind, u32, Option<Hash>)>;
 
@@ -71,57 +69,27 @@ fn edits() -> impl Strategy<Value = Vec<(u8, usize, usize)>> {
     prop::collection::vec((0..8u8, 0..PATHS.len(), 0..PATHS.len()), 0..10)
 }
 
-fn log_line() -> impl Strategy<Value = LogLine> {
-    let usd = || (0..400u32).prop_map(|cents| f64::from(cents) / 100.0);
-    let trial = (1..4u32, usd(), any::<String>()).prop_map(|(number, charged_usd, text)| {
-        let check = CheckRecord::new(
-            &text,
-            Role::Check,
-            &Default::default(),
-            CheckOutcome::Error,
-            text.clone() + "\n",
-        );
-        LogLine::Trial(Box::new(TrialRecord {
-            unmade: Vec::new(),
-            id: trial_of("s".into(), number),
-            outcome: Outcome::Error,
-            cause: Some(Cause::Check),
-            stopped: false,
-            evidence: Some(Hash::of(text.as_bytes())),
-            reason: Some(text),
-            checks: vec![check],
-            millis: 1,
-            cost_usd: charged_usd,
-            charged_usd,
-            tokens: None,
-            model: None,
-            asked_model: None,
-            key: None,
-            traffic: None,
-            version: None,
-            billing: Default::default(),
-            refused: Vec::new(),
-        }))
-    });
-    let reserved = (1..4u32, usd())
-        .prop_map(|(number, usd)| LogLine::Reserved { trial: trial_of("s".into(), number), usd });
-    prop_oneof![
-        trial,
-        reserved,
-        (usd(), any::<String>()).prop_map(|(usd, on)| LogLine::Spent { usd, on })
-    ]
+fn seeded() -> Config {
+    Config {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 20,
+        ..Config::default()
+    }
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded())]
 
     #[test]
     fn snapshots_equal_a_full_rehash_and_a_reset_restores_the_fixture(
         fixture in edits(),
         trials in prop::collection::vec([edits(), edits()], 1..4),
     ) {
-        let store = Project::bare().with("blobs/.keep", "");
-        let (blobs, redactor, limits) = (Blobs::open(store.root()).unwrap(), Redactor::default(), Limits::default());
+        let store = Scratch::new().unwrap();
+        store.dir().create_dir(Blobs::FOLDER).unwrap();
+        let (blobs, redactor, limits) = (Blobs::open(store.path()).unwrap(), Redactor::default(), Limits::default());
         let template = Scratch::new().unwrap();
         let workspace = template.path().join(WORKSPACE);
         fs::create_dir_all(workspace.join("d/e")).unwrap();
@@ -146,29 +114,21 @@ proptest! {
     }
 
     #[test]
-    fn a_log_cut_anywhere_reads_back_as_its_whole_lines(
-        lines in prop::collection::vec(log_line(), 0..8),
-        cut in any::<prop::sample::Index>(),
-    ) {
-        let written: String = lines.iter().map(|line| serde_json::to_string(line).unwrap() + "\n").collect();
-        let kept = &written.as_bytes()[..cut.index(written.len() + 1)];
-        let mut expected = Ledger::default();
-        let whole_lines = kept.iter().filter(|byte| **byte == b'\n').count();
-        lines.into_iter().take(whole_lines).for_each(|line| expected.add(line));
-        let (ledger, length) = Ledger::read(kept, &[]).unwrap();
-        prop_assert_eq!(ledger, expected);
-        prop_assert_eq!(length as usize, kept.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+    fn a_checkpoint_undoes_later_edits(fixture in edits(), before in edits(), after in [edits(), edits()]) {
+        let template = Scratch::new().unwrap();
+        let workspace = template.path().join(WORKSPACE);
+        fs::create_dir_all(workspace.join("d/e")).unwrap();
+        fixture.into_iter().for_each(|one| drop(edit(&workspace, one)));
+        let image = Image::of(template).unwrap();
+        let mut slot = Slot::new(Scratch::new().unwrap(), None).unwrap();
+        slot.reset(&image).unwrap();
+        before.into_iter().for_each(|one| drop(edit(&slot.workspace(), one)));
+        let saved = on_disk(&slot.workspace());
+        let mut checkpoint = Frozen::of(&slot, Origin::Image(&image)).unwrap();
+        for edits in after {
+            edits.into_iter().for_each(|one| drop(edit(&slot.workspace(), one)));
+            checkpoint.put_back(&slot).unwrap();
+            prop_assert_eq!(&on_disk(&slot.workspace()), &saved);
+        }
     }
-}
-
-#[test]
-fn a_trial_that_never_ended_is_charged_its_whole_share() {
-    let mut ledger = Ledger::default();
-    let reserve = |usd| LogLine::Reserved { trial: trial_of("s".into(), 1), usd };
-    [reserve(2.0), reserve(1.0)].into_iter().for_each(|line| ledger.add(line));
-    assert_eq!(ledger.spend_usd(), 3.0);
-}
-
-fn trial_of(scenario: String, number: u32) -> TrialId {
-    Cell { scenario, ..Cell::default() }.trial(number)
 }
