@@ -1,7 +1,5 @@
 //! The ways to confine a program, by the names that users know.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -19,7 +17,7 @@ pub enum Backend {
     None,
 }
 
-/// What a back end enforces on this machine, in a sentence each.
+/// What a back end enforces on this machine, as one sentence for each topic.
 pub(super) struct Enforced {
     pub files: String,
     pub processes: String,
@@ -37,12 +35,5 @@ impl Enforced {
             network: "Nothing is enforced: the agent can reach whatever you can.".into(),
             user: Self::CALLER.into(),
         }
-    }
-
-    pub fn by_topic(self) -> BTreeMap<String, String> {
-        let Self { files, processes, network, user } = self;
-        [("files", files), ("processes", processes), ("network", network), ("user", user)]
-            .map(|(topic, sentence)| (topic.to_owned(), sentence))
-            .into()
     }
 }

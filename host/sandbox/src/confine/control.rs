@@ -1,4 +1,5 @@
-//! What the host and a supervisor say to each other.
+//! The messages between the host and a supervisor. Each is length-prefixed JSON on a Unix socket,
+//! and may carry file descriptors.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
@@ -22,55 +23,59 @@ use super::view::View;
 /// The kernel carries no more than 253 descriptors in a message.
 pub const MAX_DESCRIPTORS: usize = 252;
 
-/// Sent with the program's stdin, because the supervisor's own is the control socket.
+/// Tells the supervisor what to start. The program's stdin is sent with it, because the
+/// supervisor's own stdin is the control socket.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct Request {
     pub method: Option<Method>,
     pub program: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub cwd: PathBuf,
     pub view: View,
-    pub network: Network,
-    pub sharing: Sharing,
-    /// Whether its stdin, if that is a terminal, was made for it alone.
-    pub is_attended: bool,
-    /// The program's soft limit.
+    /// Set if the program needs a proxy. It lists the allowed loopback services, which clients may
+    /// call directly.
+    pub proxied_services: Option<Vec<SocketAddr>>,
+    pub role: ServiceRole,
+    /// Whether a person uses the program. If its stdin is a terminal, that was made for it alone.
+    pub is_interactive: bool,
+    /// The program's soft limit on open files.
     pub open_files: Option<u64>,
 }
 
-/// A program's place among its trial's services.
+impl Request {
+    pub fn has_own_network(&self) -> bool {
+        self.method.as_ref().is_some_and(Method::has_own_network)
+    }
+}
+
+/// How a program relates to its trial's services.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Sharing {
-    /// It may listen on any port.
-    pub serves: bool,
-    /// Its supervisor starts in the services' network, and makes none.
+pub struct ServiceRole {
+    /// It is a service, so it may listen on any port.
+    pub is_service: bool,
+    /// Its supervisor starts in the services' network namespace, and does not create one.
     pub has_joined: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-pub enum Network {
-    NoProxy,
-    /// With the allowed loopback services, which clients may call without asking a proxy.
-    Proxy {
-        services: Vec<SocketAddr>,
-    },
-}
-
+/// What the supervisor sends to the host: `Started` and later `Ended`, or else `Failed`.
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    /// If a proxy was ordered, this comes with its listener, a socket on which to ask for
-    /// connections to the sandbox's own ports, and a listener for each forwarded service.
+    /// The program is running. The descriptors come in this order: the proxy's sockets, the mounts,
+    /// and the network. The proxy's sockets, if one was requested, are its listener, a socket for
+    /// requesting connections to ports inside the sandbox, and a listener for each forwarded
+    /// service.
     Started {
-        /// The program's process group, unless its number means nothing outside the sandbox.
+        /// The program's process group. None in a PID namespace, where the number means nothing to
+        /// the host.
         group: Option<i32>,
-        /// This many more descriptors come last: the file systems that are the sandbox's own.
+        /// How many descriptors are for the sandbox's private file systems.
         mounts: usize,
-        /// Whether one more follows those: the network that a service has made.
+        /// Whether the last descriptor is the network namespace that a service created.
         has_network: bool,
     },
     Failed(String),
-    /// The tree is dead, and this was the program's wait status.
+    /// The whole process tree is dead. This is the program's wait status.
     Ended(i32),
 }
 
@@ -105,11 +110,11 @@ pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, V
             descriptors.extend(found);
         }
     }
-    // The kernel drops those that we have no room for.
+    // The kernel drops descriptors that would exceed our limit on open files.
     if received.flags.contains(ReturnFlags::CTRUNC) {
         return Err(Errno::MFILE.into());
     }
-    // macOS cannot mark them as they arrive.
+    // macOS cannot set close-on-exec as they are received.
     descriptors.iter().try_for_each(|descriptor| fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
     socket.read_exact(&mut length[received.bytes..])?;
     let mut body = vec![0; u32::from_le_bytes(length) as usize];

@@ -1,4 +1,5 @@
-//! What every program may read, what none may, and how a policy adds to that.
+//! Works out a program's view of the files: what every program may read, what none may, and what
+//! its policy adds.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -12,38 +13,39 @@ use super::view::{Access, Links, View, resolve};
 #[derive(Clone, Debug)]
 pub struct Grants {
     common: View,
-    /// Hidden from what every program gets, but not from a policy that names a folder above it.
+    /// The user's home. It is hidden unless a policy grants a folder that contains it.
     home: Option<PathBuf>,
-    /// Not even a policy that names one of these gets it whole.
-    never: Vec<PathBuf>,
+    /// These stay hidden even if a policy names one. A policy can still grant a path inside one.
+    always_hidden: Vec<PathBuf>,
     pub toolchains: Toolchains,
 }
 
-/// The places that a user keeps things in, with symlinks resolved.
-pub struct Places {
+/// The folders that hold the user's own files, with symlinks resolved.
+pub struct UserFolders {
     pub project: PathBuf,
     pub home: Option<PathBuf>,
     pub temp: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
 }
 
-impl Places {
+impl UserFolders {
     pub fn around(project: &Path, hidden: &[PathBuf]) -> Self {
         let temp = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
-        let project = real_or_future(project);
-        // An enclosing repository's history holds the checks too.
+        let project = canonicalize_existing(project);
+        // The history of an enclosing repository contains the checks too.
         let history =
             project.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
         let history = history.filter(|git| !git.starts_with(&project));
         Self {
             home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
             temp: temp.iter().filter_map(|folder| folder.canonicalize().ok()).collect(),
-            hidden: hidden.iter().chain(&history).map(|path| real_or_future(path)).collect(),
+            hidden: hidden.iter().chain(&history).map(|path| canonicalize_existing(path)).collect(),
             project,
         }
     }
 
-    /// Whether a folder holds too much else to be granted for the sake of a program in it.
+    /// Whether a folder is, or contains, the home or a temp folder. It then holds too much to be
+    /// granted just because a program is in it.
     pub fn is_shared(&self, real: &Path) -> bool {
         self.home.iter().chain(&self.temp).any(|place| place.starts_with(real))
     }
@@ -53,8 +55,9 @@ impl Places {
     }
 }
 
-/// The cache and the run's folder may not have been made yet.
-fn real_or_future(path: &Path) -> PathBuf {
+/// Canonicalizes the part of a path that exists. The cache and the run's folder may not have been
+/// created yet.
+fn canonicalize_existing(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let real = path.ancestors().find_map(|above| {
         let rest = path.strip_prefix(above).ok()?;
@@ -64,7 +67,7 @@ fn real_or_future(path: &Path) -> PathBuf {
 }
 
 impl Grants {
-    pub fn new(places: Places, toolchains: Toolchains) -> Self {
+    pub fn new(user: UserFolders, toolchains: Toolchains) -> Self {
         let mut common = View { links: toolchains.links.clone(), ..View::default() };
         let system = SYSTEM_FOLDERS.iter().map(Path::new);
         let system: Vec<_> = system.filter_map(|path| resolve(path, &mut common.links)).collect();
@@ -72,38 +75,38 @@ impl Grants {
         common.rules.extend(readable.map(|path| (path.clone(), Access::Read)));
 
         // Service accounts have homes such as /usr/sbin, which must stay readable.
-        let home = places.home.filter(|home| !system.contains(home) && !home.ends_with("sbin"));
-        let mut never = [places.temp, places.hidden].concat();
+        let home = user.home.filter(|home| !system.contains(home) && !home.ends_with("sbin"));
+        let mut always_hidden = [user.temp, user.hidden].concat();
         if rustix::process::geteuid().is_root() {
-            find_roots_secrets(&real_or_future(Path::new("/etc")), &mut never);
+            find_roots_secrets(&canonicalize_existing(Path::new("/etc")), &mut always_hidden);
         }
-        never.retain(|path| path.to_str().is_some());
-        let hidden = never.iter().chain([&places.project]);
+        always_hidden.retain(|path| path.to_str().is_some());
+        let hidden = always_hidden.iter().chain([&user.project]);
         let hidden = hidden.map(|path| (path.clone(), Access::Hidden));
-        // A package manager's links make thousands of rules that say nothing new, so they are
-        // dropped once. What is hidden may come to matter under a policy, and is put back.
+        // A package manager's symlinks produce thousands of redundant rules, so simplify once here.
+        // Hidden paths are then added back, because a policy may grant a folder above them.
         common.rules.extend(hidden.clone().chain(home.clone().map(|home| (home, Access::Hidden))));
         let mut common = common.simplified();
         common.rules.retain(|_, access| *access != Access::Hidden);
         common.rules.extend(hidden);
-        common.project = places.project;
-        Self { common, home, never, toolchains }
+        common.project = user.project;
+        Self { common, home, always_hidden, toolchains }
     }
 
-    pub fn view(&self, policy: &Policy, own_program: &[&Path]) -> View {
+    pub fn view(&self, policy: &Policy, own_program: &Path) -> View {
         let mut view = self.common.clone();
         let mut named = View::default();
-        // A program may have put a symlink anywhere in a folder that it can write, so such a path
-        // is never resolved.
+        // A program may have planted a symlink anywhere in a writable folder, so paths inside one
+        // are never resolved.
         let outside_writable = |path: &&Path| {
             !policy.write.iter().any(|folder| path.starts_with(folder) && path != folder)
         };
-        let read = policy.read.iter().map(PathBuf::as_path).chain(own_program.iter().copied());
+        let read = policy.read.iter().map(PathBuf::as_path).chain([own_program]);
         let read = read.filter(outside_writable).map(|path| (path, Access::Read));
         let write = policy.write.iter().map(PathBuf::as_path).filter(outside_writable);
         for (path, access) in write.map(|path| (path, Access::Write)).chain(read) {
             let Some(real) = resolve(path, &mut view.links) else { continue };
-            if !self.never.contains(&real) && named.access(&real) != Access::Write {
+            if !self.always_hidden.contains(&real) && named.access(&real) != Access::Write {
                 named.rules.insert(real, access);
             }
         }
@@ -115,7 +118,8 @@ impl Grants {
     }
 }
 
-/// Root owns the likes of /etc/shadow, and still does under another name in a user namespace.
+/// Finds root's private files, such as /etc/shadow. A program that root starts in a user namespace
+/// still owns them, under another uid.
 fn find_roots_secrets(folder: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
@@ -131,7 +135,7 @@ fn find_roots_secrets(folder: &Path, found: &mut Vec<PathBuf>) {
     }
 }
 
-/// The folder on the way to a file, or the file itself, that is closed to other users.
+/// The outermost folder on the way to a file, or the file itself, that other users cannot access.
 pub fn closed_to_others(path: &Path) -> Option<PathBuf> {
     let mut links = Links::new();
     let real = resolve(path, &mut links)?;
@@ -170,11 +174,11 @@ mod tests {
         }
         symlink(at("private"), at("temp/trial/planted")).unwrap();
         let (temp, hidden) = (vec![at("temp")], vec![at("up/cache")]);
-        let places = Places { project: at("up/project"), home: None, temp, hidden };
+        let user = UserFolders { project: at("up/project"), home: None, temp, hidden };
         let read = ["up", "up/project/tools", "up/cache", "temp", "temp/trial/planted"].map(at);
         let policy =
             Policy { read: read.into(), write: vec![at("temp/trial")], ..Policy::default() };
-        let view = Grants::new(places, Toolchains::default()).view(&policy, &[]);
+        let view = Grants::new(user, Toolchains::default()).view(&policy, &at("redfirst"));
         for (name, access) in [
             ("up/sibling", Access::Read),
             ("up/project/checks", Access::Hidden),

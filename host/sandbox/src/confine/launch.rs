@@ -1,4 +1,4 @@
-//! What to start, within which bounds, and how it ended.
+//! Describes a program to start, its limits, and how it ended.
 
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
@@ -14,25 +14,25 @@ use super::Loopback;
 
 type Env = BTreeMap<String, String>;
 
-/// What a program gets beyond the system's folders and those on `PATH`. Paths are absolute, and
-/// the same inside as outside. One that does not exist grants nothing.
+/// What a program may access in addition to the system's folders and those on `PATH`. Paths are
+/// absolute, and the same inside the sandbox as outside. A path that does not exist grants nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub read: Vec<PathBuf>,
-    /// All that lies in one of these is writable, even if `read` names it too.
+    /// Everything in these is writable, even if `read` names it too.
     pub write: Vec<PathBuf>,
     /// Each is `HOST[:PORT]`.
     pub hosts: Vec<String>,
-    /// Where the trial's services are, if it has any.
+    /// The network of the trial's services, if it has any.
     pub loopback: Option<Arc<Loopback>>,
 }
 
-/// What a program is to its trial.
+/// How a program is used in its trial.
 pub enum Part {
     Plain,
-    /// Others will call it.
+    /// Other programs connect to it.
     Service,
-    /// A person works with it, through this stdin, stdout and stderr.
+    /// A person uses it, through this stdin, stdout and stderr.
     Attended([OwnedFd; 3]),
 }
 
@@ -40,7 +40,7 @@ pub enum Part {
 pub struct Launch {
     pub program: PathBuf,
     pub args: Vec<String>,
-    /// The whole environment, less the proxy's variables. It never appears on a command line.
+    /// The whole environment, except for the proxy's variables. It never appears on a command line.
     pub env: Env,
     pub cwd: PathBuf,
     pub policy: Policy,
@@ -61,14 +61,14 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// A century stands in for it.
+    /// A deadline over a century away, for a program with no time limit.
     pub fn never() -> Instant {
         Instant::now() + Duration::from_secs(1 << 32)
     }
 
-    /// For a short errand of redfirst's own.
-    pub fn within(patience: Duration) -> Self {
-        Self { deadline: Instant::now() + patience, max_output: 1 << 20, cancel: Cancel::default() }
+    /// Bounds for a short command that redfirst runs for its own purposes.
+    pub fn within(timeout: Duration) -> Self {
+        Self { deadline: Instant::now() + timeout, max_output: 1 << 20, cancel: Cancel::default() }
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Finished {
     pub ending: Ending,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// Each `HOST:PORT` that the proxy turned down, once.
+    /// Each `HOST:PORT` that the proxy refused, without duplicates.
     pub refused: Vec<String>,
 }
 
@@ -101,10 +101,10 @@ impl From<ExitStatus> for Ending {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Next {
-    /// Without its line feed.
+    /// A line of stdout, without its line feed.
     Line(Vec<u8>),
-    /// No whole line came in the time given.
+    /// No complete line arrived before the timeout.
     Quiet,
-    /// The program is over, or a bound was reached: `finish` says which.
+    /// The program exited or reached a bound. `finish` says which.
     End,
 }

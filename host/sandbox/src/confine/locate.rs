@@ -1,4 +1,4 @@
-//! Finding a program as confined code would, and saying what stands in the way.
+//! Finds a program as a confined process would, and explains why one cannot be started.
 
 use std::fs;
 use std::io::Read;
@@ -9,7 +9,11 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use super::grants::closed_to_others;
 use super::toolchains::{installation_of, is_program};
 use super::view::{Access, View, resolve};
-use super::{Policy, Sandbox};
+use super::{Ending, Finished, Policy, Sandbox};
+
+/// A shell's exit codes for a program that it cannot start.
+const CANNOT_EXECUTE: i32 = 126;
+const NOT_FOUND: i32 = 127;
 
 impl Sandbox {
     /// The program that confined code would start by this name or absolute path.
@@ -21,20 +25,32 @@ impl Sandbox {
         remedy: &str,
     ) -> Result<PathBuf, Diagnostic> {
         let view = self.view(policy);
-        let mut first_obstacle = None;
+        let mut first_problem = None;
         for candidate in self.candidates(program) {
-            match self.reach(&candidate, &view).and_then(|()| self.interpret(&candidate, &view)) {
+            let access = self.check_access(&candidate, &view);
+            match access.and_then(|()| self.check_interpreter(&candidate, &view)) {
                 Ok(()) => return Ok(candidate),
-                Err(obstacle) => first_obstacle = first_obstacle.or(Some(obstacle)),
+                Err(problem) => first_problem = first_problem.or(Some(problem)),
             }
         }
-        Err(first_obstacle
+        Err(first_problem
             .unwrap_or_else(|| mistake!("cannot find the program `{program}`").remedy(remedy)))
     }
 
-    /// Why a shell could not start a program that the user knows to be there, if the sandbox is why.
-    pub(super) fn explain(&self, complaint: &[u8], policy: &Policy) -> Option<Diagnostic> {
-        let last_line = complaint.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
+    /// If the sandbox stopped a shell from starting a program, appends the reason to its stderr.
+    pub fn explained(&self, mut finished: Finished, policy: &Policy) -> Finished {
+        if let Ending::Exited(CANNOT_EXECUTE | NOT_FOUND) = finished.ending
+            && let Some(problem) = self.explain(&finished.stderr, policy)
+        {
+            finished.stderr.extend(format!("redfirst: {problem}\n").bytes());
+        }
+        finished
+    }
+
+    /// Finds the program that a shell's last error names. If it exists but the sandbox blocks it,
+    /// returns the reason.
+    fn explain(&self, stderr: &[u8], policy: &Policy) -> Option<Diagnostic> {
+        let last_line = stderr.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
         let parts = str::from_utf8(last_line).ok()?.rsplit(": ").take(4);
         let names = parts.map(|part| part.trim_matches(['\'', '‘', '’']));
         let mut programs = names.filter(|name| !name.contains('/') || name.starts_with('/'));
@@ -45,13 +61,13 @@ impl Sandbox {
     fn candidates(&self, program: &str) -> Vec<PathBuf> {
         let mut paths = match program.contains('/') {
             true => vec![PathBuf::from(program)],
-            false => std::env::split_paths(self.search_path()).map(|it| it.join(program)).collect(),
+            false => self.grants.toolchains.search.iter().map(|it| it.join(program)).collect(),
         };
         paths.retain(|path| is_program(path));
         paths
     }
 
-    fn reach(&self, program: &Path, view: &View) -> Result<(), Diagnostic> {
+    fn check_access(&self, program: &Path, view: &View) -> Result<(), Diagnostic> {
         let mut links = Default::default();
         let real = resolve(program, &mut links).unwrap_or_else(|| program.into());
         let hidden_link = links
@@ -73,8 +89,8 @@ impl Sandbox {
         .remedy(format!("run `chmod o+x {closed}`, or install the program under /usr/local")))
     }
 
-    /// A script is of no use without the program on its `#!` line.
-    fn interpret(&self, script: &Path, view: &View) -> Result<(), Diagnostic> {
+    /// Checks that the interpreter on a script's `#!` line is accessible too.
+    fn check_interpreter(&self, script: &Path, view: &View) -> Result<(), Diagnostic> {
         let mut start = Vec::new();
         let _ = fs::File::open(script).and_then(|file| file.take(256).read_to_end(&mut start));
         let start = String::from_utf8_lossy(&start);
@@ -82,7 +98,7 @@ impl Sandbox {
         let mut words = line.unwrap_or_default().split_whitespace();
         let is_name = |word: &&str| !word.ends_with("/env") && !word.starts_with('-');
         let candidates = words.find(is_name).map(|name| self.candidates(name)).unwrap_or_default();
-        let attempts = candidates.iter().map(|interpreter| self.reach(interpreter, view));
+        let attempts = candidates.iter().map(|interpreter| self.check_access(interpreter, view));
         attempts.reduce(|first, next| if next.is_ok() { next } else { first }).unwrap_or(Ok(()))
     }
 }

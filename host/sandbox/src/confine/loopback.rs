@@ -1,8 +1,8 @@
-//! The loopback on which a trial's programs reach its services.
+//! The loopback network on which a trial's programs reach its services.
 //!
-//! With namespaces, the first service's network is kept, and later programs start inside it.
-//! Without, it is the machine's own: a program may call only the ports that the services hold, and
-//! trials take turns, since two may want the same port.
+//! With namespaces, the first service's network namespace is kept, and later programs start inside
+//! it. Without them, programs use the machine's own loopback. They may then connect only to the
+//! services' ports, and trials run one at a time, since two may want the same port.
 
 use std::fs::{File, TryLockError};
 use std::io;
@@ -15,15 +15,16 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use redfirst_core::files::temp_folder;
+use redfirst_core::files::{Owner, temp_folder};
 use redfirst_core::model::Cancel;
 use rustix::process::Pid;
 
-use super::{Sandbox, platform};
+use super::platform;
 
-/// Below those that the kernel hands out, so no connection can take one before its service does.
+/// Below the kernel's ephemeral ports, so that no outgoing connection can take one before its
+/// service does.
 const PORTS: Range<u16> = 20_000..30_000;
-const BETWEEN_TRIES: Duration = Duration::from_millis(20);
+const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Debug)]
 pub struct Loopback {
@@ -31,37 +32,38 @@ pub struct Loopback {
     namespace: OnceLock<OwnedFd>,
     /// Each service's supervisor.
     services: Mutex<Vec<Pid>>,
-    _turn: Option<File>,
+    _lock: Option<File>,
 }
 
-/// Another at each call, and most likely not one that another redfirst is giving out.
+/// Returns a different port at each call, and probably not one that another redfirst process is
+/// using.
 pub fn next_port() -> u16 {
-    static GIVEN: AtomicU32 = AtomicU32::new(0);
+    static CALLS: AtomicU32 = AtomicU32::new(0);
     let first = std::process::id().wrapping_mul(7919);
-    let offset = first.wrapping_add(GIVEN.fetch_add(1, Ordering::Relaxed)) % PORTS.len() as u32;
+    let offset = first.wrapping_add(CALLS.fetch_add(1, Ordering::Relaxed)) % PORTS.len() as u32;
     PORTS.start + offset as u16
 }
 
 impl Loopback {
-    /// None if the run was cancelled while this trial waited for its turn.
-    pub fn reserve(sandbox: &Sandbox, cancel: &Cancel) -> io::Result<Option<Self>> {
-        // The lock is on the temp folder itself, so it holds between runs and leaves no file.
-        let turn = (!sandbox.has_own_network()).then(|| File::open(temp_folder()?)).transpose()?;
-        while let Some(Err(obstacle)) = turn.as_ref().map(File::try_lock) {
-            match obstacle {
+    /// `is_shared` means that programs use the machine's own loopback.
+    pub(super) fn new(is_shared: bool, cancel: &Cancel) -> io::Result<Option<Self>> {
+        // Locking the temp folder itself works across runs, and leaves no file behind.
+        let lock = is_shared.then(|| File::open(temp_folder()?)).transpose()?;
+        while let Some(Err(problem)) = lock.as_ref().map(File::try_lock) {
+            match problem {
                 TryLockError::Error(error) => return Err(error),
                 TryLockError::WouldBlock if cancel.is_cancelled() => return Ok(None),
-                TryLockError::WouldBlock => std::thread::sleep(BETWEEN_TRIES),
+                TryLockError::WouldBlock => std::thread::sleep(RETRY_INTERVAL),
             }
         }
         let is_free =
-            |port: &u16| turn.is_none() || TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
+            |port: &u16| lock.is_none() || TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
         let port = PORTS.map(|_| next_port()).find(is_free);
         let port = port.ok_or_else(|| io::Error::other("no port on loopback is free"))?;
-        Ok(Some(Self { port, namespace: OnceLock::new(), services: Mutex::default(), _turn: turn }))
+        Ok(Some(Self { port, namespace: OnceLock::new(), services: Mutex::default(), _lock: lock }))
     }
 
-    pub(super) fn admit(&self, supervisor: Pid, namespace: Option<OwnedFd>) {
+    pub(super) fn add_service(&self, supervisor: Pid, namespace: Option<OwnedFd>) {
         self.services.lock().push(supervisor);
         namespace.map(|namespace| self.namespace.set(namespace));
     }
@@ -75,10 +77,10 @@ impl Loopback {
         self.namespace.get().map_or(Ok(()), |network| platform::join_network(supervisor, network))
     }
 
-    /// The services as hosts to allow, where the loopback is the machine's.
-    pub(super) fn hosts(&self, sandbox: &Sandbox) -> Vec<String> {
+    /// The services' addresses, to be allowed when the loopback is the machine's own.
+    pub(super) fn hosts(&self, owner: Owner) -> Vec<String> {
         let services = self.services.lock().clone();
-        let held = platform::listening_ports(&services, sandbox.owner());
+        let held = platform::listening_ports(&services, owner);
         held.into_iter().chain([self.port]).map(|port| format!("localhost:{port}")).collect()
     }
 }

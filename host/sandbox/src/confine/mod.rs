@@ -1,16 +1,18 @@
-//! Confinement: what an agent's processes may read, write and reach, and that none outlives it.
+//! Confinement: limits what an agent's processes can read, write and connect to, and makes sure
+//! that none outlives the agent.
 //!
-//! Each program is started by a supervisor, which is this binary in another mode. The host sends
-//! it an order over a socket, and it ends the program's whole tree when the program exits or that
-//! socket closes, as it does when the host dies.
+//! Each program is started by a supervisor, which is this binary in another mode. The host sends it
+//! a request over a socket. The supervisor kills the program's whole process tree when the program
+//! exits or the socket closes, which also happens if the host dies.
 
-mod authorities;
 mod backend;
+mod certificates;
 mod control;
 mod grants;
 mod launch;
 mod locate;
 mod loopback;
+mod pipes;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod platform;
@@ -27,8 +29,8 @@ mod supervisor;
 mod toolchains;
 mod view;
 
-pub use authorities::AUTHORITY_VARIABLES;
 pub use backend::Backend;
+pub use certificates::AUTHORITY_VARIABLES;
 pub use launch::{Bounds, Ending, Finished, Launch, Next, Part, Policy};
 pub use loopback::{Loopback, next_port};
 pub use platform::BACKENDS;

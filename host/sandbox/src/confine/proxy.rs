@@ -1,4 +1,4 @@
-//! Joining a confined program to its proxy.
+//! Connects a confined program to its proxy.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,17 +13,17 @@ use crate::net::{Allowed, Proxy, spellings};
 const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
 const EXEMPTIONS: &str = "no_proxy";
 
-/// Takes the sockets that came with `Report::Started`, if any did.
+/// Starts the proxy on the sockets that came with `Report::Started`, if there were any.
 pub fn serve(sockets: Vec<OwnedFd>, allowed: Allowed) -> io::Result<Option<Proxy>> {
     let mut sockets = sockets.into_iter();
-    let (Some(listener), Some(inward)) = (sockets.next(), sockets.next()) else { return Ok(None) };
-    let supervisor = Mutex::new(UnixStream::from(inward));
-    let inward = move |port: u16| {
+    let (Some(listener), Some(inbound)) = (sockets.next(), sockets.next()) else { return Ok(None) };
+    let supervisor = Mutex::new(UnixStream::from(inbound));
+    let inbound = move |port: u16| {
         let supervisor = supervisor.lock();
         control::send(&supervisor, &port, &[]).ok()?;
         control::receive::<()>(&supervisor).ok()?.1.pop().map(Into::into)
     };
-    Proxy::serve(listener.into(), sockets.map(Into::into), inward, allowed).map(Some)
+    Proxy::serve(listener.into(), sockets.map(Into::into), inbound, allowed).map(Some)
 }
 
 pub fn set_variables(env: &mut BTreeMap<String, String>, port: u16) {

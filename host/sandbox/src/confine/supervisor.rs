@@ -1,4 +1,5 @@
-//! The mode of this binary that starts one program, confined, and ends all that it started.
+//! The supervisor: this binary in the mode that starts one confined program, waits for it, and
+//! kills every process that it started.
 
 use std::io::{self, Read};
 use std::mem::MaybeUninit;
@@ -14,9 +15,8 @@ use std::{fs, thread};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, setsid, wait};
 
-use super::control::{self, MAX_DESCRIPTORS, Network, Order, Report};
-use super::platform::{self, Method};
-use super::proxy;
+use super::control::{self, MAX_DESCRIPTORS, Report, Request};
+use super::{platform, proxy};
 use crate::limits::set_open_files;
 
 pub(super) const MODE: &str = "--supervise-confined-program";
@@ -32,26 +32,34 @@ pub fn run_if_helper() -> Option<ExitCode> {
     })
 }
 
+/// A program that has started, and the descriptors to pass to the host.
+struct Program {
+    id: Pid,
+    proxy_sockets: Vec<OwnedFd>,
+    /// Files written to these use memory, and the host could not otherwise measure them.
+    mounts: Vec<OwnedFd>,
+}
+
 fn supervise() -> io::Result<()> {
     mask_signals(libc::SIG_BLOCK);
     close_inherited_descriptors()?;
     let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (order, mut descriptors) = control::receive::<Order>(&control)?;
+    let (request, mut descriptors) = control::receive::<Request>(&control)?;
     let stdin = descriptors.pop().ok_or_else(|| io::Error::other("no stdin was sent"))?;
-    let lends_network =
-        order.sharing.serves && order.method.as_ref().is_some_and(Method::has_own_network);
-    let (program, sockets, mounts) = match start(order, stdin, &control) {
-        Ok(started) => started,
+    let shares_network = request.role.is_service && request.has_own_network();
+    let program = match start(request, stdin, &control) {
+        Ok(program) => program,
         Err(error) => return control::send(&control, &Report::Failed(error.to_string()), &[]),
     };
-    let network = lends_network.then(platform::own_network).transpose();
-    let status = network.and_then(|network| watch(&control, program, &sockets, &mounts, network));
-    let _ = kill_process_group(program, Signal::KILL);
+    let status =
+        report_start(&control, &program, shares_network).and_then(|()| wait_for(program.id));
+    let _ = kill_process_group(program.id, Signal::KILL);
     platform::end_descendants();
     control::send(&control, &Report::Ended(status?), &[])
 }
 
-/// Whatever started redfirst may have left it descriptors, which would lead out of the sandbox.
+/// The process that started redfirst may have left descriptors open, and those would give access
+/// outside the sandbox.
 fn close_inherited_descriptors() -> io::Result<()> {
     let names = fs::read_dir(platform::OPEN_DESCRIPTORS)?.flatten().map(|entry| entry.file_name());
     let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
@@ -62,32 +70,32 @@ fn close_inherited_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-fn start(
-    mut order: Order,
-    stdin: OwnedFd,
-    control: &UnixStream,
-) -> io::Result<(Pid, Vec<OwnedFd>, Vec<OwnedFd>)> {
-    if let Some(method) = &order.method {
-        method.enter(&order.view, order.sharing)?;
+fn start(mut request: Request, stdin: OwnedFd, control: &UnixStream) -> io::Result<Program> {
+    if let Some(method) = &request.method {
+        method.enter(&request.view, request.role)?;
     }
-    let mounts = own_mounts(&order);
+    let mounts = request.method.iter().flat_map(|method| method.own_mounts(&request.view));
+    let mounts = mounts.flat_map(fs::File::open).map(OwnedFd::from).collect();
     platform::become_supervisor()?;
-    // Threads start before the program's filter is made, so that it can shield them too.
-    let lifeline = hold_lifeline(control)?;
-    let (sockets, ports) = open_network(&mut order)?;
-    let mut command = match &order.method {
-        Some(method) => method.confine(&order.program, &order.view, &ports, order.sharing)?,
-        None => Command::new(&order.program),
+    // Start our threads before the program's seccomp filter is built, so that it protects them from
+    // signals too.
+    let to_kill = kill_on_disconnect(control)?;
+    let (proxy_sockets, ports) = open_network(&mut request)?;
+    let mut command = match &request.method {
+        Some(method) => method.confine(&request.program, &request.view, &ports, request.role)?,
+        None => Command::new(&request.program),
     };
-    command.args(&order.args).env_clear().envs(&order.env).current_dir(&order.cwd).stdin(stdin);
-    let (open_files, is_attended) = (order.open_files, order.is_attended);
+    command.args(&request.args).env_clear().envs(&request.env);
+    command.current_dir(&request.cwd).stdin(stdin);
+    let (open_files, is_interactive) = (request.open_files, request.is_interactive);
     let detach = move || {
         set_open_files(open_files)?;
         mask_signals(libc::SIG_UNBLOCK);
-        // A session of its own leaves the program no terminal to type into.
+        // In a new session the program has no controlling terminal, so it cannot inject input into
+        // the user's.
         setsid()?;
-        if is_attended {
-            // Its input may be no terminal at all.
+        if is_interactive {
+            // This fails if stdin is not a terminal, which is fine.
             let _ = rustix::process::ioctl_tiocsctty(io::stdin());
         }
         Ok(())
@@ -95,47 +103,56 @@ fn start(
     // SAFETY: the closure only makes system calls.
     unsafe { command.pre_exec(detach) };
     let child = command.spawn().map_err(|error| {
-        let (program, cwd) = (order.program.display(), order.cwd.display());
+        let (program, cwd) = (request.program.display(), request.cwd.display());
         io::Error::other(format!("cannot start {program} in {cwd}: {error}"))
     })?;
-    let program = Pid::from_child(&child);
-    let _ = lifeline.send(program);
-    Ok((program, sockets, mounts))
+    let id = Pid::from_child(&child);
+    let _ = to_kill.send(id);
+    Ok(Program { id, proxy_sockets, mounts })
 }
 
-/// What is written to these takes up memory, and cannot be seen from outside.
-#[cfg(target_os = "linux")]
-fn own_mounts(order: &Order) -> Vec<OwnedFd> {
-    let paths = order.method.iter().flat_map(|method| method.own_mounts(&order.view));
-    paths.flat_map(fs::File::open).map(OwnedFd::from).collect()
+fn report_start(control: &UnixStream, program: &Program, shares_network: bool) -> io::Result<()> {
+    let Program { id, proxy_sockets, mounts } = program;
+    let network = shares_network.then(platform::own_network).transpose()?;
+    let group = (!rustix::process::getpid().is_init()).then_some(id.as_raw_pid());
+    let report = Report::Started { group, mounts: mounts.len(), has_network: shares_network };
+    let descriptors = proxy_sockets.iter().chain(mounts).chain(&network).map(AsFd::as_fd);
+    control::send(control, &report, &descriptors.collect::<Vec<_>>())
 }
 
-#[cfg(not(target_os = "linux"))]
-fn own_mounts(_: &Order) -> Vec<OwnedFd> {
-    Vec::new()
+/// Reaps children, including adopted orphans, until the program exits. Returns its wait status.
+fn wait_for(program: Pid) -> io::Result<i32> {
+    loop {
+        match retry_on_intr(|| wait(WaitOptions::empty()))? {
+            Some((child, status)) if child == program => return Ok(status.as_raw()),
+            _ => {}
+        }
+    }
 }
 
-/// Listens inside the sandbox, for the host to answer from outside. Returns the sockets that
-/// `Report::Started` lists, and the ports that the program may call.
-fn open_network(order: &mut Order) -> io::Result<(Vec<OwnedFd>, Vec<u16>)> {
-    let Network::Proxy { services } = &order.network else { return Ok(Default::default()) };
-    let (inward, hosts_inward) = UnixStream::pair()?;
+/// Opens listening sockets inside the sandbox, which the host then serves from outside. Returns the
+/// sockets to send with `Report::Started`, and the ports that the program may connect to.
+fn open_network(request: &mut Request) -> io::Result<(Vec<OwnedFd>, Vec<u16>)> {
+    let Some(services) = &request.proxied_services else { return Ok(Default::default()) };
+    let (inbound, hosts_inbound) = UnixStream::pair()?;
     let mut forwarded = Vec::new();
-    if order.method.as_ref().is_some_and(Method::has_own_network) {
-        // A service that cannot be bound, for its low port say, is still reached by the proxy.
+    if request.has_own_network() {
+        // A service whose port cannot be bound here, such as a low port, is still reachable through
+        // the proxy.
         let listeners = services.iter().filter_map(|service| TcpListener::bind(service).ok());
         forwarded.extend(listeners.take(MAX_DESCRIPTORS - 5).map(OwnedFd::from));
-        thread::Builder::new().spawn(move || connect_inward(&inward))?;
+        thread::Builder::new().spawn(move || serve_inbound_connections(&inbound))?;
     }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let port = listener.local_addr()?.port();
-    proxy::set_variables(&mut order.env, port);
-    let sockets = [listener.into(), hosts_inward.into()].into_iter().chain(forwarded).collect();
+    proxy::set_variables(&mut request.env, port);
+    let sockets = [listener.into(), hosts_inbound.into()].into_iter().chain(forwarded).collect();
     Ok((sockets, services.iter().map(SocketAddr::port).chain([port]).collect()))
 }
 
-/// Clients ask the proxy even for a server that the agent itself started, in here.
-fn connect_inward(requests: &UnixStream) -> io::Result<()> {
+/// Connects to ports inside the sandbox for the host's proxy, because clients use the proxy even
+/// for a server that the agent itself started.
+fn serve_inbound_connections(requests: &UnixStream) -> io::Result<()> {
     loop {
         let (port, _) = control::receive::<u16>(requests)?;
         let addresses: [SocketAddr; 2] =
@@ -146,47 +163,27 @@ fn connect_inward(requests: &UnixStream) -> io::Result<()> {
     }
 }
 
-/// Kills the program, once it is told which, when the host stops talking or dies.
-fn hold_lifeline(control: &UnixStream) -> io::Result<Sender<Pid>> {
-    let (mut lifeline, (sender, program)) = (control.try_clone()?, channel());
+/// Starts a thread that kills the program when the host closes the socket or dies. Send the
+/// program's id to the returned channel.
+fn kill_on_disconnect(control: &UnixStream) -> io::Result<Sender<Pid>> {
+    let (mut socket, (sender, program)) = (control.try_clone()?, channel());
     thread::Builder::new().spawn(move || {
-        let _ = lifeline.read_to_end(&mut Vec::new());
+        let _ = socket.read_to_end(&mut Vec::new());
         program.recv().map(|program| kill_process(program, Signal::KILL))
     })?;
     Ok(sender)
 }
 
-/// Returns the program's wait status.
-fn watch(
-    control: &UnixStream,
-    program: Pid,
-    sockets: &[OwnedFd],
-    mounts: &[OwnedFd],
-    network: Option<OwnedFd>,
-) -> io::Result<i32> {
-    let group = (!rustix::process::getpid().is_init()).then_some(program.as_raw_pid());
-    let lent: Vec<_> = sockets.iter().chain(mounts).chain(&network).map(AsFd::as_fd).collect();
-    control::send(
-        control,
-        &Report::Started { group, mounts: mounts.len(), has_network: network.is_some() },
-        &lent,
-    )?;
-    loop {
-        match retry_on_intr(|| wait(WaitOptions::empty()))? {
-            Some((child, status)) if child == program => return Ok(status.as_raw()),
-            _ => {}
-        }
-    }
-}
-
-/// A signal meant for redfirst, or sent by the program, must not stop us from cleaning up.
+/// Blocks or unblocks all signals. A signal meant for redfirst, or sent by the program, must not
+/// stop the supervisor before it has cleaned up.
 fn mask_signals(how: libc::c_int) {
     let mut all = MaybeUninit::uninit();
     // SAFETY: the set is filled before it is read, and the default action runs none of our code.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::sigprocmask(how, all.as_ptr(), std::ptr::null_mut());
-        // If our starter ignored it, children would vanish without a status.
+        // If SIGCHLD were inherited as ignored, children would be reaped without giving us their
+        // status.
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
     }
 }

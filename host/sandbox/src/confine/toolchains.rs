@@ -1,7 +1,7 @@
-//! What the programs on `PATH` need in order to start.
+//! Finds the files that the programs on `PATH` need in order to start.
 //!
-//! The folder above a `bin` is granted whole only when it is plainly one installation: elsewhere
-//! it holds the likes of `~/.cargo/credentials.toml` and `~/.local/share`.
+//! The parent of a `bin` folder is granted whole only when it is clearly a single installation.
+//! Otherwise it may hold private files, such as `~/.cargo/credentials.toml` or `~/.local/share`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -12,15 +12,16 @@ use std::sync::Arc;
 
 use redfirst_core::files::Scratch;
 
-use super::grants::Places;
+use super::grants::UserFolders;
 use super::view::{Links, resolve};
 
-/// Their links stay within the system's folders, and they hold too many to follow at each start.
+/// Symlinks in these are not followed: they stay within the system's folders, and there are too
+/// many to follow at each start.
 const DISTRIBUTION_FOLDERS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
 /// Files that mark an installation of conda, Homebrew, Go and Java.
-const INSTALLATION_MARKS: [&str; 4] = ["conda-meta", "Cellar", "go.env", "lib/jvm.cfg"];
-/// What Codex's standalone installer puts beside the program, or beside its `bin`. `rg` is among it.
+const INSTALLATION_MARKERS: [&str; 4] = ["conda-meta", "Cellar", "go.env", "lib/jvm.cfg"];
+/// What Codex's standalone installer puts next to the program or its `bin`. This includes `rg`.
 const CODEX_PARTS: [&str; 4] =
     ["codex-package.json", "codex-path", "codex-resources", "codex-code-mode-host"];
 /// Where `xcode-select` records its choice.
@@ -39,30 +40,30 @@ const MANAGERS: [(&str, &str); 8] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct Toolchains {
-    /// The absolute entries of `PATH`, once each, as written.
+    /// The absolute entries of `PATH`, as written and without duplicates.
     pub search: Vec<PathBuf>,
     pub read: BTreeSet<PathBuf>,
     pub links: Links,
     pub env: BTreeMap<String, String>,
-    /// Holds what programs get a copy of, for as long as they may run.
+    /// Holds the copies of certificates for as long as programs may run.
     pub copies: Option<Arc<Scratch>>,
 }
 
 impl Toolchains {
-    pub fn on(path: &OsStr, places: &Places) -> Self {
-        let mut survey = Survey { places, searched: BTreeSet::new(), found: Self::default() };
+    pub fn on(path: &OsStr, user: &UserFolders) -> Self {
+        let mut search = Search { user, searched: BTreeSet::new(), found: Self::default() };
         for entry in std::env::split_paths(path) {
-            if entry.is_absolute() && !survey.found.search.contains(&entry) {
-                survey.path_entry(&entry);
-                survey.found.search.push(entry);
+            if entry.is_absolute() && !search.found.search.contains(&entry) {
+                search.grant_path_entry(&entry);
+                search.found.search.push(entry);
             }
         }
-        survey.developer_tools();
-        survey.found
+        search.grant_developer_tools();
+        search.found
     }
 }
 
-/// What a Codex program in this folder was installed with.
+/// The files that were installed along with a Codex program in this folder.
 pub fn parts_of_codex(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let places = folder.ancestors().take(if folder.ends_with("bin") { 2 } else { 1 });
     places.flat_map(|place| CODEX_PARTS.map(|part| place.join(part))).filter(|part| part.exists())
@@ -83,21 +84,21 @@ fn node_modules_above(real: &Path) -> Option<&Path> {
     real.ancestors().filter(|folder| folder.ends_with("node_modules")).last()
 }
 
-struct Survey<'a> {
-    places: &'a Places,
+struct Search<'a> {
+    user: &'a UserFolders,
     searched: BTreeSet<PathBuf>,
     found: Toolchains,
 }
 
-impl Survey<'_> {
-    fn path_entry(&mut self, entry: &Path) {
+impl Search<'_> {
+    fn grant_path_entry(&mut self, entry: &Path) {
         if let Some(real) = self.grant(entry) {
-            self.surroundings(&real);
-            self.linked_programs(&real);
+            self.grant_nearby(&real);
+            self.grant_linked_programs(&real);
         }
     }
 
-    fn linked_programs(&mut self, folder: &Path) {
+    fn grant_linked_programs(&mut self, folder: &Path) {
         let is_distributions = DISTRIBUTION_FOLDERS.iter().any(|it| folder == Path::new(it));
         if is_distributions || !self.searched.insert(folder.into()) {
             return;
@@ -108,13 +109,13 @@ impl Survey<'_> {
                 && let Some(target) = self.grant(&program.path())
                 && let Some(home) = target.parent().filter(|home| !self.searched.contains(*home))
             {
-                self.surroundings(home);
+                self.grant_nearby(home);
             }
         }
     }
 
-    /// Grants what programs in this folder load from around it.
-    fn surroundings(&mut self, folder: &Path) {
+    /// Grants the nearby files that the programs in this folder load.
+    fn grant_nearby(&mut self, folder: &Path) {
         if let Some(packages) = node_modules_above(folder) {
             self.grant(packages);
             return;
@@ -123,22 +124,22 @@ impl Survey<'_> {
             self.grant(&part);
         }
         let is_for_programs = ["bin", "sbin", "shims"].iter().any(|name| folder.ends_with(name));
-        let Some(prefix) = folder.parent().filter(|_| is_for_programs) else { return };
+        let (true, Some(prefix)) = (is_for_programs, folder.parent()) else { return };
         if self.grant(folder).is_some() {
             // A virtual environment's interpreter is a link to another installation.
-            self.linked_programs(folder);
+            self.grant_linked_programs(folder);
         }
         if folder.join("rustup").exists() {
             self.rustup(prefix);
         }
-        if self.places.is_shared(prefix) {
+        if self.user.is_shared(prefix) {
             return;
         }
         let name = prefix.file_name().and_then(OsStr::to_str).unwrap_or_default();
         let manager = MANAGERS.iter().find(|(manager, _)| name.trim_start_matches('.') == *manager);
         if let Some((_, variable)) = manager {
             self.grant_as(variable, prefix);
-        } else if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+        } else if INSTALLATION_MARKERS.iter().any(|mark| prefix.join(mark).exists()) {
             self.grant(prefix);
         } else {
             let holds_users_data = |child: &str| name == ".local" && child == "share";
@@ -148,9 +149,9 @@ impl Survey<'_> {
         }
     }
 
-    /// On macOS, `/usr/bin/git` and its kin only start their namesakes in the chosen Xcode, which
-    /// load frameworks from all over its bundle.
-    fn developer_tools(&mut self) {
+    /// On macOS, `/usr/bin/git` and similar tools only start the program of the same name in the
+    /// selected Xcode, which loads frameworks from anywhere in its bundle.
+    fn grant_developer_tools(&mut self) {
         let chosen = std::env::var_os("DEVELOPER_DIR").map(PathBuf::from);
         let has_tools = |folder: &PathBuf| {
             ["usr/bin/git", "Contents/Developer"].iter().any(|mark| folder.join(mark).exists())
@@ -172,7 +173,7 @@ impl Survey<'_> {
         let candidates = [
             std::env::var_os("RUSTUP_HOME").map(PathBuf::from),
             Some(cargo_home.with_file_name(".rustup")),
-            self.places.home.as_ref().map(|home| home.join(".rustup")),
+            self.user.home.as_ref().map(|home| home.join(".rustup")),
         ];
         if let Some(home) = candidates.iter().flatten().find(|it| it.join("toolchains").is_dir()) {
             self.grant_as("RUSTUP_HOME", home);
@@ -190,12 +191,8 @@ impl Survey<'_> {
         let real = resolve(path, &mut links)?;
         let named = links.iter().flat_map(|(link, target)| [link, target]);
         let is_text = named.chain([&real]).all(|path| path.to_str().is_some());
-        let is_in_project = links.keys().any(|link| self.places.is_private(link));
-        if !is_text
-            || is_in_project
-            || self.places.is_private(&real)
-            || self.places.is_shared(&real)
-        {
+        let is_in_project = links.keys().any(|link| self.user.is_private(link));
+        if !is_text || is_in_project || self.user.is_private(&real) || self.user.is_shared(&real) {
             return None;
         }
         self.found.links.extend(links);

@@ -16,7 +16,7 @@ pub enum Access {
     Write,
 }
 
-/// Symlinks, and what each holds.
+/// Symlinks and their targets.
 pub type Links = BTreeMap<PathBuf, PathBuf>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! The kernel's own limits, where redfirst has been given a cgroup v2 subtree to manage.
+//! Has the kernel enforce the limits, if a cgroup v2 subtree has been delegated to redfirst.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{Allowance, Excess};
 
 /// The kernel refuses a higher `pids.max`.
-const MOST_TASKS: u64 = 1 << 22;
+const MAX_TASKS: u64 = 1 << 22;
 
 pub struct Cgroups {
     root: PathBuf,
@@ -29,9 +29,9 @@ impl Cgroups {
         OURS.as_ref()
     }
 
-    /// Being able to write to a cgroup does not make it ours, as root always can. It must bear
-    /// systemd's mark of delegation, and hold no other process.
-    pub fn take(root: &Path) -> Option<Self> {
+    /// Takes over a cgroup if it was delegated to us. Write access is not enough, since root always
+    /// has it: the cgroup must have systemd's delegation attribute, and contain no other process.
+    fn take(root: &Path) -> Option<Self> {
         let is_marked = ["user.delegate", "trusted.delegate"].into_iter().any(|name| {
             let mut value = [0_u8; 1];
             rustix::fs::getxattr(root, name, &mut value[..]).is_ok() && value == *b"1"
@@ -44,7 +44,7 @@ impl Cgroups {
         {
             return None;
         }
-        // A cgroup that shares out memory among its children may hold no process itself.
+        // A cgroup that controls its children's memory cannot contain processes itself.
         let host = root.join("redfirst");
         fs::create_dir_all(&host).ok()?;
         fs::write(host.join("cgroup.procs"), own_id).ok()?;
@@ -52,15 +52,15 @@ impl Cgroups {
         Some(Self { root: root.to_owned(), made: AtomicU64::new(0) })
     }
 
-    /// A new cgroup, in which the command will start.
-    pub fn enclose(&self, command: &mut Command, allowance: Allowance) -> io::Result<Cgroup> {
+    /// Creates a cgroup with these limits, and makes the command start in it.
+    pub fn create_for(&self, command: &mut Command, allowance: Allowance) -> io::Result<Cgroup> {
         let number = self.made.fetch_add(1, Ordering::Relaxed);
         let folder = self.root.join(format!("program-{}-{number}", std::process::id()));
         fs::create_dir(&folder)?;
         let cgroup = Cgroup { folder };
         let set = |name, value: u64| fs::write(cgroup.folder.join(name), value.to_string());
         set("memory.max", allowance.memory_bytes)?;
-        set("pids.max", allowance.threads().min(MOST_TASKS))?;
+        set("pids.max", allowance.threads().min(MAX_TASKS))?;
         // A kernel without swap has no such file.
         let _ = set("memory.swap.max", 0);
         let members = File::create(cgroup.folder.join("cgroup.procs"))?;
@@ -70,7 +70,7 @@ impl Cgroups {
     }
 }
 
-/// Removed when dropped, which its processes must not outlive.
+/// One program's cgroup. It is removed when dropped, so its processes must be dead by then.
 pub struct Cgroup {
     folder: PathBuf,
 }
@@ -78,18 +78,61 @@ pub struct Cgroup {
 impl Cgroup {
     /// The limit that the kernel has had to enforce, if any.
     pub fn excess(&self) -> Option<Excess> {
-        let has_met = |file, event| {
+        let has_event = |file, event| {
             let events = fs::read_to_string(self.folder.join(file)).unwrap_or_default();
             let mut counts = events.lines().filter_map(|line| line.split_once(' '));
-            counts.any(|(name, count)| name == event && count != "0")
+            counts.any(|(name, check_processes)| name == event && check_processes != "0")
         };
-        (has_met("memory.events", "oom").then_some(Excess::Memory))
-            .or_else(|| has_met("pids.events", "max").then_some(Excess::Threads))
+        (has_event("memory.events", "oom").then_some(Excess::Memory))
+            .or_else(|| has_event("pids.events", "max").then_some(Excess::Threads))
     }
 }
 
 impl Drop for Cgroup {
     fn drop(&mut self) {
         let _ = fs::remove_dir(&self.folder);
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use rustix::fs::{XattrFlags, setxattr};
+
+    use super::*;
+
+    /// Plain files stand in for the kernel's, so this shows only what is read and written.
+    #[test]
+    fn a_cgroup_is_used_only_if_it_was_delegated_to_this_process_alone() {
+        let own_id = std::process::id();
+        let group = |mark: &[u8], controllers: &str, members: String| {
+            let group = tempfile::tempdir().unwrap();
+            fs::write(group.path().join("cgroup.controllers"), controllers).unwrap();
+            fs::write(group.path().join("cgroup.procs"), members).unwrap();
+            setxattr(group.path(), "user.delegate", mark, XattrFlags::empty()).unwrap();
+            group
+        };
+        for foreign in [
+            group(b"0", "memory pids", format!("{own_id}\n")),
+            group(b"1", "cpu pids", format!("{own_id}\n")),
+            group(b"1", "memory pids", format!("{own_id}\n1\n")),
+        ] {
+            assert!(Cgroups::take(foreign.path()).is_none());
+            assert_eq!(fs::read_dir(foreign.path()).unwrap().count(), 2);
+        }
+
+        let ours = group(b"1", "cpu memory pids\n", format!("{own_id}\n"));
+        let allowance = Allowance { memory_bytes: 1 << 30, processes: 100, disk_bytes: 1 };
+        let mut command = Command::new("true");
+        let cgroup =
+            Cgroups::take(ours.path()).unwrap().create_for(&mut command, allowance).unwrap();
+        assert!(command.status().unwrap().success());
+        let file = |name| ours.path().join(format!("program-{own_id}-0/{name}"));
+        let written = ["memory.max", "pids.max", "cgroup.procs"]
+            .map(|name| fs::read_to_string(file(name)).unwrap());
+        assert_eq!(written, ["1073741824", "800", "0"]);
+        fs::write(file("memory.events"), "max 7\noom 0\n").unwrap();
+        assert_eq!(cgroup.excess(), None);
+        fs::write(file("memory.events"), "max 9\noom 1\n").unwrap();
+        assert_eq!(cgroup.excess(), Some(Excess::Memory));
     }
 }

@@ -1,4 +1,4 @@
-//! What folders take up, and what is left on their disk.
+//! Measures the size of folders and the free space on their disk.
 
 use std::collections::HashSet;
 use std::os::fd::AsFd;
@@ -13,8 +13,8 @@ pub(super) const BLOCK: u64 = 512;
 /// Each level holds a descriptor open, and a snapshot refuses to go deeper.
 const MAX_DEPTH: usize = 100;
 
-/// Counts blocks, so holes are free and hard links count once. Unlike `files::walk` it changes no
-/// mode and minds no error, since programs are at work in the folders.
+/// Counts blocks, so holes are free and hard links count once. Unlike `files::walk`, it changes no
+/// mode and ignores errors, because programs are still running in the folders.
 pub fn bytes_in(folders: &[PathBuf]) -> u64 {
     let mut linked = HashSet::new();
     let open = |path: &PathBuf| {
@@ -41,28 +41,56 @@ fn bytes_below(dir: &Dir, depth: usize, linked: &mut HashSet<u64>) -> u64 {
     bytes
 }
 
-/// What is left on a file system.
+/// The free space on a file system.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Room {
+pub(super) struct FreeSpace {
     pub bytes: u64,
     pub inodes: u64,
 }
 
-impl Room {
+impl FreeSpace {
     pub fn at(path: &Path) -> Option<Self> {
         let disk = rustix::fs::statvfs(path).ok()?;
         Some(Self { bytes: disk.f_bavail.saturating_mul(disk.f_frsize), inodes: disk.f_favail })
     }
 
-    /// Writes begin to fail a little short of the end. A figure that was zero from the start is
-    /// one that the file system does not keep.
-    pub fn is_used_up(self, at_start: Self) -> bool {
+    /// Whether the disk counts as full. Writes begin to fail slightly before it is. A figure that
+    /// was zero from the start is one that the file system does not report.
+    pub fn is_full(self, at_start: Self) -> bool {
         self.bytes < (at_start.bytes / 16).min(1 << 20) || (self.inodes == 0 && at_start.inodes > 0)
     }
 }
 
-/// All that is in use on a file system.
+/// The bytes in use on a file system.
 pub(super) fn bytes_on(mount: impl AsFd) -> u64 {
     rustix::fs::fstatvfs(mount)
         .map_or(0, |disk| disk.f_blocks.saturating_sub(disk.f_bfree).saturating_mul(disk.f_frsize))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn hard_links_count_once_and_holes_are_free() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name| folder.path().join(name);
+        let mut noise = vec![0; 1 << 20];
+        blake3::Hasher::new().finalize_xof().fill(&mut noise);
+        fs::write(at("a"), noise).unwrap();
+        fs::hard_link(at("a"), at("b")).unwrap();
+        fs::File::create(at("holes")).unwrap().set_len(1 << 30).unwrap();
+        assert!((1 << 20..2 << 20).contains(&bytes_in(&[folder.path().into()])));
+    }
+
+    #[test]
+    fn a_figure_that_the_file_system_never_reported_does_not_mean_full() {
+        let free = |bytes, inodes| FreeSpace { bytes, inodes };
+        assert!(free(1000, 5).is_full(free(1 << 30, 5)));
+        assert!(free(1 << 30, 0).is_full(free(1 << 30, 5)));
+        assert!(!free(2 << 20, 5).is_full(free(1 << 30, 5)));
+        assert!(!free(0, 0).is_full(free(0, 0)));
+    }
 }

@@ -12,18 +12,18 @@ use crate::confine::descendants;
 
 pub const WHICH_PROCESSES: &str = "all of the agent's processes";
 
-pub struct Tree(Vec<Process>);
+pub struct ProcessTree(Vec<Process>);
 
 struct Process {
     id: i32,
     parent: u64,
     threads: u64,
-    /// With each shared page in full. Pages of files are left out: the kernel can drop those.
+    /// Counts each shared page in full. File pages are excluded, since the kernel can drop them.
     memory_bytes: u64,
 }
 
-impl Tree {
-    /// All below `root`, but for the first few, which are the sandbox's own.
+impl ProcessTree {
+    /// The descendants of `root`, except for the first `supervisors`, which are the sandbox's own.
     pub fn below(root: Pid, supervisors: usize) -> Self {
         let read = |process: Pid| {
             let id = process.as_raw_pid();
@@ -46,19 +46,20 @@ impl Tree {
         self.0.iter().map(|process| process.threads).sum()
     }
 
-    /// Sharing pages out is slow, so it is done only when the plain sum is too much. It is done
-    /// twice, because a process that exits midway leaves its share to be counted again.
-    pub fn holds_more_than(&self, bytes: u64) -> bool {
+    /// Whether the processes use more memory than this. Dividing shared pages among them is slow,
+    /// so it is done only when the plain sum is over. It is done twice, because the share of a
+    /// process that exits midway would be counted again for the others.
+    pub fn uses_more_memory_than(&self, bytes: u64) -> bool {
         let is_over = |of: fn(&Process) -> u64| self.0.iter().map(of).sum::<u64>() > bytes;
         is_over(|process| process.memory_bytes)
-            && is_over(Process::share)
-            && is_over(Process::share)
+            && is_over(Process::proportional_bytes)
+            && is_over(Process::proportional_bytes)
     }
 
-    /// The bytes of open files that have no name, unless they lie on one of the `counted` devices.
-    /// Files that are being written in the machine's own `/dev/shm` are added to `shared`.
-    pub fn nameless_bytes(&self, counted: &[u64], shared: &mut HashSet<PathBuf>) -> u64 {
-        let mut nameless = HashMap::new();
+    /// The size of open files that have been deleted, except those on the `counted` devices. Files
+    /// that are open for writing in the machine's `/dev/shm` are added to `shared`.
+    pub fn deleted_file_bytes(&self, counted: &[u64], shared: &mut HashSet<PathBuf>) -> u64 {
+        let mut deleted = HashMap::new();
         let tables = self.0.iter().flat_map(|one| fs::read_dir(format!("/proc/{}/fd", one.id)));
         for link in tables.flat_map(|table| table.map_while(Result::ok)) {
             let Ok(file) = fs::metadata(link.path()) else { continue };
@@ -66,19 +67,19 @@ impl Tree {
                 continue;
             }
             if file.nlink() == 0 {
-                nameless.insert((file.dev(), file.ino()), file.blocks() * BLOCK);
+                deleted.insert((file.dev(), file.ino()), file.blocks() * BLOCK);
             } else if link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0) {
                 shared.extend(
                     fs::read_link(link.path()).ok().filter(|it| it.starts_with("/dev/shm")),
                 );
             }
         }
-        nameless.values().sum()
+        deleted.values().sum()
     }
 }
 
 impl Process {
-    fn share(&self) -> u64 {
+    fn proportional_bytes(&self) -> u64 {
         const KCMP_VM: libc::c_long = 1;
         let (id, parent) = (libc::c_long::from(self.id), self.parent as libc::c_long);
         // Between `vfork` and `exec`, a child shows all of its parent's memory as its own.
@@ -94,7 +95,7 @@ impl Process {
     }
 }
 
-/// Of the lines such as `RssAnon:  120 kB` that have one of these names.
+/// Sums the lines that have one of these names, in a table of lines such as `RssAnon:  120 kB`.
 fn sum(table: &[u8], names: &[&str]) -> Option<u64> {
     let table = String::from_utf8_lossy(table);
     let rows = table.lines().filter_map(|line| line.split_once(':'));

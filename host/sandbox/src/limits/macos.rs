@@ -10,20 +10,24 @@ use rustix::process::Pid;
 pub const WHICH_PROCESSES: &str = "the agent's descendants and its process group";
 
 /// More than macOS lets one user have.
-const MOST_PROCESSES: usize = 1 << 15;
+const MAX_PROCESSES: usize = 1 << 15;
 
-pub struct Tree(HashSet<pid_t>);
+pub struct ProcessTree(HashSet<pid_t>);
 
-impl Tree {
+impl ProcessTree {
     /// Orphans go to launchd, so they are found only while they stay in the program's group.
     pub fn below(root: Pid, _supervisors: usize) -> Self {
-        let mut buffer: Vec<pid_t> = vec![0; MOST_PROCESSES];
+        let mut buffer: Vec<pid_t> = vec![0; MAX_PROCESSES];
         let mut list = |ask: unsafe extern "C" fn(pid_t, *mut c_void, c_int) -> c_int,
                         of: pid_t| {
             let size = size_of_val(buffer.as_slice()) as c_int;
             // SAFETY: the call writes at most `size` bytes, and returns how many ids it wrote.
-            let count = unsafe { ask(of, buffer.as_mut_ptr().cast(), size) };
-            buffer.iter().take(usize::try_from(count).unwrap_or(0)).copied().collect::<Vec<_>>()
+            let check_processes = unsafe { ask(of, buffer.as_mut_ptr().cast(), size) };
+            buffer
+                .iter()
+                .take(usize::try_from(check_processes).unwrap_or(0))
+                .copied()
+                .collect::<Vec<_>>()
         };
         let mut unvisited = list(libc::proc_listchildpids, root.as_raw_pid());
         for leader in unvisited.clone() {
@@ -47,8 +51,8 @@ impl Tree {
         self.processes()
     }
 
-    /// A footprint leaves out shared libraries and the clean pages of files.
-    pub fn holds_more_than(&self, bytes: u64) -> bool {
+    /// Sums physical footprints, which exclude shared libraries and clean file pages.
+    pub fn uses_more_memory_than(&self, bytes: u64) -> bool {
         let footprint = |process: &pid_t| {
             let mut usage = MaybeUninit::<libc::rusage_info_v0>::zeroed();
             // SAFETY: this flavour fills that struct, for which all zeroes are valid too.
@@ -61,7 +65,7 @@ impl Tree {
     }
 
     /// Deleted files are not looked for here, and there is no `/dev/shm`.
-    pub fn nameless_bytes(&self, _counted: &[u64], _shared: &mut HashSet<PathBuf>) -> u64 {
+    pub fn deleted_file_bytes(&self, _counted: &[u64], _shared: &mut HashSet<PathBuf>) -> u64 {
         0
     }
 }

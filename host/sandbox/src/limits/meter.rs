@@ -1,4 +1,4 @@
-//! Holds the programs of one trial to its allowance, and notices when its disk runs full.
+//! Enforces one trial's limits on its programs, and detects a full disk.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -12,29 +12,31 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
-use super::disk::{BLOCK, Room, bytes_in, bytes_on};
-use super::platform::{Tree, WHICH_PROCESSES};
-use super::{Cgroup, Cgroups};
+use super::cgroup::{Cgroup, Cgroups};
+use super::disk::{BLOCK, FreeSpace, bytes_in, bytes_on};
+use super::platform::{ProcessTree, WHICH_PROCESSES};
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
-/// A slow look is followed by a pause this many times as long, up to a ceiling.
-const PAUSE_PER_EFFORT: u32 = 20;
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// Free space costs one call to ask for, and can be gone for only a moment.
-const BETWEEN_GLANCES: Duration = Duration::from_millis(10);
-const BETWEEN_GLANCES_WHEN_TIGHT: Duration = Duration::from_millis(1);
+const MIN_INTERVAL: Duration = Duration::from_millis(100);
+/// After a slow measurement, pause for this many times its duration, up to `MAX_INTERVAL`.
+const PAUSE_FACTOR: u32 = 20;
+const MAX_INTERVAL: Duration = Duration::from_secs(2);
+/// Free space is checked more often: it takes one system call, and the disk may be full for only a
+/// moment.
+const FREE_SPACE_INTERVAL: Duration = Duration::from_millis(10);
+const LOW_SPACE_INTERVAL: Duration = Duration::from_millis(1);
 const GIB: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Allowance {
     pub memory_bytes: u64,
     pub processes: u64,
-    /// Beyond the fixture.
+    /// Not counting the fixture.
     pub disk_bytes: u64,
 }
 
 impl Allowance {
-    /// Threads use up the machine's process ids too, but an ordinary program has several.
+    /// The limit on threads. They use up the machine's process ids too, but an ordinary program has
+    /// several.
     pub fn threads(self) -> u64 {
         self.processes.saturating_mul(8).max(256)
     }
@@ -46,12 +48,12 @@ pub enum Excess {
     Processes,
     Threads,
     Disk,
-    /// Whoever filled it, the trial's writes may have failed.
+    /// The disk ran full. Whatever filled it, the trial's writes may have failed.
     DiskFull,
 }
 
 /// How each limit is enforced on this machine, by its key.
-pub fn enforced() -> [(String, String); 3] {
+pub fn enforced() -> [(&'static str, String); 3] {
     let watching = format!("By watching {WHICH_PROCESSES}.");
     let (memory, processes) = match Cgroups::delegated() {
         Some(_) => (
@@ -61,9 +63,9 @@ pub fn enforced() -> [(String, String); 3] {
         None => (watching.clone(), watching),
     };
     [
-        ("trial-memory-bytes".into(), memory),
-        ("trial-processes".into(), processes),
-        ("trial-disk-bytes".into(), "By watching the trial's folders.".into()),
+        ("trial-memory-bytes", memory),
+        ("trial-processes", processes),
+        ("trial-disk-bytes", "By watching the trial's folders.".into()),
     ]
 }
 
@@ -72,116 +74,124 @@ pub struct Meter {
     pub allowance: Allowance,
     folders: Vec<PathBuf>,
     fixture_bytes: u64,
-    room_at_start: Room,
+    free_at_start: FreeSpace,
     excess: OnceLock<Excess>,
 }
 
 impl Meter {
-    /// The folders are on one file system, and the fixture takes up `fixture_bytes` of them.
+    /// The folders must be on one file system. `fixture_bytes` is how much of their size is the
+    /// fixture.
     pub fn start(allowance: Allowance, folders: Vec<PathBuf>, fixture_bytes: u64) -> Self {
-        let room_at_start = folders.first().and_then(|path| Room::at(path)).unwrap_or_default();
-        Self { allowance, folders, fixture_bytes, room_at_start, excess: OnceLock::new() }
+        let free_at_start =
+            folders.first().and_then(|path| FreeSpace::at(path)).unwrap_or_default();
+        Self { allowance, folders, fixture_bytes, free_at_start, excess: OnceLock::new() }
     }
 
-    /// Why a program was ended, or does not count though it ended by itself.
+    /// The limit that was exceeded. The program was killed for it, or its result does not count if
+    /// it had already exited.
     pub fn excess(&self) -> Option<Excess> {
         self.excess.get().copied()
     }
 
-    /// Call this before the command is spawned. It starts `supervisors` more processes of ours.
-    pub fn admit(
+    /// Puts a command under this meter, before it is spawned. `supervisors` is how many processes
+    /// of ours it starts above the program.
+    pub(crate) fn attach(
         self: &Arc<Self>,
         command: &mut Command,
         supervisors: usize,
     ) -> io::Result<Metered> {
-        let enclose = |cgroups: &Cgroups| cgroups.enclose(command, self.allowance);
+        let create_for = |cgroups: &Cgroups| cgroups.create_for(command, self.allowance);
         let now = Instant::now();
         Ok(Metered {
             meter: self.clone(),
-            cgroup: Cgroups::delegated().map(enclose).transpose()?,
+            cgroup: Cgroups::delegated().map(create_for).transpose()?,
             supervisors,
             mounts: Vec::new(),
             shared: HashSet::new(),
-            room: self.room_at_start,
-            least_room: self.room_at_start.bytes,
-            room_taken: 0,
-            next_glance: now,
-            next_count: now + BETWEEN_LOOKS,
-            next_weighing: now + BETWEEN_LOOKS,
+            free: self.free_at_start,
+            min_free_bytes: self.free_at_start.bytes,
+            bytes_lost: 0,
+            next_space_check: now,
+            next_process_check: now + MIN_INTERVAL,
+            next_size_check: now + MIN_INTERVAL,
         })
     }
 }
 
-/// One program under a meter.
+/// The measurements of one program.
 pub struct Metered {
     meter: Arc<Meter>,
     cgroup: Option<Cgroup>,
     supervisors: usize,
-    /// The file systems that are the sandbox's own. Held open, they can be weighed after its end.
+    /// The sandbox's private file systems. They are kept open so that they can be measured after it
+    /// exits.
     mounts: Vec<File>,
-    /// The files that it was seen to write in the machine's `/dev/shm`.
+    /// The files that the program was seen writing in the machine's `/dev/shm`.
     shared: HashSet<PathBuf>,
-    room: Room,
-    least_room: u64,
-    /// Every fall in the disk's free space from one glance to the next, added up.
-    room_taken: u64,
-    next_glance: Instant,
-    next_count: Instant,
-    next_weighing: Instant,
+    free: FreeSpace,
+    min_free_bytes: u64,
+    /// The sum of every drop in free space between one check and the next.
+    bytes_lost: u64,
+    next_space_check: Instant,
+    next_process_check: Instant,
+    next_size_check: Instant,
 }
 
 impl Metered {
-    pub fn include(&mut self, mounts: Vec<OwnedFd>) {
+    pub fn add_mounts(&mut self, mounts: Vec<OwnedFd>) {
         self.mounts.extend(mounts.into_iter().map(File::from));
     }
 
-    pub fn next_look(&self) -> Instant {
-        self.next_glance
+    pub fn next_poll(&self) -> Instant {
+        self.next_space_check
     }
 
-    /// Takes whichever looks are due at the program that runs below `root`.
-    pub fn must_end(&mut self, root: Pid) -> bool {
-        let excess = (Instant::now() >= self.next_glance).then(|| self.look(root)).flatten();
-        self.note(excess)
+    /// Takes the measurements that are due, for the program below `root`. Returns whether it must
+    /// be killed.
+    pub fn is_over_limit(&mut self, root: Pid) -> bool {
+        let excess =
+            if Instant::now() >= self.next_space_check { self.measure(root) } else { None };
+        self.record(excess)
     }
 
-    /// The last look, once the program's tree is dead.
-    pub fn ended_in_excess(&mut self, stderr: &[u8]) -> bool {
-        let is_full = self.glance() || self.has_met_full_disk(stderr);
+    /// Takes the last measurement, after the program's process tree is dead.
+    pub fn ended_over_limit(&mut self, stderr: &[u8]) -> bool {
+        let is_full = self.check_free_space() || self.reported_full_disk(stderr);
         let excess = (self.meter.excess().or_else(|| self.cgroup.as_ref()?.excess()))
-            .or_else(|| self.is_too_heavy(0).then_some(Excess::Disk))
+            .or_else(|| self.is_over_disk_limit(0).then_some(Excess::Disk))
             .or(is_full.then_some(Excess::DiskFull));
-        self.note(excess)
+        self.record(excess)
     }
 
-    fn note(&self, excess: Option<Excess>) -> bool {
+    /// Keeps the trial's first excess. Returns whether there is one now.
+    fn record(&self, excess: Option<Excess>) -> bool {
         excess.map(|excess| self.meter.excess.get_or_init(|| excess)).is_some()
     }
 
-    fn look(&mut self, root: Pid) -> Option<Excess> {
-        if self.glance() {
-            return Some(if self.is_too_heavy(0) { Excess::Disk } else { Excess::DiskFull });
+    fn measure(&mut self, root: Pid) -> Option<Excess> {
+        if self.check_free_space() {
+            return Some(if self.is_over_disk_limit(0) { Excess::Disk } else { Excess::DiskFull });
         }
         let began = Instant::now();
-        if began < self.next_count {
+        if began < self.next_process_check {
             return None;
         }
-        let tree = Tree::below(root, self.supervisors);
-        let excess = self.count(&tree);
-        self.next_count = after_a_pause(began);
+        let tree = ProcessTree::below(root, self.supervisors);
+        let excess = self.check_processes(&tree);
+        self.next_process_check = next_check_time(began);
         let began = Instant::now();
-        if excess.is_some() || began < self.next_weighing {
+        if excess.is_some() || began < self.next_size_check {
             return excess;
         }
         let devices: Vec<_> =
             self.mounts.iter().filter_map(|mount| Some(mount.metadata().ok()?.dev())).collect();
-        let nameless = tree.nameless_bytes(&devices, &mut self.shared);
-        let excess = self.is_too_heavy(nameless).then_some(Excess::Disk);
-        self.next_weighing = after_a_pause(began);
+        let deleted = tree.deleted_file_bytes(&devices, &mut self.shared);
+        let excess = self.is_over_disk_limit(deleted).then_some(Excess::Disk);
+        self.next_size_check = next_check_time(began);
         excess
     }
 
-    fn count(&self, tree: &Tree) -> Option<Excess> {
+    fn check_processes(&self, tree: &ProcessTree) -> Option<Excess> {
         let allowance = self.meter.allowance;
         if tree.processes() > allowance.processes {
             Some(Excess::Processes)
@@ -190,46 +200,48 @@ impl Metered {
         } else if tree.threads() > allowance.threads() {
             Some(Excess::Threads)
         } else {
-            tree.holds_more_than(allowance.memory_bytes).then_some(Excess::Memory)
+            tree.uses_more_memory_than(allowance.memory_bytes).then_some(Excess::Memory)
         }
     }
 
-    /// Whether the disk is full.
-    fn glance(&mut self) -> bool {
-        let room = self.meter.folders.first().and_then(|path| Room::at(path)).unwrap_or(self.room);
-        self.room_taken += self.room.bytes.saturating_sub(room.bytes);
-        self.room = room;
-        self.least_room = self.least_room.min(self.room.bytes);
-        let pause = if self.is_tight() { BETWEEN_GLANCES_WHEN_TIGHT } else { BETWEEN_GLANCES };
-        self.next_glance = Instant::now() + pause;
-        self.room.is_used_up(self.meter.room_at_start)
+    /// Reads the free space, and returns whether the disk is full.
+    fn check_free_space(&mut self) -> bool {
+        let free =
+            self.meter.folders.first().and_then(|path| FreeSpace::at(path)).unwrap_or(self.free);
+        self.bytes_lost += self.free.bytes.saturating_sub(free.bytes);
+        self.free = free;
+        self.min_free_bytes = self.min_free_bytes.min(self.free.bytes);
+        let pause = if self.is_low_on_space() { LOW_SPACE_INTERVAL } else { FREE_SPACE_INTERVAL };
+        self.next_space_check = Instant::now() + pause;
+        self.free.is_full(self.meter.free_at_start)
     }
 
-    fn is_tight(&self) -> bool {
-        self.meter.room_at_start.bytes > 0 && self.least_room < GIB
+    fn is_low_on_space(&self) -> bool {
+        self.meter.free_at_start.bytes > 0 && self.min_free_bytes < GIB
     }
 
-    /// A disk with little room can fill and empty between two glances.
-    fn has_met_full_disk(&self, stderr: &[u8]) -> bool {
-        self.is_tight() && memchr::memmem::find(stderr, b"No space left on device").is_some()
+    /// A nearly full disk can fill up and empty again between two checks, so look for the error
+    /// too.
+    fn reported_full_disk(&self, stderr: &[u8]) -> bool {
+        self.is_low_on_space() && memchr::memmem::find(stderr, b"No space left on device").is_some()
     }
 
-    fn is_too_heavy(&self, nameless: u64) -> bool {
-        let Meter { allowance, folders, fixture_bytes, room_at_start, .. } = &*self.meter;
+    fn is_over_disk_limit(&self, deleted: u64) -> bool {
+        let Meter { allowance, folders, fixture_bytes, free_at_start, .. } = &*self.meter;
         let is_outside = |path: &&PathBuf| !folders.iter().any(|it| path.starts_with(it));
         let shared = self.shared.iter().filter(is_outside).flat_map(fs::symlink_metadata);
-        let elsewhere = nameless
+        let elsewhere = deleted
             + shared.map(|file| file.blocks() * BLOCK).sum::<u64>()
             + self.mounts.iter().map(bytes_on).sum::<u64>();
-        // Walking the folders would be much of a short trial's cost, and is needless while the
-        // whole disk has lost far less than the trial may take.
-        let is_far_off = room_at_start.bytes > 0
-            && elsewhere + self.room_taken.saturating_mul(4) + GIB < allowance.disk_bytes;
-        !is_far_off && bytes_in(folders) + elsewhere > fixture_bytes + allowance.disk_bytes
+        // Walking the folders would be a large part of a short trial's cost. Skip it while the
+        // whole disk has lost far less space than the trial may use.
+        let is_far_below = free_at_start.bytes > 0
+            && elsewhere + self.bytes_lost.saturating_mul(4) + GIB < allowance.disk_bytes;
+        !is_far_below && bytes_in(folders) + elsewhere > fixture_bytes + allowance.disk_bytes
     }
 }
 
-fn after_a_pause(look_began: Instant) -> Instant {
-    let effort = look_began.elapsed();
-    Instant::now() + (effort * PAUSE_PER_EFFORT).clamp(BETWEEN_LOOKS, LONGEST_PAUSE).max(effort)
+fn next_check_time(began: Instant) -> Instant {
+    let duration = began.elapsed();
+    Instant::now() + (duration * PAUSE_FACTOR).clamp(MIN_INTERVAL, MAX_INTERVAL).max(duration)
 }

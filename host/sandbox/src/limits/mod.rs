@@ -1,7 +1,8 @@
-//! How much of the machine one trial may take: memory, processes and disk.
+//! Limits the memory, processes and disk space that one trial may use.
 //!
-//! The thread that waits for a program also looks at its processes and folders, so a trial that is
-//! over before the first look costs next to nothing. A delegated cgroup adds the kernel's own limits.
+//! The thread that waits for a program also polls its processes and folders, so a trial that ends
+//! before the first poll costs almost nothing. With a delegated cgroup, the kernel enforces limits
+//! too.
 
 mod cgroup;
 mod disk;
@@ -14,13 +15,13 @@ mod platform;
 #[path = "macos.rs"]
 mod platform;
 
-pub use cgroup::{Cgroup, Cgroups};
 pub use disk::bytes_in;
-pub use meter::{Allowance, Excess, Meter, Metered, enforced};
-pub use open_files::{callers_open_files, set_open_files};
+pub use meter::{Allowance, Excess, Meter};
+pub(crate) use meter::{Metered, enforced};
+pub(crate) use open_files::{callers_open_files, set_open_files};
 
 /// Call this before any other process is started.
 pub fn prepare() {
     open_files::raise_open_files();
-    Cgroups::delegated();
+    cgroup::Cgroups::delegated();
 }

@@ -1,4 +1,4 @@
-//! The limit on open files, which each running trial takes a few dozen of.
+//! Raises the limit on open files, since each running trial needs a few dozen.
 
 use std::io;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ static CALLERS: LazyLock<Option<u64>> = LazyLock::new(|| getrlimit(Resource::Nof
 pub fn raise_open_files() {
     let most = getrlimit(Resource::Nofile).maximum.map_or(WANTED, |hard| hard.min(WANTED));
     if CALLERS.is_some_and(|soft| soft < most) {
-        // Most runs fit within the limit as it is.
+        // A failure is ignored, since most runs fit within the original limit.
         let _ = set_open_files(Some(most));
     }
 }

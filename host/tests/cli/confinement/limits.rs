@@ -1,11 +1,5 @@
 //! A trial's memory, processes and disk. Each runaway here is small, and would end by itself.
 
-use std::fs;
-use std::process::Command;
-
-use redfirst_sandbox::limits::{Allowance, Cgroups, Excess};
-use rustix::fs::{XattrFlags, setxattr};
-
 use crate::support::{Outcome, Project, User, without_user_namespaces};
 
 const OK: &str = "checks: [contains: ok]";
@@ -24,7 +18,8 @@ fn fill(mebibytes: u32, path: &str) -> String {
     format!("head -c {mebibytes}M /dev/zero > {path}")
 }
 
-/// The first trial runs away. Its neighbour does a little of the same, and so does the next.
+/// The first trial exceeds the limit. The other two, one alongside it and one after it, do the same
+/// within the limit.
 fn only_the_runaway_errs(limit: &str, runaway: &str, modest: &str) {
     let agent = format!("if [ $REDFIRST_TRIAL = 1 ]; then {runaway}; else {modest}; fi; echo ok");
     let key = limit.split(' ').next().unwrap();
@@ -108,7 +103,7 @@ fn the_fixture_and_holes_are_free_and_an_excess_is_not_stored() {
     let heavy = project("yes ballast | tr a-z A-Z | head -c 6M > big; echo ok");
     heavy.run(&["--out", "out"]).exits(3).says("trial-disk-bytes");
     assert!(!heavy.stores("out", "BALLAST"));
-    // It was the agent's own doing, so it stands.
+    // The agent caused the error, so resuming does not retry the trial.
     heavy.run(&["--resume", "out"]).exits(3);
     assert_eq!(heavy.read("out/log.jsonl").matches("{\"trial\"").count(), 2);
 }
@@ -129,37 +124,4 @@ fn doctor_says_how_each_limit_is_enforced() {
     let doctor = Project::bare().redfirst(&["doctor"]);
     let keys = ["trial-memory-bytes", "trial-processes", "trial-disk-bytes"];
     keys.iter().fold(doctor, |doctor, key| doctor.says(&format!("{key}: By watching")));
-}
-
-/// Plain files stand in for the kernel's, so this shows only what is read and written.
-#[test]
-fn a_cgroup_is_used_only_if_it_was_delegated_to_this_process_alone() {
-    let own_id = std::process::id();
-    let group = |mark: &[u8], controllers: &str, members: String| {
-        let group =
-            Project::bare().with("cgroup.controllers", controllers).with("cgroup.procs", members);
-        setxattr(group.root(), "user.delegate", mark, XattrFlags::empty()).unwrap();
-        group
-    };
-    for foreign in [
-        group(b"0", "memory pids", format!("{own_id}\n")),
-        group(b"1", "cpu pids", format!("{own_id}\n")),
-        group(b"1", "memory pids", format!("{own_id}\n1\n")),
-    ] {
-        assert!(Cgroups::take(foreign.root()).is_none());
-        assert_eq!(fs::read_dir(foreign.root()).unwrap().count(), 2);
-    }
-
-    let ours = group(b"1", "cpu memory pids\n", format!("{own_id}\n"));
-    let allowance = Allowance { memory_bytes: 1 << 30, processes: 100, disk_bytes: 1 };
-    let mut command = Command::new("true");
-    let cgroup = Cgroups::take(ours.root()).unwrap().enclose(&mut command, allowance).unwrap();
-    Outcome::of(&mut command).exits(0);
-    let file = |name| format!("program-{own_id}-0/{name}");
-    let written = ["memory.max", "pids.max", "cgroup.procs"].map(|name| ours.read(&file(name)));
-    assert_eq!(written, ["1073741824", "800", "0"]);
-    ours.write(&file("memory.events"), "max 7\noom 0\n");
-    assert_eq!(cgroup.excess(), None);
-    ours.write(&file("memory.events"), "max 9\noom 1\n");
-    assert_eq!(cgroup.excess(), Some(Excess::Memory));
 }

@@ -1,5 +1,5 @@
-//! What the proxy makes of the bytes that it is sent. The user's proxy is a stand-in that answers
-//! with what it got, so no name is ever looked up.
+//! How the proxy handles raw requests. The user's upstream proxy is a mock that echoes what it
+//! receives, so no name is ever looked up.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;

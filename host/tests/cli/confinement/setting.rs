@@ -1,4 +1,4 @@
-//! The systems that redfirst may find itself on, and things for an agent to reach for.
+//! The sandbox configurations to test under, and a mock server for an agent to call.
 
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};

@@ -1,4 +1,5 @@
-//! Each denial beside its allowed twin. With no sandbox, every one of the denials must fail.
+//! Each denied action is paired with a similar one that is allowed. With no sandbox, every denial
+//! check must fail.
 
 use std::net::UdpSocket;
 use std::os::unix::fs::symlink;

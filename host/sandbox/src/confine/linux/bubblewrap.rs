@@ -1,4 +1,4 @@
-//! A view, as arguments to bwrap.
+//! Translates a view into arguments for bwrap.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,12 +8,13 @@ use crate::confine::view::{Access, View};
 
 const PRIVATE_TEMP: &str = "/tmp";
 
-/// The supervisor is process 1, which nothing inside can signal, and whose end is the end of all.
-pub fn command(bwrap: &Path, binary: &Path, view: &View, has_network: bool) -> Command {
+/// The supervisor runs as process 1, so nothing inside can signal it, and the kernel kills
+/// everything inside when it exits.
+pub fn command(bwrap: &Path, binary: &Path, view: &View, has_joined: bool) -> Command {
     let (uid, gid) = ids_inside();
     let mut command = Command::new(bwrap);
     command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc"]);
-    command.args((!has_network).then_some("--unshare-net"));
+    command.args((!has_joined).then_some("--unshare-net"));
     command.args(["--as-pid-1", "--cap-drop", "ALL"]);
     command.args(["--uid", &uid.to_string(), "--gid", &gid.to_string()]);
 
@@ -24,14 +25,15 @@ pub fn command(bwrap: &Path, binary: &Path, view: &View, has_network: bool) -> C
     }
     command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", PRIVATE_TEMP]);
 
-    let mut sealed = vec![root];
-    // The kernel's settings go by the real uid, whatever it is called inside, and need no capability.
+    let mut read_only = vec![root];
+    // Writing a kernel setting needs no capability, only the real uid 0, whatever that is mapped to
+    // inside.
     if rustix::process::geteuid().is_root() {
-        sealed.push(Path::new("/proc"));
+        read_only.push(Path::new("/proc"));
     }
     let mut rules = view.rules.clone();
-    // The way to a grant in the project is made of empty folders. In the private temp folder they
-    // would take writes, as if the project did.
+    // bwrap creates empty folders on the way to a granted path in the project. Under the private
+    // /tmp they would be writable, and the project would seem to accept writes.
     if rules.keys().any(|path| path.starts_with(&view.project)) {
         rules.entry(view.project.clone()).or_insert(Access::Hidden);
     }
@@ -40,7 +42,7 @@ pub fn command(bwrap: &Path, binary: &Path, view: &View, has_network: bool) -> C
             Access::Read => command.arg("--ro-bind").args([path, path]),
             Access::Write => command.arg("--bind").args([path, path]),
             Access::Hidden if path.is_dir() => {
-                sealed.push(path);
+                read_only.push(path);
                 command.arg("--tmpfs").arg(path)
             }
             // Devices cannot be opened on such a mount, so reading this is an error.
@@ -51,7 +53,7 @@ pub fn command(bwrap: &Path, binary: &Path, view: &View, has_network: bool) -> C
     for (link, target) in view.links.iter().filter(|(link, _)| !is_provided(link)) {
         command.arg("--symlink").args([target, link]);
     }
-    for folder in sealed {
+    for folder in read_only {
         command.arg("--remount-ro").arg(folder);
     }
     command.arg("--").arg(binary);

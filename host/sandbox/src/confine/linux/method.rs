@@ -14,7 +14,7 @@ use super::system::{NOBODY, SHARED_MEMORY, uses_shared_memory};
 use super::{bubblewrap, namespaces};
 use crate::confine::Backend;
 use crate::confine::backend::Enforced;
-use crate::confine::control::Sharing;
+use crate::confine::control::ServiceRole;
 use crate::confine::view::View;
 
 /// Best first.
@@ -23,7 +23,7 @@ pub const BACKENDS: &[Backend] = &[Backend::Bubblewrap, Backend::Landlock];
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Method {
     Bubblewrap(PathBuf),
-    /// Landlock for files, and namespaces of our own making for the rest.
+    /// Landlock for files, and namespaces that we create for everything else.
     LandlockInNamespaces(Abi),
     /// For GitHub's runners and Docker, which allow no user namespace.
     LandlockAlone(Abi),
@@ -45,7 +45,7 @@ pub fn methods(backend: Backend, search: &[PathBuf]) -> io::Result<Vec<Method>> 
     })
 }
 
-pub fn fix(backend: Backend) -> &'static str {
+pub fn remedy(backend: Backend) -> &'static str {
     match backend {
         Backend::Bubblewrap => {
             "install bubblewrap (`apt install bubblewrap`) and allow it user namespaces"
@@ -71,7 +71,12 @@ impl Method {
         !matches!(self, Self::LandlockAlone(_))
     }
 
-    /// The writable file systems that are made anew for each program.
+    /// Predicts what `ruleset::terminals_are_safe` will return in the supervisor.
+    pub fn has_terminals(&self) -> bool {
+        self.has_own_network() || geteuid().is_root()
+    }
+
+    /// The writable file systems that are created for each program.
     pub fn own_mounts(&self, view: &View) -> &'static [&'static str] {
         match self {
             Self::Bubblewrap(_) => &["/tmp", "/dev"],
@@ -80,29 +85,30 @@ impl Method {
         }
     }
 
-    /// The command by which the host starts this binary as a supervisor.
-    pub fn supervisor(&self, binary: &Path, view: &View, sharing: Sharing) -> Command {
+    /// The command that the host runs to start this binary as a supervisor.
+    pub fn supervisor(&self, binary: &Path, view: &View, role: ServiceRole) -> Command {
         match self {
-            Self::Bubblewrap(bwrap) => bubblewrap::command(bwrap, binary, view, sharing.has_joined),
+            Self::Bubblewrap(bwrap) => bubblewrap::command(bwrap, binary, view, role.has_joined),
             Self::LandlockInNamespaces(_) | Self::LandlockAlone(_) => Command::new(binary),
         }
     }
 
-    /// The supervisor calls this while it has one thread.
-    pub fn enter(&self, view: &View, sharing: Sharing) -> io::Result<()> {
+    /// Enters any namespaces. The supervisor must call this before it starts a thread.
+    pub fn enter(&self, view: &View, role: ServiceRole) -> io::Result<()> {
         match self {
-            Self::LandlockInNamespaces(_) => namespaces::enter(view, sharing.has_joined),
+            Self::LandlockInNamespaces(_) => namespaces::enter(view, role.has_joined),
             Self::Bubblewrap(_) | Self::LandlockAlone(_) => Ok(()),
         }
     }
 
-    /// The command by which the supervisor starts a program that may call these TCP ports.
+    /// The command that the supervisor runs to start a confined program, which may connect to these
+    /// TCP ports.
     pub fn confine(
         &self,
         program: &Path,
         view: &View,
         ports: &[u16],
-        sharing: Sharing,
+        role: ServiceRole,
     ) -> io::Result<Command> {
         let (ruleset, gaps) = match *self {
             Self::Bubblewrap(_) => (None, Gaps::default()),
@@ -111,7 +117,7 @@ impl Method {
                 Gaps { unix_sockets: !abi.covers_unix_sockets(), ..Gaps::default() },
             ),
             Self::LandlockAlone(abi) => (
-                Some(ruleset::alone(abi, view, ports, sharing.serves)?),
+                Some(ruleset::alone(abi, view, ports, role.is_service)?),
                 Gaps {
                     unix_sockets: !abi.covers_unix_sockets(),
                     truncation: !abi.covers_truncation(),

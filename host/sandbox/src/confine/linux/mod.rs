@@ -9,7 +9,7 @@ mod seccomp;
 mod system;
 mod tree;
 
-pub use method::{BACKENDS, Method, fix, methods};
+pub use method::{BACKENDS, Method, methods, remedy};
 pub use network::{join_network, listening_ports, own_network};
 pub use system::{OPEN_DESCRIPTORS, RECEIVE_FLAGS, SYSTEM_FOLDERS};
 pub use tree::{become_supervisor, descendants, end_descendants};

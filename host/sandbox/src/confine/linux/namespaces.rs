@@ -1,4 +1,4 @@
-//! What Landlock leaves open, closed with namespaces where the system allows them: files' modes
+//! Uses namespaces, where the system allows them, to protect what Landlock does not: files' modes
 //! and times, shared memory, terminals, other processes and the network.
 
 use std::os::fd::AsRawFd;
@@ -15,13 +15,14 @@ use rustix::thread::{UnshareFlags, unshare_unsafe};
 use super::system::{SHARED_MEMORY, checked, ids_inside, uses_shared_memory};
 use crate::confine::view::{Access, View};
 
-/// Returns in process 1 of the new namespaces. The caller's own process only waits for that one.
-pub fn enter(view: &View, has_network: bool) -> io::Result<()> {
+/// Forks, and returns in the child, which is process 1 of the new namespaces. The parent only waits
+/// for it and exits.
+pub fn enter(view: &View, has_joined: bool) -> io::Result<()> {
     let (uid, gid) = ids_inside();
     let (own_uid, own_gid) = (geteuid().as_raw(), getegid().as_raw());
     let mut namespaces =
         UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
-    namespaces.set(UnshareFlags::NEWNET, !has_network);
+    namespaces.set(UnshareFlags::NEWNET, !has_joined);
     // SAFETY: the table of descriptors is not among the things unshared.
     unsafe { unshare_unsafe(namespaces) }?;
     fs::write("/proc/self/setgroups", "deny")?;
@@ -33,7 +34,7 @@ pub fn enter(view: &View, has_network: bool) -> io::Result<()> {
         std::process::exit(0);
     }
     mount_view(view)?;
-    if has_network { Ok(()) } else { raise_loopback() }
+    if has_joined { Ok(()) } else { bring_up_loopback() }
 }
 
 fn mount_view(view: &View) -> io::Result<()> {
@@ -49,9 +50,9 @@ fn mount_view(view: &View) -> io::Result<()> {
         mount_bind_recursive(path, path)?;
         set_attributes(path, 0, &attributes(0, libc::MOUNT_ATTR_RDONLY))?;
     }
-    let inert = MountFlags::NOSUID | MountFlags::NOEXEC;
-    mount("proc", "/proc", "proc", inert | MountFlags::NODEV | MountFlags::RDONLY, None)?;
-    mount("devpts", "/dev/pts", "devpts", inert, c"newinstance,ptmxmode=0666")?;
+    let no_programs = MountFlags::NOSUID | MountFlags::NOEXEC;
+    mount("proc", "/proc", "proc", no_programs | MountFlags::NODEV | MountFlags::RDONLY, None)?;
+    mount("devpts", "/dev/pts", "devpts", no_programs, c"newinstance,ptmxmode=0666")?;
     if !uses_shared_memory(view) && Path::new(SHARED_MEMORY).is_dir() {
         mount("tmpfs", SHARED_MEMORY, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)?;
     }
@@ -67,7 +68,7 @@ fn set_attributes(path: &Path, flags: i32, attributes: &libc::mount_attr) -> io:
     checked(result).map(drop)
 }
 
-fn raise_loopback() -> io::Result<()> {
+fn bring_up_loopback() -> io::Result<()> {
     let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
     // SAFETY: all zeroes is a valid `ifreq`.
     let mut request: libc::ifreq = unsafe { mem::zeroed() };

@@ -1,4 +1,4 @@
-//! The network of a trial's services: how to enter it, and which ports they hold.
+//! Joins the network namespace of a trial's services, and finds the ports that they listen on.
 
 use std::collections::HashSet;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
@@ -20,8 +20,9 @@ pub fn own_network() -> io::Result<OwnedFd> {
     fs::File::open("/proc/self/ns/net").map(Into::into)
 }
 
-/// The way in leads through the user namespace that owns the network. The supervisor then makes
-/// one of its own below that, so its program has no power over the network.
+/// Makes a supervisor start in a network namespace. It must first enter the user namespace that
+/// owns the network. It later creates a nested user namespace, so its program cannot reconfigure
+/// the network.
 pub fn join_network(supervisor: &mut Command, network: &OwnedFd) -> io::Result<()> {
     // SAFETY: this request reads no memory, and returns a new descriptor.
     let owner = checked(unsafe { libc::ioctl(network.as_raw_fd(), libc::NS_GET_USERNS) }.into())?;
@@ -36,12 +37,13 @@ pub fn join_network(supervisor: &mut Command, network: &OwnedFd) -> io::Result<(
     Ok(())
 }
 
-/// The TCP ports on which any process below these listens.
+/// The TCP ports that any descendant of these supervisors listens on.
 pub fn listening_ports(supervisors: &[Pid], owner: Owner) -> Vec<u16> {
     let processes: Vec<_> = supervisors.iter().copied().flat_map(descendants).collect();
     let open_files = || {
         if let Some((uid, gid)) = owner {
-            // In a container, root may not look into another user's process, but that user may.
+            // In a container, root may be unable to inspect another user's process, so act as that
+            // user.
             // SAFETY: the calls take only numbers, and change only this thread.
             unsafe { (libc::setfsgid(gid), libc::setfsuid(uid)) };
         }

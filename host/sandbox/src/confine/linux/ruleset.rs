@@ -1,4 +1,4 @@
-//! A view, as Landlock rules.
+//! Translates a view into Landlock rules.
 
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
@@ -18,17 +18,19 @@ type Rights = BitFlags<AccessFs>;
 
 /// Lowers the ABI in use, to show how a suite fares on an older kernel.
 const ABI_VARIABLE: &str = "REDFIRST_LANDLOCK_ABI";
-/// Later ones add nothing that we use.
+/// Later versions add nothing that we use.
 const NEWEST_ABI: i32 = 9;
 
 const READ: Rights = make_bitflags!(AccessFs::{Execute | ReadFile | ReadDir});
 const DEVICE: Rights = make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev});
-/// Enough for POSIX semaphores, which Python's multiprocessing needs, but not to list others'.
-const UNLISTED: Rights =
+/// Enough to use POSIX semaphores, which Python's multiprocessing needs, but not to list those of
+/// other programs.
+const USE_WITHOUT_LISTING: Rights =
     make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | MakeReg | RemoveFile});
 const DEVICES: [&str; 7] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
-/// Landlock itself keeps a program from the environment, memory and descriptors of outsiders.
+/// Reading these is safe: Landlock denies access to the environment, memory and descriptors of
+/// processes outside the sandbox.
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys/fs/cgroup", "/sys/kernel/mm"];
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -81,8 +83,8 @@ pub fn in_namespaces(abi: Abi, view: &View) -> io::Result<OwnedFd> {
     build(abi, view, None, AccessFs::from_all(abi.0.into()))
 }
 
-pub fn alone(abi: Abi, view: &View, ports: &[u16], serves: bool) -> io::Result<OwnedFd> {
-    build(abi, view, Some((ports, serves)).filter(|_| abi.covers_tcp()), UNLISTED)
+pub fn alone(abi: Abi, view: &View, ports: &[u16], is_service: bool) -> io::Result<OwnedFd> {
+    build(abi, view, abi.covers_tcp().then_some((ports, is_service)), USE_WITHOUT_LISTING)
 }
 
 pub fn restrict_self(ruleset: &OwnedFd) -> io::Result<()> {
@@ -101,8 +103,8 @@ fn build(
         for (path, access) in &view.rules {
             match access {
                 Access::Hidden => {}
-                Access::Read => rules.allow_shown(path, READ, view)?,
-                Access::Write => rules.allow_shown(path, BitFlags::all(), view)?,
+                Access::Read => rules.allow_except_hidden(path, READ, view)?,
+                Access::Write => rules.allow_except_hidden(path, BitFlags::all(), view)?,
             }
         }
         KERNEL_FOLDERS.iter().try_for_each(|folder| rules.allow(Path::new(folder), READ))?;
@@ -119,17 +121,10 @@ fn build(
     descriptor.ok_or_else(|| io::Error::other("the kernel made no Landlock ruleset"))
 }
 
-/// A program needs /dev/pts to use a terminal of its own, but must not get at the user's. It
-/// cannot if the folder is the namespace's own, or if it runs under another uid than root's.
+/// A program needs /dev/pts to open its own terminal, but must not reach the user's. That holds if
+/// the namespace has its own /dev/pts, or if we are root and the program runs under another uid.
 fn terminals_are_safe() -> bool {
     rustix::process::getpid().is_init() || rustix::process::geteuid().is_root()
-}
-
-impl super::Method {
-    /// What `terminals_are_safe` will say in the supervisor.
-    pub fn has_terminals(&self) -> bool {
-        !matches!(self, Self::LandlockAlone(_)) || rustix::process::geteuid().is_root()
-    }
 }
 
 struct Rules {
@@ -145,8 +140,8 @@ impl Rules {
         if abi.covers_signals() {
             ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
         }
-        if let Some((_, serves)) = ports {
-            let binding = if serves { BitFlags::empty() } else { AccessNet::BindTcp.into() };
+        if let Some((_, is_service)) = ports {
+            let binding = if is_service { BitFlags::empty() } else { AccessNet::BindTcp.into() };
             ruleset = ruleset.handle_access(binding | AccessNet::ConnectTcp)?;
         }
         let mut created = ruleset.create()?;
@@ -156,8 +151,9 @@ impl Rules {
         Ok(Self { created, abi: abi.0.into() })
     }
 
-    /// A rule covers all that lies below it, so a folder above a hidden one is granted by parts.
-    fn allow_shown(
+    /// A Landlock rule covers everything below its path, so a folder that contains a hidden path is
+    /// granted one entry at a time.
+    fn allow_except_hidden(
         &mut self,
         path: &Path,
         rights: Rights,
@@ -168,14 +164,14 @@ impl Rules {
         if hidden.is_empty() {
             return self.allow(path, rights);
         }
-        // Names in /etc are no secret, unlike those in the project.
+        // File names in /etc are not secret, unlike those in the project.
         if path.starts_with("/etc") && !view.project.starts_with(path) {
             self.allow(path, AccessFs::ReadDir.into())?;
         }
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             let child = entry.path();
             if !view.rules.contains_key(&child) {
-                self.allow_shown(&child, rights, view)?;
+                self.allow_except_hidden(&child, rights, view)?;
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! The system calls that would lead around the other walls.
+//! A seccomp filter that denies the system calls that could bypass the rest of the sandbox.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,11 +11,11 @@ use seccompiler::{
 
 use super::tree::numbered_entries;
 
-/// `libc` does not have it for every target. It is the same on all that seccompiler knows.
+/// `libc` does not define this for every target. It is the same on all that seccompiler supports.
 const F_SETSIG: c_int = 10;
 const SOCKET_TYPE_MASK: c_int = 0xf;
 
-/// What neither namespaces nor Landlock take care of.
+/// What neither namespaces nor Landlock protect on this machine, so that the filter must.
 #[derive(Clone, Copy, Default)]
 pub struct Gaps {
     /// The host's sockets could be reached by their paths.
@@ -46,12 +46,12 @@ struct Denials(BTreeMap<c_long, Vec<Vec<Argument>>>);
 
 pub fn filter(gaps: Gaps) -> io::Result<BpfProgram> {
     let mut denials = Denials::default();
-    // A ring makes system calls that no filter sees, and keyrings are shared with the caller.
+    // io_uring makes system calls that no filter sees, and keyrings are shared with the caller.
     denials.always(&[libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key]);
     denials.always(&[libc::SYS_request_key, libc::SYS_syslog]);
     denials.when(libc::SYS_ioctl, &[Is(1, libc::TIOCSTI as c_int)]);
     denials.when(libc::SYS_ioctl, &[Is(1, libc::TIOCLINUX as c_int)]);
-    // Other families, such as vsock, pay no heed to network namespaces.
+    // Other families, such as vsock, ignore network namespaces.
     let families = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     denials.when(libc::SYS_socket, &families.map(|family| IsNot(0, family)));
     denials.when(libc::SYS_socketpair, &[IsNot(0, libc::AF_UNIX)]);
@@ -66,7 +66,7 @@ pub fn filter(gaps: Gaps) -> io::Result<BpfProgram> {
     }
     if let Some(tcp) = gaps.shared_machine {
         denials.network(tcp);
-        denials.meddling();
+        denials.signals_and_ipc();
     }
     denials.compile().map_err(io::Error::other)
 }
@@ -95,7 +95,8 @@ impl Denials {
         }
     }
 
-    /// Landlock's port rules see only plain TCP, and only `connect`.
+    /// Landlock's port rules apply only to `connect` on plain TCP, so every other way to send is
+    /// denied.
     fn network(&mut self, tcp: Tcp) {
         self.when(libc::SYS_socket, &[Is(0, libc::AF_NETLINK), IsNot(2, libc::NETLINK_ROUTE)]);
         for family in [Is(0, libc::AF_INET), Is(0, libc::AF_INET6)] {
@@ -115,13 +116,13 @@ impl Denials {
         }
     }
 
-    /// Keeps the supervisor and redfirst at work even where Landlock does not scope signals,
-    /// and the machine's System V objects out of reach.
-    fn meddling(&mut self) {
+    /// Stops the program from signalling the supervisor or redfirst, even where Landlock does not
+    /// scope signals, and from using the machine's System V IPC objects.
+    fn signals_and_ipc(&mut self) {
         let (everyone, our_group) = (-1, -rustix::process::getpid().as_raw_pid());
         self.when(libc::SYS_kill, &[Is(0, everyone)]);
         self.when(libc::SYS_kill, &[Is(0, our_group)]);
-        let aimed = [
+        let targeted = [
             libc::SYS_kill,
             libc::SYS_tkill,
             libc::SYS_tgkill,
@@ -130,7 +131,7 @@ impl Denials {
             libc::SYS_prlimit64,
         ];
         for target in numbered_entries("/proc/self/task").chain(rustix::process::getppid()) {
-            aimed.iter().for_each(|call| self.when(*call, &[Is(0, target.as_raw_pid())]));
+            targeted.iter().for_each(|call| self.when(*call, &[Is(0, target.as_raw_pid())]));
         }
         self.when(libc::SYS_fcntl, &[Is(1, F_SETSIG), Is(2, libc::SIGKILL)]);
         self.when(libc::SYS_fcntl, &[Is(1, F_SETSIG), Is(2, libc::SIGSTOP)]);
@@ -164,7 +165,8 @@ fn condition(argument: Argument) -> Result<SeccompCondition, BackendError> {
     SeccompCondition::new(index, SeccompCmpArgLen::Dword, comparison, word(value))
 }
 
-/// The x32 calls have the same architecture but other numbers, which no rule would match.
+/// Denies x32 system calls. They report the same architecture but have other numbers, so no rule
+/// would match them.
 fn deny_x32() -> [sock_filter; 3] {
     const FIRST_X32_CALL: u32 = 0x4000_0000;
     let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };

@@ -1,4 +1,4 @@
-//! Facts about Linux that the rest of the sandbox goes by.
+//! Linux paths and constants that the rest of the sandbox uses.
 
 use std::io;
 
@@ -35,7 +35,8 @@ pub fn ids_inside() -> (u32, u32) {
     if geteuid().is_root() { NOBODY } else { (geteuid().as_raw(), getegid().as_raw()) }
 }
 
-/// Whether the project or the trials live there. It must then be neither granted nor covered.
+/// Whether the project or the trials are under /dev/shm. If so, it must not be granted, or hidden
+/// by a new mount.
 pub fn uses_shared_memory(view: &View) -> bool {
     view.rules.keys().chain([&view.project]).any(|path| path.starts_with(SHARED_MEMORY))
 }

@@ -1,4 +1,4 @@
-//! Keeping hold of every process that a program starts.
+//! Finds and kills every process that a program starts.
 
 use std::collections::HashMap;
 use std::{fs, io};
@@ -9,13 +9,14 @@ use rustix::process::{
     set_child_subreaper, set_dumpable_behavior, wait,
 };
 
-/// Orphans become our children, and no program can trace us or take our descriptors.
+/// Makes orphans become our children, and stops programs from tracing us or taking our descriptors.
 pub fn become_supervisor() -> io::Result<()> {
     set_child_subreaper(Some(getpid()))?;
     Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
 }
 
-/// Every living descendant has an ancestor among our children, so having none means all are gone.
+/// Kills and reaps all descendants. Each living one has an ancestor among our children, so all are
+/// gone once we have no child.
 pub fn end_descendants() {
     loop {
         match wait(WaitOptions::NOHANG) {
@@ -24,12 +25,13 @@ pub fn end_descendants() {
             Ok(None) => {}
         }
         if getpid().is_init() {
-            // One call ends all others in our own namespace, however fast they fork.
+            // As process 1, a single call kills everything else in the namespace, however fast it
+            // forks.
             let _ = kill_process_group(Pid::INIT, Signal::KILL);
         }
         let signalled = descendants(getpid()).into_iter().map(|it| kill_process(it, Signal::KILL));
         let results: Vec<_> = signalled.collect();
-        // Only without a sandbox can a program become a user whom we may not signal.
+        // Without a sandbox, a program can become a user whom we may not signal. Give up on those.
         if !results.is_empty() && results.iter().all(|result| *result == Err(Errno::PERM)) {
             return;
         }
@@ -39,7 +41,8 @@ pub fn end_descendants() {
     }
 }
 
-/// Parents come first. Not every kernel lists a process's children, so all are read.
+/// Lists descendants, parents first. Not every kernel lists a process's children, so this reads all
+/// of /proc.
 pub fn descendants(root: Pid) -> Vec<Pid> {
     let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
     for process in numbered_entries("/proc") {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::user_folders;
 use crate::confine::Backend;
 use crate::confine::backend::Enforced;
-use crate::confine::control::Sharing;
+use crate::confine::control::ServiceRole;
 use crate::confine::seatbelt::Profile;
 use crate::confine::view::{Access, View};
 
@@ -29,7 +29,7 @@ pub fn methods(backend: Backend, _search: &[PathBuf]) -> io::Result<Vec<Method>>
     Ok(if backend == Backend::Seatbelt { vec![Method] } else { Vec::new() })
 }
 
-pub fn fix(backend: Backend) -> &'static str {
+pub fn remedy(backend: Backend) -> &'static str {
     match backend {
         Backend::Seatbelt => "start redfirst outside any other sandbox, since they do not nest",
         _ => "leave out `--sandbox`, or name `seatbelt`",
@@ -53,11 +53,15 @@ impl Method {
         true
     }
 
-    pub fn supervisor(&self, binary: &Path, _view: &View, _: Sharing) -> Command {
+    pub fn own_mounts(&self, _view: &View) -> &'static [&'static str] {
+        &[]
+    }
+
+    pub fn supervisor(&self, binary: &Path, _view: &View, _: ServiceRole) -> Command {
         Command::new(binary)
     }
 
-    pub fn enter(&self, _view: &View, _: Sharing) -> io::Result<()> {
+    pub fn enter(&self, _view: &View, _: ServiceRole) -> io::Result<()> {
         Ok(())
     }
 
@@ -66,9 +70,10 @@ impl Method {
         program: &Path,
         view: &View,
         ports: &[u16],
-        sharing: Sharing,
+        role: ServiceRole,
     ) -> io::Result<Command> {
-        // If sandbox-exec could not start the program, its exit code would pass for the program's.
+        // Check first, because if sandbox-exec failed to start the program, its exit code would be
+        // mistaken for the program's.
         if program.is_absolute() {
             let real = program.canonicalize();
             let is_granted = real.is_ok_and(|real| view.access(&real) != Access::Hidden);
@@ -77,14 +82,15 @@ impl Method {
                 return Err(io::Error::other(format!("cannot start {program} in the sandbox")));
             }
         }
-        // An earlier supervisor of this id may have been killed.
+        // An earlier supervisor with this process id may have been killed before it cleaned up.
         user_folders::remove_own();
         let suffix = user_folders::suffix();
         let Profile { mut text, parameters } = Profile::new(view, ports, &suffix);
-        if sharing.serves {
+        if role.is_service {
             text += "(allow network-bind network-inbound (local tcp \"localhost:*\"))\n";
         }
-        // The supervisor replaces the command's own environment.
+        // Set the variable through `env`, because the supervisor replaces the command's own
+        // environment.
         let mut command = Command::new("/usr/bin/env");
         command.arg(format!("{}={suffix}", user_folders::VARIABLE)).arg(SANDBOX_EXEC);
         command.arg("-p").arg(text).args(parameters).arg("--").arg(program);

@@ -5,7 +5,7 @@ mod network;
 mod system;
 mod user_folders;
 
-pub use method::{BACKENDS, Method, fix, methods};
+pub use method::{BACKENDS, Method, methods, remedy};
 pub use network::{join_network, listening_ports, own_network};
 pub use system::{
     OPEN_DESCRIPTORS, RECEIVE_FLAGS, SYSTEM_FOLDERS, become_supervisor, end_descendants,

@@ -1,4 +1,4 @@
-//! Facts about macOS that the rest of the sandbox goes by.
+//! macOS paths and constants that the rest of the sandbox uses.
 
 use std::io;
 
@@ -11,7 +11,7 @@ pub const SYSTEM_FOLDERS: &[&str] = &[
     "/etc",
     "/opt",
     "/nix/store",
-    // Not /System whole: the user's files are also under /System/Volumes/Data.
+    // Not all of /System, because the user's files are also under /System/Volumes/Data.
     "/System/Library",
     "/System/Cryptexes",
     "/System/Volumes/Preboot/Cryptexes",

@@ -1,7 +1,7 @@
 //! The per-user temp and cache folders, which `mktemp` and `xcrun` use whatever TMPDIR says.
 //!
-//! They hold the user's own files, and the cache by which `/usr/bin/git` finds the program to run.
-//! So each program gets a folder of its own in them, to which a variable sends the system's libraries.
+//! They hold the user's own files, and the cache that tells `/usr/bin/git` which program to run. So
+//! each program gets its own subfolder in them, and a variable makes the system's libraries use it.
 
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -11,7 +11,7 @@ pub const VARIABLE: &str = "DIRHELPER_USER_DIR_SUFFIX";
 const FOLDERS: [libc::c_int; 3] =
     [libc::_CS_DARWIN_USER_TEMP_DIR, libc::_CS_DARWIN_USER_CACHE_DIR, libc::_CS_DARWIN_USER_DIR];
 
-/// A supervisor starts one program, so its id will do.
+/// A supervisor starts only one program, so its process id is unique enough.
 pub fn suffix() -> String {
     format!("redfirst-{}", std::process::id())
 }

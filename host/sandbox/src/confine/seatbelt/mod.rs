@@ -1,4 +1,4 @@
-//! Seatbelt's rules, as text. They need nothing of macOS, so their test runs on Linux too.
+//! Builds Seatbelt's rules as text. This needs nothing from macOS, so its tests run on Linux too.
 
 mod profile;
 

@@ -1,4 +1,4 @@
-//! A view, as a Seatbelt profile.
+//! Translates a view into a Seatbelt profile.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::confine::view::{Access, View};
 
-/// The system's bash names a heredoc's file so, in whichever temp folder it picks.
+/// The files that the system's bash creates for heredocs, in whichever temp folder it picks.
 const HEREDOCS: &str =
     r#"(regex #"^/private/(tmp|var/tmp|var/folders/[^/]+/[^/]+/T)/sh-thd[^/]*$")"#;
 

@@ -1,7 +1,8 @@
-//! The certificate authorities that the caller's environment names, as behind a company's proxy.
+//! Passes on the CA certificates that the caller's environment names, such as those of a company's
+//! proxy.
 //!
-//! Programs get copies. The originals may lie in the project, beside private keys, or in a folder
-//! that is closed to the agent's uid.
+//! Programs get copies, because the originals may be in the project, next to private keys, or in a
+//! folder that the agent's uid cannot access.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -15,7 +16,7 @@ use redfirst_core::files::Scratch;
 use regex::bytes::Regex;
 use rustix::fs::{Access, access};
 
-use super::grants::{Places, closed_to_others};
+use super::grants::{UserFolders, closed_to_others};
 use super::platform::SYSTEM_FOLDERS;
 use super::toolchains::Toolchains;
 
@@ -36,15 +37,16 @@ pub const AUTHORITY_VARIABLES: [&str; 15] = [
     "NPM_CONFIG_CAFILE",
     "npm_config_cafile",
 ];
-/// A larger file in a folder of certificates is something else.
+/// A larger file in a folder of certificates is assumed not to be a certificate.
 const BUNDLE_BYTES: u64 = 4 << 20;
-/// Without it, Codex asks the keychain's service for the roots, which Seatbelt keeps it from.
+/// Without this, Codex asks the keychain service for root certificates, which Seatbelt blocks.
 const MACOS_BUNDLE: &str = "/etc/ssl/cert.pem";
 
 impl Toolchains {
-    /// A path that the caller's own programs could not read is left out.
-    pub fn trust_callers_authorities(&mut self, places: &Places) -> Result<(), Diagnostic> {
-        let mut lent = BTreeMap::<PathBuf, PathBuf>::new();
+    /// Sets each variable to a path that confined programs can read. Paths that the caller cannot
+    /// read are omitted.
+    pub fn add_callers_certificates(&mut self, user: &UserFolders) -> Result<(), Diagnostic> {
+        let mut shared = BTreeMap::<PathBuf, PathBuf>::new();
         for name in AUTHORITY_VARIABLES {
             let value = std::env::var_os(name).unwrap_or_default();
             let written = match name {
@@ -54,15 +56,15 @@ impl Toolchains {
             let mut paths = Vec::new();
             let readable = written.iter().filter(|path| access(*path, Access::READ_OK).is_ok());
             for real in readable.filter_map(|path| path.canonicalize().ok()) {
-                if !lent.contains_key(&real) {
-                    let path = self.lend(&real, lent.len(), places).map_err(|error| {
+                if !shared.contains_key(&real) {
+                    let path = self.share(&real, shared.len(), user).map_err(|error| {
                         let real = real.display();
                         mistake!("cannot copy {real} for {name}: {error}")
                             .remedy(format!("make room in the temp folder, or unset {name}"))
                     })?;
-                    lent.insert(real.clone(), path);
+                    shared.insert(real.clone(), path);
                 }
-                paths.push(lent[&real].display().to_string());
+                paths.push(shared[&real].display().to_string());
             }
             if !paths.is_empty() {
                 self.env.insert(name.into(), paths.join(":"));
@@ -74,12 +76,13 @@ impl Toolchains {
         Ok(())
     }
 
-    /// The path at which every program can read these certificates.
-    fn lend(&mut self, real: &Path, number: usize, places: &Places) -> io::Result<PathBuf> {
+    /// Returns a path at which every program can read these certificates, copying them if
+    /// necessary.
+    fn share(&mut self, real: &Path, number: usize, user: &UserFolders) -> io::Result<PathBuf> {
         let metadata = real.metadata()?;
         let is_public = SYSTEM_FOLDERS.iter().any(|folder| real.starts_with(folder))
-            && !places.is_private(real)
-            && places.home.as_ref().is_none_or(|home| !real.starts_with(home))
+            && !user.is_private(real)
+            && user.home.as_ref().is_none_or(|home| !real.starts_with(home))
             && real.parent().and_then(closed_to_others).is_none()
             && metadata.permissions().mode() & 0o004 != 0;
         if is_public || !(metadata.is_dir() || metadata.is_file()) {
