@@ -81,7 +81,7 @@ impl Cgroup {
         let has_event = |file, event| {
             let events = fs::read_to_string(self.folder.join(file)).unwrap_or_default();
             let mut counts = events.lines().filter_map(|line| line.split_once(' '));
-            counts.any(|(name, check_processes)| name == event && check_processes != "0")
+            counts.any(|(name, count)| name == event && count != "0")
         };
         (has_event("memory.events", "oom").then_some(Excess::Memory))
             .or_else(|| has_event("pids.events", "max").then_some(Excess::Threads))

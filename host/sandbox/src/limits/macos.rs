@@ -22,12 +22,8 @@ impl ProcessTree {
                         of: pid_t| {
             let size = size_of_val(buffer.as_slice()) as c_int;
             // SAFETY: the call writes at most `size` bytes, and returns how many ids it wrote.
-            let check_processes = unsafe { ask(of, buffer.as_mut_ptr().cast(), size) };
-            buffer
-                .iter()
-                .take(usize::try_from(check_processes).unwrap_or(0))
-                .copied()
-                .collect::<Vec<_>>()
+            let count = unsafe { ask(of, buffer.as_mut_ptr().cast(), size) };
+            buffer.iter().take(usize::try_from(count).unwrap_or(0)).copied().collect::<Vec<_>>()
         };
         let mut unvisited = list(libc::proc_listchildpids, root.as_raw_pid());
         for leader in unvisited.clone() {

@@ -100,11 +100,11 @@ impl Meter {
         command: &mut Command,
         supervisors: usize,
     ) -> io::Result<Metered> {
-        let create_for = |cgroups: &Cgroups| cgroups.create_for(command, self.allowance);
+        let create = |cgroups: &Cgroups| cgroups.create_for(command, self.allowance);
         let now = Instant::now();
         Ok(Metered {
             meter: self.clone(),
-            cgroup: Cgroups::delegated().map(create_for).transpose()?,
+            cgroup: Cgroups::delegated().map(create).transpose()?,
             supervisors,
             mounts: Vec::new(),
             shared: HashSet::new(),
@@ -163,7 +163,7 @@ impl Metered {
         self.record(excess)
     }
 
-    /// Keeps the trial's first excess. Returns whether there is one now.
+    /// Stores `excess` unless the trial already has one. Returns whether it is `Some`.
     fn record(&self, excess: Option<Excess>) -> bool {
         excess.map(|excess| self.meter.excess.get_or_init(|| excess)).is_some()
     }

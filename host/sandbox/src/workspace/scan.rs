@@ -168,9 +168,8 @@ impl<'a> Scanner<'a> {
         // Redacted copies of the fixture's git objects exist only in the store. They count as
         // present for as long as their repository exists.
         let is_redacted_object = |path: &str| {
-            let split = path
-                .rsplit_once("/refs/replace/")
-                .or(path.rsplit_once("/objects/").filter(|_| is_object_file(path)));
+            let object = if is_object_file(path) { path.rsplit_once("/objects/") } else { None };
+            let split = path.rsplit_once("/refs/replace/").or(object);
             split.is_some_and(|(repository, _)| seen.contains(&*format!("{repository}/HEAD")))
         };
         let gone = base.keys().filter(|path| !seen.contains(path.as_str()));
