@@ -1,4 +1,4 @@
-//! A mistake that the user can mend: what is wrong, where, and what to do.
+//! A mistake that the user can fix: what is wrong, where, and what to do.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 pub struct Place {
     /// Relative to the project root, with `/`.
     pub file: Arc<str>,
-    /// From 1; 0 stands for the file as a whole.
+    /// Counts from 1. 0 means the whole file.
     pub line: u32,
-    /// In characters, from 1; 0 stands for the whole line.
+    /// Counts characters from 1. 0 means the whole line.
     pub column: u32,
 }
 
@@ -47,7 +47,7 @@ impl Diagnostic {
         Self { message: message.into(), place: None, remedy: None }
     }
 
-    /// Inner code may know a finer place than its caller, so the first one given stays.
+    /// Keeps an existing place, because inner code may know a more exact one than its caller.
     pub fn at(mut self, place: &Place) -> Self {
         self.place.get_or_insert_with(|| place.clone());
         self
@@ -77,15 +77,15 @@ impl fmt::Display for Diagnostic {
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
-    /// Nobody reads more, and a file can be made to hold a million.
+    /// A crafted file can hold a million mistakes, and nobody reads more than this.
     const MOST: usize = 500;
 
-    /// Keeps the value, or notes the mistake so that the search for more can go on.
+    /// Returns the value, or records the error so that the caller can go on looking for more.
     pub fn take<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
         result.map_err(|found| found.into().0.into_iter().for_each(|one| self.push(one))).ok()
     }
 
-    /// Cases share their file's keys, so the same mistake is often met many times.
+    /// Ignores duplicates: cases share their file's keys, so one mistake is often found many times.
     pub fn push(&mut self, diagnostic: Diagnostic) {
         if self.0.len() < Self::MOST && !self.0.contains(&diagnostic) {
             self.0.push(diagnostic);
@@ -103,7 +103,7 @@ impl From<Diagnostic> for Diagnostics {
     }
 }
 
-/// A diagnostic whose message is written as for `format!`.
+/// Builds a `Diagnostic` from the arguments of `format!`.
 #[macro_export]
 macro_rules! mistake { ($($message:tt)+) => { $crate::diagnostic::Diagnostic::new(format!($($message)+)) }; }
 

@@ -1,6 +1,6 @@
-//! What a misspelt name probably meant.
+//! Suggestions for misspelt names.
 
-/// The known name that is a slip of the fingers away, if there is one.
+/// The closest known name, if it is close enough for `typed` to be a typo of it.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: String = typed.to_lowercase().replace('_', "-").chars().take(200).collect();
     let reach = (typed.chars().count() / 3).max(1);
@@ -9,7 +9,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     scored.filter(|(distance, _)| *distance <= reach).min().map(|(_, name)| name)
 }
 
-/// A remedy for an unknown name: the nearest known one, or else the choice.
+/// A remedy for an unknown name: the closest known name, or else the list of them.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 40;
     let known: Vec<&str> = known.into_iter().collect();
@@ -21,7 +21,7 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     }
 }
 
-/// Whether two names differ only as snake_case does from kebab-case.
+/// Whether two names are equal when `_` and `-` count as the same character.
 pub fn same_name(one: &str, other: &str) -> bool {
     let kebab = |byte| if byte == b'_' { b'-' } else { byte };
     one.bytes().map(kebab).eq(other.bytes().map(kebab))

@@ -1,4 +1,4 @@
-//! What the times of the temp folder's file system are worth.
+//! File timestamps in the temp folder, and whether they can be trusted to reveal edits.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -13,18 +13,18 @@ use super::{FIXTURE_TIME, temp_folder, time_of};
 /// Seconds and nanoseconds.
 pub type FileTime = (i64, i64);
 
-/// The file system's clock, which ticks more coarsely than the process's. It leaves a file in `dir`.
+/// Reads the file system's clock, which is coarser than the process's. Leaves a file in `dir`.
 pub fn clock_in(dir: &Dir) -> io::Result<FileTime> {
-    // Not truncated, since ext4 answers that with a write to the disk.
+    // The file is not truncated, because that makes ext4 write to the disk.
     let mut clock = dir.open_with("clock", OpenOptions::new().write(true).create(true))?.into_std();
-    // Once a time has been looked at, newer kernels make the next one exact.
+    // After a timestamp has been read, newer kernels make the next one fine-grained.
     clock.metadata()?;
     clock.write_all(b".")?;
     clock.metadata().map(|meta| (meta.ctime(), meta.ctime_nsec()))
 }
 
-/// Whether every edit moves a file's change time, and no program can set that back. It is tried
-/// out, since a file system's name does not tell: an overlay is as good as what lies under it.
+/// Whether every edit updates a file's change time, and no program can set it back. This is tested,
+/// because the file system's name is not enough: an overlay behaves like its lower layer.
 pub fn times_show_every_edit() -> bool {
     static ANSWER: LazyLock<bool> = LazyLock::new(|| try_out_times().unwrap_or(false));
     *ANSWER
@@ -42,8 +42,8 @@ fn try_out_times() -> io::Result<bool> {
         && (after.ctime(), after.ctime_nsec()) >= (after.mtime(), after.mtime_nsec()))
 }
 
-/// Reads the first byte and then writes it, which is the edit that tmpfs misses. The kernel does
-/// both, through a pipe, so that a full disk is an error and not a SIGBUS.
+/// Reads the first byte and then writes it, an edit that tmpfs does not timestamp. The kernel does
+/// both, through a pipe, so that a full disk gives an error instead of a SIGBUS.
 fn edit_through_a_mapping(file: &File) -> io::Result<()> {
     let (mut reader, mut writer) = io::pipe()?;
     let (anywhere, access) = (std::ptr::null_mut(), libc::PROT_READ | libc::PROT_WRITE);

@@ -7,7 +7,7 @@ use std::path::Path;
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
 
-/// Those that a program can have set. None are set where the file system has no flags.
+/// The flags that a program can have set. 0 if the file system has no flags.
 #[cfg(target_os = "linux")]
 pub fn flags_of(file: impl AsFd) -> u32 {
     /// A hashed index, extents and inline data, which come and go with a folder's size.
@@ -20,7 +20,7 @@ pub fn flags_of(file: impl AsFd) -> u32 {
     rustix::fs::fstat(file).map_or(0, |stat| stat.st_flags)
 }
 
-/// Does it again without the flags that make a file or folder immutable or append-only.
+/// If `change` is denied, clears the immutable and append-only flags and tries again.
 pub(super) fn despite_flags(
     dir: &Dir,
     path: &Path,

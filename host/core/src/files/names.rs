@@ -24,7 +24,7 @@ pub fn path_text(path: &Path) -> String {
     path.iter().map(name_text).collect::<Vec<_>>().join("/")
 }
 
-/// What is left of `path` below `folder`: empty if they are the same. The empty folder is the root.
+/// `path` relative to `folder`, or empty if they are equal. An empty `folder` is the root.
 pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     match path.strip_prefix(folder)? {
         rest if folder.is_empty() || rest.is_empty() => Some(rest),

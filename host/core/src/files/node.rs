@@ -19,7 +19,7 @@ impl Node {
     }
 }
 
-/// None stands for a device, or for a special file whose kind was not stored.
+/// Fails if `node` is None, which means a device or a special file whose kind was not stored.
 pub fn make_node(dir: &Dir, path: &Path, node: Option<Node>, mode: u32) -> io::Result<()> {
     let (Some(node), Some(parent), Some(name)) = (node, path.parent(), path.file_name()) else {
         return Err(cannot_make(path));

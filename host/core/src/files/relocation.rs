@@ -1,4 +1,4 @@
-//! Files that name the folder in which they were made, and so break in any other.
+//! Rewrites files that contain their own folder's absolute path, which would break in a copy.
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use super::{Found, Owner, Then, create_file, give, open_regular, remove, walk};
 
-/// A launcher or a settings file is far smaller.
+/// Larger files are not searched. Launcher scripts and settings files are far smaller.
 const LARGEST_TEXT: u64 = 1 << 20;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Relocation {
 }
 
 impl Relocation {
-    /// Those of the `wanted` entries that name `from`.
+    /// Finds the `wanted` entries that contain the path `from`.
     pub fn find(dir: &Dir, from: &Path, wanted: impl Fn(&Found<'_>) -> bool) -> io::Result<Self> {
         let mut paths = Vec::new();
         walk(dir, &mut |found| {
@@ -36,7 +36,7 @@ impl Relocation {
         Ok(Self { from: from.into(), paths })
     }
 
-    /// Makes them name `to`, in a copy of the folder that was searched.
+    /// Replaces that path with `to`, in a copy of the folder that was searched.
     pub fn apply(&self, dir: &Dir, to: &Path, owner: Owner) -> io::Result<()> {
         let [from, to] = [&*self.from, to].map(|path| path.as_os_str().as_bytes());
         for path in &self.paths {

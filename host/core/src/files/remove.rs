@@ -10,10 +10,10 @@ use cap_std::fs::Dir;
 use super::flags::despite_flags;
 use super::set_mode;
 
-/// Deeper folders are moved up and removed later, so that depth costs no stack or descriptors.
+/// Deeper folders are moved up and removed later, which bounds the stack and the open descriptors.
 const DEPTH_AT_ONCE: usize = 32;
 
-/// Nothing being there is fine.
+/// Succeeds if the path does not exist.
 pub fn remove(dir: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
     let path = path.as_ref();
     match dir.symlink_metadata(path) {

@@ -1,4 +1,4 @@
-//! Temporary folders that a later run can tell from live ones, and sweep if their owner was killed.
+//! Temporary folders. If their process is killed, a later run can detect that and remove them.
 
 use std::fs::{self, File};
 use std::io;
@@ -13,7 +13,7 @@ use super::remove;
 const PREFIX: &str = "redfirst-scratch-";
 const RANDOM_LETTERS: usize = 10;
 
-/// Locked while it lives, and removed when dropped.
+/// A folder that is locked while this value exists, and removed when it is dropped.
 #[derive(Debug)]
 pub struct Scratch {
     path: PathBuf,
@@ -33,7 +33,7 @@ impl Scratch {
         Ok(made.into_file())
     }
 
-    /// Makes a folder again at the path of an earlier one, if that path is free and one of ours.
+    /// Recreates an earlier scratch folder, if its path is free and is a valid scratch path.
     pub fn at(path: &Path) -> Option<Self> {
         let ours = is_scratch(path) && path.parent() == Some(&temp_folder().ok()?);
         ours.then(|| Self::claim(path).ok()).flatten()
@@ -41,7 +41,8 @@ impl Scratch {
 
     fn claim(path: &Path) -> io::Result<Self> {
         fs::DirBuilder::new().mode(0o700).create(path)?;
-        // Another run's sweep can take the folder before it is locked. This error makes `new` try again.
+        // Another run may remove the folder as stale before it is locked. This error makes `new`
+        // retry.
         let swept = || io::Error::from(io::ErrorKind::AlreadyExists);
         let lock = File::open(path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => swept(),
@@ -51,7 +52,8 @@ impl Scratch {
         if !path.exists() {
             return Err(swept());
         }
-        // The set-group-id bit of a shared temp folder would pass to every folder of a workspace.
+        // Otherwise every folder of a workspace would inherit a shared temp folder's set-group-id
+        // bit.
         let _ = lock.set_permissions(fs::Permissions::from_mode(0o700));
         let dir = Dir::open_ambient_dir(path, ambient_authority())?;
         Ok(Self { path: path.to_owned(), dir, _lock: lock })
@@ -93,7 +95,7 @@ pub fn is_scratch(path: &Path) -> bool {
     letters.is_some_and(|letters| letters.len() == RANDOM_LETTERS)
 }
 
-/// Its path goes into variables and stored trials, so it must be text.
+/// The path is put in environment variables and stored trials, so it must be UTF-8.
 pub fn temp_folder() -> io::Result<PathBuf> {
     let named = Some(std::env::temp_dir()).filter(|path| !path.as_os_str().is_empty());
     let temp = named.unwrap_or_else(|| "/tmp".into());
@@ -109,7 +111,7 @@ fn unusable(temp: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), message)
 }
 
-/// What cannot be removed now is left for the next sweep.
+/// Errors are ignored: a later run removes whatever is left.
 fn discard(path: &Path) {
     if let (Some(parent), Some(name)) = (path.parent(), path.file_name())
         && let Ok(parent) = Dir::open_ambient_dir(parent, ambient_authority())

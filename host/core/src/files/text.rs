@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// The first bytes of a regular file. Links are followed.
 pub fn read_start(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    // Opening a pipe would wait for ever.
+    // Opening a FIFO would block for ever.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
@@ -15,23 +15,23 @@ pub fn read_start(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// UTF-8, unless a byte-order mark says UTF-16; and whether U+FFFD had to stand in for any of it.
+/// Decodes UTF-8, or UTF-16 with a byte-order mark. The flag is true if any bytes were invalid.
 pub fn decode(bytes: &[u8]) -> (String, bool) {
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     (unmarked(&text).into(), is_damaged)
 }
 
-/// Without a byte-order mark, for what is text already.
+/// Removes a leading byte-order mark from decoded text.
 pub fn unmarked(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
-/// What stands between `<tag>` and `</tag>`.
+/// The text between `<tag>` and `</tag>`.
 pub fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0)
 }
 
-/// On one line, and cut after so many characters with the mark.
+/// Collapses whitespace. Longer text is cut to `most` characters, and `mark` is appended.
 pub fn shortened(text: &str, most: usize, mark: &str) -> String {
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     words.char_indices().nth(most).map_or(words.clone(), |(end, _)| words[..end].to_owned() + mark)

@@ -11,13 +11,13 @@ use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions};
 
 use super::{join, name_text, set_mode};
 
-/// Each level holds a descriptor open, and several trials share the process's allowance.
+/// Each level holds a descriptor open, and concurrent trials share the process's limit.
 const MAX_DEPTH: usize = 100;
 
 pub struct Found<'a> {
     pub parent: &'a Dir,
     pub name: &'a OsStr,
-    /// From the root of the walk, as text.
+    /// Relative to the root of the walk, with bytes that are not UTF-8 escaped.
     pub path: &'a str,
     parent_path: &'a Path,
     pub meta: &'a Metadata,
@@ -33,7 +33,7 @@ impl Found<'_> {
         self.parent_path.join(self.name)
     }
 
-    /// What tells the names of one file from other files, if it has several.
+    /// The inode number, if this file has several hard links.
     pub fn shared_inode(&self) -> Option<u64> {
         (!self.meta.is_dir() && self.meta.nlink() > 1).then(|| self.meta.ino())
     }
@@ -58,7 +58,7 @@ pub fn open_regular(dir: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
-/// A folder is visited before what it holds. One that the agent locked is opened for the visit.
+/// Visits each folder before its contents. A folder's permissions are widened if it cannot be read.
 pub fn walk(root: &Dir, visit: &mut dyn FnMut(&Found<'_>) -> io::Result<Then>) -> io::Result<()> {
     walk_below(root, "", Path::new(""), 0, visit)
 }
@@ -83,7 +83,7 @@ fn walk_below(
             meta => meta?,
         };
         let mut text = name_text(&name);
-        // An escaped name must not hide a file that is really called that.
+        // An escaped name must not collide with a file that really has that name.
         while name.to_str().is_none() && dir.symlink_metadata(&*text).is_ok() {
             text.to_mut().push('%');
         }

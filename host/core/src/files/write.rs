@@ -1,4 +1,4 @@
-//! Makes files and folders, replacing whatever stands in the way.
+//! Creates files and folders, replacing whatever is in the way.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -9,8 +9,8 @@ use rustix::fs::{AtFlags, Gid, Timespec, Timestamps, Uid};
 
 use super::remove;
 
-/// The time, in seconds, from which the files that a trial starts with are dated (2020-01-01). Being old and the
-/// same in each copy, it lets git trust the index that was copied along.
+/// The base modification time of a trial's initial files (2020-01-01), in seconds. Because it is
+/// old and the same in every copy, git trusts the index that is copied with them.
 pub const FIXTURE_TIME: i64 = 1_577_836_800;
 
 pub fn set_mode(dir: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
@@ -20,15 +20,15 @@ pub fn set_mode(dir: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<()> 
 /// The uid and gid that confined programs run as, if not our own.
 pub type Owner = Option<(u32, u32)>;
 
-/// Only for paths that we have just made, whose parents therefore are no symlinks.
+/// Changes the owner. Use it only on paths that we just created, whose parents cannot be symlinks.
 pub fn give(dir: &Dir, path: &Path, owner: Owner) -> io::Result<()> {
     let Some((uid, gid)) = owner else { return Ok(()) };
     let (uid, gid) = (Uid::from_raw(uid), Gid::from_raw(gid));
     Ok(rustix::fs::chownat(dir, path, Some(uid), Some(gid), AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
-/// Gives away a new file, and only then sets the set-id bits that `create_file` left out: a change
-/// of owner would clear them.
+/// Changes a new file's owner, and then sets the set-id bits that `create_file` left out. The order
+/// matters, because changing the owner clears those bits.
 pub fn give_with_mode(dir: &Dir, path: &Path, owner: Owner, mode: u32) -> io::Result<()> {
     give(dir, path, owner)?;
     if mode & 0o7000 == 0 { Ok(()) } else { set_mode(dir, path, mode) }
@@ -38,14 +38,14 @@ pub fn time_of(seconds: i64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.clamp(0, i64::from(u32::MAX)) as u64)
 }
 
-/// Of a symlink itself. Only for paths whose parents are no symlinks.
+/// Does not follow a symlink at `path`. The caller must know that no parent is a symlink.
 pub fn set_time(dir: &Dir, path: &Path, seconds: i64) -> io::Result<()> {
     let time = Timespec { tv_sec: seconds, tv_nsec: 0 };
     let times = Timestamps { last_access: time, last_modification: time };
     Ok(rustix::fs::utimensat(dir, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
-/// Writes a new file. From a `std::fs::File`, the kernel makes the copy, as a reflink where it can.
+/// Writes a new file. A `std::fs::File` is copied by the kernel, as a reflink where possible.
 pub fn create_file(
     dir: &Dir,
     path: &Path,
@@ -76,7 +76,7 @@ pub fn make_folder(dir: &Dir, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Leaves `path` free, with its parents in place.
+/// Creates the parents of `path`, and removes anything at `path` itself.
 pub fn make_room(dir: &Dir, path: &Path) -> io::Result<()> {
     make_folder(dir, path.parent().unwrap_or(Path::new("")))?;
     remove(dir, path)
@@ -86,8 +86,8 @@ pub fn mode_of_new(text: &str) -> u32 {
     if text.starts_with("#!") { 0o755 } else { 0o644 }
 }
 
-/// Lays text over a path, or with None removes it. A file that is replaced keeps its mode, and a
-/// new one is executable if it starts with `#!`.
+/// Writes `text` to a path, or removes the path if it is None. A replaced file keeps its mode, and
+/// a new one is executable if it starts with `#!`.
 pub fn lay_text(dir: &Dir, path: &Path, text: Option<&str>, time: SystemTime) -> io::Result<()> {
     let Some(text) = text else { return remove(dir, path) };
     let mode = match dir.symlink_metadata(path) {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-/// Which family holds which oracle, so that a run compiles only those that it uses.
+/// Lists the oracles in each family, so that a run compiles only the families that it uses.
 #[derive(Deserialize)]
 pub struct BuiltIns {
     pub families: BTreeMap<String, Vec<String>>,

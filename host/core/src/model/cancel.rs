@@ -1,4 +1,4 @@
-//! A request to stop that can be waited for beside file descriptors.
+//! A cancellation flag that can be polled together with file descriptors.
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::sync::Arc;
@@ -29,7 +29,7 @@ impl Cancel {
         matches!(*self.0.lock(), State::Cancelled)
     }
 
-    /// A descriptor that becomes readable on cancellation, and stays so.
+    /// A file descriptor that becomes readable on cancellation, and stays readable.
     pub fn bell(&self) -> io::Result<Arc<PipeReader>> {
         let mut state = self.0.lock();
         if let State::Watched { bell, .. } = &*state {
@@ -44,7 +44,7 @@ impl Cancel {
     }
 
     pub async fn cancelled(&self) -> io::Result<()> {
-        // A runtime watches a descriptor only once, so each waiter needs its own.
+        // Tokio can register a descriptor only once, so each waiter needs its own copy.
         Receiver::from_owned_fd(self.bell()?.try_clone()?.into())?.readable().await
     }
 }

@@ -1,11 +1,11 @@
-//! What names a trial.
+//! The identifiers of cells and trials.
 
 use std::fmt;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-/// One scenario, tried in one way. Each cell has its own trials and its own verdict.
+/// A scenario with one agent, model and variant. Each cell has its own trials and verdict.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cell {
     pub scenario: String,
@@ -17,19 +17,19 @@ pub struct Cell {
     pub model: Option<String>,
     #[serde(default)]
     pub variant: Variant,
-    /// What tells it from the scenario's other cells in its run, if there are any.
+    /// Distinguishes this cell from the scenario's other cells in the run, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<String>,
 }
 
-/// What a run uses in place of each scenario's own agent and model.
+/// The agent and model that a run uses instead of each scenario's own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub agent: Option<String>,
     pub model: Option<String>,
 }
 
-/// What was altered on purpose.
+/// How a scenario was deliberately changed for a proof or a study.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Variant {
@@ -45,7 +45,7 @@ pub enum Variant {
     WithoutRules(RuleSet),
 }
 
-/// Some of a run's rules, by their positions. It is kept as runs of them, each first to last.
+/// A subset of a run's rules, stored as inclusive ranges of their indexes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RuleSet(Vec<[usize; 2]>);
 
@@ -67,7 +67,7 @@ impl RuleSet {
     }
 }
 
-/// Such as `1-16+20`: people count from 1.
+/// Such as `1-16+20`. Rules are shown counting from 1.
 impl fmt::Display for RuleSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let run =
@@ -80,7 +80,7 @@ impl fmt::Display for RuleSet {
 pub struct TrialId {
     #[serde(flatten)]
     pub cell: Cell,
-    /// From 1.
+    /// Counts from 1.
     pub number: u32,
 }
 
@@ -105,7 +105,7 @@ impl Cell {
         Self { variant: Variant::WithoutRules(rules.clone()), column, ..self.clone() }
     }
 
-    /// A static scenario has no agent to vary, so its one cell stands in every column.
+    /// A static scenario has no agent to vary, so its single cell belongs to every column.
     pub fn is_in(&self, column: &str) -> bool {
         self.column.as_ref().is_none_or(|own| own == column)
     }
@@ -116,7 +116,7 @@ impl Cell {
 }
 
 impl Variant {
-    /// The revision or step that a stored label stands for. A control's label is just its name.
+    /// Parses the stored label of a revision or a step. A control's label is just its name.
     pub fn labelled(label: &str) -> Self {
         match label.strip_prefix("against ") {
             Some(commit) => Self::Revision(commit.into()),

@@ -1,4 +1,4 @@
-//! BLAKE3, as it is written in a run.
+//! A BLAKE3 hash, stored as hexadecimal text.
 
 use std::fmt;
 

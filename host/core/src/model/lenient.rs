@@ -1,12 +1,12 @@
-//! Reading JSON whose shape is another program's to change.
+//! Reads JSON from other programs, whose shape may change at any time.
 
 use serde_json::Value;
 
-/// Lenient views of a value: whatever is absent or of another type is empty.
+/// Accessors that return an empty value for anything that is missing or has another type.
 pub trait Lenient {
     fn text(&self) -> &str;
     fn items(&self) -> &[Value];
-    /// Its items or, if it is no list, itself.
+    /// The items of an array, or else the value itself as the only item.
     fn one_or_many(&self) -> &[Value];
     fn count(&self) -> u64;
     fn strings(&self) -> Vec<String>;

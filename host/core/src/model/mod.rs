@@ -1,4 +1,4 @@
-//! What every other module shares: the names of trials, their outcomes, and the means to stop them.
+//! Types that every other module shares: trial identifiers, outcomes, hashes and cancellation.
 
 mod built_ins;
 mod cancel;

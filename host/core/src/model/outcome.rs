@@ -1,4 +1,4 @@
-//! How a trial and its checks came out.
+//! The outcomes of trials and checks, and the causes of errors.
 
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ pub enum CheckOutcome {
     Fail,
     #[default]
     Error,
-    /// A program that it `needs` is missing, or it is a criterion under `--no-judge`.
+    /// A program that the check `needs` is missing, or it is a criterion under `--no-judge`.
     Skipped,
 }
 
@@ -44,7 +44,7 @@ impl TrialError {
     }
 }
 
-/// Why nothing was learned from a trial.
+/// Why a trial ended in an error instead of a pass or a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
@@ -58,23 +58,23 @@ pub enum Cause {
     TimedOut,
     /// Too much output, too many files, or the agent's own turn limit.
     Limit,
-    /// The agent ran into the dollars that it was given.
+    /// The agent used up its budget.
     Budget,
-    /// The same, when those dollars were a share of `--max-spend`.
+    /// The agent used up a budget that was a share of `--max-spend`.
     SpendCap,
     RateLimit,
     /// A failed login, or an account out of credit.
     Auth,
-    /// A server error or a dropped connection, which another try may not meet.
+    /// A server error or a dropped connection. A retry may succeed.
     ApiUnavailable,
     /// The API refused the request itself.
     ApiRefused,
     SubjectNotLoaded,
     /// A hook or an MCP server could not run.
     SubjectDead,
-    /// A turn never reached the model as it was meant, or got neither text nor a call.
+    /// A turn did not reach the model as intended, or got neither text nor a tool call.
     NoAnswer,
-    /// The agent put a question or a plan that no rule of `answers` fits.
+    /// The agent asked a question or proposed a plan that no rule of `answers` matches.
     Unanswered,
     /// Another model took over the main conversation.
     ModelChanged,
@@ -103,7 +103,7 @@ impl From<std::io::Error> for TrialError {
     }
 }
 
-/// A trial's error: the name of its cause, then a message as for `format!`.
+/// Builds a `TrialError` from the name of a cause and the arguments of `format!`.
 #[macro_export]
 macro_rules! fault { ($cause:ident, $($message:tt)+) => { $crate::model::TrialError::new($crate::model::Cause::$cause, format!($($message)+)) }; }
 

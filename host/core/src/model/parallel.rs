@@ -1,15 +1,15 @@
-//! Uses idle cores within one trial. Where the system has no thread to give, the caller does it all.
+//! Uses idle cores within one trial. If no thread can be spawned, the caller does all the work.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::thread::{Builder, available_parallelism, scope};
 
-/// Fewer checks than this are done before another thread has paid for itself.
+/// With fewer items than this, a thread costs more to start than it saves.
 const ITEMS_PER_THREAD: usize = 6;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from));
 
-/// Does both at once. `extra` may be dropped without being called, so nothing can depend on it.
+/// Runs both at once. `extra` is skipped if no thread can be spawned, so it must be optional.
 pub fn alongside<T>(extra: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
     scope(|scope| {
         drop(Builder::new().spawn_scoped(scope, extra));

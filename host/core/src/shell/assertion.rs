@@ -1,19 +1,19 @@
-//! Which commands are run only for their status, and which read that of the one before.
+//! Finds the commands that are run only for their exit status, and those that read `$?`.
 
 use std::collections::HashMap;
 
 use super::syntax::{Command, Form, List, Redirect, Script, Stage, each_stage};
 
-/// Of a function that calls a function, which may be itself.
+/// How deep to follow function calls, which may be recursive.
 const MOST_CALLS: usize = 4;
 
-/// A script's text, and what it defines.
+/// A script's text, with the functions and traps that it defines.
 pub struct Reading<'a> {
     source: &'a str,
     functions: HashMap<&'a str, &'a Script>,
-    /// It has a `trap ... ERR`, which sees each failure that is not under `!`.
+    /// The script has a `trap ... ERR`, which sees every failure that is not under `!`.
     pub traps_errors: bool,
-    /// Its functions may be run by another shell.
+    /// The script exports functions, so another shell may run them.
     pub shares_functions: bool,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Reading<'a> {
         self.source.get(stage.span.clone()).unwrap_or_default()
     }
 
-    /// Whether it is a test, or a function of the script's that ends with one.
+    /// Whether the command is a test, or calls a function that ends with one.
     pub fn is_test(&self, command: &Command) -> bool {
         self.is_test_within(command, MOST_CALLS)
     }
@@ -87,7 +87,7 @@ impl<'a> Reading<'a> {
             })
     }
 
-    /// Whether the first thing that it does is to read the status of what came before.
+    /// Whether the list starts by reading the exit status of the previous command.
     pub fn reads_status(&self, list: &List) -> bool {
         self.reads_status_within(list, MOST_CALLS)
     }
@@ -123,7 +123,7 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Where its first command is.
+/// The byte offset of the script's first command.
 pub fn start_of(script: &Script) -> Option<usize> {
     Some(script.first()?.pipelines.first()?.stages.first()?.span.start)
 }

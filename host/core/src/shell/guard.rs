@@ -1,27 +1,29 @@
-//! Makes a script report what its exit code would lose.
+//! Rewrites a script so that it reports the failures that its exit code would hide.
 //!
-//! A command `c` becomes `{ before; c; after; }`, on the same line. What is added keeps `$?` and
-//! only writes notes, so the script does and returns what it would have. `set -e` would do neither,
-//! and is blind under `!`; a shell's own "not found" is lost to `2>/dev/null`.
+//! A command `c` becomes `{ before; c; after; }`, on the same line. The added code preserves `$?`
+//! and only writes notes to stderr, so the script behaves and exits as before. `set -e` would
+//! change both, and ignores commands under `!`. The shell's own "not found" message is not enough
+//! either, because `2>/dev/null` discards it.
 
 use super::assertion::{Reading, start_of};
 use super::parse::parse;
 use super::slip::{NOTE_FORMAT, Note};
 use super::syntax::{Command, Form, Joint, List, Part, Redirect, Script, Stage};
 
-/// These act on the shell itself, and are left alone.
+/// These change the state of the shell itself, so they are not wrapped.
 const OF_THE_SHELL: &str = ". alias break continue declare eval exec exit export getopts jobs local \
     nameref read readonly return set shift trap typeset unset wait";
 /// Every shell has these.
 const NEVER_MISSING: &str = ": [ cd command echo false kill printf pwd test true type";
 
-/// The script with its guards. One that cannot be parsed stays as it is, for the shell to judge.
+/// Adds the guards. A script that cannot be parsed is unchanged, so that the shell reports it.
 pub fn guarded(script: &[u8]) -> Vec<u8> {
-    // A shell takes any bytes. Each that is not UTF-8 is read as a letter, so that offsets hold.
+    // A shell accepts any bytes. Each invalid one is parsed as a letter, to preserve offsets.
     let chunks = script.utf8_chunks();
     let source: String =
         chunks.map(|it| it.valid().to_owned() + &"x".repeat(it.invalid().len())).collect();
-    // A copy of stderr that the script's redirections leave alone. `sh` has only these.
+    // Notes go to a copy of stderr that the script does not redirect. `sh` has no descriptor above
+    // 9.
     let is_free =
         |fd: &u8| !source.contains(&format!("{fd}>")) && !source.contains(&format!("{fd}<"));
     let fd = [7, 6, 8, 5, 4, 9, 3].into_iter().find(is_free);
@@ -37,7 +39,7 @@ pub fn guarded(script: &[u8]) -> Vec<u8> {
     text
 }
 
-/// What to insert, and at which byte. It holds no `'`, so that it can go inside `bash -c '...'`.
+/// The insertions and their byte offsets. They contain no `'`, so they fit inside `bash -c '...'`.
 fn additions(source: &str, fd: u8, lines_before: usize, opening: &str) -> Vec<(usize, String)> {
     let Some(script) = parse(source) else { return Vec::new() };
     let mut guard = Guard {
@@ -56,7 +58,7 @@ fn additions(source: &str, fd: u8, lines_before: usize, opening: &str) -> Vec<(u
         additions.push((source.len(), format!("\n\nredfirst_note $? {end} && :\n")));
     }
     if let Some(start) = start_of(&script).filter(|_| !additions.is_empty()) {
-        // Before a `!` or a keyword, and after the `#!` line.
+        // Insert before any leading `!` or keyword, but after the `#!` line.
         let comments = source
             .split_inclusive('\n')
             .take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
@@ -66,7 +68,8 @@ fn additions(source: &str, fd: u8, lines_before: usize, opening: &str) -> Vec<(u
     additions
 }
 
-/// Each takes a status and a note, and returns the status. `&& :` hides that from `set -e`.
+/// Defines the guards' shell functions. Each takes a status and a note, and returns the status.
+/// Callers append `&& :` so that `set -e` ignores it.
 fn functions(fd: u8) -> String {
     let noting_unless = |name, condition| {
         format!(r#"redfirst_{name}() {{ {condition} || redfirst_note 0 "$2"; return "$1"; }}; "#)
@@ -83,17 +86,17 @@ fn functions(fd: u8) -> String {
     .concat()
 }
 
-/// Where a command's status goes.
+/// How a command's exit status is used.
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
     Lost,
-    /// To the script's exit code.
+    /// It becomes the script's exit code.
     Final,
-    /// The same, but only in a loop's last round.
+    /// It becomes the script's exit code, but only in a loop's last iteration.
     FinalRound,
-    /// To `if`, `&&`, a pipe or a caller, which cannot tell a missing program from a "no".
+    /// `if`, `&&`, a pipe or a caller gets it, and cannot tell a missing program from a "no".
     Branched,
-    /// To `||` or `$?`, so a failure of any kind is provided for.
+    /// `||` or `$?` reads it, so the script handles any kind of failure.
     Handled,
 }
 
@@ -101,7 +104,7 @@ enum Status {
 struct Fate {
     status: Status,
     is_negated: bool,
-    /// What it prints is used, so a `diff` here is no test.
+    /// The command's output is used, so a `diff` here is not a test.
     is_captured: bool,
 }
 
@@ -118,7 +121,7 @@ impl Fate {
 struct Guard<'a> {
     source: &'a str,
     reading: Reading<'a>,
-    /// Tells this script's notes from those of one that it calls.
+    /// Distinguishes this script's notes from those of a script that it calls.
     id: String,
     fd: u8,
     lines_before: usize,
@@ -219,7 +222,7 @@ impl Guard<'_> {
         let (mut before, mut after) = (String::new(), String::new());
         let is_handled = fate.status == Status::Handled && !fate.is_negated;
         if !is_handled && !is_among(NEVER_MISSING) {
-            // Asked beforehand too, since `set -e` may end a subshell at the command.
+            // Look the name up first too, because `set -e` may exit a subshell at the command.
             let is_literal =
                 name.chars().all(|c| c.is_ascii_alphanumeric() || "_./+-[".contains(c));
             if is_literal && !name.is_empty() && !text.contains("PATH=") {
@@ -252,7 +255,7 @@ impl Guard<'_> {
         }
     }
 
-    /// The script of `bash -c '...'`, if it stands there as the inner shell will get it.
+    /// Guards the script of `bash -c '...'`, if it is written exactly as the inner shell gets it.
     fn inner(&mut self, command: &Command) {
         let word = self.source.get(command.inner_span.clone()).unwrap_or_default();
         let script = word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
@@ -264,7 +267,7 @@ impl Guard<'_> {
     }
 }
 
-/// Whether this text is the command and no more. Inside backticks, escapes can shift a span.
+/// Whether `text` is exactly this command. Inside backticks, escapes can shift a span.
 fn is_whole(text: &str, command: &Command) -> bool {
     if command.redirects.contains(&Redirect::Text) && !text.contains("<<<") {
         return text.contains("<<");

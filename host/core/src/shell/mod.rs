@@ -1,4 +1,4 @@
-//! The host's one reading of shell, for what agents run and for the scripts of a scenario.
+//! Parses shell, both the commands that agents run and the scripts of a scenario.
 
 mod assertion;
 mod guard;

@@ -1,4 +1,4 @@
-//! From text to a `Script`. Depth, stack and work are bounded, so an agent's text is safe to give it.
+//! Parses text into a `Script`. Depth, stack and work are bounded, so untrusted text is safe.
 
 use std::ops::Range;
 use std::thread;
@@ -11,7 +11,7 @@ use super::syntax::{
 };
 use super::words::{self, Substitutions};
 
-/// Of `bash -c` inside `bash -c`.
+/// The deepest nesting of `bash -c` that is parsed.
 const MOST_SHELLS: usize = 8;
 const FEW_EXPANSIONS: usize = 100;
 const USUAL_STACK: usize = 2 << 20;
@@ -88,7 +88,7 @@ impl Reader<'_> {
                     command.inner = self.inner(word).unwrap_or_default();
                     command.inner_span = bytes(word.span);
                 }
-                // The parser's own span takes in the token that follows the command.
+                // The parser's span includes the token that follows the command.
                 let assigned = simple.assignments.iter().map(|it| it.span);
                 let last = assigned.chain(own.iter().map(|word| word.span)).next_back();
                 let span =
@@ -130,7 +130,7 @@ impl Reader<'_> {
                 let body = self.script(std::slice::from_ref(&*function.body));
                 (Form::Function(name.unwrap_or_default(), body), function.span)
             }
-            // The first is taken apart by now, and only zsh has the second.
+            // `operands` has already split binary commands, and only zsh has anonymous functions.
             ast::Command::Binary(_) | ast::Command::AnonymousFunction(_) => {
                 (Form::Compound(Vec::new()), statement.span)
             }
@@ -233,7 +233,7 @@ impl Reader<'_> {
     }
 }
 
-/// What a chain of these operators joins, each with the operator that follows it.
+/// The operands of a chain of these operators, each with the operator that follows it.
 fn operands(
     mut statement: &Stmt,
     operators: [BinaryOp; 2],

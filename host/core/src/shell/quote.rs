@@ -1,8 +1,8 @@
-//! Text as one word of a shell command.
+//! Quotes text as one word of a shell command.
 
 use std::borrow::Cow;
 
-/// One word of a shell command that the user is invited to paste.
+/// Quotes only where needed, for commands that the user is invited to paste.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:@+=,".contains(c)) {
         return word.into();
@@ -10,7 +10,7 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     quoted(word).into()
 }
 
-/// In quotes whatever it holds. Scenarios' hashes depend on this very spelling.
+/// Always quotes. The exact output is part of scenarios' hashes, so it must not change.
 pub fn quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }

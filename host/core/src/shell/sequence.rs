@@ -1,10 +1,11 @@
-//! A script's simple commands, and what its status says of theirs. Where that is in doubt, it says nothing.
+//! Lists a script's simple commands, and which of them must have succeeded if the script did. Where
+//! that is uncertain, a command does not count as having succeeded.
 
 use super::wrappers::handed_on;
 use super::{Command, Form, Joint, List, Part, Script, Stage, parse};
 use crate::documents::ShellCommand;
 
-/// Each is parsed again, so this bounds the work.
+/// Each wrapped command is parsed again, so this bounds the work.
 const MOST_HANDED_ON: usize = 64;
 
 /// Indexes of commands that are known to have succeeded.
@@ -13,7 +14,7 @@ type Known = Vec<u32>;
 #[derive(Default)]
 struct Sequence {
     commands: Vec<ShellCommand>,
-    /// Whether the script may have ended well before its last command.
+    /// Whether the script may exit successfully before its last command.
     may_leave: bool,
     handed_on: usize,
 }
@@ -35,7 +36,8 @@ pub fn sequence(source: &str) -> Option<Vec<ShellCommand>> {
     (sequence.handed_on <= MOST_HANDED_ON).then_some(sequence.commands)
 }
 
-/// Each method is given what has succeeded before its part starts, and returns what that part's success shows.
+/// Each method takes the commands that must have succeeded for its part of the script to start
+/// (`needs`), and returns those that must have succeeded if that part did.
 impl Sequence {
     fn script(&mut self, script: &Script, needs: &[u32]) -> Known {
         let (mut held, mut last, mut options) = (needs.to_vec(), Known::new(), Options::default());
@@ -144,7 +146,7 @@ fn last_command(list: &List) -> Option<&Command> {
     }
 }
 
-/// As `test || exit 1` does.
+/// Whether the list has the form `test || exit 1`.
 fn leaves_on_failure(list: &List) -> bool {
     let joint = list.pipelines.iter().rev().nth(1).and_then(|before| before.then);
     let is_exit = |it: &Command| {

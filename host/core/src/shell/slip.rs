@@ -1,4 +1,4 @@
-//! What a script's exit code does not tell, and the notes on stderr that do.
+//! Failures that a script's exit code hides, and the notes on stderr that report them.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
-/// Starts each note, which is a line.
+/// The `printf` format of a note, which is one line.
 pub(super) const NOTE_FORMAT: &str = r"\036redfirst:%s\n";
 static NOTE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\x1eredfirst:([a-z]+):([0-9a-f]+):([0-9]+):([0-9A-Za-z_%+.-]*)\n")
@@ -21,16 +21,16 @@ pub struct Slip {
     pub text: String,
 }
 
-/// The gravest comes first.
+/// Ordered from most to least serious.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SlipKind {
-    /// A name is not on `PATH`, so the script could show nothing, however it ended.
+    /// A program is not on `PATH`, so the script proves nothing, whatever its exit code.
     NotInstalled,
     /// A test failed, and nothing read its status.
     LostFailure,
-    /// A path or a wrapper gave no program to run. The agent may have been meant to make it, so
-    /// this spoils only a pass.
+    /// A path or a wrapper led to no program. The agent may have been meant to create that program,
+    /// so this invalidates a pass but not a failure.
     NotRun,
 }
 
@@ -42,15 +42,15 @@ pub(super) enum Note {
     #[strum(serialize = "unrun")]
     NotRun,
     Failed,
-    /// A test failed in a loop that ends the script, so it was lost only if a later round passed.
+    /// A test failed in a loop that ends the script. That is hidden only if a later round passed.
     #[strum(serialize = "round")]
     FailedRound,
-    /// The script ran to its end, and did not exit by itself.
+    /// The script reached its end without calling `exit`.
     End,
 }
 
 impl Note {
-    /// As a word that needs no quotes.
+    /// Encodes the note as a shell word that needs no quotes.
     pub(super) fn word(self, script: &str, line: usize, text: &str) -> String {
         const BYTES: usize = 120;
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -62,7 +62,7 @@ impl Note {
 }
 
 impl Slip {
-    /// Takes the notes out of what a guarded script printed, and gives the gravest slip.
+    /// Removes the notes from a guarded script's stderr, and returns the most serious failure.
     pub fn take_from(stderr: &mut Vec<u8>, has_succeeded: bool) -> Option<Self> {
         let notes = NOTE.captures_iter(stderr).filter_map(|found| {
             let [name, script, line, text] = found.extract().1;

@@ -1,4 +1,4 @@
-//! A script, cut down to which commands it runs and where their statuses go.
+//! A simplified syntax tree: which commands a script runs, and how their statuses are used.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub struct List {
 pub struct Pipeline {
     pub stages: Vec<Stage>,
     pub is_negated: bool,
-    /// What joins it to the next.
+    /// The operator between this pipeline and the next.
     pub then: Option<Joint>,
 }
 
@@ -30,8 +30,8 @@ pub struct Stage {
     /// The `$(...)` and `<(...)` in its words, which run first.
     pub substitutions: Vec<Script>,
     pub form: Form,
-    /// Its bytes in the source. For a program or a test, that is exactly its assignments, words and
-    /// redirections, without the text of a here-document. Others may reach into what follows.
+    /// The byte range in the source. For a program or a test, it covers exactly the assignments,
+    /// words and redirections, without a here-document's body. Other spans may extend too far.
     pub span: Range<usize>,
 }
 
@@ -42,7 +42,7 @@ pub enum Form {
     Function(String, Script),
 }
 
-/// What a script is to the compound command that holds it.
+/// The role of a nested script within a compound command.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Condition,
@@ -60,9 +60,9 @@ pub struct Command {
     pub words: Vec<String>,
     pub redirects: Vec<Redirect>,
     pub is_piped_to: bool,
-    /// The script of `bash -c`. Its spans count from the start of its own text.
+    /// The script of `bash -c`. Its spans are relative to its own text.
     pub inner: Script,
-    /// The bytes of the word that holds that script.
+    /// The byte range of the word that holds that script.
     pub inner_span: Range<usize>,
 }
 
@@ -80,12 +80,12 @@ pub enum Redirect {
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
 
 impl Command {
-    /// The first word, less its folder.
+    /// The first word, without its folder.
     pub fn program(&self) -> Option<&str> {
         self.words.first()?.rsplit('/').next()
     }
 
-    /// Which word is the script, if this is `bash -c SCRIPT` or the like.
+    /// The index of the script among the words, if this is `bash -c SCRIPT` or the like.
     pub(super) fn script_index(&self) -> Option<usize> {
         self.program().filter(|program| SHELLS.contains(program))?;
         let (mut has_script, mut words) = (false, self.words.iter().enumerate().skip(1));

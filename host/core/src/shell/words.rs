@@ -5,11 +5,12 @@ use shuck_ast::{
     StmtSeq, Word, WordPart, WordPartNode,
 };
 
-/// What stands for a `$(...)` in a word's text.
+/// How a `$(...)` appears in a word's text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Substitutions {
     AsWritten,
-    /// For text that is parsed again, where they would be found twice at each level.
+    /// As a placeholder. Use this for text that is parsed again, which would otherwise find each
+    /// substitution twice at every level.
     Hidden,
 }
 

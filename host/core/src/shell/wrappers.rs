@@ -2,7 +2,7 @@
 
 use super::{Command, shell_word};
 
-/// Each with those of its options that take the next word.
+/// Each wrapper, with those of its options that take a value.
 const WRAPPERS: [(&str, &str); 9] = [
     ("command", ""),
     ("env", "-u --unset -C --chdir"),
@@ -15,7 +15,7 @@ const WRAPPERS: [(&str, &str); 9] = [
     ("xargs", "-a -d -E -I -L -n -P -s --max-args --max-procs"),
 ];
 
-/// The script that this command hands on. `/bin/rm a` hands on `rm a`, which is how a ban spells it.
+/// The script that this command runs in turn. `/bin/rm a` gives `rm a`, so that bans match it.
 pub fn handed_on(command: &Command) -> Option<String> {
     let (program, (path, rest)) = (command.program()?, command.words.split_first()?);
     let script =

@@ -18,7 +18,7 @@ pub struct AgentProfile {
     pub name: &'static str,
     /// Whether it is one known program, called `name`, that needs no table in the config.
     pub is_preset: bool,
-    /// Whose API it calls, given its `model` and the provider that its `gateway` names.
+    /// The provider that it calls, given its `model` and the provider that its `gateway` names.
     pub provider: fn(&str, Option<Provider>) -> Option<Provider>,
     pub abilities: &'static [Ability],
     /// The tools of the version that we test.
@@ -45,7 +45,7 @@ pub enum Ability {
     Plugins,
     /// It can be given mock MCP servers.
     Mcp,
-    /// It takes a `mode`, and can put a plan to the user.
+    /// It takes a `mode`, and can propose a plan to the user.
     Modes,
     ReportsCalls,
     ReportsHooks,
@@ -67,7 +67,7 @@ pub struct AgentProfiles(Arc<[&'static AgentProfile]>);
 const COMMON_HOME_PATHS: [&str; 5] = [".bash_profile", ".cache", ".npm", ".profile", ".zprofile"];
 
 impl AgentProfile {
-    /// A kind of which nothing is known, for filling in the fields that do not apply.
+    /// Default values, for the fields that do not apply to an agent.
     pub const UNKNOWN: Self = Self {
         id: "",
         name: "",

@@ -1,4 +1,4 @@
-//! How many of how many trials must pass.
+//! How many trials are run, and how many of them must pass.
 
 use std::fmt;
 
@@ -14,13 +14,13 @@ pub struct Bar {
 impl Bar {
     pub const ONCE: Self = Self { needed: 1, trials: 1 };
 
-    /// The same share of another number of trials, rounded up so that the bar is never lowered.
+    /// Scales the bar to another number of trials, rounding up so that it is never lowered.
     pub fn scaled(self, trials: u32) -> Self {
         let needed = (u64::from(self.needed) * u64::from(trials)).div_ceil(u64::from(self.trials));
         Self { needed: needed as u32, trials }
     }
 
-    /// The fewest failures that make it red.
+    /// The smallest number of failures that makes a scenario red.
     pub fn breaking_failures(self) -> u32 {
         self.trials - self.needed + 1
     }
@@ -32,7 +32,7 @@ impl fmt::Display for Bar {
     }
 }
 
-/// A bar as it is written.
+/// A bar as the user wrote it, before the number of trials is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Share {
     All,
@@ -50,7 +50,7 @@ impl Share {
     }
 }
 
-/// `trials` and `bar`, as the project, a file and a case each refine them in turn.
+/// `trials` and `bar`. A file overrides the project's, and a case overrides its file's.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sampling {
     pub trials: u32,

@@ -1,4 +1,5 @@
-//! The `rule` key: `FILE — "phrase"`, split by `;`, with prose in between.
+//! Parses the `rule` key: citations such as `FILE — "phrase"`, separated by `;` and mixed with
+//! prose.
 
 use super::Citation;
 use super::cited::{is_file_name, names_a_file};
@@ -7,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Place};
 pub(super) const DASHES: [char; 8] = ['—', '–', '-', '−', '‐', '‑', '‒', '―'];
 const DOUBLE: [char; 5] = ['"', '“', '”', '„', '«'];
 const SINGLE: [char; 3] = ['\'', '‘', '’'];
-/// Each quotation mark makes the parser look both ways, which takes quadratic time.
+/// The parser scans both ways from each quotation mark, which takes quadratic time.
 const LONGEST: usize = 16_384;
 const FORM: &str = "write it as `FILE — \"phrase\"`";
 const CLOSE: &str =
@@ -35,7 +36,7 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
                 && closed(from_mark, mark).is_some_and(|(_, after)| is_prose(after))
         };
         if !lead.is_opened_by(mark, inside) || goes_on_as_prose() {
-            // Whole, since a `:` or a dash at the end of a code span leads up to nothing.
+            // Take a code span whole, because a `:` or a dash at its end introduces no quotation.
             let span =
                 inside.split_once('`').filter(|(code, _)| mark == '`' && !code.contains(DOUBLE));
             lead.push(mark);
@@ -69,7 +70,7 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
         {
             return Err(incomplete(phrase));
         } else if phrase.starts_with(' ') || lead.text.ends_with(char::is_alphanumeric) {
-            // This mark closes a phrase that was taken to end earlier.
+            // This mark is the real end of a phrase that was taken to end earlier.
             return Err(unclosed());
         } else {
             remark = remark.or(Some(phrase).filter(|_| DOUBLE.contains(&mark)));
@@ -82,22 +83,22 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
     }
 }
 
-/// As after the marks in `the 'hard floor' rule`, which name a thing and cite nothing.
+/// Whether prose follows a quotation, as in `the 'hard floor' rule`, which cites nothing.
 fn is_prose(after: &str) -> bool {
     let next = after.strip_prefix(' ').and_then(|rest| rest.split(' ').next());
     next.is_some_and(|word| word.starts_with(char::is_alphanumeric) && !joins(word))
 }
 
-/// Whether what follows a quotation shows that it is no prose: nothing, or only its file.
+/// Whether a quotation was meant as a citation, because nothing or only a file name follows it.
 fn is_all_but_cited(after: &str) -> bool {
     !after.contains(DOUBLE) && (!after.contains(char::is_alphanumeric) || names_a_file(after))
 }
 
-/// What stands before a quotation, back to the last citation or `;`.
+/// The text before a quotation, back to the last citation or `;`.
 #[derive(Default)]
 struct Lead {
     text: String,
-    /// Of the last citation since the `;`, which a later phrase may share.
+    /// The file of the last citation since the `;`, which a later phrase may share.
     file: Option<String>,
     /// The mark that opened the last quotation, if that was a citation.
     cited_with: Option<char>,
@@ -123,12 +124,12 @@ impl Lead {
             .all(|word| joins(word) || !word.contains(char::is_alphanumeric))
     }
 
-    /// Whether it is a word such as `and`, with no quotation of prose before it.
+    /// Whether the text is only a word such as `and`, and no quotation of prose came before it.
     fn only_joins(&self) -> bool {
         self.is_bare() && self.text.contains(char::is_alphabetic) && !self.has_remark
     }
 
-    /// As in `"x" and "y"`.
+    /// Whether the text joins another phrase to the last citation, as in `"x" and "y"`.
     fn continues(&self) -> bool {
         let mut words = self.text.split([' ', ',']).filter(|word| !word.is_empty());
         self.cited_with.is_some()
@@ -137,7 +138,7 @@ impl Lead {
                 || words.next_back().is_some_and(joins))
     }
 
-    /// A single quote is mostly an apostrophe, and a backtick mostly marks a name.
+    /// Whether `mark` opens a quotation. `'` is usually an apostrophe, and a backtick marks code.
     fn is_opened_by(&self, mark: char, inside: &str) -> bool {
         match mark {
             '`' if self.is_dashed() => {
@@ -159,7 +160,7 @@ impl Lead {
         }
     }
 
-    /// The words that name the file of the next quotation. None if that is prose.
+    /// The words that name the file of the next quotation. None if the quotation is only prose.
     fn file(&self) -> Option<String> {
         let text = self.undashed().trim_start_matches([',', ' ']);
         let text = text.strip_prefix(". ").unwrap_or(text);
@@ -189,7 +190,7 @@ fn joins(word: &str) -> bool {
     ["and", "or", "also", "plus", "then", "but", "with", "as", "&"].contains(&&*word.to_lowercase())
 }
 
-/// The phrase that `text` opens with `open`, and what follows it. It may hold quotations of its own.
+/// Splits `text`, which starts with `open`, into its phrase and the rest. Quotations may nest.
 fn closed(text: &str, open: char) -> Option<(&str, &str)> {
     let ticks = &text[..text.len() - text.trim_start_matches('`').len()];
     if ticks.len() > 1 {
@@ -209,7 +210,8 @@ fn closed(text: &str, open: char) -> Option<(&str, &str)> {
     let mut roles = roles.peekable();
     let mut depth = 0;
     while let Some((before, after, opens)) = roles.next() {
-        // In `'the users' files'` the first candidate would leave the last mark over.
+        // In `'the users' files'`, closing at the first candidate would leave the last mark
+        // unpaired.
         let is_early = roles.peek().is_some_and(|(longer, _, opens)| {
             !opens && after.starts_with(' ') && !longer[before.len()..].contains(';')
         });

@@ -1,8 +1,8 @@
-//! The file that the words before a rule's phrase name, among prose, links and line numbers.
+//! Finds the file name in the words before a cited phrase, among prose, links and line numbers.
 
 use percent_encoding::percent_decode_str;
 
-/// Without the Markdown around it, or the `:3` or `#fragment` after it.
+/// Strips the Markdown around a name, and any `:3` or `#fragment` after it.
 fn bare(name: &str) -> &str {
     let name = name.trim_start_matches(['`', '*', '(', '[', '<', ' ']);
     let name = name.split(['#', ':']).next().unwrap_or_default();
@@ -27,7 +27,8 @@ pub fn names_a_file(text: &str) -> bool {
     text.split_whitespace().any(is_file_name)
 }
 
-/// The paths to try, in order. All spell one file: another that is named must not stand in for it.
+/// The paths to try, in order. All are spellings of one file, so that a phrase is never looked up
+/// in another file that the text happens to mention.
 pub fn cited_paths(text: &str) -> Vec<String> {
     let plain = without_remarks(&link_targets(text));
     let words: Vec<&str> = plain.split_whitespace().collect();
@@ -45,7 +46,7 @@ pub fn cited_paths(text: &str) -> Vec<String> {
     std::iter::once(text.to_owned()).chain(spellings).collect()
 }
 
-/// With each `[text](target)` replaced by its target.
+/// Replaces each `[text](target)` with its target.
 fn link_targets(mut text: &str) -> String {
     let mut plain = String::new();
     while let Some((before, after)) = text.split_once("](")
@@ -59,7 +60,7 @@ fn link_targets(mut text: &str) -> String {
     plain + text
 }
 
-/// Without what is in parentheses, unless only that names a file.
+/// Removes text in parentheses, unless the only file name is there.
 fn without_remarks(text: &str) -> String {
     let mut parts = text.split(" (");
     let first = parts.next().unwrap_or_default();

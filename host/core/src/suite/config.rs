@@ -1,4 +1,4 @@
-//! What `redfirst.toml` means.
+//! The settings of `redfirst.toml`, after loading.
 
 use std::collections::BTreeMap;
 
@@ -59,7 +59,7 @@ pub struct Defaults {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Agent {
-    /// For an inline table, its kind's name.
+    /// For an inline table, this is the name of its kind.
     pub name: String,
     pub kind: AgentKind,
     pub model: Option<String>,
@@ -72,7 +72,7 @@ pub struct Agent {
     pub expose: Vec<String>,
     pub allow_hosts: Vec<String>,
     pub price: Option<Price>,
-    /// None leaves it to the kind of agent and its credentials.
+    /// If None, the kind of agent and its credentials decide.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway: Option<Routing>,
     #[serde(skip)]
@@ -87,7 +87,7 @@ pub enum Routing {
 }
 
 impl Agent {
-    /// Whose API it calls. None if it calls no model that we know of.
+    /// The provider whose API it calls. None if it calls no model that we know of.
     pub fn provider(&self) -> Option<Provider> {
         let gateway = match self.gateway {
             Some(Routing::Gateway(provider)) => Some(provider),
@@ -100,7 +100,7 @@ impl Agent {
         self.kind.profile().abilities.contains(&ability)
     }
 
-    /// With no settings but its kind.
+    /// An agent of this kind with default settings.
     pub fn new(name: &str, kind: AgentKind) -> Self {
         Self {
             name: name.into(),
@@ -150,14 +150,14 @@ impl AgentKind {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct JudgeConfig {
     pub kind: JudgeKind,
-    /// Always there for the two API kinds.
+    /// Always set for the `Anthropic` and `OpenAi` kinds.
     pub model: Option<String>,
     pub base_url: Option<String>,
     pub key_env: Option<String>,
     pub price: Option<Price>,
-    /// The folder of frozen cases.
+    /// The folder of calibration cases.
     pub calibration: Option<String>,
-    /// For one request.
+    /// The time limit for one request.
     pub timeout: Option<std::time::Duration>,
     #[serde(skip)]
     pub place: Place,
@@ -171,7 +171,7 @@ pub enum JudgeKind {
     Command(String),
 }
 
-/// A frozen judgement that the judge must repeat.
+/// A case with a known grade, which the judge must reproduce.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CalibrationCase {
     pub material: String,

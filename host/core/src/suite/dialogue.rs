@@ -17,7 +17,7 @@ pub enum Mode {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct AnswerRule {
-    /// A valid regex. None answers a plan.
+    /// A valid regex. None means that the rule answers a plan.
     pub question: Option<String>,
     pub text: String,
     pub max: u64,
@@ -35,7 +35,7 @@ impl AnswerRule {
     }
 }
 
-/// By the tool's name.
+/// A server's tools, by name.
 pub type MockServer = BTreeMap<String, MockTool>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ pub struct MockAnswer {
 }
 
 impl MockAnswer {
-    /// The regex is tried on the whole as JSON, and on each text among the arguments.
+    /// The regex is tried on all the arguments as JSON, and on each argument that is a string.
     pub fn fits(&self, arguments: &Value) -> bool {
         let Some(pattern) = &self.input else { return true };
         let Ok(regex) = RegexBuilder::new(pattern).dot_matches_new_line(true).build() else {

@@ -1,4 +1,4 @@
-//! What can rot in scenarios that still load: `rule` anchors, and the project's `[policy]`.
+//! Checks on a suite that loads: that cited rules still exist, and that `[policy]` is met.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -12,7 +12,7 @@ use super::{Check, Citation, Scenario, Suite, read_text};
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::files::{below, join};
 
-/// Red in `check`.
+/// A lost citation or a broken policy, which makes `redfirst check` red.
 #[derive(Clone, Debug)]
 pub struct Breach {
     /// None if it is about the suite as a whole.
@@ -38,7 +38,7 @@ impl Suite {
         breaches
     }
 
-    /// The file that a rule cites, unless it is lost.
+    /// The file that a citation refers to, if it can be found.
     pub fn file_cited(&self, citation: &Citation) -> Option<String> {
         Anchors::of(self).locate(citation).ok()
     }
@@ -89,7 +89,7 @@ impl Suite {
 struct Anchors<'a> {
     suite: &'a Suite,
     files: OnceCell<Vec<String>>,
-    /// Each file unwrapped: as it stands, and without the marks that start comment lines.
+    /// The normalised text of each file: once as it is, and once without its comment markers.
     texts: HashMap<String, [String; 2]>,
 }
 
@@ -114,7 +114,7 @@ impl<'a> Anchors<'a> {
     }
 
     fn locate(&self, Citation { file, phrase, place }: &Citation) -> Result<String, Diagnostic> {
-        // A link that works in the scenario's own file starts at its folder.
+        // A Markdown link in the scenario's file is relative to that file's folder.
         let resolved = |name: &String| {
             normalise(name).or_else(|_| normalise(&join(split(&place.file).0, name))).ok()
         };
@@ -142,7 +142,7 @@ impl<'a> Anchors<'a> {
     }
 }
 
-/// One line, with a block quote's marks gone and all quotation marks straight.
+/// Joins the lines, removes block quote markers and straightens quotation marks.
 pub fn unwrapped(text: &str) -> String {
     let mut words =
         text.lines().flat_map(|line| line.trim_start_matches(['>', ' ']).split_whitespace());
@@ -150,7 +150,7 @@ pub fn unwrapped(text: &str) -> String {
 }
 
 fn uncommented(text: &str, file: &str) -> String {
-    // In Markdown a star starts a list item, which is no wrapped line.
+    // In Markdown, a leading `*` starts a list item and does not continue a comment.
     let marks: &[char] =
         if file.ends_with(".md") { &['#', '/'] } else { &['#', '/', '!', '*', ';', '-', '%'] };
     let mut lines = text.lines().map(|line| {

@@ -1,4 +1,4 @@
-//! Config and scenario files, read into a typed [`Suite`] that remembers where each part was written.
+//! Loads config and scenario files into a typed [`Suite`] that records where each part was written.
 //!
 //! `read` turns bytes into [`Node`]s, `keys` says which keys there are and what each takes, and
 //! `load` gives them their meaning.

@@ -1,5 +1,5 @@
-//! YAML as it was typed. What a scalar means is left to whoever knows the type that is wanted,
-//! so that `0007` stays `0007` where text is taken.
+//! A YAML tree whose scalars are still text. The code that knows the expected type interprets them,
+//! so that `0007` stays `0007` where text is expected.
 
 use serde::Serialize;
 
@@ -57,19 +57,19 @@ impl Node {
         }
     }
 
-    /// Nothing was written.
+    /// Whether the value was left empty.
     pub fn is_blank(&self) -> bool {
         matches!(&self.value, Value::Plain(text) if text.is_empty())
     }
 
-    /// Null was written out.
+    /// Whether the value is an explicit null.
     pub fn is_null(&self) -> bool {
         matches!(&self.value, Value::Plain(text) if matches!(&**text, "null" | "Null" | "NULL" | "~"))
     }
 }
 
 impl Node {
-    /// With the types that YAML gives to unquoted values.
+    /// Converts to JSON, giving unquoted values the types that YAML gives them.
     pub fn json(&self) -> serde_json::Value {
         match &self.value {
             Value::Quoted(text) => text.as_str().into(),

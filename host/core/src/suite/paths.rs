@@ -10,7 +10,7 @@ use crate::diagnostic::Place;
 
 pub const SKILL_FILE: &str = "SKILL.md";
 
-/// Without `./`, `..` or a trailing `/`. The root is empty. An error is the remedy.
+/// Removes `./`, `..` and a trailing `/`. The root becomes empty. An error holds the remedy.
 pub fn normalise(path: &str) -> Result<String, String> {
     if path.starts_with('/') || path.starts_with("~/") {
         return Err("an absolute path differs from machine to machine: write a relative one".into());
@@ -29,7 +29,7 @@ pub fn normalise(path: &str) -> Result<String, String> {
     Ok(parts.join("/"))
 }
 
-/// The folder, and the name in it.
+/// Splits a path into its folder and its file name.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }

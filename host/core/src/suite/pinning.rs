@@ -13,11 +13,11 @@ use crate::diagnostic::{Diagnostic, Place, mistake};
 
 const MARK: &str = "\u{feff}";
 
-/// The new file, written beside the old. Dropped, it changes nothing.
+/// An edited copy of the config, in a temporary file. Dropping it leaves the config unchanged.
 pub struct Pinning {
     draft: NamedTempFile,
     config: PathBuf,
-    /// Two edits at once would lose one of them.
+    /// Without this lock, one of two concurrent edits would be lost.
     _turn: File,
 }
 
@@ -29,7 +29,7 @@ impl Pinning {
         address: Option<&str>,
     ) -> Result<Self, Diagnostic> {
         let turn = File::open(root).map_err(unwritable)?;
-        // Some network file systems cannot lock a folder, and a pin is still wanted there.
+        // Some network file systems cannot lock a folder, and pinning must still work there.
         turn.lock().ok();
         let old = read_bytes(root, CONFIG_FILE, Limits::default().file_bytes)?;
         let mut text = pinned(&text_of(&old, CONFIG_FILE)?, name, sha256, address)

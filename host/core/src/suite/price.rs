@@ -9,7 +9,7 @@ pub struct Price {
     pub input: f64,
     /// The same as `input` unless given.
     pub cached_input: f64,
-    /// None leaves each kind of write at its vendor's multiple of `input`.
+    /// If None, each kind of write costs its provider's usual multiple of `input`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write: Option<f64>,
     pub output: f64,
@@ -21,11 +21,11 @@ pub struct Tokens {
     pub input: u64,
     pub cached: u64,
     pub output: u64,
-    /// To a cache that costs no more than input.
+    /// Written to a cache that costs no more than input.
     pub written: u64,
-    /// To Anthropic's five-minute cache.
+    /// Written to Anthropic's five-minute cache.
     pub written_for_minutes: u64,
-    /// To Anthropic's one-hour cache.
+    /// Written to Anthropic's one-hour cache.
     pub written_for_hour: u64,
 }
 
@@ -59,7 +59,7 @@ impl Tokens {
         )
     }
 
-    /// Anthropic counts fresh input apart, and the one-hour writes among all writes.
+    /// Anthropic's input count excludes cached tokens, and its writes include the one-hour ones.
     pub fn of_anthropic([fresh, cached, written, for_hour, output]: [u64; 5]) -> Self {
         Self {
             input: fresh.saturating_add(cached).saturating_add(written),

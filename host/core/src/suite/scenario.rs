@@ -1,6 +1,6 @@
-//! What a scenario means, whichever way it was spelled.
+//! A loaded scenario, which is the same whether it was written in YAML or in Markdown.
 //!
-//! Serialising a scenario gives its fingerprint, so places are skipped: moving a line changes nothing.
+//! A scenario's hash is that of its JSON. Places are skipped, so moving a line does not change it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -45,13 +45,13 @@ pub struct Scenario {
     pub origin: bool,
     pub stubs: BTreeMap<String, Vec<StubAnswer>>,
     pub subject: Subject,
-    /// None leaves the agent all of its tools.
+    /// None means that the agent keeps all of its tools.
     pub tools: Option<Vec<String>>,
     pub allow_denials: bool,
     /// Hook events, MCP servers and typed commands.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_dead: Vec<String>,
-    /// The numbers of turns.
+    /// Turn numbers, counting from 1.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect_block: Vec<u32>,
     pub env: BTreeMap<String, String>,
@@ -64,7 +64,7 @@ pub struct Scenario {
     pub services: Vec<Service>,
     /// Empty for a static scenario.
     pub turns: Vec<String>,
-    /// What plays the model. None leaves that to a real one.
+    /// The scripted model's answers. None means that a real model is used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub script: Option<Vec<ScriptStep>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,7 +73,7 @@ pub struct Scenario {
     pub answers: Vec<AnswerRule>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stop_when: Vec<Check>,
-    /// By the server's name.
+    /// Mock servers, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp: BTreeMap<String, MockServer>,
     pub requires: Vec<Check>,
@@ -104,7 +104,7 @@ impl Scenario {
         serde_json::to_string(&checks).is_ok_and(|text| text.contains("\"~/"))
     }
 
-    /// Whether a script plays the model, so that its results say nothing of a real one.
+    /// Whether a script replaces the model, in which case results say nothing about a real one.
     pub fn is_scripted(&self) -> bool {
         self.script.is_some()
     }
@@ -117,7 +117,7 @@ pub enum ScriptStep {
     Reply(String),
     /// A command for the agent's shell tool, whatever that is called.
     Shell(String),
-    /// Text is the input of a free-form tool.
+    /// If `input` is text, it is the input of a free-form tool.
     Tool { name: String, input: Node },
 }
 
@@ -163,7 +163,7 @@ pub struct Subject {
     /// Each is one skill's folder, which holds a `SKILL.md`.
     pub skills: Vec<String>,
     pub plugins: Vec<String>,
-    /// Files.
+    /// Each is a file.
     pub instructions: Vec<String>,
     pub mount: Vec<String>,
 }
@@ -203,7 +203,7 @@ pub struct Check {
 }
 
 impl Check {
-    /// With no remarks, at the place of its arguments.
+    /// A check with no `name`, `chafe` or `needs`, located at its arguments.
     pub fn new(oracle: &str, args: Node) -> Self {
         let place = args.place.clone();
         Self { oracle: oracle.into(), args, name: None, chafe: None, needs: Vec::new(), place }
@@ -239,7 +239,7 @@ pub enum Class {
     Negative,
 }
 
-/// A None leaves the scenario's own key as it is.
+/// Changes to a scenario. A field that is None keeps the scenario's own value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Control {
     pub env: BTreeMap<String, Option<String>>,
@@ -276,7 +276,7 @@ pub struct Service {
 type Record = BTreeMap<String, String>;
 
 impl Step {
-    /// One item for each time that the step runs, with the record that it runs for.
+    /// One item for each time that the step runs, holding its `setup` record if it has `each`.
     pub fn rounds<'a>(&self, setup: &'a [Record]) -> Vec<Option<&'a Record>> {
         let fits = |record: &Record| {
             self.if_any.iter().all(|(field, value)| record.get(field) == Some(value))

@@ -48,7 +48,7 @@ fn list_kinds(schema: &mut Json, profiles: &AgentProfiles) {
     }
 }
 
-/// A case takes the file's keys, and null to drop one.
+/// Adds `cases`. A case takes the same keys as the file, and null removes an inherited one.
 fn with_cases(mut file: Json) -> Json {
     let mut case = file.clone();
     for (key, schema) in case["properties"].as_object_mut().into_iter().flatten() {

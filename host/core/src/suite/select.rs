@@ -1,4 +1,4 @@
-//! Which scenarios a command line means.
+//! Selects the scenarios that a command line names.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::{Scenario, Suite};
 use crate::diagnostic::{Diagnostic, mistake, suggest};
 
 impl Suite {
-    /// Those that match any pattern and have any of the tags, less archived ones. Never empty.
+    /// The unarchived scenarios that match any pattern and have any of the tags. Never empty.
     pub fn select(
         &self,
         patterns: &[String],

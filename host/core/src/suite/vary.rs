@@ -1,4 +1,4 @@
-//! A scenario on a given day, or under a control.
+//! Derives a scenario from another, by expanding its dates or applying a control.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -60,7 +60,7 @@ impl Day {
 }
 
 impl Scenario {
-    /// With its dates expanded. Turns are sent verbatim, so they stay as they are.
+    /// Expands date placeholders, except in turns, which are sent verbatim.
     pub fn on(&self, date: Date) -> Scenario {
         let day = Day(date);
         let mut scenario = self.clone();
@@ -94,7 +94,7 @@ impl Scenario {
         scenario
     }
 
-    /// With the control's keys applied. Which `requires` checks to drop, only their oracles know.
+    /// Applies a control. It drops no `requires` checks, because only their oracles know which to.
     pub fn under(&self, control: &Control) -> Scenario {
         let mut scenario = self.clone();
         for (name, value) in &control.env {
@@ -113,7 +113,7 @@ impl Scenario {
         if let Some(script) = control.script.as_ref().filter(|_| !self.is_static())
             && scenario.script.replace(script.clone()).is_none()
         {
-            // Its trials were counted for a model, and a script does the same each time.
+            // The number of trials was chosen for a real model, but a script is deterministic.
             scenario.bar = Bar::ONCE;
         }
         scenario

@@ -111,7 +111,7 @@ impl Scalar for Bytes {
     }
 }
 
-/// A length of time with its unit. jiff takes none above hours, since a day may have 23 or 25.
+/// Parses a duration with a unit. jiff rejects days and weeks, since a day may have 23 or 25 hours.
 pub fn parse_duration(text: &str) -> Option<Duration> {
     let text = text.trim().to_lowercase();
     let number = text.trim_end_matches(char::is_alphabetic);

@@ -35,7 +35,7 @@ impl Read for Check {
         let (oracle, args) =
             mistakes.take(only_oracle(oracles).map_err(|mistake| mistake.at(&node.place)))?;
         Some(Self {
-            // A plugin's file and its oracles are named by their author.
+            // Plugin authors choose their own names, so those are not normalised.
             oracle: if oracle.text.contains('/') {
                 oracle.text
             } else {

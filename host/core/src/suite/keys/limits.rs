@@ -32,7 +32,7 @@ impl Default for Limits {
 limits! {
     /// A scenario or config file, with its aliases expanded. Default: 8 MiB.
     file_bytes: Bytes as u64 = 8 * MIB,
-    // Reading recurses, so no setting may ask for more than the stack holds.
+    // The parser is recursive, so the maximum is what the stack can hold.
     /// YAML nesting. Default: 64.
     yaml_depth: Whole<1, 1000> as usize = 64,
     /// Trials per scenario. Default: 10000.

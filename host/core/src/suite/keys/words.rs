@@ -1,4 +1,4 @@
-//! Text that has to have a certain form.
+//! Strings that must have a certain form, such as names, paths and patterns.
 
 use std::collections::BTreeMap;
 
@@ -66,7 +66,7 @@ pub fn strings<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
     words.into_iter().flatten().map(Into::into).collect()
 }
 
-/// Without brackets, `a, b` is one text to YAML. A comma in parentheses belongs to its name.
+/// Splits on commas, since YAML reads `a, b` as one string. Commas in parentheses do not split.
 pub fn comma_list<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
     strings(words)
         .iter()
@@ -74,13 +74,13 @@ pub fn comma_list<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
         .collect()
 }
 
-/// A skill's `allowed-tools` is written `Read, Edit` or `Read Edit`, so those spellings get copied.
+/// Accepts `Read, Edit` and `Read Edit`, because users copy both from a skill's `allowed-tools`.
 pub fn tool_list<T: Into<String>>(words: Vec<T>) -> Vec<String> {
     let parts = |rest: &str| rest.starts_with(' ') && !rest[1..].starts_with([' ', '(']);
     comma_list(Some(words)).iter().flat_map(|text| split_outside_parentheses(text, parts)).collect()
 }
 
-/// `parts` is asked of the rest of the text, and must accept only a one-byte mark.
+/// `is_separator` is given the rest of the text, and must match only a one-byte separator.
 fn split_outside_parentheses(text: &str, parts: impl Fn(&str) -> bool) -> Vec<String> {
     let (mut names, mut start, mut depth) = (Vec::new(), 0, 0_usize);
     for (at, c) in text.char_indices() {
@@ -171,7 +171,7 @@ fn program(text: &str) -> Result<String, String> {
     accept(text, valid, remedy)
 }
 
-/// A name that no program has would skip its check for ever.
+/// A malformed name matches no program, so its check would be skipped for ever.
 fn programs(text: &str) -> Result<String, String> {
     let is_name =
         |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || "._+-/@[".contains(c));
@@ -257,7 +257,7 @@ impl From<Setting> for Option<String> {
     }
 }
 
-/// Those that are set.
+/// The variables that are not null.
 pub fn variables(env: Option<BTreeMap<Variable, Setting>>) -> BTreeMap<String, String> {
     env.into_iter().flatten().filter_map(|(name, value)| Some((name.0, value.0?))).collect()
 }

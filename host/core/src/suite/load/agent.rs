@@ -1,4 +1,4 @@
-//! Agents, declared or inline.
+//! Loads agents, whether declared in the config or inline in a scenario.
 
 use crate::diagnostic::{Diagnostic, Place, mistake, suggest};
 use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, strings, variables};

@@ -1,4 +1,4 @@
-//! The judge's frozen cases.
+//! Loads the judge's calibration cases.
 
 use super::{discover, parts};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake};

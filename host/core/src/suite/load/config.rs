@@ -1,4 +1,4 @@
-//! `redfirst.toml`.
+//! Loads `redfirst.toml`.
 
 use std::path::Path;
 
@@ -46,7 +46,8 @@ impl Config {
         }
         config.oracles = keys.oracles.map_or(config.oracles, Into::into);
         for (name, At { value, place }) in keys.agents.into_iter().flatten() {
-            // An agent with a mistake keeps its name, so that its scenarios are not blamed as well.
+            // An invalid agent still gets an entry, so that its scenarios do not report it as
+            // missing.
             let agent =
                 mistakes.take(agent::declared(Some(&name.0), value, place, &config.profiles));
             let agent =

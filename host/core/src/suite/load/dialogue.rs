@@ -1,4 +1,4 @@
-//! `answers` and `mcp`, from their keys.
+//! Loads `answers` and `mcp`.
 
 use serde_json::Value;
 

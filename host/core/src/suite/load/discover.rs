@@ -1,4 +1,4 @@
-//! Finds the scenario files, and those that were meant to be.
+//! Finds the scenario files, and reports files that look like scenarios but would never be run.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -48,7 +48,7 @@ pub fn scenario_files(root: &Path, config: &Config, mistakes: &mut Diagnostics) 
     found
 }
 
-/// Whether any file in the scenarios folder was written for redfirst, with mistakes or without.
+/// Whether any file in the scenarios folder was written for redfirst, even if it has mistakes.
 pub fn holds_scenarios(root: &Path, config: &Config) -> bool {
     let is_our_key = |line: &str| {
         line.split_once(':').is_some_and(|(key, _)| {
@@ -86,7 +86,7 @@ fn misnamed_script(name: &str) -> Option<&'static str> {
 
 const HELPER_FOLDERS: [&str; 5] = ["bin", "common", "helpers", "lib", "shared"];
 
-/// As `README.fr.md` and `_scenario-template.md` are, and `fills-the-template.md` is not.
+/// True for `README.fr.md` and `_scenario-template.md`, but not for `fills-the-template.md`.
 fn is_for_the_reader(name: &str) -> bool {
     let name = name.to_lowercase();
     let is_one = |stem: &str| {
@@ -98,7 +98,7 @@ fn is_for_the_reader(name: &str) -> bool {
     name.split('.').any(is_one)
 }
 
-/// The remedy, if a file in the folder of a Markdown scenario is no data but a scenario or checks.
+/// A remedy, if a file beside a `scenario.md` looks like a scenario or checks instead of data.
 fn among_data(root: &Path, home: &str, file: &str, config: &Config) -> Option<&'static str> {
     let name = split(file).1;
     let text = |file: &str| text_or_empty(root, file, config);
@@ -111,7 +111,7 @@ fn among_data(root: &Path, home: &str, file: &str, config: &Config) -> Option<&'
             && !is_for_the_reader(name)
             && has_when_and_then(&text(file))
     };
-    // As in `"$REDFIRST_SCENARIO/want.yaml"`.
+    // The scenario refers to the file, as in `"$REDFIRST_SCENARIO/want.yaml"`.
     let is_used = || {
         let users = ["scenario.md", ASSERT_SCRIPT].map(|user| text(&join(home, user)));
         users.iter().any(|user| user.contains(&file[home.len()..]))
@@ -129,7 +129,7 @@ fn is_scenario(node: &Node) -> bool {
         || node.get("cases").is_some_and(|cases| cases.items().iter().any(is_scenario))
 }
 
-/// The remedy, if the file looks like part of a scenario.
+/// A remedy, if a file that is not loaded looks like part of a scenario.
 fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
     let (folder, name) = split(file);
     let text = || text_or_empty(root, file, config);
@@ -165,7 +165,7 @@ fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
     }
 }
 
-/// Every file below a folder, by name, following links. A missing folder has none.
+/// Every file below a folder, sorted, following links. A missing folder has none.
 pub fn files_below(
     root: &Path,
     folder: &str,
@@ -185,7 +185,7 @@ pub fn files_below(
         }
         let names = names_in(&path).map_err(|error| mistake!("cannot list {folder}: {error}"));
         for name in mistakes.take(names).into_iter().flatten() {
-            // Editors' locks, and the forks that macOS leaves on other file systems.
+            // Editors' lock files, and the resource forks that macOS leaves on other file systems.
             let is_litter = name.starts_with(".#") || name.starts_with("._") || name == ".git";
             let child = join(&folder, &name);
             if !is_litter && !except.contains(&&*child) {

@@ -1,4 +1,4 @@
-//! One file, in either spelling, to the keys of its scenarios.
+//! Reads one YAML or Markdown file into the keys of its scenarios.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ pub struct Draft {
     pub place: Place,
     pub keys: ScenarioKeys,
     pub sampling: Sampling,
-    /// What only an archived scenario may leave undone.
+    /// Mistakes that are allowed only in an archived scenario.
     pub unfinished: Vec<Diagnostic>,
 }
 
@@ -137,7 +137,7 @@ impl ScenarioFile<'_> {
         Some(cases.iter().filter_map(|case| self.case(case, &defaults, mistakes)).collect())
     }
 
-    /// Each case gets a copy of the defaults, which multiplies a file's size as aliases do.
+    /// Each case gets a copy of the defaults, so a small file could expand as it can with aliases.
     fn admit(&self, cases: usize, defaults: &Node) -> Result<(), Diagnostic> {
         const COPIES: u64 = 32;
         let size = serde_json::to_vec(defaults).map_or(0, |bytes| bytes.len() as u64);

@@ -1,4 +1,4 @@
-//! From keys to their meaning: defaults applied, names and paths resolved, contradictions refused.
+//! Turns keys into a suite: applies defaults, resolves names and paths, and refuses contradictions.
 
 mod agent;
 mod calibration;

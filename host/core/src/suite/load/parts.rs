@@ -1,4 +1,4 @@
-//! The parts of a scenario that need nothing but their own keys.
+//! Loads the parts of a scenario that depend only on their own keys.
 
 use std::collections::BTreeMap;
 

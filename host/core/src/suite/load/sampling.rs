@@ -6,7 +6,8 @@ use crate::suite::read::At;
 use crate::suite::{Limits, Sampling, Share};
 
 impl Sampling {
-    /// A nearer `k/n` sets the trials too. Nearer `trials` scale the bar, as `--trials` does.
+    /// Applies a file's or a case's keys. A `k/n` bar also sets the number of trials, and `trials`
+    /// alone scales the inherited bar, as `--trials` does.
     pub(super) fn refined(
         mut self,
         trials: Option<&At<Positive>>,

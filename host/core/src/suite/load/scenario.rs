@@ -1,4 +1,4 @@
-//! A draft to a scenario.
+//! Turns a draft into a scenario.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,7 +25,7 @@ pub struct Resolver<'a> {
     pub root: &'a Path,
     pub config: &'a Config,
     pub mistakes: &'a mut Diagnostics,
-    /// What the scenario names but the project lacks. An archived scenario is forgiven these.
+    /// Things that the scenario names but the project lacks. Allowed in an archived scenario.
     pub missing: Diagnostics,
 }
 
@@ -194,7 +194,7 @@ fn turn_number(At { value, place }: At<Positive>, turns: usize) -> Result<u32, D
     })
 }
 
-/// What would let a scenario pass without testing what its author meant.
+/// Mistakes that would let a scenario pass without testing what its author meant.
 pub fn gaps(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic> {
     if keys.archived.is_some() {
         return Vec::new();

@@ -60,8 +60,9 @@ fn fault(text: &str) -> Option<(&'static str, &'static str)> {
     }
 }
 
-/// Bash fails a line with a BOM or a CR, `set -e` included, and goes on. The scenario files are
-/// copied with the script so that paths from `$0` still lead to them; `-p` passes over stubs.
+/// Runs a copy of the script without its BOM and CRs. Bash would fail each line that has one, `set
+/// -e` included, and carry on. The scenario files are copied too, so that paths from `$0` still
+/// lead to them. `command -p` bypasses stubs.
 fn run_clean_copy(path: &str) -> String {
     let (up, path) = ("/..".repeat(path.matches('/').count()), quoted(path));
     [

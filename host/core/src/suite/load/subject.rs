@@ -41,7 +41,7 @@ pub fn fixture(
     Ok(Fixture::Folder(path))
 }
 
-/// The paths that one entry stands for: a folder of skills stands for several.
+/// Resolves one entry of the subject. A folder of skills resolves to several paths.
 pub fn staged(
     root: &Path,
     config: &Config,

@@ -1,4 +1,4 @@
-//! The whole project, and what can only be wrong across files.
+//! Loads the whole project, and checks for mistakes that span files.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -53,7 +53,7 @@ pub fn try_yaml(suite: &Suite, path: &str, text: &str) -> Result<(), Diagnostics
 fn resolve(file: &ScenarioFile, text: &str) -> (Vec<Scenario>, Diagnostics) {
     let mut mistakes = Diagnostics::default();
     let drafts = file.drafts(text, &mut mistakes);
-    // A misspelt `checks` is one mistake, not also a scenario with nothing to check.
+    // A misspelt `checks` must not also be reported as a scenario with nothing to check.
     let read_whole = mistakes.0.is_empty();
     let mut scenarios = Vec::new();
     for draft in drafts.into_iter().flatten() {

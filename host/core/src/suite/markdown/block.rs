@@ -1,4 +1,4 @@
-//! Tells a block of checks from a sample of data, so that one in the wrong place is not lost.
+//! Distinguishes blocks of checks from sample data, so that misplaced checks can be reported.
 
 use crate::diagnostic::Place;
 use crate::model::built_in_names;
@@ -16,7 +16,7 @@ fn is_check_key(key: &str) -> bool {
     is_plugins || LISTS.contains(&key.as_str()) || built_in_names().any(|it| it == key)
 }
 
-/// Whether an outermost key is a check's. In what is not YAML, any line may give it away.
+/// Whether a top-level key belongs to a check. If the code is not YAML, every line is tried.
 pub fn holds_checks(code: &str, limits: &Limits) -> bool {
     let is_check = |item: &Node| matches!(&item.value, Value::Map(keys) if keys.iter().any(|(key, _)| is_check_key(&key.text)));
     match parse_yaml(code, &Place::default(), limits) {
@@ -25,8 +25,8 @@ pub fn holds_checks(code: &str, limits: &Limits) -> bool {
     }
 }
 
-/// Stricter, for where samples of data are at home: whether some item is a check and nothing else,
-/// or holds one as a scenario does.
+/// A stricter test, for places where sample data is expected: whether some item is exactly a check,
+/// or holds checks under a scenario's keys.
 pub fn reads_as_checks(node: &Node) -> bool {
     node.items().iter().any(|item| {
         let Value::Map(entries) = &item.value else { return false };
@@ -49,14 +49,14 @@ pub fn starts_a_check(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| is_check_key(key.trim_end_matches('"')))
 }
 
-/// Whether a block starts as `- name:` does.
+/// Whether a block starts with a line such as `- name:`.
 pub fn lists_keys(code: &str) -> bool {
     let first = code.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
     let name = first.and_then(|line| line.strip_prefix("- ")?.split_once(':'));
     name.is_some_and(|(name, _)| !name.contains(' '))
 }
 
-/// The items of a block, which may stand under the `key` that a YAML scenario gives them.
+/// The items of a block, which may be nested under `key` as they are in a YAML scenario.
 pub fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
     let node = match &node.value {
         Value::Map(entries) if entries.len() == 1 => node.get(key).unwrap_or(node),

@@ -1,4 +1,4 @@
-//! Walks a `scenario.md`. Whatever looks like a turn, check or criterion is read or refused.
+//! Parses a `scenario.md`. Anything that looks like a turn, check or criterion is read or refused.
 
 use std::ops::Range;
 
@@ -11,16 +11,18 @@ use crate::diagnostic::{Diagnostics, Place, mistake};
 use crate::suite::read::{Lines, front_matter};
 use crate::suite::{Limits, Node, parse_yaml};
 
-/// The parts of the file, each as the YAML spelling would give it.
+/// The parts of the file, as the nodes that the equivalent YAML file would give.
 #[derive(Debug, Default)]
 pub struct MarkdownScenario {
     pub front_matter: Option<Node>,
     pub turns: Vec<Node>,
     pub checks: Vec<Node>,
     pub criteria: Vec<Node>,
-    /// Where the prose under "Then — deterministic" starts, which something has to implement.
+    /// The start of the prose under "Then — deterministic", which checks or a script must
+    /// implement.
     pub promises: Option<Place>,
-    /// The same under a `Then (remark)` with no block of its own, which another's cannot implement.
+    /// The start of the prose under a `Then (remark)` that has no block of checks. Blocks in other
+    /// sections do not count as implementing it.
     pub apart: Option<Place>,
     /// Where the When heading is.
     pub when: Option<Place>,
@@ -53,17 +55,17 @@ pub(super) struct Walk<'a> {
     lines: Lines,
     pub limits: Limits,
     pub section: Section,
-    /// Of the heading that opened the section. None before the first.
+    /// The level of the heading that opened the section. None before the first heading.
     pub level: Option<HeadingLevel>,
     /// The section that a `### Notes` interrupts, and its level.
     aside: Option<(Section, Option<HeadingLevel>)>,
-    /// In a `Then (remark)` that has had no block of checks, where its prose starts, if it has.
+    /// Some while in a `Then (remark)` with no block of checks yet. Holds the start of its prose.
     pub remarked: Option<Option<Place>>,
     /// The level and start of a heading above that names the judge.
     names_judge: Option<(HeadingLevel, usize)>,
-    /// Of the last list item.
+    /// The number of the last list item.
     pub number: u64,
-    /// Whether a paragraph here could be more of the last item, which no closing quote has ended.
+    /// Whether a paragraph here could continue the last item, because no closing quote ended it.
     pub is_item_open: bool,
     pub found: MarkdownScenario,
     pub mistakes: Diagnostics,
@@ -199,7 +201,8 @@ impl Walk<'_> {
         self.found.apart = self.found.apart.take().or(prose);
     }
 
-    /// For prose that the judge is not shown.
+    /// Called for prose that the judge is not shown, which is a mistake if its heading says
+    /// otherwise.
     pub(super) fn refuse_if_for_the_judge(&mut self) {
         if let Some((_, at)) = self.names_judge.take() {
             self.refuse(
@@ -267,7 +270,7 @@ impl Walk<'_> {
         }
     }
 
-    /// A sentence that leads up to the list, or follows a quoted item, is neither turn nor criterion.
+    /// Whether this only introduces the list or follows a quoted item, and so can be ignored.
     fn is_remark(&self, text: &str, end: usize) -> bool {
         let (text, found) = (text.trim(), &self.found);
         let listed = if self.section == Section::When { &found.turns } else { &found.criteria };

@@ -90,7 +90,7 @@ impl Walk<'_> {
         }
     }
 
-    /// HTML goes on to the next blank line, and takes whatever is written there for its own.
+    /// An HTML block runs to the next blank line, and swallows any Markdown written before that.
     pub(super) fn html(&mut self, range: Range<usize>, in_item: bool) {
         if in_item && matches!(self.section, Section::When | Section::Judged) {
             return;

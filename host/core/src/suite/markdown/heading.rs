@@ -1,4 +1,4 @@
-//! What a heading means.
+//! Classifies the headings of a Markdown scenario.
 
 use crate::diagnostic::nearest;
 use crate::suite::citation::DASHES;
@@ -17,7 +17,7 @@ pub enum Section {
 
 pub const HEADINGS: &str = "`## When`, `## Then — deterministic` or `## Then — judged`";
 
-/// In lower case, without numbering, punctuation or a remark in parentheses.
+/// The heading's words in lower case, without numbering, punctuation or a remark in parentheses.
 fn words(heading: &str) -> Vec<String> {
     let [mut words, remark] = name_and_remark(heading);
     if words == ["then"] && is_for_the_judge(&remark) {
@@ -35,14 +35,14 @@ fn name_and_remark(heading: &str) -> [Vec<String>; 2] {
     })
 }
 
-/// A bare `Then` with a remark, which may have been meant to say what kind it is.
+/// Whether this is a bare `Then` with a remark, which may have been meant to give its kind.
 pub fn is_remarked_then(heading: &str) -> bool {
     let [name, remark] = name_and_remark(heading);
     name == ["then"] && !remark.is_empty()
 }
 
-/// Whether it names the judge, as `Then (judge only)` and `For the judge` do, and not to say that
-/// the judge has no part.
+/// Whether the heading addresses the judge, as `Then (judge only)` and `For the judge` do. A
+/// heading that says that the judge is not involved does not.
 pub fn names_the_judge(heading: &str) -> bool {
     let [name, remark] = name_and_remark(heading);
     let is_a_label =
@@ -57,7 +57,7 @@ pub fn names_the_judge(heading: &str) -> bool {
         && !words.iter().any(|word| word.starts_with("skip") || word == "these")
 }
 
-/// As `(judged)` and `(for the judge)` are, and `(judge skipped if these fail)` is not.
+/// True for `(judged)` and `(for the judge)`, but not for `(judge skipped if these fail)`.
 fn is_for_the_judge(remark: &[String]) -> bool {
     let has = |words: &str| remark.iter().any(|word| words.split(' ').any(|one| one == word));
     let is_about_order = has(
@@ -84,7 +84,7 @@ pub fn section(heading: &str, within: Section) -> Option<Section> {
     }
 }
 
-/// As in `When — both turns`, which `When it began` is not.
+/// True for `When — both turns`, but not for `When it began`.
 fn has_dashed_remark(heading: &str) -> bool {
     heading.split_whitespace().nth(1).is_some_and(|word| word.starts_with(DASHES))
 }
@@ -144,7 +144,7 @@ pub fn looks_like_scenario(text: &str) -> bool {
     sections(text).next().is_some()
 }
 
-/// Stricter, for where other Markdown is at home.
+/// A stricter test, for folders where other Markdown files are expected.
 pub fn has_when_and_then(text: &str) -> bool {
     sections(text).any(|it| it == Section::When) && sections(text).any(|it| it != Section::When)
 }

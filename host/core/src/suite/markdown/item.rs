@@ -9,7 +9,8 @@ fn after_marker(line: &str, spaced: bool) -> Option<&str> {
         .filter(|rest| !spaced || rest.is_empty() || rest.starts_with([' ', '\t']))
 }
 
-/// A word processor's bullet may be a long dash too, but then a quotation or a capital follows.
+/// Whether a leading dash is part of a wrapped sentence. A word processor's bullet may be a long
+/// dash too, but a quotation or a capital follows that.
 fn is_wrapped_at_a_dash(line: &str) -> bool {
     line.strip_prefix(['–', '—'])
         .is_some_and(|rest| rest.trim_start().starts_with(char::is_lowercase))
@@ -26,7 +27,7 @@ pub fn swallowed_item(source: &str) -> Option<usize> {
     source.lines().skip(1).position(starts_item).map(|index| index + 1)
 }
 
-/// Whether a line was meant as an item, and only the kind of space after its marker is wrong.
+/// Whether a line was meant as an item, but has the wrong kind of space after its marker.
 pub fn is_wrongly_spaced(line: &str) -> bool {
     after_marker(line.trim_start(), false)
         .is_some_and(|rest| rest.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()))
@@ -42,7 +43,7 @@ pub fn number(line: &str) -> Option<u64> {
 
 /// A line of an item's text: a paragraph, an inner item, or a line of a code fence.
 pub struct Line {
-    /// Of its first line in the source.
+    /// The index of its first line in the item's source.
     pub index: usize,
     pub text: String,
     pub kind: LineKind,
@@ -118,7 +119,7 @@ pub fn joined(lines: &[Line]) -> String {
     lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n").trim().into()
 }
 
-/// An inner item that may have been meant as the next turn, since nothing makes it part of this one.
+/// An inner item that may have been meant as the next turn, since no `:` or quotes tie it to this.
 pub fn unannounced(lines: &[Line]) -> Option<&Line> {
     let at = lines.iter().position(|line| line.kind == LineKind::Item)?;
     let (before, whole) = (joined(&lines[..at]), joined(lines));
@@ -128,7 +129,7 @@ pub fn unannounced(lines: &[Line]) -> Option<&Line> {
     (!is_announced).then(|| &lines[at])
 }
 
-/// A comment inside quotes or code is not at the end, so it stays.
+/// Strips trailing HTML comments. A comment inside quotes or code is not trailing, so it stays.
 fn without_last_comments(mut text: &str) -> &str {
     while let Some((before, comment)) =
         text.trim_end().strip_suffix("-->").and_then(|rest| rest.rsplit_once("<!--"))

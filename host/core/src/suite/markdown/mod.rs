@@ -1,4 +1,4 @@
-//! The Given, When, Then spelling of a scenario.
+//! Scenarios written in Markdown, with Given, When and Then headings.
 
 mod block;
 mod body;

@@ -1,5 +1,6 @@
-//! YAML can add a character that the author does not see. A check that wants the text then goes
-//! red and is mended, but a ban on it stays green for ever. Only the parser knows the quoting.
+//! YAML can add a character that the author does not see. A check that requires the text then fails
+//! and gets fixed, but a ban on it passes for ever. This is checked while parsing, because only the
+//! parser knows how a value was quoted.
 
 use saphyr_parser::ScalarStyle;
 

@@ -1,4 +1,4 @@
-//! What an unquoted scalar means where nothing says what is wanted: YAML 1.2's core schema.
+//! Types an unquoted scalar by YAML 1.2's core schema, for when no particular type is expected.
 
 use serde_json::{Number, Value};
 

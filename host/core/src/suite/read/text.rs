@@ -1,4 +1,4 @@
-//! Files as people save them.
+//! Reads text files, whatever their encoding and line ends.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -26,7 +26,7 @@ pub fn read_bytes(root: &Path, file: &str, most_bytes: u64) -> Result<Vec<u8>, D
     Err(mistake.at(&Place::file(file)))
 }
 
-/// With `\n` line ends, whatever its byte-order mark and line ends were.
+/// Decodes a file, removes its byte-order mark and converts its line ends to `\n`.
 pub fn text_of(bytes: &[u8], file: &str) -> Result<String, Diagnostic> {
     let (text, is_damaged) = decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -42,8 +42,8 @@ pub fn text_of(bytes: &[u8], file: &str) -> Result<String, Diagnostic> {
     Err(mistake!("{file} {cause}").at(&place).remedy("save it with the UTF-8 encoding"))
 }
 
-/// Splits a Markdown file. The first part keeps its opening `---`, so that its lines keep their
-/// numbers; it is empty if there is no front matter. None if the front matter never ends.
+/// Splits Markdown into front matter and body. The front matter keeps its opening `---`, to
+/// preserve line numbers, and is empty if there is none. None if it is never closed.
 pub fn front_matter(text: &str) -> Option<(&str, &str)> {
     let is_rule =
         |line: &str| line.starts_with("---") && line.trim_end().bytes().all(|byte| byte == b'-');

@@ -1,6 +1,6 @@
-//! Nodes to typed values. The type that is wanted decides what a node means, and gives its schema.
+//! Converts nodes to typed values. The expected type interprets the node, and provides a schema.
 //!
-//! This is not serde because serde stops at the first mistake, and forgets where a value stood.
+//! serde is not used, because it stops at the first mistake and loses each value's position.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::suite::{Key, Node, Value};
 
 pub trait Read: Sized {
     const IS_LIST: bool = false;
-    /// Notes every mistake, and returns what could be read despite them. `key` is for messages.
+    /// Records every mistake, and returns what could still be read. `key` is used in messages.
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self>;
     fn schema() -> Json;
 }
@@ -20,7 +20,7 @@ pub trait Read: Sized {
 pub trait Scalar: Sized {
     /// Completes "`key` takes ...".
     const TAKES: &str;
-    /// An error is the remedy.
+    /// An error holds the remedy.
     fn parse(text: &str) -> Result<Self, String>;
     fn schema() -> Json {
         json!({"type": ["string", "number", "boolean"]})
@@ -121,7 +121,7 @@ impl<K: Scalar + Ord, V: Read> Read for BTreeMap<K, V> {
     }
 }
 
-/// Text as a shorthand, or the table in full.
+/// Either the text shorthand or the full table.
 #[derive(Clone, Debug)]
 pub enum TextOr<S, T> {
     Text(S),
@@ -186,12 +186,13 @@ pub fn unknown_key(key: &Key, fields: &[&str]) -> Diagnostic {
     mistake!("unknown key `{}`", key.text).at(&key.place).remedy(remedy)
 }
 
-/// Each field is its name, its description and its schema.
+/// Each field is given as its name, description and schema.
 pub fn table_schema(fields: Vec<(&str, &str, Json)>) -> Json {
     let mut properties = serde_json::Map::new();
     let mut spellings = serde_json::Map::new();
     for (name, description, mut schema) in fields {
-        // A pattern is accepted but not offered, so editors complete only the kebab-case spelling.
+        // Editors accept `patternProperties` but do not offer them, so only kebab-case is
+        // completed.
         if name.contains('_') {
             spellings.insert(format!("^{}$", name.replace('_', "[-_]")), json!({}));
         }

@@ -13,7 +13,7 @@ use crate::suite::{Key, Limits, Node, Value};
 const UNQUOTED_BRACES: &str =
     "YAML reads `{{` as the start of a map: put the value in quotes, as in \"{{today}}\"";
 
-/// `start.line` is the number of lines in the file before this text. No document reads as blank.
+/// `start.line` is the number of lines in the file before this text. Empty text gives a blank node.
 pub fn parse_yaml(text: &str, start: &Place, limits: &Limits) -> Result<Node, Diagnostic> {
     let text = &*without_surrogates(text);
     let place = |mark: &Marker| Place {
@@ -94,7 +94,8 @@ struct Extent {
     depth: usize,
 }
 
-/// Measures the document with its aliases expanded, before any of them is.
+/// Checks the size and depth that the document would have with its aliases expanded, without
+/// expanding them.
 #[derive(Default)]
 struct Meter {
     limits: Limits,
@@ -242,8 +243,8 @@ fn changes_nothing(tag: &Tag) -> bool {
     tag.is_yaml_core_schema() && matches!(&*tag.suffix, "str" | "seq" | "map")
 }
 
-/// What a word processor makes of YAML's punctuation is valid YAML that means something else:
-/// `not-contains: “oops”` would look for the quotation marks too, and never fail.
+/// Word processors replace punctuation with lookalikes, which gives valid YAML with another
+/// meaning: `not-contains: “oops”` would look for the quotation marks too, and never fail.
 fn refuse_lookalikes(text: &str) -> Result<(), Diagnostic> {
     let quoted = [('“', '”'), ('‘', '’'), ('„', '“'), ('”', '”')].iter().any(|&(open, close)| {
         text.strip_prefix(open).is_some_and(|rest| rest.ends_with(close) || !rest.contains(close))
