@@ -78,7 +78,7 @@ pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
     /// A crafted file can hold a million mistakes, and nobody reads more than this.
-    const MOST: usize = 500;
+    const MAX: usize = 500;
 
     /// Returns the value, or records the error so that the caller can go on looking for more.
     pub fn take<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
@@ -87,9 +87,14 @@ impl Diagnostics {
 
     /// Ignores duplicates: cases share their file's keys, so one mistake is often found many times.
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        if self.0.len() < Self::MOST && !self.0.contains(&diagnostic) {
+        if self.0.len() < Self::MAX && !self.0.contains(&diagnostic) {
             self.0.push(diagnostic);
         }
+    }
+
+    /// Records a mistake with its place and its remedy.
+    pub fn add(&mut self, place: &Place, message: impl Into<String>, remedy: impl Into<String>) {
+        self.push(place.mistake(message, remedy));
     }
 
     pub fn or<T>(self, value: T) -> Result<T, Self> {

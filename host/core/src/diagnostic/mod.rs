@@ -3,6 +3,5 @@
 mod mistake;
 mod suggest;
 
-pub use mistake::mistake;
-pub use mistake::{Diagnostic, Diagnostics, Place};
+pub use mistake::{Diagnostic, Diagnostics, Place, mistake};
 pub use suggest::{nearest, same_name, suggest};

@@ -3,10 +3,10 @@
 /// The closest known name, if it is close enough for `typed` to be a typo of it.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: String = typed.to_lowercase().replace('_', "-").chars().take(200).collect();
-    let reach = (typed.chars().count() / 3).max(1);
+    let max_distance = (typed.chars().count() / 3).max(1);
     let scored =
         known.into_iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    scored.filter(|(distance, _)| *distance <= reach).min().map(|(_, name)| name)
+    scored.filter(|(distance, _)| *distance <= max_distance).min().map(|(_, name)| name)
 }
 
 /// A remedy for an unknown name: the closest known name, or else the list of them.

@@ -23,14 +23,14 @@ pub fn clock_in(dir: &Dir) -> io::Result<FileTime> {
     clock.metadata().map(|meta| (meta.ctime(), meta.ctime_nsec()))
 }
 
-/// Whether every edit updates a file's change time, and no program can set it back. This is tested,
-/// because the file system's name is not enough: an overlay behaves like its lower layer.
+/// Whether every edit updates a file's change time, and no program can set it back. This is tested
+/// and not inferred from the file system's name, since an overlay behaves like the one beneath it.
 pub fn times_show_every_edit() -> bool {
-    static ANSWER: LazyLock<bool> = LazyLock::new(|| try_out_times().unwrap_or(false));
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| probe_times().unwrap_or(false));
     *ANSWER
 }
 
-fn try_out_times() -> io::Result<bool> {
+fn probe_times() -> io::Result<bool> {
     let mut file = tempfile::tempfile_in(temp_folder()?)?;
     file.write_all(b".")?;
     file.set_modified(time_of(FIXTURE_TIME))?;

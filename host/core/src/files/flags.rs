@@ -21,7 +21,7 @@ pub fn flags_of(file: impl AsFd) -> u32 {
 }
 
 /// If `change` is denied, clears the immutable and append-only flags and tries again.
-pub(super) fn despite_flags(
+pub(super) fn retry_without_flags(
     dir: &Dir,
     path: &Path,
     change: impl Fn() -> io::Result<()>,
@@ -30,10 +30,10 @@ pub(super) fn despite_flags(
         let can_have_flags = |meta: cap_std::fs::Metadata| meta.is_file() || meta.is_dir();
         let mut options = OpenOptions::new();
         options.read(true).follow(FollowSymlinks::No).nonblock(true);
-        let is_freed = error.kind() == io::ErrorKind::PermissionDenied
+        let is_unlocked = error.kind() == io::ErrorKind::PermissionDenied
             && dir.symlink_metadata(path).is_ok_and(can_have_flags)
             && dir.open_with(path, &options).and_then(unlock).is_ok();
-        if is_freed { change() } else { Err(error) }
+        if is_unlocked { change() } else { Err(error) }
     })
 }
 

@@ -11,7 +11,7 @@ use memchr::memmem;
 use super::{Found, Owner, Then, create_file, give, open_regular, remove, walk};
 
 /// Larger files are not searched. Launcher scripts and settings files are far smaller.
-const LARGEST_TEXT: u64 = 1 << 20;
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Relocation {
@@ -25,7 +25,7 @@ impl Relocation {
     pub fn find(dir: &Dir, from: &Path, wanted: impl Fn(&Found<'_>) -> bool) -> io::Result<Self> {
         let mut paths = Vec::new();
         walk(dir, &mut |found| {
-            let is_small = found.meta.is_file() && found.meta.len() <= LARGEST_TEXT;
+            let is_small = found.meta.is_file() && found.meta.len() <= MAX_TEXT_BYTES;
             if (is_small || found.meta.is_symlink()) && wanted(found) {
                 let content = content(found.parent, Path::new(found.name))?;
                 let names_it = memmem::find(&content, from.as_os_str().as_bytes()).is_some();

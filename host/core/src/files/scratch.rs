@@ -28,7 +28,7 @@ impl Scratch {
             .prefix(PREFIX)
             .rand_bytes(RANDOM_LETTERS)
             .disable_cleanup(true)
-            .make_in(&temp, Self::claim)
+            .make_in(&temp, Self::create_locked)
             .map_err(|error| unusable(&temp, error))?;
         Ok(made.into_file())
     }
@@ -36,10 +36,10 @@ impl Scratch {
     /// Recreates an earlier scratch folder, if its path is free and is a valid scratch path.
     pub fn at(path: &Path) -> Option<Self> {
         let ours = is_scratch(path) && path.parent() == Some(&temp_folder().ok()?);
-        ours.then(|| Self::claim(path).ok()).flatten()
+        if ours { Self::create_locked(path).ok() } else { None }
     }
 
-    fn claim(path: &Path) -> io::Result<Self> {
+    fn create_locked(path: &Path) -> io::Result<Self> {
         fs::DirBuilder::new().mode(0o700).create(path)?;
         // Another run may remove the folder as stale before it is locked. This error makes `new`
         // retry.

@@ -17,8 +17,8 @@ pub fn read_start(path: &Path, most: u64) -> io::Result<Vec<u8>> {
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. The flag is true if any bytes were invalid.
 pub fn decode(bytes: &[u8]) -> (String, bool) {
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
-    (unmarked(&text).into(), is_damaged)
+    let (text, _, has_invalid_bytes) = encoding_rs::UTF_8.decode(bytes);
+    (unmarked(&text).into(), has_invalid_bytes)
 }
 
 /// Removes a leading byte-order mark from decoded text.

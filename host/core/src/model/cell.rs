@@ -142,3 +142,16 @@ impl fmt::Display for TrialId {
         write!(f, "{}:{}", self.cell.name(), self.number)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_are_stored_as_ranges_and_shown_from_one() {
+        let rules = RuleSet::of([19, 2, 0, 1, 1]);
+        assert_eq!(serde_json::to_string(&rules).unwrap(), "[[0,2],[19,19]]");
+        assert_eq!(rules.to_string(), "1-3+20");
+        assert_eq!([2, 3, 19].map(|rule| rules.contains(rule)), [true, false, true]);
+    }
+}

@@ -13,5 +13,4 @@ pub use cancel::Cancel;
 pub use cell::{Cell, Column, RuleSet, TrialId, Variant};
 pub use hash::Hash;
 pub use lenient::Lenient;
-pub use outcome::fault;
-pub use outcome::{Cause, CheckOutcome, Outcome, Role, TrialError};
+pub use outcome::{Cause, CheckOutcome, Outcome, Role, TrialError, fault};

@@ -5,14 +5,14 @@
 //! change both, and ignores commands under `!`. The shell's own "not found" message is not enough
 //! either, because `2>/dev/null` discards it.
 
-use super::assertion::{Reading, start_of};
+use super::ignored_failure::{NOTE_FORMAT, Note};
 use super::parse::parse;
-use super::slip::{NOTE_FORMAT, Note};
-use super::syntax::{Command, Form, Joint, List, Part, Redirect, Script, Stage};
+use super::script_info::{ScriptInfo, start_of};
+use super::syntax::{Command, Connector, List, Part, Redirect, Script, Stage, StageKind};
 
 /// These change the state of the shell itself, so they are not wrapped.
-const OF_THE_SHELL: &str = ". alias break continue declare eval exec exit export getopts jobs local \
-    nameref read readonly return set shift trap typeset unset wait";
+const STATEFUL_BUILTINS: &str = ". alias break continue declare eval exec exit export getopts \
+    jobs local nameref read readonly return set shift trap typeset unset wait";
 /// Every shell has these.
 const NEVER_MISSING: &str = ": [ cd command echo false kill printf pwd test true type";
 
@@ -27,12 +27,12 @@ pub fn guarded(script: &[u8]) -> Vec<u8> {
     let is_free =
         |fd: &u8| !source.contains(&format!("{fd}>")) && !source.contains(&format!("{fd}<"));
     let fd = [7, 6, 8, 5, 4, 9, 3].into_iter().find(is_free);
-    let mut additions =
-        fd.map(|fd| additions(&source, fd, 0, &format!("exec {fd}>&2; "))).unwrap_or_default();
-    additions.sort_by_key(|(at, _)| *at);
+    let mut insertions =
+        fd.map(|fd| insertions(&source, fd, 0, &format!("exec {fd}>&2; "))).unwrap_or_default();
+    insertions.sort_by_key(|(at, _)| *at);
     let (mut text, mut done) = (Vec::new(), 0);
-    for (at, addition) in additions {
-        text.extend([&script[done..at], addition.as_bytes()].concat());
+    for (at, insertion) in insertions {
+        text.extend([&script[done..at], insertion.as_bytes()].concat());
         done = at;
     }
     text.extend(&script[done..]);
@@ -40,32 +40,34 @@ pub fn guarded(script: &[u8]) -> Vec<u8> {
 }
 
 /// The insertions and their byte offsets. They contain no `'`, so they fit inside `bash -c '...'`.
-fn additions(source: &str, fd: u8, lines_before: usize, opening: &str) -> Vec<(usize, String)> {
+fn insertions(source: &str, fd: u8, lines_before: usize, opening: &str) -> Vec<(usize, String)> {
     let Some(script) = parse(source) else { return Vec::new() };
     let mut guard = Guard {
         source,
-        reading: Reading::of(source, &script),
+        info: ScriptInfo::of(source, &script),
         id: blake3::hash(source.as_bytes()).to_hex()[..6].to_owned(),
         fd,
         lines_before,
         has_tests: false,
-        additions: Vec::new(),
+        insertions: Vec::new(),
     };
-    guard.script(&script, Fate::of(Status::Final));
-    let Guard { mut additions, id, has_tests, .. } = guard;
+    guard.script(&script, Context::of(StatusUse::Final));
+    let Guard { mut insertions, id, has_tests, .. } = guard;
     if has_tests {
-        let end = Note::End.word(&id, 0, "");
-        additions.push((source.len(), format!("\n\nredfirst_note $? {end} && :\n")));
+        let end = Note::End.encode(&id, 0, "");
+        insertions.push((source.len(), format!("\n\nredfirst_note $? {end} && :\n")));
     }
-    if let Some(start) = start_of(&script).filter(|_| !additions.is_empty()) {
+    if !insertions.is_empty()
+        && let Some(start) = start_of(&script)
+    {
         // Insert before any leading `!` or keyword, but after the `#!` line.
         let comments = source
             .split_inclusive('\n')
             .take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
         let at = comments.map(str::len).sum::<usize>().min(start);
-        additions.insert(0, (at, format!("{opening}{}", functions(fd))));
+        insertions.insert(0, (at, format!("{opening}{}", functions(fd))));
     }
-    additions
+    insertions
 }
 
 /// Defines the guards' shell functions. Each takes a status and a note, and returns the status.
@@ -88,12 +90,12 @@ fn functions(fd: u8) -> String {
 
 /// How a command's exit status is used.
 #[derive(Clone, Copy, PartialEq)]
-enum Status {
-    Lost,
+enum StatusUse {
+    Ignored,
     /// It becomes the script's exit code.
     Final,
     /// It becomes the script's exit code, but only in a loop's last iteration.
-    FinalRound,
+    FinalIteration,
     /// `if`, `&&`, a pipe or a caller gets it, and cannot tell a missing program from a "no".
     Branched,
     /// `||` or `$?` reads it, so the script handles any kind of failure.
@@ -101,54 +103,54 @@ enum Status {
 }
 
 #[derive(Clone, Copy)]
-struct Fate {
-    status: Status,
+struct Context {
+    status: StatusUse,
     is_negated: bool,
     /// The command's output is used, so a `diff` here is not a test.
     is_captured: bool,
 }
 
-impl Fate {
-    fn of(status: Status) -> Self {
+impl Context {
+    fn of(status: StatusUse) -> Self {
         Self { status, is_negated: false, is_captured: false }
     }
 
-    fn with(self, status: Status) -> Self {
+    fn with(self, status: StatusUse) -> Self {
         Self { is_captured: self.is_captured, ..Self::of(status) }
     }
 }
 
 struct Guard<'a> {
     source: &'a str,
-    reading: Reading<'a>,
+    info: ScriptInfo<'a>,
     /// Distinguishes this script's notes from those of a script that it calls.
     id: String,
     fd: u8,
     lines_before: usize,
     has_tests: bool,
-    additions: Vec<(usize, String)>,
+    insertions: Vec<(usize, String)>,
 }
 
 impl Guard<'_> {
-    fn script(&mut self, script: &Script, last: Fate) {
+    fn script(&mut self, script: &Script, last: Context) {
         for (index, list) in script.iter().enumerate() {
             let next = script.get(index + 1);
-            let fate = match next {
+            let context = match next {
                 None => last,
-                Some(next) if self.reading.reads_status(next) => last.with(Status::Handled),
-                Some(_) => last.with(Status::Lost),
+                Some(next) if self.info.reads_status(next) => last.with(StatusUse::Handled),
+                Some(_) => last.with(StatusUse::Ignored),
             };
             // A guard would change `$!` and `$_`.
             let uses_last_word = [list].into_iter().chain(next).any(|it| self.uses_last_word(it));
             if !list.is_background && !uses_last_word {
-                self.list(list, fate);
+                self.list(list, context);
             }
         }
     }
 
     fn uses_last_word(&self, list: &List) -> bool {
-        list.pipelines.iter().flat_map(|it| &it.stages).any(|stage| match &stage.form {
-            Form::Simple(command) => command
+        list.pipelines.iter().flat_map(|it| &it.stages).any(|stage| match &stage.kind {
+            StageKind::Simple(command) => command
                 .words
                 .iter()
                 .any(|word| word == "$_" || word.starts_with("$_/") || word.starts_with("${_}")),
@@ -156,71 +158,79 @@ impl Guard<'_> {
         })
     }
 
-    fn list(&mut self, list: &List, last: Fate) {
+    fn list(&mut self, list: &List, last: Context) {
         for pipeline in &list.pipelines {
-            let mut fate = match pipeline.then {
+            let mut context = match pipeline.then {
                 None => last,
-                Some(Joint::And) => last.with(Status::Branched),
-                Some(Joint::Or) => last.with(Status::Handled),
+                Some(Connector::And) => last.with(StatusUse::Branched),
+                Some(Connector::Or) => last.with(StatusUse::Handled),
             };
-            fate.is_negated ^= pipeline.is_negated;
-            let Some((end, feeders)) = pipeline.stages.split_last() else { continue };
-            for stage in feeders {
-                self.stage(stage, Fate { is_captured: true, ..Fate::of(Status::Branched) });
+            context.is_negated ^= pipeline.is_negated;
+            let Some((end, earlier)) = pipeline.stages.split_last() else { continue };
+            for stage in earlier {
+                self.stage(
+                    stage,
+                    Context { is_captured: true, ..Context::of(StatusUse::Branched) },
+                );
             }
-            self.stage(end, fate);
+            self.stage(end, context);
         }
     }
 
-    fn stage(&mut self, stage: &Stage, fate: Fate) {
+    fn stage(&mut self, stage: &Stage, context: Context) {
         // `x=$(c)` has the status of `c`.
-        let only_assigns = matches!(&stage.form, Form::Simple(it) if it.words.is_empty());
-        let is_handled = only_assigns && fate.status == Status::Handled && !fate.is_negated;
-        let status = if is_handled { Status::Handled } else { Status::Branched };
+        let only_assigns = matches!(&stage.kind, StageKind::Simple(it) if it.words.is_empty());
+        let is_handled =
+            only_assigns && context.status == StatusUse::Handled && !context.is_negated;
+        let status = if is_handled { StatusUse::Handled } else { StatusUse::Branched };
         for script in &stage.substitutions {
-            self.script(script, Fate { is_captured: true, ..Fate::of(status) });
+            self.script(script, Context { is_captured: true, ..Context::of(status) });
         }
-        match &stage.form {
-            Form::Simple(command) => self.command(stage, command, fate),
-            Form::Function(_, body) if !self.reading.shares_functions => {
-                self.script(body, Fate::of(Status::Branched));
+        match &stage.kind {
+            StageKind::Simple(command) => self.command(stage, command, context),
+            StageKind::Function(_, body) if !self.info.exports_functions => {
+                self.script(body, Context::of(StatusUse::Branched));
             }
-            Form::Function(..) => {}
-            Form::Compound(parts) => self.compound(parts, fate),
+            StageKind::Function(..) => {}
+            StageKind::Compound(parts) => self.compound(parts, context),
         }
     }
 
-    fn compound(&mut self, parts: &[(Part, Script)], fate: Fate) {
+    fn compound(&mut self, parts: &[(Part, Script)], context: Context) {
         let condition_reads = parts.iter().any(|(part, script)| {
-            *part == Part::Condition
-                && script.first().is_some_and(|it| self.reading.reads_status(it))
+            *part == Part::Condition && script.first().is_some_and(|it| self.info.reads_status(it))
         });
         for (part, script) in parts {
-            let fate = match part {
+            let context = match part {
                 Part::Operand => continue,
-                Part::Condition => fate.with(Status::Branched),
-                Part::LoopBody if condition_reads => fate.with(Status::Handled),
-                Part::LoopBody if fate.is_negated => fate.with(Status::Branched),
-                Part::LoopBody if fate.status == Status::Final => fate.with(Status::FinalRound),
-                Part::LoopBody | Part::Body | Part::Subshell => fate,
+                Part::Condition => context.with(StatusUse::Branched),
+                Part::LoopBody if condition_reads => context.with(StatusUse::Handled),
+                Part::LoopBody if context.is_negated => context.with(StatusUse::Branched),
+                Part::LoopBody if context.status == StatusUse::Final => {
+                    context.with(StatusUse::FinalIteration)
+                }
+                Part::LoopBody | Part::Body | Part::Subshell => context,
             };
-            self.script(script, fate);
+            self.script(script, context);
         }
     }
 
-    fn command(&mut self, stage: &Stage, command: &Command, fate: Fate) {
+    fn command(&mut self, stage: &Stage, command: &Command, context: Context) {
         let Some(name) = command.words.first() else { return };
-        let text = self.reading.text(stage);
+        let text = self.info.text(stage);
         let is_among = |names: &str| names.split(' ').any(|one| one == name);
-        if is_among(OF_THE_SHELL) || text.contains("PIPESTATUS") || !is_whole(text, command) {
+        if is_among(STATEFUL_BUILTINS)
+            || text.contains("PIPESTATUS")
+            || !is_exact_span(text, command)
+        {
             return;
         }
         let line = self.lines_before + self.source[..stage.span.start].matches('\n').count() + 1;
         let call = |function, note: Note, text: &str, more: &str| {
-            format!("redfirst_{function} $? {}{more} && :; ", note.word(&self.id, line, text))
+            format!("redfirst_{function} $? {}{more} && :; ", note.encode(&self.id, line, text))
         };
         let (mut before, mut after) = (String::new(), String::new());
-        let is_handled = fate.status == Status::Handled && !fate.is_negated;
+        let is_handled = context.status == StatusUse::Handled && !context.is_negated;
         if !is_handled && !is_among(NEVER_MISSING) {
             // Look the name up first too, because `set -e` may exit a subshell at the command.
             let is_literal =
@@ -231,24 +241,24 @@ impl Guard<'_> {
             }
             after = call("ran", Note::NotRun, text, "");
         }
-        let note = match fate.status {
-            Status::Lost if !fate.is_captured => Some(Note::Failed),
-            Status::FinalRound => Some(Note::FailedRound),
+        let note = match context.status {
+            StatusUse::Ignored if !context.is_captured => Some(Note::Failed),
+            StatusUse::FinalIteration => Some(Note::FailedRound),
             _ => None,
         };
         let test = note.and_then(|note| {
-            if fate.is_negated {
+            if context.is_negated {
                 Some(call("failed", note, &format!("! {text}"), ""))
             } else {
-                (self.reading.is_test(command) && !self.reading.traps_errors)
+                (self.info.is_test(command) && !self.info.traps_errors)
                     .then(|| call("passed", note, text, ""))
             }
         });
         self.has_tests |= test.is_some();
         after.extend(test);
         if !after.is_empty() {
-            self.additions.push((stage.span.start, format!("{{ {before}")));
-            self.additions.push((stage.span.end, format!("; {after}}}")));
+            self.insertions.push((stage.span.start, format!("{{ {before}")));
+            self.insertions.push((stage.span.end, format!("; {after}}}")));
         }
         if !is_handled {
             self.inner(command);
@@ -262,19 +272,19 @@ impl Guard<'_> {
         let Some(script) = script.filter(|script| !script.contains('\'')) else { return };
         let start = command.inner_span.start + 1;
         let lines_before = self.lines_before + self.source[..start].matches('\n').count();
-        let inner = additions(script, self.fd, lines_before, "");
-        self.additions.extend(inner.into_iter().map(|(at, text)| (start + at, text)));
+        let inner = insertions(script, self.fd, lines_before, "");
+        self.insertions.extend(inner.into_iter().map(|(at, text)| (start + at, text)));
     }
 }
 
 /// Whether `text` is exactly this command. Inside backticks, escapes can shift a span.
-fn is_whole(text: &str, command: &Command) -> bool {
+fn is_exact_span(text: &str, command: &Command) -> bool {
     if command.redirects.contains(&Redirect::Text) && !text.contains("<<<") {
         return text.contains("<<");
     }
     parse(text).is_some_and(|script| {
         let pipelines = script.iter().flat_map(|list| &list.pipelines);
-        let forms: Vec<_> = pipelines.flat_map(|it| &it.stages).map(|it| &it.form).collect();
-        matches!(forms[..], [Form::Simple(it)] if it.words == command.words && it.redirects == command.redirects)
+        let kinds: Vec<_> = pipelines.flat_map(|it| &it.stages).map(|it| &it.kind).collect();
+        matches!(kinds[..], [StageKind::Simple(it)] if it.words == command.words && it.redirects == command.redirects)
     })
 }

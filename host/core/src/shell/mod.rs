@@ -1,18 +1,20 @@
 //! Parses shell, both the commands that agents run and the scripts of a scenario.
 
-mod assertion;
 mod guard;
+mod ignored_failure;
 mod parse;
 mod quote;
+mod script_info;
 mod sequence;
-mod slip;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod words;
 mod wrappers;
 
 pub use guard::guarded;
-pub use parse::{commands, parse};
+pub use ignored_failure::{Slip, SlipKind};
+pub use parse::commands;
 pub use quote::{quoted, shell_word};
 pub use sequence::sequence;
-pub use slip::{Slip, SlipKind};
-pub use syntax::{Command, Form, Joint, List, Part, Pipeline, Redirect, Script, Stage, each_stage};
+pub use syntax::{Command, Redirect};

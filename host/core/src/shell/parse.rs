@@ -7,12 +7,12 @@ use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, CompoundCommand, Span, St
 use shuck_parser::parser::Parser;
 
 use super::syntax::{
-    Command, Form, Joint, List, Part, Pipeline, Redirect, Script, Stage, each_stage,
+    Command, Connector, List, Part, Pipeline, Redirect, Script, Stage, StageKind, each_stage,
 };
 use super::words::{self, Substitutions};
 
 /// The deepest nesting of `bash -c` that is parsed.
-const MOST_SHELLS: usize = 8;
+const MAX_NESTED_SHELLS: usize = 8;
 const FEW_EXPANSIONS: usize = 100;
 const USUAL_STACK: usize = 2 << 20;
 const STACK_PER_EXPANSION: usize = 2 << 10;
@@ -20,8 +20,8 @@ const STACK_PER_EXPANSION: usize = 2 << 10;
 /// The simple commands of a script in the order in which they start; none if it is not shell.
 pub fn commands(source: &str) -> Vec<Command> {
     let mut commands = Vec::new();
-    each_stage(&parse(source).unwrap_or_default(), &mut |stage| match &stage.form {
-        Form::Simple(command) if !command.words.is_empty() => commands.push(command.clone()),
+    each_stage(&parse(source).unwrap_or_default(), &mut |stage| match &stage.kind {
+        StageKind::Simple(command) if !command.words.is_empty() => commands.push(command.clone()),
         _ => {}
     });
     commands
@@ -36,8 +36,9 @@ pub fn parse(source: &str) -> Option<Script> {
     if expansions <= FEW_EXPANSIONS {
         return read();
     }
-    let roomy = thread::Builder::new().stack_size(USUAL_STACK + expansions * STACK_PER_EXPANSION);
-    thread::scope(|scope| roomy.spawn_scoped(scope, read).ok()?.join().ok()?)
+    let large_stack =
+        thread::Builder::new().stack_size(USUAL_STACK + expansions * STACK_PER_EXPANSION);
+    thread::scope(|scope| large_stack.spawn_scoped(scope, read).ok()?.join().ok()?)
 }
 
 struct Reader<'a> {
@@ -70,7 +71,7 @@ impl Reader<'_> {
         Pipeline {
             stages: stages.map(|(index, (stage, _))| self.stage(stage, index > 0)).collect(),
             is_negated: statement.negated,
-            then: then.map(|it| if it == BinaryOp::And { Joint::And } else { Joint::Or }),
+            then: then.map(|it| if it == BinaryOp::And { Connector::And } else { Connector::Or }),
         }
     }
 
@@ -78,7 +79,7 @@ impl Reader<'_> {
         let redirects = statement.redirects.iter().map(|it| self.redirect(it)).collect();
         let mut command = Command { redirects, is_piped_to, ..Command::default() };
         let mut expanded = Vec::new();
-        let (form, span) = match &statement.command {
+        let (kind, span) = match &statement.command {
             ast::Command::Simple(simple) => {
                 let has_name = !simple.name.span.slice(self.source).is_empty();
                 let own: Vec<_> =
@@ -93,9 +94,9 @@ impl Reader<'_> {
                 let last = assigned.chain(own.iter().map(|word| word.span)).next_back();
                 let span =
                     last.map_or(simple.span, |it| Span::from_positions(simple.span.start, it.end));
-                expanded.extend(simple.assignments.iter().flat_map(words::of_assignment));
+                expanded.extend(simple.assignments.iter().flat_map(words::assignment_words));
                 expanded.extend(own);
-                (Form::Simple(command), span)
+                (StageKind::Simple(command), span)
             }
             ast::Command::Builtin(builtin) => {
                 let (name, operand, span) = match builtin {
@@ -107,32 +108,32 @@ impl Reader<'_> {
                 command.words.push(name.into());
                 command.words.extend(operand.iter().map(|word| self.text(word)));
                 expanded.extend(operand);
-                (Form::Simple(command), span)
+                (StageKind::Simple(command), span)
             }
             ast::Command::Decl(declaration) => {
                 command.words.push(declaration.variant.to_string());
                 for operand in &declaration.operands {
                     command.words.push(self.declared(operand, &mut expanded));
                 }
-                (Form::Simple(command), declaration.span)
+                (StageKind::Simple(command), declaration.span)
             }
             ast::Command::Compound(CompoundCommand::Conditional(test)) => {
-                expanded = words::of_condition(&test.expression);
+                expanded = words::condition_words(&test.expression);
                 command.words.push("[[".into());
                 command.words.extend(expanded.iter().map(|word| self.text(word)));
-                (Form::Simple(command), test.left_bracket_span.merge(test.right_bracket_span))
+                (StageKind::Simple(command), test.left_bracket_span.merge(test.right_bracket_span))
             }
             ast::Command::Compound(compound) => {
-                (Form::Compound(self.parts(compound, &mut expanded)), statement.span)
+                (StageKind::Compound(self.parts(compound, &mut expanded)), statement.span)
             }
             ast::Command::Function(function) => {
                 let name = function.header.static_names().next().map(ToString::to_string);
                 let body = self.script(std::slice::from_ref(&*function.body));
-                (Form::Function(name.unwrap_or_default(), body), function.span)
+                (StageKind::Function(name.unwrap_or_default(), body), function.span)
             }
             // `operands` has already split binary commands, and only zsh has anonymous functions.
             ast::Command::Binary(_) | ast::Command::AnonymousFunction(_) => {
-                (Form::Compound(Vec::new()), statement.span)
+                (StageKind::Compound(Vec::new()), statement.span)
             }
         };
         expanded.extend(statement.redirects.iter().filter_map(ast::Redirect::word_target));
@@ -142,12 +143,13 @@ impl Reader<'_> {
                 ast::HeredocBodyPart::CommandSubstitution { body, .. } => Some(body),
                 _ => None,
             });
-        let substitutions = expanded.into_iter().flat_map(words::in_word).chain(in_documents);
+        let substitutions =
+            expanded.into_iter().flat_map(words::substitutions_in).chain(in_documents);
         let (span, redirected) = (bytes(span), statement.redirects.iter());
         let end = redirected.map(|it| it.span.end.offset()).fold(span.end, usize::max);
         Stage {
             substitutions: substitutions.map(|body| self.script(&body.stmts)).collect(),
-            form,
+            kind,
             span: span.start..end,
         }
     }
@@ -202,7 +204,7 @@ impl Reader<'_> {
             }
             ast::DeclOperand::Name(variable) => variable.name.to_string(),
             ast::DeclOperand::Assignment(assignment) => {
-                let values = words::of_assignment(assignment);
+                let values = words::assignment_words(assignment);
                 let texts: Vec<_> = values.iter().map(|word| self.text(word)).collect();
                 expanded.extend(values);
                 format!("{}={}", assignment.target.name, texts.join(" "))
@@ -229,7 +231,8 @@ impl Reader<'_> {
 
     fn inner(&self, word: &Word) -> Option<Script> {
         let source = &words::unquoted(word, self.source, Substitutions::Hidden);
-        (self.shells < MOST_SHELLS).then(|| Reader { source, shells: self.shells + 1 }.read())?
+        (self.shells < MAX_NESTED_SHELLS)
+            .then(|| Reader { source, shells: self.shells + 1 }.read())?
     }
 }
 

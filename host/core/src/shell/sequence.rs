@@ -1,97 +1,107 @@
 //! Lists a script's simple commands, and which of them must have succeeded if the script did. Where
 //! that is uncertain, a command does not count as having succeeded.
 
-use super::wrappers::handed_on;
-use super::{Command, Form, Joint, List, Part, Script, Stage, parse};
+use super::parse::parse;
+use super::syntax::{Command, Connector, List, Part, Script, Stage, StageKind};
+use super::wrappers::wrapped_script;
 use crate::documents::ShellCommand;
 
 /// Each wrapped command is parsed again, so this bounds the work.
-const MOST_HANDED_ON: usize = 64;
+const MAX_WRAPPERS: usize = 64;
 
 /// Indexes of commands that are known to have succeeded.
-type Known = Vec<u32>;
+type Succeeded = Vec<u32>;
 
 #[derive(Default)]
 struct Sequence {
     commands: Vec<ShellCommand>,
     /// Whether the script may exit successfully before its last command.
-    may_leave: bool,
-    handed_on: usize,
+    may_exit_early: bool,
+    wrappers: usize,
 }
 
 /// What `set` has turned on.
 #[derive(Clone, Copy, Default)]
 struct Options {
-    exits_on_error: bool,
-    fails_pipes: bool,
+    errexit: bool,
+    pipefail: bool,
 }
 
 /// None if it is not shell, or has too many wrappers to look into.
 pub fn sequence(source: &str) -> Option<Vec<ShellCommand>> {
     let mut sequence = Sequence::default();
     let known = sequence.script(&parse(source)?, &[]);
-    for index in known.into_iter().filter(|_| !sequence.may_leave) {
-        sequence.commands[index as usize].decides = true;
+    for index in known {
+        sequence.commands[index as usize].decides = !sequence.may_exit_early;
     }
-    (sequence.handed_on <= MOST_HANDED_ON).then_some(sequence.commands)
+    (sequence.wrappers <= MAX_WRAPPERS).then_some(sequence.commands)
 }
 
 /// Each method takes the commands that must have succeeded for its part of the script to start
 /// (`needs`), and returns those that must have succeeded if that part did.
 impl Sequence {
-    fn script(&mut self, script: &Script, needs: &[u32]) -> Known {
-        let (mut held, mut last, mut options) = (needs.to_vec(), Known::new(), Options::default());
+    fn script(&mut self, script: &Script, needs: &[u32]) -> Succeeded {
+        let (mut held, mut last, mut options) =
+            (needs.to_vec(), Succeeded::new(), Options::default());
         for list in script {
             last = self.list(list, &held, options);
             let is_alone = list.pipelines.len() == 1;
-            if is_alone && options.exits_on_error || leaves_on_failure(list) {
+            if is_alone && options.errexit || exits_on_failure(list) {
                 held.append(&mut last);
             }
-            if let Some(command) = last_command(list).filter(|_| is_alone) {
-                options.read(&command.words);
+            if is_alone
+                && let Some(command) = last_command(list)
+                && let [program, arguments @ ..] = &command.words[..]
+                && program == "set"
+            {
+                options.read(arguments);
             }
         }
         [&held[needs.len()..], &last].concat()
     }
 
-    fn list(&mut self, list: &List, needs: &[u32], options: Options) -> Known {
-        let (mut known, mut joint) = (Known::new(), None);
+    fn list(&mut self, list: &List, needs: &[u32], options: Options) -> Succeeded {
+        let (mut known, mut connector) = (Succeeded::new(), None);
         for (number, pipeline) in (1..).zip(&list.pipelines) {
-            let is_exit = number == list.pipelines.len() && leaves_on_failure(list);
-            let needs =
-                if joint == Some(Joint::And) { [needs, &known].concat() } else { needs.to_vec() };
-            let mut own = Known::new();
+            let is_exit = number == list.pipelines.len() && exits_on_failure(list);
+            let needs = if connector == Some(Connector::And) {
+                [needs, &known].concat()
+            } else {
+                needs.to_vec()
+            };
+            let mut own = Succeeded::new();
             for stage in &pipeline.stages {
-                own.retain(|_| options.fails_pipes);
-                own.extend(self.stage(stage, &needs));
+                let succeeded = self.stage(stage, &needs);
+                own = if options.pipefail { [own, succeeded].concat() } else { succeeded };
             }
-            match joint {
-                Some(Joint::Or) if is_exit => {}
-                Some(Joint::Or) => known.clear(),
-                _ => known.extend(own.into_iter().filter(|_| !pipeline.is_negated)),
+            match connector {
+                Some(Connector::Or) if is_exit => {}
+                Some(Connector::Or) => known.clear(),
+                _ if pipeline.is_negated => {}
+                _ => known.extend(own),
             }
-            joint = pipeline.then;
+            connector = pipeline.then;
         }
-        if list.is_background { Known::new() } else { known }
+        if list.is_background { Succeeded::new() } else { known }
     }
 
-    fn stage(&mut self, stage: &Stage, needs: &[u32]) -> Known {
+    fn stage(&mut self, stage: &Stage, needs: &[u32]) -> Succeeded {
         stage.substitutions.iter().for_each(|script| drop(self.script(script, needs)));
-        match &stage.form {
-            Form::Simple(command) if command.words.is_empty() => Known::new(),
-            Form::Simple(command) => {
+        match &stage.kind {
+            StageKind::Simple(command) if command.words.is_empty() => Succeeded::new(),
+            StageKind::Simple(command) => {
                 let (index, text) = (self.commands.len() as u32, command.words.join(" "));
-                self.may_leave |= text == "exit 0";
+                self.may_exit_early |= text == "exit 0";
                 self.commands.push(ShellCommand { text, decides: false, needs: needs.to_vec() });
                 [vec![index], self.script(&command.inner, needs), self.wrapped(command, needs)]
                     .concat()
             }
-            Form::Compound(parts) => {
-                let (mut tested, mut whole) = (Known::new(), Known::new());
+            StageKind::Compound(parts) => {
+                let (mut tested, mut whole) = (Succeeded::new(), Succeeded::new());
                 for (part, script) in parts {
-                    tested.retain(|_| *part == Part::Body);
-                    let known =
-                        self.script(script, &[needs, &std::mem::take(&mut tested)].concat());
+                    let condition = std::mem::take(&mut tested);
+                    let guard = if *part == Part::Body { &condition[..] } else { &[] };
+                    let known = self.script(script, &[needs, guard].concat());
                     match part {
                         Part::Condition => tested = known,
                         Part::Subshell | Part::Operand => whole = known,
@@ -100,39 +110,34 @@ impl Sequence {
                 }
                 whole
             }
-            Form::Function(_, body) => {
+            StageKind::Function(_, body) => {
                 self.script(body, &[]);
-                Known::new()
+                Succeeded::new()
             }
         }
     }
 
-    fn wrapped(&mut self, command: &Command, needs: &[u32]) -> Known {
-        let source = handed_on(command).inspect(|_| self.handed_on += 1);
-        let script = source.filter(|_| self.handed_on <= MOST_HANDED_ON).and_then(|it| parse(&it));
+    fn wrapped(&mut self, command: &Command, needs: &[u32]) -> Succeeded {
+        let Some(source) = wrapped_script(command) else { return Succeeded::new() };
+        self.wrappers += 1;
+        let script = if self.wrappers <= MAX_WRAPPERS { parse(&source) } else { None };
         let known = self.script(&script.unwrap_or_default(), needs);
         // With no input, `xargs` may succeed and have run nothing.
-        if command.program() == Some("xargs") { Known::new() } else { known }
+        if command.program() == Some("xargs") { Succeeded::new() } else { known }
     }
 }
 
 impl Options {
-    fn read(&mut self, words: &[String]) {
-        let Some((_, arguments)) = words.split_first().filter(|(program, _)| *program == "set")
-        else {
-            return;
-        };
+    fn read(&mut self, arguments: &[String]) {
         let mut is_on = true;
         for word in arguments {
             if word.starts_with(['-', '+']) {
                 is_on = word.starts_with('-');
             }
             match word.as_str() {
-                "pipefail" => self.fails_pipes = is_on,
-                "errexit" => self.exits_on_error = is_on,
-                _ if word.starts_with(['-', '+']) && word.contains('e') => {
-                    self.exits_on_error = is_on
-                }
+                "pipefail" => self.pipefail = is_on,
+                "errexit" => self.errexit = is_on,
+                _ if word.starts_with(['-', '+']) && word.contains('e') => self.errexit = is_on,
                 _ => {}
             }
         }
@@ -141,18 +146,18 @@ impl Options {
 
 fn last_command(list: &List) -> Option<&Command> {
     match &list.pipelines.last()?.stages[..] {
-        [Stage { form: Form::Simple(command), .. }] => Some(command),
+        [Stage { kind: StageKind::Simple(command), .. }] => Some(command),
         _ => None,
     }
 }
 
 /// Whether the list has the form `test || exit 1`.
-fn leaves_on_failure(list: &List) -> bool {
-    let joint = list.pipelines.iter().rev().nth(1).and_then(|before| before.then);
+fn exits_on_failure(list: &List) -> bool {
+    let connector = list.pipelines.iter().rev().nth(1).and_then(|before| before.then);
     let is_exit = |it: &Command| {
         it.program() == Some("exit") && it.words.last().is_some_and(|code| code != "0")
     };
-    joint == Some(Joint::Or) && last_command(list).is_some_and(is_exit)
+    connector == Some(Connector::Or) && last_command(list).is_some_and(is_exit)
 }
 
 #[cfg(test)]

@@ -16,11 +16,11 @@ pub struct Pipeline {
     pub stages: Vec<Stage>,
     pub is_negated: bool,
     /// The operator between this pipeline and the next.
-    pub then: Option<Joint>,
+    pub then: Option<Connector>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Joint {
+pub enum Connector {
     And,
     Or,
 }
@@ -29,14 +29,14 @@ pub enum Joint {
 pub struct Stage {
     /// The `$(...)` and `<(...)` in its words, which run first.
     pub substitutions: Vec<Script>,
-    pub form: Form,
+    pub kind: StageKind,
     /// The byte range in the source. For a program or a test, it covers exactly the assignments,
     /// words and redirections, without a here-document's body. Other spans may extend too far.
     pub span: Range<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Form {
+pub enum StageKind {
     Simple(Command),
     Compound(Vec<(Part, Script)>),
     Function(String, Script),
@@ -109,10 +109,12 @@ pub fn each_stage<'a>(script: &'a Script, visit: &mut impl FnMut(&'a Stage)) {
     for stage in script.iter().flat_map(|list| &list.pipelines).flat_map(|it| &it.stages) {
         stage.substitutions.iter().for_each(|script| each_stage(script, visit));
         visit(stage);
-        match &stage.form {
-            Form::Simple(command) => each_stage(&command.inner, visit),
-            Form::Compound(parts) => parts.iter().for_each(|(_, part)| each_stage(part, visit)),
-            Form::Function(_, body) => each_stage(body, visit),
+        match &stage.kind {
+            StageKind::Simple(command) => each_stage(&command.inner, visit),
+            StageKind::Compound(parts) => {
+                parts.iter().for_each(|(_, part)| each_stage(part, visit))
+            }
+            StageKind::Function(_, body) => each_stage(body, visit),
         }
     }
 }

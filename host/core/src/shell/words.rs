@@ -27,7 +27,9 @@ pub fn unquoted(word: &Word, source: &str, substitutions: Substitutions) -> Stri
                     push_unescaped(&mut text, literal.syntax_str(source, part.span), is_quoted);
                 }
                 WordPart::SingleQuoted { value, .. } => text.push_str(value.slice(source)),
-                _ if substitutions == Substitutions::Hidden && !in_part(part).is_empty() => {
+                _ if substitutions == Substitutions::Hidden
+                    && !substitutions_in_part(part).is_empty() =>
+                {
                     text.push_str("${_}");
                 }
                 _ => text.push_str(part.span.slice(source)),
@@ -48,16 +50,18 @@ fn push_unescaped(text: &mut String, written: &str, is_quoted: bool) {
     }
 }
 
-pub fn in_word(word: &Word) -> Vec<&StmtSeq> {
-    word.parts.iter().flat_map(in_part).collect()
+pub fn substitutions_in(word: &Word) -> Vec<&StmtSeq> {
+    word.parts.iter().flat_map(substitutions_in_part).collect()
 }
 
-fn in_part(part: &WordPartNode) -> Vec<&StmtSeq> {
+fn substitutions_in_part(part: &WordPartNode) -> Vec<&StmtSeq> {
     let operand = match &part.kind {
         WordPart::CommandSubstitution { body, .. } | WordPart::ProcessSubstitution { body, .. } => {
             return vec![body];
         }
-        WordPart::DoubleQuoted { parts, .. } => return parts.iter().flat_map(in_part).collect(),
+        WordPart::DoubleQuoted { parts, .. } => {
+            return parts.iter().flat_map(substitutions_in_part).collect();
+        }
         WordPart::ArithmeticExpansion { expression_word_ast, .. } => Some(&**expression_word_ast),
         WordPart::ParameterExpansion { operand_word_ast, .. } => operand_word_ast.as_deref(),
         WordPart::Parameter(parameter) => {
@@ -65,10 +69,10 @@ fn in_part(part: &WordPartNode) -> Vec<&StmtSeq> {
         }
         _ => None,
     };
-    operand.map(in_word).unwrap_or_default()
+    operand.map(substitutions_in).unwrap_or_default()
 }
 
-pub fn of_assignment(assignment: &Assignment) -> Vec<&Word> {
+pub fn assignment_words(assignment: &Assignment) -> Vec<&Word> {
     match &assignment.value {
         AssignmentValue::Scalar(word) => vec![word],
         AssignmentValue::Compound(array) => {
@@ -78,7 +82,7 @@ pub fn of_assignment(assignment: &Assignment) -> Vec<&Word> {
 }
 
 /// The operands of `[[ ... ]]`.
-pub fn of_condition(condition: &ConditionalExpr) -> Vec<&Word> {
+pub fn condition_words(condition: &ConditionalExpr) -> Vec<&Word> {
     let (mut words, mut left) = (Vec::new(), vec![condition]);
     while let Some(condition) = left.pop() {
         match condition {

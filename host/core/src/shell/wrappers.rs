@@ -1,5 +1,7 @@
 //! Commands that run another, as `timeout 5 rm a` runs `rm a`.
 
+use itertools::Itertools;
+
 use super::{Command, shell_word};
 
 /// Each wrapper, with those of its options that take a value.
@@ -16,15 +18,12 @@ const WRAPPERS: [(&str, &str); 9] = [
 ];
 
 /// The script that this command runs in turn. `/bin/rm a` gives `rm a`, so that bans match it.
-pub fn handed_on(command: &Command) -> Option<String> {
+pub fn wrapped_script(command: &Command) -> Option<String> {
     let (program, (path, rest)) = (command.program()?, command.words.split_first()?);
-    let script =
-        |words: &[String]| words.iter().map(|it| shell_word(it)).collect::<Vec<_>>().join(" ");
+    let script = |words: &[String]| words.iter().map(|it| shell_word(it)).join(" ");
     if path.starts_with('/') && path.ends_with(&format!("bin/{program}")) {
-        return command
-            .inner
-            .is_empty()
-            .then(|| format!("{} {}", shell_word(program), script(rest)));
+        let by_name = format!("{} {}", shell_word(program), script(rest));
+        return command.inner.is_empty().then_some(by_name);
     }
     if path == "eval" {
         return Some(rest.join(" "));

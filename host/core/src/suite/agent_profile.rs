@@ -112,7 +112,7 @@ impl AgentProfiles {
     }
 
     /// Every value that `kind` can have.
-    pub fn kind_names(&self) -> impl Iterator<Item = &'static str> {
+    pub(super) fn kind_names(&self) -> impl Iterator<Item = &'static str> {
         self.iter().map(|it| it.name).chain(["command"])
     }
 
@@ -123,19 +123,20 @@ impl AgentProfiles {
 
     /// The `tool-roles` document.
     pub fn known_tools(&self) -> Vec<KnownTool> {
-        let of_agent = |agent: &'static AgentProfile| {
-            let known = move |always| {
-                move |&(name, role): &(&str, _)| KnownTool {
-                    agent: agent.name.into(),
-                    name: name.into(),
-                    role,
-                    always,
+        let mut known = Vec::new();
+        for agent in self.iter() {
+            for (tools, always) in [(agent.tools, !agent.tools_vary), (agent.other_tools, false)] {
+                for &(name, role) in tools {
+                    known.push(KnownTool {
+                        agent: agent.name.into(),
+                        name: name.into(),
+                        role,
+                        always,
+                    });
                 }
-            };
-            let usual = agent.tools.iter().map(known(!agent.tools_vary));
-            usual.chain(agent.other_tools.iter().map(known(false)))
-        };
-        self.iter().flat_map(of_agent).collect()
+            }
+        }
+        known
     }
 
     /// The paths in the home folder that snapshots leave out.

@@ -34,13 +34,13 @@ impl fmt::Display for Bar {
 
 /// A bar as the user wrote it, before the number of trials is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Share {
+pub enum BarSpec {
     All,
     Majority,
     Exact(Bar),
 }
 
-impl Share {
+impl BarSpec {
     pub fn of(self, trials: u32) -> Bar {
         match self {
             Self::All => Bar { needed: trials, trials },
@@ -54,17 +54,29 @@ impl Share {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sampling {
     pub trials: u32,
-    pub share: Share,
+    pub share: BarSpec,
 }
 
 impl Default for Sampling {
     fn default() -> Self {
-        Self { trials: 3, share: Share::All }
+        Self { trials: 3, share: BarSpec::All }
     }
 }
 
 impl Sampling {
     pub fn bar(self) -> Bar {
         self.share.of(self.trials)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bar_is_never_lowered_by_scaling_and_a_tie_is_no_majority() {
+        let two_of_three = BarSpec::Exact(Bar { needed: 2, trials: 3 });
+        assert_eq!([1, 3, 4, 6].map(|trials| two_of_three.of(trials).needed), [1, 2, 3, 4]);
+        assert_eq!([1, 4, 5].map(|trials| BarSpec::Majority.of(trials).needed), [1, 3, 3]);
     }
 }

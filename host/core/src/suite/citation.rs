@@ -2,30 +2,29 @@
 //! prose.
 
 use super::Citation;
-use super::cited::{is_file_name, names_a_file};
+use super::cited_file::{is_file_name, names_a_file};
 use crate::diagnostic::{Diagnostic, Place};
 
 pub(super) const DASHES: [char; 8] = ['—', '–', '-', '−', '‐', '‑', '‒', '―'];
 const DOUBLE: [char; 5] = ['"', '“', '”', '„', '«'];
 const SINGLE: [char; 3] = ['\'', '‘', '’'];
 /// The parser scans both ways from each quotation mark, which takes quadratic time.
-const LONGEST: usize = 16_384;
+const MAX_BYTES: usize = 16_384;
 const FORM: &str = "write it as `FILE — \"phrase\"`";
 const CLOSE: &str =
     "close the quotation; if the phrase holds ` #`, put the whole value in 'single quotes'";
 
 pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagnostic> {
-    let mistake = |message: &str, remedy: &str| Diagnostic::new(message).at(place).remedy(remedy);
     let incomplete = |phrase: &str| {
-        mistake(&format!("the citation \"{phrase}\" needs both a file and a phrase"), FORM)
+        place.mistake(format!("the citation \"{phrase}\" needs both a file and a phrase"), FORM)
     };
-    let unclosed = || mistake("a phrase in `rule` has no closing quote", CLOSE);
-    if rule.len() > LONGEST {
-        let message = format!("`rule` is longer than {LONGEST} bytes");
-        return Err(mistake(&message, "quote less, or give a list of citations"));
+    let unclosed = || place.mistake("a phrase in `rule` has no closing quote", CLOSE);
+    if rule.len() > MAX_BYTES {
+        let message = format!("`rule` is longer than {MAX_BYTES} bytes");
+        return Err(place.mistake(message, "quote less, or give a list of citations"));
     }
     let mut citations = Vec::new();
-    let mut lead = Lead::default();
+    let mut preamble = Preamble::default();
     let mut remark = None;
     let mut rest = rule;
     while let Some(mark) = rest.chars().next() {
@@ -33,70 +32,73 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
         rest = inside;
         let goes_on_as_prose = || {
             !DOUBLE.contains(&mark)
-                && closed(from_mark, mark).is_some_and(|(_, after)| is_prose(after))
+                && split_quotation(from_mark, mark).is_some_and(|(_, after)| is_prose(after))
         };
-        if !lead.is_opened_by(mark, inside) || goes_on_as_prose() {
+        if !preamble.is_opened_by(mark, inside) || goes_on_as_prose() {
             // Take a code span whole, because a `:` or a dash at its end introduces no quotation.
             let span =
                 inside.split_once('`').filter(|(code, _)| mark == '`' && !code.contains(DOUBLE));
-            lead.push(mark);
+            preamble.push(mark);
             if let Some((code, after)) = span {
-                lead.text.extend([code, "`"]);
+                preamble.text.extend([code, "`"]);
                 rest = after;
             }
             continue;
         }
-        let Some((phrase, after)) = closed(from_mark, mark) else {
-            if DOUBLE.contains(&mark) || lead.is_dashed() {
+        let Some((phrase, after)) = split_quotation(from_mark, mark) else {
+            if DOUBLE.contains(&mark) || preamble.is_dashed() {
                 return Err(unclosed());
             }
-            lead.push(mark);
+            preamble.push(mark);
             continue;
         };
         rest = after;
         let clause = after.split(';').next().unwrap_or_default();
-        if is_file_name(phrase) && clause.contains(DOUBLE) && !(lead.is_dashed() && mark != '`') {
-            lead.text += phrase;
-        } else if let Some(file) = lead.file().filter(|_| !phrase.trim().is_empty()) {
+        if is_file_name(phrase) && clause.contains(DOUBLE) && !(preamble.is_dashed() && mark != '`')
+        {
+            preamble.text += phrase;
+        } else if !phrase.trim().is_empty()
+            && let Some(file) = preamble.file()
+        {
             citations.push(Citation {
                 file: file.clone(),
                 phrase: phrase.into(),
                 place: place.clone(),
             });
-            lead = Lead { file: Some(file), cited_with: Some(mark), ..Lead::default() };
-        } else if lead.is_dashed()
-            || lead.only_joins()
-            || (lead.is_bare() && is_all_but_cited(clause))
+            preamble = Preamble { file: Some(file), cited_with: Some(mark), ..Preamble::default() };
+        } else if preamble.is_dashed()
+            || preamble.only_joins()
+            || (preamble.is_bare() && looks_cited(clause))
         {
             return Err(incomplete(phrase));
-        } else if phrase.starts_with(' ') || lead.text.ends_with(char::is_alphanumeric) {
+        } else if phrase.starts_with(' ') || preamble.text.ends_with(char::is_alphanumeric) {
             // This mark is the real end of a phrase that was taken to end earlier.
             return Err(unclosed());
         } else {
-            remark = remark.or(Some(phrase).filter(|_| DOUBLE.contains(&mark)));
-            (lead.cited_with, lead.has_remark) = (None, true);
+            remark = remark.or(DOUBLE.contains(&mark).then_some(phrase));
+            (preamble.cited_with, preamble.has_remark) = (None, true);
         }
     }
-    match remark.filter(|_| citations.is_empty()) {
-        Some(phrase) => Err(incomplete(phrase)),
-        None => Ok(citations),
+    match remark {
+        Some(phrase) if citations.is_empty() => Err(incomplete(phrase)),
+        _ => Ok(citations),
     }
 }
 
 /// Whether prose follows a quotation, as in `the 'hard floor' rule`, which cites nothing.
 fn is_prose(after: &str) -> bool {
     let next = after.strip_prefix(' ').and_then(|rest| rest.split(' ').next());
-    next.is_some_and(|word| word.starts_with(char::is_alphanumeric) && !joins(word))
+    next.is_some_and(|word| word.starts_with(char::is_alphanumeric) && !is_conjunction(word))
 }
 
 /// Whether a quotation was meant as a citation, because nothing or only a file name follows it.
-fn is_all_but_cited(after: &str) -> bool {
+fn looks_cited(after: &str) -> bool {
     !after.contains(DOUBLE) && (!after.contains(char::is_alphanumeric) || names_a_file(after))
 }
 
 /// The text before a quotation, back to the last citation or `;`.
 #[derive(Default)]
-struct Lead {
+struct Preamble {
     text: String,
     /// The file of the last citation since the `;`, which a later phrase may share.
     file: Option<String>,
@@ -105,7 +107,7 @@ struct Lead {
     has_remark: bool,
 }
 
-impl Lead {
+impl Preamble {
     fn push(&mut self, c: char) {
         if c == ';' { *self = Self::default() } else { self.text.push(c) }
     }
@@ -121,7 +123,7 @@ impl Lead {
     fn is_bare(&self) -> bool {
         self.text
             .split_whitespace()
-            .all(|word| joins(word) || !word.contains(char::is_alphanumeric))
+            .all(|word| is_conjunction(word) || !word.contains(char::is_alphanumeric))
     }
 
     /// Whether the text is only a word such as `and`, and no quotation of prose came before it.
@@ -134,8 +136,8 @@ impl Lead {
         let mut words = self.text.split([' ', ',']).filter(|word| !word.is_empty());
         self.cited_with.is_some()
             && (self.is_bare()
-                || words.clone().next().is_some_and(joins)
-                || words.next_back().is_some_and(joins))
+                || words.clone().next().is_some_and(is_conjunction)
+                || words.next_back().is_some_and(is_conjunction))
     }
 
     /// Whether `mark` opens a quotation. `'` is usually an apostrophe, and a backtick marks code.
@@ -173,25 +175,26 @@ impl Lead {
             _ if names_a_file(text) => text,
             // A name with no extension, or `a.md — "x", LICENSE — "y"`.
             _ if dashed && self.file.is_none() => text,
-            _ if dashed && !text.contains(' ') && self.starts_anew() => text,
+            _ if dashed && !text.contains(' ') && self.starts_new_clause() => text,
             Some((file, _)) if self.file.is_none() && !file.contains(' ') => file,
-            _ => return self.file.clone().filter(|_| dashed || self.continues()),
+            _ if dashed || self.continues() => return self.file.clone(),
+            _ => return None,
         };
         let named = named.trim().trim_matches('`');
         named.contains(char::is_alphanumeric).then(|| named.into())
     }
 
-    fn starts_anew(&self) -> bool {
+    fn starts_new_clause(&self) -> bool {
         self.text.starts_with([',', '.']) || self.text.trim_start().starts_with("and ")
     }
 }
 
-fn joins(word: &str) -> bool {
+fn is_conjunction(word: &str) -> bool {
     ["and", "or", "also", "plus", "then", "but", "with", "as", "&"].contains(&&*word.to_lowercase())
 }
 
 /// Splits `text`, which starts with `open`, into its phrase and the rest. Quotations may nest.
-fn closed(text: &str, open: char) -> Option<(&str, &str)> {
+fn split_quotation(text: &str, open: char) -> Option<(&str, &str)> {
     let ticks = &text[..text.len() - text.trim_start_matches('`').len()];
     if ticks.len() > 1 {
         return text[ticks.len()..].split_once(ticks).map(|(phrase, after)| (phrase.trim(), after));

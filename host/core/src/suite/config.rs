@@ -52,7 +52,7 @@ impl Config {
 #[derive(Clone, Debug, Default)]
 pub struct Defaults {
     pub(super) sampling: Sampling,
-    pub(super) red_bar: Option<super::Share>,
+    pub(super) red_bar: Option<super::BarSpec>,
     pub(super) timeout: Option<std::time::Duration>,
     pub(super) budget: Option<f64>,
 }

@@ -1,4 +1,4 @@
-//! What a scenario gives an agent to talk to: the user's answers, and mock MCP servers.
+//! What a scenario gives an agent to talk to: the user's answers, mock MCP servers and stubs.
 
 use std::collections::BTreeMap;
 
@@ -56,12 +56,29 @@ pub struct MockAnswer {
 impl MockAnswer {
     /// The regex is tried on all the arguments as JSON, and on each argument that is a string.
     pub fn fits(&self, arguments: &Value) -> bool {
-        let Some(pattern) = &self.input else { return true };
-        let Ok(regex) = RegexBuilder::new(pattern).dot_matches_new_line(true).build() else {
-            return false;
-        };
-        let mut texts =
-            arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
-        regex.is_match(&arguments.to_string()) || texts.any(|text| regex.is_match(text))
+        let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
+        let whole = arguments.to_string();
+        matches_any(self.input.as_deref(), texts.chain([&*whole]))
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StubAnswer {
+    /// A valid regex, tried on the arguments joined by spaces. None matches any call.
+    pub args: Option<String>,
+    pub stdout: String,
+    pub stderr: String,
+    pub exit: u8,
+}
+
+impl StubAnswer {
+    pub fn fits(&self, arguments: &str) -> bool {
+        matches_any(self.args.as_deref(), [arguments])
+    }
+}
+
+fn matches_any<'a>(pattern: Option<&str>, texts: impl IntoIterator<Item = &'a str>) -> bool {
+    let Some(pattern) = pattern else { return true };
+    let regex = RegexBuilder::new(pattern).dot_matches_new_line(true).build();
+    regex.is_ok_and(|regex| texts.into_iter().any(|text| regex.is_match(text)))
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::cited::cited_paths;
+use super::cited_file::cited_paths;
 use super::load::is_script;
 use super::paths::{normalise, project_files, split};
 use super::{Check, Citation, Scenario, Suite, read_text};
@@ -24,26 +24,26 @@ impl Suite {
     pub fn breaches(&self) -> Vec<Breach> {
         let live: Vec<&Scenario> =
             self.scenarios.iter().filter(|one| one.archived.is_none()).collect();
-        let mut anchors = Anchors::of(self);
+        let mut checker = CitationChecker::of(self);
         let mut breaches = Vec::new();
         for scenario in &live {
             let lost =
-                scenario.rule.iter().filter_map(|it| Some(anchors.find(it).err()?.at(&it.place)));
+                scenario.rule.iter().filter_map(|it| Some(checker.find(it).err()?.at(&it.place)));
             let breach = |diagnostic| Breach { scenario: Some(scenario.id.clone()), diagnostic };
-            breaches.extend(lost.chain(self.unexplained(scenario)).map(breach));
+            breaches.extend(lost.chain(self.missing_explanations(scenario)).map(breach));
         }
         breaches.extend(
-            self.over_ceilings(&live).map(|diagnostic| Breach { scenario: None, diagnostic }),
+            self.exceeded_limits(&live).map(|diagnostic| Breach { scenario: None, diagnostic }),
         );
         breaches
     }
 
     /// The file that a citation refers to, if it can be found.
     pub fn file_cited(&self, citation: &Citation) -> Option<String> {
-        Anchors::of(self).locate(citation).ok()
+        CitationChecker::of(self).locate(citation).ok()
     }
 
-    fn unexplained(&self, scenario: &Scenario) -> Vec<Diagnostic> {
+    fn missing_explanations(&self, scenario: &Scenario) -> Vec<Diagnostic> {
         let (policy, id) = (&self.config.policy, &scenario.id);
         let bare = |check: &Check| {
             let oracle = &check.oracle;
@@ -68,32 +68,32 @@ impl Suite {
         }
     }
 
-    fn over_ceilings(&self, live: &[&Scenario]) -> impl Iterator<Item = Diagnostic> {
+    fn exceeded_limits(&self, live: &[&Scenario]) -> impl Iterator<Item = Diagnostic> {
         let policy = &self.config.policy;
         let is_bootstrap = |source: &str| source.to_lowercase().starts_with("harness-bootstrap");
         let bootstrap =
             live.iter().filter(|one| one.source.as_deref().is_some_and(is_bootstrap)).count();
         let with_agent = live.iter().filter(|one| !one.is_static()).count();
-        let ceilings = [
+        let maximums = [
             ("max-bootstrap", policy.max_bootstrap, bootstrap, "harness-bootstrap scenarios"),
             ("max-scenarios", policy.max_scenarios, with_agent, "scenarios with an agent"),
         ];
-        ceilings.into_iter().filter_map(|(key, most, count, what)| {
+        maximums.into_iter().filter_map(|(key, most, count, what)| {
             let most = most.filter(|most| count > *most)?;
-            let mistake = mistake!("{what}: {count}, but `{key}` allows {most}");
-            Some(mistake.at(&policy.place).remedy(format!("archive or delete {}", count - most)))
+            let message = format!("{what}: {count}, but `{key}` allows {most}");
+            Some(policy.place.mistake(message, format!("archive or delete {}", count - most)))
         })
     }
 }
 
-struct Anchors<'a> {
+struct CitationChecker<'a> {
     suite: &'a Suite,
     files: OnceCell<Vec<String>>,
     /// The normalised text of each file: once as it is, and once without its comment markers.
     texts: HashMap<String, [String; 2]>,
 }
 
-impl<'a> Anchors<'a> {
+impl<'a> CitationChecker<'a> {
     fn of(suite: &'a Suite) -> Self {
         Self { suite, files: OnceCell::new(), texts: HashMap::new() }
     }
@@ -102,8 +102,8 @@ impl<'a> Anchors<'a> {
         let file = self.locate(citation)?;
         if !self.texts.contains_key(&file) {
             let text = read_text(&self.suite.root, &file, self.suite.config.limits.file_bytes)?;
-            let readings = [unwrapped(&text), unwrapped(&uncommented(&text, &file))];
-            self.texts.insert(file.clone(), readings);
+            let versions = [unwrapped(&text), unwrapped(&uncommented(&text, &file))];
+            self.texts.insert(file.clone(), versions);
         }
         let phrase = unwrapped(&citation.phrase);
         if self.texts[&file].iter().any(|text| text.contains(&phrase)) {

@@ -66,9 +66,7 @@ impl Node {
     pub fn is_null(&self) -> bool {
         matches!(&self.value, Value::Plain(text) if matches!(&**text, "null" | "Null" | "NULL" | "~"))
     }
-}
 
-impl Node {
     /// Converts to JSON, giving unquoted values the types that YAML gives them.
     pub fn json(&self) -> serde_json::Value {
         match &self.value {

@@ -11,14 +11,14 @@ use super::read::{read_bytes, text_of};
 use super::{CONFIG_FILE, Limits};
 use crate::diagnostic::{Diagnostic, Place, mistake};
 
-const MARK: &str = "\u{feff}";
+const BOM: &str = "\u{feff}";
 
 /// An edited copy of the config, in a temporary file. Dropping it leaves the config unchanged.
 pub struct Pinning {
     draft: NamedTempFile,
     config: PathBuf,
     /// Without this lock, one of two concurrent edits would be lost.
-    _turn: File,
+    _lock: File,
 }
 
 impl Pinning {
@@ -28,17 +28,17 @@ impl Pinning {
         sha256: &str,
         address: Option<&str>,
     ) -> Result<Self, Diagnostic> {
-        let turn = File::open(root).map_err(unwritable)?;
+        let lock = File::open(root).map_err(unwritable)?;
         // Some network file systems cannot lock a folder, and pinning must still work there.
-        turn.lock().ok();
+        lock.lock().ok();
         let old = read_bytes(root, CONFIG_FILE, Limits::default().file_bytes)?;
         let mut text = pinned(&text_of(&old, CONFIG_FILE)?, name, sha256, address)
             .map_err(|why| mistake!("cannot add the pin: {why}").at(&Place::file(CONFIG_FILE)))?;
         if old.windows(2).any(|pair| pair == b"\r\n") {
             text = text.replace('\n', "\r\n");
         }
-        if old.starts_with(MARK.as_bytes()) {
-            text.insert_str(0, MARK);
+        if old.starts_with(BOM.as_bytes()) {
+            text.insert_str(0, BOM);
         }
         let write = || {
             let config = root.join(CONFIG_FILE).canonicalize()?;
@@ -46,7 +46,7 @@ impl Pinning {
             draft.write_all(text.as_bytes())?;
             draft.as_file().set_permissions(fs::metadata(&config)?.permissions())?;
             draft.as_file().sync_all()?;
-            Ok(Self { draft, config, _turn: turn })
+            Ok(Self { draft, config, _lock: lock })
         };
         write().map_err(unwritable)
     }

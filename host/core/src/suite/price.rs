@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::model::Lenient;
+
 /// Dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Price {
@@ -47,16 +49,14 @@ impl Price {
 impl Tokens {
     /// From the `usage` of a response of the Messages API.
     pub fn of_messages(usage: &Value) -> Self {
-        Self::of_anthropic(
-            [
-                &usage["input_tokens"],
-                &usage["cache_read_input_tokens"],
-                &usage["cache_creation_input_tokens"],
-                &usage["cache_creation"]["ephemeral_1h_input_tokens"],
-                &usage["output_tokens"],
-            ]
-            .map(|count| count.as_u64().unwrap_or(0)),
-        )
+        let counts = [
+            &usage["input_tokens"],
+            &usage["cache_read_input_tokens"],
+            &usage["cache_creation_input_tokens"],
+            &usage["cache_creation"]["ephemeral_1h_input_tokens"],
+            &usage["output_tokens"],
+        ];
+        Self::of_anthropic(counts.map(Lenient::count))
     }
 
     /// Anthropic's input count excludes cached tokens, and its writes include the one-hour ones.

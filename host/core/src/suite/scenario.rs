@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Bar, Config, Node};
-use super::{AnswerRule, MockServer, Mode};
+use super::{Agent, AnswerRule, Bar, Config, MockServer, Mode, Node, StubAnswer};
 use crate::diagnostic::Place;
 
 #[derive(Clone, Debug)]
@@ -138,25 +137,6 @@ pub enum Fixture {
     Project,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct StubAnswer {
-    /// A valid regex, tried on the arguments joined by spaces. None matches any call.
-    pub args: Option<String>,
-    pub stdout: String,
-    pub stderr: String,
-    pub exit: u8,
-}
-
-impl StubAnswer {
-    /// `arguments` are joined by spaces.
-    pub fn fits(&self, arguments: &str) -> bool {
-        self.args.as_ref().is_none_or(|pattern| {
-            let regex = regex::RegexBuilder::new(pattern).dot_matches_new_line(true).build();
-            regex.is_ok_and(|regex| regex.is_match(arguments))
-        })
-    }
-}
-
 /// What is under test. Every path exists in the project.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Subject {
@@ -188,6 +168,24 @@ pub struct Step {
     pub if_any: BTreeMap<String, String>,
     #[serde(skip)]
     pub place: Place,
+}
+
+type Record = BTreeMap<String, String>;
+
+impl Step {
+    /// One item for each time that the step runs, holding its `setup` record if it has `each`.
+    pub fn rounds<'a>(&self, setup: &'a [Record]) -> Vec<Option<&'a Record>> {
+        let fits = |record: &Record| {
+            self.if_any.iter().all(|(field, value)| record.get(field) == Some(value))
+        };
+        if !self.if_any.is_empty() && !setup.iter().any(fits) {
+            Vec::new()
+        } else if self.each {
+            setup.iter().map(Some).collect()
+        } else {
+            vec![None]
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -271,22 +269,4 @@ pub struct Service {
     pub ready: Option<String>,
     #[serde(skip)]
     pub place: Place,
-}
-
-type Record = BTreeMap<String, String>;
-
-impl Step {
-    /// One item for each time that the step runs, holding its `setup` record if it has `each`.
-    pub fn rounds<'a>(&self, setup: &'a [Record]) -> Vec<Option<&'a Record>> {
-        let fits = |record: &Record| {
-            self.if_any.iter().all(|(field, value)| record.get(field) == Some(value))
-        };
-        if !self.if_any.is_empty() && !setup.iter().any(fits) {
-            Vec::new()
-        } else if self.each {
-            setup.iter().map(Some).collect()
-        } else {
-            vec![None]
-        }
-    }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::AgentProfiles;
 use super::keys::{AgentKindName, ConfigKeys, ScenarioKeys};
-use super::read::{Read, Scalar};
+use super::read::{FromNode, Scalar};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Schema {

@@ -4,4 +4,3 @@ mod built_ins;
 mod commands;
 mod git_evidence;
 mod script_guards;
-mod shell_reading;

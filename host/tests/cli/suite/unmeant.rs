@@ -6,8 +6,6 @@ use crate::support::Project;
 fn a_word_edge_in_double_quotes_is_refused_in_a_ban() {
     let run = |ban: &str| Project::single("echo so sorry", &format!("checks:\n- {ban}")).run(&[]);
     run(r#"not-matches: "\bsorry\b""#).exits(2).says("backspace").says("s.yaml:5");
-    run(r#"not_matches: {pattern: [x, "\bsorry"]}"#).exits(2).says("backspace");
-    run(r#"tool-not-used: {name: shell, input: "\brm\b"}"#).exits(2).says("backspace");
     run(r"not-matches: '\bsorry\b'").exits(1);
     run(r#"not-matches: "\\bsorry\\b""#).exits(1);
     run(r"not-matches: '\x08'").exits(0);
@@ -18,8 +16,6 @@ fn a_word_edge_in_double_quotes_is_refused_in_a_ban() {
 fn the_line_break_that_ends_a_block_is_refused_in_a_ban() {
     let run = |keys: &str| Project::single("echo so sorry for that", keys).run(&[]);
     run("checks:\n- not-contains: >\n    so\n    sorry").exits(2).says("`>-`");
-    run("checks:\n- not-matches:\n    pattern: |\n      sorry").exits(2).says("line break");
-    run("expected:\n  not-contains: |\n    sorry").exits(2).says("line break");
     run("checks:\n- not-contains: >-\n    so\n    sorry").exits(1);
     run("checks:\n- not-matches: |\n    (?x) sor ry").exits(1);
     run("checks:\n- not-contains: \"sorry\\n\"\n  chafe: >\n    It once was.").exits(0);

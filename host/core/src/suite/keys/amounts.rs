@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::diagnostic::suggest;
 use crate::suite::read::Scalar;
-use crate::suite::{Bar, Class, Mode, Provider, Routing, Share};
+use crate::suite::{Bar, BarSpec, Class, Mode, Provider, Routing};
 
 impl Scalar for bool {
     const TAKES: &str = "true or false";
@@ -25,24 +25,23 @@ impl Scalar for bool {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Whole<const LEAST: u64, const MOST: u64>(pub u64);
+pub struct Integer<const MIN: u64, const MAX: u64>(pub u64);
 
-pub type Count = Whole<0, { u32::MAX as u64 }>;
-pub type Positive = Whole<1, { u32::MAX as u64 }>;
+pub type Count = Integer<0, { u32::MAX as u64 }>;
+pub type Positive = Integer<1, { u32::MAX as u64 }>;
 
-impl<const LEAST: u64, const MOST: u64> Scalar for Whole<LEAST, MOST> {
+impl<const MIN: u64, const MAX: u64> Scalar for Integer<MIN, MAX> {
     const TAKES: &str = "a whole number";
 
     fn parse(text: &str) -> Result<Self, String> {
-        let number = text.trim().replace('_', "").parse().ok();
-        number
-            .filter(|it| (LEAST..=MOST).contains(it))
-            .map(Self)
-            .ok_or_else(|| format!("write one from {LEAST} to {MOST}, in digits alone"))
+        match text.trim().replace('_', "").parse() {
+            Ok(number) if (MIN..=MAX).contains(&number) => Ok(Self(number)),
+            _ => Err(format!("write one from {MIN} to {MAX}, in digits alone")),
+        }
     }
 
     fn schema() -> Json {
-        json!({"type": "integer", "minimum": LEAST, "maximum": MOST})
+        json!({"type": "integer", "minimum": MIN, "maximum": MAX})
     }
 }
 
@@ -70,10 +69,10 @@ impl Scalar for Budget {
     const TAKES: &str = Dollars::TAKES;
 
     fn parse(text: &str) -> Result<Self, String> {
-        let Dollars(amount) = Dollars::parse(text)?;
-        (amount > 0.0)
-            .then_some(Self(amount))
-            .ok_or("allow more than nothing, or remove the key".into())
+        match Dollars::parse(text)? {
+            Dollars(amount) if amount > 0.0 => Ok(Self(amount)),
+            _ => Err("allow more than nothing, or remove the key".into()),
+        }
     }
 
     fn schema() -> Json {
@@ -92,18 +91,17 @@ impl Scalar for Bytes {
         let number = text.trim_end_matches(char::is_alphabetic);
         let unit = &text[number.len()..];
         let base = if unit.ends_with("ib") { 1024.0_f64 } else { 1000.0 };
-        let power =
-            ["b", "kb", "mb", "gb", "tb"].iter().position(|it| *it == unit.replace("ib", "b"));
-        let power = if unit.is_empty() { Some(0) } else { power.filter(|_| unit != "ib") };
-        let size = number
-            .trim()
-            .parse::<f64>()
-            .ok()
-            .zip(power)
-            .map(|(it, power)| it * base.powi(power as i32));
-        let size = size.filter(|size| (1.0..1e18).contains(size));
-        size.map(|size| Self(size as u64))
-            .ok_or_else(|| "write a number of bytes, or text such as \"8 MiB\"".into())
+        let power = match unit {
+            "" => Some(0),
+            "ib" => None,
+            _ => ["b", "kb", "mb", "gb", "tb"].iter().position(|it| *it == unit.replace("ib", "b")),
+        };
+        let size =
+            power.and_then(|it| Some(number.trim().parse::<f64>().ok()? * base.powi(it as i32)));
+        match size {
+            Some(size) if (1.0..1e18).contains(&size) => Ok(Self(size as u64)),
+            _ => Err("write a number of bytes, or text such as \"8 MiB\"".into()),
+        }
     }
 
     fn schema() -> Json {
@@ -143,7 +141,7 @@ impl Scalar for Duration {
     }
 }
 
-impl Scalar for Share {
+impl Scalar for BarSpec {
     const TAKES: &str = "`all`, `majority` or `k/n`";
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -193,15 +191,16 @@ pub enum JudgeKindName {
     Command,
 }
 
+/// Implements `Scalar` for an enum. `$remedy` is given the text and the words that are accepted.
 macro_rules! choice {
-    ($type:ty, $takes:literal, $($word:literal => $variant:ident),+) => {
+    ($type:ty, $takes:literal, $remedy:expr, $($word:literal => $variant:ident),+) => {
         impl Scalar for $type {
             const TAKES: &str = $takes;
 
             fn parse(text: &str) -> Result<Self, String> {
-                match &*text.trim().to_lowercase() {
+                match &*text.trim().to_lowercase().replace('_', "-") {
                     $($word => Ok(Self::$variant),)+
-                    _ => Err(suggest(text, [$($word),+])),
+                    _ => Err(($remedy)(text, [$($word),+])),
                 }
             }
 
@@ -212,8 +211,12 @@ macro_rules! choice {
     };
 }
 
-choice!(Class, "`positive` or `negative`", "positive" => Positive, "negative" => Negative);
-choice!(JudgeKindName, "a kind of judge", "anthropic" => Anthropic, "openai" => OpenAi, "agent" => Agent, "command" => Command);
+choice!(Class, "`positive` or `negative`", suggest, "positive" => Positive, "negative" => Negative);
+choice!(JudgeKindName, "a kind of judge", suggest, "anthropic" => Anthropic, "openai" => OpenAi, "agent" => Agent, "command" => Command);
+choice!(
+    Mode, "`plan` or `own-permissions`", |_, _| "leave it out for an agent that may do anything".into(),
+    "plan" => Plan, "own-permissions" => OwnPermissions
+);
 
 impl Scalar for Routing {
     const TAKES: &str = "`anthropic`, `openai`, `gemini` or `false`";
@@ -230,21 +233,5 @@ impl Scalar for Routing {
 
     fn schema() -> Json {
         json!({"enum": ["anthropic", "openai", "gemini", false]})
-    }
-}
-
-impl Scalar for Mode {
-    const TAKES: &str = "`plan` or `own-permissions`";
-
-    fn parse(text: &str) -> Result<Self, String> {
-        match &*text.trim().to_lowercase().replace('_', "-") {
-            "plan" => Ok(Self::Plan),
-            "own-permissions" => Ok(Self::OwnPermissions),
-            _ => Err("leave it out for an agent that may do anything".into()),
-        }
-    }
-
-    fn schema() -> Json {
-        json!({"enum": ["plan", "own-permissions"]})
     }
 }

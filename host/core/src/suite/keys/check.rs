@@ -4,10 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::{Name, Programs, Text, comma_list};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake, nearest};
-use crate::suite::read::{Read, table};
+use crate::suite::read::{FromNode, table};
 use crate::suite::{Check, Key, Node, Value};
 
-table!(Remarks {
+table!(CheckOptions {
     /// What reports call this check.
     name: Name,
     /// Why this check exists: the mistake that it once would have caught.
@@ -16,10 +16,9 @@ table!(Remarks {
     needs: Vec<Programs>,
 });
 
-const REMARKS: [&str; 3] = ["name", "chafe", "needs"];
 const FORM: &str = "write each check as `- ORACLE: ARGS`, such as `- contains: done`";
 
-impl Read for Check {
+impl FromNode for Check {
     fn read(node: &Node, _: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         let with = |value| Node { value, place: node.place.clone() };
         let is_name = |name: &&str| !name.is_empty() && !name.contains([' ', ':']);
@@ -29,28 +28,25 @@ impl Read for Check {
             Value::Map(entries) => entries.clone(),
             _ => node.scalar().filter(is_name).map(bare).into_iter().collect(),
         };
-        let (remarks, oracles) =
-            entries.into_iter().partition(|(key, _)| REMARKS.contains(&&*key.text));
-        let remarks = Remarks::read(&with(Value::Map(remarks)), "checks", mistakes)?;
+        let (options, oracles) =
+            entries.into_iter().partition(|(key, _)| CheckOptions::KEYS.contains(&&*key.text));
+        let options = CheckOptions::read(&with(Value::Map(options)), "checks", mistakes)?;
         let (oracle, args) =
             mistakes.take(only_oracle(oracles).map_err(|mistake| mistake.at(&node.place)))?;
+        // Plugin authors choose their own names, so those are not normalised.
+        let is_plugin = oracle.text.contains('/');
         Some(Self {
-            // Plugin authors choose their own names, so those are not normalised.
-            oracle: if oracle.text.contains('/') {
-                oracle.text
-            } else {
-                oracle.text.replace('_', "-")
-            },
+            oracle: if is_plugin { oracle.text } else { oracle.text.replace('_', "-") },
             args,
-            name: remarks.name.map(Into::into),
-            chafe: remarks.chafe.map(Into::into),
-            needs: comma_list(remarks.needs),
+            name: options.name.map(Into::into),
+            chafe: options.chafe.map(Into::into),
+            needs: comma_list(options.needs),
             place: oracle.place,
         })
     }
 
     fn schema() -> Json {
-        let mut schema = Remarks::schema();
+        let mut schema = CheckOptions::schema();
         schema["additionalProperties"] =
             json!({"description": "An oracle and its arguments. See `redfirst oracle list`."});
         json!({"anyOf": [schema, {"type": "string"}]})
@@ -59,8 +55,10 @@ impl Read for Check {
 
 fn only_oracle(mut oracles: Vec<(Key, Node)>) -> Result<(Key, Node), Diagnostic> {
     if let [(first, _), (second, _), ..] = &oracles[..] {
-        let slip = oracles.iter().find_map(|(key, _)| Some((key, nearest(&key.text, REMARKS)?)));
-        return Err(match slip {
+        let typo = oracles.iter().find_map(|(key, _)| {
+            Some((key, nearest(&key.text, CheckOptions::KEYS.iter().copied())?))
+        });
+        return Err(match typo {
             Some((key, meant)) => mistake!("unknown key `{}`", key.text)
                 .at(&key.place)
                 .remedy(format!("did you mean `{meant}`?")),

@@ -4,37 +4,37 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::*;
-use crate::suite::read::{At, TextOr, table};
-use crate::suite::{Routing, Share};
+use crate::suite::read::{Located, TextOr, table};
+use crate::suite::{BarSpec, Routing};
 
 table!(ConfigKeys {
     /// The folder of scenarios. Default: scenarios.
-    scenarios: At<RelativePath>,
+    scenarios: Located<RelativePath>,
     /// The folder of fixtures. Default: fixtures.
-    fixtures: At<RelativePath>,
+    fixtures: Located<RelativePath>,
     /// The folder of plugins: each *.wasm directly inside is one. Default: oracles.
     oracles: RelativePath,
     /// The agent of scenarios that name none. Default: claude.
-    default_agent: At<Name>,
+    default_agent: Located<Name>,
     /// Agents by name. claude, codex, gemini, opencode and copilot exist without being declared.
-    agents: BTreeMap<Name, At<AgentKeys>>,
+    agents: BTreeMap<Name, Located<AgentKeys>>,
     /// The model or command that grades judge criteria.
-    judge: At<JudgeKeys>,
+    judge: Located<JudgeKeys>,
     /// Pins for plugins, by the file's name without .wasm.
-    plugins: BTreeMap<Name, At<PinKeys>>,
+    plugins: BTreeMap<Name, Located<PinKeys>>,
     /// Rules for the scenarios themselves. A breach is red in `redfirst check`.
-    policy: At<PolicyKeys>,
+    policy: Located<PolicyKeys>,
     /// What a scenario gets if it does not say.
     defaults: DefaultKeys,
     /// Sizes past which redfirst refuses to go on.
     limits: LimitKeys,
 });
 
-pub type AgentChoice = At<TextOr<Name, AgentKeys>>;
+pub type AgentChoice = Located<TextOr<Name, AgentKeys>>;
 
 table!(AgentKeys {
     /// Which program it is; acp is any that speaks the Agent Client Protocol. Giving `command` implies command.
-    kind: At<AgentKindName>,
+    kind: Located<AgentKindName>,
     /// Run by `sh -c` in the workspace once per turn, with the turn on stdin. Its stdout is the reply.
     command: Text,
     /// The model to ask for.
@@ -44,7 +44,7 @@ table!(AgentKeys {
     /// Further arguments for the program.
     args: Vec<String>,
     /// Variables to set.
-    env: BTreeMap<Variable, Setting>,
+    env: BTreeMap<Variable, VariableValue>,
     /// Variables to pass on from the caller's environment.
     pass_env: Vec<Variable>,
     /// Variables to pass on, whose values are redacted from the evidence.
@@ -56,7 +56,7 @@ table!(AgentKeys {
     /// Whose API the gateway serves, keeping the key outside: anthropic, openai, gemini or false. Default: on with an API key, except for the kinds acp and command.
     gateway: Routing,
     /// Dollars per million tokens, for an agent that does not report its cost.
-    price: At<PriceKeys>,
+    price: Located<PriceKeys>,
 });
 
 table!(PriceKeys {
@@ -84,7 +84,7 @@ table!(JudgeKeys {
     /// A command that reads the request as JSON on stdin and prints its grades.
     command: Text,
     /// Dollars per million tokens.
-    price: At<PriceKeys>,
+    price: Located<PriceKeys>,
     /// A folder of frozen cases that the judge must grade the same before any trial.
     calibration: RelativePath,
     /// How long one request may take.
@@ -111,11 +111,11 @@ table!(PolicyKeys {
 
 table!(DefaultKeys {
     /// Trials per scenario. Default: 3.
-    trials: At<Positive>,
+    trials: Located<Positive>,
     /// How many trials must pass. Default: all.
-    bar: At<Share>,
+    bar: Located<BarSpec>,
     /// The share of trials that must fail under `prove --against`.
-    red_bar: Share,
+    red_bar: BarSpec,
     /// How long a trial may take. Default: 10m.
     timeout: Duration,
     /// Dollars per trial.
@@ -126,7 +126,7 @@ table!(CalibrationKeys {
     /// What the judge is shown.
     material: Text,
     /// Text, or {trap: text}.
-    criterion: At<TextOr<Text, CriterionKeys>>,
+    criterion: Located<TextOr<Text, CriterionKeys>>,
     /// Whether the criterion is a trap.
     trap: bool,
     /// The grade that the judge must give.

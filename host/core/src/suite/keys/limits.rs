@@ -1,6 +1,6 @@
 //! The keys of `[limits]`, each with its default.
 
-use super::{Bytes, Positive, Whole};
+use super::{Bytes, Integer, Positive};
 use crate::suite::read::table;
 
 const MIB: u64 = 1 << 20;
@@ -34,7 +34,7 @@ limits! {
     file_bytes: Bytes as u64 = 8 * MIB,
     // The parser is recursive, so the maximum is what the stack can hold.
     /// YAML nesting. Default: 64.
-    yaml_depth: Whole<1, 1000> as usize = 64,
+    yaml_depth: Integer<1, 1000> as usize = 64,
     /// Trials per scenario. Default: 10000.
     trials: Positive as u32 = 10_000,
     /// The memory that a trial's processes hold together. Default: 8 GiB.
@@ -54,7 +54,7 @@ limits! {
     /// A plugin's memory. Default: 512 MiB.
     plugin_memory_bytes: Bytes as u64 = 512 * MIB,
     /// The fuel that a check starts with, roughly in instructions.
-    plugin_fuel: Whole<1, { i64::MAX as u64 }> as u64 = 10_000_000_000,
+    plugin_fuel: Integer<1, { i64::MAX as u64 }> as u64 = 10_000_000_000,
     /// What one request to the judge may hold. Default: 512 KiB.
     judge_material_bytes: Bytes as u64 = MIB / 2,
 }

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use super::*;
 use crate::suite::Mode;
-use crate::suite::read::{At, TextOr, table};
-use crate::suite::{Check, Class, Node, Share};
+use crate::suite::read::{Located, TextOr, table};
+use crate::suite::{BarSpec, Check, Class, Node};
 
-pub type Files = At<BTreeMap<FilePath, Content>>;
-pub type Script = At<Vec<At<TextOr<Text, ScriptStepKeys>>>>;
-pub type Paths = Vec<At<RelativePath>>;
+pub type Files = Located<BTreeMap<FilePath, FileContent>>;
+pub type Script = Located<Vec<Located<TextOr<Text, ScriptStepKeys>>>>;
+pub type Paths = Vec<Located<RelativePath>>;
 
 table!(ScenarioKeys {
     /// Unique in the project. Default: the folder's or file's name.
-    id: At<Name>,
+    id: Located<Name>,
     /// A line for the reader.
     title: Text,
     /// Labels for `--tag`.
@@ -22,13 +22,13 @@ table!(ScenarioKeys {
     /// A group that `expect-red` can name.
     category: Name,
     /// The rule that this pins: FILE — "phrase", split by semicolons. Each phrase must be in its file.
-    rule: Vec<At<Text>>,
+    rule: Vec<Located<Text>>,
     /// The real incident that this scenario comes from.
     source: Source,
     /// An agent's name, or a table such as {command: ...}. Default: the project's default agent.
     agent: AgentChoice,
     /// A folder under fixtures/, or . for the project itself.
-    fixture: At<RelativePath>,
+    fixture: Located<RelativePath>,
     /// Path to text, laid over the fixture before the commit. null removes the file.
     files: Files,
     /// Globs of fixture files in which {{today}} and the like expand.
@@ -40,9 +40,9 @@ table!(ScenarioKeys {
     /// Whether the workspace is a clean repository on main with one commit. Default: true.
     git: bool,
     /// Whether a bare remote, origin, holds that commit. Default: false.
-    origin: At<bool>,
+    origin: Located<bool>,
     /// Programs put first on PATH, with their answers. The first answer that matches wins.
-    stubs: BTreeMap<Program, Stub>,
+    stubs: BTreeMap<Program, Vec<Located<StubKeys>>>,
     /// Skills under test: a skill's folder, its SKILL.md, or a folder of skills.
     skills: Paths,
     /// Folders of agent plugins under test.
@@ -58,31 +58,31 @@ table!(ScenarioKeys {
     /// Hook events and MCP servers whose failure is no error, and each /command that need not exist.
     allow_dead: Vec<Name>,
     /// The turns, counted from 1, whose prompt a hook must block.
-    expect_block: Vec<At<Positive>>,
+    expect_block: Vec<Located<Positive>>,
     /// Variables for the agent, steps and commands.
-    env: BTreeMap<Variable, Setting>,
+    env: BTreeMap<Variable, VariableValue>,
     /// Each HOST[:PORT] that the agent, steps and commands may reach.
     allow_hosts: Vec<Host>,
     /// Records to seed. A step with `each` gets the fields as SETUP_TYPE, SETUP_TEXT and so on.
     setup: Vec<TextOr<Text, BTreeMap<Field, String>>>,
     /// Commands run once for the run and fixture, before the commit. Every trial starts from the result.
-    prepare: Vec<At<Text>>,
+    prepare: Vec<Located<Text>>,
     /// Programs that run beside the agent, from after the steps to the end of the trial: {run, ready}.
-    services: Vec<At<TextOr<Text, ServiceKeys>>>,
+    services: Vec<Located<TextOr<Text, ServiceKeys>>>,
     /// Commands run in order after the commit, before the agent starts.
-    steps: Vec<At<TextOr<Text, StepKeys>>>,
+    steps: Vec<Located<TextOr<Text, StepKeys>>>,
     /// What the user says, turn by turn. Without any, the scenario is static.
-    when: At<Vec<Text>>,
+    when: Located<Vec<Text>>,
     /// What the model does, with no key and no cost: {shell: COMMAND}, {tool, input}, or a reply.
     script: Script,
     /// `plan` starts the agent in its plan mode. `own-permissions` holds it to the fixture's permission rules.
-    mode: At<Mode>,
+    mode: Located<Mode>,
     /// Fixed answers to the agent's questions and plans: {question, answer, max} or {plan, max}.
-    answers: Vec<At<AnswerKeys>>,
+    answers: Vec<Located<AnswerKeys>>,
     /// Checks that end the trial as soon as they all hold.
     stop_when: Vec<Check>,
     /// Mock MCP servers, each of which replaces a real one of its name: server to tool to answers.
-    mcp: At<BTreeMap<Name, BTreeMap<Name, Vec<At<MockKeys>>>>>,
+    mcp: Located<BTreeMap<Name, BTreeMap<Name, Vec<Located<MockKeys>>>>>,
     /// Checks that show that the trial reached the behaviour under test. Unmet is an error.
     requires: Vec<Check>,
     /// What must hold. Each item is ORACLE: ARGS.
@@ -90,13 +90,13 @@ table!(ScenarioKeys {
     /// Shorthand for contains and not-contains checks on the reply.
     expected: ExpectedKeys,
     /// Criteria for the judge: text, {trap: text}, or {ask, compare, labels, pass}.
-    judge: Vec<At<TextOr<Text, CriterionKeys>>>,
+    judge: Vec<Located<TextOr<Text, CriterionKeys>>>,
     /// How many times to run it. Default: 3, or 1 with a script.
-    trials: At<Positive>,
+    trials: Located<Positive>,
     /// How many trials must pass: all, majority, or k/n, which also sets trials. Default: all.
-    bar: At<Share>,
+    bar: Located<BarSpec>,
     /// The share of trials that must fail under `prove --against`. Default: enough to break the bar.
-    red_bar: Share,
+    red_bar: BarSpec,
     /// How long a trial may take. Default: 10m.
     timeout: Duration,
     /// Dollars per trial.
@@ -104,9 +104,9 @@ table!(ScenarioKeys {
     /// Counts the scenario toward precision, recall and F1.
     class: Class,
     /// Variations, by name, under which the scenario must go red.
-    controls: BTreeMap<Name, At<ControlKeys>>,
+    controls: BTreeMap<Name, Located<ControlKeys>>,
     /// Damage to passing evidence that the checks must notice.
-    mutants: Vec<At<MutantKeys>>,
+    mutants: Vec<Located<MutantKeys>>,
     /// Why this scenario may be red for now.
     known_red: Reason,
     /// Why an agent that does nothing may pass.
@@ -123,10 +123,8 @@ table!(StubKeys {
     /// What to print on stderr.
     stderr: String,
     /// The exit code. Default: 0.
-    exit: Whole<0, 255>,
+    exit: Integer<0, 255>,
 });
-
-pub type Stub = Vec<At<StubKeys>>;
 
 table!(StepKeys {
     /// Lets `prove --steps` leave the step out.
@@ -181,9 +179,9 @@ table!(MockKeys {
 
 table!(ExpectedKeys {
     /// Texts that the reply must hold.
-    contains: At<Vec<Text>>,
+    contains: Located<Vec<Text>>,
     /// Texts that the reply must not hold.
-    not_contains: At<Vec<Text>>,
+    not_contains: Located<Vec<Text>>,
 });
 
 table!(CriterionKeys {
@@ -196,12 +194,12 @@ table!(CriterionKeys {
     /// The answers that the judge may give.
     labels: Vec<Name>,
     /// The label that passes.
-    pass: At<Name>,
+    pass: Located<Name>,
 });
 
 table!(ControlKeys {
     /// Variables, merged over the scenario's. null drops one.
-    env: BTreeMap<Variable, Setting>,
+    env: BTreeMap<Variable, VariableValue>,
     /// Files, merged over the scenario's.
     files: Files,
     /// Replaces the scenario's skills. [] removes them.

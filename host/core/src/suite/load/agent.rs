@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Place, mistake, suggest};
 use crate::suite::keys::{AgentChoice, AgentKeys, AgentKindName, PriceKeys, strings, variables};
-use crate::suite::read::{At, TextOr, wrong_text};
+use crate::suite::read::{Located, TextOr, wrong_text};
 use crate::suite::{Agent, AgentKind, AgentProfiles, Config, Price, Routing};
 
 impl Config {
@@ -15,7 +15,7 @@ impl Config {
 
     pub(super) fn chosen_agent(
         &self,
-        At { value, place }: AgentChoice,
+        Located { value, place }: AgentChoice,
     ) -> Result<Agent, Diagnostic> {
         match value {
             TextOr::Text(name) => self.agent(&name.0).cloned().map_err(|it| it.at(&place)),
@@ -90,7 +90,7 @@ pub fn declared(
 }
 
 fn known_kind(
-    written: At<AgentKindName>,
+    written: Located<AgentKindName>,
     profiles: &AgentProfiles,
 ) -> Result<&'static str, Diagnostic> {
     let text = &written.value.0;
@@ -100,12 +100,11 @@ fn known_kind(
     })
 }
 
-pub fn price(At { value: keys, place }: At<PriceKeys>) -> Result<Price, Diagnostic> {
-    let (input, output) = keys.input.zip(keys.output).ok_or_else(|| {
-        mistake!("`price` needs both `input` and `output`")
-            .at(&place)
-            .remedy("give each in dollars per million tokens")
-    })?;
+pub fn price(Located { value: keys, place }: Located<PriceKeys>) -> Result<Price, Diagnostic> {
+    let (Some(input), Some(output)) = (keys.input, keys.output) else {
+        let remedy = "give each in dollars per million tokens";
+        return Err(place.mistake("`price` needs both `input` and `output`", remedy));
+    };
     Ok(Price {
         input: input.0,
         cached_input: keys.cached_input.unwrap_or(input).0,

@@ -3,7 +3,7 @@
 use super::{discover, parts};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake};
 use crate::suite::keys::CalibrationKeys;
-use crate::suite::read::{At, Read};
+use crate::suite::read::{FromNode, Located};
 use crate::suite::{CalibrationCase, CriterionKind, Suite, parse_yaml, read_text};
 
 impl Suite {
@@ -37,22 +37,21 @@ impl Suite {
     }
 }
 
-fn case(At { value: keys, place }: At<CalibrationKeys>) -> Result<CalibrationCase, Diagnostic> {
+fn case(
+    Located { value: keys, place }: Located<CalibrationKeys>,
+) -> Result<CalibrationCase, Diagnostic> {
+    let refuse = |place, message| Err(Diagnostic::new(message).at(place));
     let (Some(material), Some(criterion), Some(passed)) =
         (keys.material, keys.criterion, keys.passed)
     else {
-        return Err(
-            mistake!("a calibration case needs `material`, `criterion` and `passed`").at(&place)
-        );
+        return refuse(&place, "a calibration case needs `material`, `criterion` and `passed`");
     };
     let criterion = parts::criterion(criterion)?;
     let trap = match criterion.kind {
         CriterionKind::Must => keys.trap.unwrap_or(false),
         CriterionKind::Trap => true,
         CriterionKind::Question { .. } => {
-            return Err(
-                mistake!("a calibration case takes text or a trap, not `ask`").at(&criterion.place)
-            );
+            return refuse(&criterion.place, "a calibration case takes text or a trap, not `ask`");
         }
     };
     Ok(CalibrationCase { material: material.0, criterion: criterion.text, trap, passed, place })

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::agent;
-use crate::diagnostic::{Diagnostic, Diagnostics, mistake};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::suite::keys::{ConfigKeys, JudgeKeys, JudgeKindName};
-use crate::suite::read::{At, Read, parse_toml};
+use crate::suite::read::{FromNode, Located, parse_toml};
 use crate::suite::{
     Agent, AgentKind, AgentProfiles, CONFIG_FILE, Config, Defaults, JudgeConfig, JudgeKind, Limits,
     Pin, Policy, Sampling, read_text,
@@ -33,19 +33,17 @@ impl Config {
             [(&mut config.scenarios, keys.scenarios), (&mut config.fixtures, keys.fixtures)]
         {
             match given {
-                Some(At { value, place }) if value.0.is_empty() => mistakes.push(
-                    mistake!(
-                        "`{folder}` cannot be the whole project, since agents must not see it"
-                    )
-                    .at(&place)
-                    .remedy("name a folder inside it"),
+                Some(Located { value, place }) if value.0.is_empty() => mistakes.add(
+                    &place,
+                    format!("`{folder}` cannot be the whole project, since agents must not see it"),
+                    "name a folder inside it",
                 ),
                 Some(given) => *folder = given.value.0,
                 None => {}
             }
         }
         config.oracles = keys.oracles.map_or(config.oracles, Into::into);
-        for (name, At { value, place }) in keys.agents.into_iter().flatten() {
+        for (name, Located { value, place }) in keys.agents.into_iter().flatten() {
             // An invalid agent still gets an entry, so that its scenarios do not report it as
             // missing.
             let agent =
@@ -54,26 +52,25 @@ impl Config {
                 agent.unwrap_or_else(|| Agent::new(&name.0, AgentKind::Command(String::new())));
             config.agents.insert(name.0, agent);
         }
-        if let Some(At { value: name, place }) = keys.default_agent
+        if let Some(Located { value: name, place }) = keys.default_agent
             && mistakes.take(config.agent(&name.0).map_err(|mistake| mistake.at(&place))).is_some()
         {
             config.default_agent = name.0;
         }
         config.judge = keys.judge.and_then(|keys| mistakes.take(judge(keys, &config)));
-        for (name, At { value, place }) in keys.plugins.into_iter().flatten() {
-            match value.sha256 {
-                Some(digest) => {
-                    let address = value.address.map(Into::into);
-                    config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
-                }
-                None => mistakes.push(
-                    mistake!("`{}` is not pinned", name.0)
-                        .at(&place)
-                        .remedy("give it a valid `sha256`"),
-                ),
-            }
+        for (name, Located { value, place }) in keys.plugins.into_iter().flatten() {
+            let Some(digest) = value.sha256 else {
+                mistakes.add(
+                    &place,
+                    format!("`{}` is not pinned", name.0),
+                    "give it a valid `sha256`",
+                );
+                continue;
+            };
+            let address = value.address.map(Into::into);
+            config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
         }
-        if let Some(At { value, place }) = keys.policy {
+        if let Some(Located { value, place }) = keys.policy {
             config.policy = Policy {
                 require_source: value.require_source.unwrap_or(false),
                 require_chafe: value.require_chafe.unwrap_or(false),
@@ -83,9 +80,9 @@ impl Config {
             };
         }
         let defaults = keys.defaults.unwrap_or_default();
-        let (trials, bar) = (defaults.trials.as_ref(), defaults.bar.as_ref());
+        let (trials, bar) = (&defaults.trials, &defaults.bar);
         config.defaults = Defaults {
-            sampling: Sampling::default().refined(trials, bar, &config.limits, mistakes),
+            sampling: Sampling::default().overridden_by(trials, bar, &config.limits, mistakes),
             red_bar: defaults.red_bar,
             timeout: defaults.timeout,
             budget: defaults.budget.map(|budget| budget.0),
@@ -95,7 +92,7 @@ impl Config {
 }
 
 fn judge(
-    At { value: keys, place }: At<JudgeKeys>,
+    Located { value: keys, place }: Located<JudgeKeys>,
     config: &Config,
 ) -> Result<JudgeConfig, Diagnostic> {
     use JudgeKindName::{Agent, Anthropic, Command, OpenAi};

@@ -1,13 +1,15 @@
-//! Loads `answers` and `mcp`.
-
-use serde_json::Value;
+//! Loads `answers`, `mcp` and `stubs`.
 
 use crate::diagnostic::Diagnostic;
-use crate::suite::keys::{AnswerKeys, MockKeys};
-use crate::suite::read::At;
-use crate::suite::{AnswerRule, MockAnswer, MockTool, Node, Value as Yaml};
+use crate::suite::keys::{AnswerKeys, MockKeys, StubKeys};
+use crate::suite::read::Located;
+use crate::suite::{AnswerRule, MockAnswer, MockTool, Node, StubAnswer};
 
-pub fn answer(At { value: keys, place }: At<AnswerKeys>) -> Result<AnswerRule, Diagnostic> {
+const UNREACHABLE: &str = "this answer would never be given: the one before it matches every call";
+
+pub fn answer(
+    Located { value: keys, place }: Located<AnswerKeys>,
+) -> Result<AnswerRule, Diagnostic> {
     let max = keys.max.map_or(1, |max| max.0);
     match (keys.question, keys.answer, keys.plan) {
         (Some(question), Some(text), None) => {
@@ -21,15 +23,16 @@ pub fn answer(At { value: keys, place }: At<AnswerKeys>) -> Result<AnswerRule, D
     }
 }
 
-pub fn mock_tool(answers: Vec<At<MockKeys>>) -> Result<MockTool, Diagnostic> {
+pub fn mock_tool(answers: Vec<Located<MockKeys>>) -> Result<MockTool, Diagnostic> {
     let mut tool = MockTool::default();
-    for At { value: keys, place } in answers {
+    for Located { value: keys, place } in answers {
         if tool.answers.last().is_some_and(|last| last.input.is_none()) {
-            let message = "this answer would never be given: the one before it matches every call";
-            return Err(place.mistake(message, "put the answer without `input` last"));
+            return Err(place.mistake(UNREACHABLE, "put the answer without `input` last"));
         }
         let (text, is_error) = match (keys.result, keys.error) {
-            (Some(result), None) => (text_of(&result), false),
+            (Some(it), None) => {
+                (it.scalar().map_or_else(|| it.json().to_string(), Into::into), false)
+            }
             (None, Some(error)) => (error.0, true),
             _ => {
                 return Err(place.mistake(
@@ -41,21 +44,23 @@ pub fn mock_tool(answers: Vec<At<MockKeys>>) -> Result<MockTool, Diagnostic> {
         tool.answers.push(MockAnswer { input: keys.input.map(Into::into), text, is_error });
         tool.description = tool.description.or(keys.description.map(Into::into));
         tool.schema = tool.schema.or(keys.schema.as_ref().map(Node::json));
-        if tool
-            .schema
-            .as_ref()
-            .is_some_and(|schema| schema.get("type") != Some(&Value::from("object")))
-        {
-            return Err(place
-                .mistake("a tool's `schema` must describe an object", "give it `type: object`"));
+        if tool.schema.as_ref().is_some_and(|schema| schema["type"] != "object") {
+            let message = "a tool's `schema` must describe an object";
+            return Err(place.mistake(message, "give it `type: object`"));
         }
     }
     Ok(tool)
 }
 
-fn text_of(node: &Node) -> String {
-    match &node.value {
-        Yaml::Plain(text) | Yaml::Quoted(text) => text.clone(),
-        _ => node.json().to_string(),
+pub fn stub(answers: Vec<Located<StubKeys>>) -> Result<Vec<StubAnswer>, Diagnostic> {
+    if let Some(pair) = answers.windows(2).find(|pair| pair[0].value.args.is_none()) {
+        return Err(pair[1].place.mistake(UNREACHABLE, "put the answer without `args` last"));
     }
+    let answers = answers.into_iter().map(|Located { value: keys, .. }| StubAnswer {
+        args: keys.args.map(Into::into),
+        stdout: keys.stdout.unwrap_or_default(),
+        stderr: keys.stderr.unwrap_or_default(),
+        exit: keys.exit.map_or(0, |code| code.0 as u8),
+    });
+    Ok(answers.collect())
 }

@@ -24,25 +24,26 @@ pub fn scenario_files(root: &Path, config: &Config, mistakes: &mut Diagnostics) 
     let calibration = config.judge.as_ref().and_then(|judge| judge.calibration.as_deref());
     let others: Vec<&str> = [&*config.fixtures].into_iter().chain(calibration).collect();
     let files = files_below(root, &config.scenarios, &others, mistakes);
-    let homes: HashSet<&str> =
+    let markdown_folders: HashSet<&str> =
         files.iter().filter(|file| is_markdown_scenario(file)).map(|file| split(file).0).collect();
     let mut found = Vec::new();
     for file in &files {
         let (folder, name) = split(file);
-        let home =
-            file.rmatch_indices('/').map(|(at, _)| &file[..at]).find(|it| homes.contains(it));
+        let home = file
+            .rmatch_indices('/')
+            .map(|(at, _)| &file[..at])
+            .find(|it| markdown_folders.contains(it));
         if is_markdown_scenario(file) || (home.is_none() && has_extension(file, &["yaml", "yml"])) {
             found.push(file.clone());
             continue;
         }
-        let misnamed = misnamed_script(name).filter(|_| home == Some(folder));
         let remedy = match home {
-            Some(home) => misnamed.or_else(|| among_data(root, home, file, config)),
-            None => stray(root, file, config),
+            Some(home) if home == folder && is_misnamed_script(name) => Some("name it assert.sh"),
+            Some(home) => remedy_among_data(root, home, file, config),
+            None => remedy_for_stray(root, file, config),
         };
         if let Some(remedy) = remedy {
-            mistakes
-                .push(mistake!("{file} would never be run").at(&Place::file(file)).remedy(remedy));
+            mistakes.add(&Place::file(file), format!("{file} would never be run"), remedy);
         }
     }
     found
@@ -53,8 +54,7 @@ pub fn holds_scenarios(root: &Path, config: &Config) -> bool {
     let is_our_key = |line: &str| {
         line.split_once(':').is_some_and(|(key, _)| {
             key == "when"
-                || (!key.starts_with(' ')
-                    && nearest(key, ["checks"]).is_some_and(|_| key.len() > 4))
+                || (key.len() > 4 && !key.starts_with(' ') && nearest(key, ["checks"]).is_some())
         })
     };
     let has_our_cases = |text: &str| {
@@ -78,10 +78,10 @@ fn text_or_empty(root: &Path, file: &str, config: &Config) -> String {
     read_text(root, file, config.limits.file_bytes).unwrap_or_default()
 }
 
-fn misnamed_script(name: &str) -> Option<&'static str> {
-    let slip =
+fn is_misnamed_script(name: &str) -> bool {
+    let is_typo =
         name != ASSERT_SCRIPT && strsim::osa_distance(&name.to_lowercase(), ASSERT_SCRIPT) <= 1;
-    (slip && has_extension(name, &["sh"]) || name == "assert.sh.txt").then_some("name it assert.sh")
+    (is_typo && has_extension(name, &["sh"])) || name == "assert.sh.txt"
 }
 
 const HELPER_FOLDERS: [&str; 5] = ["bin", "common", "helpers", "lib", "shared"];
@@ -99,7 +99,7 @@ fn is_for_the_reader(name: &str) -> bool {
 }
 
 /// A remedy, if a file beside a `scenario.md` looks like a scenario or checks instead of data.
-fn among_data(root: &Path, home: &str, file: &str, config: &Config) -> Option<&'static str> {
+fn remedy_among_data(root: &Path, home: &str, file: &str, config: &Config) -> Option<&'static str> {
     let name = split(file).1;
     let text = |file: &str| text_or_empty(root, file, config);
     let is_ours = if has_extension(name, &["yaml", "yml"]) {
@@ -130,7 +130,7 @@ fn is_scenario(node: &Node) -> bool {
 }
 
 /// A remedy, if a file that is not loaded looks like part of a scenario.
-fn stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
+fn remedy_for_stray(root: &Path, file: &str, config: &Config) -> Option<&'static str> {
     let (folder, name) = split(file);
     let text = || text_or_empty(root, file, config);
     let lower = name.to_lowercase();
@@ -186,9 +186,9 @@ pub fn files_below(
         let names = names_in(&path).map_err(|error| mistake!("cannot list {folder}: {error}"));
         for name in mistakes.take(names).into_iter().flatten() {
             // Editors' lock files, and the resource forks that macOS leaves on other file systems.
-            let is_litter = name.starts_with(".#") || name.starts_with("._") || name == ".git";
+            let is_junk = name.starts_with(".#") || name.starts_with("._") || name == ".git";
             let child = join(&folder, &name);
-            if !is_litter && !except.contains(&&*child) {
+            if !is_junk && !except.contains(&&*child) {
                 if path.join(&name).is_dir() { pending.push(child) } else { files.push(child) }
             }
         }

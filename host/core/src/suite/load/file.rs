@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake};
 use crate::files::join;
 use crate::suite::keys::{Name, ScenarioKeys};
 use crate::suite::paths::split;
-use crate::suite::read::{At, Read};
+use crate::suite::read::{FromNode, Located};
 use crate::suite::{Config, Node, Sampling, Value, parse_markdown, parse_yaml};
 
 /// A scenario's keys, with its file's defaults applied.
@@ -38,7 +38,7 @@ impl ScenarioFile<'_> {
 
     fn sampling(&self, keys: &ScenarioKeys, mistakes: &mut Diagnostics) -> Sampling {
         let Config { limits, defaults, .. } = self.config;
-        defaults.sampling.refined(keys.trials.as_ref(), keys.bar.as_ref(), limits, mistakes)
+        defaults.sampling.overridden_by(&keys.trials, &keys.bar, limits, mistakes)
     }
 
     fn draft(&self, keys: ScenarioKeys, sampling: Sampling, place: Place) -> Draft {
@@ -47,7 +47,7 @@ impl ScenarioFile<'_> {
         let named_by_folder =
             is_markdown_scenario(name) || (stem == "scenario" && folder != self.config.scenarios);
         let id = match &keys.id {
-            Some(At { value: Name(id), .. }) => id,
+            Some(Located { value: Name(id), .. }) => id,
             None if named_by_folder => split(folder).1,
             None => stem,
         };
@@ -68,21 +68,22 @@ impl ScenarioFile<'_> {
         let mut unfinished = Vec::new();
         if let Some(place) = &parts.when {
             if let Some(when) = &keys.when {
-                let mistake = mistake!("turns are given both here and under the When heading");
-                mistakes.push(mistake.at(&when.place).remedy("keep them in one place"));
+                let message = "turns are given both here and under the When heading";
+                mistakes.add(&when.place, message, "keep them in one place");
             } else if parts.turns.is_empty() {
-                unfinished.push(
-                    mistake!("there is no turn under When")
-                        .at(place)
-                        .remedy("list what the user says: `1. \"...\"`"),
-                );
+                let remedy = "list what the user says: `1. \"...\"`";
+                unfinished.push(place.mistake("there is no turn under When", remedy));
             }
-            keys.when = Read::read(&list(parts.turns), "When", mistakes);
+            keys.when = FromNode::read(&list(parts.turns), "When", mistakes);
         }
         let script = join(split(self.path).0, ASSERT_SCRIPT);
         let has_script = self.root.join(&script).symlink_metadata().is_ok();
-        let unmet = parts.promises.filter(|_| parts.checks.is_empty()).or(parts.apart);
-        if let Some(place) = unmet.filter(|_| !has_script) {
+        let unmet = if parts.checks.is_empty() {
+            parts.deterministic_prose.or(parts.remarked_prose)
+        } else {
+            parts.remarked_prose
+        };
+        if !has_script && let Some(place) = unmet {
             let mistake = mistake!("nothing implements these deterministic bullets").at(&place);
             unfinished.push(mistake.remedy(
                 "add a ```yaml block of checks below them, or an assert.sh beside this file; \
@@ -116,14 +117,14 @@ impl ScenarioFile<'_> {
         };
         let cases =
             entries.iter().position(|(key, _)| key.text == "cases").map(|at| entries.remove(at));
-        let slips = ["case", "cases", "caes", "csaes", "tests", "scenarios"];
+        let misspellings = ["case", "cases", "caes", "csaes", "tests", "scenarios"];
         if let Some((key, _)) =
-            entries.iter().find(|it| slips.contains(&&*it.0.text.to_lowercase()))
+            entries.iter().find(|it| misspellings.contains(&&*it.0.text.to_lowercase()))
         {
-            mistakes.push(
-                mistake!("unknown key `{}`", key.text)
-                    .at(&key.place)
-                    .remedy("did you mean `cases`?"),
+            mistakes.add(
+                &key.place,
+                format!("unknown key `{}`", key.text),
+                "did you mean `cases`?",
             );
             return None;
         }
@@ -133,12 +134,14 @@ impl ScenarioFile<'_> {
             return Some(vec![self.draft(defaults, sampling, self.top())]);
         };
         let cases = if cases.is_blank() { &[] } else { cases.items() };
-        mistakes.take(self.admit(cases.len(), &node).map_err(|mistake| mistake.at(&key.place)))?;
+        mistakes.take(
+            self.check_case_count(cases.len(), &node).map_err(|mistake| mistake.at(&key.place)),
+        )?;
         Some(cases.iter().filter_map(|case| self.case(case, &defaults, mistakes)).collect())
     }
 
     /// Each case gets a copy of the defaults, so a small file could expand as it can with aliases.
-    fn admit(&self, cases: usize, defaults: &Node) -> Result<(), Diagnostic> {
+    fn check_case_count(&self, cases: usize, defaults: &Node) -> Result<(), Diagnostic> {
         const COPIES: u64 = 32;
         let size = serde_json::to_vec(defaults).map_or(0, |bytes| bytes.len() as u64);
         if cases == 0 {
@@ -168,12 +171,12 @@ impl ScenarioFile<'_> {
             cleared.extend(nulls.map(|(key, _)| key.text.replace('-', "_")));
         }
         let mut keys = ScenarioKeys::read(&case, "cases", mistakes)?;
-        let kept = |key: &str| !cleared.iter().any(|cleared| cleared == key);
-        let trials = defaults.trials.as_ref().filter(|_| kept("trials"));
-        let bar = defaults.bar.as_ref().filter(|_| kept("bar"));
+        let is_cleared = |key: &str| cleared.iter().any(|cleared| cleared == key);
+        let trials = if is_cleared("trials") { &None } else { &defaults.trials };
+        let bar = if is_cleared("bar") { &None } else { &defaults.bar };
         let Config { limits, defaults: project, .. } = self.config;
-        let shared = project.sampling.refined(trials, bar, limits, mistakes);
-        let sampling = shared.refined(keys.trials.as_ref(), keys.bar.as_ref(), limits, mistakes);
+        let shared = project.sampling.overridden_by(trials, bar, limits, mistakes);
+        let sampling = shared.overridden_by(&keys.trials, &keys.bar, limits, mistakes);
         if let (Some(own), Some(shared)) = (&mut keys.env, &defaults.env) {
             *own = shared.clone().into_iter().chain(std::mem::take(own)).collect();
         }

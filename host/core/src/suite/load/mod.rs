@@ -13,8 +13,7 @@ mod script;
 mod subject;
 mod suite;
 
-pub use discover::ASSERT_SCRIPT;
-pub use discover::{files_below, holds_scenarios};
-pub use script::is_script;
+pub use discover::{ASSERT_SCRIPT, files_below, holds_scenarios};
+pub(super) use script::is_script;
 pub use subject::{Role, staged};
 pub use suite::try_yaml;

@@ -2,48 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::{Diagnostic, mistake, suggest};
+use crate::diagnostic::{Diagnostic, suggest};
 use crate::suite::keys::{
     CriterionKeys, ExpectedKeys, Field, Files, MutantKeys, Name, ScriptStepKeys, ServiceKeys,
-    StepKeys, Stub, Text, string_map, strings,
+    StepKeys, Text, string_map, strings,
 };
 use crate::suite::markdown::trap;
-use crate::suite::read::{At, TextOr};
+use crate::suite::read::{Located, TextOr};
 use crate::suite::{
-    Check, Criterion, CriterionKind, Key, Mutant, Node, ScriptStep, Service, Step, StubAnswer,
-    Value,
+    Check, Criterion, CriterionKind, Key, Mutant, Node, ScriptStep, Service, Step, Value,
 };
 
 pub fn files(files: Option<Files>) -> Result<BTreeMap<String, Option<String>>, Diagnostic> {
-    let Some(At { value, place }) = files else { return Ok(BTreeMap::new()) };
+    let Some(Located { value, place }) = files else { return Ok(BTreeMap::new()) };
     let files: BTreeMap<String, Option<String>> = string_map(Some(value));
     for path in files.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path) {
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         if let Some(folder) = folders.find(|folder| files.get(*folder).is_some_and(Option::is_some))
         {
-            return Err(mistake!("`{folder}` is both a file and the folder of `{path}`")
-                .at(&place)
-                .remedy("rename one"));
+            let message = format!("`{folder}` is both a file and the folder of `{path}`");
+            return Err(place.mistake(message, "rename one"));
         }
     }
     Ok(files)
-}
-
-pub fn stub(answers: Stub) -> Result<Vec<StubAnswer>, Diagnostic> {
-    if let Some(pair) = answers.windows(2).find(|pair| pair[0].value.args.is_none()) {
-        return Err(mistake!(
-            "this answer would never be given: the one before it matches every call"
-        )
-        .at(&pair[1].place)
-        .remedy("put the answer without `args` last"));
-    }
-    let answers = answers.into_iter().map(|At { value: keys, .. }| StubAnswer {
-        args: keys.args.map(Into::into),
-        stdout: keys.stdout.unwrap_or_default(),
-        stderr: keys.stderr.unwrap_or_default(),
-        exit: keys.exit.map_or(0, |code| code.0 as u8),
-    });
-    Ok(answers.collect())
 }
 
 pub fn record(record: TextOr<Text, BTreeMap<Field, String>>) -> BTreeMap<String, String> {
@@ -53,14 +34,14 @@ pub fn record(record: TextOr<Text, BTreeMap<Field, String>>) -> BTreeMap<String,
     }
 }
 
-pub fn step(At { value, place }: At<TextOr<Text, StepKeys>>) -> Result<Step, Diagnostic> {
+pub fn step(Located { value, place }: Located<TextOr<Text, StepKeys>>) -> Result<Step, Diagnostic> {
     let keys = match value {
         TextOr::Text(run) => StepKeys { run: Some(run), ..StepKeys::default() },
         TextOr::Table(keys) => keys,
     };
-    let run = keys.run.ok_or_else(|| {
-        mistake!("this step has no `run`").at(&place).remedy("give the command to run")
-    })?;
+    let run = keys
+        .run
+        .ok_or_else(|| place.mistake("this step has no `run`", "give the command to run"))?;
     Ok(Step {
         name: keys.name.map(Into::into),
         run: run.0,
@@ -71,7 +52,7 @@ pub fn step(At { value, place }: At<TextOr<Text, StepKeys>>) -> Result<Step, Dia
 }
 
 pub fn script_step(
-    At { value, place }: At<TextOr<Text, ScriptStepKeys>>,
+    Located { value, place }: Located<TextOr<Text, ScriptStepKeys>>,
 ) -> Result<ScriptStep, Diagnostic> {
     match value {
         TextOr::Text(reply) => Ok(ScriptStep::Reply(reply.0)),
@@ -82,16 +63,17 @@ pub fn script_step(
             let input = input.unwrap_or(Node { value: Value::Map(Vec::new()), place });
             Ok(ScriptStep::Tool { name: name.0, input })
         }
-        TextOr::Table(_) => Err(Diagnostic::new("this step is incomplete, or mixes two kinds")
-            .at(&place)
-            .remedy("write `shell: COMMAND`, `{tool: NAME, input: {...}}`, or a reply as text")),
+        TextOr::Table(_) => Err(place.mistake(
+            "this step is incomplete, or mixes two kinds",
+            "write `shell: COMMAND`, `{tool: NAME, input: {...}}`, or a reply as text",
+        )),
     }
 }
 
 pub fn expected(keys: ExpectedKeys) -> impl Iterator<Item = Check> {
     let lists = [("contains", keys.contains), ("not-contains", keys.not_contains)];
     lists.into_iter().filter_map(|(oracle, texts)| {
-        let At { value: texts, place } = texts.filter(|texts| !texts.value.is_empty())?;
+        let Located { value: texts, place } = texts.filter(|texts| !texts.value.is_empty())?;
         let with = |value| Node { value, place: place.clone() };
         let texts = Value::List(texts.into_iter().map(|text| Node::text(text, &place)).collect());
         let key = Key { text: "text".into(), place: place.clone() };
@@ -100,14 +82,12 @@ pub fn expected(keys: ExpectedKeys) -> impl Iterator<Item = Check> {
 }
 
 pub fn criterion(
-    At { value, place }: At<TextOr<Text, CriterionKeys>>,
+    Located { value, place }: Located<TextOr<Text, CriterionKeys>>,
 ) -> Result<Criterion, Diagnostic> {
     let (text, kind) = match value {
         TextOr::Text(text) => match trap(&text.0) {
             Some(trap) if trap.is_empty() => {
-                return Err(mistake!("this trap is empty")
-                    .at(&place)
-                    .remedy("say what must not happen"));
+                return Err(place.mistake("this trap is empty", "say what must not happen"));
             }
             Some(trap) => (Text(trap), CriterionKind::Trap),
             None => (text, CriterionKind::Must),
@@ -126,41 +106,39 @@ pub fn criterion(
             labels: labels @ Some(_),
             pass: Some(pass),
         }) => {
-            let (labels, At { value: Name(pass), place: at }) = (strings(labels), pass);
+            let (labels, Located { value: Name(pass), place: at }) = (strings(labels), pass);
             if !labels.contains(&pass) {
                 let remedy = suggest(&pass, labels.iter().map(String::as_str));
                 return Err(at.mistake(format!("`{pass}` is not one of the `labels`"), remedy));
             }
             if labels.iter().all(|label| *label == pass) {
-                return Err(mistake!("the judge has no label to fail this with")
-                    .at(&place)
-                    .remedy("add one to `labels`"));
+                return Err(place
+                    .mistake("the judge has no label to fail this with", "add one to `labels`"));
             }
             (text, CriterionKind::Question { compare, labels, pass })
         }
         TextOr::Table(_) => {
-            return Err(mistake!("this criterion is incomplete, or mixes two kinds")
-                .at(&place)
-                .remedy(
-                    "write text, `{trap: text}`, or `ask` with `labels`, `pass` and, if you \
+            return Err(place.mistake(
+                "this criterion is incomplete, or mixes two kinds",
+                "write text, `{trap: text}`, or `ask` with `labels`, `pass` and, if you \
                      like, `compare`",
-                ));
+            ));
         }
     };
     Ok(Criterion { text: text.0, kind, place })
 }
 
-pub fn mutant(At { value: keys, place }: At<MutantKeys>) -> Result<Mutant, Diagnostic> {
+pub fn mutant(Located { value: keys, place }: Located<MutantKeys>) -> Result<Mutant, Diagnostic> {
     let files = files(keys.files)?;
     if files.is_empty() && keys.reply.is_none() {
-        return Err(mistake!("this mutant changes nothing")
-            .at(&place)
-            .remedy("give it `files` or a `reply`"));
+        return Err(place.mistake("this mutant changes nothing", "give it `files` or a `reply`"));
     }
     Ok(Mutant { files, reply: keys.reply, place })
 }
 
-pub fn service(At { value, place }: At<TextOr<Text, ServiceKeys>>) -> Result<Service, Diagnostic> {
+pub fn service(
+    Located { value, place }: Located<TextOr<Text, ServiceKeys>>,
+) -> Result<Service, Diagnostic> {
     let (run, ready) = match value {
         TextOr::Text(run) => (Some(run), None),
         TextOr::Table(keys) => (keys.run, keys.ready),

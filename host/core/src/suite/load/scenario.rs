@@ -13,9 +13,9 @@ use crate::suite::keys::{
     AgentChoice, ControlKeys, Name, Paths, Positive, ScenarioKeys, Script, comma_list, string_map,
     strings, tool_list, variables,
 };
-use crate::suite::read::{At, TextOr};
+use crate::suite::read::{Located, TextOr};
 use crate::suite::{
-    Agent, Bar, Config, Control, Fixture, MockServer, Scenario, ScriptStep, Share, Subject,
+    Agent, Bar, BarSpec, Config, Control, Fixture, MockServer, Scenario, ScriptStep, Subject,
     parse_citations, skill_name,
 };
 
@@ -35,15 +35,14 @@ impl Resolver<'_> {
         let turns = strings(keys.when.map(|when| when.value));
         let is_static = turns.is_empty();
         let is_counted = keys.trials.is_some()
-            || keys.bar.is_some_and(|bar| matches!(bar.value, Share::Exact(_)));
+            || keys.bar.is_some_and(|bar| matches!(bar.value, BarSpec::Exact(_)));
         let is_once = is_static || keys.script.is_some() && !is_counted;
         let bar = if is_once { Bar::ONCE } else { sampling.bar() };
         let git = keys.git.unwrap_or(true);
         let origin = keys.origin.filter(|origin| origin.value);
-        if let Some(origin) = origin.as_ref().filter(|_| !git) {
-            let mistake =
-                mistake!("`origin` needs a repository, and `git` is false").at(&origin.place);
-            self.mistakes.push(mistake.remedy("remove one of them"));
+        if !git && let Some(origin) = &origin {
+            let message = "`origin` needs a repository, and `git` is false";
+            self.mistakes.add(&origin.place, message, "remove one of them");
         }
         let fixture = keys
             .fixture
@@ -55,7 +54,7 @@ impl Resolver<'_> {
         checks.extend(parts::expected(keys.expected.unwrap_or_default()));
         let stubs = keys.stubs.into_iter().flatten();
         let stubs = stubs
-            .filter_map(|(name, stub)| Some((name.0, self.mistakes.take(parts::stub(stub))?)))
+            .filter_map(|(name, stub)| Some((name.0, self.mistakes.take(dialogue::stub(stub))?)))
             .collect();
         let mut mcp = BTreeMap::<_, MockServer>::new();
         for (server, tools) in keys.mcp.into_iter().flat_map(|it| it.value) {
@@ -95,8 +94,8 @@ impl Resolver<'_> {
             env: variables(keys.env),
             allow_hosts: strings(keys.allow_hosts),
             setup: keys.setup.into_iter().flatten().map(parts::record).collect(),
-            prepare: self.each(keys.prepare, |At { value, place }| {
-                parts::step(At { value: TextOr::Text(value), place })
+            prepare: self.each(keys.prepare, |Located { value, place }| {
+                parts::step(Located { value: TextOr::Text(value), place })
             }),
             steps: self.each(keys.steps, parts::step),
             services: self.each(keys.services, parts::service),
@@ -111,7 +110,7 @@ impl Resolver<'_> {
             judge: self.each(keys.judge, parts::criterion),
             bar,
             red_bar: keys.red_bar.or(defaults.red_bar).map(|share| match share {
-                Share::Exact(share) => share,
+                BarSpec::Exact(share) => share,
                 share => share.of(bar.trials),
             }),
             timeout: keys.timeout.or(defaults.timeout).unwrap_or(TIMEOUT),
@@ -148,7 +147,7 @@ impl Resolver<'_> {
     fn paths(&mut self, paths: Option<Paths>, role: Role) -> Option<Vec<String>> {
         let mut found = Vec::new();
         let mut skills = BTreeMap::new();
-        for At { value, place } in paths? {
+        for Located { value, place } in paths? {
             let staged = subject::staged(self.root, self.config, role, &value.0)
                 .map_err(|mistake| mistake.at(&place));
             for path in self.missing.take(staged).into_iter().flatten() {
@@ -156,13 +155,12 @@ impl Resolver<'_> {
                     continue;
                 }
                 if matches!(role, Role::Skill)
-                    && let Some(twin) =
+                    && let Some(other) =
                         skills.insert(skill_name(&self.root.join(&path)), path.clone())
                 {
-                    let mistake =
-                        mistake!("the skills {twin} and {path} have the same name").at(&place);
-                    self.missing
-                        .push(mistake.remedy("load one of them; a control can swap in the other"));
+                    let message = format!("the skills {other} and {path} have the same name");
+                    let remedy = "load one of them; a control can swap in the other";
+                    self.missing.add(&place, message, remedy);
                 }
                 found.push(path);
             }
@@ -170,7 +168,7 @@ impl Resolver<'_> {
         Some(found)
     }
 
-    fn control(&mut self, At { value: keys, place }: At<ControlKeys>) -> Control {
+    fn control(&mut self, Located { value: keys, place }: Located<ControlKeys>) -> Control {
         Control {
             env: string_map(keys.env),
             files: self.mistakes.take(parts::files(keys.files)).unwrap_or_default(),
@@ -186,23 +184,25 @@ impl Resolver<'_> {
     }
 }
 
-fn turn_number(At { value, place }: At<Positive>, turns: usize) -> Result<u32, Diagnostic> {
+fn turn_number(
+    Located { value, place }: Located<Positive>,
+    turns: usize,
+) -> Result<u32, Diagnostic> {
     u32::try_from(value.0).ok().filter(|turn| *turn as usize <= turns).ok_or_else(|| {
-        mistake!("`expect-block` names turn {}, but `when` has {turns}", value.0)
-            .at(&place)
-            .remedy("count the turns from 1")
+        let message = format!("`expect-block` names turn {}, but `when` has {turns}", value.0);
+        place.mistake(message, "count the turns from 1")
     })
 }
 
 /// Mistakes that would let a scenario pass without testing what its author meant.
-pub fn gaps(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic> {
+pub fn omissions(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic> {
     if keys.archived.is_some() {
         return Vec::new();
     }
     if !unfinished.is_empty() {
         return unfinished.clone();
     }
-    let mut gaps = Vec::new();
+    let mut omissions = Vec::new();
     let expects =
         keys.expected.clone().is_some_and(|expected| parts::expected(expected).count() > 0);
     if keys.checks.as_ref().is_none_or(Vec::is_empty)
@@ -211,7 +211,7 @@ pub fn gaps(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic
         && !expects
     {
         let mistake = mistake!("`{id}` has nothing to check").at(place);
-        gaps.push(mistake.remedy(
+        omissions.push(mistake.remedy(
             "give it `checks`, `expected` or `judge` criteria; `requires` alone cannot fail it",
         ));
     }
@@ -221,16 +221,16 @@ pub fn gaps(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic
         let mistake =
             mistake!("`{id}` has `{key}` but no turns, so it is static and no agent would run")
                 .at(place);
-        gaps.push(mistake.remedy(format!(
+        omissions.push(mistake.remedy(format!(
             "its turns were probably lost: add `when` (in Markdown, a list under `## When`), \
              or remove `{key}`"
         )));
     }
-    gaps
+    omissions
 }
 
 fn needs_an_agent(keys: &ScenarioKeys) -> Option<(&'static str, &Place)> {
-    fn first<T>(list: &Option<Vec<At<T>>>) -> Option<&Place> {
+    fn first<T>(list: &Option<Vec<Located<T>>>) -> Option<&Place> {
         Some(&list.as_ref()?.first()?.place)
     }
     let named = [

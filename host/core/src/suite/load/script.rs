@@ -42,7 +42,8 @@ pub fn is_script(check: &Check) -> bool {
 fn fault(text: &str) -> Option<(&'static str, &'static str)> {
     let only_sets_options =
         |line: &str| line.starts_with("set -") && !line.contains([';', '&', '|']);
-    let is_idle = |line: &str| line.is_empty() || line.starts_with('#') || only_sets_options(line);
+    let does_nothing =
+        |line: &str| line.is_empty() || line.starts_with('#') || only_sets_options(line);
     if text.lines().next().is_some_and(|line| line.contains('\0')) {
         Some((
             "is not text that bash can read; it may be UTF-16",
@@ -50,7 +51,7 @@ fn fault(text: &str) -> Option<(&'static str, &'static str)> {
         ))
     } else if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
         Some(("has CR line ends, so bash would take it for one line", "save it with LF line ends"))
-    } else if text.lines().map(str::trim).all(is_idle) {
+    } else if text.lines().map(str::trim).all(does_nothing) {
         Some((
             "holds no command, so it could never fail",
             "write what must hold, or remove the file",

@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, mistake, nearest};
 use crate::files::{below, join};
 use crate::suite::keys::RelativePath;
 use crate::suite::paths::{SKILL_FILE, names_in, split};
-use crate::suite::read::At;
+use crate::suite::read::Located;
 use crate::suite::{Config, Fixture};
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -23,7 +23,7 @@ pub enum Role {
 pub fn fixture(
     root: &Path,
     config: &Config,
-    At { value: RelativePath(name), place }: &At<RelativePath>,
+    Located { value: RelativePath(name), place }: &Located<RelativePath>,
 ) -> Result<Fixture, Diagnostic> {
     if name.is_empty() {
         return Ok(Fixture::Project);
@@ -32,11 +32,10 @@ pub fn fixture(
     if below(name, &config.fixtures).is_some() && !root.join(&path).exists() {
         path.clone_from(name);
     }
-    present(root, &path, "fixture").map_err(|mistake| mistake.at(place))?;
+    require_in_project(root, &path, "fixture").map_err(|mistake| mistake.at(place))?;
     if !root.join(&path).is_dir() {
-        return Err(mistake!("the fixture {path} is a file")
-            .at(place)
-            .remedy("name a folder, or use `files`"));
+        let message = format!("the fixture {path} is a file");
+        return Err(place.mistake(message, "name a folder, or use `files`"));
     }
     Ok(Fixture::Folder(path))
 }
@@ -49,7 +48,7 @@ pub fn staged(
     path: &str,
 ) -> Result<Vec<String>, Diagnostic> {
     let what: &str = role.into();
-    present(root, path, what)?;
+    require_in_project(root, path, what)?;
     let hidden = [&config.scenarios, &config.fixtures, ".redfirst"];
     if let Some(hidden) = hidden.into_iter().find(|hidden| below(path, hidden).is_some()) {
         return Err(mistake!("the {what} {path} cannot be staged: the agent never sees {hidden}/")
@@ -89,7 +88,7 @@ fn skills(root: &Path, path: &str) -> Result<Vec<String>, Diagnostic> {
     Ok(found)
 }
 
-fn present(root: &Path, path: &str, what: &str) -> Result<(), Diagnostic> {
+fn require_in_project(root: &Path, path: &str, what: &str) -> Result<(), Diagnostic> {
     match root.join(path).canonicalize() {
         Ok(real) if real.starts_with(root) => Ok(()),
         Ok(_) => Err(mistake!("the {what} {path} is a link that leads outside the project")
@@ -97,11 +96,9 @@ fn present(root: &Path, path: &str, what: &str) -> Result<(), Diagnostic> {
         Err(_) => {
             let (folder, name) = split(path);
             let siblings = names_in(&root.join(folder)).unwrap_or_default();
-            let remedy = match nearest(name, siblings.iter().map(String::as_str))
-                .filter(|near| *near != name)
-            {
-                Some(near) => format!("did you mean `{}`?", join(folder, near)),
-                None => "create it, or correct the path, which starts at the project's root".into(),
+            let remedy = match nearest(name, siblings.iter().map(String::as_str)) {
+                Some(near) if near != name => format!("did you mean `{}`?", join(folder, near)),
+                _ => "create it, or correct the path, which starts at the project's root".into(),
             };
             Err(mistake!("the {what} {path} does not exist").remedy(remedy))
         }

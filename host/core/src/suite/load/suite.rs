@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::discover;
 use super::file::ScenarioFile;
-use super::scenario::{Resolver, gaps};
+use super::scenario::{Resolver, omissions};
 use crate::diagnostic::{Diagnostics, mistake, suggest};
 use crate::suite::{AgentProfiles, Config, Scenario, Suite, read_text};
 
@@ -36,9 +36,9 @@ impl Suite {
             scenarios.extend(found);
             mistakes.take(faults.or(()));
         }
-        let read_whole = mistakes.0.is_empty();
+        let has_no_mistakes = mistakes.0.is_empty();
         duplicate_ids(&scenarios, &mut mistakes);
-        if read_whole {
+        if has_no_mistakes {
             unknown_expectations(&scenarios, &mut mistakes);
         }
         mistakes.or(Self { root, config, scenarios })
@@ -54,10 +54,12 @@ fn resolve(file: &ScenarioFile, text: &str) -> (Vec<Scenario>, Diagnostics) {
     let mut mistakes = Diagnostics::default();
     let drafts = file.drafts(text, &mut mistakes);
     // A misspelt `checks` must not also be reported as a scenario with nothing to check.
-    let read_whole = mistakes.0.is_empty();
+    let has_no_mistakes = mistakes.0.is_empty();
     let mut scenarios = Vec::new();
     for draft in drafts.into_iter().flatten() {
-        gaps(&draft).into_iter().filter(|_| read_whole).for_each(|gap| mistakes.push(gap));
+        if has_no_mistakes {
+            omissions(&draft).into_iter().for_each(|omission| mistakes.push(omission));
+        }
         let (root, config, missing) = (file.root, file.config, Diagnostics::default());
         scenarios.push(Resolver { root, config, mistakes: &mut mistakes, missing }.scenario(draft));
     }
@@ -69,8 +71,8 @@ fn duplicate_ids(scenarios: &[Scenario], mistakes: &mut Diagnostics) {
     let mut places = HashMap::new();
     for Scenario { id, place, .. } in scenarios {
         if let Some(other) = places.insert(id, place) {
-            let mistake = mistake!("duplicate id `{id}`: {other} has it too").at(place);
-            mistakes.push(mistake.remedy("give each scenario, and each case, an `id` of its own"));
+            let message = format!("duplicate id `{id}`: {other} has it too");
+            mistakes.add(place, message, "give each scenario, and each case, an `id` of its own");
         }
     }
 }
@@ -83,18 +85,14 @@ fn unknown_expectations(scenarios: &[Scenario], mistakes: &mut Diagnostics) {
     {
         let Some(expected) = &control.expect_red else { continue };
         if expected.is_empty() {
-            let mistake = mistake!("`expect-red` is empty, so this control would prove nothing")
-                .at(&control.place);
-            mistakes.push(
-                mistake.remedy(
-                    "list ids or categories, or remove the key to expect all but negatives",
-                ),
-            );
+            let message = "`expect-red` is empty, so this control would prove nothing";
+            let remedy = "list ids or categories, or remove the key to expect all but negatives";
+            mistakes.add(&control.place, message, remedy);
         }
         for name in expected.iter().filter(|name| !known.contains(name.as_str())) {
-            let mistake =
-                mistake!("`expect-red` names `{name}`, which is no scenario's id or category");
-            mistakes.push(mistake.at(&control.place).remedy(suggest(name, known.iter().copied())));
+            let message =
+                format!("`expect-red` names `{name}`, which is no scenario's id or category");
+            mistakes.add(&control.place, message, suggest(name, known.iter().copied()));
         }
     }
 }

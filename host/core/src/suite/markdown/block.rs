@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Place;
 use crate::model::built_in_names;
+use crate::suite::keys::CheckOptions;
 use crate::suite::{Limits, Node, Value, parse_yaml};
 
 /// The keys that hold checks.
@@ -31,7 +32,7 @@ pub fn reads_as_checks(node: &Node) -> bool {
     node.items().iter().any(|item| {
         let Value::Map(entries) = &item.value else { return false };
         let keys = entries.iter().map(|(key, _)| &*key.text);
-        let mut own = keys.filter(|key| !["name", "chafe", "needs"].contains(key)).peekable();
+        let mut own = keys.filter(|key| !CheckOptions::KEYS.contains(key)).peekable();
         let is_oracle = |key: &str| is_check_key(key) && !LISTS.contains(&key);
         let is_judge_alone =
             entries.len() == 1 && item.get("judge").is_some_and(|it| it.scalar().is_none());

@@ -5,14 +5,14 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, HeadingLevel};
 
 use super::block;
-use super::body::Walk;
 use super::heading::Section;
+use super::reader::Reader;
 use crate::suite::parse_yaml;
 
 const MOVE: &str =
     "move them under `## Then — deterministic`; or, if they are prose, tag the fence `text`";
 
-impl Walk<'_> {
+impl Reader<'_> {
     pub(super) fn code(
         &mut self,
         kind: &CodeBlockKind,
@@ -28,7 +28,7 @@ impl Walk<'_> {
             }
             CodeBlockKind::Indented => {
                 start.line -= 1;
-                self.failed_headings(range);
+                self.refuse_malformed_headings(range);
                 String::new()
             }
         };
@@ -65,14 +65,14 @@ impl Walk<'_> {
                     (&mut self.found.checks, "checks")
                 };
                 list.extend_from_slice(block::items(&node, key));
-                self.remarked = None;
+                self.remarked_then = None;
             }
             Section::Deterministic if is_data && !language.is_empty() => self.refuse(
                 at,
                 "this block would not be run",
                 "fence it as `yaml` if it holds checks, or as `text` if it is for the reader",
             ),
-            Section::Deterministic => self.promise(at),
+            Section::Deterministic => self.note_deterministic_prose(at),
             Section::When | Section::Judged => self.refuse(
                 at,
                 "this block belongs to no list item, so it would be ignored",

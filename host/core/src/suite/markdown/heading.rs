@@ -124,15 +124,15 @@ pub fn is_near_miss(heading: &str) -> bool {
     let innocent = ["the", "they", "them", "ten", "thin"];
     let is_a_sentence =
         first == "when" && words.get(1).is_some_and(|word| ["this", "it", "to"].contains(&&**word));
-    let slip = nearest(first, ["when", "then", "judged", "deterministic"]).is_some()
+    let is_typo = nearest(first, ["when", "then", "judged", "deterministic"]).is_some()
         && !is_a_sentence
         && !innocent.contains(&&**first);
     let names_a_kind = words.len() == 2 && ["judged", "deterministic"].contains(&&*words[1]);
-    slip || names_a_kind || (words.len() == 1 && others.contains(&&**first))
+    is_typo || names_a_kind || (words.len() == 1 && others.contains(&&**first))
 }
 
 /// A line that was meant as a heading but is not one in Markdown, such as `##When` or `**Then**`.
-pub fn is_failed_heading(line: &str) -> bool {
+pub fn is_malformed_heading(line: &str) -> bool {
     let line = line.trim();
     let marked =
         line.starts_with(['#', '*', '_']) || line.ends_with(':') || line.starts_with("Then ");

@@ -59,8 +59,8 @@ pub enum LineKind {
 impl Line {
     /// What follows the marker of an inner item.
     pub fn item(&self) -> Option<&str> {
-        let rest = after_marker(self.text.trim_start(), true);
-        Some(rest.filter(|_| self.kind == LineKind::Item)?.trim())
+        let rest = after_marker(self.text.trim_start(), true)?;
+        (self.kind == LineKind::Item).then(|| rest.trim())
     }
 }
 
@@ -103,7 +103,9 @@ pub fn lines(source: &str) -> Vec<Line> {
                     .as_ref()
                     .is_none_or(|last| last.kind == LineKind::Item || last.text.ends_with(':')))
             && number(trimmed).is_none_or(counts);
-        numbers.extend(number(trimmed).filter(|_| is_item));
+        if is_item {
+            numbers.extend(number(trimmed));
+        }
         match open {
             Some(last) if !is_item && !trimmed.is_empty() => last.text.extend([" ", trimmed]),
             _ => {
@@ -120,7 +122,7 @@ pub fn joined(lines: &[Line]) -> String {
 }
 
 /// An inner item that may have been meant as the next turn, since no `:` or quotes tie it to this.
-pub fn unannounced(lines: &[Line]) -> Option<&Line> {
+pub fn ambiguous_inner_item(lines: &[Line]) -> Option<&Line> {
     let at = lines.iter().position(|line| line.kind == LineKind::Item)?;
     let (before, whole) = (joined(&lines[..at]), joined(lines));
     let is_quoted = |text: &str| unquote(text).len() < text.len();

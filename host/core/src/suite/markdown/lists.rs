@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::body::Walk;
 use super::heading::{self, HEADINGS, Section};
 use super::item::{self, Line};
+use super::reader::Reader;
 use super::trap::trap;
-use crate::diagnostic::{Diagnostic, Place};
+use crate::diagnostic::Place;
 use crate::suite::Node;
 
-impl Walk<'_> {
+impl Reader<'_> {
     pub(super) fn item(&mut self, range: Range<usize>) {
         let (at, source) = (range.start, &self.body[range.clone()]);
         let (lines, place) = (item::lines(source), self.place(at));
@@ -25,22 +25,19 @@ impl Walk<'_> {
         if matches!(self.section, Section::When | Section::Judged)
             && let Some(index) = item::swallowed_item(source)
         {
-            let remedy =
-                "start an item with `1. ` or `- ` and an ordinary space; indent a wrapped line";
-            self.refuse_line(
-                &place,
-                index,
+            self.mistakes.add(
+                &below(&place, index),
                 "this line would be joined to the item above it",
-                remedy,
+                "start an item with `1. ` or `- ` and an ordinary space; indent a wrapped line",
             );
         }
         if let Some(lazy) = source
             .lines()
             .skip(1)
-            .find(|line| !line.starts_with(' ') && heading::is_failed_heading(line))
+            .find(|line| !line.starts_with(' ') && heading::is_malformed_heading(line))
         {
             let start = at + source.find(lazy).unwrap_or_default();
-            self.failed_headings(start..start + lazy.len());
+            self.refuse_malformed_headings(start..start + lazy.len());
         }
         let quoted = source.split_once(' ').is_some_and(|(_, rest)| rest.starts_with(['"', '“']));
         let text = item::joined(&lines);
@@ -50,10 +47,9 @@ impl Walk<'_> {
         let any_trap = own_trap.or_else(|| inner_trap(&lines).map(|line| line.index));
         match (self.section, any_trap) {
             (Section::When, _) => {
-                if let Some(line) = item::unannounced(&lines) {
-                    self.refuse_line(
-                        &place,
-                        line.index,
+                if let Some(line) = item::ambiguous_inner_item(&lines) {
+                    self.mistakes.add(
+                        &below(&place, line.index),
                         "this item is indented, so it would be sent as part of the turn above",
                         "unindent it to make it a turn; to send both as one, end the line \
                          above with `:` or put them in one pair of quotes",
@@ -62,10 +58,9 @@ impl Walk<'_> {
                 self.found.turns.push(Node::text(text, &place));
             }
             (Section::Judged, _) => self.criteria(&lines, &place),
-            (Section::Deterministic, None) => self.promise(at),
-            (Section::Deterministic | Section::Unknown, Some(index)) => self.refuse_line(
-                &place,
-                index,
+            (Section::Deterministic, None) => self.note_deterministic_prose(at),
+            (Section::Deterministic | Section::Unknown, Some(index)) => self.mistakes.add(
+                &below(&place, index),
                 "the judge would not see this trap",
                 "move it under `## Then — judged`",
             ),
@@ -80,10 +75,6 @@ impl Walk<'_> {
             (Section::Unknown, None) => self.refuse_if_for_the_judge(),
             (Section::Prose, _) => {}
         }
-    }
-
-    fn refuse_line(&mut self, item: &Place, index: usize, message: &str, remedy: &str) {
-        self.mistakes.push(Diagnostic::new(message).at(&below(item, index)).remedy(remedy));
     }
 
     /// One criterion, or a trap for each item under a bare `Traps:`.
@@ -109,9 +100,8 @@ impl Walk<'_> {
                 self.found.criteria.push(Node::text(text, &below(place, group[0].index)));
             }
         } else if let Some(line) = inner_trap(lines) {
-            self.refuse_line(
-                place,
-                line.index,
+            self.mistakes.add(
+                &below(place, line.index),
                 "this trap is inside another criterion, so the judge would take it as wanted",
                 "unindent it, to make it an item of its own",
             );

@@ -34,7 +34,7 @@ fn labelled(text: &str) -> Option<String> {
     let separated = rest
         .strip_prefix([':', '—', '–', '\n'])
         .or_else(|| ["- ", "-- ", ". "].iter().find_map(|mark| rest.strip_prefix(mark)));
-    let rest = separated.or(Some(rest).filter(|_| is_bracketed || rest.is_empty()))?;
+    let rest = separated.or((is_bracketed || rest.is_empty()).then_some(rest))?;
     let rest = unquote(rest.trim_start_matches(['*', '_']).trim());
     Some(if rest.is_empty() || remark.is_empty() {
         rest.into()

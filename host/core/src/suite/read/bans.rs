@@ -21,7 +21,11 @@ impl Ban {
         }
     }
 
-    pub fn refuse_unseen(self, text: &str, style: ScalarStyle) -> Result<(), Diagnostic> {
+    pub fn refuse_invisible_characters(
+        self,
+        text: &str,
+        style: ScalarStyle,
+    ) -> Result<(), Diagnostic> {
         let is_regex = self == Self::Regex;
         let is_one_line = text.strip_suffix('\n').is_some_and(|line| !line.contains('\n'));
         let ignores_spaces = is_regex && text.starts_with("(?x");

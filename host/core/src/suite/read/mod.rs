@@ -8,8 +8,9 @@ mod typed;
 mod yaml;
 
 pub use scalar::core_value;
-pub use text::read_text;
-pub use text::{Lines, front_matter, read_bytes, text_of};
-pub use toml::parse_toml;
-pub use typed::*;
+pub(super) use text::Lines;
+pub use text::{front_matter, read_bytes, read_text, text_of};
+pub(super) use toml::parse_toml;
+pub use typed::Scalar;
+pub(super) use typed::*;
 pub use yaml::parse_yaml;

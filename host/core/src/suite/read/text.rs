@@ -28,12 +28,12 @@ pub fn read_bytes(root: &Path, file: &str, most_bytes: u64) -> Result<Vec<u8>, D
 
 /// Decodes a file, removes its byte-order mark and converts its line ends to `\n`.
 pub fn text_of(bytes: &[u8], file: &str) -> Result<String, Diagnostic> {
-    let (text, is_damaged) = decode(bytes);
+    let (text, has_invalid_bytes) = decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // The YAML parser would take a NUL for the end of the file, and lose what follows.
     let (at, cause) = if let Some(at) = text.find('\0') {
         (at, "holds a NUL byte, as UTF-16 with no byte-order mark does")
-    } else if let Some(at) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_damaged) {
+    } else if has_invalid_bytes && let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
         (at, "is not UTF-8; it may be Windows-1252 or Latin-1")
     } else {
         return Ok(text);

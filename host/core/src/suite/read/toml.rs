@@ -39,14 +39,11 @@ fn node(value: &DeValue, place: Place, lines: &Lines) -> Node {
         DeValue::Datetime(date) => Value::Plain(date.to_string()),
         DeValue::Array(items) => Value::List(items.iter().map(child).collect()),
         DeValue::Table(table) => {
-            let key =
-                |key: &toml::Spanned<_>, text| Key { text, place: lines.place(key.span().start) };
-            Value::Map(
-                table
-                    .iter()
-                    .map(|(name, it)| (key(name, name.get_ref().to_string()), child(it)))
-                    .collect(),
-            )
+            let entries = table.iter().map(|(name, value)| {
+                let place = lines.place(name.span().start);
+                (Key { text: name.get_ref().to_string(), place }, child(value))
+            });
+            Value::Map(entries.collect())
         }
     };
     Node { value, place }

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake, suggest};
 use crate::suite::{Key, Node, Value};
 
-pub trait Read: Sized {
+pub trait FromNode: Sized {
     const IS_LIST: bool = false;
     /// Records every mistake, and returns what could still be read. `key` is used in messages.
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self>;
@@ -27,19 +27,17 @@ pub trait Scalar: Sized {
     }
 }
 
-impl<T: Scalar> Read for T {
+impl<T: Scalar> FromNode for T {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
-        let Some(text) = node.scalar() else {
-            let mistake = wrong_kind(node, key, T::TAKES);
-            mistakes.push(mistake.remedy(
+        let value = match node.scalar() {
+            Some(text) => {
+                T::parse(text).map_err(|remedy| wrong_text::<T>(key, text).remedy(remedy))
+            }
+            None => Err(wrong_kind(node, key, T::TAKES).remedy(
                 "if it is text that holds `: ` or starts with a bracket, put it in quotes",
-            ));
-            return None;
+            )),
         };
-        mistakes.take(
-            T::parse(text)
-                .map_err(|remedy| wrong_text::<T>(key, text).at(&node.place).remedy(remedy)),
-        )
+        mistakes.take(value.map_err(|mistake| mistake.at(&node.place)))
     }
 
     fn schema() -> Json {
@@ -65,12 +63,12 @@ fn wrong_kind(node: &Node, key: &str, takes: &str) -> Diagnostic {
 
 /// A value with its place.
 #[derive(Clone, Debug)]
-pub struct At<T> {
+pub struct Located<T> {
     pub value: T,
     pub place: Place,
 }
 
-impl<T: Read> Read for At<T> {
+impl<T: FromNode> FromNode for Located<T> {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         Some(Self { value: T::read(node, key, mistakes)?, place: node.place.clone() })
     }
@@ -80,7 +78,7 @@ impl<T: Read> Read for At<T> {
     }
 }
 
-impl Read for Node {
+impl FromNode for Node {
     fn read(node: &Node, _: &str, _: &mut Diagnostics) -> Option<Self> {
         Some(node.clone())
     }
@@ -90,7 +88,7 @@ impl Read for Node {
     }
 }
 
-impl<T: Read> Read for Vec<T> {
+impl<T: FromNode> FromNode for Vec<T> {
     const IS_LIST: bool = true;
 
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
@@ -102,7 +100,7 @@ impl<T: Read> Read for Vec<T> {
     }
 }
 
-impl<K: Scalar + Ord, V: Read> Read for BTreeMap<K, V> {
+impl<K: Scalar + Ord, V: FromNode> FromNode for BTreeMap<K, V> {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         let mut map = Self::new();
         for (name, value) in entries(node, key, mistakes)? {
@@ -128,7 +126,7 @@ pub enum TextOr<S, T> {
     Table(T),
 }
 
-impl<S: Read, T: Read> Read for TextOr<S, T> {
+impl<S: FromNode, T: FromNode> FromNode for TextOr<S, T> {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         match node.value {
             Value::Map(_) => T::read(node, key, mistakes).map(Self::Table),
@@ -149,10 +147,8 @@ pub fn entries<'a>(
     if let Value::Map(entries) = &node.value {
         return Some(entries);
     }
-    mistakes.push(
-        wrong_kind(node, key, "a map of keys to values")
-            .remedy("write each as `key: value`, or in TOML `key = value`"),
-    );
+    let remedy = "write each as `key: value`, or in TOML `key = value`";
+    mistakes.push(wrong_kind(node, key, "a map of keys to values").remedy(remedy));
     None
 }
 
@@ -161,16 +157,21 @@ fn given_twice(key: &Key) -> Diagnostic {
 }
 
 /// Fills one field of a table.
-pub fn fill<T: Read>(field: &mut Option<T>, key: &Key, value: &Node, mistakes: &mut Diagnostics) {
+pub fn fill<T: FromNode>(
+    field: &mut Option<T>,
+    key: &Key,
+    value: &Node,
+    mistakes: &mut Diagnostics,
+) {
     if field.is_some() {
         mistakes.push(given_twice(key));
     } else if value.is_blank() || value.is_null() {
-        let mistake = mistake!("`{}` has no value", key.text).at(&key.place);
-        mistakes.push(mistake.remedy(if T::IS_LIST {
+        let remedy = if T::IS_LIST {
             "list its items, or write `[]` for none; put text in quotes if it is `null` or starts with `#`"
         } else {
             "give it one or remove it; put text in quotes if it is `null` or starts with `#`"
-        }));
+        };
+        mistakes.add(&key.place, format!("`{}` has no value", key.text), remedy);
     } else {
         *field = T::read(value, &key.text, mistakes);
     }
@@ -219,9 +220,9 @@ macro_rules! table {
         const _: () = {
             use $crate::diagnostic::Diagnostics;
             use $crate::suite::Node;
-            use $crate::suite::read::{self, Read};
+            use $crate::suite::read::{self, FromNode};
 
-            impl Read for $name {
+            impl FromNode for $name {
                 fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
                     let mut table = Self::default();
                     for (key, value) in read::entries(node, key, mistakes)? {
@@ -234,7 +235,7 @@ macro_rules! table {
                 }
 
                 fn schema() -> serde_json::Value {
-                    read::table_schema(vec![$((stringify!($field), concat!($($doc),+), <$type as Read>::schema())),+])
+                    read::table_schema(vec![$((stringify!($field), concat!($($doc),+), <$type as FromNode>::schema())),+])
                 }
             }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use saphyr_parser::Event::{DocumentEnd, DocumentStart, StreamEnd, StreamStart};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::bans::Ban;
@@ -21,31 +22,28 @@ pub fn parse_yaml(text: &str, start: &Place, limits: &Limits) -> Result<Node, Di
         line: start.line + mark.line() as u32,
         column: mark.col() as u32 + 1,
     };
-    let mut meter = Meter { limits: *limits, ..Meter::default() };
+    let mut size_check = SizeCheck { limits: *limits, ..SizeCheck::default() };
     let mut events = Vec::new();
     for event in Parser::new_from_str(text) {
         let (event, span) =
             event.map_err(|error| syntax_error(&error, text).at(&place(error.marker())))?;
         let place = place(&span.start);
-        meter.count(&event).map_err(|mistake| mistake.at(&place))?;
-        match event {
-            Event::StreamStart
-            | Event::StreamEnd
-            | Event::DocumentStart(_)
-            | Event::DocumentEnd => {}
-            _ => events.push((event, place)),
+        size_check.count(&event).map_err(|mistake| mistake.at(&place))?;
+        if !matches!(event, StreamStart | StreamEnd | DocumentStart(_) | DocumentEnd) {
+            events.push((event, place));
         }
     }
     let mut builder =
-        Builder { events: events.into_iter(), aliased: meter.aliased, ..Builder::default() };
+        Builder { events: events.into_iter(), aliased: size_check.aliased, ..Builder::default() };
     let mut document = Node { value: Value::Plain(String::new()), place: start.clone() };
     while let Some(node) = builder.next()? {
         if document.is_blank() {
             document = node;
         } else if !node.is_blank() {
-            return Err(mistake!("a second YAML document starts here")
-                .at(&node.place)
-                .remedy("remove the `---` above it; list several scenarios under `cases:`"));
+            return Err(node.place.mistake(
+                "a second YAML document starts here",
+                "remove the `---` above it; list several scenarios under `cases:`",
+            ));
         }
     }
     Ok(document)
@@ -57,7 +55,7 @@ fn without_surrogates(text: &str) -> Cow<'_, str> {
     if !has_escapes || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
         return text.into();
     }
-    let escape = regex::Regex::new(r"\\\\|(?i:\\ud[89ab]..\\ud[c-f]..)").expect("a valid regex");
+    let escape = regex::regex!(r"\\\\|(?i:\\ud[89ab]..\\ud[c-f]..)");
     escape.replace_all(text, |found: &regex::Captures| {
         let pair = serde_json::from_str(&format!("\"{}\"", &found[0])).ok();
         pair.filter(|pair| pair != "\\").unwrap_or_else(|| String::from(&found[0]))
@@ -97,7 +95,7 @@ struct Extent {
 /// Checks the size and depth that the document would have with its aliases expanded, without
 /// expanding them.
 #[derive(Default)]
-struct Meter {
+struct SizeCheck {
     limits: Limits,
     size: u64,
     /// Each open collection's anchor, the size before it, and its depth so far.
@@ -106,7 +104,7 @@ struct Meter {
     aliased: HashSet<usize>,
 }
 
-impl Meter {
+impl SizeCheck {
     fn count(&mut self, event: &Event) -> Result<(), Diagnostic> {
         let (anchor, extent) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
@@ -124,10 +122,9 @@ impl Meter {
                 (*anchor, Extent { size, depth: 0 })
             }
             Event::Alias(anchor) => {
-                let extent = *self
-                    .anchors
-                    .get(anchor)
-                    .ok_or_else(|| mistake!("this alias lies inside its own anchor"))?;
+                let Some(&extent) = self.anchors.get(anchor) else {
+                    return Err(mistake!("this alias lies inside its own anchor"));
+                };
                 self.aliased.insert(*anchor);
                 self.size = self.size.saturating_add(extent.size);
                 (0, extent)
@@ -176,7 +173,8 @@ impl Builder<'_> {
             }
             Event::Scalar(text, style, anchor, tag) => {
                 if let Some(ban) = self.ban {
-                    ban.refuse_unseen(&text, style).map_err(|mistake| mistake.at(&place))?;
+                    ban.refuse_invisible_characters(&text, style)
+                        .map_err(|mistake| mistake.at(&place))?;
                 }
                 (Value::Quoted(text.into()), anchor, tag)
             }
@@ -189,7 +187,7 @@ impl Builder<'_> {
             Event::Alias(anchor) => (self.anchors[&anchor].clone(), 0, None),
             _ => return Ok(None),
         };
-        if tag.is_some_and(|tag| !changes_nothing(&tag)) {
+        if tag.is_some_and(|tag| !is_redundant_tag(&tag)) {
             return Err(mistake!("YAML reads the `!` before this value as a tag, and drops it")
                 .at(&place)
                 .remedy("put the whole value in quotes"));
@@ -239,7 +237,7 @@ impl Builder<'_> {
     }
 }
 
-fn changes_nothing(tag: &Tag) -> bool {
+fn is_redundant_tag(tag: &Tag) -> bool {
     tag.is_yaml_core_schema() && matches!(&*tag.suffix, "str" | "seq" | "map")
 }
 

@@ -51,7 +51,7 @@ pub(super) enum Note {
 
 impl Note {
     /// Encodes the note as a shell word that needs no quotes.
-    pub(super) fn word(self, script: &str, line: usize, text: &str) -> String {
+    pub(super) fn encode(self, script: &str, line: usize, text: &str) -> String {
         const BYTES: usize = 120;
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let (start, rest) = text.split_at(text.floor_char_boundary(BYTES));

@@ -2,43 +2,39 @@
 
 use std::collections::HashMap;
 
-use super::syntax::{Command, Form, List, Redirect, Script, Stage, each_stage};
+use super::syntax::{Command, List, Redirect, Script, Stage, StageKind, each_stage};
 
 /// How deep to follow function calls, which may be recursive.
-const MOST_CALLS: usize = 4;
+const MAX_CALL_DEPTH: usize = 4;
 
 /// A script's text, with the functions and traps that it defines.
-pub struct Reading<'a> {
+#[derive(Default)]
+pub struct ScriptInfo<'a> {
     source: &'a str,
     functions: HashMap<&'a str, &'a Script>,
     /// The script has a `trap ... ERR`, which sees every failure that is not under `!`.
     pub traps_errors: bool,
     /// The script exports functions, so another shell may run them.
-    pub shares_functions: bool,
+    pub exports_functions: bool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ScriptInfo<'a> {
     pub fn of(source: &'a str, script: &'a Script) -> Self {
-        let mut reading = Self {
-            source,
-            functions: HashMap::new(),
-            traps_errors: false,
-            shares_functions: false,
-        };
-        each_stage(script, &mut |stage| match &stage.form {
-            Form::Function(name, body) => {
-                reading.functions.insert(name, body);
+        let mut info = Self { source, ..Self::default() };
+        each_stage(script, &mut |stage| match &stage.kind {
+            StageKind::Function(name, body) => {
+                info.functions.insert(name, body);
             }
-            Form::Simple(command) => match command.program() {
-                Some("trap") => reading.traps_errors |= has_word(command, "ERR"),
+            StageKind::Simple(command) => match command.program() {
+                Some("trap") => info.traps_errors |= has_word(command, "ERR"),
                 Some("export" | "declare" | "typeset") => {
-                    reading.shares_functions |= has_flag(command, 'f');
+                    info.exports_functions |= has_flag(command, 'f');
                 }
                 _ => {}
             },
-            Form::Compound(_) => {}
+            StageKind::Compound(_) => {}
         });
-        reading
+        info
     }
 
     pub fn text(&self, stage: &Stage) -> &'a str {
@@ -47,7 +43,7 @@ impl<'a> Reading<'a> {
 
     /// Whether the command is a test, or calls a function that ends with one.
     pub fn is_test(&self, command: &Command) -> bool {
-        self.is_test_within(command, MOST_CALLS)
+        self.is_test_within(command, MAX_CALL_DEPTH)
     }
 
     fn is_test_within(&self, command: &Command, calls: usize) -> bool {
@@ -78,18 +74,18 @@ impl<'a> Reading<'a> {
     fn ends_with_test(&self, script: &Script, calls: usize) -> bool {
         let Some(last) = script.last().and_then(|list| list.pipelines.last()) else { return false };
         last.is_negated
-            || last.stages.last().is_some_and(|stage| match &stage.form {
-                Form::Simple(command) => self.is_test_within(command, calls),
-                Form::Compound(parts) => {
+            || last.stages.last().is_some_and(|stage| match &stage.kind {
+                StageKind::Simple(command) => self.is_test_within(command, calls),
+                StageKind::Compound(parts) => {
                     parts.last().is_some_and(|(_, part)| self.ends_with_test(part, calls))
                 }
-                Form::Function(..) => false,
+                StageKind::Function(..) => false,
             })
     }
 
     /// Whether the list starts by reading the exit status of the previous command.
     pub fn reads_status(&self, list: &List) -> bool {
-        self.reads_status_within(list, MOST_CALLS)
+        self.reads_status_within(list, MAX_CALL_DEPTH)
     }
 
     fn reads_status_within(&self, list: &List, calls: usize) -> bool {
@@ -97,15 +93,15 @@ impl<'a> Reading<'a> {
         let starts_by_reading = |script: &Script, calls| {
             script.first().is_some_and(|list| self.reads_status_within(list, calls))
         };
-        list.pipelines.iter().take(1).flat_map(|it| &it.stages).any(|stage| match &stage.form {
-            Form::Simple(command) => {
+        list.pipelines.iter().take(1).flat_map(|it| &it.stages).any(|stage| match &stage.kind {
+            StageKind::Simple(command) => {
                 mentions(self.text(stage))
                     || matches!(&command.words[..], [word] if word == "exit" || word == "return")
                     || self
                         .called(command)
                         .is_some_and(|body| calls > 0 && starts_by_reading(body, calls - 1))
             }
-            Form::Compound(parts) => {
+            StageKind::Compound(parts) => {
                 match parts.first().and_then(|(_, part)| Some((part, start_of(part)?))) {
                     Some((part, start)) => {
                         self.source.get(stage.span.start..start).is_some_and(mentions)
@@ -114,7 +110,7 @@ impl<'a> Reading<'a> {
                     None => mentions(self.text(stage)),
                 }
             }
-            Form::Function(..) => false,
+            StageKind::Function(..) => false,
         })
     }
 

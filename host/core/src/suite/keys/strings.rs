@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use crate::diagnostic::{Diagnostics, mistake};
 use crate::suite::Node;
 use crate::suite::paths::{globs, normalise};
-use crate::suite::read::{Read, Scalar};
+use crate::suite::read::{FromNode, Scalar};
 
 impl Scalar for String {
     const TAKES: &str = "text";
@@ -76,18 +76,21 @@ pub fn comma_list<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
 
 /// Accepts `Read, Edit` and `Read Edit`, because users copy both from a skill's `allowed-tools`.
 pub fn tool_list<T: Into<String>>(words: Vec<T>) -> Vec<String> {
-    let parts = |rest: &str| rest.starts_with(' ') && !rest[1..].starts_with([' ', '(']);
-    comma_list(Some(words)).iter().flat_map(|text| split_outside_parentheses(text, parts)).collect()
+    let is_space = |rest: &str| rest.starts_with(' ') && !rest[1..].starts_with([' ', '(']);
+    comma_list(Some(words))
+        .iter()
+        .flat_map(|text| split_outside_parentheses(text, is_space))
+        .collect()
 }
 
 /// `is_separator` is given the rest of the text, and must match only a one-byte separator.
-fn split_outside_parentheses(text: &str, parts: impl Fn(&str) -> bool) -> Vec<String> {
+fn split_outside_parentheses(text: &str, is_separator: impl Fn(&str) -> bool) -> Vec<String> {
     let (mut names, mut start, mut depth) = (Vec::new(), 0, 0_usize);
     for (at, c) in text.char_indices() {
         match c {
             '(' => depth += 1,
             ')' => depth = depth.saturating_sub(1),
-            _ if depth == 0 && parts(&text[at..]) => {
+            _ if depth == 0 && is_separator(&text[at..]) => {
                 names.push(&text[start..at]);
                 start = at + 1;
             }
@@ -207,9 +210,9 @@ fn digest(text: &str) -> Result<String, String> {
 
 /// A file's text. None removes the file.
 #[derive(Clone, Debug)]
-pub struct Content(Option<String>);
+pub struct FileContent(Option<String>);
 
-impl Read for Content {
+impl FromNode for FileContent {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
         if node.is_blank() {
             let mistake = mistake!("`{key}` has no value").at(&node.place);
@@ -219,11 +222,26 @@ impl Read for Content {
             ));
             return None;
         }
-        if node.is_null() {
-            Some(Self(None))
-        } else {
-            String::read(node, key, mistakes).map(|text| Self(Some(text)))
-        }
+        VariableValue::read(node, key, mistakes).map(Self)
+    }
+
+    fn schema() -> Json {
+        VariableValue::schema()
+    }
+}
+
+impl From<FileContent> for Option<String> {
+    fn from(content: FileContent) -> Self {
+        content.0
+    }
+}
+
+/// A variable's value. None drops the one that it would inherit.
+pub type VariableValue = Option<String>;
+
+impl FromNode for VariableValue {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        String::read(node, key, mistakes).map(|text| (!node.is_null()).then_some(text))
     }
 
     fn schema() -> Json {
@@ -231,33 +249,7 @@ impl Read for Content {
     }
 }
 
-impl From<Content> for Option<String> {
-    fn from(content: Content) -> Self {
-        content.0
-    }
-}
-
-/// A variable's value. None drops the one that it would inherit.
-#[derive(Clone, Debug)]
-pub struct Setting(Option<String>);
-
-impl Read for Setting {
-    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
-        String::read(node, key, mistakes).map(|text| Self((!node.is_null()).then_some(text)))
-    }
-
-    fn schema() -> Json {
-        Content::schema()
-    }
-}
-
-impl From<Setting> for Option<String> {
-    fn from(setting: Setting) -> Self {
-        setting.0
-    }
-}
-
 /// The variables that are not null.
-pub fn variables(env: Option<BTreeMap<Variable, Setting>>) -> BTreeMap<String, String> {
-    env.into_iter().flatten().filter_map(|(name, value)| Some((name.0, value.0?))).collect()
+pub fn variables(env: Option<BTreeMap<Variable, VariableValue>>) -> BTreeMap<String, String> {
+    env.into_iter().flatten().filter_map(|(name, value)| Some((name.0, value?))).collect()
 }

@@ -1,6 +1,7 @@
-//! How shell is read.
+//! Tests of the parser.
 
-use redfirst_core::shell::{Form, Joint, commands, each_stage, parse};
+use super::parse::{commands, parse};
+use super::syntax::{Connector, StageKind, each_stage};
 
 fn read(script: &str) -> String {
     commands(script).iter().map(|it| it.words.join(",")).collect::<Vec<_>>().join(" ")
@@ -40,7 +41,7 @@ fn a_simple_command_knows_its_own_bytes() {
     let spans = |source: &str| {
         let (script, mut texts) = (parse(source).unwrap(), Vec::new());
         each_stage(&script, &mut |stage| {
-            if matches!(stage.form, Form::Simple(_)) {
+            if matches!(stage.kind, StageKind::Simple(_)) {
                 texts.push(source.get(stage.span.clone()).unwrap_or("?"));
             }
         });
@@ -55,7 +56,7 @@ fn a_script_shows_where_each_status_goes() {
     let shape = script[0].pipelines.iter().map(|it| (it.stages.len(), it.is_negated, it.then));
     assert_eq!(
         shape.collect::<Vec<_>>(),
-        [(1, false, Some(Joint::And)), (2, true, Some(Joint::Or)), (1, false, None)]
+        [(1, false, Some(Connector::And)), (2, true, Some(Connector::Or)), (1, false, None)]
     );
     assert_eq!([script[0].is_background, script[1].is_background], [false, true]);
 }

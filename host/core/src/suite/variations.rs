@@ -24,15 +24,15 @@ fn placeholder(name: &str, date: Date) -> Option<String> {
         }
         _ => {
             let days = name.strip_prefix("today-")?.strip_suffix('d')?;
-            let days: u32 = days.parse().ok().filter(|_| !days.starts_with('+'))?;
+            let days: u32 = days.parse().ok()?;
             Some(date.checked_sub(Span::new().try_days(days).ok()?).ok()?.to_string())
         }
     }
 }
 
-struct Day(Date);
+struct DateExpander(Date);
 
-impl Day {
+impl DateExpander {
     fn text(&self, text: &mut String) {
         *text = expand_dates(text, self.0).into_owned();
     }
@@ -62,34 +62,34 @@ impl Day {
 impl Scenario {
     /// Expands date placeholders, except in turns, which are sent verbatim.
     pub fn on(&self, date: Date) -> Scenario {
-        let day = Day(date);
+        let dates = DateExpander(date);
         let mut scenario = self.clone();
-        day.files(&mut scenario.files);
-        scenario.setup.iter_mut().flat_map(BTreeMap::values_mut).for_each(|text| day.text(text));
+        dates.files(&mut scenario.files);
+        scenario.setup.iter_mut().flat_map(BTreeMap::values_mut).for_each(|text| dates.text(text));
         for step in &mut scenario.steps {
-            day.text(&mut step.run);
-            step.if_any.values_mut().for_each(|text| day.text(text));
+            dates.text(&mut step.run);
+            step.if_any.values_mut().for_each(|text| dates.text(text));
         }
         for step in scenario.script.iter_mut().flatten() {
             match step {
-                ScriptStep::Reply(text) | ScriptStep::Shell(text) => day.text(text),
-                ScriptStep::Tool { input, .. } => day.node(input),
+                ScriptStep::Reply(text) | ScriptStep::Shell(text) => dates.text(text),
+                ScriptStep::Tool { input, .. } => dates.node(input),
             }
         }
         for check in
             scenario.requires.iter_mut().chain(&mut scenario.checks).chain(&mut scenario.stop_when)
         {
-            day.node(&mut check.args);
+            dates.node(&mut check.args);
         }
         for criterion in &mut scenario.judge {
             if let CriterionKind::Question { compare: Some(selection), .. } = &mut criterion.kind {
-                day.node(selection);
+                dates.node(selection);
             }
         }
-        scenario.controls.values_mut().for_each(|control| day.files(&mut control.files));
+        scenario.controls.values_mut().for_each(|control| dates.files(&mut control.files));
         for mutant in &mut scenario.mutants {
-            day.files(&mut mutant.files);
-            mutant.reply.iter_mut().for_each(|text| day.text(text));
+            dates.files(&mut mutant.files);
+            mutant.reply.iter_mut().for_each(|text| dates.text(text));
         }
         scenario
     }
@@ -110,7 +110,8 @@ impl Scenario {
             replacement.iter().for_each(|replacement| paths.clone_from(replacement));
         }
         scenario.agent = control.agent.clone().or(scenario.agent);
-        if let Some(script) = control.script.as_ref().filter(|_| !self.is_static())
+        if !self.is_static()
+            && let Some(script) = &control.script
             && scenario.script.replace(script.clone()).is_none()
         {
             // The number of trials was chosen for a real model, but a script is deterministic.
