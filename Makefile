@@ -1,4 +1,4 @@
-.PHONY: demo test test-fast lint oracles native bench dist check-dist
+.PHONY: demo test test-fast lint oracles bench dist check-dist
 
 REDFIRST = cargo run --quiet --locked --
 
@@ -31,10 +31,6 @@ lint:
 
 oracles:
 	tools/scripts/build-oracles
-	$(MAKE) native
-
-native:
-	REDFIRST_BLESS=1 cargo test --locked --lib the_native_code
 
 bench:
 	binary=$$(tools/dist/build --package redfirst --package redfirst-bench) && \

@@ -13,24 +13,16 @@ fn main() -> Result<()> {
     Ok(fs::write(Path::new(&out).join("templates.rs"), templates()?)?)
 }
 
-/// Each has a digest, so that a start need not hash it to find it in the cache. Native code
-/// is named by that digest too, so code that was compiled from other bytes is never embedded.
+/// Each has a digest, so that redfirst need not hash it at start-up to find it in the cache.
 fn built_ins() -> Result<String> {
     let mut code = String::from("pub static FAMILIES: &[Family] = &[\n");
-    let platform = [env::var("CARGO_CFG_TARGET_ARCH")?, env::var("CARGO_CFG_TARGET_OS")?].join("-");
     for file in files("builtin")? {
         let Some(name) = file["builtin/".len()..].strip_suffix(".wasm") else { continue };
-        // These bytes are our own, so the digest has only to tell one build from another.
+        // These bytes are our own, so the digest only has to tell one build from another.
         let mut digest = DefaultHasher::new();
         digest.write(&fs::read(&file)?);
         let (digest, wasm) = (format!("{name}-{:016x}", digest.finish()), embed("bytes", &file));
-        let native = format!("builtin/native/{platform}/{digest}.cwasm.z");
-        let native =
-            if Path::new(&native).exists() { embed("bytes", &native) } else { "&[]".into() };
-        writeln!(
-            code,
-            "Family {{ name: {name:?}, digest: {digest:?}, wasm: {wasm}, native: {native} }},"
-        )?;
+        writeln!(code, "Family {{ name: {name:?}, digest: {digest:?}, wasm: {wasm} }},")?;
     }
     Ok(code + "];\n")
 }

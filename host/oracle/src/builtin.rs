@@ -4,8 +4,6 @@ pub struct Family {
     pub name: &'static str,
     pub digest: &'static str,
     pub wasm: &'static [u8],
-    /// `wasm`, compiled ahead of time: see `runtime::native`. Empty if there is none for this platform.
-    pub native: &'static [u8],
 }
 
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));

@@ -21,5 +21,6 @@ pub use listing::Listing;
 pub use prepared::{Checked, Finding, Prepared};
 pub use registry::Registry;
 pub use runtime::cache::cache_folder;
+pub use runtime::precompiled::{precompile_if_asked, use_precompiled};
 pub use scaffold::{Language, scaffold};
 pub use verify::{Attempt, Material, Steadiness, Verification, verify};

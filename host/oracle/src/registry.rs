@@ -237,9 +237,11 @@ impl Registry {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::args::Schema;
+    use crate::plugin::Origin;
 
     #[test]
-    fn the_index_agrees_with_what_the_components_describe() {
+    fn the_components_describe_what_the_index_lists_with_valid_schemas() {
         let registry = Registry::built_in(Limits::default());
         let described = registry.families.iter().map(|(family, slot)| {
             let oracles = &slot.load(registry.limits).unwrap().oracles;
@@ -250,5 +252,12 @@ mod tests {
         let selector = &BUILT_INS.selector;
         assert!(registry.find_built_in(selector).is_ok());
         assert!(registry.find(selector).is_err());
+
+        // At run time, only a third party's schema is checked against the metaschema.
+        for slot in registry.families.values() {
+            for oracle in &slot.load(registry.limits).unwrap().oracles {
+                Schema::new(&oracle.description.args_schema, Origin::ThirdParty).unwrap();
+            }
+        }
     }
 }

@@ -14,7 +14,7 @@ use wasmtime::component::Component;
 
 use super::builtin::Family;
 use super::inspect;
-use super::runtime::{cache, native};
+use super::runtime::{cache, precompiled};
 
 const SLOW_COMPILE: Duration = Duration::from_secs(2);
 
@@ -102,7 +102,7 @@ impl Source {
             Ok(component)
         };
         let wasm = match self {
-            Self::BuiltIn(family) => match native::load(engine, family) {
+            Self::BuiltIn(family) => match precompiled::load(engine, family) {
                 Some(component) => return keep(component),
                 None => Cow::Borrowed(family.wasm),
             },

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{ValidationError, Validator};
 use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
 use redfirst_core::suite::{Node, Value as Yaml};
 use serde_json::Value;
 
 use super::coerce::coerce;
 use super::shape::Shapes;
+use super::validator::{Validator, Violation};
 use crate::plugin::Origin;
 
 /// The host compiles a schema outside the plugin's own limits.
@@ -30,7 +29,7 @@ impl Schema {
             return Err(format!("it is over {SCHEMA_BYTES} bytes"));
         }
         let text = if text.trim().is_empty() { "{}" } else { text };
-        let json =
+        let json: Value =
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
         if depth_bound(&json) > SCHEMA_DEPTH {
             return Err("it has too many definitions that refer to one another".into());
@@ -38,16 +37,13 @@ impl Schema {
         if Shapes::new(&json).of(&[&json]).is_err() {
             return Err("it refers to itself without end, or has too many alternatives".into());
         }
-        let validator =
-            jsonschema::options().offline().build(&json).map_err(|error| error.to_string())?;
+        let validator = Validator::new(json.clone(), origin)?;
         Ok(Self { json, validator, origin })
     }
 
     pub fn read(&self, written: &Node) -> Result<Value, Diagnostic> {
         let args = coerce(written, &self.json, self.origin)?;
-        if let Err(error) = self.validator.validate(&args) {
-            return Err(invalid(written, cause(&error)));
-        }
+        self.validator.validate(&args).map_err(|violation| invalid(written, violation))?;
         Ok(args)
     }
 }
@@ -78,31 +74,13 @@ pub fn refusal(written: &Node, message: String) -> Diagnostic {
     Diagnostic { place, ..Diagnostic::new(message) }
 }
 
-/// Of several alternatives that failed, the complaint of one that at least had the right type.
-fn cause<'e, 'v>(error: &'e ValidationError<'v>) -> &'e ValidationError<'v> {
-    let (ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context }) =
-        error.kind()
-    else {
-        return error;
-    };
-    let mut causes = context.iter().filter_map(|errors| errors.first()).map(|first| cause(first));
-    causes.find(|cause| !matches!(cause.kind(), ValidationErrorKind::Type { .. })).unwrap_or(error)
-}
-
-fn invalid(written: &Node, error: &ValidationError) -> Diagnostic {
-    let steps: Vec<String> = error.instance_path().segments().map(|it| it.to_string()).collect();
-    let complaint = match error.kind() {
-        ValidationErrorKind::Required { property: Value::String(name) } => {
-            format!("`{name}` is missing")
-        }
-        _ => error.to_string(),
-    };
-    let message = match steps.iter().rfind(|step| step.parse::<usize>().is_err()) {
-        Some(key) => format!("`{key}`: {complaint}"),
-        None => complaint,
+fn invalid(written: &Node, Violation { path, message }: Violation) -> Diagnostic {
+    let message = match path.iter().rfind(|step| step.parse::<usize>().is_err()) {
+        Some(key) => format!("`{key}`: {message}"),
+        None => message,
     };
     Diagnostic {
-        place: locate(written, steps).cloned(),
+        place: locate(written, path).cloned(),
         ..Diagnostic::new(message).remedy(REFERENCE)
     }
 }

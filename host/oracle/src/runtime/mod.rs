@@ -4,5 +4,5 @@ pub mod bindings;
 pub mod cache;
 pub mod engine;
 pub mod imports;
-pub mod native;
+pub mod precompiled;
 pub mod wasi;
