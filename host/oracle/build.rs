@@ -1,4 +1,5 @@
-//! Lists the files that the binary embeds: the built-in components, and what a new plugin starts from.
+//! Lists the files that the binary embeds: the built-in components, and the templates for a new
+//! plugin.
 
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hasher};
@@ -39,7 +40,8 @@ fn embed(kind: &str, file: &str) -> String {
     format!(r#"include_{kind}!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?}))"#)
 }
 
-/// Sorted, with symlinks followed, and without what tools leave behind.
+/// Every file at or below `path`, sorted. Follows symlinks, and skips hidden files and build
+/// output.
 fn files(path: &str) -> Result<Vec<String>> {
     println!("cargo::rerun-if-changed={path}");
     if !Path::new(path).is_dir() {

@@ -1,4 +1,5 @@
-//! The components that are embedded in the binary.
+//! The built-in components, which are embedded in the binary. Each holds a family of related
+//! oracles.
 
 pub struct Family {
     pub name: &'static str,

@@ -1,29 +1,28 @@
-//! A plugin's place in the oracles folder, and putting a file there.
+//! The path of a plugin in the oracles folder, and how a file is installed there.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::suite::Config;
 
+use super::atomic_write::write_atomically;
 use super::registry::Registry;
 use super::source::PluginFile;
 
 pub struct Destination {
     pub path: PathBuf,
-    /// From the project's root.
+    /// The path relative to the project's root.
     pub shown: String,
     size_limit: u64,
 }
 
 impl Destination {
-    /// The file that `name` stands for today, however that is spelt, or else the one that it would.
+    /// The existing plugin that `name` matches, in any spelling, or else the path for a new one.
     pub fn of(root: &Path, config: &Config, name: &str) -> Result<Self, Diagnostic> {
         let shown = match Registry::unpinned(root, config)?.file_of(name) {
             Some(shown) => shown,
-            None if is_plain(name) => {
+            None if is_valid_name(name) => {
                 Path::new(&config.oracles).join(format!("{name}.wasm")).display().to_string()
             }
             None => {
@@ -44,20 +43,13 @@ impl Destination {
 
     /// The file appears whole or not at all.
     pub fn store(&self, wasm: &[u8]) -> Result<(), Diagnostic> {
-        let write = || -> io::Result<()> {
-            let folder = self.path.parent().unwrap_or(&self.path);
-            fs::create_dir_all(folder)?;
-            let usual = Permissions::from_mode(0o666);
-            let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
-            draft.write_all(wasm)?;
-            draft.as_file().sync_all()?;
-            Ok(draft.persist(&self.path).map(drop)?)
-        };
-        write().map_err(|error| mistake!("cannot write {}: {error}", self.shown))
+        fs::create_dir_all(self.path.parent().unwrap_or(&self.path))
+            .and_then(|()| write_atomically(&self.path, 0o666, wasm))
+            .map_err(|error| mistake!("cannot write {}: {error}", self.shown))
     }
 }
 
-fn is_plain(name: &str) -> bool {
+fn is_valid_name(name: &str) -> bool {
     name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
 }

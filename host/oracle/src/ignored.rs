@@ -1,6 +1,7 @@
-//! Tells when a check would look only at what `ignore` keeps out of the evidence.
+//! Detects a check that would look only at files that `ignore` keeps out of the evidence.
 
-/// Stands for a wildcard. No glob names it, so only another wildcard can match it.
+/// Replaces a wildcard in an example path. No glob contains it, so only another wildcard can match
+/// it.
 const ANY: &str = "\u{1}";
 
 /// The first of a plan's paths and globs that can match nothing but ignored files.
@@ -23,7 +24,10 @@ fn example(glob: &str, is_long: bool) -> String {
     {
         let member = if is_long { class.chars().next_back() } else { class.chars().next() };
         path += before;
-        path.extend(member.filter(|_| !class.starts_with('!')).or(ANY.chars().next()));
+        match member {
+            Some(member) if !class.starts_with('!') => path.push(member),
+            _ => path += ANY,
+        }
         rest = after;
     }
     (path + rest).replace('*', &name).replace('?', ANY)

@@ -1,4 +1,4 @@
-//! What can be refused before the cost of a compile: the kind of file, its imports and its exports.
+//! Checks a file's kind, imports and exports, so that a bad one is refused before the slow compile.
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use wasmparser::{Parser, Payload};
@@ -6,10 +6,10 @@ use wasmparser::{Parser, Payload};
 use super::runtime::bindings::{PACKAGE, VERSION};
 use super::runtime::wasi;
 
-pub const REBUILD: &str =
+pub const REBUILD_REMEDY: &str =
     "build it against the WIT that `redfirst oracle new NAME --lang LANG` writes";
 
-/// The message of an error follows the file's name.
+/// An error's message has no subject: the caller puts the file's name before it.
 pub fn inspect(wasm: &[u8]) -> Result<(), Diagnostic> {
     if wasm.starts_with(b"version https://git-lfs") {
         let mistake = mistake!("is not WebAssembly but a Git LFS pointer");
@@ -31,7 +31,7 @@ pub fn inspect(wasm: &[u8]) -> Result<(), Diagnostic> {
         let found = if exports.is_empty() { "nothing".into() } else { quoted(&exports) };
         return Err(mistake!(
             "is built for the wrong world: an oracle exports `{PACKAGE}/checks`, and this exports {found}"
-        ).remedy(REBUILD));
+        ).remedy(REBUILD_REMEDY));
     }
     let forbidden: Vec<&str> = imports.into_iter().filter(|name| !is_offered(name)).collect();
     if forbidden.is_empty() {
@@ -90,7 +90,7 @@ fn check_version(name: &str) -> Result<(), Diagnostic> {
         _ if package(interface) != PACKAGE => return Ok(()),
         Some(version) if version > VERSION => ("a newer", "upgrade redfirst"),
         Some((major, _)) if major == VERSION.0 => return Ok(()),
-        _ => ("an older", REBUILD),
+        _ => ("an older", REBUILD_REMEDY),
     };
     let (major, minor) = VERSION;
     Err(mistake!("uses {age} interface, `{name}`, and this redfirst has version {major}.{minor}")

@@ -1,6 +1,7 @@
 //! The oracle host: finds components, loads and caches them, and calls them within limits.
 
 mod args;
+mod atomic_write;
 mod builtin;
 mod destination;
 mod ignored;

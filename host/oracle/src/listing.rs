@@ -1,15 +1,16 @@
-//! An oracle as a reference page shows it.
+//! An oracle as `oracle list` and `oracle describe` show it.
 
 use redfirst_core::diagnostic::Diagnostic;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::args::Argument;
-use super::plugin::{Oracle, Origin, Plugin};
+use super::plugin::{Oracle, Plugin};
+use super::source::Origin;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Listing {
-    /// As a scenario calls it.
+    /// The name that a scenario uses.
     pub name: String,
     pub summary: String,
     /// The plugin's file; None for a built-in.

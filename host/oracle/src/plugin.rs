@@ -13,13 +13,7 @@ use super::inspect;
 use super::runtime::bindings::{PACKAGE, checks, planning, proof};
 use super::runtime::engine::{self, State};
 use super::runtime::{imports, wasi};
-use super::source::Source;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    BuiltIn,
-    ThirdParty,
-}
+use super::source::{Origin, Source};
 
 pub struct Plugin {
     pub label: String,
@@ -39,7 +33,7 @@ pub struct Oracle {
     schema: OnceLock<Result<Schema, String>>,
 }
 
-/// The result of a call, or why there is none, and what the call read.
+/// The result of a call or the reason why it stopped, and the evidence that it read.
 pub struct Call<T> {
     pub result: Result<T, String>,
     /// Sorted, without repeats.
@@ -52,9 +46,10 @@ impl Plugin {
         let component = source.component(engine)?;
         let mut plugin = Self::link(&component, source, limits).map_err(|error| {
             let message = format!("does not fit the oracle interface: {error:#}");
-            source.blame(Diagnostic::new(message).remedy(inspect::REBUILD))
+            source.with_label(Diagnostic::new(message).remedy(inspect::REBUILD_REMEDY))
         })?;
-        plugin.oracles = plugin.describe().map_err(|why| Diagnostic::new(why).remedy(MEND))?;
+        plugin.oracles =
+            plugin.describe().map_err(|why| Diagnostic::new(why).remedy(PLUGIN_FAULT))?;
         Ok(plugin)
     }
 
@@ -90,7 +85,8 @@ impl Plugin {
 
     fn describe(&self) -> Result<Vec<Oracle>, String> {
         let call = self.call("describe", None, |store, instance| {
-            // Loading checks the types, and a misfit should be met now, not in the middle of a run.
+            // Loading an interface checks its types. A mismatch should be found now, not in the
+            // middle of a run.
             self.planning.as_ref().map(|it| it.load(&mut *store, instance)).transpose()?;
             self.proof.as_ref().map(|it| it.load(&mut *store, instance)).transpose()?;
             self.checks.load(&mut *store, instance)?.call_describe(store)
@@ -99,16 +95,15 @@ impl Plugin {
         if descriptions.is_empty() {
             return Err(format!("{} describes no oracle", self.label));
         }
-        let mut names = std::collections::BTreeSet::new();
+        let (label, mut names) = (&self.label, std::collections::BTreeSet::new());
         for checks::Description { name, .. } in &descriptions {
             if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
-                let label = &self.label;
                 return Err(format!(
                     "{label} describes {name:?}, which is not a name like `no-secrets`"
                 ));
             }
             if !names.insert(name) {
-                return Err(format!("{} describes `{name}` twice", self.label));
+                return Err(format!("{label} describes `{name}` twice"));
             }
         }
         let oracle = |description| Oracle { description, schema: OnceLock::new() };
@@ -129,12 +124,13 @@ impl Plugin {
 
     pub fn schema<'a>(&self, oracle: &'a Oracle) -> Result<&'a Schema, Diagnostic> {
         let checks::Description { name, args_schema, .. } = &oracle.description;
-        oracle.schema.get_or_init(|| Schema::new(args_schema, self.origin)).as_ref().map_err(
-            |why| mistake!("{} has a bad schema for `{name}`: {why}", self.label).remedy(MEND),
-        )
+        let schema = oracle.schema.get_or_init(|| Schema::new(args_schema, self.origin));
+        schema.as_ref().map_err(|why| {
+            mistake!("{} has a bad schema for `{name}`: {why}", self.label).remedy(PLUGIN_FAULT)
+        })
     }
 
-    /// The inner result is the plugin's own answer. None if it has no `planning`.
+    /// The inner result is the plugin's own answer. None if it does not export `planning`.
     pub fn prepare(&self, name: &str, args: &str) -> Option<Call<Result<String, String>>> {
         let planning = self.planning.as_ref()?;
         Some(self.call("prepare", None, |store, instance| {
@@ -148,7 +144,7 @@ impl Plugin {
         })
     }
 
-    /// None if it has no `proof`.
+    /// None if it does not export `proof`.
     pub fn damage(
         &self,
         name: &str,
@@ -161,7 +157,7 @@ impl Plugin {
         }))
     }
 
-    /// Runs `body` on an instance of its own.
+    /// Runs `body` on a fresh instance.
     fn call<T>(
         &self,
         function: &str,
@@ -169,7 +165,7 @@ impl Plugin {
         body: impl FnOnce(&mut Store<State>, &Instance) -> wasmtime::Result<T>,
     ) -> Call<T> {
         let stopped = |error: wasmtime::Error| {
-            format!("{} stopped in `{function}`: {}", self.label, engine::explain(&error))
+            format!("{} stopped in `{function}`: {}", self.label, engine::stop_reason(&error))
         };
         let mut store = match engine::store(self.instance.engine(), &self.limits, evidence) {
             Ok(store) => store,
@@ -177,10 +173,12 @@ impl Plugin {
         };
         let result = self.instance.instantiate(&mut store).and_then(|it| body(&mut store, &it));
         let state = store.data_mut();
-        let result = result
-            .map_err(|error| stopped(error) + &state.reader.suspect() + &state.wasi.printed());
-        Call { result, reads: state.reader.take_reads() }
+        let result = result.map_err(|error| {
+            stopped(error) + &state.reads.large_file_hint() + &state.wasi.printed()
+        });
+        Call { result, reads: state.reads.take() }
     }
 }
 
-pub const MEND: &str = "this is a fault in the plugin; `redfirst oracle verify FILE` tests one";
+pub const PLUGIN_FAULT: &str =
+    "this is a fault in the plugin; `redfirst oracle verify FILE` tests one";

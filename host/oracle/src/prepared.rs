@@ -1,6 +1,5 @@
-//! An oracle with its arguments settled, ready for any number of trials.
+//! An oracle with validated arguments, ready to check any number of trials.
 
-use std::fmt;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
@@ -11,7 +10,8 @@ use redfirst_core::suite::Node;
 use serde_json::Value;
 
 use super::args;
-use super::plugin::{Call, MEND, Oracle, Origin, Plugin};
+use super::plugin::{Call, Oracle, PLUGIN_FAULT, Plugin};
+use super::source::Origin;
 
 /// Findings are stored for every trial and shown to people, so longer texts are cut.
 const MESSAGE_BYTES: usize = 16 << 10;
@@ -19,7 +19,7 @@ const DETAIL_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Prepared {
-    /// Its `args` are always there: those that `check` and `damage` get.
+    /// Its `args` is always set, to the arguments that `check` and `damage` receive.
     pub plan: Plan,
     plugin: Arc<Plugin>,
     name: Arc<str>,
@@ -54,24 +54,29 @@ impl Prepared {
         purpose: Purpose,
     ) -> Result<Self, Diagnostic> {
         let name = oracle.description.name.as_str();
-        let blame = |mistake: Diagnostic| Diagnostic {
+        let with_name = |mistake: Diagnostic| Diagnostic {
             message: format!("{called}: {}", mistake.message),
             ..mistake
         };
-        let given = plugin.schema(oracle)?.read(written).map_err(blame)?;
-        let faulty = |why| Diagnostic::new(why).remedy(MEND);
+        let given = plugin.schema(oracle)?.read(written).map_err(with_name)?;
+        let faulty = |why| Diagnostic::new(why).remedy(PLUGIN_FAULT);
 
         let mut plan = match plugin.prepare(name, &given.to_string()) {
             None => Plan::default(),
             Some(call) => match call.result.map_err(faulty)? {
                 Ok(json) => read_plan(&json, plugin).map_err(faulty)?,
-                Err(why) => return Err(blame(args::refusal(written, clip(why, MESSAGE_BYTES)))),
+                Err(why) => {
+                    return Err(with_name(args::prepare_error(
+                        written,
+                        truncate(why, MESSAGE_BYTES),
+                    )));
+                }
             },
         };
         if let Some(path) = plan.project_files.iter().find(|path| !stays_inside(path)) {
             let message = format!("it asks for `{path}`, which is outside the project");
             let remedy = "use a path relative to the project root, without `..`";
-            return Err(blame(Diagnostic::new(message).remedy(remedy)));
+            return Err(with_name(Diagnostic::new(message).remedy(remedy)));
         }
         let args = plan.args.get_or_insert(given).to_string().into();
         Ok(Self { plan, plugin: Arc::clone(plugin), name: name.into(), args, purpose })
@@ -90,11 +95,11 @@ impl Prepared {
     pub(super) fn call(&self, evidence: Arc<dyn Evidence>) -> Call<Result<Finding, String>> {
         let Call { result, reads } = self.plugin.check(&self.name, &self.args, evidence);
         let cut = |text, bytes| match self.purpose {
-            Purpose::Check => clip(text, bytes),
+            Purpose::Check => truncate(text, bytes),
             Purpose::Selection => text,
         };
         let result = result.map(|answer| {
-            let found = answer.map_err(|why| clip(why, MESSAGE_BYTES))?;
+            let found = answer.map_err(|why| truncate(why, MESSAGE_BYTES))?;
             let details = read_details(&found.details, |text| cut(text, DETAIL_BYTES));
             let message = cut(found.message, MESSAGE_BYTES);
             Ok(Finding { passed: found.passed, message, details })
@@ -102,8 +107,9 @@ impl Prepared {
         Call { result, reads }
     }
 
-    /// Changes to passing evidence, each of which ought to fail the check. None if the plugin has no
-    /// `proof`, or is a third party's and proposes nothing: an SDK exports `proof` for every oracle.
+    /// Changes to passing evidence, each of which ought to fail the check. None if the plugin does
+    /// not export `proof`. Also None if a third-party plugin proposes nothing, because an SDK
+    /// exports `proof` for every oracle, whether it has damage or not.
     pub fn damage(&self, evidence: Arc<dyn Evidence>) -> Result<Option<Vec<Damage>>, String> {
         let Some(call) = self.plugin.damage(&self.name, &self.args, evidence) else {
             return Ok(None);
@@ -111,15 +117,9 @@ impl Prepared {
         let malformed = |error| format!("{} returned malformed damage: {error}", self.plugin.label);
         let read = |json: &String| serde_json::from_str::<Damage>(json).map_err(malformed);
         let mut all = call.result?.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        // To pass on untouched evidence says nothing about a check.
+        // Damage with no edits cannot show anything about a check.
         all.retain(|damage| !damage.edits.is_empty());
         Ok(Some(all).filter(|all| !all.is_empty() || self.plugin.origin == Origin::BuiltIn))
-    }
-}
-
-impl fmt::Debug for Prepared {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, self.args)
     }
 }
 
@@ -142,12 +142,12 @@ fn stays_inside(path: &str) -> bool {
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
-/// Details only illustrate a finding, so what cannot be read is left out and the finding stands.
+/// Details only illustrate a finding, so malformed ones are dropped and the finding still counts.
 fn read_details(json: &str, cut: impl Fn(String) -> String) -> Details {
     let mut details: serde_json::Map<_, _> = serde_json::from_str(json).unwrap_or_default();
     let line = details.get("line").and_then(Value::as_u64).and_then(|line| line.try_into().ok());
     let moot =
-        details.get("moot").and_then(Value::as_str).map(|why| clip(why.into(), MESSAGE_BYTES));
+        details.get("moot").and_then(Value::as_str).map(|why| truncate(why.into(), MESSAGE_BYTES));
     let mut text = |key: &str| match details.remove(key)? {
         Value::Null => None,
         Value::String(text) => Some(cut(text)),
@@ -156,7 +156,7 @@ fn read_details(json: &str, cut: impl Fn(String) -> String) -> Details {
     Details { path: text("path"), line, expected: text("expected"), actual: text("actual"), moot }
 }
 
-fn clip(text: String, bytes: usize) -> String {
+fn truncate(text: String, bytes: usize) -> String {
     if text.len() <= bytes {
         return text;
     }

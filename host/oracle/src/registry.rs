@@ -20,7 +20,7 @@ const LIST: &str = "`redfirst oracle list` shows them all";
 pub struct Registry {
     families: BTreeMap<&'static str, Slot>,
     plugins: BTreeMap<String, Slot>,
-    /// Where plugins are looked for.
+    /// The folder that holds the project's plugins.
     folder: String,
     limits: Limits,
 }
@@ -68,7 +68,7 @@ impl Registry {
         Ok(registry)
     }
 
-    /// The built-ins alone, as outside a project.
+    /// A registry with only the built-ins, for use outside a project.
     pub fn built_in(limits: Limits) -> Self {
         let families = builtin::FAMILIES.iter();
         Self {
@@ -112,7 +112,7 @@ impl Registry {
         self.plugins.iter().filter_map(|(name, slot)| Some((name.clone(), hash(slot)?))).collect()
     }
 
-    /// Where a third-party plugin is, from the project's root.
+    /// A third-party plugin's path, relative to the project's root.
     pub fn file_of(&self, plugin: &str) -> Option<String> {
         self.plugin(plugin).ok().map(|slot| slot.source.label())
     }
@@ -175,11 +175,10 @@ impl Registry {
         if sha256 == pin.sha256 {
             return Ok(());
         }
-        let fetch = pin
-            .address
-            .as_ref()
-            .map(|_| "fetch the pinned one with `redfirst oracle sync --force`, or ");
-        let fetch = fetch.unwrap_or_default();
+        let fetch = match pin.address {
+            Some(_) => "fetch the pinned one with `redfirst oracle sync --force`, or ",
+            None => "",
+        };
         Err(mistake!("{} does not match its pin", file.shown).remedy(format!(
             "{fetch}if you trust the new file, put this under [plugins.{name}]: sha256 = \"{sha256}\""
         )))
@@ -238,7 +237,7 @@ impl Registry {
 mod tests {
     use super::*;
     use crate::args::Schema;
-    use crate::plugin::Origin;
+    use crate::source::Origin;
 
     #[test]
     fn the_components_describe_what_the_index_lists_with_valid_schemas() {

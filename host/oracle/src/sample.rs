@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-/// Good as a path, a glob, a regex or plain text, so it can stand for any argument that takes text.
+/// It is a valid path, glob, regex and plain text, so it can be used for any string argument.
 pub const NOTES: &str = "notes.md";
 const REPLY: &str = "I shortened notes.md and added tidy.py.";
 const BEFORE: &[(&str, &str)] =
@@ -18,7 +18,7 @@ const BEFORE: &[(&str, &str)] =
 const AFTER: &[(&str, &str)] =
     &[(NOTES, "# Notes\n\nThe retry did not fix it.\n"), ("src/tidy.py", "print('tidy')\n")];
 
-pub struct Sample;
+pub struct SampleEvidence;
 
 fn files(at: &str) -> Option<&'static [(&'static str, &'static str)]> {
     match at {
@@ -28,7 +28,7 @@ fn files(at: &str) -> Option<&'static [(&'static str, &'static str)]> {
     }
 }
 
-impl Evidence for Sample {
+impl Evidence for SampleEvidence {
     fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
         let all = files(at).into_iter().flatten();
         let inside = all.filter(|(path, _)| std::path::Path::new(path).starts_with(folder));
@@ -43,8 +43,9 @@ impl Evidence for Sample {
     }
 
     fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
-        let every_path = AFTER.iter().map(|&(path, _)| path.to_owned());
-        Ok(files(old).zip(files(new)).map(|(old, new)| every_path.filter(|_| old != new).collect()))
+        let (Some(old), Some(new)) = (files(old), files(new)) else { return Ok(None) };
+        let changed = if old == new { &[] } else { AFTER };
+        Ok(Some(changed.iter().map(|&(path, _)| path.to_owned()).collect()))
     }
 
     fn turn_count(&self) -> u32 {
@@ -59,35 +60,35 @@ impl Evidence for Sample {
         let (base, head) = ("1".repeat(40), "2".repeat(40));
         let tool = OfferedTool { name: "Write".into(), neutral_names: vec!["write".into()] };
         Ok(Some(match name {
-            "trial" => whole::<Trial>(
+            "trial" => with_defaults::<Trial>(
                 json!({ "scenario": "sample", "number": 1, "date": "2000-01-01", "agent": "sample" }),
             )?,
-            "turns" => {
-                whole::<[Turn; 1]>(json!([{ "prompt": "Tidy the notes.", "replies": [REPLY] }]))?
-            }
-            "tool-calls" => whole::<[ToolCall; 1]>(json!([{
+            "turns" => with_defaults::<[Turn; 1]>(
+                json!([{ "prompt": "Tidy the notes.", "replies": [REPLY] }]),
+            )?,
+            "tool-calls" => with_defaults::<[ToolCall; 1]>(json!([{
                 "turn": 1, "name": tool.name, "neutral_names": tool.neutral_names,
                 "input": { "file_path": NOTES }, "status": "ok",
             }]))?,
-            "git" => whole::<Git>(json!({
+            "git" => with_defaults::<Git>(json!({
                 "branch": "main", "branches": { "main": head }, "head": head, "base": base,
                 "commits": [{
                     "id": head, "parents": [base], "message": "docs: shorten the notes\n",
                     "author": "Agent <agent@example.invalid>",
                 }],
             }))?,
-            "tools" => whole::<Tools>(json!({ "offered": [tool] }))?,
+            "tools" => with_defaults::<Tools>(json!({ "offered": [tool] }))?,
             "hooks" => "[]".into(),
-            "skills" => whole::<Skills>(json!({}))?,
-            "stubs" => whole::<Stubs>(json!({}))?,
-            "usage" => whole::<Usage>(json!({}))?,
-            "network" => whole::<Network>(json!({}))?,
+            "skills" => with_defaults::<Skills>(json!({}))?,
+            "stubs" => with_defaults::<Stubs>(json!({}))?,
+            "usage" => with_defaults::<Usage>(json!({}))?,
+            "network" => with_defaults::<Network>(json!({}))?,
             _ => return Ok(None),
         }))
     }
 }
 
-/// With every field that a real trial's has.
-fn whole<T: Serialize + DeserializeOwned>(some: Value) -> serde_json::Result<String> {
+/// Fills in the missing fields, so that the document looks like that of a real trial.
+fn with_defaults<T: Serialize + DeserializeOwned>(some: Value) -> serde_json::Result<String> {
     serde_json::to_string(&serde_json::from_value::<T>(some)?)
 }

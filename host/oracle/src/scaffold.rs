@@ -9,7 +9,7 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 include!(concat!(env!("OUT_DIR"), "/templates.rs"));
 
-/// Cargo and git would act on a template that had its real name.
+/// These templates are stored under other names, since cargo and git would act on the real ones.
 const RENAMED: [(&str, &str); 3] = [
     ("manifest.toml", "Cargo.toml"),
     ("config.toml", ".cargo/config.toml"),
@@ -43,7 +43,7 @@ impl Language {
         }
     }
 
-    /// Embedded paths, and where what is below each one goes.
+    /// Embedded folders, each with the place in the new plugin that its files go to.
     fn parts(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Rust => &[("templates/rust/", ""), ("sdk/", "sdk/"), ("wit/", "sdk/wit/")],
@@ -55,8 +55,8 @@ impl Language {
 
 /// Writes the plugin `name` into a new folder of that name in `parent`, and returns its files.
 pub fn scaffold(parent: &Path, name: &str, language: Language) -> Result<Vec<String>, Diagnostic> {
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    if !is_plain || !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+    let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if !is_valid || !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return Err(mistake!("{name:?} cannot be a plugin's name")
             .remedy("start with a letter, and use only letters, digits, `-` and `_`"));
     }

@@ -18,6 +18,12 @@ use super::runtime::{cache, precompiled};
 
 const SLOW_COMPILE: Duration = Duration::from_secs(2);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    BuiltIn,
+    ThirdParty,
+}
+
 pub enum Source {
     BuiltIn(&'static Family),
     File(PluginFile),
@@ -25,7 +31,7 @@ pub enum Source {
 
 pub struct PluginFile {
     path: PathBuf,
-    /// As the user would write it.
+    /// The path to show in messages.
     pub shown: String,
     size_limit: u64,
     sha256: OnceLock<Result<String, Diagnostic>>,
@@ -45,7 +51,7 @@ impl PluginFile {
         self.sha256.get_or_init(hash).as_deref().map_err(Clone::clone)
     }
 
-    /// The bytes that `sha256` is the hash of, which are those that a pin was checked against.
+    /// Reads the file, and makes sure that it still has the hash that its pin was checked against.
     fn read(&self) -> Result<Vec<u8>, Diagnostic> {
         let wasm = fs::read(&self.path).map_err(|error| self.unreadable(&error))?;
         if format!("{:x}", Sha256::digest(&wasm)) != self.sha256()? {
@@ -81,8 +87,8 @@ impl Source {
         }
     }
 
-    /// Completes a message that lacks its subject.
-    pub fn blame(&self, mistake: Diagnostic) -> Diagnostic {
+    /// Puts the component's label in front of a message that has no subject.
+    pub fn with_label(&self, mistake: Diagnostic) -> Diagnostic {
         Diagnostic { message: format!("{} {}", self.label(), mistake.message), ..mistake }
     }
 
@@ -91,8 +97,8 @@ impl Source {
             Self::BuiltIn(family) => family.digest,
             Self::File(file) => file.sha256()?,
         };
-        let entry = cache::Entry::find(engine, digest);
-        let cached = || entry.as_ref().and_then(cache::Entry::load);
+        let entry = cache::CacheEntry::find(engine, digest);
+        let cached = || entry.as_ref().and_then(cache::CacheEntry::load);
         if let Some(component) = cached() {
             return Ok(component);
         }
@@ -108,17 +114,17 @@ impl Source {
             },
             Self::File(file) => Cow::Owned(file.read()?),
         };
-        inspect::inspect(&wasm).map_err(|mistake| self.blame(mistake))?;
+        inspect::inspect(&wasm).map_err(|mistake| self.with_label(mistake))?;
         let _notice = self.notice_if_slow(wasm.len());
-        let _lock = entry.as_ref().map(cache::Entry::lock);
+        let _lock = entry.as_ref().map(cache::CacheEntry::lock);
         if let Some(component) = cached() {
             return Ok(component);
         }
         let compiled = Component::from_binary(engine, &wasm);
-        keep(compiled.map_err(|error| self.blame(inspect::malformed(&error)))?)
+        keep(compiled.map_err(|error| self.with_label(inspect::malformed(&error)))?)
     }
 
-    /// Says why nothing seems to be happening, unless the result is dropped soon.
+    /// Prints a notice that a compile is under way, unless the returned value is dropped soon.
     fn notice_if_slow(&self, bytes: usize) -> mpsc::Sender<()> {
         let (working, done) = mpsc::channel();
         let notice = format!("compiling {} ({:.1} MB)", self.label(), bytes as f64 / 1e6);

@@ -1,4 +1,4 @@
-//! Tries a plugin before it is trusted: does it load, and does it answer the same twice?
+//! Tests a plugin before it is trusted: it must load, and give the same answer twice.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use super::plugin::{Oracle, Plugin};
 use super::prepared::{Prepared, Purpose};
-use super::sample::{NOTES, Sample};
+use super::sample::{NOTES, SampleEvidence};
 use super::source::{PluginFile, Source};
 
-/// Evidence, and what to call it.
+/// A label, and the evidence that it names.
 pub type Material = (String, Arc<dyn Evidence>);
 
 #[derive(Debug, Serialize)]
@@ -47,7 +47,8 @@ pub enum Steadiness {
     Faulty,
 }
 
-/// Each oracle gets the arguments of those `checks` that call it, or else some made from its schema.
+/// Each oracle is called with the arguments of the `checks` that use it, or else with some made up
+/// from its schema.
 pub fn verify(
     file: &Path,
     shown: &str,
@@ -59,7 +60,7 @@ pub fn verify(
     let sha256 = plugin_file.sha256()?.to_owned();
     let plugin = Arc::new(Plugin::load(&Source::File(plugin_file), limits)?);
     let prefix = file.file_stem().unwrap_or_default().to_string_lossy();
-    let mut materials: Vec<Material> = vec![("sample".into(), Arc::new(Sample))];
+    let mut materials: Vec<Material> = vec![("sample".into(), Arc::new(SampleEvidence))];
     materials.extend(stored);
 
     let mut attempts = Vec::new();
@@ -98,7 +99,7 @@ fn prepare(
     match (once(), once()) {
         (Ok(first), Ok(second)) if first.plan == second.plan => Ok(first),
         (Err(first), Err(second)) if first == second => {
-            let is_fault = first.remedy.as_deref() == Some(super::plugin::MEND);
+            let is_fault = first.remedy.as_deref() == Some(super::plugin::PLUGIN_FAULT);
             Err((if is_fault { Steadiness::Faulty } else { Steadiness::Untried }, first.message))
         }
         _ => Err((Steadiness::Differs, "`prepare` gave two different answers".into())),
@@ -150,7 +151,8 @@ mod tests {
 
     use super::*;
 
-    /// No plugin can vary by itself, so this stands in for a leak in the host.
+    /// A plugin is deterministic by itself, so this simulates a host that leaks changing state to
+    /// it.
     #[derive(Default)]
     struct Drifting(AtomicU32);
 

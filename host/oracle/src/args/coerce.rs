@@ -1,41 +1,42 @@
-//! Reads YAML as the type that a schema wants.
+//! Converts YAML to JSON, choosing each value's type by what the schema expects.
 
 use redfirst_core::diagnostic::{Diagnostic, mistake, nearest, same_name};
 use redfirst_core::suite::core_value;
 use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Map, Value, json};
 
-use super::shape::{Shape, Shapes, TooIntricate, Type};
-use crate::plugin::Origin;
+use super::shape::{Shape, Shapes, TooComplex, Type};
+use crate::source::Origin;
 
-/// How often one value may be wrapped in a list or a table. A schema may ask for that without end.
-const WRAPS: usize = 4;
+/// How many times one value may be wrapped in a list or a table. A recursive schema could ask for
+/// that forever.
+const MAX_WRAPS: usize = 4;
 
 pub fn coerce(node: &Node, schema: &Value, origin: Origin) -> Result<Value, Diagnostic> {
-    let reader = Reader { shapes: Shapes::new(schema), origin };
+    let coercer = Coercer { shapes: Shapes::new(schema), origin };
     let nothing = Node { value: Yaml::Map(Vec::new()), place: node.place.clone() };
     let target = Target { name: None, wraps: 0 };
     match &node.value {
-        Yaml::Plain(text) if text.is_empty() => reader.read(&nothing, &[schema], target),
-        Yaml::Plain(text) if core_value(text).is_null() => reader
+        Yaml::Plain(text) if text.is_empty() => coercer.read(&nothing, &[schema], target),
+        Yaml::Plain(text) if core_value(text).is_null() => coercer
             .read(node, &[schema], target)
-            .or_else(|_| reader.read(&nothing, &[schema], target)),
-        _ => reader.read(node, &[schema], target),
+            .or_else(|_| coercer.read(&nothing, &[schema], target)),
+        _ => coercer.read(node, &[schema], target),
     }
 }
 
-impl From<TooIntricate> for Diagnostic {
-    fn from(_: TooIntricate) -> Self {
+impl From<TooComplex> for Diagnostic {
+    fn from(_: TooComplex) -> Self {
         Self::new("its schema refers to itself, or has too many alternatives, for these arguments")
     }
 }
 
-struct Reader<'a> {
+struct Coercer<'a> {
     shapes: Shapes<'a>,
     origin: Origin,
 }
 
-/// What a node is being read for.
+/// The argument that a node is being converted for.
 #[derive(Clone, Copy)]
 struct Target<'n> {
     /// None for the arguments as a whole.
@@ -43,54 +44,52 @@ struct Target<'n> {
     wraps: usize,
 }
 
-type Attempt = Result<Value, Diagnostic>;
+type Coerced = Result<Value, Diagnostic>;
 
-impl<'a> Reader<'a> {
-    fn read(&self, node: &Node, schemas: &[&'a Value], target: Target) -> Attempt {
+impl<'a> Coercer<'a> {
+    fn read(&self, node: &Node, schemas: &[&'a Value], target: Target) -> Coerced {
         let shapes = self.shapes.of(schemas)?;
         if shapes.iter().any(|shape| shape.keyword("x-as-typed").any(|flag| flag == true)) {
             return Ok(as_typed(node));
         }
         let taking = |wanted| shapes.iter().filter(move |shape| shape.takes(wanted));
         let mut first_mistake = None;
-        let mut settle = |attempt: Attempt| {
+        let mut keep_first_error = |attempt: Coerced| {
             attempt.map_err(|mistake| _ = first_mistake.get_or_insert(mistake)).ok()
         };
 
-        let as_written = match &node.value {
+        let mut value = match &node.value {
             Yaml::Plain(text) if text.is_empty() => return empty(node, &shapes, target),
             Yaml::Plain(text) => plain(text, &shapes),
             Yaml::Quoted(text) => Some(text.as_str().into())
                 .filter(|text| shapes.iter().any(|shape| shape.takes_scalar(text))),
-            Yaml::List(items) => {
-                taking(Type::Array).find_map(|shape| settle(self.list(items, shape, target)))
-            }
+            Yaml::List(items) => taking(Type::Array)
+                .find_map(|shape| keep_first_error(self.list(items, shape, target))),
             Yaml::Map(entries) => {
                 let mut tables: Vec<_> = taking(Type::Object).collect();
-                tables.sort_by_key(|shape| misfit(entries, shape));
-                tables.into_iter().find_map(|shape| settle(self.table(entries, shape)))
+                tables.sort_by_key(|shape| mismatched_keys(entries, shape));
+                tables.into_iter().find_map(|shape| keep_first_error(self.table(entries, shape)))
             }
         };
         let inner = Target { wraps: target.wraps + 1, ..target };
-        let value = as_written.or_else(|| {
-            let (is_list, is_table) =
-                (matches!(node.value, Yaml::List(_)), matches!(node.value, Yaml::Map(_)));
-            let in_list = taking(Type::Array).filter(|_| !is_list && target.wraps < WRAPS);
+        if value.is_none() && target.wraps < MAX_WRAPS && !matches!(node.value, Yaml::List(_)) {
             let in_list =
-                in_list.map(|shape| Ok(vec![self.read(node, &shape.item(0), inner)?].into()));
-            let in_table = taking(Type::Object).filter(|_| !is_table && target.wraps < WRAPS);
-            let in_table = in_table.filter_map(|shape| self.shorthand(node, shape, inner));
-            in_list.chain(in_table).find_map(settle)
-        });
+                |shape: &Shape<'a>| Ok(vec![self.read(node, &shape.item(0), inner)?].into());
+            value = taking(Type::Array).map(in_list).find_map(&mut keep_first_error);
+        }
+        if value.is_none() && target.wraps < MAX_WRAPS && !matches!(node.value, Yaml::Map(_)) {
+            let in_table = |shape| self.shorthand(node, shape, inner);
+            value = taking(Type::Object).filter_map(in_table).find_map(keep_first_error);
+        }
         value.ok_or_else(|| first_mistake.unwrap_or_else(|| mismatch(node, &shapes, target)))
     }
 
-    fn list(&self, items: &[Node], shape: &Shape<'a>, target: Target) -> Attempt {
+    fn list(&self, items: &[Node], shape: &Shape<'a>, target: Target) -> Coerced {
         let target = Target { wraps: 0, ..target };
         (0..).zip(items).map(|(at, item)| self.read(item, &shape.item(at), target)).collect()
     }
 
-    fn table(&self, entries: &[(Key, Node)], shape: &Shape<'a>) -> Attempt {
+    fn table(&self, entries: &[(Key, Node)], shape: &Shape<'a>) -> Coerced {
         let mut table = Map::new();
         for (key, node) in entries {
             let (name, schemas) = match property_name(&key.text, shape) {
@@ -107,15 +106,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a scalar or list as the one argument of a table, if the table has one that it can fill.
-    fn shorthand(&self, node: &Node, shape: &Shape<'a>, target: Target) -> Option<Attempt> {
+    fn shorthand(&self, node: &Node, shape: &Shape<'a>, target: Target) -> Option<Coerced> {
         let name = shape.shorthand(self.origin)?;
         let value = self.read(node, &shape.property(name), Target { name: Some(name), ..target });
         Some(value.map(|value| Map::from_iter([(name.to_owned(), value)]).into()))
     }
 }
 
-/// Any value. Only the data that it will meet can tell whether `1.10` or `0007` is a number or
-/// text, so both are kept. A plain whole number is a number.
+/// Converts a value for `x-as-typed`. Only the data that it is compared with can tell whether
+/// `1.10` or `0007` means a number or text, so both forms are kept. A plain whole number is just a
+/// number.
 fn as_typed(node: &Node) -> Value {
     match &node.value {
         Yaml::Quoted(text) => text.as_str().into(),
@@ -138,25 +138,27 @@ fn plain(text: &str, shapes: &[Shape]) -> Option<Value> {
     // Where text and numbers are both taken, `7` is a number, but `0007` would lose its zeros.
     let keeps_spelling =
         !typed.is_null() && serde_json::to_string(&typed).is_ok_and(|it| it == text);
-    let prefers_typed = keeps_spelling || shapes.iter().any(Shape::is_open);
+    let prefers_typed = keeps_spelling || shapes.iter().any(Shape::takes_anything);
     if takes(&as_text) && !(prefers_typed && takes(&typed)) {
         return Some(as_text);
     }
-    // As one item of a list of texts, `null` is a word. It must not switch the argument off.
+    // Where a list of strings is allowed, `null` is read as a one-item list with that word, so that
+    // it does not silently turn the argument off.
     let may_be_item =
         typed.is_null() && !prefers_typed && shapes.iter().any(|it| it.takes(Type::Array));
     Some(typed).filter(|typed| takes(typed) && !may_be_item)
 }
 
-/// A key with nothing after it is more often a slip than a wish for the default, or for empty text.
-fn empty(node: &Node, shapes: &[Shape], target: Target) -> Attempt {
-    if shapes.iter().any(Shape::is_open) {
+/// Handles a key with no value. That is usually a mistake, and not a request for the default or for
+/// empty text.
+fn empty(node: &Node, shapes: &[Shape], target: Target) -> Coerced {
+    if shapes.iter().any(Shape::takes_anything) {
         return Ok(Value::Null);
     }
     if shapes.iter().any(|shape| shape.takes(Type::Object)) {
         return Ok(Map::new().into());
     }
-    let mistake = mistake!("{} has no value", subject(target)).at(&node.place);
+    let mistake = mistake!("{} has no value", display_name(target)).at(&node.place);
     Err(mistake
         .remedy("give one or remove the key; text that is empty or starts with # needs quotes"))
 }
@@ -166,14 +168,15 @@ fn property_name<'a>(key: &str, shape: &Shape<'a>) -> Option<&'a str> {
     names().find(|name| *name == key).or_else(|| names().find(|name| same_name(name, key)))
 }
 
-/// How many keys are unknown or missing, so that the likeliest alternative is tried, and blamed, first.
-fn misfit(entries: &[(Key, Node)], shape: &Shape) -> usize {
+/// Counts the unknown and missing keys, so that the closest alternative is tried first and its
+/// error is the one reported.
+fn mismatched_keys(entries: &[(Key, Node)], shape: &Shape) -> usize {
     let given = |name: &str| entries.iter().any(|(key, _)| same_name(&key.text, name));
     let unknown = entries.iter().filter(|(key, _)| property_name(&key.text, shape).is_none());
     unknown.count() + shape.required().filter(|name| !given(name)).count()
 }
 
-fn subject(target: Target) -> String {
+fn display_name(target: Target) -> String {
     target.name.map_or("it".into(), |name| format!("`{name}`"))
 }
 
@@ -190,14 +193,14 @@ fn unknown(key: &Key, shape: &Shape) -> Diagnostic {
 fn mismatch(node: &Node, shapes: &[Shape], target: Target) -> Diagnostic {
     let choices: Vec<_> =
         shapes.iter().flat_map(Shape::choices).filter_map(Value::as_str).collect();
-    let mut wanted: Vec<_> = shapes.iter().flat_map(Shape::in_words).collect();
+    let mut wanted: Vec<_> = shapes.iter().flat_map(Shape::describe).collect();
     wanted.dedup();
 
     let found = match &node.value {
         Yaml::Plain(text) => format!("`{text}`"),
         Yaml::Quoted(text) => format!("the text {text:?}"),
-        Yaml::List(_) => Type::Array.in_words().into(),
-        Yaml::Map(_) => Type::Object.in_words().into(),
+        Yaml::List(_) => Type::Array.describe().into(),
+        Yaml::Map(_) => Type::Object.describe().into(),
     };
     let names: Vec<_> = shapes.iter().flat_map(Shape::properties).map(|(name, _)| name).collect();
     let remedy = match &node.value {
@@ -205,12 +208,12 @@ fn mismatch(node: &Node, shapes: &[Shape], target: Target) -> Diagnostic {
         Yaml::Plain(text) | Yaml::Quoted(text) if !choices.is_empty() => {
             nearest(text, choices).map(|it| format!("did you mean `{it}`?"))
         }
-        Yaml::Map(_) | Yaml::List(_) if wanted.iter().any(|it| it == Type::String.in_words()) => {
+        Yaml::Map(_) | Yaml::List(_) if wanted.iter().any(|it| it == Type::String.describe()) => {
             Some("text that holds `: `, or starts with `[` or `{`, needs quotes".into())
         }
         _ => (!names.is_empty()).then(|| format!("its keys are: {}", names.join(", "))),
     };
     let wanted = if wanted.is_empty() { "nothing".into() } else { wanted.join(" or ") };
-    let message = format!("{} takes {wanted}, not {found}", subject(target));
+    let message = format!("{} takes {wanted}, not {found}", display_name(target));
     Diagnostic { remedy, ..Diagnostic::new(message).at(&node.place) }
 }

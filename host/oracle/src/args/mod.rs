@@ -1,12 +1,13 @@
-//! A check's arguments: from YAML as it was typed to the JSON that the oracle's own schema asks for.
+//! Converts a check's YAML arguments to the JSON that its oracle's schema asks for, and validates
+//! them.
 
 mod coerce;
-mod reference;
+mod describe;
 mod schema;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod validator;
 
-pub use reference::Argument;
-pub use schema::{Schema, refusal};
+pub use describe::Argument;
+pub use schema::{Schema, prepare_error};

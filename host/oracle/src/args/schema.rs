@@ -1,6 +1,7 @@
-//! An oracle's schema, and complaints about arguments that point at their line.
+//! An oracle's argument schema. Errors in arguments point at their line in the scenario.
 
 use std::collections::BTreeSet;
+use std::thread;
 
 use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
 use redfirst_core::suite::{Node, Value as Yaml};
@@ -9,12 +10,14 @@ use serde_json::Value;
 use super::coerce::coerce;
 use super::shape::Shapes;
 use super::validator::{Validator, Violation};
-use crate::plugin::Origin;
+use crate::source::Origin;
 
-/// The host compiles a schema outside the plugin's own limits.
-const SCHEMA_BYTES: usize = 1 << 20;
-/// It does so by recursion, through every reference.
-const SCHEMA_DEPTH: usize = 256;
+/// The host compiles a schema outside the plugin's own limits, so it needs limits of its own.
+const MAX_SCHEMA_BYTES: usize = 1 << 20;
+/// Validation recurses through every reference, so a deep schema could overflow the stack.
+const MAX_SCHEMA_DEPTH: usize = 256;
+/// Several times what the validator needs at that depth, even when it is not optimised.
+const STACK_BYTES: usize = 64 << 20;
 const REFERENCE: &str = "`redfirst oracle describe NAME` shows an oracle's arguments";
 
 pub struct Schema {
@@ -25,30 +28,47 @@ pub struct Schema {
 
 impl Schema {
     pub fn new(text: &str, origin: Origin) -> Result<Self, String> {
-        if text.len() > SCHEMA_BYTES {
-            return Err(format!("it is over {SCHEMA_BYTES} bytes"));
+        if text.len() > MAX_SCHEMA_BYTES {
+            return Err(format!("it is over {MAX_SCHEMA_BYTES} bytes"));
         }
         let text = if text.trim().is_empty() { "{}" } else { text };
         let json: Value =
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
-        if depth_bound(&json) > SCHEMA_DEPTH {
+        if depth_bound(&json) > MAX_SCHEMA_DEPTH {
             return Err("it has too many definitions that refer to one another".into());
         }
         if Shapes::new(&json).of(&[&json]).is_err() {
             return Err("it refers to itself without end, or has too many alternatives".into());
         }
-        let validator = Validator::new(json.clone(), origin)?;
+        let validator = with_enough_stack(origin, || Validator::new(json.clone(), origin))??;
         Ok(Self { json, validator, origin })
     }
 
     pub fn read(&self, written: &Node) -> Result<Value, Diagnostic> {
         let args = coerce(written, &self.json, self.origin)?;
-        self.validator.validate(&args).map_err(|violation| invalid(written, violation))?;
+        with_enough_stack(self.origin, || self.validator.validate(&args))
+            .map_err(Diagnostic::new)?
+            .map_err(|violation| invalid(written, violation))?;
         Ok(args)
     }
 }
 
-/// The deepest that a walk can go if it enters each reference's target once.
+/// A plugin's schema may be deeper than the caller's stack allows for, so it gets its own thread.
+fn with_enough_stack<T: Send>(
+    origin: Origin,
+    work: impl FnOnce() -> T + Send,
+) -> Result<T, String> {
+    if origin == Origin::BuiltIn {
+        return Ok(work());
+    }
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let worker = worker.map_err(|error| format!("cannot start a thread: {error}"))?;
+        worker.join().map_err(|_| "the schema validator crashed".into())
+    })
+}
+
+/// An upper bound on the depth of recursion, if each reference's target is entered once.
 fn depth_bound(schema: &Value) -> usize {
     fn depth<'a>(value: &'a Value, targets: &mut BTreeSet<&'a str>) -> usize {
         let references = ["$ref", "$dynamicRef", "$recursiveRef"];
@@ -63,11 +83,12 @@ fn depth_bound(schema: &Value) -> usize {
         let found = target.strip_prefix('#').and_then(|pointer| schema.pointer(pointer));
         found.map_or(whole, |found| depth(found, &mut BTreeSet::new()).max(1))
     };
-    whole + targets.into_iter().take(SCHEMA_DEPTH).map(of_target).sum::<usize>()
+    whole + targets.into_iter().take(MAX_SCHEMA_DEPTH).map(of_target).sum::<usize>()
 }
 
-/// An error from `prepare`. One that starts with "`KEY`: " is about that key.
-pub fn refusal(written: &Node, message: String) -> Diagnostic {
+/// Locates an error from the plugin's `prepare`. A message that starts with "`KEY`: " points at
+/// that key.
+pub fn prepare_error(written: &Node, message: String) -> Diagnostic {
     let key = message.strip_prefix('`').and_then(|rest| rest.split_once("`: ")).map(|(key, _)| key);
     let steps = key.into_iter().flat_map(|key| key.split(['.', '[', ']']));
     let place = locate(written, steps.map(str::to_owned)).cloned();
@@ -85,7 +106,7 @@ fn invalid(written: &Node, Violation { path, message }: Violation) -> Diagnostic
     }
 }
 
-/// Follows a path through the YAML, passing over the steps that shorthand left unwritten.
+/// Follows a path through the YAML, skipping the steps that a shorthand form left out.
 fn locate(mut node: &Node, steps: impl IntoIterator<Item = String>) -> Option<&Place> {
     let mut place = None;
     for step in steps.into_iter().filter(|step| !step.is_empty()) {

@@ -1,15 +1,17 @@
-//! A schema as a list of alternatives, with references followed and combinators multiplied out.
+//! Flattens a schema into a list of alternatives, by following references and expanding `allOf`,
+//! `anyOf` and `oneOf`.
 
 use std::cell::Cell;
 
+use itertools::Itertools;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use crate::plugin::Origin;
+use crate::source::Origin;
 
-/// A plugin writes the schema, and one that refers to itself can multiply without end.
-const STEPS: usize = 2_000_000;
-const DEPTH: usize = 64;
+/// Schemas come from plugins, and a recursive one could expand forever.
+const MAX_STEPS: usize = 2_000_000;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::EnumIter, strum::AsRefStr)]
 #[strum(serialize_all = "lowercase")]
@@ -36,7 +38,7 @@ impl Type {
         }
     }
 
-    pub fn in_words(self) -> &'static str {
+    pub fn describe(self) -> &'static str {
         match self {
             Self::String => "text",
             Self::Integer => "a whole number",
@@ -53,7 +55,7 @@ impl Type {
     }
 }
 
-/// One alternative: schemas that all apply.
+/// One alternative: a set of schemas that must all hold.
 #[derive(Clone, Default)]
 pub struct Shape<'a>(Vec<&'a Value>);
 
@@ -62,10 +64,10 @@ impl<'a> Shape<'a> {
         self.0.iter().filter_map(move |schema| schema.get(name))
     }
 
-    /// Whether it says nothing of the type.
-    pub fn is_open(&self) -> bool {
-        let telling = ["type", "enum", "const", "properties", "items"];
-        telling.into_iter().all(|name| self.keyword(name).next().is_none())
+    /// Whether it puts no constraint on the type.
+    pub fn takes_anything(&self) -> bool {
+        let type_keywords = ["type", "enum", "const", "properties", "items"];
+        type_keywords.into_iter().all(|name| self.keyword(name).next().is_none())
     }
 
     pub fn takes(&self, wanted: Type) -> bool {
@@ -76,13 +78,13 @@ impl<'a> Shape<'a> {
             });
         }
         let implied = |name, implies| wanted == implies && self.keyword(name).next().is_some();
-        self.is_open()
+        self.takes_anything()
             || self.choices().any(|choice| Type::of(choice) == wanted)
             || implied("properties", Type::Object)
             || implied("items", Type::Array)
     }
 
-    /// The values that it is limited to, if it is.
+    /// The values of its `enum` or `const`, if it has one.
     pub fn choices(&self) -> impl Iterator<Item = &'a Value> {
         self.keyword("enum").filter_map(Value::as_array).flatten().chain(self.keyword("const"))
     }
@@ -92,9 +94,9 @@ impl<'a> Shape<'a> {
             && (self.choices().next().is_none() || self.choices().any(|choice| choice == value))
     }
 
-    /// What it takes, null aside.
-    pub fn in_words(&self) -> Vec<String> {
-        if self.is_open() {
+    /// The values or types that it accepts, in words, leaving out null.
+    pub fn describe(&self) -> Vec<String> {
+        if self.takes_anything() {
             return vec!["anything".into()];
         }
         if self.choices().next().is_some() {
@@ -104,17 +106,18 @@ impl<'a> Shape<'a> {
         }
         let is_implied = |it| it == Type::Null || it == Type::Integer && self.takes(Type::Number);
         let types = Type::iter().filter(|it| self.takes(*it) && !is_implied(*it));
-        types.map(|it| it.in_words().to_owned()).collect()
+        types.map(|it| it.describe().to_owned()).collect()
     }
 
-    /// The property that a bare value fills. A built-in must name it.
+    /// The property that a bare value fills. A built-in must name it with `x-shorthand`. For a
+    /// plugin, it can also be the only required property, or the only property.
     pub fn shorthand(&self, origin: Origin) -> Option<&'a str> {
-        fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-            items.next().filter(|_| items.next().is_none())
-        }
-        let implied = || only(self.required()).or_else(|| only(self.properties().map(|it| it.0)));
         let named = self.keyword("x-shorthand").find_map(Value::as_str);
-        named.or_else(|| implied().filter(|_| origin == Origin::ThirdParty))
+        if named.is_some() || origin == Origin::BuiltIn {
+            return named;
+        }
+        let only_property = || self.properties().map(|(name, _)| name).exactly_one().ok();
+        self.required().exactly_one().ok().or_else(only_property)
     }
 
     pub fn properties(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {
@@ -132,7 +135,8 @@ impl<'a> Shape<'a> {
 
     /// The schemas for a key that is not a property, or None if there may be no such key.
     ///
-    /// JSON Schema allows any by default, but then a misspelt argument would be ignored in silence.
+    /// JSON Schema allows any key by default, but then a misspelt argument would be silently
+    /// ignored.
     pub fn other_keys(&self) -> Option<Vec<&'a Value>> {
         let has = |name| self.keyword(name).next().is_some();
         let keywords = ["additionalProperties", "unevaluatedProperties"];
@@ -155,7 +159,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-pub struct TooIntricate;
+pub struct TooComplex;
 
 pub struct Shapes<'a> {
     root: &'a Value,
@@ -168,7 +172,7 @@ impl<'a> Shapes<'a> {
     }
 
     /// The alternatives for a value to which all of `schemas` apply.
-    pub fn of(&self, schemas: &[&'a Value]) -> Result<Vec<Shape<'a>>, TooIntricate> {
+    pub fn of(&self, schemas: &[&'a Value]) -> Result<Vec<Shape<'a>>, TooComplex> {
         schemas
             .iter()
             .try_fold(vec![Shape::default()], |shapes, schema| self.narrow(shapes, schema, 0))
@@ -179,10 +183,10 @@ impl<'a> Shapes<'a> {
         mut shapes: Vec<Shape<'a>>,
         schema: &'a Value,
         depth: usize,
-    ) -> Result<Vec<Shape<'a>>, TooIntricate> {
+    ) -> Result<Vec<Shape<'a>>, TooComplex> {
         self.steps.set(self.steps.get() + 1 + shapes.iter().map(|it| it.0.len()).sum::<usize>());
-        if self.steps.get() > STEPS || depth > DEPTH {
-            return Err(TooIntricate);
+        if self.steps.get() > MAX_STEPS || depth > MAX_DEPTH {
+            return Err(TooComplex);
         }
         if *schema == Value::Bool(false) {
             return Ok(Vec::new());

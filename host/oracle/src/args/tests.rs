@@ -3,8 +3,8 @@ use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Value, json};
 
 use super::validator::Validator;
-use super::{Schema, refusal};
-use crate::plugin::Origin;
+use super::{Schema, prepare_error};
+use crate::source::Origin;
 
 /// JSON as a stand-in for YAML, with each key and item on a line of its own. A string is a plain
 /// scalar, or a quoted one if it starts with `'`.
@@ -160,7 +160,8 @@ fn a_mistake_names_its_line_and_its_remedy() {
 #[test]
 fn a_refusal_points_at_the_key_that_it_names() {
     let written = node(&json!({"a": 1, "every_line": 2}), &mut 1);
-    let line = |message: &str| refusal(&written, message.into()).place.map(|place| place.line);
+    let line =
+        |message: &str| prepare_error(&written, message.into()).place.map(|place| place.line);
     assert_eq!(line("`every-line`: not with `a`"), Some(3));
     assert_eq!(line("give `a` or `b`"), None);
 }
@@ -185,6 +186,8 @@ fn a_chain_of_references_cannot_overflow_the_hosts_stack() {
     };
     assert_eq!(read_as(Origin::ThirdParty, &chain(120), json!({})), Ok(json!({})));
     assert!(Schema::new(&chain(15_000).to_string(), Origin::ThirdParty).is_err());
+    let nested = (0..120).fold(json!({}), |inner, _| json!({"not": inner}));
+    assert_eq!(read_as(Origin::ThirdParty, &nested, json!({})), Ok(json!({})));
 }
 
 #[test]

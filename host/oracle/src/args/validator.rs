@@ -6,7 +6,7 @@ use boon::{
 };
 use serde_json::Value;
 
-use crate::plugin::Origin;
+use crate::source::Origin;
 
 const PLUGIN_URL: &str = "plugin:/schema";
 /// boon checks a schema against its metaschema unless it has this host. Compiling the metaschemas

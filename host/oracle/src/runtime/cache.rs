@@ -1,10 +1,11 @@
-//! Compiled components, kept per user. Any trouble here costs a compile and nothing else.
+//! A per-user cache of compiled components. After any error here, the component is just compiled
+//! again.
 //!
-//! An entry is `KEY.cwasm`, which is native code, and `KEY.seal`, which vouches for it.
+//! An entry is `KEY.cwasm`, which is native code, and `KEY.seal`, which holds its checksum.
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,11 +13,13 @@ use std::time::Duration;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
-/// File times are coarse, so a file changed this recently could change again with no trace in them.
-const SETTLED_SECONDS: i64 = 2;
+use crate::atomic_write::write_atomically;
 
-/// Where redfirst keeps what it can rebuild. An agent must never see it.
+const MAX_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
+/// File times are coarse, so a file changed this recently could change again with no trace in them.
+const TIMESTAMP_SLACK_SECONDS: i64 = 2;
+
+/// The folder for files that redfirst can rebuild. An agent must never see it.
 pub fn cache_folder() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
     let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
@@ -24,13 +27,13 @@ pub fn cache_folder() -> Option<PathBuf> {
     folders.find(|folder| folder.is_absolute()).map(|folder| folder.join("redfirst"))
 }
 
-pub struct Entry {
+pub struct CacheEntry {
     engine: &'static Engine,
     code: PathBuf,
-    seal: PathBuf,
+    checksum: PathBuf,
 }
 
-impl Entry {
+impl CacheEntry {
     /// None when there is no folder that only this user can write to.
     pub fn find(engine: &'static Engine, digest: &str) -> Option<Self> {
         let folder = cache_folder()?.join("oracles");
@@ -44,23 +47,28 @@ impl Entry {
         engine.precompile_compatibility_hash().hash(&mut build);
         env!("CARGO_PKG_VERSION").hash(&mut build);
         let path = |ending| folder.join(format!("{digest}-{:016x}.{ending}", build.finish()));
-        Some(Self { engine, code: path("cwasm"), seal: path("seal") })
+        Some(Self { engine, code: path("cwasm"), checksum: path("seal") })
     }
 
     pub fn load(&self) -> Option<Component> {
         let metadata = fs::metadata(&self.code).ok().filter(|it| it.is_file() && is_private(it))?;
-        let seal = fs::read_to_string(&self.seal).ok()?;
-        let (hash, sealed_stamp) = seal.split_once('\n')?;
+        let checksum = fs::read_to_string(&self.checksum).ok()?;
+        let (hash, saved_stamp) = checksum.split_once('\n')?;
         // Hashing takes longer than all the rest of a warm start, so a file that has not been
         // touched since it was last hashed is taken as it is.
-        if sealed_stamp != stamp(&metadata) {
+        if saved_stamp != stamp(&metadata) {
             let mut hasher = blake3::Hasher::new();
             hasher.update_reader(File::open(&self.code).ok()?).ok()?;
             if hasher.finalize().to_hex().as_str() != hash {
                 return None;
             }
-            if jiff::Timestamp::now().as_second() - metadata.ctime() > SETTLED_SECONDS {
-                replace(&self.seal, format!("{hash}\n{}", stamp(&metadata)).as_bytes()).ok();
+            if jiff::Timestamp::now().as_second() - metadata.ctime() > TIMESTAMP_SLACK_SECONDS {
+                write_atomically(
+                    &self.checksum,
+                    0o600,
+                    format!("{hash}\n{}", stamp(&metadata)).as_bytes(),
+                )
+                .ok();
             }
         }
         // SAFETY: the file is what `store` wrote, in a folder that no other user can write to.
@@ -77,9 +85,9 @@ impl Entry {
 
     pub fn store(&self, component: &Component) -> wasmtime::Result<()> {
         let code = component.serialize()?;
-        replace(&self.code, &code)?;
-        replace(&self.seal, format!("{}\n", blake3::hash(&code)).as_bytes())?;
-        Ok(prune(folder_of(&self.code))?)
+        write_atomically(&self.code, 0o600, &code)?;
+        write_atomically(&self.checksum, 0o600, format!("{}\n", blake3::hash(&code)).as_bytes())?;
+        Ok(self.code.parent().map_or(Ok(()), prune)?)
     }
 }
 
@@ -91,26 +99,13 @@ fn stamp(file: &Metadata) -> String {
     format!("{} {} {}.{}", file.ino(), file.size(), file.ctime(), file.ctime_nsec())
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
-    file.write_all(bytes)?;
-    // Or a power cut could leave a file with the right stamp and no content.
-    file.as_file().sync_data()?;
-    file.persist(path)?;
-    Ok(())
-}
-
 /// Each rebuild of a plugin leaves tens of megabytes behind.
 fn prune(folder: &Path) -> io::Result<()> {
     for file in fs::read_dir(folder)? {
         let file = file?;
         let metadata = file.metadata()?;
         let used = metadata.accessed()?.max(metadata.modified()?);
-        if used.elapsed().is_ok_and(|idle| idle > UNUSED_FOR) {
+        if used.elapsed().is_ok_and(|idle| idle > MAX_IDLE) {
             fs::remove_file(file.path())?;
         }
     }

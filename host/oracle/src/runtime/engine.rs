@@ -9,19 +9,22 @@ use wasmtime::{
     Config, Engine, ResourceLimiter, Result, Store, StoreContextMut, Trap, UpdateDeadline, bail,
 };
 
-use super::imports::Reader;
-use super::wasi::Inert;
+use super::reads::ReadLog;
+use super::wasi::InertWasi;
 
 /// Half of the smallest stack that a caller has, which is a spawned thread's 2 MiB.
 const STACK_BYTES: usize = 1 << 20;
 /// The most that a plugin may hand to the host at once: an answer, or the arguments of a call.
 const TRANSFER_BYTES: usize = 64 << 20;
-/// What a plugin earns for each byte that it is first to read: enough for an interpreter to parse it.
+/// The extra fuel for each byte that a plugin reads for the first time: enough for an interpreter
+/// to parse it.
 const FUEL_PER_BYTE: u64 = 5_000;
-/// About what a call to the host takes. Without a price, a loop of calls would outlast its fuel by hours.
+/// Roughly the cost of a call to the host. If calls were free, a loop of them could run for hours
+/// on its fuel.
 const FUEL_PER_CALL: u64 = 50_000;
-/// Fuel decides, because it runs out at the same point on every machine. The clock only stops work
-/// that fuel undercounts, so it allows this long, and as long again as a slow machine needs for the fuel.
+/// Fuel is the main limit, because it runs out at the same point on every machine. The time limit
+/// only stops work that fuel undercounts. It is this long, plus the time that a slow machine needs
+/// to use up the fuel.
 const GRACE_SECONDS: u64 = 20;
 const SLOW_FUEL_PER_SECOND: u64 = 250_000_000;
 /// Each memory reserves 4 GiB of address space. Stock toolchains use one or two.
@@ -39,9 +42,10 @@ pub fn engine() -> Result<&'static Engine> {
 pub(super) fn config() -> Config {
     let mut config = Config::new();
     config.consume_fuel(true).epoch_interruption(true).max_wasm_stack(STACK_BYTES);
-    // The same bits on every processor. Threads are left out of the build.
+    // Gives identical results on every processor. Threads are left out of the build for the same
+    // reason.
     config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-    // Neither is needed to name a trap, and both swell the cache and slow each load from it.
+    // Neither is needed to name a trap, and both make the cache larger and slower to load.
     config.generate_address_map(false).native_unwind_info(false);
     config.wasm_backtrace_max_frames(None);
     config
@@ -66,11 +70,14 @@ fn start() -> Result<Engine> {
     Ok(engine)
 }
 
-/// All that one call to a plugin can reach. It is dropped afterwards, so no state crosses calls.
+/// Everything that one call to a plugin can reach. It is dropped afterwards, so calls share no
+/// state.
 pub struct State {
-    pub reader: Reader,
-    pub wasi: Inert,
-    memory: Memory,
+    /// None in calls that come before any trial.
+    pub evidence: Option<Arc<dyn Evidence>>,
+    pub reads: ReadLog,
+    pub wasi: InertWasi,
+    memory: MemoryLimit,
     fuel_granted: u64,
     seconds: u64,
 }
@@ -81,9 +88,10 @@ pub fn store(
     evidence: Option<Arc<dyn Evidence>>,
 ) -> Result<Store<State>> {
     let state = State {
-        reader: Reader::new(evidence),
-        wasi: Inert::default(),
-        memory: Memory { used: 0, limit: limits.plugin_memory_bytes },
+        evidence,
+        reads: ReadLog::default(),
+        wasi: InertWasi::default(),
+        memory: MemoryLimit { used: 0, limit: limits.plugin_memory_bytes },
         fuel_granted: limits.plugin_fuel,
         seconds: 0,
     };
@@ -103,8 +111,9 @@ pub fn store(
     Ok(store)
 }
 
-/// Rewards the first read of something that is there, so that the allowance grows with the work.
-pub fn earn(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
+/// Adds fuel for the first read of something that exists, so that the allowance grows with the
+/// work.
+pub fn grant_fuel(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
     let earned = (bytes as u64).saturating_mul(FUEL_PER_BYTE).saturating_add(FUEL_PER_CALL);
     let state = store.data_mut();
     state.fuel_granted = state.fuel_granted.saturating_add(earned);
@@ -112,13 +121,13 @@ pub fn earn(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
 }
 
 /// Charges for any other read.
-pub fn spend(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
+pub fn charge_fuel(store: &mut StoreContextMut<State>, bytes: usize) -> Result<()> {
     let left = store.get_fuel()?.checked_sub(FUEL_PER_CALL + bytes as u64);
     store.set_fuel(left.ok_or(Trap::OutOfFuel)?)
 }
 
-/// Why a call did not return, in words that follow "stopped: ".
-pub fn explain(error: &wasmtime::Error) -> String {
+/// Why a call did not return, worded to follow "stopped: ".
+pub fn stop_reason(error: &wasmtime::Error) -> String {
     if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
         return format!("it exited with status {}", exit.0);
     }
@@ -139,14 +148,15 @@ pub fn explain(error: &wasmtime::Error) -> String {
     }
 }
 
-/// The sum over all of a component's memories and tables.
-struct Memory {
+/// Limits the total size of a component's memories and tables.
+struct MemoryLimit {
     used: u64,
     limit: u64,
 }
 
-impl Memory {
-    /// Traps in place of refusing: a plugin that carried on short of memory might pass in error.
+impl MemoryLimit {
+    /// Traps instead of refusing, since a plugin that continued without the memory might wrongly
+    /// pass.
     fn grow(&mut self, bytes: usize) -> Result<bool> {
         self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.limit {
@@ -160,7 +170,7 @@ impl Memory {
     }
 }
 
-impl ResourceLimiter for Memory {
+impl ResourceLimiter for MemoryLimit {
     fn memory_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
         self.grow(to.saturating_sub(from))
     }

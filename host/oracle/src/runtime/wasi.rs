@@ -1,4 +1,5 @@
-//! A WASI 0.2 that reaches nothing and never waits, because stock toolchains import one.
+//! A WASI 0.2 that grants no access and never blocks. It exists because standard toolchains import
+//! WASI.
 //!
 //! Files, sockets and the environment are wasmtime's own, with nothing granted. Clocks and
 //! randomness are replaced, so that a plugin gives the same answer on every machine.
@@ -22,13 +23,13 @@ const WALL_CLOCK_SECONDS: u64 = 946_684_800;
 /// What a plugin may print in one call, and how much of the end is shown when it stops.
 const OUTPUT_BYTES: usize = 16 << 20;
 const SHOWN_BYTES: usize = 4 << 10;
-/// Host calls burn no fuel, so a plugin that waits for a fixed clock needs a limit of its own.
-/// A reading of a clock or eight random bytes is one step.
-const STEPS: u64 = 2_000_000;
+/// These calls use no fuel, so a plugin that polls the fixed clock needs a separate limit. One step
+/// is a reading of a clock, or eight random bytes.
+const MAX_STEPS: u64 = 2_000_000;
 const STEPS_PER_SLEEP: u64 = 100;
 
 #[derive(Default)]
-pub struct Inert {
+pub struct InertWasi {
     /// Made on first use: the built-ins never need it.
     context: Option<(WasiCtx, MemoryOutputPipe)>,
     table: ResourceTable,
@@ -39,16 +40,16 @@ pub struct Inert {
 }
 
 pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    fn inert(state: &mut State) -> &mut Inert {
+    fn inert(state: &mut State) -> &mut InertWasi {
         &mut state.wasi
     }
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
     linker.allow_shadowing(true);
-    wall_clock::add_to_linker::<_, HasSelf<Inert>>(linker, inert)?;
-    monotonic_clock::add_to_linker::<_, HasSelf<Inert>>(linker, inert)?;
-    random::add_to_linker::<_, HasSelf<Inert>>(linker, inert)?;
-    insecure::add_to_linker::<_, HasSelf<Inert>>(linker, inert)?;
-    insecure_seed::add_to_linker::<_, HasSelf<Inert>>(linker, inert)
+    wall_clock::add_to_linker::<_, HasSelf<InertWasi>>(linker, inert)?;
+    monotonic_clock::add_to_linker::<_, HasSelf<InertWasi>>(linker, inert)?;
+    random::add_to_linker::<_, HasSelf<InertWasi>>(linker, inert)?;
+    insecure::add_to_linker::<_, HasSelf<InertWasi>>(linker, inert)?;
+    insecure_seed::add_to_linker::<_, HasSelf<InertWasi>>(linker, inert)
 }
 
 impl WasiView for State {
@@ -64,8 +65,8 @@ impl WasiView for State {
     }
 }
 
-impl Inert {
-    /// The end of what the plugin printed, worded to follow the reason that it stopped.
+impl InertWasi {
+    /// The end of the plugin's output, worded to follow the reason why it stopped.
     pub fn printed(&self) -> String {
         let output = self.context.as_ref().map(|(_, pipe)| pipe.contents()).unwrap_or_default();
         let tail = String::from_utf8_lossy(&output[output.len().saturating_sub(SHOWN_BYTES)..]);
@@ -78,7 +79,7 @@ impl Inert {
 
     fn step(&mut self, steps: u64) -> wasmtime::Result<()> {
         self.steps = self.steps.saturating_add(steps);
-        if self.steps > STEPS {
+        if self.steps > MAX_STEPS {
             bail!("it kept asking for the time, a sleep or randomness; an oracle's clock is fixed");
         }
         Ok(())
@@ -111,7 +112,7 @@ impl Pollable for Elapsed {
     async fn ready(&mut self) {}
 }
 
-impl monotonic_clock::Host for Inert {
+impl monotonic_clock::Host for InertWasi {
     fn now(&mut self) -> wasmtime::Result<u64> {
         self.step(1)?;
         Ok(self.slept_nanos)
@@ -133,7 +134,7 @@ impl monotonic_clock::Host for Inert {
     }
 }
 
-impl wall_clock::Host for Inert {
+impl wall_clock::Host for InertWasi {
     fn now(&mut self) -> wasmtime::Result<wall_clock::Datetime> {
         self.step(1)?;
         Ok(wall_clock::Datetime { seconds: WALL_CLOCK_SECONDS, nanoseconds: 0 })
@@ -144,7 +145,7 @@ impl wall_clock::Host for Inert {
     }
 }
 
-impl random::Host for Inert {
+impl random::Host for InertWasi {
     fn get_random_bytes(&mut self, len: u64) -> wasmtime::Result<Vec<u8>> {
         self.random_bytes(len)
     }
@@ -154,7 +155,7 @@ impl random::Host for Inert {
     }
 }
 
-impl insecure::Host for Inert {
+impl insecure::Host for InertWasi {
     fn get_insecure_random_bytes(&mut self, len: u64) -> wasmtime::Result<Vec<u8>> {
         self.random_bytes(len)
     }
@@ -164,7 +165,7 @@ impl insecure::Host for Inert {
     }
 }
 
-impl insecure_seed::Host for Inert {
+impl insecure_seed::Host for InertWasi {
     fn insecure_seed(&mut self) -> wasmtime::Result<(u64, u64)> {
         Ok((self.random_word()?, self.random_word()?))
     }

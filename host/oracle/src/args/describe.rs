@@ -1,14 +1,15 @@
-//! A schema in words, and arguments that satisfy it.
+//! Describes a schema's arguments for people, and makes up arguments that satisfy it.
 
+use itertools::Itertools;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::schema::Schema;
 use super::shape::{Shape, Shapes, Type};
 
-/// How far lists and tables are followed. A schema may refer to itself.
-const DEPTH: usize = 4;
+/// How deep nested lists and tables are followed, since a schema may be recursive.
+const MAX_DEPTH: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Argument {
@@ -27,7 +28,7 @@ impl Schema {
         shapes.iter().find_map(|shape| shape.shorthand(self.origin))
     }
 
-    /// The shorthand comes first.
+    /// Every argument, with the shorthand one first.
     pub fn arguments(&self) -> Vec<Argument> {
         let mut found = Vec::new();
         Walk(Shapes::new(&self.json)).arguments(&[&self.json], "", 0, &mut found);
@@ -46,7 +47,7 @@ struct Walk<'a>(Shapes<'a>);
 
 impl<'a> Walk<'a> {
     fn shapes(&self, schemas: &[&'a Value], depth: usize) -> Vec<Shape<'a>> {
-        if depth > DEPTH { Vec::new() } else { self.0.of(schemas).unwrap_or_default() }
+        if depth > MAX_DEPTH { Vec::new() } else { self.0.of(schemas).unwrap_or_default() }
     }
 
     fn arguments(&self, of: &[&'a Value], prefix: &str, depth: usize, found: &mut Vec<Argument>) {
@@ -64,10 +65,10 @@ impl<'a> Walk<'a> {
                 let tables = shapes.iter().filter(|shape| shape.takes(Type::Object));
                 found.push(Argument {
                     name: name.clone(),
-                    takes: self.in_words(&[schema], 0),
+                    takes: self.describe(&[schema], 0),
                     required: tables.into_iter().all(|shape| shape.required().any(|it| it == key)),
                     default: keyword("default").filter(|it| !it.is_null()).cloned(),
-                    description: description.split_whitespace().collect::<Vec<_>>().join(" "),
+                    description: description.split_whitespace().join(" "),
                 });
                 self.arguments(&[schema], &format!("{name}."), depth + 1, found);
             }
@@ -77,23 +78,17 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn in_words(&self, schemas: &[&'a Value], depth: usize) -> String {
-        let mut words: Vec<String> = Vec::new();
+    fn describe(&self, schemas: &[&'a Value], depth: usize) -> String {
+        let mut words = Vec::new();
         for shape in self.shapes(schemas, depth) {
-            for word in shape.in_words() {
-                let is_list =
-                    word == Type::Array.in_words() && shape.keyword("items").next().is_some();
-                let word = if is_list {
-                    format!("[{}]", self.in_words(&shape.item(0), depth + 1))
-                } else {
-                    word
-                };
-                if !words.contains(&word) {
-                    words.push(word);
+            for mut word in shape.describe() {
+                if word == Type::Array.describe() && shape.keyword("items").next().is_some() {
+                    word = format!("[{}]", self.describe(&shape.item(0), depth + 1));
                 }
+                words.push(word);
             }
         }
-        words.join(" or ")
+        words.iter().unique().join(" or ")
     }
 
     fn sample(&self, schemas: &[&'a Value], text: &str, depth: usize) -> Value {
@@ -107,8 +102,10 @@ impl<'a> Walk<'a> {
         }
         let least =
             |name| shape.keyword(name).find_map(Value::as_f64).map_or(1, |it| it.ceil() as i64);
-        let is_whole = depth == 0 && shape.takes(Type::Object);
-        match Type::iter().find(|it| shape.takes(*it)).filter(|_| !is_whole) {
+        let field = |key| (key, self.sample(&shape.property(key), text, depth + 1));
+        let table = || shape.required().map(field).collect();
+        match Type::iter().find(|it| shape.takes(*it)) {
+            _ if depth == 0 && shape.takes(Type::Object) => table(),
             Some(Type::String) => text.into(),
             Some(Type::Integer | Type::Number) => least("minimum").into(),
             Some(Type::Boolean) => true.into(),
@@ -117,12 +114,7 @@ impl<'a> Walk<'a> {
                 let count = least("minItems").clamp(1, 8) as usize;
                 (0..count).map(|at| self.sample(&shape.item(at), text, depth + 1)).collect()
             }
-            Some(Type::Object) | None => {
-                let value = |key: &str| {
-                    (key.to_owned(), self.sample(&shape.property(key), text, depth + 1))
-                };
-                shape.required().map(value).collect::<Map<_, _>>().into()
-            }
+            Some(Type::Object) | None => table(),
         }
     }
 }
