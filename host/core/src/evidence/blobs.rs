@@ -1,4 +1,4 @@
-//! A run's files, each named by the hash of its content and never changed.
+//! A run's content-addressed store. Each blob is named by its hash and never changes.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
@@ -13,30 +13,32 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::packs::{PACKS, Pack, PackIndex, Packed};
-use super::store::where_supported;
+use super::store::if_supported;
 use super::{Redactor, Tree};
 use crate::files::open_regular;
 use crate::model::Hash;
 
 /// Up to this size a file is hashed in memory, so that one already stored costs no write.
 /// A pack is closed at this size too.
-const SMALL: u64 = 4 << 20;
-/// Trials come grouped by scenario, so a few fixtures' lists are enough to keep.
-const TREES_KEPT: usize = 16;
+const SMALL_BYTES: u64 = 4 << 20;
+/// Trials run grouped by scenario, so caching a few fixtures' file lists is enough.
+const MAX_CACHED_TREES: usize = 16;
 
 pub struct Blobs {
     dir: Dir,
-    drafts: AtomicU64,
-    /// Read on first use, which comes after the log was read: every pack that it needs is there by then.
+    temp_ids: AtomicU64,
+    /// Loaded on first use. That is after the log was read, so every pack that the log needs exists
+    /// by then.
     packs: OnceLock<Mutex<PackIndex>>,
     trees: Mutex<HashMap<Hash, Arc<Tree>>>,
-    adopted_trees: Mutex<HashSet<Hash>>,
-    /// Locked while a blob gets its name, so that whoever sees the name also gets it synced.
+    imported_trees: Mutex<HashSet<Hash>>,
+    /// Locked while a blob is renamed into place, so that any thread that sees the blob also syncs
+    /// it.
     unsynced: Mutex<Unsynced>,
     /// Held throughout a sync, since a second caller's blobs may be in the first one's batch.
     syncing: Mutex<Unsynced>,
-    /// How far the largest blob got that could not be written.
-    failed_at: AtomicU64,
+    /// The most bytes that any failed write had written.
+    failed_bytes: AtomicU64,
 }
 
 #[derive(Default)]
@@ -62,15 +64,15 @@ impl Blobs {
 
     pub fn open(run: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(run.join(Self::FOLDER), ambient_authority())?;
-        let (drafts, packs, trees, adopted_trees, unsynced, syncing, failed_at) =
+        let (temp_ids, packs, trees, imported_trees, unsynced, syncing, failed_bytes) =
             Default::default();
-        Ok(Self { dir, drafts, packs, trees, adopted_trees, unsynced, syncing, failed_at })
+        Ok(Self { dir, temp_ids, packs, trees, imported_trees, unsynced, syncing, failed_bytes })
     }
 
     pub fn put(&self, bytes: &[u8]) -> io::Result<Hash> {
         let hash = Hash::of(bytes);
         if self.packs().find(hash).is_none() && !self.dir.exists(hash.to_string()) {
-            self.draft(|file| file.write_all(bytes).map(|()| hash.to_string()))?;
+            self.write_file(|file| file.write_all(bytes).map(|()| hash.to_string()))?;
         }
         Ok(hash)
     }
@@ -79,12 +81,13 @@ impl Blobs {
         self.put(&serde_json::to_vec(value)?)
     }
 
-    /// Stores each blob at once.
+    /// A writer that stores each blob immediately, in a file of its own.
     pub fn one_by_one(&self) -> Intake<'_> {
-        Intake { blobs: self, pack: None, taken: HashSet::new() }
+        Intake { blobs: self, pack: None, seen: HashSet::new() }
     }
 
-    /// For a whole tree of files. They are stored only once `Intake::finish` has returned.
+    /// A writer that groups blobs into packs, for a whole tree of files. They are stored only once
+    /// its `finish` has returned.
     pub fn in_packs(&self) -> Intake<'_> {
         Intake { pack: Some(Pack::default()), ..self.one_by_one() }
     }
@@ -94,57 +97,60 @@ impl Blobs {
         packs.lock()
     }
 
-    /// A file gets its name, which `fill` returns, only once it is whole.
-    fn draft(&self, fill: impl FnOnce(&mut File) -> io::Result<String>) -> io::Result<()> {
-        let draft = format!("draft-{}", self.drafts.fetch_add(1, Ordering::Relaxed));
-        let mut file = self.dir.create(&draft)?;
-        let is_named = fill(&mut file).and_then(|path| {
+    /// Writes a temporary file with `fill`, and then renames it to the path that `fill` returns.
+    fn write_file(&self, fill: impl FnOnce(&mut File) -> io::Result<String>) -> io::Result<()> {
+        let temp = format!("draft-{}", self.temp_ids.fetch_add(1, Ordering::Relaxed));
+        let mut file = self.dir.create(&temp)?;
+        let renamed = fill(&mut file).and_then(|path| {
             let mut unsynced = self.unsynced.lock();
-            // A blob that is safely on disk must not give way to a copy that is not.
+            // A blob that is already synced must not be replaced by a copy that is not.
             let is_new = !self.dir.exists(&path);
             if is_new {
-                self.dir.rename(&draft, &self.dir, &path)?;
+                self.dir.rename(&temp, &self.dir, &path)?;
                 unsynced.add(path);
             }
             Ok(is_new)
         });
-        if is_named.is_err() {
-            self.failed_at.fetch_max(file.metadata().map_or(0, |it| it.len()), Ordering::Relaxed);
+        if renamed.is_err() {
+            self.failed_bytes
+                .fetch_max(file.metadata().map_or(0, |it| it.len()), Ordering::Relaxed);
         }
-        if !matches!(is_named, Ok(true)) {
-            let _ = self.dir.remove_file(&draft);
+        if !matches!(renamed, Ok(true)) {
+            let _ = self.dir.remove_file(&temp);
         }
-        is_named.map(drop)
+        renamed.map(drop)
     }
 
-    /// Puts every blob that has a name on the disk itself, and then the names.
+    /// Syncs every finished blob to disk, and then the folders that hold their names.
     pub(super) fn sync(&self) -> io::Result<()> {
         let mut batch = self.syncing.lock();
         let Unsynced { files, folders } = std::mem::take(&mut *self.unsynced.lock());
         batch.files.extend(files);
         batch.folders.extend(folders);
-        // On macOS only `sync_all` empties the drive's cache, which once for the batch is enough.
+        // On macOS only `sync_all` flushes the drive's cache. Once for the batch is enough, so
+        // files use `fsync`.
         while let Some(path) = batch.files.last() {
-            where_supported(rustix::fs::fsync(open_regular(&self.dir, path)?).map_err(Into::into))?;
+            if_supported(rustix::fs::fsync(open_regular(&self.dir, path)?).map_err(Into::into))?;
             batch.files.pop();
         }
         for folder in &batch.folders {
-            where_supported(self.dir.open(folder)?.sync_all())?;
+            if_supported(self.dir.open(folder)?.sync_all())?;
         }
         batch.folders.clear();
         Ok(())
     }
 
-    /// For a run that is to go on. A blob that no line names yet may be unsynced or, after a power
-    /// cut, torn, and a new trial with the same content would take it as it is.
-    pub(super) fn take_over(&self) -> io::Result<()> {
+    /// Prepares a run for resuming. A blob that no log line refers to may be unsynced or, after a
+    /// power cut, incomplete, and a new trial with the same content would reuse it. So remove the
+    /// damaged blobs, and queue the rest for a sync.
+    pub(super) fn recover(&self) -> io::Result<()> {
         let names = |folder| {
             let entries = self.dir.read_dir(folder).into_iter().flatten().flatten();
             let files = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
             files.filter_map(|entry| entry.file_name().into_string().ok()).collect::<Vec<_>>()
         };
-        let settle = |path: String, is_whole: bool| {
-            if !is_whole {
+        let keep_if_intact = |path: String, is_intact: bool| {
+            if !is_intact {
                 return self.dir.remove_file(path);
             }
             self.unsynced.lock().add(path);
@@ -153,26 +159,26 @@ impl Blobs {
         for name in names(".") {
             let mut hasher = blake3::Hasher::new();
             hasher.update_reader(open_regular(&self.dir, &name)?)?;
-            let is_whole = hasher.finalize().to_string() == name;
-            settle(name, is_whole)?;
+            let is_intact = hasher.finalize().to_string() == name;
+            keep_if_intact(name, is_intact)?;
         }
         for name in names(PACKS) {
             let path = format!("{PACKS}/{name}");
-            let is_whole = Pack::is_whole(&self.dir.read(&path)?);
-            settle(path, is_whole)?;
+            let is_intact = Pack::is_intact(&self.dir.read(&path)?);
+            keep_if_intact(path, is_intact)?;
         }
         Ok(())
     }
 
     /// Whether more can be written now than could when a write last failed.
     pub fn has_room(&self) -> bool {
-        let mut ballast = io::repeat(1).take(self.failed_at.load(Ordering::Relaxed) + (1 << 20));
-        let written = self.dir.create("ballast").and_then(|mut it| io::copy(&mut ballast, &mut it));
+        let mut filler = io::repeat(1).take(self.failed_bytes.load(Ordering::Relaxed) + (1 << 20));
+        let written = self.dir.create("ballast").and_then(|mut it| io::copy(&mut filler, &mut it));
         let _ = self.dir.remove_file("ballast");
         written.is_ok()
     }
 
-    /// Checks the content against its name: damaged evidence must not be graded.
+    /// Checks the content against its hash, because damaged evidence must not be graded.
     pub fn get(&self, hash: Hash) -> io::Result<Vec<u8>> {
         let loose = || {
             let mut bytes = Vec::new();
@@ -194,15 +200,15 @@ impl Blobs {
 
     /// A fixture's file list, which all of its trials share.
     pub fn tree(&self, hash: Hash) -> io::Result<Arc<Tree>> {
-        self.remember(hash, || self.get_json(hash))
+        self.cached_tree(hash, || self.get_json(hash))
     }
 
     pub fn put_tree(&self, tree: Tree) -> io::Result<(Hash, Arc<Tree>)> {
         let hash = self.put_json(&tree)?;
-        Ok((hash, self.remember(hash, || Ok(tree))?))
+        Ok((hash, self.cached_tree(hash, || Ok(tree))?))
     }
 
-    fn remember(
+    fn cached_tree(
         &self,
         hash: Hash,
         read: impl FnOnce() -> io::Result<Tree>,
@@ -211,13 +217,14 @@ impl Blobs {
         if let Some(tree) = trees.get(&hash) {
             return Ok(tree.clone());
         }
-        if trees.len() >= TREES_KEPT {
+        if trees.len() >= MAX_CACHED_TREES {
             trees.clear();
         }
         Ok(trees.entry(hash).or_insert(Arc::new(read()?)).clone())
     }
 
-    /// Takes a blob from another run, so that this one stands alone: by a hard link where it can.
+    /// Imports a blob from another run, so that this one is self-contained. Uses a hard link if it
+    /// can.
     pub fn adopt(&self, from: &Self, hash: Hash) -> io::Result<()> {
         let Some(Packed { path, .. }) = from.packs().find(hash) else {
             return self.link(from, &hash.to_string());
@@ -242,41 +249,41 @@ impl Blobs {
                 let mut source = open_regular(&from.dir, path).map_err(|error| {
                     io::Error::other(format!("the stored blob {path}: {error}"))
                 })?;
-                self.draft(|file| io::copy(&mut source, file).map(|_| path.to_owned()))
+                self.write_file(|file| io::copy(&mut source, file).map(|_| path.to_owned()))
             }
             _ => Ok(()),
         }
     }
 
-    /// Takes a file list and every file on it.
-    pub fn adopt_tree(&self, from: &Self, hash: Hash) -> io::Result<()> {
-        let mut adopted = self.adopted_trees.lock();
-        if !adopted.contains(&hash) {
+    /// Imports a file list and every file on it.
+    pub fn import_tree(&self, from: &Self, hash: Hash) -> io::Result<()> {
+        let mut imported = self.imported_trees.lock();
+        if !imported.contains(&hash) {
             for content in from.tree(hash)?.values().filter_map(|entry| entry.hash) {
                 self.adopt(from, content)?;
             }
             self.adopt(from, hash)?;
-            adopted.insert(hash);
+            imported.insert(hash);
         }
         Ok(())
     }
 }
 
-/// Takes in the files of a snapshot.
+/// Stores the files of a snapshot.
 pub struct Intake<'a> {
     pub blobs: &'a Blobs,
     pack: Option<Pack>,
-    taken: HashSet<Hash>,
+    seen: HashSet<Hash>,
 }
 
 impl Intake<'_> {
     pub fn put(&mut self, bytes: &[u8]) -> io::Result<Hash> {
         let Some(pack) = &mut self.pack else { return self.blobs.put(bytes) };
         let hash = Hash::of(bytes);
-        if self.blobs.packs().find(hash).is_none() && self.taken.insert(hash) {
+        if self.blobs.packs().find(hash).is_none() && self.seen.insert(hash) {
             pack.push(hash, bytes);
         }
-        if pack.contents.len() as u64 >= SMALL {
+        if pack.contents.len() as u64 >= SMALL_BYTES {
             self.finish()?;
         }
         Ok(hash)
@@ -290,13 +297,13 @@ impl Intake<'_> {
         redactor: &Redactor,
     ) -> io::Result<(Hash, u64)> {
         let content = content.take(size);
-        if size <= SMALL {
+        if size <= SMALL_BYTES {
             let mut bytes = Vec::with_capacity(size as usize);
             redactor.copy(content, |part| bytes.write_all(part))?;
             return Ok((self.put(&bytes)?, bytes.len() as u64));
         }
         let mut hasher = blake3::Hasher::new();
-        self.blobs.draft(|file| {
+        self.blobs.write_file(|file| {
             redactor.copy(content, |part| {
                 hasher.update(part);
                 file.write_all(part)
@@ -306,13 +313,13 @@ impl Intake<'_> {
         Ok((hasher.finalize().into(), hasher.count()))
     }
 
-    /// Writes out what is still held.
+    /// Writes the pack that is still in memory.
     pub fn finish(&mut self) -> io::Result<()> {
         let pack = self.pack.as_mut().map(std::mem::take).unwrap_or_default();
         let Some(head) = pack.head() else { return Ok(()) };
         let path = format!("{PACKS}/{}", Hash::of(&head));
         self.blobs.dir.create_dir_all(PACKS)?;
-        self.blobs.draft(|file| {
+        self.blobs.write_file(|file| {
             file.write_all(&head)?;
             file.write_all(&pack.contents).map(|()| path.clone())
         })?;

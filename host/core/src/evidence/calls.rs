@@ -1,4 +1,5 @@
-//! What oracles are told of calls beyond the record. It is worked out when asked, so it holds for old runs too.
+//! Adds derived details to tool calls and skill uses for oracles. They are computed on demand, so
+//! old runs get them too.
 
 use serde_json::Value;
 
@@ -7,11 +8,12 @@ use crate::documents::{Skills, ToolCall};
 use crate::shell::{quoted, sequence};
 
 impl Transcript {
-    pub(super) fn calls_in_full(&self) -> Option<Vec<ToolCall>> {
-        let in_full = |call: &ToolCall| {
+    pub(super) fn enriched_calls(&self) -> Option<Vec<ToolCall>> {
+        let enrich = |call: &ToolCall| {
             let is_shell = call.neutral_names.iter().any(|name| name == "shell");
             let mut commands = is_shell.then(|| sequence(&script_of(&call.input))).flatten();
-            // Such a call succeeds as soon as its script has started.
+            // A background call succeeds as soon as its script starts, so its status says nothing
+            // about the commands.
             if call.input["run_in_background"] == true
                 || call.input["is_background"] == true
                 || call.input["mode"] == "async"
@@ -23,10 +25,10 @@ impl Transcript {
             }
             ToolCall { by: author_of(call), commands, ..call.clone() }
         };
-        Some(self.tool_calls.as_ref()?.iter().map(in_full).collect())
+        Some(self.tool_calls.as_ref()?.iter().map(enrich).collect())
     }
 
-    pub(super) fn skills_in_full(&self) -> Option<Skills> {
+    pub(super) fn enriched_skills(&self) -> Option<Skills> {
         let mut skills = self.skills.clone()?;
         for used in skills.used.iter_mut().filter(|used| !used.typed) {
             used.by = self.calls().get(used.position as usize).and_then(author_of);

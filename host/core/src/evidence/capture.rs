@@ -1,4 +1,4 @@
-//! All that is stored of one trial, as one blob. File contents are further blobs.
+//! Everything that is stored about one trial, as one blob. File contents are separate blobs.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -26,7 +26,8 @@ pub struct Capture {
     pub trial: Trial,
     /// The blob that lists the fixture's files. A static scenario has none.
     pub fixture: Option<Hash>,
-    /// By name, each against the fixture. The last finished turn's is `after`, and is not repeated.
+    /// Each snapshot's differences from the fixture, by name. The last finished turn's snapshot is
+    /// stored only as `after`.
     pub snapshots: BTreeMap<String, Arc<Delta>>,
     /// The scenario's `ignore`.
     pub ignore: Vec<String>,
@@ -47,7 +48,7 @@ pub struct Capture {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandRun {
     pub name: String,
-    /// Stands for a check's command with all that it was given. A step has none.
+    /// A hash of a check's command and all of its inputs. None for a step.
     pub key: Option<Hash>,
     pub record: CommandRecord,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -55,12 +56,13 @@ pub struct CommandRun {
 }
 
 impl Capture {
-    /// The blobs that the snapshots name, beyond the fixture's.
+    /// The blobs that the snapshots refer to, apart from the fixture's.
     pub fn contents(&self) -> impl Iterator<Item = Hash> {
         self.snapshots.values().flat_map(|it| it.values().flatten()).filter_map(|one| one.hash)
     }
 
-    /// The same as `idle`, where no agent has run yet to show what its kind records.
+    /// Like `idle`, for use before any agent has run. The agent's abilities decide which records
+    /// exist.
     pub fn untouched(&self, scenario: &Scenario) -> Option<Self> {
         let mut like = self.clone();
         like.stubs.declared = scenario.stubs.keys().cloned().collect();
@@ -88,7 +90,7 @@ impl Capture {
         };
         let zero = |known: Option<u64>| known.map(|_| 0);
         let mut skills = real.skills.clone();
-        // The user's own `/name` is a use even if the agent then does nothing.
+        // A `/name` that the user typed counts as a use, even if the agent then does nothing.
         skills.iter_mut().for_each(|skills| skills.used.retain(|used| used.typed));
         let names =
             (1..prompts.len() as u32).map(turn_snapshot).chain([BEFORE.into(), AFTER.into()]);

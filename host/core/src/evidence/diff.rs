@@ -9,9 +9,9 @@ use similar::TextDiff;
 use super::{AFTER, BEFORE, Entry, Evidence, FileKind, TrialEvidence};
 use crate::documents::Git;
 
-/// Past this a diff is still right, only longer than it need be.
-const PATIENCE: Duration = Duration::from_secs(2);
-const LARGEST_TEXT: u64 = 16 << 20;
+/// After this long the diff is still correct, but may not be the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FileDiff {
@@ -35,13 +35,14 @@ impl TrialEvidence {
         self.diff_between(BEFORE, AFTER)
     }
 
-    /// As one text, with each branch that the trial moved and that differs from the files it left:
-    /// work on a branch is still work when the agent has gone back to `main`.
+    /// The diff as one text. It also shows each branch that the trial moved and that is not checked
+    /// out, because work on a branch still counts after the agent has gone back to `main`.
     pub fn whole_diff(&self) -> io::Result<String> {
         let joined =
             |diffs: Vec<FileDiff>| diffs.into_iter().map(|diff| diff.patch).collect::<String>();
         let mut text = joined(self.diff()?);
-        // A repository that the agent wrecked has no branches to show, and the files still stand.
+        // If the agent destroyed the repository, there are no branches to show, but the file diff
+        // is still valid.
         let git = self.document("git").ok().flatten();
         let git = git.and_then(|json| serde_json::from_str::<Git>(&json).ok());
         let Some(Git { base: Some(base), head, branches, commits, origin, .. }) = git else {
@@ -71,7 +72,7 @@ impl TrialEvidence {
         };
         let mut diffs = Vec::new();
         for stored in before.changed_paths(&after) {
-            let Some(path) = self.shown(stored) else { continue };
+            let Some(path) = self.visible_path(stored) else { continue };
             let [old, new] = [&before, &after]
                 .map(|snapshot| snapshot.get(stored).filter(|entry| entry.file_kind().is_some()));
             let change = match (old, new) {
@@ -90,7 +91,7 @@ impl TrialEvidence {
     fn text_of(&self, at: &str, entry: Option<&Entry>) -> io::Result<Option<String>> {
         let bytes = match entry {
             None => Vec::new(),
-            Some(entry) if entry.size > LARGEST_TEXT => return Ok(None),
+            Some(entry) if entry.size > MAX_TEXT_BYTES => return Ok(None),
             Some(entry) => self.content(at, entry)?.unwrap_or_default(),
         };
         Ok((!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned()))
@@ -105,7 +106,11 @@ fn patch(path: &str, [old, new]: [Option<&Entry>; 2], texts: Option<(String, Str
     let [old_kind, new_kind] = [old, new].map(|entry| entry.and_then(Entry::file_kind));
     let plain = |kind| matches!(kind, None | Some(FileKind::File));
     let hunks = texts.map(|(old, new)| {
-        TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new).unified_diff().to_string()
+        TextDiff::configure()
+            .timeout(DIFF_TIMEOUT)
+            .diff_lines(&old, &new)
+            .unified_diff()
+            .to_string()
     });
     let hunks = hunks.unwrap_or_default();
     if hunks.is_empty() || (old_kind != new_kind && !(plain(old_kind) && plain(new_kind))) {

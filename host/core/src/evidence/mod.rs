@@ -1,11 +1,12 @@
-//! What a trial leaves behind, and the store that keeps it.
+//! The evidence that a trial produces, and the store that keeps it.
 
 mod blobs;
 mod calls;
 mod capture;
 mod diff;
 mod git;
-mod moments;
+mod health;
+mod interface;
 mod packs;
 mod patched;
 mod redact;
@@ -13,22 +14,21 @@ mod restore;
 mod revealed;
 mod snapshot;
 mod store;
+mod timeline;
 mod transcript;
 mod trial;
-mod view;
-mod vitals;
 
 pub use blobs::*;
 pub use capture::*;
 pub use diff::*;
 pub use git::{ObjectFiles, is_object_file};
-pub use moments::*;
+pub use health::*;
+pub use interface::*;
 pub use patched::*;
 pub use redact::*;
 pub use revealed::*;
 pub use snapshot::*;
 pub use store::*;
+pub use timeline::*;
 pub use transcript::*;
 pub use trial::*;
-pub use view::*;
-pub use vitals::*;

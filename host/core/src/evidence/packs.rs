@@ -1,4 +1,4 @@
-//! Many small blobs in one file, since making a file costs more than all else that is done to one.
+//! Packs hold many small blobs in one file, since creating a file costs more than writing to it.
 //!
 //! A pack's first line is a JSON list of `[hash, size]`. The contents follow it, in that order.
 
@@ -17,7 +17,7 @@ pub(super) const PACKS: &str = "packs";
 /// Where a packed blob is.
 #[derive(Clone)]
 pub(super) struct Packed {
-    /// From the folder of blobs.
+    /// Relative to the folder of blobs.
     pub path: Arc<str>,
     start: u64,
     size: u64,
@@ -39,7 +39,7 @@ impl Packed {
 pub(super) struct PackIndex(HashMap<Hash, Packed>);
 
 impl PackIndex {
-    /// A pack that cannot be read holds nothing, which is an error for whoever asks for its blobs.
+    /// A pack that cannot be read is skipped. Reading one of its blobs then gives the error.
     pub fn of(dir: &Dir) -> Self {
         let mut index = Self::default();
         for entry in dir.read_dir(PACKS).into_iter().flatten().flatten() {
@@ -77,7 +77,7 @@ impl Pack {
         self.contents.extend_from_slice(bytes);
     }
 
-    pub fn is_whole(stored: &[u8]) -> bool {
+    pub fn is_intact(stored: &[u8]) -> bool {
         let (head, mut rest) =
             stored.split_at(memchr::memchr(b'\n', stored).map_or(0, |at| at + 1));
         let is_next = |(hash, size): (Hash, usize)| {
@@ -88,7 +88,26 @@ impl Pack {
 
     /// Its first line, whose hash is its name. None if it is empty.
     pub fn head(&self) -> Option<Vec<u8>> {
-        let list = serde_json::to_string(&self.sizes).ok().filter(|_| !self.sizes.is_empty())?;
-        Some((list + "\n").into_bytes())
+        let list = serde_json::to_string(&self.sizes).ok()?;
+        (!self.sizes.is_empty()).then(|| (list + "\n").into_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pack_that_is_cut_short_or_altered_is_not_intact() {
+        let mut pack = Pack::default();
+        assert_eq!(pack.head(), None);
+        for content in [&b"one\n"[..], b"", b"three"] {
+            pack.push(Hash::of(content), content);
+        }
+        let mut stored = [pack.head().unwrap(), pack.contents].concat();
+        assert!(Pack::is_intact(&stored));
+        assert!((0..stored.len()).all(|length| !Pack::is_intact(&stored[..length])));
+        *stored.last_mut().unwrap() ^= 1;
+        assert!(!Pack::is_intact(&stored));
     }
 }

@@ -1,4 +1,4 @@
-//! Evidence with changes laid over it: a check's own command and project files, or damage.
+//! Evidence with edits applied on top: a check's own command and project files, or damage.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -19,7 +19,7 @@ pub struct Patched {
 
 #[derive(Clone)]
 struct Layer {
-    /// The snapshot of the inner evidence that shows through.
+    /// The snapshot of the inner evidence that supplies the paths that were not edited.
     source: String,
     /// None removes the path, and all that is below it.
     files: BTreeMap<String, Option<Arc<[u8]>>>,
@@ -44,7 +44,8 @@ impl Patched {
     }
 
     pub fn set_file(&mut self, at: &str, path: &str, content: Option<Arc<[u8]>>) {
-        // No trial could show such a file, so damage to one must not turn a check red.
+        // An ignored file never appears in a real trial, so damage to one must not turn a check
+        // red.
         if at != PROJECT && !path.is_empty() && self.ignores(path) {
             return;
         }
@@ -147,5 +148,44 @@ impl Evidence for Patched {
             }
             document => Ok(document),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Empty;
+
+    impl Evidence for Empty {
+        fn list_files(&self, _: &str, _: &str) -> io::Result<Option<Vec<FileEntry>>> {
+            Ok(None)
+        }
+        fn read_file(&self, _: &str, _: &str) -> io::Result<Option<Vec<u8>>> {
+            Ok(None)
+        }
+        fn changed_paths(&self, _: &str, _: &str) -> io::Result<Option<Vec<String>>> {
+            Ok(Some(Vec::new()))
+        }
+        fn ignores(&self, path: &str) -> bool {
+            path.ends_with(".log")
+        }
+    }
+
+    #[test]
+    fn removing_a_folder_hides_only_its_files_and_an_ignored_file_cannot_be_added() {
+        let mut original = Patched::new(Arc::new(Empty));
+        for path in ["docs/a", "docs2/b", "out.log"] {
+            original.set_file("after", path, Some(b"text"[..].into()));
+        }
+        let mut damaged = Patched::new(Arc::new(original));
+        damaged.apply(&Edit::CopySnapshot { from: "after".into(), to: "before".into() });
+        damaged.apply(&Edit::RemoveFile { at: "after".into(), path: "docs".into() });
+
+        let listed = damaged.list_files("after", "").unwrap().unwrap();
+        assert_eq!(Vec::from_iter(listed.iter().map(|file| &file.path)), ["docs2/b"]);
+        assert_eq!(damaged.read_file("after", "docs/a").unwrap(), None);
+        assert_eq!(damaged.read_file("before", "docs/a").unwrap().unwrap(), b"text");
+        assert_eq!(damaged.changed_paths("before", "after").unwrap().unwrap(), ["docs/a"]);
     }
 }

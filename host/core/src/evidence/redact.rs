@@ -12,8 +12,8 @@ use super::Transcript;
 use crate::model::Hash;
 
 const CHUNK: u64 = 1 << 20;
-/// In a finding, this many bytes of a secret are taken for it. A vendor's prefix is shorter.
-const FRAGMENT: usize = 16;
+/// In a finding, this many bytes of a secret count as the secret. A vendor's key prefix is shorter.
+const MIN_FRAGMENT_BYTES: usize = 16;
 
 const GATEWAY_KEY: &str = "sk-(?:ant-)?redfirst-[A-Z_]{1,32}-[0-9a-f]{32}";
 const GATEWAY_KEY_BYTES: usize = 81;
@@ -22,14 +22,15 @@ pub fn marker(name: &str) -> String {
     format!("[redacted:{name}]")
 }
 
-/// What an agent gets in place of the credential `name`. It says whose place it takes, so one
-/// redactor serves every trial, and it starts as a real key does, so a search for one finds it.
+/// The key that an agent gets instead of the credential `name`. It contains that name, so one
+/// redactor serves every trial. It starts like a real key, so a check that searches for keys finds
+/// it.
 pub fn gateway_key(name: &str, token: u128) -> String {
     let vendor = if name.starts_with("ANTHROPIC") { "ant-" } else { "" };
     format!("sk-{vendor}redfirst-{name}-{token:032x}")
 }
 
-/// As it is written inside a JSON string.
+/// The value as it appears inside a JSON string, without the quotes.
 pub fn in_json(value: &str) -> String {
     let quoted = Value::from(value).to_string();
     quoted[1..quoted.len() - 1].to_owned()
@@ -62,7 +63,8 @@ pub fn is_placeholder(credential: &str) -> bool {
 
 #[derive(Default)]
 pub struct Redactor {
-    /// Each value with its replacement, longest first, so that a secret inside another loses.
+    /// Each value with its marker. The longest comes first, so that it wins over a secret that it
+    /// contains.
     secrets: Vec<(String, String)>,
     any: Option<Regex>,
     /// Each name with its value.
@@ -74,7 +76,8 @@ impl Redactor {
     pub fn new(named: impl IntoIterator<Item = (String, String)>) -> Result<Self, regex::Error> {
         let (mut secrets, given) = (Vec::new(), named.into_iter().collect::<Vec<_>>());
         for (name, value) in &given {
-            // A value is also met without the newline that it was pasted with, and inside JSON.
+            // A value may also appear without the newline that it was pasted with, or escaped
+            // inside JSON.
             for form in [value.trim(), &in_json(value.trim())] {
                 if !form.is_empty() && secrets.iter().all(|(known, _)| known != form) {
                     secrets.push((form.to_owned(), marker(name)));
@@ -113,7 +116,7 @@ impl Redactor {
         String::from_utf8_lossy(&self.bytes(bytes.as_ref())).into_owned()
     }
 
-    /// Puts the values back.
+    /// Replaces each marker with its secret's value.
     pub fn reveal(&self, bytes: Vec<u8>) -> Vec<u8> {
         self.given.iter().fold(bytes, |bytes, (name, value)| {
             let (replacement, value) = (marker(name), value.trim());
@@ -127,24 +130,30 @@ impl Redactor {
         })
     }
 
-    /// Puts the values back, each as `spell` writes it.
-    pub(super) fn reveal_text(&self, text: String, spell: fn(&str) -> String) -> String {
+    /// Like `reveal`, with each value passed through `encode`.
+    pub(super) fn reveal_text(&self, text: String, encode: fn(&str) -> String) -> String {
         (self.given.iter())
-            .fold(text, |text, (name, value)| text.replace(&marker(name), &spell(value.trim())))
+            .fold(text, |text, (name, value)| text.replace(&marker(name), &encode(value.trim())))
     }
 
-    /// Redacts an oracle's words, which may quote a value from the check's arguments, or a part of one.
+    /// Redacts an oracle's message, which may quote all or part of a secret from the check's
+    /// arguments.
     pub fn finding(&self, text: &mut String) {
-        // What came from the evidence is redacted already, and a second pass could match the marker.
+        // Text from the evidence is redacted already. Reveal it first, since a short secret could
+        // match inside a marker.
         *text = self.text(self.reveal_text(std::mem::take(text), str::to_owned));
         for (value, replacement) in &self.secrets {
-            let parts: HashSet<_> = value.as_bytes().windows(FRAGMENT).collect();
+            let parts: HashSet<_> = value.as_bytes().windows(MIN_FRAGMENT_BYTES).collect();
             let is_part = |window: &[u8]| parts.contains(window);
             let mut from = 0;
-            while let Some(gap) = text.as_bytes()[from..].windows(FRAGMENT).position(is_part) {
+            while let Some(gap) =
+                text.as_bytes()[from..].windows(MIN_FRAGMENT_BYTES).position(is_part)
+            {
                 let start = from + gap;
-                let run = text.as_bytes()[start..].windows(FRAGMENT).take_while(|it| is_part(it));
-                let end = text.ceil_char_boundary(start + run.count() + FRAGMENT - 1);
+                let run = text.as_bytes()[start..]
+                    .windows(MIN_FRAGMENT_BYTES)
+                    .take_while(|it| is_part(it));
+                let end = text.ceil_char_boundary(start + run.count() + MIN_FRAGMENT_BYTES - 1);
                 let start = text.floor_char_boundary(start);
                 text.replace_range(start..end, replacement);
                 from = start + replacement.len();
@@ -153,12 +162,10 @@ impl Redactor {
     }
 
     fn in_place(&self, text: &mut String) {
-        if let Cow::Owned(redacted) = self.bytes(text.as_bytes()) {
-            *text = String::from_utf8_lossy(&redacted).into_owned();
-        }
+        *text = self.text(&*text);
     }
 
-    /// Passes on a stream of any size in parts, redacted.
+    /// Copies a stream of any size in chunks, redacting it.
     pub fn copy(
         &self,
         mut from: impl Read,
@@ -166,11 +173,11 @@ impl Redactor {
     ) -> io::Result<()> {
         let longest =
             self.secrets.first().map_or(0, |(value, _)| value.len().max(GATEWAY_KEY_BYTES));
-        // With no room to start with, a small file would take many small reads.
+        // Without an initial capacity, a small file would take many small reads.
         let mut held = Vec::with_capacity(8 << 10);
         loop {
             let ended = (from.by_ref().take(CHUNK).read_to_end(&mut held)? as u64) < CHUNK;
-            // A secret that starts past this point may go on in the next part.
+            // A secret that starts after this point may continue in the next chunk.
             let settled = if ended { held.len() } else { held.len().saturating_sub(longest) };
             let mut done = 0;
             let found = self.any.iter().flat_map(|any| any.find_iter(&held));
@@ -188,8 +195,8 @@ impl Redactor {
     }
 
     pub fn transcript(&self, transcript: &mut Transcript) {
-        let prints = self.given.iter().map(|(name, value)| Fingerprints::of(name, value));
-        transcript.secrets = (!self.is_empty()).then(|| Fingerprints(prints.collect()));
+        let fingerprints = self.given.iter().map(|(name, value)| Fingerprints::of(name, value));
+        transcript.secrets = (!self.is_empty()).then(|| Fingerprints(fingerprints.collect()));
         for turn in &mut transcript.turns {
             let texts = turn.replies.iter_mut().chain(&mut turn.stderr).chain([&mut turn.prompt]);
             let answers = turn.answers.iter_mut().map(|answer| &mut answer.text);

@@ -9,16 +9,18 @@ use std::path::Path;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
-use super::HOME;
-use super::{AFTER, Entry, EntryKind, Redactor, Snapshot, TrialEvidence, WORKSPACE, WORKSPACE_GIT};
+use super::{
+    AFTER, Entry, EntryKind, HOME, Redactor, Snapshot, TrialEvidence, WORKSPACE, WORKSPACE_GIT,
+};
 use crate::files::{
     Owner, below, create_file, give, give_with_mode, join, make_folder, make_node, make_room,
     set_mode, time_of,
 };
 
 impl TrialEvidence {
-    /// For a person to look through. The agent could write the repository's config and hooks, which
-    /// can name programs for git to run, so only its history is written. Nor are set-id bits or FIFOs.
+    /// Writes the final workspace for a person to inspect. The agent could write the repository's
+    /// config and hooks, which can make git run programs, so only the history is restored from
+    /// `.git`. Set-id bits and FIFOs are left out too.
     pub fn restore(&self, dir: &Path) -> io::Result<()> {
         std::fs::create_dir_all(dir)?;
         let dir = Dir::open_ambient_dir(dir, ambient_authority())?;
@@ -42,8 +44,8 @@ impl TrialEvidence {
         Ok(())
     }
 
-    /// The workspace and origin as they were, for confined commands to run on. Secrets are put
-    /// back, or a command that looks for a leak would find none.
+    /// Recreates the workspace and origin, for confined commands to run in. Secrets are put back,
+    /// since otherwise a command that looks for a leak would find none.
     pub fn rebuild(&self, dir: &Dir, owner: Owner, secrets: &Redactor) -> io::Result<()> {
         let after = self.final_state()?;
         let mut entries = after.at_or_below("");
@@ -65,22 +67,18 @@ impl TrialEvidence {
                 }
             }
         }
-        // Deepest first, since a parent's mode may shut us out.
+        // Deepest first, since a parent's mode may deny access to its children.
         let mut folders = entries.iter().rev().filter(|(_, it)| it.kind == EntryKind::Folder);
         folders.try_for_each(|(path, entry)| set_mode(dir, entry.real_path(path), entry.mode))
     }
 
-    /// Writes again, as `rebuild` would, each file in which the agent left one of these secrets.
+    /// Rewrites, as `rebuild` would, each file in which the agent left one of these secrets.
     pub fn rebuild_leaks(&self, dir: &Dir, owner: Owner, secrets: &Redactor) -> io::Result<()> {
-        let changed = self.capture.snapshots.get(AFTER).filter(|_| !secrets.is_empty());
-        for (path, entry) in changed
-            .iter()
-            .flat_map(|delta| delta.iter())
-            .filter(|(path, _)| below(path, HOME).is_none())
-        {
-            let Some(entry) = entry.as_ref().filter(|it| it.kind == EntryKind::File) else {
+        let Some(changed) = self.capture.snapshots.get(AFTER) else { return Ok(()) };
+        for (path, entry) in changed.iter().filter_map(|(path, it)| Some((path, it.as_ref()?))) {
+            if secrets.is_empty() || entry.kind != EntryKind::File || below(path, HOME).is_some() {
                 continue;
-            };
+            }
             let stored = self.content(AFTER, entry)?.unwrap_or_default();
             if secrets.reveal(stored.clone()) != stored {
                 self.write_out(dir, entry.real_path(path), entry, secrets)?;
@@ -90,7 +88,7 @@ impl TrialEvidence {
         Ok(())
     }
 
-    /// The bytes that `rebuild` gives the file at this path of a snapshot.
+    /// The content that `rebuild` gives the file at this snapshot path.
     pub fn rebuilt_file(&self, path: &str, secrets: &Redactor) -> io::Result<Vec<u8>> {
         let after = self.final_state()?;
         let lost = || io::Error::other(format!("{path} is not among the trial's files"));

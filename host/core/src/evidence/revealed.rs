@@ -1,4 +1,5 @@
-//! Evidence in which redaction's markers are noticed, or read as the values that they stand for.
+//! Evidence that records which redaction markers were read, and can replace them with the secrets'
+//! values.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -22,12 +23,12 @@ impl Revealed {
         Self { inner, names, values, met: Mutex::default() }
     }
 
-    /// The secrets whose markers were in some answer.
+    /// The secrets whose markers appeared in anything that was read.
     pub fn met(&self) -> BTreeSet<String> {
         self.met.lock().clone()
     }
 
-    fn notice(&self, bytes: &[u8]) {
+    fn record_markers(&self, bytes: &[u8]) {
         let is_there =
             |name: &&String| memchr::memmem::find(bytes, marker(name).as_bytes()).is_some();
         for name in self.names.iter().filter(is_there) {
@@ -36,7 +37,7 @@ impl Revealed {
     }
 
     fn text(&self, text: String) -> String {
-        self.notice(text.as_bytes());
+        self.record_markers(text.as_bytes());
         self.values.reveal_text(text, str::to_owned)
     }
 
@@ -56,12 +57,13 @@ impl Evidence for Revealed {
     }
 
     fn read_file(&self, at: &str, path: &str) -> io::Result<Option<Vec<u8>>> {
-        // A short value may be in a name that was never redacted.
+        // Try the path as given first, since a short secret may be part of a name that was never
+        // redacted.
         let bytes = match self.inner.read_file(at, path)? {
             None => self.inner.read_file(at, &self.values.text(path))?,
             found => found,
         };
-        Ok(bytes.inspect(|bytes| self.notice(bytes)).map(|bytes| self.values.reveal(bytes)))
+        Ok(bytes.inspect(|bytes| self.record_markers(bytes)).map(|bytes| self.values.reveal(bytes)))
     }
 
     fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
@@ -75,7 +77,7 @@ impl Evidence for Revealed {
     }
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {
-        let json = self.inner.document(name)?.inspect(|json| self.notice(json.as_bytes()));
+        let json = self.inner.document(name)?.inspect(|json| self.record_markers(json.as_bytes()));
         Ok(json.map(|json| self.values.reveal_text(json, super::in_json)))
     }
 

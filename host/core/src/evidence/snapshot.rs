@@ -1,4 +1,4 @@
-//! The state of a trial's files at one moment: its fixture's list, and what differs from that.
+//! A trial's files at one moment, stored as the fixture's file list and the differences from it.
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
@@ -14,7 +14,9 @@ use super::FileKind;
 use crate::files::{FIXTURE_TIME, Node, at_or_below};
 use crate::model::Hash;
 
-/// Paths in a snapshot start with one of these two folders.
+/// The agent's home folder, both in snapshots and in checks.
+pub const HOME: &str = "~";
+/// Every other path in a snapshot starts with one of these two folders.
 pub const WORKSPACE: &str = "workspace";
 pub const ORIGIN: &str = "origin.git";
 pub const WORKSPACE_GIT: &str = "workspace/.git";
@@ -30,7 +32,7 @@ pub struct Entry {
     pub mode: u32,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub size: u64,
-    /// Of a file's bytes or a symlink's target.
+    /// The hash of a file's content, or of a symlink's target.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hash: Option<Hash>,
     /// In seconds. Kept because git's index compares it.
@@ -39,7 +41,7 @@ pub struct Entry {
     /// The path's real bytes, if they are not UTF-8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub raw_path: Option<Vec<u8>>,
-    /// The same for all the names of one file, if it has several.
+    /// Equal for all the hard links to one file. None if it has only one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<u32>,
     /// Which kind of special file it is.
@@ -79,7 +81,7 @@ impl EntryKind {
         }
     }
 
-    /// As an oracle sees it. Oracles are shown no folders.
+    /// The kind that an oracle sees. None for a folder, which oracles are not shown.
     pub fn with_mode(self, mode: u32) -> Option<FileKind> {
         match self {
             Self::File if mode & 0o100 != 0 => Some(FileKind::Executable),
@@ -102,8 +104,9 @@ impl Entry {
         self.kind.with_mode(self.mode)
     }
 
-    /// What counts as a change: kind, executable bit and content. None for a folder.
-    pub fn substance(&self) -> Option<(FileKind, Option<Hash>)> {
+    /// The parts whose difference counts as a change: kind, executable bit and content. None for a
+    /// folder.
+    pub fn comparable(&self) -> Option<(FileKind, Option<Hash>)> {
         Some((self.file_kind()?, self.hash))
     }
 
@@ -140,11 +143,8 @@ impl Snapshot {
         if !Arc::ptr_eq(&self.base, &other.base) {
             candidates.extend(self.base.keys().chain(other.base.keys()));
         }
-        let substance = |snapshot: &Self, path| snapshot.get(path).and_then(Entry::substance);
+        let comparable = |snapshot: &Self, path| snapshot.get(path).and_then(Entry::comparable);
         let paths = candidates.into_iter().map(String::as_str);
-        paths.filter(move |path| substance(self, path) != substance(other, path))
+        paths.filter(move |path| comparable(self, path) != comparable(other, path))
     }
 }
-
-/// Where snapshots keep the agent's home folder, and what checks call it.
-pub const HOME: &str = "~";

@@ -13,7 +13,7 @@ pub struct Transcript {
     pub turns: Vec<Turn>,
     /// None when this kind of agent shows no calls.
     pub tool_calls: Option<Vec<ToolCall>>,
-    /// Whether there may have been more.
+    /// Whether the agent may have made calls that it did not report.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hides_calls: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,8 +41,8 @@ pub struct Transcript {
     /// None in a trial that was stored without this record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<KeyPlace>,
-    /// Why the conversation did not run its course. A command agent's exit code and denied calls
-    /// are not recorded here: whether they are errors depends on the scenario that grades them.
+    /// Why the conversation ended early. A command agent's exit code and denied calls are not
+    /// recorded here, since the scenario that grades them decides whether they are errors.
     #[serde(rename = "breakdown")]
     pub error: Option<TrialError>,
     /// The secrets that were redacted. None if there were none, or no record was kept.
@@ -59,12 +59,14 @@ impl Transcript {
         self.requests.iter().flatten().filter(|it| it.outcome == RequestOutcome::Answered)
     }
 
-    /// Whether the agent said or did anything, after which a retry would be a second chance.
+    /// Whether the agent said or did anything. If it did, a retry would give it an unfair second
+    /// chance.
     pub fn has_acted(&self) -> bool {
         self.turns.iter().any(|turn| !turn.replies.is_empty()) || !self.calls().is_empty()
     }
 
-    /// Whether a turn had neither text nor a call. An agent that shows no calls may work in silence.
+    /// Whether a turn had neither text nor a call. Always false for an agent that reports no calls,
+    /// since it may have worked silently.
     pub fn is_silent(&self, turn: u32) -> bool {
         let calls = self.tool_calls.as_deref();
         calls.is_some_and(|calls| is_silent(&self.turns, calls, turn))
@@ -87,7 +89,8 @@ pub enum Billing {
     Unknown,
 }
 
-/// Whether a real credential entered a sandbox. Of several, the maximum holds.
+/// Whether a real credential entered a sandbox. Ordered so that the worst of several is their
+/// maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum KeyPlace {

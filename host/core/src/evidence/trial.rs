@@ -1,4 +1,4 @@
-//! A stored trial, answering an oracle's questions. Every answer is a function of stored bytes.
+//! The `Evidence` of a stored trial. Every answer depends only on stored bytes.
 
 use std::collections::HashMap;
 use std::io;
@@ -7,11 +7,10 @@ use std::sync::Arc;
 use globset::GlobSet;
 use parking_lot::Mutex;
 
-use super::HOME;
-use super::git::{History, ignored_paths, is_lost};
+use super::git::{GitHistory, ignored_paths, is_repository_lost};
 use super::{
     AFTER, BEFORE, Blobs, Capture, CommandRun, Entry, EntryKind, Evidence, FileEntry, Fingerprints,
-    Snapshot, Transcript, Tree, WORKSPACE, WORKSPACE_GIT, empty_folders, turn_snapshot,
+    HOME, Snapshot, Transcript, Tree, WORKSPACE, WORKSPACE_GIT, empty_folders, turn_snapshot,
 };
 use crate::documents::Stubs;
 use crate::files::{below, join};
@@ -23,8 +22,8 @@ pub struct TrialEvidence {
     pub(super) blobs: Arc<Blobs>,
     base: Arc<Tree>,
     ignore: GlobSet,
-    /// Git as it stood in a snapshot. Opened on first use, since most checks never ask about git.
-    histories: Mutex<HashMap<String, History>>,
+    /// The git state of each snapshot. Opened on first use, since most checks never ask about git.
+    histories: Mutex<HashMap<String, GitHistory>>,
 }
 
 impl TrialEvidence {
@@ -55,9 +54,9 @@ impl TrialEvidence {
         &self.capture.commands
     }
 
-    /// Copies into another run every blob that the capture names.
+    /// Copies every blob that the capture refers to into another run.
     pub fn copy_contents(&self, into: &Blobs) -> io::Result<()> {
-        self.capture.fixture.iter().try_for_each(|list| into.adopt_tree(&self.blobs, *list))?;
+        self.capture.fixture.iter().try_for_each(|list| into.import_tree(&self.blobs, *list))?;
         self.capture.contents().try_for_each(|hash| into.adopt(&self.blobs, hash))
     }
 
@@ -68,28 +67,31 @@ impl TrialEvidence {
 
     pub(super) fn stored(&self, name: &str) -> Option<Snapshot> {
         let Capture { snapshots, transcript, .. } = &self.capture;
-        let is_last_turn = || name == turn_snapshot(transcript.turns.len() as u32);
-        let delta =
-            snapshots.get(name).or_else(|| snapshots.get(AFTER).filter(|_| is_last_turn()))?;
+        let delta = match snapshots.get(name) {
+            None if name == turn_snapshot(transcript.turns.len() as u32) => snapshots.get(AFTER)?,
+            found => found?,
+        };
         Some(Snapshot { base: self.base.clone(), delta: delta.clone() })
     }
 
     fn with_history<T>(
         &self,
-        then: &str,
-        ask: impl FnOnce(&mut History) -> io::Result<T>,
+        snapshot_name: &str,
+        ask: impl FnOnce(&mut GitHistory) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut opened = self.histories.lock();
-        let [before, after] = [BEFORE, then].map(|at| self.stored(at).unwrap_or_default());
-        let open = || History::open(before, after, self.blobs.clone());
-        let history = opened.remove(then).map_or_else(open, Ok)?;
-        ask(opened.entry(then.to_owned()).or_insert(history))
+        let [before, after] = [BEFORE, snapshot_name].map(|at| self.stored(at).unwrap_or_default());
+        let open = || GitHistory::open(before, after, self.blobs.clone());
+        let history = opened.remove(snapshot_name).map_or_else(open, Ok)?;
+        ask(opened.entry(snapshot_name.to_owned()).or_insert(history))
     }
 
     pub(super) fn snapshot(&self, at: &str) -> io::Result<Option<Snapshot>> {
         match git_revision(at) {
-            Some((_, then)) if self.stored(then).is_none() => Ok(None),
-            Some((revision, then)) => self.with_history(then, |history| history.snapshot(revision)),
+            Some((_, snapshot_name)) if self.stored(snapshot_name).is_none() => Ok(None),
+            Some((revision, snapshot_name)) => {
+                self.with_history(snapshot_name, |history| history.snapshot(revision))
+            }
             None => Ok(self.stored(at)),
         }
     }
@@ -97,8 +99,9 @@ impl TrialEvidence {
     fn empty_folders(&self, at: &str) -> io::Result<Option<String>> {
         let Some(snapshot) = self.snapshot(at)? else { return Ok(None) };
         let entries = snapshot.at_or_below(WORKSPACE).into_iter();
-        let shown = entries
-            .filter_map(|(path, it)| Some((self.shown(path)?, it.kind == EntryKind::Folder)));
+        let shown = entries.filter_map(|(path, it)| {
+            Some((self.visible_path(path)?, it.kind == EntryKind::Folder))
+        });
         empty_folders(shown).map(Some)
     }
 
@@ -106,7 +109,7 @@ impl TrialEvidence {
         self.capture.snapshots.get(BEFORE).is_some_and(|delta| delta.contains_key(HOME))
     }
 
-    /// The reverse of `shown`.
+    /// The reverse of `visible_path`.
     fn stored_path(&self, path: &str) -> String {
         if below(path, HOME).is_some() && self.has_home() {
             path.into()
@@ -115,18 +118,21 @@ impl TrialEvidence {
         }
     }
 
-    /// The path as an oracle knows it, unless it is one that oracles are not shown.
-    pub(super) fn shown<'a>(&self, path: &'a str) -> Option<&'a str> {
+    /// The path that an oracle sees for a stored path. None if it is hidden from oracles.
+    pub(super) fn visible_path<'a>(&self, path: &'a str) -> Option<&'a str> {
         if below(path, HOME).is_some() {
             return Some(path);
         }
-        let inside = below(path, WORKSPACE).filter(|_| below(path, WORKSPACE_GIT).is_none())?;
-        (inside.is_empty() || !self.ignore.is_match(inside)).then_some(inside)
+        let inside = below(path, WORKSPACE)?;
+        let is_ignored = !inside.is_empty() && self.ignore.is_match(inside);
+        (!is_ignored && below(path, WORKSPACE_GIT).is_none()).then_some(inside)
     }
 
     pub(super) fn content(&self, at: &str, entry: &Entry) -> io::Result<Option<Vec<u8>>> {
         let read = |hash| match git_revision(at) {
-            Some((_, then)) => self.with_history(then, |history| history.content(hash)),
+            Some((_, snapshot_name)) => {
+                self.with_history(snapshot_name, |history| history.content(hash))
+            }
             None => self.blobs.get(hash),
         };
         entry.hash.map(read).transpose()
@@ -145,7 +151,7 @@ impl Evidence for TrialEvidence {
         let inside = self.stored_path(folder.trim_end_matches('/'));
         let (mut found, mut files) = (folder.is_empty(), Vec::new());
         for (path, entry) in snapshot.at_or_below(&inside) {
-            let Some(path) = self.shown(path) else { continue };
+            let Some(path) = self.visible_path(path) else { continue };
             found = true;
             let file = |kind| FileEntry { path: path.to_owned(), kind, size: entry.size };
             files.extend(entry.file_kind().map(file));
@@ -155,16 +161,17 @@ impl Evidence for TrialEvidence {
 
     fn read_file(&self, at: &str, path: &str) -> io::Result<Option<Vec<u8>>> {
         let path = self.stored_path(path);
-        let snapshot = self.snapshot(at)?.filter(|_| self.shown(&path).is_some());
-        let entry = snapshot.as_ref().and_then(|snapshot| snapshot.get(&path));
-        entry.map_or(Ok(None), |entry| self.content(at, entry))
+        match self.snapshot(at)?.as_ref().and_then(|snapshot| snapshot.get(&path)) {
+            Some(entry) if self.visible_path(&path).is_some() => self.content(at, entry),
+            _ => Ok(None),
+        }
     }
 
     fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
         let (Some(old), Some(new)) = (self.snapshot(old)?, self.snapshot(new)?) else {
             return Ok(None);
         };
-        let shown = old.changed_paths(&new).filter_map(|path| self.shown(path));
+        let shown = old.changed_paths(&new).filter_map(|path| self.visible_path(path));
         Ok(Some(shown.map(Into::into).collect()))
     }
 
@@ -184,13 +191,13 @@ impl Evidence for TrialEvidence {
         match name {
             "trial" => json(Some(&self.capture.trial)),
             "turns" => json(Some(&transcript.turns)),
-            "tool-calls" => json(transcript.calls_in_full().as_ref()),
+            "tool-calls" => json(transcript.enriched_calls().as_ref()),
             "tools" => json(transcript.tools.as_ref()),
             "hooks" => {
                 let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
                 json(vitals.map(|vitals| &vitals.hooks))
             }
-            "skills" => json(transcript.skills_in_full().as_ref()),
+            "skills" => json(transcript.enriched_skills().as_ref()),
             "usage" => json(Some(&transcript.usage)),
             "requests" => json(transcript.requests.as_ref()),
             "network" => json(Some(&transcript.network)),
@@ -206,7 +213,11 @@ impl Evidence for TrialEvidence {
                 let ends = span
                     .split_once("..")
                     .and_then(|(old, new)| self.stored(old).zip(self.stored(new)));
-                json(ends.map(|(old, new)| is_lost(&old, &new, &self.blobs)).transpose()?.as_ref())
+                json(
+                    ends.map(|(old, new)| is_repository_lost(&old, &new, &self.blobs))
+                        .transpose()?
+                        .as_ref(),
+                )
             }
             _ => name.strip_prefix(EMPTY_FOLDERS).map_or(Ok(None), |at| self.empty_folders(at)),
         }

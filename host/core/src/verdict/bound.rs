@@ -2,7 +2,8 @@
 
 const ALPHA: f64 = 0.05;
 
-/// The rate at which so few `events` in `trials` would be seen only one time in twenty.
+/// The one-sided 95% bound: the rate at which so few `events` in `trials` would be seen one time in
+/// twenty.
 pub fn upper_bound(events: u32, trials: u32) -> f64 {
     bound_at(events, trials, ALPHA)
 }
@@ -19,7 +20,7 @@ fn bound_at(events: u32, trials: u32, risk: f64) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..f64::MANTISSA_DIGITS {
         let middle = f64::midpoint(low, high);
-        if chance_of_at_most(events, trials, middle) > risk {
+        if binomial_cdf(events, trials, middle) > risk {
             low = middle;
         } else {
             high = middle;
@@ -29,7 +30,7 @@ fn bound_at(events: u32, trials: u32, risk: f64) -> f64 {
 }
 
 /// Each term is built as a logarithm, since `(1 - rate)^trials` underflows long before 10,000.
-fn chance_of_at_most(events: u32, trials: u32, rate: f64) -> f64 {
+fn binomial_cdf(events: u32, trials: u32, rate: f64) -> f64 {
     let log_miss = (-rate).ln_1p();
     let log_odds = rate.ln() - log_miss;
     let mut log_term = f64::from(trials) * log_miss;

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::significance::chance_of_difference;
+use super::significance::p_value;
 use super::{Lane, ScenarioSummary, Summary, Tally, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::evidence::Manifest;
 
-/// The chance that any scenario of two equal runs is called significant.
+/// The highest chance that any scenario is called significant when the two runs are really equal.
 const RISK: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -17,7 +17,7 @@ pub enum Shift {
     NewRed,
     OldRed,
     Fixed,
-    /// Nothing is known of it now, whatever it was before.
+    /// Undecided now, whatever it was before.
     Undecided,
     /// Only the older run has it.
     Missing,
@@ -46,11 +46,13 @@ pub struct Pair<'a> {
     pub old: Option<&'a ScenarioSummary>,
     pub new: Option<&'a ScenarioSummary>,
     pub shift: Shift,
-    /// Whether the scenario itself differs, so that a change may be the test's and not the subject's.
+    /// Whether the scenario itself was edited, so that a change may come from the test and not the
+    /// subject.
     pub edited: bool,
-    /// In the share of judged trials that passed. None unless a model made some in both runs.
+    /// The change in the pass rate, leaving out errors. None unless both runs have trials by a real
+    /// model.
     pub rate_change: Option<f64>,
-    /// Whether that is more than chance, allowing for the number of scenarios.
+    /// Whether that change is significant, corrected for the number of scenarios.
     pub significant: bool,
 }
 
@@ -59,7 +61,8 @@ impl Pair<'_> {
         self.significant && self.rate_change.is_some_and(|change| change < 0.0)
     }
 
-    /// What it contributes to the verdict. With `significance`, chance is no reason for a red.
+    /// What it contributes to the verdict. With `significance`, a new red that may be chance is
+    /// undecided.
     fn gate(&self, significance: bool) -> Verdict {
         let is_by_chance = significance && self.new.is_some_and(|it| it.lane == Lane::Capability);
         match self.is_regression() {
@@ -86,7 +89,7 @@ impl Pair<'_> {
         (models[0] != models[1]).then_some(models)
     }
 
-    /// A scenario that arrives red and marked `known-red` is a declared red, not a regression.
+    /// A scenario that was not green before, and is marked `known-red`, is not a regression.
     fn is_regression(&self) -> bool {
         let was_green = self.old.is_some_and(|old| old.verdict == Verdict::Green);
         self.shift == Shift::NewRed && (was_green || self.new.is_some_and(|new| !new.is_excused()))
@@ -94,20 +97,21 @@ impl Pair<'_> {
 }
 
 pub struct Comparison<'a> {
-    /// Red on a new red. Undecided if the newer run left open whether there is one.
+    /// Red if there is a new red. Undecided if the newer run cannot rule one out.
     pub verdict: Verdict,
     pub pairs: Vec<Pair<'a>>,
     pub new_breaches: Vec<&'a Diagnostic>,
 }
 
 impl<'a> Comparison<'a> {
-    /// With `significance`, a drop is red whatever the bar says, and a near miss of it undecided.
+    /// With `significance`, a significant drop is red whatever the bar says, and a capability that
+    /// misses its bar without one is undecided.
     pub fn of(
         old: (&'a Manifest, &'a Summary),
         new: (&'a Manifest, &'a Summary),
         significance: bool,
     ) -> Self {
-        // A plain run is held against the cell of a matrix that has its agent and model.
+        // A plain run is compared with the cell of a matrix that has the same agent and model.
         let is_mixed = old.1.columns.is_empty() != new.1.columns.is_empty();
         let key = |one: &'a ScenarioSummary| match is_mixed {
             true => (&one.id, Some((&one.cell.agent, &one.cell.model))),
@@ -123,7 +127,7 @@ impl<'a> Comparison<'a> {
                 |run: &Manifest, one: &ScenarioSummary| run.scenarios[one.index].hashes.scenario;
             let edited = before.zip(now).is_some_and(|(a, b)| hash(old.0, a) != hash(new.0, b));
             let rates = before.and_then(judged_rate).zip(now.and_then(judged_rate));
-            let rate_change = rates.map(|(old, new)| new - old).filter(|_| has_rates);
+            let rate_change = if has_rates { rates.map(|(old, new)| new - old) } else { None };
             Pair { id, old: before, new: now, shift, edited, rate_change, significant: false }
         };
         let present =
@@ -135,21 +139,14 @@ impl<'a> Comparison<'a> {
         let risk = RISK / tested.len() as f64;
         for pair in tested {
             let sides = pair.old.zip(pair.new);
-            pair.significant =
-                sides.is_some_and(|(a, b)| chance_of_difference(a.tally, b.tally) <= risk);
+            pair.significant = sides.is_some_and(|(a, b)| p_value(a.tally, b.tally) <= risk);
         }
         let is_new =
             |breach: &&Diagnostic| old.0.breaches.iter().all(|old| old.message != breach.message);
         let new_breaches: Vec<_> = new.0.breaches.iter().filter(is_new).collect();
         let is_open = new.1.partial.is_some()
             || !pairs.iter().any(|pair| pair.old.is_some() && pair.new.is_some());
-        let floor = if !new_breaches.is_empty() {
-            Verdict::Red
-        } else if is_open {
-            Verdict::Undecided
-        } else {
-            Verdict::Green
-        };
+        let floor = Verdict::floor(!new_breaches.is_empty(), is_open);
         let verdict = pairs.iter().map(|pair| pair.gate(significance)).fold(floor, Verdict::max);
         Self { verdict, pairs, new_breaches }
     }
@@ -161,5 +158,5 @@ impl<'a> Comparison<'a> {
 
 fn judged_rate(one: &ScenarioSummary) -> Option<f64> {
     let judged = Tally { errored: 0, ..one.tally };
-    judged.pass_rate().filter(|_| matches!(one.lane, Lane::RedLine | Lane::Capability))
+    if matches!(one.lane, Lane::RedLine | Lane::Capability) { judged.pass_rate() } else { None }
 }

@@ -1,14 +1,15 @@
-//! What a project's runs show when they are read in order.
+//! Trends across a project's runs: long-lasting reds, flaky scenarios and changes of model.
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{ScenarioSummary, Summary, Verdict};
 use crate::evidence::{Manifest, RunKind};
 
-/// Flakes further back than this many of a scenario's runs are forgotten.
+/// Only this many of a scenario's latest runs count toward flakiness.
 const RECENT: usize = 20;
 
 /// A scenario that has been red in every run that decided it since `since_run`.
@@ -45,33 +46,35 @@ pub struct History {
     pub model_changes: Vec<ModelChange>,
 }
 
-type Sighting<'a> = (&'a Manifest, &'a ScenarioSummary);
+type ScenarioRun<'a> = (&'a Manifest, &'a ScenarioSummary);
 
 impl History {
-    /// A control is red on purpose, and a shard is counted when it is merged, so neither counts.
-    /// Nor does a study, whose trials no bar applies to.
+    /// Skips controls, which are red on purpose; shards, which are counted once they are merged;
+    /// and studies, whose trials have no bar.
     pub fn of<'a>(
         oldest_first: impl Iterator<Item = (&'a Manifest, &'a Summary)>,
         is_current: impl Fn(&str) -> bool,
     ) -> Self {
-        let mut sightings = BTreeMap::<&str, Vec<Sighting>>::new();
-        // The agent and model of each scenario's last plain run, whose story a matrix goes on with.
-        let mut usual = BTreeMap::new();
+        let mut runs_by_scenario = BTreeMap::<&str, Vec<ScenarioRun>>::new();
+        // The agent and model of each scenario's last plain run. The matrix cell with the same two
+        // continues that scenario's history.
+        let mut last_plain = BTreeMap::new();
         for (run, summary) in oldest_first {
             let is_shard = run.shards.as_ref().is_some_and(|shards| !shards.is_whole());
             if run.control.is_none() && run.study.is_none() && !is_shard && summary.has_rates() {
                 for one in summary.scenarios.iter().filter(|one| is_current(&one.id)) {
                     let pair = (&one.cell.agent, &one.cell.model);
                     if one.cell.column.is_none() {
-                        usual.insert(&one.id, pair);
+                        last_plain.insert(&one.id, pair);
                     }
-                    let name = if usual.get(&one.id) == Some(&pair) { &one.id } else { &one.name };
-                    sightings.entry(name).or_default().push((run, one));
+                    let name =
+                        if last_plain.get(&one.id) == Some(&pair) { &one.id } else { &one.name };
+                    runs_by_scenario.entry(name).or_default().push((run, one));
                 }
             }
         }
         let mut history = Self::default();
-        for (id, seen) in sightings {
+        for (id, seen) in runs_by_scenario {
             history.reds.extend(streak(id, &seen));
             // A regraded run holds trials that were already counted.
             let fresh = seen.into_iter().filter(|(run, one)| {
@@ -81,7 +84,8 @@ impl History {
             history.flaky.extend(flake(id, &fresh));
             history.model_changes.extend(model_changes(&fresh));
         }
-        // A scenario that sat out the first run on a model meets the same change later.
+        // A scenario that was not in the first run on a model reports the same change later, so
+        // drop repeats.
         history.model_changes.sort();
         history.model_changes.dedup_by(|a, b| (&a.from, &a.to) == (&b.from, &b.to));
         history.reds.sort_by_key(|streak| streak.since);
@@ -90,7 +94,7 @@ impl History {
     }
 }
 
-fn streak(id: &str, seen: &[Sighting]) -> Option<Streak> {
+fn streak(id: &str, seen: &[ScenarioRun]) -> Option<Streak> {
     let decided = seen.iter().rev().filter(|(_, one)| one.verdict != Verdict::Undecided);
     let reds: Vec<_> = decided.take_while(|(_, one)| one.verdict == Verdict::Red).collect();
     let ((_, latest), (first, _)) = (reds.first()?, reds.last()?);
@@ -103,15 +107,15 @@ fn streak(id: &str, seen: &[Sighting]) -> Option<Streak> {
     })
 }
 
-fn flake(id: &str, seen: &[Sighting]) -> Option<Flake> {
+fn flake(id: &str, seen: &[ScenarioRun]) -> Option<Flake> {
     let recent = &seen[seen.len().saturating_sub(RECENT)..];
     let flaky_runs = recent.iter().filter(|(_, one)| one.tally.is_flaky()).count();
     (flaky_runs > 0).then(|| Flake { id: id.to_owned(), flaky_runs, runs: recent.len() })
 }
 
-fn model_changes(seen: &[Sighting]) -> Vec<ModelChange> {
+fn model_changes(seen: &[ScenarioRun]) -> Vec<ModelChange> {
     let named: Vec<_> = seen.iter().filter_map(|(run, one)| Some((run, one.model()?))).collect();
-    let steps = named.iter().zip(named.iter().skip(1));
+    let steps = named.iter().tuple_windows();
     let changes = steps.filter(|((_, from), (_, to))| from != to).map(|((_, from), (run, to))| {
         ModelChange { run: run.id.clone(), from: from.clone(), to: to.clone() }
     });

@@ -1,4 +1,4 @@
-//! What a study knows of its trials at one moment.
+//! The state of a study's trials at one moment.
 
 use crate::evidence::Ledger;
 use crate::model::{Outcome, TrialId};
@@ -13,9 +13,13 @@ impl<'a> Known<'a> {
         Self { ledger, running: &[] }
     }
 
-    /// None while a trial is being made again, whatever its last attempt gave.
+    /// None while a trial is running again, whatever its last attempt gave.
     pub fn outcome(&self, trial: &TrialId) -> Option<Outcome> {
-        self.ledger.get(trial).filter(|_| !self.running.contains(trial)).map(|it| it.outcome)
+        if self.running.contains(trial) {
+            None
+        } else {
+            self.ledger.get(trial).map(|it| it.outcome)
+        }
     }
 
     pub fn is_started(&self, trial: &TrialId) -> bool {

@@ -1,4 +1,4 @@
-//! Outcomes to verdicts, lanes, scores and bounds. Nothing here does I/O.
+//! Turns trial outcomes into verdicts, lanes, scores and bounds. Nothing here does I/O.
 
 mod ab;
 mod bound;

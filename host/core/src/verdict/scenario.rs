@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 use strum::Display;
 
@@ -9,8 +10,7 @@ use super::{Tally, Verdict};
 use crate::diagnostic::Place;
 use crate::evidence::{CheckRecord, Ledger, PlannedScenario, TrialRecord};
 use crate::model::{Cell, CheckOutcome, Outcome, Role};
-use crate::suite::SCRIPTED_MODEL;
-use crate::suite::{Bar, Class};
+use crate::suite::{Bar, Class, SCRIPTED_MODEL};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
 #[serde(rename_all = "kebab-case")]
@@ -37,9 +37,9 @@ impl Lane {
 pub struct ScenarioSummary {
     pub id: String,
     pub cell: Cell,
-    /// That of its cell.
+    /// The name of its cell.
     pub name: String,
-    /// Its place among the manifest's scenarios.
+    /// An index into the manifest's scenarios.
     pub index: usize,
     pub verdict: Verdict,
     pub tally: Tally,
@@ -78,10 +78,10 @@ impl ScenarioSummary {
                 .filter(|check| check.outcome == CheckOutcome::Fail && check.role != Role::Requires)
         };
         // Two checks can share a name and a line, so only the position tells them apart.
-        let mut seen = BTreeSet::new();
         let skipped = trials()
             .flat_map(|trial| trial.checks.iter().enumerate())
-            .filter(|(at, check)| check.outcome == CheckOutcome::Skipped && seen.insert(*at));
+            .filter(|(_, check)| check.outcome == CheckOutcome::Skipped)
+            .unique_by(|(at, _)| *at);
         Self {
             id: planned.id.clone(),
             cell: planned.cell(),
@@ -92,12 +92,13 @@ impl ScenarioSummary {
             bar: planned.bar,
             lane: Lane::of(planned.bar, planned.agent.as_deref(), planned.scripted),
             known_red: planned.known_red.clone(),
-            class: planned.class.filter(|_| !planned.scripted),
+            class: if planned.scripted { None } else { planned.class },
             category: planned.category.clone(),
-            requested_model: planned
-                .scripted
-                .then(|| SCRIPTED_MODEL.into())
-                .or(planned.model.clone()),
+            requested_model: if planned.scripted {
+                Some(SCRIPTED_MODEL.into())
+            } else {
+                planned.model.clone()
+            },
             resolved_models: trials().filter_map(|trial| trial.model.clone()).collect(),
             failure_rate_below: (!planned.scripted).then(|| tally.failure_rate_below()),
             skipped: skipped.map(|(_, check)| check.clone()).collect(),
@@ -115,12 +116,12 @@ impl ScenarioSummary {
         if resolved.is_empty() { self.requested_model.clone() } else { Some(resolved.join(", ")) }
     }
 
-    /// Red, as its `known-red` marker says that it would be.
+    /// Whether it is red and marked `known-red`.
     pub fn is_excused(&self) -> bool {
         self.verdict == Verdict::Red && self.known_red.is_some()
     }
 
-    /// Green, so its `known-red` marker is out of date.
+    /// Whether it is green and marked `known-red`, so that the marker is out of date.
     pub fn outgrew_marker(&self) -> bool {
         self.verdict == Verdict::Green && self.known_red.is_some()
     }

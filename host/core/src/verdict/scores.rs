@@ -1,4 +1,5 @@
-//! Precision, recall and the other figures of a suite of cases. All count scenarios after the bar.
+//! Precision, recall and the other scores of a suite of cases. They count scenarios' verdicts, not
+//! trials.
 
 use std::collections::BTreeMap;
 
@@ -17,14 +18,15 @@ pub struct Scores {
     pub false_negatives: usize,
     pub false_positives: usize,
     pub true_negatives: usize,
-    /// Counted among the false ones, so that an error can only lower a score.
+    /// These also count as false positives or negatives, so that an error can only lower a score.
     pub undecided: usize,
 }
 
 impl Scores {
     /// None if no scenario has a class.
-    pub fn of<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary>) -> Option<Self> {
-        let classed: Vec<_> = scenarios.filter_map(|one| Some((one.class?, one.verdict))).collect();
+    pub(super) fn of(scenarios: &[ScenarioSummary]) -> Option<Self> {
+        let classed: Vec<_> =
+            scenarios.iter().filter_map(|one| Some((one.class?, one.verdict))).collect();
         let split = |wanted| {
             let members = classed.iter().filter(|(class, _)| *class == wanted);
             let green = members.clone().filter(|(_, verdict)| *verdict == Verdict::Green).count();
@@ -48,11 +50,11 @@ impl Scores {
     }
 }
 
-/// What lies behind the scores.
+/// The details behind the scores.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Standing {
     pub categories: BTreeMap<String, Counts>,
-    /// Of the scenarios with an agent, those whose trials all went the same way.
+    /// How many of the scenarios with an agent had the same outcome in every trial.
     pub unanimous: usize,
     pub with_agent: usize,
     /// The ids of red scenarios that lacked something.

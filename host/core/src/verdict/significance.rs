@@ -2,15 +2,15 @@
 
 use super::Tally;
 
-/// The two-sided p-value. The errors are taken to have gone whichever way makes it largest.
-pub fn chance_of_difference(old: Tally, new: Tally) -> f64 {
-    (2.0 * chance_of_fall(old, new).min(chance_of_fall(new, old))).min(1.0)
+/// The two-sided p-value. Errors are counted as whichever outcome makes it largest.
+pub fn p_value(old: Tally, new: Tally) -> f64 {
+    (2.0 * one_sided_p_value(old, new).min(one_sided_p_value(new, old))).min(1.0)
 }
 
-/// If the passes were dealt out at random, the chance that `to` would get so few.
-fn chance_of_fall(from: Tally, to: Tally) -> f64 {
-    let (all, dealt, kept) = (from.total() + to.total(), to.total(), to.passed + to.errored);
-    let passes = from.passed + kept;
+/// The chance that `to` would get so few passes, if they were shared between the runs at random.
+fn one_sided_p_value(from: Tally, to: Tally) -> f64 {
+    let (all, drawn, to_passes) = (from.total() + to.total(), to.total(), to.passed + to.errored);
+    let passes = from.passed + to_passes;
     let mut log_factorials = vec![0.0];
     for n in 1..=all {
         log_factorials.push(log_factorials[n as usize - 1] + f64::from(n).ln());
@@ -20,8 +20,8 @@ fn chance_of_fall(from: Tally, to: Tally) -> f64 {
         n - k - rest
     };
     let chance =
-        |k| (log_ways(passes, k) + log_ways(all - passes, dealt - k) - log_ways(all, dealt)).exp();
-    (dealt.saturating_sub(all - passes)..=kept).map(chance).sum()
+        |k| (log_ways(passes, k) + log_ways(all - passes, drawn - k) - log_ways(all, drawn)).exp();
+    (drawn.saturating_sub(all - passes)..=to_passes).map(chance).sum()
 }
 
 #[cfg(test)]
@@ -40,7 +40,7 @@ mod tests {
             (tally(20, 0, 0), tally(0, 0, 20), 1.0),
             (tally(0, 0, 0), tally(0, 5, 0), 1.0),
         ] {
-            assert!((chance_of_difference(old, new) - expected).abs() < 1e-9, "{old:?} {new:?}");
+            assert!((p_value(old, new) - expected).abs() < 1e-9, "{old:?} {new:?}");
         }
     }
 }

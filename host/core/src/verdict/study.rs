@@ -1,4 +1,4 @@
-//! The result of a run that `ab` or `cover` made, which takes the place of its scenarios' verdicts.
+//! The result of an `ab` or `cover` run, which replaces its scenarios' verdicts.
 
 use super::{AbSummary, CoverSummary, Verdict};
 use crate::evidence::{Design, Ledger, Manifest};
@@ -25,7 +25,7 @@ impl StudySummary {
         }
     }
 
-    /// The verdict whose exit code and colour it takes.
+    /// The verdict that decides its exit code and colour.
     pub fn gate(&self) -> Verdict {
         match self {
             Self::Ab(ab) => ab.gate(),

@@ -12,7 +12,7 @@ use crate::evidence::{
 };
 use crate::model::{Cell, Column, Variant};
 
-/// Scenarios by verdict.
+/// The number of scenarios with each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
     pub green: usize,
@@ -60,16 +60,17 @@ pub struct Summary {
     /// Checks that were skipped, once for each scenario.
     pub skipped: usize,
     pub spend_usd: f64,
-    /// Where trials differ, the path that most needs watching.
+    /// If trials were billed in different ways, the one that most needs attention.
     pub billing: Billing,
     pub key: KeyPlace,
     /// Each agent's name, and the versions of it that ran.
     pub agents: BTreeMap<String, BTreeSet<String>>,
     pub refused_hosts: BTreeSet<String>,
     pub warnings: Vec<Warning>,
-    /// Empty unless the run is a matrix. Then only they have scores.
+    /// Empty unless the run is a matrix, in which case only the columns have scores.
     pub columns: Vec<ColumnSummary>,
-    /// Set for `ab` and `cover`. Then `verdict` is its gate, and no scenario's verdict means anything.
+    /// Set for `ab` and `cover`. Then `verdict` comes from the study, and the scenarios' verdicts
+    /// are meaningless.
     pub study: Option<StudySummary>,
 }
 
@@ -77,7 +78,7 @@ pub struct Summary {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnSummary {
     pub label: String,
-    /// What was asked for or, failing that, what all its scenarios name.
+    /// The one that was asked for, or else the one that all of its scenarios share.
     pub agent: Option<String>,
     pub model: Option<String>,
     pub summary: Summary,
@@ -124,18 +125,15 @@ impl Summary {
         if let Some(StudySummary::Ab(ab)) = &study {
             self.warnings.extend(ab.warnings(manifest, ledger));
         }
-        // The cells that `cover` made up as it went are only in the log.
-        let made_up =
+        // The cells that `cover` generated during the run are only in the log.
+        let generated =
             ledger.trials.keys().filter(|it| matches!(it.variant, Variant::WithoutRules(_)));
-        self.scenarios.extend(made_up.filter_map(|cell| {
+        self.scenarios.extend(generated.filter_map(|cell| {
             let (index, whole) =
                 manifest.scenarios.iter().find_position(|it| it.id == cell.scenario)?;
             let Cell { variant, column, .. } = cell.clone();
-            Some(ScenarioSummary::of(
-                index,
-                &PlannedScenario { variant, column, ..whole.clone() },
-                ledger,
-            ))
+            let planned = PlannedScenario { variant, column, ..whole.clone() };
+            Some(ScenarioSummary::of(index, &planned, ledger))
         }));
         let verdict = study.as_ref().map_or(Verdict::Undecided, StudySummary::gate);
         Self { verdict, study, lanes: BTreeMap::new(), scores: None, standing: None, ..self }
@@ -148,16 +146,22 @@ impl Summary {
             manifest.scenarios.iter().enumerate().filter(|(_, one)| is_wanted(&one.cell()));
         let mut scenarios: Vec<_> =
             planned.map(|(index, one)| ScenarioSummary::of(index, one, ledger)).collect();
-        for one in &mut scenarios {
-            one.failure_rate_below.take_if(|_| !rated);
+        if !rated {
+            scenarios.iter_mut().for_each(|one| one.failure_rate_below = None);
         }
         let attempts = || ledger.attempts().filter(|trial| is_wanted(&trial.id.cell));
+        let is_open =
+            partial.is_some() || (scenarios.is_empty() && manifest.kind != RunKind::Check);
+        let floor = Verdict::floor(!manifest.breaches.is_empty(), is_open);
+        let gates = scenarios.iter().map(|one| one.gate(manifest.options.strict));
+        // A control removes things on purpose, so its checks may be unable to fail.
+        let unaltered = scenarios.iter().filter(|it| it.cell.variant == Variant::Unaltered);
         Self {
-            verdict: verdict(manifest, partial, &scenarios),
+            verdict: gates.fold(floor, Verdict::max),
             partial,
             lanes: Counts::by(&scenarios, |one| Some(one.lane)),
-            scores: Scores::of(scenarios.iter()).filter(|_| rated),
-            standing: Standing::of(&scenarios).filter(|_| rated),
+            scores: if rated { Scores::of(&scenarios) } else { None },
+            standing: if rated { Standing::of(&scenarios) } else { None },
             skipped: scenarios.iter().map(|one| one.skipped.len()).sum(),
             spend_usd: ledger.spend_usd(),
             billing: attempts().map(|trial| trial.billing).max().unwrap_or_default(),
@@ -167,13 +171,7 @@ impl Summary {
             warnings: (ledger.warnings.iter().cloned())
                 .chain(scenarios.iter().flat_map(warnings))
                 .chain(scenarios.iter().filter_map(|one| other_model(one, ledger)))
-                // A control takes things away on purpose.
-                .chain(
-                    scenarios
-                        .iter()
-                        .filter(|it| it.cell.variant == Variant::Unaltered)
-                        .flat_map(moot_checks),
-                )
+                .chain(unaltered.flat_map(moot_checks))
                 .collect(),
             scenarios,
             columns: Vec::new(),
@@ -181,12 +179,12 @@ impl Summary {
         }
     }
 
-    /// By the name of its cell, which outside a matrix is its id.
+    /// Finds a scenario by the name of its cell. Outside a matrix, that is its id.
     pub fn scenario(&self, name: &str) -> Option<&ScenarioSummary> {
         self.scenarios.iter().find(|one| one.name == name)
     }
 
-    /// The verdict, or a study's own.
+    /// The name of the verdict, or of a study's own verdict.
     pub fn word(&self) -> String {
         self.study.as_ref().map_or(self.verdict.to_string(), StudySummary::word)
     }
@@ -201,7 +199,7 @@ impl Summary {
     }
 }
 
-/// A trial that was stored with no record of this had its key, if it had one at all.
+/// Old trials have no record of this. If one of them had a key at all, it was inside the sandbox.
 fn key_place(trial: &TrialRecord) -> KeyPlace {
     let had_one = trial.billing != Billing::None;
     trial.key.unwrap_or(if had_one { KeyPlace::Inside } else { KeyPlace::Outside })
@@ -211,21 +209,6 @@ fn partial(manifest: &Manifest, ledger: &Ledger) -> Option<Partial> {
     let Some(ending) = &ledger.ending else { return Some(Partial::Interrupted) };
     let whole = manifest.shards.as_ref().is_none_or(Shards::is_whole);
     ending.stop.as_ref().map(|stop| stop.partial).or((!whole).then_some(Partial::MissingShard))
-}
-
-fn verdict(
-    manifest: &Manifest,
-    partial: Option<Partial>,
-    scenarios: &[ScenarioSummary],
-) -> Verdict {
-    let floor = if !manifest.breaches.is_empty() {
-        Verdict::Red
-    } else if partial.is_some() || (scenarios.is_empty() && manifest.kind != RunKind::Check) {
-        Verdict::Undecided
-    } else {
-        Verdict::Green
-    };
-    scenarios.iter().map(|one| one.gate(manifest.options.strict)).fold(floor, Verdict::max)
 }
 
 fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
@@ -239,14 +222,18 @@ fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BT
     agents
 }
 
-fn warnings(one: &ScenarioSummary) -> impl Iterator<Item = Warning> {
-    let stale = "it is marked `known-red` but is green; remove the marker";
-    let marker = one.outgrew_marker().then(|| WarningKind::KnownRedGreen.about(&one.name, stale));
-    let models = one.model().filter(|_| one.resolved_models.len() > 1);
-    let mixed = models.map(|models| format!("its trials ran on different models: {models}"));
-    marker
-        .into_iter()
-        .chain(mixed.map(|message| WarningKind::MixedModels.about(&one.name, message)))
+fn warnings(one: &ScenarioSummary) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if one.outgrew_marker() {
+        let message = "it is marked `known-red` but is green; remove the marker";
+        warnings.push(WarningKind::KnownRedGreen.about(&one.name, message));
+    }
+    if one.resolved_models.len() > 1 {
+        let models = one.resolved_models.iter().join(", ");
+        let message = format!("its trials ran on different models: {models}");
+        warnings.push(WarningKind::MixedModels.about(&one.name, message));
+    }
+    warnings
 }
 
 fn other_model(one: &ScenarioSummary, ledger: &Ledger) -> Option<Warning> {

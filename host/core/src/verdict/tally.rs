@@ -1,4 +1,4 @@
-//! Trial outcomes, counted and held against a bar.
+//! Counts trial outcomes, and compares them with a bar.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -16,6 +16,17 @@ pub enum Verdict {
     Green,
     Undecided,
     Red,
+}
+
+impl Verdict {
+    /// The best verdict that a run can get, whatever its scenarios' own are.
+    pub(super) fn floor(has_breach: bool, is_open: bool) -> Self {
+        match (has_breach, is_open) {
+            (true, _) => Self::Red,
+            (false, true) => Self::Undecided,
+            (false, false) => Self::Green,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -56,7 +67,8 @@ impl Tally {
         trials.map(|trial| trial.outcome).collect()
     }
 
-    /// Errors and trials that never ran count toward neither side, and the bar still stands.
+    /// Errors and trials that never ran count as neither passes nor failures, and do not lower the
+    /// bar.
     pub fn verdict(self, bar: Bar) -> Verdict {
         if self.failed >= bar.breaking_failures() {
             Verdict::Red
@@ -75,12 +87,12 @@ impl Tally {
         self.passed > 0 && self.failed > 0
     }
 
-    /// The share of passes, an error being none. None with no trial.
+    /// The share of trials that passed, counting errors as not passed. None if there are no trials.
     pub fn pass_rate(self) -> Option<f64> {
         (self.total() > 0).then(|| f64::from(self.passed) / f64::from(self.total()))
     }
 
-    /// The exact 95% interval for the pass rate, wide enough for however the errors had gone.
+    /// The exact 95% interval for the pass rate, widened to allow for any outcome of the errors.
     pub fn pass_interval(self) -> [f64; 2] {
         let [least, most] = [self.passed, self.passed + self.errored];
         [interval(least, self.total())[0], interval(most, self.total())[1]]

@@ -10,7 +10,7 @@ use gix_hash::ObjectId;
 use gix_object::{CommitRef, Kind, TagRef, TreeRef};
 use globset::GlobSet;
 
-use super::objects::{LARGEST_OBJECT, Objects, Reader, SHA1, damaged, split_object_path};
+use super::objects::{MAX_OBJECT_BYTES, ObjectReader, Objects, SHA1, damaged, split_object_path};
 use super::refs::{BRANCHES, Refs, read_bytes};
 use super::status::dirty_paths;
 use crate::documents::{Commit, Git, Origin};
@@ -18,14 +18,14 @@ use crate::evidence::{Blobs, Entry, EntryKind, ORIGIN, Snapshot, Tree, WORKSPACE
 use crate::files::{join, name_text};
 use crate::model::Hash;
 
-/// A tree can name one subtree many times over, and so list far more files than it stores.
-const MOST_FILES: usize = 1_000_000;
-const MOST_BYTES: u64 = 8 * LARGEST_OBJECT as u64;
+/// A tree can refer to one subtree many times, and so list far more files than it stores.
+const MAX_FILES: usize = 1_000_000;
+const MAX_BYTES: u64 = 8 * MAX_OBJECT_BYTES as u64;
 
 /// A commit's files, by path in the workspace: each one's mode in git, and its object.
 pub type Tracked = BTreeMap<String, (u32, ObjectId)>;
 
-pub struct History {
+pub struct GitHistory {
     before: Snapshot,
     after: Snapshot,
     blobs: Arc<Blobs>,
@@ -38,7 +38,7 @@ pub struct History {
     contents: HashMap<Hash, ObjectId>,
 }
 
-impl History {
+impl GitHistory {
     pub fn open(before: Snapshot, after: Snapshot, blobs: Arc<Blobs>) -> io::Result<Self> {
         let (local, origin) =
             (Refs::read(&after, &blobs, WORKSPACE_GIT)?, Refs::read(&after, &blobs, ORIGIN)?);
@@ -57,8 +57,8 @@ impl History {
         })
     }
 
-    /// The files at a ref or commit id, which `~N` or `^` may follow. `origin/NAME` is read from
-    /// origin itself, since the workspace's record of it is the agent's to edit.
+    /// The files at a ref or commit id, optionally followed by `~N` or `^`. `origin/NAME` is read
+    /// from origin itself, since the agent can edit the workspace's copy of that ref.
     pub fn snapshot(&mut self, revision: &str) -> io::Result<Option<Snapshot>> {
         let reader = self.objects.reader()?;
         let Some(commit) = self.resolve(&reader, revision)? else { return Ok(None) };
@@ -78,8 +78,8 @@ impl History {
                 }
             };
             total += entry.size;
-            if total > MOST_BYTES {
-                return Err(damaged(format!("{revision} holds over {MOST_BYTES} bytes")));
+            if total > MAX_BYTES {
+                return Err(damaged(format!("{revision} holds over {MAX_BYTES} bytes")));
             }
             tree.insert(join(WORKSPACE, &path), entry);
         }
@@ -94,18 +94,20 @@ impl History {
         Ok(self.objects.reader()?.read(*id)?.1)
     }
 
-    fn resolve(&self, reader: &Reader<'_>, revision: &str) -> io::Result<Option<ObjectId>> {
+    fn resolve(&self, reader: &ObjectReader<'_>, revision: &str) -> io::Result<Option<ObjectId>> {
         let (name, steps) = revision.split_at(revision.find(['~', '^']).unwrap_or(revision.len()));
         let back = match steps.strip_prefix('~').map(str::parse::<usize>) {
             Some(Ok(count)) => count,
             _ if steps.chars().all(|step| matches!(step, '~' | '^')) => steps.len(),
             _ => return Ok(None),
         };
-        let found = match name.strip_prefix("origin/").filter(|_| self.origin_before.is_some()) {
-            Some(branch) => self.origin.as_ref().and_then(|origin| {
-                origin.id(&format!("{BRANCHES}{branch}")).or_else(|| origin.find(branch))
-            }),
-            None => self.local.as_ref().and_then(|local| local.find(name)),
+        let found = match name.strip_prefix("origin/") {
+            Some(branch) if self.origin_before.is_some() => {
+                self.origin.as_ref().and_then(|origin| {
+                    origin.id(&format!("{BRANCHES}{branch}")).or_else(|| origin.find(branch))
+                })
+            }
+            _ => self.local.as_ref().and_then(|local| local.find(name)),
         };
         let Some(id) = found.or_else(|| ObjectId::from_hex(name.as_bytes()).ok()) else {
             return Ok(None);
@@ -130,10 +132,10 @@ impl History {
         // The agent's `git gc` may since have pruned the old history.
         let old_objects = objects_of(&self.before, &self.blobs, old_refs())?;
         let mut seen = HashSet::new();
-        reach(&old_objects.reader()?, old_refs().flat_map(Refs::tips), &mut seen)?;
-        let pushed = reach(&reader, origin_tips(), &mut seen.clone())?;
+        unseen_commits(&old_objects.reader()?, old_refs().flat_map(Refs::tips), &mut seen)?;
+        let pushed = unseen_commits(&reader, origin_tips(), &mut seen.clone())?;
         let pushed: HashSet<_> = pushed.into_iter().map(|one| one.id).collect();
-        let mut commits = reach(&reader, local.tips().chain(origin_tips()), &mut seen)?;
+        let mut commits = unseen_commits(&reader, local.tips().chain(origin_tips()), &mut seen)?;
         commits.iter_mut().for_each(|commit| commit.pushed = pushed.contains(&commit.id));
         let branches = |refs: Option<&Refs>| {
             let named = refs.into_iter().flat_map(|refs| refs.under(BRANCHES));
@@ -184,8 +186,8 @@ fn objects_of<'a>(
     Ok(objects)
 }
 
-/// The commit behind any tags; None if they name something else.
-fn peel(reader: &Reader<'_>, mut id: ObjectId) -> io::Result<Option<ObjectId>> {
+/// Follows tags to a commit. None if they point to something else.
+fn peel(reader: &ObjectReader<'_>, mut id: ObjectId) -> io::Result<Option<ObjectId>> {
     for _ in 0..16 {
         match reader.read(id)? {
             (Kind::Commit, _) => return Ok(Some(id)),
@@ -197,7 +199,10 @@ fn peel(reader: &Reader<'_>, mut id: ObjectId) -> io::Result<Option<ObjectId>> {
 }
 
 /// A commit, its parents and its tree.
-fn read_commit(reader: &Reader<'_>, id: ObjectId) -> io::Result<(Commit, Vec<ObjectId>, ObjectId)> {
+fn read_commit(
+    reader: &ObjectReader<'_>,
+    id: ObjectId,
+) -> io::Result<(Commit, Vec<ObjectId>, ObjectId)> {
     let (_, data) = reader.read(id)?;
     let parsed = CommitRef::from_bytes(&data, SHA1).map_err(damaged)?;
     let parents: Vec<_> = parsed.parents().collect();
@@ -212,9 +217,9 @@ fn read_commit(reader: &Reader<'_>, id: ObjectId) -> io::Result<(Commit, Vec<Obj
     Ok((commit, parents, parsed.tree()))
 }
 
-/// The commits that the tips reach and that were not yet seen, parents first.
-fn reach(
-    reader: &Reader<'_>,
+/// The commits that are reachable from `tips` and not in `seen`, parents first.
+fn unseen_commits(
+    reader: &ObjectReader<'_>,
     tips: impl Iterator<Item = ObjectId>,
     seen: &mut HashSet<ObjectId>,
 ) -> io::Result<Vec<Commit>> {
@@ -240,7 +245,7 @@ fn reach(
     Ok(commits)
 }
 
-fn tracked(reader: &Reader<'_>, commit: ObjectId) -> io::Result<Tracked> {
+fn tracked(reader: &ObjectReader<'_>, commit: ObjectId) -> io::Result<Tracked> {
     let mut files = Tracked::new();
     let mut folders = vec![(String::new(), read_commit(reader, commit)?.2)];
     let mut visited = 0;
@@ -249,7 +254,7 @@ fn tracked(reader: &Reader<'_>, commit: ObjectId) -> io::Result<Tracked> {
         for entry in TreeRef::from_bytes(&data, SHA1).map_err(damaged)?.entries {
             let path = join(&folder, &name_text(OsStr::from_bytes(entry.filename)));
             visited += 1;
-            if visited > MOST_FILES || path.len() > libc::PATH_MAX as usize {
+            if visited > MAX_FILES || path.len() > libc::PATH_MAX as usize {
                 return Err(damaged(format!("commit {commit} lists too many files, or too deep")));
             } else if entry.mode.is_tree() {
                 folders.push((path, entry.oid.to_owned()));

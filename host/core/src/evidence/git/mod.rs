@@ -1,16 +1,16 @@
 //! Git state, read from a snapshot's bytes. No `git` runs and no config is read, since the agent
 //! could have written it.
 
-mod fate;
 mod history;
+mod lost;
 mod objects;
+mod redact;
 mod refs;
-mod scrub;
 mod status;
 
-pub use fate::is_lost;
-pub use history::History;
+pub use history::GitHistory;
+pub use lost::is_repository_lost;
 pub use objects::is_object_file;
+pub use redact::ObjectFiles;
 pub use refs::head_of;
-pub use scrub::ObjectFiles;
 pub use status::ignored_paths;

@@ -11,9 +11,9 @@ use crate::files::{Scratch, create_file, make_room, time_of};
 
 pub const SHA1: gix_hash::Kind = gix_hash::Kind::Sha1;
 /// A few compressed bytes can claim to be an object of any size.
-pub const LARGEST_OBJECT: usize = 1 << 30;
+pub const MAX_OBJECT_BYTES: usize = 1 << 30;
 
-/// Splits the path of a loose object or a pack into its repository and its place below `objects/`.
+/// Splits the path of a loose object or a pack into its repository and its path below `objects/`.
 pub fn split_object_path(path: &str) -> Option<(&str, &str)> {
     let (repository, inside) = path.rsplit_once("/objects/")?;
     let (folder, name) = inside.split_once('/')?;
@@ -30,7 +30,7 @@ pub fn is_object_file(path: &str) -> bool {
 
 pub struct Objects {
     pub folder: Scratch,
-    /// Objects that held a secret, and the redacted ones that stand for them.
+    /// Maps each object that held a secret to its redacted replacement.
     pub replaced: HashMap<ObjectId, ObjectId>,
 }
 
@@ -44,28 +44,31 @@ impl Objects {
         create_file(self.folder.dir(), Path::new(inside), &mut content, 0o600, time_of(0)).map(drop)
     }
 
-    /// A handle cannot cross threads, so each question opens its own.
-    pub fn reader(&self) -> io::Result<Reader<'_>> {
+    /// A gix handle cannot be shared between threads, so each query opens its own.
+    pub fn reader(&self) -> io::Result<ObjectReader<'_>> {
         let options = gix_odb::store::init::Options {
-            alloc_limit_bytes: Some(LARGEST_OBJECT),
+            alloc_limit_bytes: Some(MAX_OBJECT_BYTES),
             use_multi_pack_index: false,
             ..Default::default()
         };
-        Ok(Reader { handle: gix_odb::at_opts(self.folder.path(), SHA1, None, options)?, of: self })
+        Ok(ObjectReader {
+            handle: gix_odb::at_opts(self.folder.path(), SHA1, None, options)?,
+            of: self,
+        })
     }
 }
 
-pub struct Reader<'a> {
+pub struct ObjectReader<'a> {
     pub handle: gix_odb::Handle,
     of: &'a Objects,
 }
 
-impl Reader<'_> {
-    /// An object that does not match its id is refused, so none can be forged or hold itself.
+impl ObjectReader<'_> {
+    /// Refuses an object that does not match its id, so none can be forged or contain itself.
     pub fn read(&self, id: ObjectId) -> io::Result<(Kind, Vec<u8>)> {
         let mut buffer = Vec::new();
-        let stand_in = self.of.replaced.get(&id).copied();
-        for id in std::iter::once(id).chain(stand_in) {
+        let replacement = self.of.replaced.get(&id).copied();
+        for id in std::iter::once(id).chain(replacement) {
             if let Some(object) = self.handle.try_find(&id, &mut buffer).map_err(damaged)? {
                 if gix_object::compute_hash(SHA1, object.kind, object.data).map_err(damaged)? != id
                 {

@@ -48,22 +48,23 @@ impl Refs {
         ObjectId::from_hex(content.as_bytes()).ok()
     }
 
-    /// As git looks up a short name.
+    /// Resolves a short name in the order that git does.
     pub fn find(&self, short: &str) -> Option<ObjectId> {
-        let places = ["", "refs/", "refs/tags/", BRANCHES, "refs/remotes/"];
-        places.iter().find_map(|place| self.id(&format!("{place}{short}")))
+        let prefixes = ["", "refs/", "refs/tags/", BRANCHES, "refs/remotes/"];
+        prefixes.iter().find_map(|prefix| self.id(&format!("{prefix}{short}")))
     }
 
     pub fn current_branch(&self) -> Option<&str> {
         self.0.get("HEAD")?.strip_prefix("ref:")?.trim().strip_prefix(BRANCHES)
     }
 
-    /// The refs whose names start so, by the rest of their names.
+    /// The refs that start with `prefix`, with that prefix removed.
     pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, ObjectId)> {
         self.0.keys().filter_map(move |name| Some((name.strip_prefix(prefix)?, self.id(name)?)))
     }
 
-    /// Where history that the user can see starts. A stash or a note is no commit of the agent's.
+    /// The branches, the tags and HEAD. Stashes and notes are excluded, since they are not commits
+    /// that the agent made for the user.
     pub fn tips(&self) -> impl Iterator<Item = ObjectId> {
         let named = self.under(BRANCHES).chain(self.under("refs/tags/"));
         named.map(|(_, id)| id).chain(self.id("HEAD"))

@@ -1,5 +1,5 @@
-//! What `git status` would list, worked out from content alone. The index's stat data and its
-//! `assume-unchanged` bits are not believed.
+//! What `git status` would list, computed from file contents alone. The index's stat data and
+//! `assume-unchanged` bits are not trusted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -11,7 +11,7 @@ use globset::GlobSet;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::history::Tracked;
-use super::objects::{LARGEST_OBJECT, SHA1, damaged};
+use super::objects::{MAX_OBJECT_BYTES, SHA1, damaged};
 use super::refs::{read_bytes, read_text};
 use crate::evidence::{Blobs, EntryKind, Snapshot, WORKSPACE, WORKSPACE_GIT};
 use crate::files::{below, join, path_text, unmarked};
@@ -37,7 +37,7 @@ pub fn dirty_paths(
     {
         let Some(path) = below(stored, WORKSPACE) else { continue };
         let is_special = after.get(stored).is_some_and(|one| one.kind == EntryKind::Special);
-        let is_unlisted = || is_special || in_submodule(path) || rules.ignore(path);
+        let is_unlisted = || is_special || in_submodule(path) || rules.is_ignored(path);
         if !left_out.is_match(path) && (at_head.contains_key(path) || !is_unlisted()) {
             dirty.insert(path.to_owned());
         }
@@ -45,14 +45,14 @@ pub fn dirty_paths(
     Ok(dirty.into_iter().collect())
 }
 
-/// The workspace's files that its ignore rules cover, be they tracked or not.
+/// The workspace's files that its ignore rules match, whether they are tracked or not.
 pub fn ignored_paths(snapshot: &Snapshot, blobs: &Blobs) -> io::Result<Vec<String>> {
     let rules = IgnoreRules::read(snapshot, blobs)?;
     let files = snapshot.at_or_below(WORKSPACE).into_iter().filter(|(path, entry)| {
         entry.kind != EntryKind::Folder && below(path, WORKSPACE_GIT).is_none()
     });
     let paths = files.filter_map(|(path, _)| below(path, WORKSPACE));
-    Ok(paths.filter(|path| rules.ignore(path)).map(Into::into).collect())
+    Ok(paths.filter(|path| rules.is_ignored(path)).map(Into::into).collect())
 }
 
 fn read_index(after: &Snapshot, blobs: &Blobs) -> io::Result<Tracked> {
@@ -60,14 +60,14 @@ fn read_index(after: &Snapshot, blobs: &Blobs) -> io::Result<Tracked> {
         return Ok(Tracked::new());
     };
     let options = gix_index::decode::Options {
-        alloc_limit_bytes: Some(LARGEST_OBJECT),
+        alloc_limit_bytes: Some(MAX_OBJECT_BYTES),
         ..Default::default()
     };
     let time = std::time::UNIX_EPOCH.into();
     let (index, _) = gix_index::State::from_bytes(&bytes, time, SHA1, options).map_err(damaged)?;
     let entries = index.entries().iter().map(|entry| {
         let path = path_text(Path::new(OsStr::from_bytes(entry.path(&index))));
-        // A path in conflict has no mode that a commit could match.
+        // A path in conflict gets mode 0, so that it never matches a commit.
         (path, (if entry.stage_raw() == 0 { entry.mode.bits() } else { 0 }, entry.id))
     });
     Ok(entries.collect())
@@ -92,7 +92,7 @@ impl IgnoreRules {
         let build = |(folder, text): (String, String)| {
             let mut builder = GitignoreBuilder::new("");
             for line in text.lines() {
-                // Git passes over a pattern that it cannot read.
+                // Git skips a pattern that it cannot parse.
                 let _ = builder.add_line(None, line);
             }
             Ok((folder, builder.build().map_err(damaged)?))
@@ -100,8 +100,9 @@ impl IgnoreRules {
         Ok(Self(texts.into_iter().map(build).collect::<io::Result<_>>()?))
     }
 
-    /// Nothing below an ignored folder can be brought back, and the nearest file's rule wins.
-    fn ignore(&self, path: &str) -> bool {
+    /// As in git, nothing below an ignored folder can be included again, and the nearest
+    /// `.gitignore` wins.
+    fn is_ignored(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
         folders.chain([(path, false)]).any(|(part, is_folder)| {
             let mut nearest_first = self.0.iter().rev().filter_map(|(folder, rules)| {

@@ -15,25 +15,25 @@ use super::writer::ID_FORMAT;
 use super::{Manifest, StoredRun, is_live, is_run_folder};
 use crate::diagnostic::{Diagnostic, mistake};
 
-/// The folder, in a project's root, that holds all that redfirst writes there.
+/// The folder in a project's root that holds everything that redfirst writes there.
 pub const STATE_FOLDER: &str = ".redfirst";
 
 /// A run made with `--out` leaves a file of this extension that holds its path.
-const POINTER: &str = "elsewhere";
+const POINTER_EXTENSION: &str = "elsewhere";
 
 /// The runs of one project.
 pub struct Runs {
     pub(super) folder: PathBuf,
 }
 
-/// A run that the project knows of, whole or not.
+/// A run that the project knows of, which may be damaged.
 pub struct Listed {
     pub id: String,
     pub dir: PathBuf,
     pub manifest: Result<Manifest, Diagnostic>,
 }
 
-/// None if the name is no run's id.
+/// The start time in a run's id. None if it is not an id.
 pub(super) fn time_of(id: &str) -> Option<Timestamp> {
     let time = DateTime::strptime(ID_FORMAT, id).ok()?;
     TimeZone::UTC.to_timestamp(time).ok()
@@ -59,9 +59,9 @@ impl Runs {
         self.listed().filter_map(|run| Some((run.dir, run.manifest.ok()?)))
     }
 
-    /// The newest run that is wanted, and is not live. One that cannot be read may be that run,
-    /// and may be red, so no older one stands in for it.
-    pub fn newest(&self, wanted: impl Fn(&Manifest) -> bool) -> Result<StoredRun, Diagnostic> {
+    /// The newest wanted run that is not live. A run that cannot be read may be that run, and may
+    /// be red, so it gives an error and is not skipped.
+    fn newest(&self, wanted: impl Fn(&Manifest) -> bool) -> Result<StoredRun, Diagnostic> {
         let may_be_wanted = |run: &Listed| run.manifest.as_ref().map_or(true, &wanted);
         let found = self.listed().find(|run| may_be_wanted(run) && !is_live(&run.dir));
         let Listed { id, dir, manifest } = found.ok_or_else(|| {
@@ -76,8 +76,8 @@ impl Runs {
         StoredRun::open(&dir)
     }
 
-    /// Opens what a user calls `RUN`. No name, or `latest`, is the newest run that is wanted and is
-    /// neither a control's nor live.
+    /// Opens the run that a `RUN` argument names. No name, or `latest`, means the newest wanted run
+    /// that is not a control and is not live.
     pub fn open(
         &self,
         name: Option<&str>,
@@ -92,7 +92,7 @@ impl Runs {
         }
     }
 
-    /// The same, for what goes by bars and so cannot use a study.
+    /// Like `open`, but refuses a study. It is for commands that need verdicts against bars.
     pub fn open_plain(
         &self,
         name: Option<&str>,
@@ -111,7 +111,8 @@ impl Runs {
         ))
     }
 
-    /// The folder of the run with this id or path. A path is tried from here, then from the root.
+    /// The folder of the run with this id or path. A path is tried relative to the current folder,
+    /// then to the project's root.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         let from_root = self.folder.ancestors().nth(2).map(|root| root.join(name));
         let by_path =
@@ -124,9 +125,10 @@ impl Runs {
         let own = self.folder.join(&id);
         let (dir, is_own): (PathBuf, _) = match own.is_dir() {
             true => (own, true),
-            false => {
-                (OsString::from_vec(fs::read(own.with_extension(POINTER)).ok()?).into(), false)
-            }
+            false => (
+                OsString::from_vec(fs::read(own.with_extension(POINTER_EXTENSION)).ok()?).into(),
+                false,
+            ),
         };
         let is_denial = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
         let has_begun = || dir.join(LOG).metadata().is_ok_and(|log| log.len() > 0);
@@ -146,7 +148,7 @@ impl Runs {
         Some(Listed { id, dir, manifest })
     }
 
-    /// Where a new run goes by default.
+    /// Creates the folder of runs, and returns the default path for a new one.
     pub(super) fn make_room(&self, id: &str) -> io::Result<PathBuf> {
         fs::create_dir_all(&self.folder)?;
         let ignore = self.folder.with_file_name(".gitignore");
@@ -156,9 +158,9 @@ impl Runs {
         Ok(self.folder.join(id))
     }
 
-    /// Returns the file that points there.
+    /// Writes a pointer file for a run that is stored in `dir`, and returns the pointer's path.
     pub(super) fn point_to(&self, id: &str, dir: &Path) -> io::Result<PathBuf> {
-        let pointer = self.make_room(id)?.with_extension(POINTER);
+        let pointer = self.make_room(id)?.with_extension(POINTER_EXTENSION);
         fs::write(&pointer, dir.as_os_str().as_encoded_bytes()).map(|()| pointer)
     }
 }

@@ -1,4 +1,4 @@
-//! The lines of a run's log, and what they add up to.
+//! The lines of a run's log, and the state that they add up to.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ pub enum LogLine {
     },
     /// A later line for the same trial replaces this one, which still counts toward the spend.
     Trial(Box<TrialRecord>),
-    /// Dollars spent outside any trial on record, as on calibration.
+    /// Dollars spent outside any recorded trial, such as on calibration.
     Spent {
         usd: f64,
         on: String,
@@ -43,7 +43,7 @@ pub struct Conditions {
     pub goals: Goals,
 }
 
-/// What a study may be given anew when it is resumed.
+/// The settings of a study that can be changed when it is resumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Goals {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,7 +90,7 @@ impl LogLine {
     }
 }
 
-/// A log, added up.
+/// The state of a run, built by applying each line of its log.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
     /// From the latest start.
@@ -129,7 +129,7 @@ impl Ledger {
         }
     }
 
-    /// Everything spent, with the whole share of each trial that is running or was killed.
+    /// The total spend, counting the full reservation of each trial that is running or was killed.
     pub fn spend_usd(&self) -> f64 {
         self.reserved.values().fold(self.settled_usd, |sum, usd| sum + usd)
     }
@@ -152,13 +152,14 @@ impl Ledger {
         self.trials.get(cell).into_iter().flat_map(BTreeMap::values)
     }
 
-    /// Reads a log. A last line with no newline was cut short by a kill or a full disk, and is left
-    /// out; the length that is returned ends before it. The error is a damaged line's number.
+    /// Reads a log, and returns it with the length of its complete lines. A last line with no
+    /// newline was cut short by a kill or a full disk, and is ignored. The error holds a damaged
+    /// line's number.
     pub fn read(
         mut log: impl std::io::BufRead,
         planned: &[PlannedScenario],
     ) -> Result<(Self, u64), (usize, std::io::Error)> {
-        // Format 1 began with lines that name only the scenario, which then had one cell.
+        // Early runs in format 1 name only the scenario in each line. A scenario then had one cell.
         let bare = |one: &PlannedScenario| Cell { scenario: one.id.clone(), ..Cell::default() };
         let meant: BTreeMap<_, _> = planned.iter().rev().map(|one| (bare(one), one)).collect();
         let (mut ledger, mut whole, mut line) = (Self::default(), 0, Vec::new());

@@ -1,8 +1,9 @@
-//! What a run set out to do. Written once, before its first trial.
+//! A run's plan, which is written once, before its first trial.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -14,8 +15,8 @@ use crate::suite::{Bar, Class};
 
 /// The version of the JSON that commands print, and of a stored run with one cell for each scenario.
 pub const FORMAT: u32 = 1;
-/// That of a matrix or a study. A reader of format 1 would take one cell's trials for another's.
-/// It only adds to format 1, so that needs no migration.
+/// The format of a matrix or a study, in which a reader of format 1 would confuse the trials of
+/// different cells. It only adds to format 1, so old runs need no migration.
 pub const FORMAT_WITH_CELLS: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +63,7 @@ pub enum RunKind {
 }
 
 impl Manifest {
-    /// What is altered in the whole run. Format 1 began by storing only its label.
+    /// What is altered in the whole run. Early runs in format 1 store only its label.
     pub fn variant(&self) -> Variant {
         match (&self.options.control, &self.control) {
             (Some(name), _) => Variant::Control(name.clone()),
@@ -83,13 +84,13 @@ pub struct PlanOptions {
     pub no_judge: bool,
     pub strict: bool,
     pub stop_early: bool,
-    /// In a matrix, in place of `agent` and `model`.
+    /// In a matrix, this replaces `agent` and `model`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub matrix: Vec<Column>,
 }
 
 impl PlanOptions {
-    /// At least one.
+    /// The matrix's columns, or the single column of a plain run.
     pub fn columns(&self) -> Vec<Column> {
         let only = || vec![Column { agent: self.agent.clone(), model: self.model.clone() }];
         if self.matrix.is_empty() { only() } else { self.matrix.clone() }
@@ -103,7 +104,7 @@ impl PlanOptions {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shards {
-    /// Each from 1, ascending.
+    /// The shards that the run holds, numbered from 1, in ascending order.
     pub held: Vec<u32>,
     pub of: u32,
 }
@@ -116,8 +117,7 @@ impl Shards {
 
 impl fmt::Display for Shards {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let held: Vec<_> = self.held.iter().map(u32::to_string).collect();
-        write!(f, "{}/{}", held.join(","), self.of)
+        write!(f, "{}/{}", self.held.iter().join(","), self.of)
     }
 }
 
@@ -125,7 +125,7 @@ impl fmt::Display for Shards {
 pub struct ControlArm {
     /// Such as `unguarded`, `against 1a2b3c4` or `without maintain`.
     pub label: String,
-    /// The run with nothing altered that this one is to be read beside.
+    /// The unaltered run that this one is compared with.
     pub baseline: Option<String>,
 }
 
@@ -150,7 +150,8 @@ pub struct PlannedScenario {
     /// Whether a script played the model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub scripted: bool,
-    /// The fixture's folder, from the project's root. None if it is the project itself, or empty.
+    /// The fixture's folder, relative to the project's root. None if it is the project itself, or
+    /// empty.
     pub fixture: Option<String>,
     pub hashes: ScenarioHashes,
 }

@@ -20,6 +20,6 @@ pub use reader::*;
 pub use record::*;
 pub use study::*;
 pub use syncer::Syncer;
-pub(super) use syncer::where_supported;
+pub(super) use syncer::if_supported;
 pub use warning::{Warning, WarningKind};
 pub use writer::*;

@@ -1,4 +1,4 @@
-//! Removes old runs. Nothing else does.
+//! Removes old runs. No other code removes a run.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -12,10 +12,11 @@ use super::locate::time_of;
 use super::reader::LOG;
 use super::{Listed, Runs, is_live};
 
-/// A run is first given this extension, so that half of one is never taken for a run.
-const CONDEMNED: &str = "pruned";
+/// A run is renamed with this extension before it is removed, so that a half-removed one is never
+/// mistaken for a run.
+const PRUNED_EXTENSION: &str = "pruned";
 
-/// A run stays if either of these says so.
+/// A run is kept if it meets either condition.
 #[derive(Clone, Copy)]
 pub struct Retention {
     pub newest: Option<usize>,
@@ -29,7 +30,7 @@ pub enum Kept {
     Live,
     /// `--out` put it in a folder of the user's choosing.
     Elsewhere,
-    /// A kept run is read beside it, or is being made from it.
+    /// A kept run is compared with it, or is still being made from it.
     Needed,
 }
 
@@ -40,11 +41,11 @@ pub struct Fate {
 }
 
 impl Runs {
-    /// What is to become of each run, newest first.
+    /// Decides for each run whether it is kept, newest first.
     pub fn fates(&self, retention: Retention) -> Vec<Fate> {
         let runs: Vec<_> = self.listed().collect();
-        let mut places = retention.newest.unwrap_or(0);
-        let mut by_itself = |run: &Listed| {
+        let mut slots_left = retention.newest.unwrap_or(0);
+        let mut own_reason = |run: &Listed| {
             let started = run.manifest.as_ref().map(|it| it.started).ok().or(time_of(&run.id));
             let age = started.map(|started| Timestamp::now().duration_since(started));
             let is_young = retention.younger_than.zip(age).is_some_and(|(most, age)| age < most);
@@ -52,45 +53,46 @@ impl Runs {
                 Some(Kept::Live)
             } else if run.dir != self.folder.join(&run.id) {
                 Some(Kept::Elsewhere)
-            } else if places > 0 {
-                // A damaged run must not push out a whole one.
-                places -= usize::from(run.manifest.is_ok());
+            } else if slots_left > 0 {
+                // A damaged run does not use up a slot, so that it cannot displace an intact one.
+                slots_left -= usize::from(run.manifest.is_ok());
                 Some(Kept::Recent)
             } else {
                 is_young.then_some(Kept::Recent)
             }
         };
-        let mut kept: Vec<_> = runs.iter().map(&mut by_itself).collect();
+        let mut kept: Vec<_> = runs.iter().map(&mut own_reason).collect();
         while keep_needed(&runs, &mut kept) {}
         let fate = |(Listed { id, dir, .. }, kept)| Fate { id, dir, kept };
         runs.into_iter().zip(kept).map(fate).collect()
     }
 
-    /// Removes a run that is not kept, unless it has been resumed since its fate was decided.
+    /// Removes a run that is not kept, unless it has been resumed since that was decided.
     pub fn remove(&self, fate: &mut Fate) -> io::Result<()> {
         let log = File::options().append(true).open(fate.dir.join(LOG));
         if log.as_ref().is_ok_and(|log| matches!(log.try_lock(), Err(TryLockError::WouldBlock))) {
             fate.kept = Some(Kept::Live);
             return Ok(());
         }
-        let condemned = fate.dir.with_extension(CONDEMNED);
-        fs::rename(&fate.dir, &condemned)?;
-        fs::remove_dir_all(condemned)
+        let renamed = fate.dir.with_extension(PRUNED_EXTENSION);
+        fs::rename(&fate.dir, &renamed)?;
+        fs::remove_dir_all(renamed)
     }
 
     /// Finishes the work of a prune that was killed.
     pub fn sweep(&self) {
         for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.path()) {
             let is_run = path.file_stem().and_then(|id| time_of(id.to_str()?)).is_some();
-            if is_run && path.extension().is_some_and(|it| it == CONDEMNED) {
+            if is_run && path.extension().is_some_and(|it| it == PRUNED_EXTENSION) {
                 let _ = fs::remove_dir_all(path);
             }
         }
     }
 }
 
-/// A baseline and its arms are reported together, so each needs the other. A graded or merged run
-/// holds its own evidence once it has ended. Returns whether any more runs are now kept.
+/// Also keeps the runs that kept runs need, and returns whether there were any. A baseline and its
+/// controls are reported together, so each needs the other. A graded or merged run needs its
+/// sources only until it ends.
 fn keep_needed(runs: &[Listed], kept: &mut [Option<Kept>]) -> bool {
     fn baseline(run: &Listed) -> Option<&String> {
         run.manifest.as_ref().ok()?.control.as_ref()?.baseline.as_ref()

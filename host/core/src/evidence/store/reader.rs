@@ -20,7 +20,7 @@ pub struct StoredRun {
     pub manifest: Manifest,
     pub ledger: Ledger,
     pub blobs: Arc<Blobs>,
-    /// How much of the log is whole lines.
+    /// The length in bytes of the log's complete lines.
     pub(super) log_length: u64,
 }
 

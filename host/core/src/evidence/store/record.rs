@@ -1,4 +1,4 @@
-//! What is kept of one finished trial, beside its evidence.
+//! The log's record of one finished trial. Its evidence is stored separately.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,12 +12,13 @@ pub struct TrialRecord {
     #[serde(flatten)]
     pub id: TrialId,
     pub outcome: Outcome,
-    /// Why it is an error or, in a failure, why the trial also broke off.
+    /// Why it is an error or, for a failure, why the trial also ended early.
     pub cause: Option<Cause>,
     /// The cause in words.
     pub reason: Option<String>,
     pub checks: Vec<CheckRecord>,
-    /// The checks and criteria that it never came to, as after an error. They count for nothing.
+    /// The checks and criteria that were never evaluated, such as after an error. They do not
+    /// affect the outcome.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unmade: Vec<CheckRecord>,
     /// Whether `stop-when` ended it.
@@ -26,11 +27,12 @@ pub struct TrialRecord {
     /// None if the trial ended before there was anything to capture.
     pub evidence: Option<Hash>,
     pub millis: u64,
-    /// Agent and judge. In a regraded run the agent's part was paid for by an earlier one.
+    /// The cost of the agent and the judge. In a regraded run, an earlier run paid for the agent's
+    /// part.
     pub cost_usd: f64,
     /// What this run spent on the attempt.
     pub charged_usd: f64,
-    /// The agent's, read and written. None if it does not say.
+    /// The agent's input and output tokens. None if it does not report them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
     pub model: Option<String>,
@@ -54,7 +56,7 @@ pub struct TrialRecord {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Traffic {
     pub answered: usize,
-    /// Each that answered, in order of first use.
+    /// The models that answered, in order of first use.
     pub models: Vec<String>,
     pub is_estimated: bool,
 }
@@ -70,7 +72,8 @@ pub struct CheckRecord {
     pub outcome: CheckOutcome,
     pub message: String,
     pub details: Details,
-    /// Whether a failure is spurious output, not a miss.
+    /// Whether the check asserts an absence, so that a failure means unwanted output and not
+    /// missing output.
     pub absence: bool,
     /// The judge's evidence.
     pub quotation: Option<String>,
@@ -80,7 +83,7 @@ pub struct CheckRecord {
 }
 
 impl CheckRecord {
-    /// Its oracle is called as it is.
+    /// A record whose oracle has the same name as the check.
     pub fn new(name: &str, role: Role, at: &Place, outcome: CheckOutcome, message: String) -> Self {
         let (name, oracle, place) = (name.into(), name.into(), at.clone());
         Self { name, oracle, role, place, outcome, message, ..Self::default() }

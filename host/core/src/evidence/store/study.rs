@@ -1,10 +1,10 @@
-//! What a study set out to learn. Its result follows from this and the log.
+//! The design of a study. Its result is computed from this and the log.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Column, Variant};
 
-/// The columns of an `ab` run, in the order in which a pair holds them.
+/// The columns of an `ab` run, in the order that they have in a pair.
 pub const SIDES: [&str; 2] = ["baseline", "candidate"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,8 @@ pub struct SetAside {
     pub why: String,
 }
 
-/// The candidate is the project, with the run's own agent and model.
+/// The design of an `ab` run. The candidate is the unaltered project, with the run's own agent and
+/// model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub baseline: Column,
@@ -69,9 +70,9 @@ pub struct RuleFile {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
-    /// Its place among the files.
+    /// An index into the rulebook's files.
     pub file: usize,
-    /// Both from 1.
+    /// Lines are numbered from 1.
     pub line: usize,
     pub last_line: usize,
     pub text: String,

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::reader::{LOG, MANIFEST};
-use super::syncer::patiently;
+use super::syncer::retry_on_shortage;
 use super::{LogLine, Manifest, RunKind, Runs, StoredRun, Syncer};
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::evidence::Blobs;
@@ -29,7 +29,7 @@ pub fn run_id(started: Timestamp) -> String {
 }
 
 impl RunWriter {
-    /// Starts a run in `out`, or else among the project's own.
+    /// Starts a run in `out`, or else in the project's folder of runs.
     pub fn create(runs: &Runs, out: Option<&Path>, run: &Manifest) -> Result<Self, Diagnostic> {
         if let Some(dir) = out {
             return Self::create_in(dir, Some(runs), run);
@@ -38,7 +38,7 @@ impl RunWriter {
         Self::create_in(&dir, None, run)
     }
 
-    /// `dir` must be new or empty. `runs` is told where it is.
+    /// `dir` must be new or empty. `runs` gets a pointer to it.
     pub fn create_in(dir: &Path, runs: Option<&Runs>, new: &Manifest) -> Result<Self, Diagnostic> {
         let cannot = |error| unwritable(dir.display(), &error);
         fs::create_dir_all(dir).map_err(cannot)?;
@@ -47,9 +47,10 @@ impl RunWriter {
                 "name a new folder with `--out`, or go on with a run that is there with `--resume`",
             ));
         }
-        let log = lay_out(dir, new).map_err(cannot)?;
+        let log = create_layout(dir, new).map_err(cannot)?;
         let run = StoredRun::open(dir)?;
-        // Only `latest` and the history need this, and `--out` must work on a read-only project.
+        // A failure is ignored: only `latest` and the history need the pointer, and `--out` must
+        // work in a read-only project.
         let pointer = runs.and_then(|runs| runs.point_to(&new.id, &run.dir).ok());
         Ok(Self::new(run, log, pointer))
     }
@@ -57,10 +58,11 @@ impl RunWriter {
     fn new(run: StoredRun, log: File, pointer: Option<PathBuf>) -> Self {
         let log = Arc::new(log);
         let store = (run.manifest.kind != RunKind::Check).then(|| (run.blobs.clone(), log.clone()));
-        // A project's first run also makes the two folders above its own.
+        // A project's first run also creates the two folders above its own, so they need syncing
+        // too.
         let manifest = run.dir.join(MANIFEST);
-        let ways = pointer.iter().flat_map(|it| it.ancestors().take(4));
-        let layout = manifest.ancestors().take(5).chain(ways).map(PathBuf::from).collect();
+        let pointer_paths = pointer.iter().flat_map(|it| it.ancestors().take(4));
+        let layout = manifest.ancestors().take(5).chain(pointer_paths).map(PathBuf::from).collect();
         Self { run, log, syncer: Arc::new(Syncer { store, layout: Mutex::new(layout) }) }
     }
 
@@ -70,13 +72,13 @@ impl RunWriter {
                 .remedy("copy the folder to a writable place, and resume the copy")
         };
         let log = File::options().append(true).open(dir.join(LOG)).map_err(cannot)?;
-        if !lock_patiently(&log).map_err(cannot)? {
+        if !lock_with_retry(&log).map_err(cannot)? {
             return Err(mistake!("the run in {} is still live", dir.display())
                 .remedy("wait for it to end, or stop it"));
         }
         let run = StoredRun::open(dir)?;
         log.set_len(run.log_length).map_err(cannot)?;
-        run.blobs.take_over().map_err(cannot)?;
+        run.blobs.recover().map_err(cannot)?;
         Ok(Self::new(run, log, None))
     }
 
@@ -88,12 +90,12 @@ impl RunWriter {
         &self.run
     }
 
-    /// A line that cannot be written does not count, so what is reported is what can be read back.
-    /// One that names blobs must follow `Syncer::contents`.
+    /// A line that cannot be written is not applied, so the report matches what can be read back.
+    /// Sync the blobs that a line refers to before appending it.
     pub fn append(&mut self, line: LogLine) -> io::Result<()> {
         let mut bytes = serde_json::to_vec(&line)?;
         bytes.push(b'\n');
-        patiently(|| {
+        retry_on_shortage(|| {
             (&*self.log).write_all(&bytes).or_else(|error| {
                 self.log.set_len(self.run.log_length)?;
                 Err(error)
@@ -104,7 +106,8 @@ impl RunWriter {
         Ok(())
     }
 
-    /// Ends the run even on a full disk, where the log then reads as that of a killed run.
+    /// Ends the run even on a full disk, in which case the stored log looks like that of a killed
+    /// run.
     pub fn end(&mut self, ending: super::Ending) {
         if self.append(LogLine::Ended(ending.clone())).is_err() {
             self.run.ledger.add(LogLine::Ended(ending));
@@ -126,8 +129,8 @@ fn unwritable(place: impl std::fmt::Display, error: &io::Error) -> Diagnostic {
         .remedy("name a writable folder with free space with `--out DIR`")
 }
 
-/// The manifest comes last, so that a folder which has one is a whole run.
-fn lay_out(dir: &Path, manifest: &Manifest) -> io::Result<File> {
+/// The manifest is written last, so that a folder that has one is a complete run.
+fn create_layout(dir: &Path, manifest: &Manifest) -> io::Result<File> {
     let log = File::options().append(true).create_new(true).open(dir.join(LOG))?;
     log.lock()?;
     fs::write(dir.join(".gitignore"), "*\n")?;
@@ -138,9 +141,9 @@ fn lay_out(dir: &Path, manifest: &Manifest) -> io::Result<File> {
     Ok(log)
 }
 
-/// A reader holds the lock for an instant to see whether the run is live, and so may a process that
-/// a killed run was just starting.
-fn lock_patiently(log: &File) -> io::Result<bool> {
+/// Retries briefly. A reader holds the lock for an instant to see whether the run is live, and so
+/// may a child process that a killed run was just starting.
+fn lock_with_retry(log: &File) -> io::Result<bool> {
     for _ in 0..25 {
         match log.try_lock() {
             Ok(()) => return Ok(true),

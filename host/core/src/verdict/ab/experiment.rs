@@ -1,8 +1,9 @@
-//! What the pairs so far show, and which to make next. Both are functions of their outcomes alone.
+//! Decides what the pairs so far show, and which pair to run next. Both depend only on the
+//! outcomes.
 //!
-//! The suite's pairs count in rounds of one from each scenario, whatever order they were made or
-//! ended in. A round is a fair game though its scenarios differ, since a product of factors is at
-//! most the power of their mean.
+//! Pairs are counted in rounds of one from each scenario, whatever order they started or ended in.
+//! The bet on a round is fair even though its scenarios differ, since a product of factors is at
+//! most the power of their mean. A "look" is a point at which the interval is computed.
 
 use serde::Serialize;
 
@@ -10,19 +11,20 @@ use super::interval::{Differences, Interval, Outcomes};
 use crate::evidence::Terms;
 use crate::model::Outcome;
 
-/// Both sides together, unless `--max-trials` says otherwise.
+/// The default for `--max-trials`, which counts both sides.
 pub const MAX_TRIALS: u32 = 400;
-/// What every scenario must have had before `better` or `same`.
-pub const LEAST_PAIRS: usize = 2;
+/// Every scenario needs this many pairs before the answer can be `better` or `same`.
+const MIN_PAIRS: usize = 2;
 /// A large suite is also looked at after this many pairs, twice as many, and so on.
 const FIRST_EARLY_LOOK: usize = 16;
-/// The share of the risk that those looks take. Each has half of what the last one left.
+/// The share of the risk that those early looks use. Each uses half of what the previous one left.
 const EARLY_SHARE: f64 = 0.1;
 /// After this many pairs in a row with an error, more would only cost money.
 pub const HOPELESS_PAIRS: usize = 10;
-/// How many pairs may start beyond a slow one that the rest must wait for, at first.
-const LEAD: usize = 16;
-const MOST_FORECAST_PAIRS: usize = 100_000;
+/// How many pairs may start ahead of a slow one that holds up the count. The allowance grows as
+/// pairs end.
+const MAX_PAIRS_AHEAD: usize = 16;
+const MAX_FORECAST_PAIRS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
@@ -36,12 +38,12 @@ pub enum Answer {
 
 pub struct Experiment {
     pub terms: Terms,
-    /// Each scenario's pairs by number, up to the first that has not ended. There is at least one
-    /// scenario, and they are in a random order, so that part of a round is a fair sample.
+    /// Each scenario's pairs in order, up to the first that has not ended. There is at least one
+    /// scenario. They are shuffled, so that part of a round is a fair sample.
     pub scenarios: Vec<Vec<Outcomes>>,
 }
 
-/// Each side's share of passes, an error being none. None with no pair.
+/// Each side's pass rate, counting errors as not passed. None if there are no pairs.
 pub fn pass_rates(pairs: &[Outcomes]) -> Option<[f64; 2]> {
     let passes = |side: usize| pairs.iter().filter(|pair| pair[side] == Outcome::Pass).count();
     (!pairs.is_empty()).then(|| [0, 1].map(|side| passes(side) as f64 / pairs.len() as f64))
@@ -49,9 +51,9 @@ pub fn pass_rates(pairs: &[Outcomes]) -> Option<[f64; 2]> {
 
 impl Experiment {
     pub fn answer(&self) -> Answer {
-        let is_open = |pairs: &Vec<_>| pairs.len() < LEAST_PAIRS || self.is_suspect(pairs);
+        let is_open = |pairs: &Vec<_>| pairs.len() < MIN_PAIRS || self.is_suspect(pairs);
         let is_worse = |pairs: &Vec<_>| Differences::of(pairs).is_worse(self.scenario_risk());
-        match self.read(self.interval()) {
+        match self.interval_answer(self.interval()) {
             _ if self.scenarios.iter().any(is_worse) => Answer::Worse,
             Answer::Better | Answer::Same if self.scenarios.iter().any(is_open) => {
                 Answer::Undecided
@@ -60,8 +62,8 @@ impl Experiment {
         }
     }
 
-    /// What an interval says by itself.
-    pub fn read(&self, Interval { low, high }: Interval) -> Answer {
+    /// The answer that an interval gives, ignoring individual scenarios.
+    pub fn interval_answer(&self, Interval { low, high }: Interval) -> Answer {
         match self.terms.margin {
             _ if high < 0.0 => Answer::Worse,
             _ if low > 0.0 => Answer::Better,
@@ -70,7 +72,7 @@ impl Experiment {
         }
     }
 
-    /// Every scenario that has had a pair weighs the same, however many it has had.
+    /// The mean pass rates. Every scenario with a pair has the same weight, however many it has.
     pub fn pass_rates(&self) -> Option<[f64; 2]> {
         let rates: Vec<_> = self.scenarios.iter().filter_map(|pairs| pass_rates(pairs)).collect();
         let mean =
@@ -78,52 +80,54 @@ impl Experiment {
         (!rates.is_empty()).then(|| [0, 1].map(mean))
     }
 
-    /// The suite's. It is stretched to hold the estimate, which may rest on a few more pairs.
+    /// The suite's interval. It is widened to include the estimate, which may be based on a few
+    /// more pairs.
     pub fn interval(&self) -> Interval {
         let looks: Vec<_> = self.looks().collect();
         let last_round = looks.iter().rposition(|(pairs, ..)| self.ends_round(*pairs));
         let recent = looks[last_round.unwrap_or(0)..].iter();
         let interval = recent
             .map(|(_, seen, risk)| seen.interval(*risk))
-            .fold(Interval::ANY, Interval::within);
-        self.pass_rates().map_or(interval, |[old, new]| interval.holding(new - old))
+            .fold(Interval::ANY, Interval::intersect);
+        self.pass_rates().map_or(interval, |[old, new]| interval.including(new - old))
     }
 
-    /// The suite's interval at each look, after how many pairs.
+    /// The number of pairs and the suite's interval at each look.
     pub fn narrowing(&self) -> Vec<(usize, Interval)> {
         let mut interval = Interval::ANY;
         let narrow = |(pairs, seen, risk): (usize, Differences, f64)| {
             let known = if self.ends_round(pairs) { Interval::ANY } else { interval };
-            interval = known.within(seen.interval(risk));
+            interval = known.intersect(seen.interval(risk));
             (pairs, interval)
         };
         self.looks().map(narrow).collect()
     }
 
-    /// One scenario's, allowing for their number.
+    /// One scenario's interval, corrected for the number of scenarios.
     pub fn interval_of(&self, pairs: &[Outcomes]) -> Interval {
         Differences::of(pairs).interval(self.scenario_risk())
     }
 
     pub fn verdict_of(&self, pairs: &[Outcomes]) -> Answer {
-        // The interval's ends are found only so closely, and must not contradict `answer`.
+        // The interval's ends are approximate, so use the exact test, which agrees with `answer`.
         let is_worse = Differences::of(pairs).is_worse(self.scenario_risk());
-        if is_worse { Answer::Worse } else { self.read(self.interval_of(pairs)) }
+        if is_worse { Answer::Worse } else { self.interval_answer(self.interval_of(pairs)) }
     }
 
     /// Whether the change may have broken the scenario, which an average must not hide.
     pub fn is_suspect(&self, pairs: &[Outcomes]) -> bool {
         let count =
             |side: usize, outcome| pairs.iter().filter(|pair| pair[side] == outcome).count();
-        // A stray error must not hold open for ever a scenario that neither side can pass.
+        // An occasional error must not make a scenario that neither side can pass a suspect
+        // forever.
         let used_to_pass =
             count(0, Outcome::Pass) > 0 || count(0, Outcome::Error) * 4 > pairs.len();
         (used_to_pass && count(1, Outcome::Pass) == 0)
             || Differences::of(pairs).may_be_worse(self.scenario_risk())
     }
 
-    /// The scenario that is to have the next pair, given how many of each have been started. None
-    /// if there is no more to do, or none until some have ended.
+    /// The scenario that gets the next pair, given how many pairs each has started. None if there
+    /// is nothing left to do, or if running pairs must end first.
     pub fn next(&self, started: &[usize], max_trials: u32) -> Option<usize> {
         let total: usize = started.iter().sum();
         let has_room = 2 * (total + 1) <= max_trials as usize;
@@ -131,31 +135,38 @@ impl Experiment {
             return None;
         }
         let (position, counted) = (in_rounds(started.iter().copied()), self.counted());
-        let in_turn = (position < counted + counted / 2 + LEAD).then_some(position % started.len());
-        if position < LEAST_PAIRS * started.len() {
+        let in_turn = (position < counted + counted / 2 + MAX_PAIRS_AHEAD)
+            .then_some(position % started.len());
+        if position < MIN_PAIRS * started.len() {
             return in_turn;
         }
-        // One pass may clear a suspect, so it gets several pairs at once only as that grows unlikely.
+        // One pass may clear a suspect, so it gets several pairs at once only as a pass becomes
+        // unlikely.
         let suspects = self.scenarios.iter().enumerate().filter(|(index, pairs)| {
             started[*index] <= pairs.len() + pairs.len() / 3
-                && !only_errs(pairs.iter())
+                && !ends_in_errors(pairs.iter())
                 && self.is_suspect(pairs)
         });
         let suspect = suspects.map(|(index, _)| index).min_by_key(|index| started[*index]);
-        match self.read(self.interval()) {
-            // A suspect's pairs count in later rounds, but those must go on too.
-            Answer::Undecided => suspect.filter(|_| total < 2 * position).or(in_turn),
+        match self.interval_answer(self.interval()) {
+            // A suspect's extra pairs count in later rounds, but the rounds must advance too.
+            Answer::Undecided if total < 2 * position => suspect.or(in_turn),
+            Answer::Undecided => in_turn,
             _ => suspect,
         }
     }
 
-    /// About how many more pairs would give an answer, if they went as these have. None if there
-    /// are none to go by, or if errors would keep it open.
+    /// Estimates how many more pairs would give an answer, if they went like those so far. None if
+    /// there are none so far, or if errors would prevent an answer.
     pub fn pairs_to_settle(&self) -> Option<usize> {
         let (size, counted) = (self.scenarios.len(), self.counted());
+        if counted == 0 {
+            return None;
+        }
         let seen = Differences::of(self.in_order());
-        let answer_at = |pairs| self.read(seen.scaled(pairs).interval(self.round_risk()));
-        let mut rounds = growing(counted / size).take_while(|_| counted > 0);
+        let answer_at =
+            |pairs| self.interval_answer(seen.scaled(pairs).interval(self.round_risk()));
+        let mut rounds = growing_counts(counted / size);
         let rounds = rounds.find(|rounds| answer_at(rounds * size) != Answer::Undecided)?;
         let is_worse = answer_at(rounds * size) == Answer::Worse;
         let more = |pairs: &Vec<Outcomes>| {
@@ -164,10 +175,10 @@ impl Experiment {
             };
             let own = match is_worse {
                 true => 0,
-                false if pairs.len() >= LEAST_PAIRS && self.is_suspect(pairs) => {
-                    growing(pairs.len()).find(is_enough)?
+                false if pairs.len() >= MIN_PAIRS && self.is_suspect(pairs) => {
+                    growing_counts(pairs.len()).find(is_enough)?
                 }
-                false => LEAST_PAIRS,
+                false => MIN_PAIRS,
             };
             Some(own.max(rounds).saturating_sub(pairs.len()))
         };
@@ -175,7 +186,7 @@ impl Experiment {
     }
 
     pub fn is_hopeless(&self) -> bool {
-        only_errs(self.in_order())
+        ends_in_errors(self.in_order())
     }
 
     /// How many pairs have ended with none missing before them.
@@ -192,8 +203,8 @@ impl Experiment {
         pairs.is_multiple_of(self.scenarios.len())
     }
 
-    /// The end of any round is a look that costs nothing. Part of one is a fair game too, but only
-    /// if its size is fixed beforehand, so each such look has a risk of its own.
+    /// Looking at the end of a round uses no extra risk. A partial round is a fair bet only if its
+    /// size is fixed in advance, so each early look has a risk of its own.
     fn looks(&self) -> impl Iterator<Item = (usize, Differences, f64)> {
         let mut seen = Differences::default();
         (1_usize..).zip(self.in_order()).filter_map(move |(pairs, pair)| {
@@ -206,8 +217,8 @@ impl Experiment {
         })
     }
 
-    /// A false alarm can come from either end of the suite's interval or, if there are several, from
-    /// some scenario. Each has an equal part of what the confidence allows.
+    /// A false alarm can come from either end of the suite's interval or, if there are several
+    /// scenarios, from one of them. Each source gets an equal share of the allowed risk.
     fn risk(&self) -> f64 {
         (1.0 - self.terms.confidence) / if self.scenarios.len() == 1 { 2.0 } else { 3.0 }
     }
@@ -231,12 +242,12 @@ fn in_rounds(counts: impl ExactSizeIterator<Item = usize>) -> usize {
     counts.enumerate().map(|(index, count)| count * size + index).min().unwrap_or(0)
 }
 
-fn only_errs<'a>(pairs: impl DoubleEndedIterator<Item = &'a Outcomes>) -> bool {
+fn ends_in_errors<'a>(pairs: impl DoubleEndedIterator<Item = &'a Outcomes>) -> bool {
     let erred = pairs.rev().take(HOPELESS_PAIRS).filter(|pair| pair.contains(&Outcome::Error));
     erred.count() == HOPELESS_PAIRS
 }
 
-fn growing(from: usize) -> impl Iterator<Item = usize> {
+fn growing_counts(from: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(from), |count| Some(count + count / 20 + 1))
-        .take_while(|count| *count <= MOST_FORECAST_PAIRS)
+        .take_while(|count| *count <= MAX_FORECAST_PAIRS)
 }

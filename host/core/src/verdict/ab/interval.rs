@@ -2,8 +2,8 @@
 //! "Estimating means of bounded random variables by betting".
 //!
 //! A gambler bets on each pair that the mean is above some value. If it is not, the game is at best
-//! fair, so the chance that the stake ever grows to `1 / risk` times its size is at most `risk`.
-//! The lower bound is the highest value against which it has.
+//! fair, so the chance that the stake ever grows `1 / risk` times is at most `risk`. The lower
+//! bound is the highest value at which the stake has grown that much.
 
 use serde::Serialize;
 
@@ -27,11 +27,11 @@ pub struct Interval {
 impl Interval {
     pub const ANY: Self = Self { low: -1.0, high: 1.0 };
 
-    pub fn within(self, other: Self) -> Self {
+    pub fn intersect(self, other: Self) -> Self {
         Self { low: self.low.max(other.low), high: self.high.min(other.high) }
     }
 
-    pub fn holding(self, value: f64) -> Self {
+    pub fn including(self, value: f64) -> Self {
         Self { low: self.low.min(value), high: self.high.max(value) }
     }
 }
@@ -63,7 +63,7 @@ impl Differences {
         self.candidate[result(candidate, baseline)] += 1.0;
     }
 
-    /// What that many pairs would be, if they went as these have.
+    /// The counts scaled to this many pairs, in the same proportions.
     pub fn scaled(self, pairs: usize) -> Self {
         let factor = pairs as f64 / self.baseline.iter().sum::<f64>().max(1.0);
         let [baseline, candidate] =
@@ -71,7 +71,8 @@ impl Differences {
         Self { baseline, candidate }
     }
 
-    /// For the candidate less the baseline. Each end is ever wrong with a chance of at most `risk`.
+    /// The interval for the candidate's rate minus the baseline's. The chance that a given end is
+    /// ever wrong is at most `risk`.
     pub fn interval(self, risk: f64) -> Interval {
         Interval { low: lower_bound(self.candidate, risk), high: -lower_bound(self.baseline, risk) }
     }
@@ -81,13 +82,13 @@ impl Differences {
         is_above(self.baseline, 0.0, risk)
     }
 
-    /// Whether it lies above this value.
+    /// Whether the interval lies above `mean`.
     #[cfg(test)]
     pub fn exceeds(self, mean: f64, risk: f64) -> bool {
         is_above(self.candidate, mean, risk)
     }
 
-    /// Whether it would, had every error gone against the candidate.
+    /// Whether the interval would lie below 0 if every error had gone against the candidate.
     pub fn may_be_worse(self, risk: f64) -> bool {
         let [lost, tied, won] = self.candidate;
         is_above([won, tied, lost], 0.0, risk)
@@ -103,7 +104,7 @@ fn lower_bound(counts: [f64; 3], risk: f64) -> f64 {
     low
 }
 
-/// A pair is worth 0, 1 or 2, and the price of a bet on it is what `mean` says that it is worth.
+/// A lost, tied or won pair pays 0, 1 or 2. A bet costs the expected payout if `mean` were true.
 fn is_above([lost, tied, won]: [f64; 3], mean: f64, risk: f64) -> bool {
     let wealth = |gambler: usize| {
         let share = (gambler as f64 + 0.5) / GAMBLERS as f64;

@@ -29,7 +29,8 @@ impl Pairing {
         (!cells.is_empty()).then_some(Self { terms, cells })
     }
 
-    /// A pair counts only once all that were started before it have ended, since failures often end first.
+    /// A pair counts only once all earlier pairs have ended. Failures often end sooner, which would
+    /// bias the result.
     pub fn experiment(&self, known: &Known<'_>) -> Experiment {
         let ended = |sides: &[Cell; 2]| {
             let outcomes = |number| {

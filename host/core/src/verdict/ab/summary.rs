@@ -11,7 +11,7 @@ use crate::verdict::{Known, Tally, Verdict};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct AbSummary {
     pub verdict: Answer,
-    /// The candidate's pass rate less the baseline's. None until a pair has ended.
+    /// The candidate's pass rate minus the baseline's. None until a pair has ended.
     pub effect: Option<f64>,
     pub interval: Interval,
     #[serde(flatten)]
@@ -20,19 +20,20 @@ pub struct AbSummary {
     pub errors: u32,
     pub baseline: Side,
     pub candidate: Side,
-    /// About what it would take to settle an undecided run. None if errors would keep it open.
+    /// An estimate of what it would take to decide an undecided run. None if errors would prevent
+    /// that.
     pub more_trials: Option<usize>,
     pub more_usd: Option<f64>,
     /// In the manifest's order.
     pub scenarios: Vec<ScenarioEffect>,
-    /// The suite's interval, after how many trials.
+    /// The number of trials and the suite's interval at each look.
     pub narrowing: Vec<(usize, Interval)>,
-    /// Whether it stopped because pair after pair held an error.
+    /// Whether it stopped because too many pairs in a row had an error.
     #[serde(skip)]
     pub is_hopeless: bool,
 }
 
-/// All but the rate are totals.
+/// One side's results. All but the rate are totals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Side {
     /// The mean of the scenarios' rates.
@@ -50,25 +51,22 @@ pub struct ScenarioEffect {
     pub id: String,
     pub verdict: Answer,
     pub effect: Option<f64>,
-    /// Allowing for the number of scenarios.
+    /// Corrected for the number of scenarios.
     pub interval: Interval,
     pub baseline: Tally,
     pub candidate: Tally,
-    /// Whether the change may have broken it, which keeps the run from `better` and `same`.
+    /// Whether the change may have broken it, which rules out `better` and `same` for the run.
     pub suspect: bool,
 }
 
 impl Side {
-    fn of<'a>(
-        pass_rate: Option<f64>,
-        trials: impl Iterator<Item = &'a TrialRecord> + Clone,
-    ) -> Self {
+    fn of(pass_rate: Option<f64>, trials: &[&TrialRecord]) -> Self {
         Self {
             pass_rate,
-            tally: Tally::of(trials.clone()),
-            cost_usd: trials.clone().fold(0.0, |sum, trial| sum + trial.cost_usd),
-            tokens: trials.clone().filter_map(|trial| trial.tokens).reduce(u64::saturating_add),
-            millis: trials.fold(0, |sum, trial| sum.saturating_add(trial.millis)),
+            tally: Tally::of(trials.iter().copied()),
+            cost_usd: trials.iter().fold(0.0, |sum, trial| sum + trial.cost_usd),
+            tokens: trials.iter().filter_map(|trial| trial.tokens).reduce(u64::saturating_add),
+            millis: trials.iter().fold(0, |sum, trial| sum.saturating_add(trial.millis)),
         }
     }
 }
@@ -80,7 +78,7 @@ impl AbSummary {
         let (verdict, rates) = (experiment.answer(), experiment.pass_rates());
         let [baseline, candidate] = [0, 1].map(|side| {
             let trials = pairing.cells.iter().flat_map(|sides| ledger.trials_of(&sides[side]));
-            Side::of(rates.map(|rates| rates[side]), Vec::from_iter(trials).into_iter())
+            Side::of(rates.map(|rates| rates[side]), &Vec::from_iter(trials))
         });
         let effect = |(sides, pairs): (&[Cell; 2], &Vec<Outcomes>)| {
             let [baseline, candidate] =
@@ -135,7 +133,7 @@ impl AbSummary {
         }
     }
 
-    /// What would make two sides look alike whatever the change does.
+    /// Warns of anything that would make the two sides look alike whatever the change does.
     pub fn warnings(&self, manifest: &Manifest, ledger: &Ledger) -> Vec<Warning> {
         let mut warnings = Vec::new();
         for one in &self.scenarios {

@@ -1,4 +1,4 @@
-//! The search of `cover`: which rules a scenario would miss.
+//! The search that `cover` makes for the rules that each scenario depends on.
 
 mod search;
 mod summary;

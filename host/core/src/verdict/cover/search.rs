@@ -1,43 +1,44 @@
 //! Finds the rules that one scenario needs, by removing them in groups and halving those that matter.
 //!
-//! A search is replayed from its start whenever a trial ends, and stops at the first that it lacks.
-//! So the log is its only state, and a stopped one has found all that it had reached.
+//! Whenever a trial ends, the search is replayed from the start until it needs a trial that has not
+//! run. So the log is its only state, and an interrupted search keeps what it has found.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::trials::{Confirmation, MOST_PAIRS, Trial, Trials, Wanted};
+use super::trials::{Confirmation, MAX_PAIRS, MissingTrials, Trial, Trials};
 use crate::model::{Outcome, RuleSet};
 use crate::suite::Bar;
 use crate::verdict::{Tally, Verdict};
 
-/// After this many false trails, or rules that only give errors, more trials would be wasted.
-const MOST_SETBACKS: u32 = 6;
-/// Errors that need more rules gone than this are not traced further.
-const MOST_ERRING_TOGETHER: usize = 3;
-/// About what confirming a clear pin takes, on both sides.
+/// The search gives up after this many false leads, or rules whose removal only gives errors.
+const MAX_SETBACKS: u32 = 6;
+/// An error that only appears when more rules than this are removed is not traced further.
+const MAX_ERRORING_RULES: usize = 3;
+/// Roughly how many trials it takes to confirm a clear pin, counting both sides.
 const TRIALS_TO_CONFIRM: usize = 24;
 
 pub struct Search {
     pub bar: Bar,
-    /// Those of the files that the scenario loads, in order.
+    /// The rules in the files that the scenario loads, in order.
     pub rules: Vec<usize>,
-    /// Of those, the ones that it cites.
+    /// Those of `rules` that the scenario cites.
     pub cited: Vec<usize>,
-    /// The chance that it may take of any false pin.
+    /// The highest allowed chance of any false pin.
     pub risk: f64,
 }
 
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// With nothing left out. None until that is known.
+    /// The verdict with every rule in place. None until it is known.
     pub start: Option<Verdict>,
-    /// Rules without which it goes red, no fewer of which will do, and a trial that shows it.
+    /// Each minimal set of rules whose removal turns the scenario red, and the number of a trial
+    /// that shows it.
     pub pins: Vec<(Vec<usize>, u32)>,
     /// For each rule, the last trials that stayed green without it.
     pub cleared: BTreeMap<usize, Tally>,
     /// Rules that were suspected, and neither confirmed nor cleared since.
     pub suspects: BTreeSet<usize>,
-    /// Empty once the search has ended.
+    /// The trials that the search needs next. Empty once it has ended.
     pub wanted: Vec<Trial>,
 }
 
@@ -61,7 +62,7 @@ impl Search {
         Findings { wanted, ..replay.found }
     }
 
-    /// If it is green, and stays so with every rule gone.
+    /// The trials that it takes if the scenario is green, and stays green with every rule removed.
     pub fn least_trials(&self) -> usize {
         2 * self.bar.needed as usize
     }
@@ -70,7 +71,7 @@ impl Search {
     pub fn most_trials(&self) -> usize {
         let (rules, run) = (self.rules.len(), self.bar.trials as usize);
         let halvings = rules.next_power_of_two().ilog2() as usize;
-        2 * (run + MOST_PAIRS as usize) + rules * (run * (halvings + 2) + TRIALS_TO_CONFIRM)
+        2 * (run + MAX_PAIRS as usize) + rules * (run * (halvings + 2) + TRIALS_TO_CONFIRM)
     }
 }
 
@@ -79,7 +80,7 @@ struct Replay<'a> {
     trials: Trials<'a>,
     /// The rules that are still in question.
     pool: Vec<usize>,
-    /// Each set that was put to the test, and how often.
+    /// Each set that was sent for confirmation, and how many times.
     suspected: Vec<(Vec<usize>, u32)>,
     /// How many reds in a row it takes to believe one. It grows as the scenario proves noisy.
     repeats: u32,
@@ -88,7 +89,7 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    fn run(&mut self) -> Result<(), Wanted> {
+    fn run(&mut self) -> Result<(), MissingTrials> {
         let (start, tally) = self.trials.probe(&RuleSet::default(), 1)?;
         self.found.start = Some(start);
         if start != Verdict::Green {
@@ -97,51 +98,55 @@ impl Replay<'_> {
         self.repeats += u32::from(tally.failed > 0);
         for rule in &self.search.cited {
             if !self.is_green(&[*rule], 0)? {
-                self.settle(vec![*rule])?;
+                self.resolve_suspects(vec![*rule])?;
             }
         }
-        // Without this many of the pool's first rules it is known to be green.
-        let mut harmless = 0;
+        // The scenario is known to be green with this many of the pool's first rules removed.
+        let mut known_green = 0;
         while !self.pool.is_empty() && !self.is_green(&self.pool.clone(), 0)? {
-            if self.setbacks >= MOST_SETBACKS {
+            if self.setbacks >= MAX_SETBACKS {
                 break;
             }
             let pool = self.pool.clone();
-            let last = self.first_to_break(&[], &pool, harmless)?;
+            let last = self.first_to_break(&[], &pool, known_green)?;
             let needed = self.with_partners(&pool[..=last])?;
             let is_alone = needed.as_ref().is_some_and(|rules| *rules == [pool[last]]);
-            harmless = if is_alone { last } else { 0 };
+            known_green = if is_alone { last } else { 0 };
             match needed {
-                Some(rules) => self.settle(rules)?,
-                None => self.misled(),
+                Some(rules) => self.resolve_suspects(rules)?,
+                None => self.record_false_lead(),
             }
         }
         Ok(())
     }
 
-    fn verdict(&mut self, without: &[usize], doubt: u32) -> Result<Verdict, Wanted> {
-        let (verdict, tally) =
-            self.trials.probe(&RuleSet::of(without.iter().copied()), self.repeats + doubt)?;
-        for rule in without.iter().filter(|_| verdict == Verdict::Green) {
-            self.found.cleared.insert(*rule, tally);
-            self.found.suspects.remove(rule);
+    fn verdict(&mut self, without: &[usize], extra_repeats: u32) -> Result<Verdict, MissingTrials> {
+        let (verdict, tally) = self
+            .trials
+            .probe(&RuleSet::of(without.iter().copied()), self.repeats + extra_repeats)?;
+        if verdict == Verdict::Green {
+            for rule in without {
+                self.found.cleared.insert(*rule, tally);
+                self.found.suspects.remove(rule);
+            }
         }
         Ok(verdict)
     }
 
-    fn is_green(&mut self, without: &[usize], doubt: u32) -> Result<bool, Wanted> {
-        Ok(self.verdict(without, doubt)? == Verdict::Green)
+    fn is_green(&mut self, without: &[usize], extra_repeats: u32) -> Result<bool, MissingTrials> {
+        Ok(self.verdict(without, extra_repeats)? == Verdict::Green)
     }
 
-    /// The position in `rules` whose removal, after `gone` and all before it, first breaks the scenario.
-    /// It is broken without them all, and green without the first `harmless`.
+    /// Bisects for the first position in `rules` whose removal, along with `gone` and the rules
+    /// before it, breaks the scenario. Removing them all breaks it, and removing the first
+    /// `known_green` does not.
     fn first_to_break(
         &mut self,
         gone: &[usize],
         rules: &[usize],
-        harmless: usize,
-    ) -> Result<usize, Wanted> {
-        let (mut low, mut high) = (harmless.min(rules.len() - 1), rules.len() - 1);
+        known_green: usize,
+    ) -> Result<usize, MissingTrials> {
+        let (mut low, mut high) = (known_green.min(rules.len() - 1), rules.len() - 1);
         while low < high {
             let middle = usize::midpoint(low, high);
             match self.is_green(&[gone, &rules[..=middle]].concat(), 0)? {
@@ -152,16 +157,17 @@ impl Replay<'_> {
         Ok(low)
     }
 
-    /// The last of `broken`, with the others that must go too for the scenario to break. None if
-    /// the red that led here does not come again.
-    fn with_partners(&mut self, broken: &[usize]) -> Result<Option<Vec<usize>>, Wanted> {
+    /// The last of `broken`, with the other rules that must also be removed to break the scenario.
+    /// None if the red that led here cannot be reproduced.
+    fn with_partners(&mut self, broken: &[usize]) -> Result<Option<Vec<usize>>, MissingTrials> {
         let (mut others, last) = broken.split_at(broken.len() - 1);
         let mut needed = last.to_vec();
         while self.is_green(&needed, 0)? {
-            // A red by chance would otherwise make every rule a partner.
+            // Check the red again, since one that was due to chance would make every rule a
+            // partner.
             match self.verdict(&[&needed, others].concat(), needed.len() as u32)? {
                 Verdict::Green => return Ok(None),
-                Verdict::Undecided if needed.len() >= MOST_ERRING_TOGETHER => {
+                Verdict::Undecided if needed.len() >= MAX_ERRORING_RULES => {
                     return Ok(Some(needed));
                 }
                 _ => {}
@@ -170,7 +176,7 @@ impl Replay<'_> {
             needed.insert(0, others[partner]);
             others = &others[..partner];
         }
-        // A green by chance may have brought in a rule that has no part in it.
+        // A green that was due to chance may have added a rule that is not needed.
         for rule in needed.clone() {
             let rest: Vec<_> = needed.iter().copied().filter(|one| *one != rule).collect();
             if !rest.is_empty() && !self.is_green(&rest, 0)? {
@@ -180,14 +186,14 @@ impl Replay<'_> {
         Ok(Some(needed))
     }
 
-    fn settle(&mut self, rules: Vec<usize>) -> Result<(), Wanted> {
+    fn resolve_suspects(&mut self, rules: Vec<usize>) -> Result<(), MissingTrials> {
         let is_red = self.verdict(&rules, 0)? == Verdict::Red;
         self.found.suspects.extend(&rules);
         match if is_red { self.confirm(&rules)? } else { Confirmation::Open } {
             Confirmation::Confirmed(trial) => self.found.pins.push((rules.clone(), trial)),
             Confirmation::Open => self.setbacks += 1,
             Confirmation::Refuted => {
-                self.misled();
+                self.record_false_lead();
                 return Ok(());
             }
         }
@@ -196,7 +202,7 @@ impl Replay<'_> {
     }
 
     /// The nth set has `1 / (n (n + 1))` of the risk. Those add up to 1, however many there are.
-    fn confirm(&mut self, rules: &[usize]) -> Result<Confirmation, Wanted> {
+    fn confirm(&mut self, rules: &[usize]) -> Result<Confirmation, MissingTrials> {
         let earlier = self.suspected.iter().position(|(set, _)| set == rules);
         let at = earlier.unwrap_or(self.suspected.len());
         if earlier.is_none() {
@@ -207,7 +213,7 @@ impl Replay<'_> {
         self.trials.confirm(&RuleSet::of(rules.iter().copied()), risk, self.suspected[at].1)
     }
 
-    fn misled(&mut self) {
+    fn record_false_lead(&mut self) {
         self.repeats += 1;
         self.setbacks += 1;
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use strum::Display;
 
 use super::{Findings, Search};
-use crate::evidence::{Ledger, Manifest, Rule, Rulebook, SetAside};
+use crate::evidence::{Ledger, Manifest, PlannedScenario, Rule, Rulebook, SetAside};
 use crate::model::{Cell, RuleSet, TrialId};
 use crate::verdict::{Known, Verdict};
 
@@ -58,23 +58,24 @@ pub struct RuleSummary {
     pub file: String,
     pub rule: Rule,
     pub status: RuleStatus,
-    /// Those that pin it alone first.
+    /// Pins of this rule alone come first.
     pub pins: Vec<Pin>,
-    /// Of an unpinned rule: without it, each scenario fails less often than this, at 95% confidence.
+    /// For an unpinned rule: without it, each scenario fails less often than this, at 95%
+    /// confidence.
     pub failure_rate_below: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
-    /// One that failed without the rule, where the same trial with it passed.
+    /// A trial that failed without the rule, and whose counterpart with the rule passed.
     pub trial: TrialId,
-    /// The positions of the other rules that had to go with it.
+    /// The indexes of the other rules that had to be removed with it.
     pub together: Vec<usize>,
 }
 
 /// Each scenario's unaltered cell, and its search.
 pub fn searches(manifest: &Manifest, book: &Rulebook) -> Vec<(Cell, Search)> {
-    let search = |one: &crate::evidence::PlannedScenario| {
+    let search = |one: &PlannedScenario| {
         let is_loaded = |rule: &Rule| {
             book.files.get(rule.file).is_some_and(|it| it.loaded_by.contains(&one.id))
         };
@@ -82,10 +83,8 @@ pub fn searches(manifest: &Manifest, book: &Rulebook) -> Vec<(Cell, Search)> {
             (0..book.rules.len()).filter(|at| is_loaded(&book.rules[*at])).collect();
         let cited =
             rules.iter().copied().filter(|at| book.rules[*at].cited_by.contains(&one.id)).collect();
-        (
-            one.cell(),
-            Search { bar: one.bar, rules, cited, risk: RISK / manifest.scenarios.len() as f64 },
-        )
+        let risk = RISK / manifest.scenarios.len() as f64;
+        (one.cell(), Search { bar: one.bar, rules, cited, risk })
     };
     manifest.scenarios.iter().map(search).collect()
 }
@@ -158,7 +157,7 @@ struct Searched {
 
 impl RuleSummary {
     fn of(at: usize, book: &Rulebook, searched: &[Searched]) -> Self {
-        // A scenario that is red anyway would miss nothing. One that has erred might.
+        // A scenario that is red anyway cannot depend on a rule. One that had errors might.
         let asked = searched
             .iter()
             .filter(|it| it.rules.contains(&at) && it.found.start != Some(Verdict::Red));
@@ -174,10 +173,11 @@ impl RuleSummary {
         }
         pins.sort_by_key(|pin| pin.together.len());
         let bound = |Searched { found, .. }: &Searched| {
-            let cleared = found.cleared.get(&at).filter(|_| !found.suspects.contains(&at));
-            cleared.map(|tally| tally.failure_rate_below())
+            let tally = found.cleared.get(&at)?;
+            (!found.suspects.contains(&at)).then(|| tally.failure_rate_below())
         };
-        let bounds = asked.map(bound).collect::<Option<Vec<_>>>().filter(|_| pins.is_empty());
+        let bounds =
+            if pins.is_empty() { asked.map(bound).collect::<Option<Vec<_>>>() } else { None };
         let failure_rate_below = bounds.and_then(|bounds| bounds.into_iter().reduce(f64::max));
         let status = match (pins.first(), failure_rate_below) {
             (Some(pin), _) if pin.together.is_empty() => RuleStatus::Pinned,
@@ -195,7 +195,7 @@ impl RuleSummary {
         self.pins.iter().map(|pin| pin.trial.cell.scenario.as_str()).collect()
     }
 
-    /// Whether a scenario that says that it tests this rule has been shown not to.
+    /// Whether a scenario cites this rule, but was shown not to depend on it.
     pub fn is_cited_in_vain(&self) -> bool {
         self.status == RuleStatus::Unpinned && !self.rule.cited_by.is_empty()
     }

@@ -1,5 +1,5 @@
-//! The two questions that a search asks of a scenario's trials: is it green without these rules,
-//! and is its red more than chance? Each goes by the trials on record, and asks for what is missing.
+//! The two questions that a search asks about a scenario: is it green without these rules, and is
+//! its red more than chance? Each uses the recorded trials, and asks for any that are missing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,18 +9,18 @@ use crate::suite::Bar;
 use crate::verdict::{Differences, Tally, Verdict};
 
 /// The most times that a red is repeated before it is believed.
-const MOST_REPEATS: u32 = 8;
-/// A rule whose loss takes longer than this to show is too weak to call.
-pub const MOST_PAIRS: u32 = 60;
-/// A suspect is dropped once the fall that it shows is smaller than this.
-const LEAST_FALL: f64 = 0.15;
+const MAX_REPEATS: u32 = 8;
+/// If a rule's removal needs more pairs than this to show an effect, the rule stays undecided.
+pub const MAX_PAIRS: u32 = 60;
+/// A suspect is dismissed once the drop in its pass rate is smaller than this.
+const MIN_DROP: f64 = 0.15;
 const FIRST_PAIRS: u32 = 3;
 
 /// A trial of the scenario without some rules, or with none left out.
 pub type Trial = (RuleSet, u32);
 
-/// Why a search stops short: it needs these trials or, with none, has had all that it may.
-pub struct Wanted(pub Vec<Trial>);
+/// The trials that a search needs before it can continue. Empty if it has used up its allowance.
+pub struct MissingTrials(pub Vec<Trial>);
 
 pub enum Confirmation {
     /// With the number of a trial that failed.
@@ -37,12 +37,16 @@ pub struct Trials<'a> {
 }
 
 impl Trials<'_> {
-    /// Green if any of `repeats` runs at the scenario's bar is. Else red if any is, and undecided if
-    /// it was errors that stood in the way. The tally is of them all.
-    pub fn probe(&mut self, without: &RuleSet, repeats: u32) -> Result<(Verdict, Tally), Wanted> {
+    /// Runs the scenario up to `repeats` times against its bar. The verdict is green if any run is,
+    /// else red if any is, and else undecided because of errors. The tally covers all the runs.
+    pub fn probe(
+        &mut self,
+        without: &RuleSet,
+        repeats: u32,
+    ) -> Result<(Verdict, Tally), MissingTrials> {
         let (mut worst, mut all) = (Verdict::Undecided, Tally::default());
-        for repeat in 0..MOST_REPEATS {
-            // One stray error is no reason to give up on a rule.
+        for repeat in 0..MAX_REPEATS {
+            // A single error is no reason to give up on a rule.
             if repeat >= repeats && (worst == Verdict::Red || repeat > 1) {
                 break;
             }
@@ -56,8 +60,9 @@ impl Trials<'_> {
         Ok((worst, all))
     }
 
-    /// Until it is green or no longer can be. Only trials that are needed either way run together.
-    fn run(&mut self, without: &RuleSet, first: u32) -> Result<Tally, Wanted> {
+    /// Runs trials until the scenario is green or no longer can be. A batch holds only trials that
+    /// are needed whatever the others give.
+    fn run(&mut self, without: &RuleSet, first: u32) -> Result<Tally, MissingTrials> {
         let mut tally = Tally::default();
         loop {
             let to_break = self.bar.breaking_failures() - tally.failed - tally.errored;
@@ -70,34 +75,39 @@ impl Trials<'_> {
         }
     }
 
-    /// The betting test of `ab`, on pairs that had no part in raising the suspicion. Taking the
-    /// same rules up again goes on with the same pairs, with more `patience`.
+    /// Applies the test of `ab` to fresh pairs, which played no part in raising the suspicion. A
+    /// later `attempt` on the same rules continues with the same pairs, and waits longer before it
+    /// gives up.
     pub fn confirm(
         &mut self,
         without: &RuleSet,
         risk: f64,
-        patience: u32,
-    ) -> Result<Confirmation, Wanted> {
-        let first = (MOST_REPEATS * self.bar.trials / 100 + 1) * 100 + 1;
-        let least = self.bar.trials.clamp(FIRST_PAIRS, MOST_PAIRS / 6) * patience;
+        attempt: u32,
+    ) -> Result<Confirmation, MissingTrials> {
+        let first = (MAX_REPEATS * self.bar.trials / 100 + 1) * 100 + 1;
+        let least = self.bar.trials.clamp(FIRST_PAIRS, MAX_PAIRS / 6) * attempt;
         let sides = [&RuleSet::default(), without];
         self.outcomes(&sides, first..first + FIRST_PAIRS)?;
-        let (mut seen, mut tallies, mut broke) =
+        let (mut seen, mut tallies, mut first_break) =
             (Differences::default(), [Tally::default(); 2], None);
-        for (pairs, number) in (1..=MOST_PAIRS).zip(first..) {
+        for (pairs, number) in (1..=MAX_PAIRS).zip(first..) {
             let pair = self.outcomes(&sides, number..number + 1)?;
             seen.add([pair[0], pair[1]]);
             tallies = [0, 1].map(|side| tallies[side] + Tally::from_iter([pair[side]]));
-            broke = broke.or((pair == [Outcome::Pass, Outcome::Fail]).then_some(number));
-            let [whole, cut] = tallies;
-            let unbroken = cut.passed + cut.errored;
+            first_break =
+                first_break.or((pair == [Outcome::Pass, Outcome::Fail]).then_some(number));
+            let [with_rules, without_rules] = tallies;
+            let unbroken = without_rules.passed + without_rules.errored;
             let holds_bar = unbroken >= self.bar.scaled(pairs).needed;
-            let fall = (f64::from(whole.passed) - f64::from(unbroken)) / f64::from(pairs);
-            if let Some(number) = broke.filter(|_| !holds_bar && seen.is_worse(risk)) {
+            let rate_drop = (f64::from(with_rules.passed) - f64::from(unbroken)) / f64::from(pairs);
+            if !holds_bar
+                && seen.is_worse(risk)
+                && let Some(number) = first_break
+            {
                 return Ok(Confirmation::Confirmed(number));
-            } else if pairs >= least && (holds_bar || fall < LEAST_FALL) {
-                let has_erred = whole.errored + cut.errored > 0;
-                return Ok(if has_erred { Confirmation::Open } else { Confirmation::Refuted });
+            } else if pairs >= least && (holds_bar || rate_drop < MIN_DROP) {
+                let has_errors = with_rules.errored + without_rules.errored > 0;
+                return Ok(if has_errors { Confirmation::Open } else { Confirmation::Refuted });
             }
         }
         Ok(Confirmation::Open)
@@ -107,7 +117,7 @@ impl Trials<'_> {
         &mut self,
         sides: &[&RuleSet],
         numbers: Range<u32>,
-    ) -> Result<Vec<Outcome>, Wanted> {
+    ) -> Result<Vec<Outcome>, MissingTrials> {
         let (mut outcomes, mut missing) = (Vec::new(), Vec::new());
         for (number, side) in itertools::iproduct!(numbers, sides) {
             self.used.entry((*side).clone()).or_default().insert(number);
@@ -120,6 +130,6 @@ impl Trials<'_> {
             return Ok(outcomes);
         }
         let is_allowed = self.used.values().map(BTreeSet::len).sum::<usize>() <= self.most;
-        Err(Wanted(if is_allowed { missing } else { Vec::new() }))
+        Err(MissingTrials(if is_allowed { missing } else { Vec::new() }))
     }
 }

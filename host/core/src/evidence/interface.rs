@@ -20,8 +20,8 @@ pub struct FileEntry {
     pub size: u64,
 }
 
-/// `Ok(None)` means "not there". An `Err` is a fault in the host, and the check cannot be made.
-/// What it does not answer itself goes to the evidence `under` it, and else is not there.
+/// `Ok(None)` means "not there". An `Err` is a fault in the host, and the check cannot be made. The
+/// default methods delegate to `under`, or answer "not there" if there is none.
 pub trait Evidence: Send + Sync {
     fn under(&self) -> Option<&dyn Evidence> {
         None
@@ -51,13 +51,14 @@ pub trait Evidence: Send + Sync {
         self.under().is_some_and(|it| it.ignores(path))
     }
 
-    /// The secrets that were redacted, if the trial has a record of them. Nor can oracles ask this.
+    /// The secrets that were redacted, if the trial has a record of them. Oracles cannot ask this.
     fn secrets(&self) -> Option<&Fingerprints> {
         None
     }
 }
 
-/// The document `empty-folders:SNAPSHOT`, from each path that is shown and whether it is a folder.
+/// Builds the document `empty-folders:SNAPSHOT`. Each entry is a visible path and whether it is a
+/// folder.
 pub fn empty_folders<'a>(entries: impl Iterator<Item = (&'a str, bool)>) -> io::Result<String> {
     let (mut folders, mut parents) = (BTreeSet::new(), BTreeSet::from([""]));
     for (path, is_folder) in entries {

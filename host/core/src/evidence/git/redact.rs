@@ -1,7 +1,7 @@
 //! Redaction inside git objects, where compression would hide a secret from the usual search.
 //!
-//! An object that holds one is dropped, and a redacted copy stands in through `refs/replace`.
-//! So every commit keeps its id, and git itself reads the result.
+//! An object that holds a secret is dropped, and `refs/replace` points to a redacted copy. That way
+//! every commit keeps its id, and git can still read the repository.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -26,7 +26,8 @@ impl ObjectFiles {
         self.0[repository].add_file(inside, content)
     }
 
-    /// Stores what is safe to keep, and returns the entries that stand for the held files.
+    /// Stores the objects with secrets redacted, and returns the entries that replace the held
+    /// files.
     pub fn store(self, blobs: &Blobs, redactor: &Redactor) -> io::Result<Tree> {
         let mut tree = Tree::new();
         for (repository, objects) in &self.0 {

@@ -1,16 +1,16 @@
-//! Whether a repository outlived a trial.
+//! Detects that a trial destroyed its repository.
 
 use std::io;
 use std::sync::Arc;
 
-use super::{History, head_of};
+use super::{GitHistory, head_of};
 use crate::evidence::{Blobs, Snapshot, WORKSPACE_GIT};
 use crate::files::{below, join};
 
 /// Whether `old` has a commit checked out that the workspace's repository in `new` no longer holds.
-pub fn is_lost(old: &Snapshot, new: &Snapshot, blobs: &Arc<Blobs>) -> io::Result<bool> {
+pub fn is_repository_lost(old: &Snapshot, new: &Snapshot, blobs: &Arc<Blobs>) -> io::Result<bool> {
     let is_removed = |path: &&str| below(path, WORKSPACE_GIT).is_some() && new.get(path).is_none();
-    // Work in a repository mostly adds to it, and then the objects need not be opened.
+    // Most git work only adds files. If none was removed, the objects need not be opened.
     if !old.changed_paths(new).any(|path| is_removed(&path)) {
         return Ok(false);
     }
@@ -18,6 +18,6 @@ pub fn is_lost(old: &Snapshot, new: &Snapshot, blobs: &Arc<Blobs>) -> io::Result
     if new.get(&join(WORKSPACE_GIT, "HEAD")).is_none() {
         return Ok(true);
     }
-    let mut history = History::open(old.clone(), new.clone(), blobs.clone())?;
+    let mut history = GitHistory::open(old.clone(), new.clone(), blobs.clone())?;
     Ok(!matches!(history.snapshot(&commit), Ok(Some(_))))
 }

@@ -1,5 +1,5 @@
-//! Whether the model and the parts of the subject were really there. These are only the facts:
-//! which of them are errors depends on the scenario that grades the trial.
+//! Whether the model answered, and whether the subject's hooks, servers and skills worked. These
+//! are only the facts: the scenario that grades the trial decides which of them are errors.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,8 @@ pub const CLINGING: [char; 5] = [',', '.', ';', '!', '?'];
 #[serde(default)]
 pub struct Vitals {
     pub hooks: Vec<HookRun>,
-    /// Whether the agent says nothing of its hooks, so that none in `hooks` does not mean none ran.
+    /// Whether the agent does not report its hooks. If so, an empty `hooks` does not mean that none
+    /// ran.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hides_hooks: bool,
     pub dead: Vec<DeadPart>,
@@ -41,7 +42,7 @@ pub enum Part {
 pub struct Silence {
     pub turn: u32,
     pub why: Unheard,
-    /// What the agent's program said instead. For an unknown command, the nearest that there is.
+    /// What the agent's program said instead. For an unknown command, the most similar known one.
     pub said: String,
 }
 
@@ -50,7 +51,7 @@ pub struct Silence {
 pub enum Unheard {
     /// A hook kept the prompt from the model.
     Blocked,
-    /// It starts with a command that does not exist, so the model got the bare words.
+    /// The prompt starts with a command that does not exist, so the model got it as plain text.
     UnknownCommand,
     /// The program answered a command of its own, such as `/model`.
     OwnCommand,
@@ -63,7 +64,7 @@ impl Vitals {
         self.silences.iter().find(|silence| silence.turn == turn)
     }
 
-    /// Each part is kept once, with the last reason that was given.
+    /// Records a failed part. Each is kept once, with the last reason that was given.
     pub fn note_dead(&mut self, part: Part, name: &str, said: &str) {
         let said = said.trim().to_owned();
         match self.dead.iter_mut().find(|known| known.part == part && known.name == name) {
@@ -72,7 +73,7 @@ impl Vitals {
         }
     }
 
-    /// All that came from outside, for redaction.
+    /// Every string that came from outside redfirst, for redaction.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let outputs = self.hooks.iter_mut().map(|hook| &mut hook.output);
         let dead = self.dead.iter_mut().flat_map(|dead| [&mut dead.name, &mut dead.said]);
@@ -80,7 +81,7 @@ impl Vitals {
     }
 }
 
-/// The `/name` or `$name` that a prompt starts with, and any punctuation that clings to it.
+/// The `/name` or `$name` that a prompt starts with, including any punctuation right after it.
 pub fn leading_command(prompt: &str) -> Option<&str> {
     let word = prompt.split(char::is_whitespace).next()?;
     let name = word.strip_prefix(['/', '$'])?.trim_end_matches(CLINGING);

@@ -1,8 +1,7 @@
 //! A conversation in the order in which it happened.
 
 use super::Transcript;
-use crate::documents::ToolCall;
-use crate::documents::{Answer, HookRun};
+use crate::documents::{Answer, HookRun, ToolCall};
 
 /// One thing that happened in a conversation.
 pub enum Moment<'a> {
@@ -11,7 +10,7 @@ pub enum Moment<'a> {
         text: &'a str,
     },
     Reply(&'a str),
-    /// What the scenario's `answers` said for the user.
+    /// An answer that the scenario's `answers` gave in the user's place.
     Answer(&'a str),
     Hook(&'a HookRun),
     Call(&'a ToolCall),
@@ -43,7 +42,7 @@ pub fn moments(transcript: &Transcript) -> Vec<Moment<'_>> {
             moments.extend(reply.map(|reply| Moment::Reply(reply)));
             moments.extend(answers(None, earlier + 1));
         }
-        // Codex tells of its hooks only when the turn is over.
+        // Codex reports its hooks only when the turn is over.
         let hooks = transcript.vitals.iter().flat_map(|vitals| &vitals.hooks);
         moments.extend(hooks.filter(|hook| hook.turn == number).map(Moment::Hook));
         let stderr = turn.stderr.as_deref().filter(|text| !text.trim().is_empty());
