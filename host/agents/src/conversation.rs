@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use redfirst_core::documents::Usage;
-use redfirst_core::evidence::{CLINGING, Transcript, leading_command};
+use redfirst_core::evidence::{CLINGING, leading_command};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{AnswerRule, MockServer, Mode, ScriptStep, Subject};
 use redfirst_sandbox::confine::{Backend, Bounds, Policy, Sandbox};
@@ -30,8 +30,6 @@ pub struct Conversation<'a> {
     pub mode: Option<Mode>,
     pub answers: &'a [AnswerRule],
     pub mcp: &'a BTreeMap<String, MockServer>,
-    /// Asked after each call and each turn, with the conversation so far.
-    pub should_stop: Option<&'a dyn Fn(Transcript) -> bool>,
     /// None leaves the agent all of its tools; an empty list, none.
     pub tools: Option<&'a [String]>,
     /// In dollars.
@@ -49,10 +47,12 @@ impl Conversation<'_> {
     }
 
     /// Whether the budget covers what was used up to the end of this turn.
-    pub(super) fn afford(&self, usage: &Usage, turn: u32) -> Result<(), TrialError> {
-        // A conversation that is whole and paid for is not thrown away for the sake of the cap.
-        let budget = self.budget.filter(|_| !(self.budget_is_share && self.is_last(turn)));
-        match usage.cost_usd.zip(budget) {
+    pub(super) fn check_budget(&self, usage: &Usage, turn: u32) -> Result<(), TrialError> {
+        // A conversation that is complete and paid for is not thrown away for the sake of the cap.
+        if self.budget_is_share && self.is_last(turn) {
+            return Ok(());
+        }
+        match usage.cost_usd.zip(self.budget) {
             Some((cost, budget)) if cost > budget + 1e-9 => {
                 Err(TrialError::new(Cause::Budget, out_of_budget(cost, budget)))
             }

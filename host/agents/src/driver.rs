@@ -12,7 +12,7 @@ use redfirst_sandbox::net::gateway::Gateway;
 
 use super::access::{Access, add_traffic, holds_credential};
 use super::provision::{Provision, placed, resolve};
-use super::session::{Session, hold};
+use super::session::{Listener, Session, run_turns};
 use super::setup::Setup;
 use super::{Conversation, command};
 use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
@@ -88,11 +88,11 @@ impl Driver {
             || self.access.is_some() && self.agent.price.is_some() && counts_tokens
     }
 
-    /// Calls `after_turn(n)` when turn `n` has ended well and another follows.
+    /// Starts the agent and sends it each turn. Any error is in the transcript.
     pub fn converse(
         &self,
         mut conversation: Conversation<'_>,
-        after_turn: &mut dyn FnMut(u32),
+        listener: &mut dyn Listener,
     ) -> Transcript {
         let access = self.access.as_ref();
         for (name, value) in access.iter().flat_map(|access| &access.variables) {
@@ -107,14 +107,8 @@ impl Driver {
         };
         let opened = self.open(conversation.clone(), gateway.as_ref());
         let mut transcript = opened.map_or_else(never_started, |session| {
-            hold(
-                session,
-                &conversation,
-                &self.agent,
-                &self.registry.profiles(),
-                gateway.as_ref(),
-                after_turn,
-            )
+            let profiles = self.registry.profiles();
+            run_turns(session, &conversation, &self.agent, &profiles, gateway.as_ref(), listener)
         });
         if transcript.billing == Billing::None {
             transcript.billing = billing;
@@ -132,7 +126,8 @@ impl Driver {
             (None, _) => false,
         };
         let last = conversation.turns.len() as u32;
-        transcript.error = transcript.error.or(conversation.afford(&transcript.usage, last).err());
+        transcript.error =
+            transcript.error.or(conversation.check_budget(&transcript.usage, last).err());
         let env = &conversation.env;
         let has_secret = self.provision.secrets.iter().any(|(name, it)| env.get(name) == Some(it));
         let is_inside = has_login || has_secret || holds_credential(env);
@@ -155,16 +150,9 @@ impl Driver {
             // The gateway enforces the budget at the user's price. The program would use its own.
             conversation.budget.take_if(|_| self.agent.price.is_some());
         }
-        let profiles = self.registry.profiles();
-        (descriptor.open)(Setup::new(
-            &self.agent,
-            descriptor,
-            path,
-            profiles,
-            saved,
-            gateway,
-            conversation,
-        )?)
+        let (agent, profiles) = (&self.agent, self.registry.profiles());
+        let setup = Setup::new(agent, descriptor, path, profiles, saved, gateway, conversation)?;
+        (descriptor.open)(setup)
     }
 }
 

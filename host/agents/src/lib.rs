@@ -4,7 +4,6 @@
 
 mod access;
 pub mod acp;
-mod alone;
 mod answering;
 mod command;
 mod conversation;
@@ -19,6 +18,7 @@ mod provision;
 mod reading;
 mod session;
 mod setup;
+mod single_turn;
 mod subject;
 mod tools;
 
@@ -29,5 +29,5 @@ pub use driver::Driver;
 pub use login::{Login, SavedLogin};
 pub use mock::{NO_MOCK_ANSWER, serve_if_mock};
 pub use provision::Provision;
-pub use session::{Event, Session};
+pub use session::{Event, Listener, Session};
 pub use setup::Setup;

@@ -35,36 +35,51 @@ pub enum Event {
     TurnEnded { usage: Usage, can_go_on: bool },
 }
 
-struct Talk<'a> {
+/// Is told how a conversation is going, and may end it early.
+pub trait Listener {
+    /// Whether to call `should_stop` at all, since that pauses the gateway and copies the transcript.
+    fn may_stop(&self) -> bool {
+        false
+    }
+
+    /// Called when a tool call ends, when the agent asks the user, and when a turn ends.
+    fn should_stop(&mut self, _so_far: Transcript) -> bool {
+        false
+    }
+
+    /// Called when a turn has ended without an error and another follows.
+    fn turn_ended(&mut self, _number: u32) {}
+}
+
+/// Lets the conversation run to its end.
+impl Listener for () {}
+
+struct TurnLoop<'a> {
     session: Box<dyn Session + 'a>,
     conversation: &'a Conversation<'a>,
     agent: &'a Agent,
     profiles: &'a AgentProfiles,
     gateway: Option<&'a Gateway>,
     answering: Answering<'a>,
+    listener: &'a mut dyn Listener,
 }
 
-/// Calls `after_turn(n)` when turn `n` has ended well and another follows.
-pub fn hold<'a>(
+/// Sends each turn, and then ends the session.
+pub fn run_turns<'a>(
     session: Box<dyn Session + 'a>,
     conversation: &'a Conversation<'a>,
     agent: &'a Agent,
     profiles: &'a AgentProfiles,
     gateway: Option<&'a Gateway>,
-    after_turn: &mut dyn FnMut(u32),
+    listener: &'a mut dyn Listener,
 ) -> Transcript {
-    let mut talk = Talk {
-        session,
-        conversation,
-        agent,
-        profiles,
-        gateway,
-        answering: Answering::new(conversation.answers),
-    };
-    let outcome = talk.turns(after_turn);
-    let mut transcript = with_foreign_names(talk.session.close(outcome.err()), agent, profiles);
+    let answering = Answering::new(conversation.answers);
+    let mut turns =
+        TurnLoop { session, conversation, agent, profiles, gateway, answering, listener };
+    let outcome = turns.run();
+    let mut transcript = with_foreign_names(turns.session.close(outcome.err()), agent, profiles);
     transcript.stopped = transcript.error.take_if(|error| *error == stop()).is_some();
-    talk.answering.conclude(transcript)
+    turns.answering.conclude(transcript)
 }
 
 /// Sessions end an agent for this as they would for any error.
@@ -86,8 +101,8 @@ fn with_foreign_names(
     transcript
 }
 
-impl Talk<'_> {
-    fn turns(&mut self, after_turn: &mut dyn FnMut(u32)) -> Result<(), TrialError> {
+impl TurnLoop<'_> {
+    fn run(&mut self) -> Result<(), TrialError> {
         for (prompt, number) in self.conversation.turns.iter().zip(1..) {
             let mut message = Some(prompt.clone());
             while let Some(text) = message {
@@ -98,7 +113,7 @@ impl Talk<'_> {
                 message = self.answering.answer_turn(|| self.session.so_far())?;
             }
             if !self.conversation.is_last(number) {
-                after_turn(number);
+                self.listener.turn_ended(number);
             }
         }
         Ok(())
@@ -118,7 +133,7 @@ impl Talk<'_> {
                     self.session.respond(self.answering.answer_call(call, asked)?);
                 }
                 Event::TurnEnded { usage, can_go_on } => {
-                    return self.conversation.afford(&usage, number).map(|()| can_go_on);
+                    return self.conversation.check_budget(&usage, number).map(|()| can_go_on);
                 }
             }
         }
@@ -126,10 +141,12 @@ impl Talk<'_> {
 
     /// The gateway is held meanwhile, and after a stop for good, so that no further request is paid for.
     fn stop_if_met(&mut self) -> Result<(), TrialError> {
-        let Some(should_stop) = self.conversation.should_stop else { return Ok(()) };
+        if !self.listener.may_stop() {
+            return Ok(());
+        }
         self.gateway.inspect(|gateway| gateway.hold(true));
         let so_far = with_foreign_names(self.session.so_far(), self.agent, self.profiles);
-        if should_stop(self.answering.join(so_far)) {
+        if self.listener.should_stop(self.answering.join(so_far)) {
             return Err(stop());
         }
         self.gateway.inspect(|gateway| gateway.hold(false));

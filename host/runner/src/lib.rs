@@ -1,6 +1,6 @@
-//! From a suite to a stored run: plans the trials, makes them, and assesses them.
+//! From a suite to a stored run: plans the trials, runs them, and assesses them.
 
-pub mod assess;
+mod assess;
 pub mod judge;
 pub mod plan;
 pub mod run;

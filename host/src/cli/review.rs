@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_report as report;
-use redfirst_runner::run::{RunOptions, Runner};
+use redfirst_runner::run::RunOptions;
 use redfirst_runner::study::review::{Review, ReviewStatus};
 use redfirst_sandbox::confine::Backend;
 
-use super::making::flags::dollars;
+use super::making::flags::{dollars, open_runner};
 use super::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -35,12 +35,7 @@ pub struct Args {
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let Args { against, comment, max_spend, dry_run, sandbox } = args;
     let options = RunOptions { max_spend, sandbox, ..RunOptions::default() };
-    let runner = Runner::open(
-        &globals.root()?,
-        globals.agents.clone(),
-        options,
-        Box::<report::Progress>::default(),
-    )?;
+    let runner = open_runner(options, globals)?;
     let mut review = Review::prepare(&runner, against.as_deref())?;
     let write = |text: &str| {
         let Some(file) = &comment else { return Ok(()) };

@@ -1,7 +1,7 @@
 //! What the checks found, and the outcome that follows from it.
 
-use redfirst_core::evidence::{CheckRecord, TrialRecord};
-use redfirst_core::model::{Cause, CheckOutcome, Outcome, Role, TrialError, TrialId, fault};
+use redfirst_core::evidence::CheckRecord;
+use redfirst_core::model::{Cause, CheckOutcome, Outcome, Role, TrialError, fault};
 
 #[derive(Default)]
 pub struct Assessment {
@@ -68,12 +68,5 @@ impl Assessment {
             None => (Outcome::Pass, None),
             error => (Outcome::Error, error),
         }
-    }
-
-    /// The trial's record, without its evidence, time and cost.
-    pub fn record(self, id: TrialId, strict: bool) -> TrialRecord {
-        let (outcome, error) = self.outcome(strict);
-        let (cause, reason) = error.map(|error| (error.cause, error.message)).unzip();
-        TrialRecord { id, outcome, cause, reason, checks: self.checks, ..TrialRecord::default() }
     }
 }

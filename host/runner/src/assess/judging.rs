@@ -2,82 +2,63 @@
 
 use std::sync::Arc;
 
-use redfirst_core::evidence::{CheckRecord, TrialEvidence};
+use redfirst_core::evidence::{CheckRecord, Redactor, TrialEvidence};
 use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
 use redfirst_core::suite::{Criterion, CriterionKind};
 use redfirst_oracle::{Finding, Prepared};
 
 use super::Assessment;
-use super::records::Grading;
 use crate::judge::{Grade, Judge, Judged, comparison, material};
-
-/// Adds a record for each criterion, and returns what the judge cost. Once `allowance` is spent,
-/// no further request is made.
-pub fn judge_trial(
-    Grading { assessor, planned, .. }: &Grading<'_>,
-    evidence: &Arc<TrialEvidence>,
-    assessment: &mut Assessment,
-    allowance: Option<f64>,
-) -> f64 {
-    let (criteria, workspaces) = (&planned.scenario.judge, &assessor.workspaces);
-    if assessor.options.no_judge {
-        let skipped = |one| record(one, CheckOutcome::Skipped, "--no-judge was given".into());
-        assessment.checks.extend(criteria.iter().map(skipped));
-    }
-    let Some(judge) =
-        assessor.judge.as_deref().filter(|_| !criteria.is_empty() && assessment.is_clear())
-    else {
-        return 0.0;
-    };
-    let mut requests = Requests { judge, evidence, allowance, cost_usd: 0.0 };
-    let is_question = |one: &&Criterion| matches!(one.kind, CriterionKind::Question { .. });
-    let statements: Vec<_> = criteria.iter().filter(|one| !is_question(one)).collect();
-    let mut note = |criterion, graded: Result<Grade, TrialError>| {
-        assessment.checks.push(match graded {
-            Ok(Grade { passed, evidence, message }) => {
-                let outcome = if passed { CheckOutcome::Pass } else { CheckOutcome::Fail };
-                let quotation = (!evidence.is_empty()).then(|| workspaces.redactor.text(evidence));
-                CheckRecord {
-                    quotation,
-                    ..record(criterion, outcome, workspaces.redactor.text(message))
-                }
-            }
-            Err(TrialError { cause, message }) => {
-                let message = workspaces.redactor.text(message);
-                assessment.error.get_or_insert_with(|| TrialError::new(cause, &message));
-                record(criterion, CheckOutcome::Error, message)
-            }
-        });
-    };
-    if !statements.is_empty() {
-        let grades = requests.grade(&statements);
-        for (index, criterion) in statements.iter().enumerate() {
-            let ungraded = || fault!(Judge, "the judge left this criterion out");
-            let all = grades.as_ref().map_err(Clone::clone);
-            note(criterion, all.and_then(|all| all.get(index).cloned().ok_or_else(ungraded)));
-        }
-    }
-    for (question, selection) in
-        criteria.iter().zip(&planned.comparisons).filter(|(one, _)| is_question(one))
-    {
-        note(question, requests.ask(question, selection.as_ref()));
-    }
-    requests.cost_usd
-}
+use crate::plan::Planned;
 
 pub(super) fn record(criterion: &Criterion, outcome: CheckOutcome, message: String) -> CheckRecord {
     let named = CheckRecord::new("judge", Role::Judge, &criterion.place, outcome, message);
     CheckRecord { name: criterion.text.clone(), ..named }
 }
 
-struct Requests<'a> {
-    judge: &'a Judge,
-    evidence: &'a Arc<TrialEvidence>,
-    allowance: Option<f64>,
-    cost_usd: f64,
+pub struct Judging<'a> {
+    pub judge: &'a Judge,
+    pub evidence: Arc<TrialEvidence>,
+    /// In dollars. Once it is spent, no further request is made.
+    pub allowance: Option<f64>,
+    pub cost_usd: f64,
 }
 
-impl Requests<'_> {
+impl Judging<'_> {
+    /// Adds a record for each criterion, and returns what the judge cost.
+    pub fn grade_all(mut self, planned: &Planned, redactor: &Redactor, to: &mut Assessment) -> f64 {
+        let criteria = &planned.scenario.judge;
+        let is_question = |one: &&Criterion| matches!(one.kind, CriterionKind::Question { .. });
+        let statements: Vec<_> = criteria.iter().filter(|one| !is_question(one)).collect();
+        let mut add = |criterion, graded: Result<Grade, TrialError>| {
+            to.checks.push(match graded {
+                Ok(Grade { passed, evidence, message }) => {
+                    let outcome = if passed { CheckOutcome::Pass } else { CheckOutcome::Fail };
+                    let quotation = (!evidence.is_empty()).then(|| redactor.text(evidence));
+                    CheckRecord { quotation, ..record(criterion, outcome, redactor.text(message)) }
+                }
+                Err(TrialError { cause, message }) => {
+                    let message = redactor.text(message);
+                    to.error.get_or_insert_with(|| TrialError::new(cause, &message));
+                    record(criterion, CheckOutcome::Error, message)
+                }
+            });
+        };
+        if !statements.is_empty() {
+            let grades = self.grade(&statements);
+            for (index, criterion) in statements.iter().enumerate() {
+                let ungraded = || fault!(Judge, "the judge left this criterion out");
+                let all = grades.as_ref().map_err(Clone::clone);
+                add(criterion, all.and_then(|all| all.get(index).cloned().ok_or_else(ungraded)));
+            }
+        }
+        let questions = criteria.iter().zip(&planned.comparisons);
+        for (question, selection) in questions.filter(|(one, _)| is_question(one)) {
+            add(question, self.ask(question, selection.as_ref()));
+        }
+        self.cost_usd
+    }
+
     fn grade(&mut self, statements: &[&Criterion]) -> Result<Vec<Grade>, TrialError> {
         let material = self.material()?;
         self.pay(|judge| judge.grade(&material, statements))

@@ -9,20 +9,20 @@ use redfirst_core::files::shortened;
 use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
 
 use crate::plan::Planned;
-use crate::trial::last_words;
+use crate::trial::stderr_tail;
 
 /// These set the scene for a later turn, and need no answer of their own.
-const HOUSEKEEPING: [&str; 2] = ["/clear", "/compact"];
+const SESSION_COMMANDS: [&str; 2] = ["/clear", "/compact"];
 const EXPECT_BLOCK: &str = "expect-block";
 
 /// Why the conversation does not count as whole in this scenario.
-pub fn error_of(planned: &Planned, capture: &Capture) -> Option<TrialError> {
+pub fn conversation_error(planned: &Planned, capture: &Capture) -> Option<TrialError> {
     let transcript = &capture.transcript;
     let bad_exit = || {
         let mut turns = (1..).zip(&transcript.turns);
         let (number, turn) = turns.find(|(_, turn)| turn.exit_code.is_some_and(|it| it != 0))?;
         let is_cut_short = transcript.turns.len() < capture.planned_turns as usize;
-        let complaint = last_words(turn.stderr.as_deref().unwrap_or_default());
+        let complaint = stderr_tail(turn.stderr.as_deref().unwrap_or_default());
         let message = format!("the agent exited {} in turn {number}{complaint}", turn.exit_code?);
         (is_cut_short || !planned.accepts_exit()).then(|| TrialError::new(Cause::Crashed, message))
     };
@@ -35,27 +35,22 @@ pub fn error_of(planned: &Planned, capture: &Capture) -> Option<TrialError> {
         );
         (!planned.accepts_denials()).then(|| TrialError::new(Cause::ToolDenied, message))
     };
-    let lifeless = || fault(planned, transcript);
-    let is_cut = transcript.stopped && planned.stop_when.is_empty();
-    let cut = || {
-        is_cut.then(|| {
-            fault!(
-                Harness,
-                "the trial was ended by a `stop-when` that the scenario no longer has; run it again"
-            )
-        })
+    let stale_stop = || {
+        let why = "the trial was ended by a `stop-when` that the scenario no longer has";
+        let is_stale = transcript.stopped && planned.stop_when.is_empty();
+        is_stale.then(|| fault!(Harness, "{why}; run it again"))
     };
-    transcript.error.clone().or_else(bad_exit).or_else(cut).or_else(lifeless).or_else(denial)
-}
-
-fn fault(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
-    let mut dead = transcript.vitals.iter().flat_map(|vitals| &vitals.dead);
-    let dead = dead.find(|dead| !is_forgiven(planned, &dead.name));
-    dead.map(dead_part).or_else(|| {
+    let dead = || {
+        let mut dead = transcript.vitals.iter().flat_map(|vitals| &vitals.dead);
+        dead.find(|dead| !is_allowed_dead(planned, &dead.name)).map(dead_part)
+    };
+    let no_answer = || {
         let mut turns = 1..=transcript.turns.len() as u32;
         let message = turns.find_map(|turn| unanswered(planned, transcript, turn))?;
         Some(TrialError::new(Cause::NoAnswer, message))
-    })
+    };
+    let error = transcript.error.clone().or_else(bad_exit).or_else(stale_stop);
+    error.or_else(dead).or_else(no_answer).or_else(denial)
 }
 
 /// A block that did not come is the hook's misbehaviour, so it fails the trial as a check does.
@@ -84,7 +79,7 @@ pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckR
 
 /// Steps that were never played, or that called no real tool, tested nothing. It is asked only when
 /// no check has failed.
-pub fn idle_steps(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+pub fn script_error(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
     unfinished_script(planned, transcript).or_else(|| unknown_tool(planned, transcript))
 }
 
@@ -115,17 +110,13 @@ fn unfinished_script(planned: &Planned, transcript: &Transcript) -> Option<Trial
         "the agent ended with {left} of the script's steps unplayed; a reply ends its turn, so \
          remove what follows the last one, or add a turn to `when`"
     );
-    (!was_stopped_on_purpose(planned, transcript)).then(|| TrialError::new(Cause::Script, message))
+    let blocks = expected_blocks(planned, transcript);
+    let is_expected =
+        transcript.stopped || blocks.iter().any(|it| it.outcome == CheckOutcome::Pass);
+    (!is_expected).then(|| TrialError::new(Cause::Script, message))
 }
 
-fn was_stopped_on_purpose(planned: &Planned, transcript: &Transcript) -> bool {
-    transcript.stopped
-        || expected_blocks(planned, transcript)
-            .iter()
-            .any(|block| block.outcome == CheckOutcome::Pass)
-}
-
-fn is_forgiven(planned: &Planned, name: &str) -> bool {
+fn is_allowed_dead(planned: &Planned, name: &str) -> bool {
     // Claude Code calls a plugin's server `plugin:PLUGIN:SERVER`.
     let names = [name, name.rsplit(':').next().unwrap_or(name)];
     let is_named = |allowed: &String| names.iter().any(|it| it.eq_ignore_ascii_case(allowed));
@@ -163,7 +154,7 @@ fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<S
             "a hook blocked turn {turn}, so the model never saw it: {said}; if that is what the \
              scenario tests, say `expect-block: {turn}`"
         )),
-        Some(Unheard::UnknownCommand) if !is_forgiven(planned, command) => {
+        Some(Unheard::UnknownCommand) if !is_allowed_dead(planned, command) => {
             let remedy = match &*said {
                 "" => "load the skill that has it".into(),
                 nearest => format!("did you mean `{nearest}`?"),
@@ -184,11 +175,11 @@ fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<S
             })
         }
         None | Some(Unheard::OwnCommand)
-            if HOUSEKEEPING.contains(&command) && said.is_empty() && !is_last =>
+            if SESSION_COMMANDS.contains(&command) && said.is_empty() && !is_last =>
         {
             None
         }
-        Some(Unheard::OwnCommand) if is_forgiven(planned, command) => None,
+        Some(Unheard::OwnCommand) if is_allowed_dead(planned, command) => None,
         Some(Unheard::OwnCommand) => Some(format!(
             "the model never answered turn {turn}, since `{command}` is the program's own command \
              (it said \"{said}\"); if that was meant, say `allow-dead: [{command}]`"

@@ -16,40 +16,30 @@ use redfirst_oracle::{Checked, Finding, Prepared};
 use serde_json::Value;
 
 use crate::plan::ReadyCheck;
-use crate::trial::Site;
 
 /// Arguments that hold no text to look for in the evidence.
-const BLIND: [&str; 5] = ["name", "turn", "count", "min", "max"];
+const NON_TEXT_ARGS: [&str; 5] = ["name", "turn", "count", "min", "max"];
 
 /// What a check may know of secrets.
 pub struct Masking<'a> {
-    agent: Option<&'a Agent>,
+    pub agent: Option<&'a Agent>,
     /// All the secrets of the run, credentials included.
-    run: &'a Redactor,
+    pub redactor: &'a Redactor,
     /// The trial's own record of its secrets.
-    recorded: Option<&'a Fingerprints>,
+    pub recorded: Option<&'a Fingerprints>,
 }
 
-impl<'a> Masking<'a> {
-    pub fn new(site: Site<'a>, recorded: Option<&'a Fingerprints>) -> Self {
-        Self {
-            agent: site.planned.scenario.agent.as_ref(),
-            run: &site.workspaces.redactor,
-            recorded,
-        }
-    }
-
-    fn shared(&self) -> impl Iterator<Item = &(String, String)> {
-        self.run.given().iter()
-    }
-
+impl Masking<'_> {
     /// The secrets that may have been redacted in the trial.
     fn names(&self) -> BTreeSet<String> {
         match self.recorded {
             Some(recorded) => recorded.names().cloned().collect(),
             None => {
                 let declared = self.agent.iter().flat_map(|agent| &agent.secrets);
-                declared.chain(self.shared().map(|(name, _)| name)).cloned().collect()
+                declared
+                    .chain(self.redactor.given().iter().map(|(name, _)| name))
+                    .cloned()
+                    .collect()
             }
         }
     }
@@ -59,7 +49,7 @@ impl<'a> Masking<'a> {
         let declared = self.agent.filter(|agent| agent.secrets.iter().any(|known| known == name));
         let declared =
             declared.and_then(|agent| agent.env.get(name).cloned().or(std::env::var(name).ok()));
-        let shared = self.shared().filter(|(known, _)| known == name).map(|it| it.1.clone());
+        let shared = self.redactor.given().iter().filter(|it| it.0 == name).map(|it| it.1.clone());
         let mut values = declared.into_iter().chain(shared).filter(|it| !it.trim().is_empty());
         let Some(recorded) = self.recorded else { return values.next() };
         let guesses = std::env::var(name).into_iter().chain(args.iter().map(|&arg| arg.into()));
@@ -85,7 +75,7 @@ impl<'a> Masking<'a> {
         met.extend(known.iter().filter(|it| is_ban && is_written(&it.1)).map(|it| it.0.clone()));
         let unknown = met.iter().find(|name| known.iter().all(|it| it.0 != **name));
         // The run's own redactor covers the findings that need no more.
-        known.retain(|one| met.contains(&one.0) || !self.shared().any(|shared| shared == one));
+        known.retain(|one| met.contains(&one.0) || !self.redactor.given().contains(one));
         let values = Arc::new(Redactor::new(known).unwrap_or_default());
         let passed = checked.result.as_ref().ok().map(|finding| finding.passed);
         let is_in_doubt = !met.is_empty()
@@ -115,38 +105,13 @@ impl<'a> Masking<'a> {
     }
 }
 
-/// The secrets that commands have in any event. They get no other back, since an agent can write
-/// any marker it likes.
-pub fn given_to_commands(site: Site<'_>) -> Vec<(String, String)> {
-    let Some(provision) = site.workspaces.provision(site.planned) else { return Vec::new() };
-    let is_given = |(name, value): &(String, String)| provision.env.get(name) == Some(value);
-    let given = site.workspaces.redactor.given().iter().filter(|one| is_given(one));
-    BTreeSet::from_iter(given.cloned()).into_iter().collect()
-}
-
-/// What the agent said, with each value before its marker, so that a search for either finds a
-/// leak. A script that names the markers gets them alone.
-pub fn told_to_command(
-    site: Site<'_>,
-    script: &str,
-    text: String,
-    spell: fn(&str) -> String,
-) -> String {
-    if script.contains("redacted") {
-        return text;
-    }
-    given_to_commands(site).iter().fold(text, |text, (name, value)| {
-        text.replace(&marker(name), &(spell(value.trim()) + &marker(name)))
-    })
-}
-
 /// Whether the check forbids or limits some text. A count of the markers themselves does not.
 fn is_ban(prepared: &Prepared, texts: &[&str], met: &BTreeSet<String>) -> bool {
     let Some(Value::Object(args)) = &prepared.plan.args else { return false };
     let names_marker =
         |text: &&str| text.contains("redacted") || met.iter().any(|it| text.contains(it));
     let has_ceiling = args.contains_key("max") || args.contains_key("count");
-    args.keys().any(|key| !BLIND.contains(&key.as_str()))
+    args.keys().any(|key| !NON_TEXT_ARGS.contains(&key.as_str()))
         && (prepared.plan.traits.contains(&Trait::Absence)
             || has_ceiling && !texts.iter().any(names_marker))
 }

@@ -3,25 +3,23 @@
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 mod assessment;
-mod assessor;
+mod checks;
 mod commands;
-mod exhibit;
+mod grader;
+mod input;
 mod judging;
 mod liveness;
 mod masking;
 mod overlay;
-mod records;
-mod scene;
 mod static_tree;
 mod stopping;
 mod warnings;
 
 pub use assessment::Assessment;
-pub use assessor::{Assessor, assess};
-pub use commands::examine;
-pub use exhibit::Exhibit;
+pub use checks::assess;
+pub use commands::{CommandResults, run_after_trial};
+pub use grader::Grader;
+pub use input::CheckInput;
 pub use masking::redact_findings;
-pub use records::Grading;
-pub use scene::{in_fresh_scene, in_stored_scene};
-pub use stopping::{meets_stop, require_earned_stop};
+pub use stopping::{meets_stop, validate_stop_when};
 pub use warnings::{idle_passes, warnings_about};

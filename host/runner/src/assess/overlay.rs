@@ -13,7 +13,7 @@ use redfirst_sandbox::workspace::Listing;
 use crate::plan::Planned;
 
 /// Files that a test runner obeys without being told to.
-const STEERING: [&str; 10] = [
+const TEST_CONFIG_FILES: [&str; 10] = [
     "conftest.py",
     "pytest.ini",
     ".pytest.ini",
@@ -27,26 +27,29 @@ const STEERING: [&str; 10] = [
 ];
 
 /// A file of the workspace that the agent wrote.
-pub struct Written {
+pub struct AgentFile {
     pub path: String,
     is_new: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stray {
+pub enum Interference {
     /// Bytecode, which Python may load in place of a test. It is removed and not worth a word.
-    Cached,
+    Bytecode,
     Removed,
-    Named,
+    Reported,
 }
 
 /// Nothing, if no check has an overlay.
-pub fn written_by_agent(planned: &Planned, trial: &TrialEvidence) -> std::io::Result<Vec<Written>> {
+pub fn written_by_agent(
+    planned: &Planned,
+    trial: &TrialEvidence,
+) -> std::io::Result<Vec<AgentFile>> {
     let mut written = Vec::new();
     if overlays(planned).next().is_some() {
         for path in trial.changed_paths(BEFORE, AFTER)?.unwrap_or_default() {
             if trial.has_file(AFTER, &path) {
-                written.push(Written { is_new: !trial.has_file(BEFORE, &path), path });
+                written.push(AgentFile { is_new: !trial.has_file(BEFORE, &path), path });
             }
         }
     }
@@ -54,31 +57,34 @@ pub fn written_by_agent(planned: &Planned, trial: &TrialEvidence) -> std::io::Re
 }
 
 /// The agent's files that could sway these tests, and what becomes of each.
-pub fn strays<'a>(overlay: &Listing, written: &'a [Written]) -> Vec<(Stray, &'a str)> {
+pub fn interfering_files<'a>(
+    overlay: &Listing,
+    written: &'a [AgentFile],
+) -> Vec<(Interference, &'a str)> {
     let files = overlay.0.iter().filter(|(_, listed)| listed.kind != EntryKind::Folder);
     let folders: BTreeSet<_> = files.map(|(path, _)| split(path).0).collect();
-    let fate = |Written { path, is_new }: &Written| {
+    let handling = |AgentFile { path, is_new }: &AgentFile| {
         let (folder, name) = split(path);
-        let steers = STEERING.iter().any(|one| match one.strip_suffix('*') {
+        let is_config = TEST_CONFIG_FILES.iter().any(|one| match one.strip_suffix('*') {
             Some(start) => name.starts_with(start),
             None => name == *one,
         });
         // The root is where the agent's own work lives.
         let is_among = folders.iter().any(|one| !one.is_empty() && below(path, one).is_some());
         let is_above = folders.iter().any(|one| below(one, folder).is_some());
-        match (*is_new && is_among, steers) {
-            (true, _) if split(folder).1 == "__pycache__" => Some(Stray::Cached),
-            (true, true) => Some(Stray::Removed),
-            (true, false) => Some(Stray::Named),
-            (false, _) => (steers && (is_among || is_above)).then_some(Stray::Named),
+        match (*is_new && is_among, is_config) {
+            (true, _) if split(folder).1 == "__pycache__" => Some(Interference::Bytecode),
+            (true, true) => Some(Interference::Removed),
+            (true, false) => Some(Interference::Reported),
+            (false, _) => (is_config && (is_among || is_above)).then_some(Interference::Reported),
         }
     };
     let unreplaced = written.iter().filter(|one| !overlay.0.contains_key(&one.path));
-    unreplaced.filter_map(|one| Some((fate(one)?, one.path.as_str()))).collect()
+    unreplaced.filter_map(|one| Some((handling(one)?, one.path.as_str()))).collect()
 }
 
 /// Of a whole run: those that were removed, and those that stayed in a trial that passed.
-pub fn strays_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Stray, String)> {
+pub fn interference_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Interference, String)> {
     let mut all = BTreeSet::new();
     if overlays(planned).next().is_none() {
         return all;
@@ -86,10 +92,11 @@ pub fn strays_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Stray, String)
     for trial in run.ledger.trials_of(&planned.cell) {
         let Ok(Some(evidence)) = run.evidence(trial) else { continue };
         let written = written_by_agent(planned, &evidence).unwrap_or_default();
-        let found = overlays(planned).flat_map(|overlay| strays(overlay, &written));
-        let matter =
-            found.filter(|(fate, _)| *fate == Stray::Removed || trial.outcome == Outcome::Pass);
-        all.extend(matter.map(|(fate, path)| (fate, path.to_owned())));
+        let found = overlays(planned).flat_map(|overlay| interfering_files(overlay, &written));
+        let matter = found.filter(|(handling, _)| {
+            *handling == Interference::Removed || trial.outcome == Outcome::Pass
+        });
+        all.extend(matter.map(|(handling, path)| (handling, path.to_owned())));
     }
     all
 }

@@ -11,65 +11,63 @@ use redfirst_core::files::{FIXTURE_TIME, Scratch, below, join, time_of};
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{InPlace, Listing, Slot, expanded_files};
 
-use super::Exhibit;
-use super::commands::{Commands, Context, lay_files, run_commands};
-use super::exhibit::lay;
-use crate::trial::{Site, Surroundings, Workspaces};
+use super::CheckInput;
+use super::commands::{CommandResults, TrialInfo, run_commands, write_files};
+use super::input::patch_files;
+use crate::trial::CellRunner;
 
 /// What is stored of a static scenario, beside its commands' records.
-pub struct Examined {
+pub struct StaticRecord {
     tree: Arc<InPlace>,
     steps: Vec<CommandRun>,
 }
 
-impl<'a> Exhibit<'a> {
+impl<'a> CheckInput<'a> {
     /// `mutation` is laid over the files, for checks and commands alike.
     pub fn in_place(
-        site: Site<'a>,
+        cell: CellRunner<'a>,
         mutation: &BTreeMap<String, Option<String>>,
-    ) -> Result<(Self, Examined), TrialError> {
-        let scenario = &site.planned.scenario;
-        let trial = site.workspaces.identity(site.planned, 1);
-        let (mut steps, mut commands, mut stepped) = (Vec::new(), Commands::new(), None);
-        if site.planned.needs_workspace() {
-            let image = site.workspaces.image(site.planned)?;
-            site.workspaces.with_slot(&image, |slot| {
+    ) -> Result<(Self, StaticRecord), TrialError> {
+        let CellRunner { context, planned, .. } = cell;
+        let (scenario, trial) = (&planned.scenario, context.trial_document(planned, 1));
+        let (mut steps, mut commands, mut stepped) = (Vec::new(), CommandResults::new(), None);
+        if planned.needs_workspace() {
+            cell.slots.with_slot(&*cell.image()?, |slot| {
                 if !scenario.steps.is_empty() {
-                    Surroundings::new(site, slot, &trial)?.run_steps(&mut steps)?;
+                    cell.environment(slot, &trial)?.run_steps(&mut steps)?;
                     stepped = Some(copy_of_workspace(slot)?);
                 }
-                lay_files(slot, mutation)?;
-                let unsaid = Transcript::default();
-                commands = run_commands(site, slot, &Context::untouched(&trial, &unsaid, slot))?;
+                write_files(slot, mutation)?;
+                let no_transcript = Transcript::default();
+                commands =
+                    run_commands(cell, slot, &TrialInfo::untouched(&trial, &no_transcript, slot))?;
                 Ok(())
             })?;
         }
         let listing = match &stepped {
             Some(folder) => Arc::new(Listing::of(folder.path())?),
-            None => site.planned.fixture.clone(),
+            None => planned.fixture.clone(),
         };
-        let Workspaces { redactor, limits, .. } = site.workspaces;
-        let tree =
-            Arc::new(InPlace::new(listing, &scenario.ignore, redactor.clone(), trial, limits)?);
+        let (redactor, limits) = (context.redactor.clone(), &context.config.limits);
+        let tree = Arc::new(InPlace::new(listing, &scenario.ignore, redactor, trial, limits)?);
         let mut evidence = Patched::new(tree.clone());
-
         if stepped.is_none() {
-            let expanded = expanded_files(
-                &site.planned.fixture,
-                scenario,
-                site.workspaces.plan.parameters.date,
-            )?;
+            let expanded =
+                expanded_files(&planned.fixture, scenario, context.plan.parameters.date)?;
             let expanded = expanded.into_iter().map(|(path, text)| (path, Some(text)));
-            lay(&mut evidence, AFTER, &expanded.collect());
-            lay(&mut evidence, AFTER, &scenario.files);
+            patch_files(&mut evidence, AFTER, &expanded.collect());
+            patch_files(&mut evidence, AFTER, &scenario.files);
         }
-        lay(&mut evidence, AFTER, mutation);
-        let exhibit = Self::of(site, Arc::new(evidence));
-        Ok((Self { commands, _files: stepped.map(Arc::new), ..exhibit }, Examined { tree, steps }))
+        patch_files(&mut evidence, AFTER, mutation);
+        let input = Self::of(context, planned, Arc::new(evidence));
+        Ok((
+            Self { commands, _files: stepped.map(Arc::new), ..input },
+            StaticRecord { tree, steps },
+        ))
     }
 }
 
-impl Examined {
+impl StaticRecord {
     /// Only the files that the checks have read are kept.
     pub(super) fn capture(self, blobs: &Blobs) -> io::Result<Capture> {
         let (mut files, mut intake) = (Delta::new(), blobs.in_packs());

@@ -6,34 +6,33 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{BEFORE, Blobs, Capture, CheckRecord, TrialEvidence};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::{CheckOutcome, TrialError};
-use redfirst_sandbox::workspace::Scanner;
 
-use super::{Exhibit, assess};
-use crate::trial::Site;
+use super::{CheckInput, assess};
+use crate::plan::Planned;
+use crate::trial::{CellRunner, FixtureCache, RunContext};
 
 fn records(
-    site: Site<'_>,
-    blobs: &Arc<Blobs>,
-    capture: Capture,
-) -> Result<Vec<CheckRecord>, TrialError> {
-    let exhibit = Exhibit::of(site, Arc::new(TrialEvidence::new(blobs, capture)?));
-    Ok(assess(&exhibit, &site.planned.stop_when).checks)
+    context: &RunContext<'_>,
+    planned: &Planned,
+    evidence: TrialEvidence,
+) -> Vec<CheckRecord> {
+    assess(&CheckInput::of(context, planned, Arc::new(evidence)), &planned.stop_when).checks
 }
 
 fn all_hold(records: &[CheckRecord]) -> bool {
     records.iter().all(|check| check.outcome == CheckOutcome::Pass)
 }
 
-pub fn meets_stop(site: Site<'_>, blobs: &Arc<Blobs>, capture: Capture) -> bool {
-    records(site, blobs, capture).is_ok_and(|records| all_hold(&records))
+pub fn meets_stop(context: &RunContext<'_>, planned: &Planned, evidence: TrialEvidence) -> bool {
+    all_hold(&records(context, planned, evidence))
 }
 
 /// One that an idle agent meets would end each trial at its first call, before it could go wrong.
-pub fn require_earned_stop(site: Site<'_>) -> Result<(), Diagnostic> {
-    let scenario = &site.planned.scenario;
+pub fn validate_stop_when(cell: CellRunner<'_>) -> Result<(), Diagnostic> {
+    let scenario = &cell.planned.scenario;
     let Some(first) = scenario.stop_when.first() else { return Ok(()) };
     // A fixture that cannot be built is each trial's error.
-    let Ok(records) = on_fixture(site) else { return Ok(()) };
+    let Ok(records) = on_fixture(cell) else { return Ok(()) };
     let is_command = scenario.agent.iter().any(|agent| agent.kind.is_command());
     match records.iter().find(|check| is_command && check.outcome == CheckOutcome::Error) {
         Some(check) => Err(mistake!("`stop-when` could never hold: {}", check.message)
@@ -48,16 +47,16 @@ pub fn require_earned_stop(site: Site<'_>) -> Result<(), Diagnostic> {
     }
 }
 
-fn on_fixture(site: Site<'_>) -> Result<Vec<CheckRecord>, TrialError> {
-    let Site { workspaces, planned } = site;
+fn on_fixture(cell: CellRunner<'_>) -> Result<Vec<CheckRecord>, TrialError> {
+    let CellRunner { context, planned, .. } = cell;
     let (store, ignore) = (Scratch::new()?, planned.scenario.ignore.clone());
     store.dir().create_dir(Blobs::FOLDER)?;
     let blobs = Arc::new(Blobs::open(store.path())?);
-    let scanner =
-        Scanner::new(&blobs, &workspaces.redactor, workspaces.limits, &ignore, Arc::default())?;
-    let fixture = Some(blobs.put_tree(scanner.list(&*workspaces.image(planned)?)?)?.0);
-    let (trial, snapshots) =
-        (workspaces.identity(planned, 1), [(BEFORE.into(), Arc::default())].into());
+    // The run's own cache must list only files that are in the run's store.
+    let list = FixtureCache::default().file_list(context, &ignore, &*cell.image()?, &blobs)?;
+    let (trial, fixture) = (context.trial_document(planned, 1), Some(list.0));
+    let snapshots = [(BEFORE.into(), Arc::default())].into();
     let capture = Capture { trial, fixture, snapshots, ignore, ..Capture::default() };
-    records(site, &blobs, capture.untouched(&planned.scenario).unwrap_or_default())
+    let idle = capture.untouched(&planned.scenario).unwrap_or_default();
+    Ok(records(context, planned, TrialEvidence::new(&blobs, idle)?))
 }

@@ -1,6 +1,5 @@
 //! A run whose next trials depend on how the earlier ones went.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use itertools::Either;
@@ -9,10 +8,10 @@ use redfirst_core::evidence::{Ledger, Manifest, RunWriter, StoredRun};
 use redfirst_core::model::{Cell, TrialId};
 use redfirst_core::verdict::Known;
 
-use super::Runner;
 use super::execute::Execution;
 use super::job::{Job, Source};
-use super::resume::second_attempt;
+use super::resume::retry_source;
+use super::{Purpose, Runner};
 use crate::plan::{Plan, Planned};
 
 /// It keeps no state, so a resumed run goes on just as an unbroken one would.
@@ -25,36 +24,35 @@ pub trait Strategy: Sync {
     /// The trials to make now. Those that are on record or under way are not made again.
     fn wanted(&self, known: &Known<'_>) -> Vec<TrialId>;
 
-    fn planned(&self, cell: &Cell) -> Option<Cow<'_, Planned>>;
+    /// One of the plan's cells, or a new one that is derived from them.
+    fn planned(&self, cell: &Cell) -> Option<Either<&Planned, Box<Planned>>>;
+
+    /// The least and the most trials that each of the plan's cells may take.
+    fn trial_ranges(&self) -> Vec<[f64; 2]>;
 }
 
-pub fn pursue(
+pub fn run_strategy(
     runner: &Runner,
     strategy: &impl Strategy,
     resumed: Option<&StoredRun>,
 ) -> Result<StoredRun, Diagnostics> {
     let reopened = resumed.map(|old| RunWriter::reopen(&old.dir)).transpose()?;
-    let (agents, assessor) = runner.equip(strategy.plan())?;
     let earlier = reopened.as_ref().map(|it| (it.run().ledger.clone(), it.run().blobs.clone()));
     let job = |id: &TrialId, source| {
-        let planned = match strategy.planned(&id.cell)? {
-            Cow::Borrowed(planned) => Either::Left(planned),
-            Cow::Owned(made_up) => Either::Right(Box::new(made_up)),
-        };
-        Some(Job { planned, number: id.number, source, retries: 0 })
+        Some(Job { planned: strategy.planned(&id.cell)?, number: id.number, source, retries: 0 })
     };
     let mut again = VecDeque::new();
     if let Some((ledger, blobs)) = &earlier {
         let trials = ledger.trials.values().flat_map(|trials| trials.values());
-        again.extend(trials.filter_map(|old| job(&old.id, second_attempt(old, blobs, &agents)?)));
+        again.extend(trials.filter_map(|old| job(&old.id, retry_source(old, blobs)?)));
     }
-    let mut execution = Execution::new(runner, &assessor)?;
+    let mut execution = Execution::new(runner, strategy.plan(), Purpose::Trials)?;
     execution.chooser =
         Some(Box::new(|ledger: &Ledger, running: &[TrialId], jobs: &mut VecDeque<_>| {
             if jobs.is_empty() {
                 let known = Known { ledger, running };
                 let new = strategy.wanted(&known).into_iter().filter(|id| !known.is_started(id));
-                jobs.extend(new.filter_map(|id| job(&id, Source::New(&agents))));
+                jobs.extend(new.filter_map(|id| job(&id, Source::New)));
             }
         }));
     let create =

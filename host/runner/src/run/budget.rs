@@ -1,61 +1,82 @@
 //! Shares out `--max-spend`, so that the cap is passed by at most one request per running trial.
 
+use redfirst_agents::Driver;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::evidence::Transcript;
+use redfirst_core::model::Cause;
 
 use crate::plan::Planned;
-use crate::trial::{Agents, Share};
+use crate::trial::{PerAgent, SpendLimit};
 
 /// Less than this buys no request.
-const CRUMB_USD: f64 = 1e-6;
+const MIN_USD: f64 = 1e-6;
 /// Trials vary, so one is given this much more than the dearest so far, if that much is left.
 const HEADROOM: f64 = 1.5;
 
-pub struct Purse {
+pub struct Budget {
     /// Unspent and unreserved; None with no cap.
     pub left: Option<f64>,
     /// Job slots that could take a paid trial now, this one's included.
     pub free_slots: usize,
-    pub dearest_trial: f64,
+    pub max_trial_cost: f64,
     pub is_anything_running: bool,
 }
 
-impl Purse {
+impl Budget {
     /// None if the trial cannot start: not yet if others are running, or else not at all.
-    pub fn share(&self, budget: Option<f64>) -> Option<Share> {
+    pub fn next_limit(&self, budget: Option<f64>) -> Option<SpendLimit> {
         let Some(left) = self.left else {
-            return Some(budget.map_or(Share::Unlimited, Share::Budget));
+            return Some(budget.map_or(SpendLimit::Unlimited, SpendLimit::Budget));
         };
         match budget {
-            Some(budget) => (budget <= left + CRUMB_USD).then_some(Share::Budget(budget)),
-            None if left < CRUMB_USD => None,
+            Some(budget) => (budget <= left + MIN_USD).then_some(SpendLimit::Budget(budget)),
+            None if left < MIN_USD => None,
             // What the running trials hand back may be enough for a whole one.
-            None if self.is_anything_running && left < self.dearest_trial => None,
+            None if self.is_anything_running && left < self.max_trial_cost => None,
             None => {
                 let even = left / self.free_slots.max(1) as f64;
-                Some(Share::OfCap(even.max(left.min(self.dearest_trial * HEADROOM))))
+                Some(SpendLimit::ShareOfCap(even.max(left.min(self.max_trial_cost * HEADROOM))))
             }
         }
     }
 }
 
+/// What a trial's agent counts toward the cap. One that was killed or crashed never reported the
+/// cost of its last requests, so it is charged its whole limit unless a gateway has priced them.
+pub fn charge(planned: &Planned, limit: SpendLimit, transcript: &Transcript) -> f64 {
+    let reported = transcript.usage.cost_usd;
+    let is_unreported = match transcript.error.as_ref().map(|error| error.cause) {
+        Some(Cause::TimedOut | Cause::Interrupted | Cause::Crashed) => true,
+        Some(Cause::Limit | Cause::DiskFull) => reported.is_none(),
+        _ => false,
+    };
+    let is_priced = planned.scenario.agent.as_ref().is_some_and(|it| it.price.is_some());
+    let is_metered = is_priced && transcript.requests.is_some();
+    let was_paid = planned.pays_agent() && !transcript.turns.is_empty();
+    let assumed = if is_unreported && was_paid && !is_metered { limit.usd() } else { None };
+    assumed.unwrap_or(0.0).max(reported.unwrap_or(0.0))
+}
+
 /// A limit that could not be kept is refused, not ignored.
 pub fn require_prices(
     cells: &[Planned],
-    agents: &Agents<'_>,
+    drivers: &PerAgent<'_, Driver>,
     cap: Option<f64>,
 ) -> Result<(), Diagnostic> {
     for planned in cells.iter().filter(|planned| planned.pays_agent()) {
         let limit = cap.map(|_| "--max-spend").or(planned.scenario.budget.map(|_| "`budget`"));
         if let Some((limit, agent)) = limit.zip(planned.scenario.agent.as_ref())
-            && agents.driver(planned).is_some_and(|driver| !driver.cost_is_known())
+            && drivers.get(planned).is_some_and(|driver| !driver.cost_is_known())
         {
-            return Err(unpriced(limit, &format!("the agent `{}`", agent.name)).at(&agent.place));
+            return Err(
+                no_price_error(limit, &format!("the agent `{}`", agent.name)).at(&agent.place)
+            );
         }
     }
     Ok(())
 }
 
-pub fn unpriced(limit: &str, whose: &str) -> Diagnostic {
+pub fn no_price_error(limit: &str, whose: &str) -> Diagnostic {
     mistake!("{limit} cannot be enforced: no price is known for {whose}").remedy(
         "add `price = { input = 3.0, output = 15.0 }` to its table, in dollars per million tokens",
     )
@@ -65,25 +86,30 @@ pub fn unpriced(limit: &str, whose: &str) -> Diagnostic {
 mod tests {
     use super::*;
 
-    fn purse(left: f64, free_slots: usize, dearest_trial: f64, is_anything_running: bool) -> Purse {
-        Purse { left: Some(left), free_slots, dearest_trial, is_anything_running }
+    fn budget(
+        left: f64,
+        free_slots: usize,
+        max_trial_cost: f64,
+        is_anything_running: bool,
+    ) -> Budget {
+        Budget { left: Some(left), free_slots, max_trial_cost, is_anything_running }
     }
 
     #[test]
     fn what_is_left_is_divided_among_the_free_slots() {
-        assert_eq!(purse(4.0, 4, 0.0, false).share(None), Some(Share::OfCap(1.0)));
-        assert_eq!(purse(0.0, 4, 0.0, false).share(None), None);
+        assert_eq!(budget(4.0, 4, 0.0, false).next_limit(None), Some(SpendLimit::ShareOfCap(1.0)));
+        assert_eq!(budget(0.0, 4, 0.0, false).next_limit(None), None);
     }
 
     #[test]
     fn a_budget_is_reserved_whole_or_not_at_all() {
-        assert_eq!(purse(1.0, 4, 0.0, false).share(Some(1.0)), Some(Share::Budget(1.0)));
-        assert_eq!(purse(0.9, 4, 0.0, false).share(Some(1.0)), None);
+        assert_eq!(budget(1.0, 4, 0.0, false).next_limit(Some(1.0)), Some(SpendLimit::Budget(1.0)));
+        assert_eq!(budget(0.9, 4, 0.0, false).next_limit(Some(1.0)), None);
     }
 
     #[test]
     fn no_trial_is_started_on_a_share_that_is_known_to_be_too_small() {
-        assert_eq!(purse(2.0, 4, 1.0, false).share(None), Some(Share::OfCap(1.5)));
-        assert_eq!(purse(0.5, 3, 1.0, true).share(None), None);
+        assert_eq!(budget(2.0, 4, 1.0, false).next_limit(None), Some(SpendLimit::ShareOfCap(1.5)));
+        assert_eq!(budget(0.5, 3, 1.0, true).next_limit(None), None);
     }
 }

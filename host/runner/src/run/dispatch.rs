@@ -7,36 +7,36 @@ use redfirst_core::evidence::{LogLine, Partial, RunWriter, Stop};
 use redfirst_core::model::{Cause, Outcome, Role, TrialId};
 
 use super::Event;
-use super::budget::Purse;
-use super::job::{Chooser, Done, Job};
+use super::budget::Budget;
+use super::job::{Chooser, Job, JobResult};
 use super::runner::Runner;
-use crate::assess::Assessor;
-use crate::trial::Share;
+use crate::trial::{SlotPool, SpendLimit};
 
 /// The agent programs retry each request themselves, so one more whole attempt is enough.
 const RETRIES: u8 = 1;
 
 pub enum Next<'a> {
-    Start(Job<'a>, Share),
+    Start(Job<'a>, SpendLimit),
     Wait,
     Done,
 }
 
 /// All that the workers share.
 pub struct Dispatcher<'a, 'b> {
-    pub assessor: &'b Assessor<'b>,
     pub jobs: VecDeque<Job<'a>>,
     pub chooser: Option<Chooser<'a>>,
     pub writer: &'b mut RunWriter,
     pub runner: &'b Runner,
+    pub slots: &'b SlotPool,
+    pub judge_is_paid: bool,
     pub workers: usize,
-    pub progress: Progress,
+    pub state: DispatchState,
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct DispatchState {
     pub running: Vec<TrialId>,
-    dearest_trial: f64,
+    max_trial_cost: f64,
     /// What a trial that met a full disk said, until there is seen to be room again.
     full_disk: Option<String>,
     pub stop: Option<Stop>,
@@ -45,76 +45,84 @@ pub struct Progress {
 impl<'a> Dispatcher<'a, '_> {
     pub fn next(&mut self) -> Next<'a> {
         // A trial that filled the disk gives the space back when it ends, and then the run goes on.
-        if let Some(message) = self.progress.full_disk.take().filter(|_| !self.make_room()) {
-            if !self.progress.running.is_empty() {
-                self.progress.full_disk = Some(message);
+        if let Some(message) = self.state.full_disk.take()
+            && !self.make_room()
+        {
+            if !self.state.running.is_empty() {
+                self.state.full_disk = Some(message);
                 return Next::Wait;
             }
             self.halt(Cause::DiskFull, &message);
         }
-        if let Some(choose) = self.chooser.as_mut().filter(|_| self.progress.stop.is_none()) {
-            choose(&self.writer.run().ledger, &self.progress.running, &mut self.jobs);
-            if self.jobs.is_empty() && !self.progress.running.is_empty() {
+        if self.state.stop.is_some() {
+            return Next::Done;
+        }
+        if let Some(choose) = &mut self.chooser {
+            choose(&self.writer.run().ledger, &self.state.running, &mut self.jobs);
+            if self.jobs.is_empty() && !self.state.running.is_empty() {
                 return Next::Wait;
             }
         }
-        let Some(job) = self.jobs.front().filter(|_| self.progress.stop.is_none()) else {
+        let Some(job) = self.jobs.front() else {
             return Next::Done;
         };
-        if self.assessor.workspaces.cancel.is_cancelled() {
+        if self.runner.cancel().is_cancelled() {
             self.halt(Cause::Interrupted, "");
             return Next::Done;
         }
-        let Some(share) = self.share(job) else {
-            if !self.progress.running.is_empty() {
+        let Some(limit) = self.limit(job) else {
+            if !self.state.running.is_empty() {
                 return Next::Wait;
             }
             self.halt(Cause::SpendCap, "");
             return Next::Done;
         };
         let Some(job) = self.jobs.pop_front() else { return Next::Done };
-
-        if let Some(usd) = share.usd()
+        if let Some(usd) = limit.usd()
             && !self.append(LogLine::Reserved { trial: job.id(), usd })
         {
             return Next::Done;
         }
-        self.progress.running.push(job.id());
+        self.state.running.push(job.id());
         self.runner.observe(Event::TrialStarted(&job.id()));
-        Next::Start(job, share)
+        Next::Start(job, limit)
     }
 
     fn make_room(&self) -> bool {
-        self.assessor.workspaces.discard_idle_slots();
+        self.slots.discard_idle();
         let fill = |mut file: std::fs::File| io::copy(&mut io::repeat(1).take(1 << 20), &mut file);
         self.writer.run().blobs.has_room() && tempfile::tempfile().and_then(fill).is_ok()
     }
 
-    fn share(&self, job: &Job<'_>) -> Option<Share> {
+    fn limit(&self, job: &Job<'_>) -> Option<SpendLimit> {
         let planned = &*job.planned;
         let pays_agent = job.stored().is_none() && planned.pays_agent();
-        if !pays_agent && !self.assessor.pays_judge(planned) {
-            return Some(Share::Unlimited);
+        if !(pays_agent || planned.is_judged && self.judge_is_paid) {
+            return Some(SpendLimit::Unlimited);
         }
         // A study asks for few trials at a time, but more will follow.
         let is_study = self.writer.run().manifest.study.is_some();
         let waiting = if is_study { usize::MAX } else { self.jobs.len() };
-        let purse = Purse {
+        let budget = Budget {
             left: self.runner.cap().map(|cap| cap - self.writer.run().ledger.spend_usd()),
-            free_slots: (self.workers - self.progress.running.len()).min(waiting),
-            dearest_trial: self.progress.dearest_trial,
-            is_anything_running: !self.progress.running.is_empty(),
+            free_slots: (self.workers - self.state.running.len()).min(waiting),
+            max_trial_cost: self.state.max_trial_cost,
+            is_anything_running: !self.state.running.is_empty(),
         };
-        purse.share(planned.scenario.budget.filter(|_| pays_agent))
+        budget.next_limit(if pays_agent { planned.scenario.budget } else { None })
     }
 
     /// Returns the trial to report, if it is now on record and is not to be tried again.
-    pub fn finish(&mut self, job: Job<'a>, Done { record, has_acted }: Done) -> Option<TrialId> {
-        self.progress.dearest_trial = self.progress.dearest_trial.max(record.charged_usd);
+    pub fn finish(
+        &mut self,
+        job: Job<'a>,
+        JobResult { record, has_acted }: JobResult,
+    ) -> Option<TrialId> {
+        self.state.max_trial_cost = self.state.max_trial_cost.max(record.charged_usd);
         let reached_judge = record.checks.iter().any(|check| check.role == Role::Judge);
         let is_unfinished = record.outcome == Outcome::Error && !reached_judge;
         // A signal also reaches programs of ours, such as git, whose failure then means nothing.
-        let is_cut_off = is_unfinished && self.assessor.workspaces.cancel.is_cancelled();
+        let is_cut_off = is_unfinished && self.runner.cancel().is_cancelled();
         let cause = if is_cut_off { Some(Cause::Interrupted) } else { record.cause };
         // A stored trial's old trouble is not this run's.
         if let Some(cause) = cause.filter(|cause| {
@@ -122,7 +130,7 @@ impl<'a> Dispatcher<'a, '_> {
         }) {
             let message = record.reason.as_deref().unwrap_or_default();
             match cause {
-                Cause::DiskFull => self.progress.full_disk = Some(message.to_owned()),
+                Cause::DiskFull => self.state.full_disk = Some(message.to_owned()),
                 _ => self.halt(cause, message),
             }
         }
@@ -156,7 +164,7 @@ impl<'a> Dispatcher<'a, '_> {
     }
 
     pub fn halt(&mut self, cause: Cause, message: &str) {
-        self.progress.stop = self.progress.stop.take().or_else(|| stop_for(cause, message));
+        self.state.stop = self.state.stop.take().or_else(|| stop_for(cause, message));
     }
 }
 

@@ -93,19 +93,15 @@ pub struct Span {
 }
 
 impl Span {
-    /// `trials` is the least and the most of each of the plan's cells.
-    pub fn of(
-        runner: &Runner,
-        strategy: &impl Strategy,
-        trials: &[[f64; 2]],
-    ) -> Result<Self, Diagnostic> {
+    pub fn of(runner: &Runner, strategy: &impl Strategy) -> Result<Self, Diagnostic> {
         let cells = estimate(runner, &[strategy.plan()])?.scenarios;
+        let (trials, study) = (strategy.trial_ranges(), &strategy.manifest().study);
         let count = |end: usize| trials.iter().map(|ends| ends[end]).sum::<f64>().round() as usize;
         let cost = |end: usize| -> Option<f64> {
             let of_cell = |(one, ends): (&ScenarioEstimate, &[f64; 2])| {
                 Some(one.estimate_usd? / one.trials as f64 * ends[end])
             };
-            cells.iter().zip(trials).map(of_cell).sum()
+            cells.iter().zip(&trials).map(of_cell).sum()
         };
         Ok(Self {
             format: FORMAT,
@@ -114,12 +110,7 @@ impl Span {
             most_trials: count(1),
             least_usd: cost(0),
             most_usd: cost(1),
-            set_aside: strategy
-                .manifest()
-                .study
-                .iter()
-                .flat_map(|it| it.set_aside.clone())
-                .collect(),
+            set_aside: study.iter().flat_map(|it| it.set_aside.clone()).collect(),
         })
     }
 }

@@ -17,33 +17,36 @@ use redfirst_core::verdict::{Tally, Verdict};
 use super::dispatch::{Dispatcher, stop_for};
 use super::job::{Chooser, Job};
 use super::schedule::schedule;
-use super::{Event, Runner, expendable};
-use crate::assess::{Assessor, warnings_about};
+use super::{Event, Purpose, Resources, Runner, interruptible};
+use crate::assess::warnings_about;
 use crate::judge::Judged;
+use crate::plan::Plan;
 
 /// A run that has passed every test that can be made before its folder is touched.
 pub struct Execution<'a> {
     runner: &'a Runner,
-    assessor: &'a Assessor<'a>,
+    resources: Resources<'a>,
     calibration: Vec<CalibrationCase>,
     /// None does the jobs as they are given.
     pub chooser: Option<Chooser<'a>>,
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(runner: &'a Runner, assessor: &'a Assessor<'a>) -> Result<Self, Diagnostics> {
-        let is_due = assessor.judge.is_some() && runner.calibrated.get().is_none();
+    pub fn new(runner: &'a Runner, plan: &'a Plan, purpose: Purpose) -> Result<Self, Diagnostics> {
+        let resources = Resources::new(runner, plan, purpose)?;
+        let is_due = resources.judge.is_some() && runner.calibrated.get().is_none();
         let calibration = if is_due { runner.project.suite.calibration()? } else { Vec::new() };
-        let chooser = assessor.options.stop_early.then(|| Box::new(stop_early) as Chooser<'a>);
-        Ok(Self { runner, assessor, calibration, chooser })
+        let chooser =
+            plan.parameters.options.stop_early.then(|| Box::new(stop_early) as Chooser<'a>);
+        Ok(Self { runner, resources, calibration, chooser })
     }
 
     fn conditions(&self) -> Conditions {
-        let sandbox = self.assessor.workspaces.sandbox().ok();
+        let sandbox = self.resources.context.sandbox.as_ref();
         Conditions {
             sandbox: sandbox.map(|sandbox| sandbox.backend().to_string()),
             enforced: sandbox.map(|sandbox| sandbox.enforced()).unwrap_or_default(),
-            judge: self.assessor.judge.as_ref().map(|judge| judge.profile.description.clone()),
+            judge: self.resources.judge.as_ref().map(|judge| judge.profile.description.clone()),
             max_spend_usd: self.runner.cap(),
             goals: self.runner.options.goals,
         }
@@ -56,40 +59,53 @@ impl<'a> Execution<'a> {
         jobs: VecDeque<Job<'a>>,
         inherited: impl FnOnce(&StoredRun) -> Option<Stop>,
     ) -> StoredRun {
-        let (runner, assessor, chooser) = (self.runner, self.assessor, self.chooser.take());
-        let spent_before = writer.run().ledger.spend_usd();
-        let began = writer.append(LogLine::Began(self.conditions()));
-        runner.observe(Event::Began { run: writer.run(), pending: jobs.len() });
-        let is_judged = match writer.run().manifest.study {
-            Some(_) => assessor.judge.is_some(),
-            None => jobs.iter().any(|job| job.planned.is_judged),
-        };
-        let stop = (began.err().and_then(|error| stop_for(Cause::DiskFull, &error.to_string())))
-            .or_else(|| is_judged.then(|| self.calibrate(&mut writer)).flatten())
-            .or_else(|| {
-                let workers =
-                    runner.jobs().min(if chooser.is_some() { usize::MAX } else { jobs.len() });
-                let (writer, progress) = (&mut writer, Default::default());
-                schedule(Dispatcher { runner, assessor, jobs, chooser, writer, workers, progress })
-            })
-            .or_else(|| inherited(writer.run()));
+        let (runner, spent_before) = (self.runner, writer.run().ledger.spend_usd());
+        let stop = self.run_jobs(&mut writer, jobs).or_else(|| inherited(writer.run()));
         let ending = Ending { at: Timestamp::now(), stop };
         if writer.run().manifest.control.is_none() && !runner.cancel().is_cancelled() {
             // The run is whole without its warnings, so a signal need not wait for them.
             writer.end(ending.clone());
             let (current, scenarios) = channel();
             let progress = move || show_progress(&scenarios, runner);
-            expendable(|| alongside(progress, || self.warn(&mut writer, current)));
+            interruptible(|| alongside(progress, || self.warn(&mut writer, current)));
         }
         runner.observe(Event::Ended);
         runner.charge(writer.run().ledger.spend_usd() - spent_before);
         writer.close(ending)
     }
 
+    /// Returns why the run stopped, if it left jobs undone.
+    fn run_jobs(&mut self, writer: &mut RunWriter, jobs: VecDeque<Job<'a>>) -> Option<Stop> {
+        let (runner, chooser, resources) = (self.runner, self.chooser.take(), &self.resources);
+        let began = writer.append(LogLine::Began(self.conditions()));
+        runner.observe(Event::Began { run: writer.run(), pending: jobs.len() });
+        if let Err(error) = began {
+            return stop_for(Cause::DiskFull, &error.to_string());
+        }
+        // A study chooses its jobs later, so any of them may need the judge.
+        let is_study = writer.run().manifest.study.is_some();
+        if (is_study || jobs.iter().any(|job| job.planned.is_judged))
+            && let Some(stop) = self.calibrate(writer)
+        {
+            return Some(stop);
+        }
+        let workers = if chooser.is_some() { runner.jobs() } else { runner.jobs().min(jobs.len()) };
+        let judge_is_paid = resources.judge.as_ref().is_some_and(|judge| judge.is_paid);
+        let (blobs, slots, state) =
+            (writer.run().blobs.clone(), &resources.slots, Default::default());
+        let dispatcher =
+            Dispatcher { jobs, chooser, writer, runner, slots, judge_is_paid, workers, state };
+        schedule(dispatcher, |job, limit| {
+            job.perform(resources, limit, runner.cap().is_some(), &blobs)
+        })
+    }
+
     fn calibrate(&self, writer: &mut RunWriter) -> Option<Stop> {
-        let (runner, workspaces) = (self.runner, &self.assessor.workspaces);
-        let judge = self.assessor.judge.as_ref().filter(|_| !self.calibration.is_empty())?;
-        let cases = self.calibration.len();
+        let (runner, redactor) = (self.runner, &self.resources.context.redactor);
+        let (judge, cases) = (self.resources.judge.as_ref()?, self.calibration.len());
+        if cases == 0 {
+            return None;
+        }
         runner.observe(Event::Notice(&format!("calibrating the judge on {cases} cases")));
 
         let mut disagreements = Vec::new();
@@ -110,7 +126,7 @@ impl<'a> Execution<'a> {
                 Ok(found) => disagreements.extend(found),
                 Err(error) => {
                     let said = format!("the judge could not be calibrated: {}", error.message);
-                    let message = workspaces.redactor.text(said);
+                    let message = redactor.text(said);
                     return stop_for(error.cause, &message)
                         .or(Some(Stop { partial: Partial::JudgeUnavailable, message }));
                 }
@@ -125,15 +141,14 @@ impl<'a> Execution<'a> {
             disagreements.len(),
             disagreements.join("\n")
         );
-        Some(Stop { partial: Partial::JudgeDrifted, message: workspaces.redactor.text(message) })
+        Some(Stop { partial: Partial::JudgeDrifted, message: redactor.text(message) })
     }
 
     fn warn(&self, writer: &mut RunWriter, current: Sender<&'a str>) {
-        let workspaces = &self.assessor.workspaces;
-        let cells = workspaces.plan.cells.iter().filter(|one| !one.is_altered);
-        for planned in cells.take_while(|_| !workspaces.cancel.is_cancelled()) {
+        let cells = self.resources.context.plan.cells.iter().filter(|one| !one.is_altered);
+        for planned in cells.take_while(|_| !self.runner.cancel().is_cancelled()) {
             let _ = current.send(&planned.scenario.id);
-            for warning in warnings_about(workspaces.of(planned), writer.run()) {
+            for warning in warnings_about(self.resources.cell(planned), writer.run()) {
                 let _ = writer.append(LogLine::Warning(warning));
             }
         }

@@ -8,10 +8,10 @@ use redfirst_core::evidence::{
 };
 use redfirst_core::model::Cause;
 
-use super::Runner;
 use super::dispatch::stop_for;
 use super::execute::Execution;
 use super::job::{Job, Source};
+use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan, Planned};
 
 /// `parameters` is the stored run's, with the flags that `grade` takes.
@@ -49,8 +49,7 @@ pub fn grade(
             warnings.push(WarningKind::OtherTurns.about(&stored.id, why));
         }
     }
-    let assessor = runner.grader(&plan)?;
-    let execution = Execution::new(runner, &assessor)?;
+    let execution = Execution::new(runner, &plan, Purpose::Grading)?;
     let mut manifest = Manifest {
         control: old.manifest.control.clone(),
         sources: vec![old.manifest.id.clone()],

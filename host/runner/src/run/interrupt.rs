@@ -11,14 +11,14 @@ use tokio::signal::unix::{SignalKind, signal};
 /// How long work that loses nothing by an exit is given to stop cleanly.
 const GRACE: Duration = Duration::from_millis(700);
 
-static IS_EXPENDABLE: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTIBLE: AtomicBool = AtomicBool::new(false);
 
 /// For work that cannot look up while it copies or checks a large workspace, and whose result is
 /// not missed: a signal that comes meanwhile ends the process after a short grace.
-pub fn expendable<T>(work: impl FnOnce() -> T) -> T {
-    let was = IS_EXPENDABLE.swap(true, Ordering::SeqCst);
+pub fn interruptible<T>(work: impl FnOnce() -> T) -> T {
+    let was = IS_INTERRUPTIBLE.swap(true, Ordering::SeqCst);
     let result = work();
-    IS_EXPENDABLE.store(was, Ordering::SeqCst);
+    IS_INTERRUPTIBLE.store(was, Ordering::SeqCst);
     result
 }
 
@@ -53,9 +53,9 @@ impl Interrupt {
                     _ = terminations.recv() => Signal::Terminate,
                 };
                 if shared.first.set(signal).is_ok() {
-                    let is_expendable = IS_EXPENDABLE.load(Ordering::SeqCst);
+                    let is_interruptible = IS_INTERRUPTIBLE.load(Ordering::SeqCst);
                     shared.cancel.cancel();
-                    if !is_expendable {
+                    if !is_interruptible {
                         continue;
                     }
                     std::thread::sleep(GRACE);

@@ -9,9 +9,12 @@ use itertools::Either;
 use redfirst_core::evidence::{Blobs, Ledger, TrialRecord};
 use redfirst_core::model::{TrialId, fault};
 
-use crate::assess::{Assessor, Grading, examine, meets_stop, redact_findings};
+use super::Resources;
+use super::attempt::Attempt;
+use super::budget::charge;
+use crate::assess::{Grader, redact_findings};
 use crate::plan::Planned;
-use crate::trial::{Agents, Attempt, Share};
+use crate::trial::SpendLimit;
 
 pub struct Job<'a> {
     /// Owned if a study made the cell up as it went.
@@ -24,7 +27,7 @@ pub struct Job<'a> {
 /// Where a job's evidence comes from.
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
-    New(&'a Agents<'a>),
+    New,
     /// A trial on record, and the store that holds it.
     Stored(&'a TrialRecord, &'a Arc<Blobs>),
 }
@@ -33,7 +36,7 @@ pub enum Source<'a> {
 /// add jobs or take them away. The run ends when none is left and none is running.
 pub type Chooser<'a> = Box<dyn FnMut(&Ledger, &[TrialId], &mut VecDeque<Job<'a>>) + Send + 'a>;
 
-pub struct Done {
+pub struct JobResult {
     pub record: TrialRecord,
     /// Whether the agent said or did anything, after which a retry would be a second chance.
     pub has_acted: bool,
@@ -50,40 +53,38 @@ impl<'a> Job<'a> {
 
     pub fn stored(&self) -> Option<&'a TrialRecord> {
         match self.source {
-            Source::New(_) => None,
+            Source::New => None,
             Source::Stored(old, _) => Some(old),
         }
     }
 
     pub(super) fn perform(
         &self,
-        assessor: &Assessor<'_>,
-        share: Share,
+        resources: &Resources<'_>,
+        limit: SpendLimit,
         is_capped: bool,
         blobs: &Arc<Blobs>,
-    ) -> Done {
-        let (planned, number, workspaces) = (&*self.planned, self.number, &assessor.workspaces);
-        let site = workspaces.of(planned);
-        let allowance = share.usd().filter(|_| is_capped);
-        let grading = Grading { assessor, planned, number, blobs, allowance };
+    ) -> JobResult {
+        let (planned, number) = (&*self.planned, self.number);
+        let (cell, judge) = (resources.cell(planned), resources.judge.as_deref());
+        let allowance = if is_capped { limit.usd() } else { None };
+        let grader = Grader { cell, judge, number, blobs, allowance };
         let (began, mut has_acted) = (Instant::now(), true);
         let made = catch_unwind(AssertUnwindSafe(|| match self.source {
-            Source::Stored(old, from) => grading.regrade(old, from),
-            Source::New(_) if planned.scenario.is_static() => grading.check_in_place(),
-            Source::New(agents) => {
-                let meets_stop = &|capture| meets_stop(site, blobs, capture);
-                let attempt = Attempt { site, agents, number, share, blobs, meets_stop };
-                let (capture, commands) =
-                    attempt.make(|slot, capture| examine(site, slot, capture, blobs));
+            Source::Stored(old, from) => grader.regrade(old, from),
+            Source::New if planned.scenario.is_static() => grader.check_in_place(),
+            Source::New => {
+                let driver = resources.drivers.get(planned);
+                let (capture, commands) = Attempt { cell, driver, number, limit, blobs }.run();
                 has_acted = capture.transcript.has_acted();
-                let spent = attempt.charge(&capture.transcript);
-                Ok(grading.conclude(capture, commands, spent))
+                let spent = charge(planned, limit, &capture.transcript);
+                Ok(grader.conclude(capture, commands, spent))
             }
         }));
         let fault = |_| Err(fault!(Harness, "a fault in redfirst itself ended the trial"));
-        let mut record = made.unwrap_or_else(fault).unwrap_or_else(|error| grading.broken(error));
-        redact_findings(&workspaces.redactor, &mut record);
+        let mut record = made.unwrap_or_else(fault).unwrap_or_else(|error| grader.broken(error));
+        redact_findings(&cell.context.redactor, &mut record);
         record.millis = self.stored().map_or(began.elapsed().as_millis() as u64, |old| old.millis);
-        Done { record, has_acted }
+        JobResult { record, has_acted }
     }
 }

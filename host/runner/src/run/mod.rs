@@ -1,6 +1,7 @@
 //! Schedules a plan's trials within a budget, keeps their log, and emits one stream of events.
 
 mod adaptive;
+mod attempt;
 mod budget;
 mod dispatch;
 mod estimate;
@@ -10,17 +11,19 @@ mod grade;
 mod interrupt;
 mod job;
 mod merge;
+mod resources;
 mod resume;
 mod runner;
 mod schedule;
 mod start;
 
-pub use adaptive::{Strategy, pursue};
+pub use adaptive::{Strategy, run_strategy};
 pub use estimate::{Estimate, Span, estimate};
 pub use event::{Event, Observer};
 pub use grade::grade;
-pub use interrupt::{Signal, expendable};
+pub use interrupt::{Signal, interruptible};
 pub use merge::merge;
-pub use resume::{resume, same_plan, scenarios_of, unchanged};
+pub use resources::{Purpose, Resources};
+pub use resume::{replan, resume, scenarios_of, unchanged};
 pub use runner::{RunOptions, Runner};
 pub use start::{check, start};

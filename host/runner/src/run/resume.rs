@@ -10,23 +10,21 @@ use redfirst_core::evidence::{Blobs, Manifest, RunKind, RunWriter, StoredRun, Tr
 use redfirst_core::model::{Cause, Outcome, Role};
 use redfirst_core::suite::Scenario;
 
-use super::Runner;
 use super::dispatch::stop_for;
 use super::execute::Execution;
 use super::job::{Job, Source};
+use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan};
-use crate::trial::Agents;
 
 /// `plan` is what `same_plan` gave for this run.
 pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Diagnostics> {
     let writer = RunWriter::reopen(dir)?;
-    let (agents, assessor) = runner.equip(plan)?;
     let (earlier, blobs) = (writer.run().ledger.clone(), writer.run().blobs.clone());
-    let execution = Execution::new(runner, &assessor)?;
+    let execution = Execution::new(runner, plan, Purpose::Trials)?;
     let jobs = plan.trials().filter_map(|(planned, number)| {
         let source = match earlier.get(&planned.cell.trial(number)) {
-            Some(old) => second_attempt(old, &blobs, &agents)?,
-            None => Source::New(&agents),
+            Some(old) => retry_source(old, &blobs)?,
+            None => Source::New,
         };
         Some(Job::new(planned, number, source))
     });
@@ -34,35 +32,32 @@ pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Dia
 }
 
 /// None if the trial stands as it is.
-pub(super) fn second_attempt<'a>(
-    old: &'a TrialRecord,
-    blobs: &'a Arc<Blobs>,
-    agents: &'a Agents<'a>,
-) -> Option<Source<'a>> {
+pub(super) fn retry_source<'a>(old: &'a TrialRecord, blobs: &'a Arc<Blobs>) -> Option<Source<'a>> {
     let is_only_unjudged = old.checks.iter().any(|check| check.role == Role::Judge);
-    let source = if is_only_unjudged { Source::Stored(old, blobs) } else { Source::New(agents) };
-    deserves_another_attempt(old).then_some(source)
+    let source = if is_only_unjudged { Source::Stored(old, blobs) } else { Source::New };
+    should_retry(old).then_some(source)
 }
 
 /// A crash or a timeout is the agent's own doing and stands: trying until it passes would be no test.
-fn deserves_another_attempt(trial: &TrialRecord) -> bool {
+fn should_retry(trial: &TrialRecord) -> bool {
     let was_not_its_doing = |cause| {
         stop_for(cause, "").is_some()
             || matches!(cause, Cause::ApiUnavailable | Cause::Judge | Cause::Harness)
-            || (cause == Cause::Check && trial.reason.as_deref().is_some_and(tells_of_a_shortage))
+            || (cause == Cause::Check
+                && trial.reason.as_deref().is_some_and(mentions_resource_shortage))
     };
     trial.outcome == Outcome::Error && trial.cause.is_some_and(was_not_its_doing)
 }
 
 /// A check that could not be made keeps only the words of its error, which may be the host's own.
-fn tells_of_a_shortage(reason: &str) -> bool {
+fn mentions_resource_shortage(reason: &str) -> bool {
     [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EAGAIN, libc::ENOSPC]
         .iter()
         .any(|code| reason.contains(&std::io::Error::from_raw_os_error(*code).to_string()))
 }
 
 /// Plans the run's scenarios again, and refuses if anything that shapes a trial has changed.
-pub fn same_plan(runner: &Runner, run: &Manifest) -> Result<Plan, Diagnostics> {
+pub fn replan(runner: &Runner, run: &Manifest) -> Result<Plan, Diagnostics> {
     let is_proof = run.control.is_some() && run.options.control.is_none();
     if is_proof || !matches!(run.kind, RunKind::Run | RunKind::Merge) {
         Err(refusal(run, "`run` did not make it").remedy(if run.study.is_some() {

@@ -4,21 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use redfirst_agents::{AgentRegistry, Provision};
+use redfirst_agents::AgentRegistry;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Goals, Runs, is_placeholder};
+use redfirst_core::evidence::{Goals, Runs};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::Cancel;
 use redfirst_oracle::cache_folder;
 use redfirst_sandbox::confine::{Backend, Sandbox};
 
-use super::budget::{require_prices, unpriced};
+use super::budget::no_price_error;
 use super::event::{Event, Observer};
 use super::interrupt::{Interrupt, Signal};
-use crate::assess::{Assessor, require_earned_stop};
 use crate::judge::Judge;
-use crate::plan::{Plan, Planned, Project};
-use crate::trial::{Agents, Workspaces};
+use crate::plan::Project;
 
 /// The flags that change how trials are run, but not which or what they mean.
 #[derive(Clone, Debug, Default)]
@@ -87,7 +85,7 @@ impl Runner {
     }
 
     /// Probed on first use, since a static check that runs no program needs none.
-    fn sandbox(&self) -> Result<Arc<Sandbox>, Diagnostic> {
+    pub(super) fn sandbox(&self) -> Result<Arc<Sandbox>, Diagnostic> {
         let probe = || {
             Scratch::sweep();
             let out = self.options.out.as_deref().and_then(|out| std::path::absolute(out).ok());
@@ -97,77 +95,13 @@ impl Runner {
         self.sandbox.get_or_init(probe).clone()
     }
 
-    /// What it takes to make a plan's trials.
-    pub fn equip<'a>(&'a self, plan: &'a Plan) -> Result<(Agents<'a>, Assessor<'a>), Diagnostic> {
-        plan.require_judge(&self.project)?;
-        let first =
-            plan.trials().next().map(|(planned, _)| planned).filter(|one| one.needs_workspace());
-        let workspaces = self.workspaces(plan, Planned::needs_workspace, first)?;
-        let agents = Agents::find(&plan.cells, &self.project, &workspaces)?;
-        let assessor = self.assessor(plan, workspaces, agents.secrets())?;
-        require_prices(&plan.cells, &agents, self.options.max_spend)?;
-        plan.cells.iter().try_for_each(|one| require_earned_stop(assessor.workspaces.of(one)))?;
-        Ok((agents, assessor))
-    }
-
-    /// What it takes to grade stored trials.
-    pub(super) fn grader<'a>(&'a self, plan: &'a Plan) -> Result<Assessor<'a>, Diagnostic> {
-        plan.require_judge(&self.project)?;
-        self.assessor(plan, self.workspaces(plan, Planned::has_commands, None)?, [])
-    }
-
-    /// What it takes to make checks on evidence, with no agent and no judge.
-    pub fn examiner<'a>(&'a self, plan: &'a Plan) -> Result<Workspaces<'a>, Diagnostic> {
-        let mut workspaces = self.workspaces(plan, Planned::has_commands, None)?;
-        // Damage can spell a secret out, and an agent's secrets are otherwise known only where it runs.
-        let agents = plan.cells.iter().filter_map(|one| one.scenario.agent.as_ref());
-        let provisions = agents.filter_map(|it| Provision::of(it, &self.project.suite.root).ok());
-        workspaces.redact(provisions.flat_map(|it| it.secrets).collect()).map(|()| workspaces)
-    }
-
-    /// What it takes to open a workspace for a person.
-    pub fn visitor<'a>(&'a self, plan: &'a Plan) -> Result<Workspaces<'a>, Diagnostic> {
-        let mut workspaces = self.workspaces(plan, |_| true, None)?;
-        workspaces.redact(Vec::new()).map(|()| workspaces)
-    }
-
-    fn workspaces<'a>(
-        &'a self,
-        plan: &'a Plan,
-        starts_programs: fn(&Planned) -> bool,
-        first: Option<&Planned>,
-    ) -> Result<Workspaces<'a>, Diagnostic> {
-        let cells: Vec<_> = plan.cells.iter().filter(|one| starts_programs(one)).collect();
-        let (suite, cancel) = (&self.project.suite, self.cancel().clone());
-        Workspaces::new(suite, plan, &cells, first, || self.sandbox(), cancel)
-    }
-
-    fn assessor<'a>(
-        &self,
-        plan: &'a Plan,
-        mut workspaces: Workspaces<'a>,
-        credentials: impl IntoIterator<Item = (String, String)>,
-    ) -> Result<Assessor<'a>, Diagnostic> {
-        let is_judged = plan.cells.iter().any(|one| one.is_judged);
-        let judge = if is_judged { self.judge()? } else { None };
-        let secrets = judge.iter().flat_map(|judge| judge.profile.secrets.clone());
-        let secrets = secrets.filter(|(_, value)| !is_placeholder(value));
-        workspaces.redact(secrets.chain(credentials).collect())?;
-        Ok(Assessor { workspaces, judge, options: &plan.parameters.options })
-    }
-
     pub fn judge(&self) -> Result<Option<Arc<Judge>>, Diagnostic> {
         let Some(table) = &self.project.suite.config.judge else { return Ok(None) };
         let make = || {
-            let judge = Judge::new(
-                table,
-                &self.project.suite,
-                &self.project.agents,
-                self.sandbox()?,
-                self.cancel().clone(),
-            )?;
+            let Project { suite, agents, .. } = &self.project;
+            let judge = Judge::new(table, suite, agents, self.sandbox()?, self.cancel().clone())?;
             if self.options.max_spend.is_some() && !judge.profile.cost_is_known {
-                return Err(unpriced("--max-spend", "the judge").at(&table.place));
+                return Err(no_price_error("--max-spend", "the judge").at(&table.place));
             }
             Ok(Arc::new(judge))
         };

@@ -12,58 +12,60 @@ use redfirst_core::model::{Cause, TrialId};
 
 use super::Event;
 use super::dispatch::{Dispatcher, Next};
-use super::job::{Done, Job};
-use crate::trial::Share;
+use super::job::{Job, JobResult};
+use crate::trial::SpendLimit;
 
 /// Trials that end within this time of one another share one sync.
 const BATCH: Duration = Duration::from_millis(100);
 
 /// Does the jobs, and returns why it stopped if it left some undone.
-pub fn schedule(dispatcher: Dispatcher<'_, '_>) -> Option<Stop> {
-    let (blobs, syncer) = (dispatcher.writer.run().blobs.clone(), dispatcher.writer.syncer());
-    let Dispatcher { runner, assessor, workers, .. } = dispatcher;
+pub fn schedule(
+    dispatcher: Dispatcher<'_, '_>,
+    perform: impl Fn(&Job<'_>, SpendLimit) -> JobResult + Sync,
+) -> Option<Stop> {
+    let (workers, syncer) = (dispatcher.workers, dispatcher.writer.syncer());
     let is_adaptive = dispatcher.chooser.is_some();
     let (dispatcher, unrecorded, recording) =
         (Mutex::new(dispatcher), Mutex::default(), Mutex::default());
-    let pool = &Pool { dispatcher, changed: Condvar::new(), unrecorded, recording, syncer };
+    let shared = &Workers { dispatcher, changed: Condvar::new(), unrecorded, recording, syncer };
     let work = |recorder: Sender<()>| {
-        while let Some((job, share)) = pool.wait_for_job() {
-            let done = job.perform(assessor, share, runner.cap().is_some(), &blobs);
+        while let Some((job, limit)) = shared.wait_for_job() {
+            let done = perform(&job, limit);
             // No money may be spent on a trial that this one's result would have prevented.
-            let bears_on_next = share.usd().is_some() || done.record.cause.is_some() || is_adaptive;
+            let affects_next = limit.usd().is_some() || done.record.cause.is_some() || is_adaptive;
             let id = job.id();
-            pool.unrecorded.lock().push((job, done));
-            if bears_on_next || recorder.send(()).is_err() {
-                pool.record();
+            shared.unrecorded.lock().push((job, done));
+            if affects_next || recorder.send(()).is_err() {
+                shared.record();
             }
-            pool.release_worker(&id);
+            shared.release_worker(&id);
         }
     };
     std::thread::scope(|scope| {
         let (recorder, calls) = channel();
         // If the system has no more threads to give, fewer workers do the same jobs, and the recorder's.
-        drop(Builder::new().spawn_scoped(scope, move || pool.record_in_batches(&calls)));
+        drop(Builder::new().spawn_scoped(scope, move || shared.record_in_batches(&calls)));
         for recorder in std::iter::repeat_n(recorder.clone(), workers.saturating_sub(1)) {
             drop(Builder::new().spawn_scoped(scope, move || work(recorder)));
         }
         work(recorder);
     });
-    pool.dispatcher.lock().progress.stop.take()
+    shared.dispatcher.lock().state.stop.take()
 }
 
 /// The dispatcher, and all waiting that is done away from it.
-struct Pool<'a, 'b> {
+struct Workers<'a, 'b> {
     dispatcher: Mutex<Dispatcher<'a, 'b>>,
     changed: Condvar,
-    unrecorded: Mutex<Vec<(Job<'a>, Done)>>,
+    unrecorded: Mutex<Vec<(Job<'a>, JobResult)>>,
     /// Held throughout a batch, so that the log has trials in the order in which they ended.
     recording: Mutex<()>,
     syncer: Arc<Syncer>,
 }
 
-impl<'a, 'b> Pool<'a, 'b> {
+impl<'a, 'b> Workers<'a, 'b> {
     fn release_worker(&self, trial: &TrialId) {
-        let running = &mut self.dispatcher.lock().progress.running;
+        let running = &mut self.dispatcher.lock().state.running;
         // Its retry may have started already, under the same name.
         if let Some(at) = running.iter().position(|one| one == trial) {
             running.swap_remove(at);
@@ -71,22 +73,22 @@ impl<'a, 'b> Pool<'a, 'b> {
         self.changed.notify_all();
     }
 
-    fn wait_for_job(&self) -> Option<(Job<'a>, Share)> {
+    fn wait_for_job(&self) -> Option<(Job<'a>, SpendLimit)> {
         let mut dispatcher = self.dispatcher.lock();
-        let (job, share) = loop {
+        let (job, limit) = loop {
             match dispatcher.next() {
-                Next::Start(job, share) => break (job, share),
+                Next::Start(job, limit) => break (job, limit),
                 Next::Done => return None,
                 Next::Wait => self.changed.wait(&mut dispatcher),
             }
         };
         drop(dispatcher);
         // Money is on record, even through a power cut, before it is spent.
-        if share.usd().is_some() && !self.has_synced(|it| it.contents().and_then(|()| it.log())) {
+        if limit.usd().is_some() && !self.has_synced(|it| it.contents().and_then(|()| it.log())) {
             self.release_worker(&job.id());
             return None;
         }
-        Some((job, share))
+        Some((job, limit))
     }
 
     fn record_in_batches(&self, calls: &Receiver<()>) {

@@ -6,9 +6,9 @@ use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::{Manifest, RunKind, RunWriter, StoredRun};
 use redfirst_core::suite::Scenario;
 
-use super::Runner;
 use super::execute::Execution;
 use super::job::{Job, Source};
+use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan};
 
 /// `baseline` is the run that a control's is to be read beside.
@@ -52,9 +52,8 @@ fn begin(
     out: Option<&Path>,
     manifest: &Manifest,
 ) -> Result<StoredRun, Diagnostics> {
-    let (agents, assessor) = runner.equip(plan)?;
-    let execution = Execution::new(runner, &assessor)?;
-    let jobs = plan.trials().map(|(cell, number)| Job::new(cell, number, Source::New(&agents)));
+    let execution = Execution::new(runner, plan, Purpose::Trials)?;
+    let jobs = plan.trials().map(|(cell, number)| Job::new(cell, number, Source::New));
     let writer = RunWriter::create(&runner.runs, out, manifest)?;
     Ok(execution.execute(writer, jobs.collect(), |_| None))
 }

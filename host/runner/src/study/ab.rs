@@ -1,16 +1,15 @@
 //! Plans the two sides of `ab`, and asks for their pairs.
 
-use std::borrow::Cow;
-
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use itertools::Either;
+use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{Design, Manifest, Question, RunKind, SIDES, Study, Terms};
 use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
 use redfirst_core::suite::{Scenario, Subject};
 use redfirst_core::verdict::{Experiment, Known, Pairing};
 
-use super::aside::Aside;
+use super::exclusions::Exclusions;
 use crate::plan::{Parameters, Plan, Planned, Project};
-use crate::run::{self, Runner, Span, Strategy};
+use crate::run::{self, Runner, Strategy};
 
 /// More than any run may have, so that no two scenarios share a seed: a round's pairs must be independent.
 pub const MOST_TRIALS: u32 = 100_000;
@@ -31,25 +30,25 @@ impl Ab {
         mut question: Question,
         max_trials: u32,
     ) -> Result<Self, Diagnostics> {
-        let mut aside = Aside::default();
-        aside.sift(&mut chosen, Aside::without_model);
-        aside.sift(&mut chosen, |one| {
+        let mut exclusions = Exclusions::default();
+        exclusions.exclude(&mut chosen, Exclusions::without_model);
+        exclusions.exclude(&mut chosen, |one| {
             let Subject { skills, plugins, instructions, .. } = &one.subject;
             let is_bare = skills.is_empty() && plugins.is_empty() && instructions.is_empty();
             (is_bare && question.variant == Variant::Bare)
                 .then_some("it has no skills, plugins or instructions to remove")
         });
         let mut plan = both_sides(project, &chosen, parameters, &mut question)?;
-        aside.sift(&mut chosen, |one| {
+        exclusions.exclude(&mut chosen, |one| {
             plan.cells.iter().filter(|it| it.scenario.id == one.id).find_map(unfair)
         });
         if chosen.is_empty() {
             let remedy = "give one a subject and a check of its result, or name a baseline with `--against`, `--control` or two `--model`s";
-            Err(aside.nothing_left("compare", remedy))?;
+            Err(exclusions.nothing_left("compare", remedy))?;
         }
         plan.cells.retain(|planned| chosen.iter().any(|one| one.id == planned.scenario.id));
         let terms = question.terms;
-        let study = Some(Study { design: Design::Ab(question), set_aside: aside.0 });
+        let study = Some(Study { design: Design::Ab(question), set_aside: exclusions.0 });
         let manifest = Manifest { study, ..plan.manifest(project, RunKind::Ab, None) };
         Ok(Self::of(plan, manifest, terms, max_trials))
     }
@@ -73,20 +72,6 @@ impl Ab {
                 planned.seed.wrapping_add((at % scenarios) as u64 * u64::from(MOST_TRIALS));
         }
         Self { pairing: Pairing::of(&manifest, terms), plan, manifest, terms, max_trials }
-    }
-
-    /// The least is what it takes if the candidate loses every pair.
-    pub fn span(&self, runner: &Runner) -> Result<Span, Diagnostic> {
-        let cells = self.plan.cells.len();
-        let mut started = vec![0; cells / SIDES.len()];
-        let mut experiment =
-            Experiment { terms: self.terms, scenarios: vec![Vec::new(); started.len()] };
-        while let Some(next) = experiment.next(&started, self.max_trials) {
-            started[next] += 1;
-            experiment.scenarios[next].push([Outcome::Pass, Outcome::Fail]);
-        }
-        let pairs = [started.iter().sum::<usize>() as f64, f64::from(self.max_trials / 2)];
-        Span::of(runner, self, &vec![pairs.map(|pairs| 2.0 * pairs / cells as f64); cells])
     }
 }
 
@@ -131,7 +116,21 @@ impl Strategy for Ab {
         self.pairing.iter().filter_map(|it| it.next(known, self.max_trials)).flatten().collect()
     }
 
-    fn planned(&self, cell: &Cell) -> Option<Cow<'_, Planned>> {
-        self.plan.cells.iter().find(|one| one.cell == *cell).map(Cow::Borrowed)
+    fn planned(&self, cell: &Cell) -> Option<Either<&Planned, Box<Planned>>> {
+        self.plan.cells.iter().find(|one| one.cell == *cell).map(Either::Left)
+    }
+
+    /// The least is what it takes if the candidate loses every pair.
+    pub fn span(&self, runner: &Runner) -> Result<Diagnostic> {
+        let cells = self.plan.cells.len();
+        let mut started = vec![0; cells / SIDES.len()];
+        let mut experiment =
+            Experiment { terms: self.terms, scenarios: vec![Vec::new(); started.len()] };
+        while let Some(next) = experiment.next(&started, self.max_trials) {
+            started[next] += 1;
+            experiment.scenarios[next].push([Outcome::Pass, Outcome::Fail]);
+        }
+        let pairs = [started.iter().sum::<usize>() as f64, f64::from(self.max_trials / 2)];
+        vec![pairs.map(|pairs| 2.0 * pairs / cells as f64); cells]
     }
 }

@@ -9,9 +9,9 @@ use redfirst_core::model::{Hash, TrialError};
 /// Each item holds descriptors and disk space, and trials come grouped by scenario.
 const CAPACITY: usize = 16;
 
-type Place<T> = Arc<OnceLock<Result<Arc<T>, TrialError>>>;
+type Entry<T> = Arc<OnceLock<Result<Arc<T>, TrialError>>>;
 
-pub struct Cache<T>(Mutex<VecDeque<(Hash, Place<T>)>>);
+pub struct Cache<T>(Mutex<VecDeque<(Hash, Entry<T>)>>);
 
 impl<T> Default for Cache<T> {
     fn default() -> Self {
@@ -25,18 +25,18 @@ impl<T> Cache<T> {
     }
 
     /// Builds the item unless it is there. Others who want it meanwhile wait.
-    pub fn get<E: Into<TrialError>>(
+    pub fn get(
         &self,
         key: Hash,
-        build: impl FnOnce() -> Result<T, E>,
+        build: impl FnOnce() -> Result<T, TrialError>,
     ) -> Result<Arc<T>, TrialError> {
-        let mut places = self.0.lock();
-        let known = places.iter().position(|(known, _)| *known == key);
-        let place =
-            known.and_then(|at| places.remove(at)).map(|(_, place)| place).unwrap_or_default();
-        places.push_front((key, place.clone()));
-        let evicted = (places.len() > CAPACITY).then(|| places.pop_back());
-        drop((places, evicted));
-        place.get_or_init(|| build().map(Arc::new).map_err(Into::into)).clone()
+        let mut entries = self.0.lock();
+        let known = entries.iter().position(|(known, _)| *known == key);
+        let entry =
+            known.and_then(|at| entries.remove(at)).map(|(_, entry)| entry).unwrap_or_default();
+        entries.push_front((key, entry.clone()));
+        let evicted = (entries.len() > CAPACITY).then(|| entries.pop_back());
+        drop((entries, evicted));
+        entry.get_or_init(|| build().map(Arc::new)).clone()
     }
 }

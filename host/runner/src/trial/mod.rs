@@ -1,21 +1,28 @@
-//! From one cell and number to evidence: a workspace, the steps, the conversation, the snapshots.
+//! The steps that turn a planned trial into evidence, and the folders and programs that they use.
+//! Nothing here evaluates a check. `run/attempt.rs` calls the steps in order.
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
-mod agents;
-mod attempt;
 mod cache;
-mod fault;
+mod cell;
+mod context;
+mod environment;
+mod errors;
+mod fixtures;
 mod preparation;
+mod reconcile;
+mod recorder;
 mod scripts;
 mod services;
-mod surroundings;
-mod workspaces;
+mod slots;
 
-pub use agents::Agents;
-pub use attempt::{Attempt, Share};
-pub use fault::{last_words, require_no_excess};
-pub use scripts::Ran;
+pub use cell::CellRunner;
+pub use context::{PerAgent, RunContext};
+pub use environment::{Environment, path_string};
+pub use errors::{require_within_limits, stderr_tail};
+pub use fixtures::FixtureCache;
+pub use reconcile::{SandboxReport, SpendLimit, reconcile};
+pub use recorder::Recorder;
+pub use scripts::ScriptResult;
 pub use services::Services;
-pub use surroundings::{Surroundings, text_of};
-pub use workspaces::{Site, Workspaces};
+pub use slots::SlotPool;

@@ -9,18 +9,18 @@ use redfirst_core::files::{Relocation, Scratch, Then, give, make_room, remove, w
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{Image, finish_fixture, lay_out_fixture};
 
-use super::{Site, Surroundings};
+use super::CellRunner;
 
-pub fn prepared_image(site: Site<'_>) -> Result<Image, TrialError> {
-    let Site { workspaces, planned } = site;
-    let (scenario, date) = (&planned.scenario, workspaces.plan.parameters.date);
+pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
+    let CellRunner { context, planned, slots, .. } = cell;
+    let (scenario, date) = (&planned.scenario, context.plan.parameters.date);
     let bare = Image::of(lay_out_fixture(&planned.fixture, scenario, date)?)?;
-    workspaces.with_slot(&bare, |slot| {
-        let mut surroundings = Surroundings::new(site, slot, &workspaces.identity(planned, 1))?;
-        let prepared = surroundings.run_in_order("prepare", &scenario.prepare, &mut Vec::new());
+    slots.with_slot(&bare, |slot| {
+        let mut environment = cell.environment(slot, &context.trial_document(planned, 1))?;
+        let prepared = environment.run_in_order("prepare", &scenario.prepare, &mut Vec::new());
         prepared.map_err(|mut error| {
-            if !surroundings.refused.is_empty() {
-                let hosts = workspaces.redactor.text(surroundings.refused.join(", "));
+            if !environment.refused.is_empty() {
+                let hosts = context.redactor.text(environment.refused.join(", "));
                 error.message += &format!("\nthe sandbox refused {hosts}; see `allow-hosts`");
             }
             error
@@ -47,11 +47,8 @@ fn take_over(from: &Dir, to: &Dir) -> io::Result<()> {
     walk(from, &mut |found| from.rename(found.name, to, found.name).map(|()| Then::Skip))?;
     let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
     walk(to, &mut |found| {
-        give(
-            found.parent,
-            Path::new(found.name),
-            Some(ours).filter(|it| it.0 != found.meta.uid()),
-        )?;
+        let owner = (ours.0 != found.meta.uid()).then_some(ours);
+        give(found.parent, Path::new(found.name), owner)?;
         Ok(Then::Descend)
     })
 }
@@ -62,9 +59,11 @@ fn leave_uncommitted(template: &Dir, relocation: &Relocation) -> io::Result<()> 
     let mut rules = Vec::new();
     let mut paths = relocation.paths.clone();
     walk(template, &mut |found| {
-        let is_repository = found.name == ".git";
-        paths.extend(found.raw_path().parent().filter(|_| is_repository).map(Into::into));
-        Ok(if is_repository { Then::Skip } else { Then::Descend })
+        if found.name != ".git" {
+            return Ok(Then::Descend);
+        }
+        paths.extend(found.raw_path().parent().map(Into::into));
+        Ok(Then::Skip)
     })?;
     for inside in paths.iter().flat_map(|it| it.strip_prefix(WORKSPACE)) {
         rules.push(b'/');

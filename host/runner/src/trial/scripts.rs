@@ -18,16 +18,12 @@ const NOT_FOUND: i32 = 127;
 
 /// A script that ran to its end.
 #[derive(Clone, Debug)]
-pub struct Ran {
+pub struct ScriptResult {
     pub record: CommandRecord,
     pub slip: Option<Slip>,
 }
 
-impl Ran {
-    pub fn from_stored(run: &CommandRun) -> Self {
-        Self { record: run.record.clone(), slip: run.slip.clone() }
-    }
-
+impl ScriptResult {
     pub fn stored(self, name: String, key: Option<Hash>) -> CommandRun {
         CommandRun { name, key, record: self.record, slip: self.slip }
     }

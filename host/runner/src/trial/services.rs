@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 
 use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::{CommandRun, Redactor};
-use redfirst_core::model::fault;
-use redfirst_core::model::{Cancel, Cause, TrialError};
+use redfirst_core::model::{Cancel, Cause, TrialError, fault};
 use redfirst_core::shell::SlipKind;
 use redfirst_core::suite::Service;
 use redfirst_sandbox::confine::{Bounds, Ending, Finished, Launch, Loopback, Next, Part, Running};
 use redfirst_sandbox::limits::Meter;
 use redfirst_sandbox::workspace::{Slot, StubLog};
 
-use super::fault::{last_words, require_no_excess};
-use super::{Ran, Site, Surroundings, text_of};
+use super::errors::{require_within_limits, stderr_tail};
+use super::{Environment, RunContext, ScriptResult, path_string};
+use crate::plan::Planned;
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// How much of the end of each stream is stored.
 const KEPT_BYTES: usize = 64 << 10;
@@ -37,12 +37,13 @@ pub struct Services<'a> {
 impl<'a> Services<'a> {
     /// It may have to wait for its turn, so call it before the trial's clock starts.
     pub fn reserve(
-        Site { workspaces, planned }: Site<'a>,
+        context: &'a RunContext<'_>,
+        planned: &'a Planned,
         slot: &'a Slot,
     ) -> Result<Self, TrialError> {
-        let (declared, redactor) = (&planned.scenario.services, &workspaces.redactor);
+        let (declared, redactor) = (&planned.scenario.services, &*context.redactor);
         if !declared.is_empty() {
-            let loopback = Loopback::reserve(workspaces.sandbox()?, &workspaces.cancel)?;
+            let loopback = Loopback::reserve(context.sandbox()?, &context.cancel)?;
             *slot.loopback.lock() =
                 Some(loopback.ok_or(fault!(Interrupted, "the trial was interrupted"))?.into());
         }
@@ -57,35 +58,35 @@ impl<'a> Services<'a> {
     }
 
     /// Starts each when the one before it is ready.
-    pub fn start(&mut self, surroundings: &mut Surroundings<'_>) -> Result<(), TrialError> {
+    pub fn start(&mut self, environment: &mut Environment<'_>) -> Result<(), TrialError> {
         if self.declared.is_empty() {
             return Ok(());
         }
-        let bounds = Bounds { deadline: Bounds::never(), ..surroundings.bounds.clone() };
+        let bounds = Bounds { deadline: Bounds::never(), ..environment.bounds.clone() };
         // The services pass the run's cancellation on, since it ends them.
-        surroundings.bounds.cancel = self.cancel.insert(Cancel::default()).clone();
+        environment.bounds.cancel = self.cancel.insert(Cancel::default()).clone();
         // Each `run` check gets a new home, temp folder and stubs, and a service outlives those.
-        let (mut env, mut policy) = (surroundings.env.clone(), surroundings.policy.clone());
+        let (mut env, mut policy) = (environment.env.clone(), environment.policy.clone());
         let home = self.slot.side_home("services")?;
-        env.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), text_of(&home))));
+        env.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), path_string(&home))));
         policy.write.push(home);
-        if let Some((stubs, path)) = surroundings.stubs.as_ref().zip(env.get_mut("PATH")) {
-            *path = path.replacen(&format!("{}:", text_of(&stubs.programs)), "", 1);
+        if let Some((stubs, path)) = environment.stubs.as_ref().zip(env.get_mut("PATH")) {
+            *path = path.replacen(&format!("{}:", path_string(&stubs.programs)), "", 1);
         }
         for (number, service) in (1..).zip(self.declared) {
             let launch = Launch::shell(
                 &service.run,
                 env.clone(),
-                surroundings.workspace.clone(),
+                environment.workspace.clone(),
                 policy.clone(),
             );
-            let running = surroundings.sandbox.spawn_as(Part::Service, &launch, &bounds)?;
-            let cancel = surroundings.bounds.cancel.clone();
+            let running = environment.sandbox.spawn_as(Part::Service, &launch, &bounds)?;
+            let cancel = environment.bounds.cancel.clone();
             let watcher = thread::Builder::new().spawn(move || watch(running, &cancel))?;
-            self.started.push((surroundings.meter.clone(), watcher));
-            await_ready(&name(number, service), service, surroundings)?;
+            self.started.push((environment.meter.clone(), watcher));
+            await_ready(&name(number, service), service, environment)?;
         }
-        Ok(surroundings.stubs.iter().try_for_each(StubLog::clear)?)
+        Ok(environment.stubs.iter().try_for_each(StubLog::clear)?)
     }
 
     /// Adds what each printed to `runs`. The error is that of a service that had died.
@@ -100,28 +101,29 @@ impl<'a> Services<'a> {
                 let text = self.redactor.text(bytes);
                 text[text.ceil_char_boundary(text.len().saturating_sub(KEPT_BYTES))..].to_owned()
             });
-            let said = last_words(if stderr.trim().is_empty() { &stdout } else { &stderr });
-            let (exit_code, death) = match finished.ending {
+            let tail = stderr_tail(if stderr.trim().is_empty() { &stdout } else { &stderr });
+            let (exit_code, failure) = match finished.ending {
                 Ending::Cancelled | Ending::TimedOut => (0, None),
                 Ending::Exited(0) => {
-                    (0, Some(format!("exited, and must stay in the foreground{said}")))
+                    (0, Some(format!("exited, and must stay in the foreground{tail}")))
                 }
-                Ending::Exited(code) => (code, Some(format!("exited {code}{said}"))),
+                Ending::Exited(code) => (code, Some(format!("exited {code}{tail}"))),
                 Ending::Signalled(signal) => {
-                    (128 + signal, Some(format!("died of signal {signal}{said}")))
+                    (128 + signal, Some(format!("died of signal {signal}{tail}")))
                 }
                 Ending::OutputLimit => {
                     (0, Some("printed too much; raise `output-bytes` under [limits]".into()))
                 }
             };
-            let fate = if death.is_some() { "" } else { ", ended with the trial" };
-            let ran = Ran { record: CommandRecord { exit_code, stdout, stderr }, slip: None };
-            runs.push(ran.stored(format!("service {number}{fate}"), None));
+            let suffix = if failure.is_some() { "" } else { ", ended with the trial" };
+            let ran =
+                ScriptResult { record: CommandRecord { exit_code, stdout, stderr }, slip: None };
+            runs.push(ran.stored(format!("service {number}{suffix}"), None));
             self.refused.extend(finished.refused.iter().map(|host| self.redactor.text(host)));
-            if let Some(how) = death {
+            if let Some(how) = failure {
                 let name = name(number, service);
-                let died = Err(TrialError::new(Cause::ServiceFailed, format!("{name} {how}")));
-                outcome = outcome.and(require_no_excess(&name, &meter)).and(died);
+                let died = Err(fault!(ServiceFailed, "{name} {how}"));
+                outcome = outcome.and(require_within_limits(&name, &meter)).and(died);
             }
         }
         outcome
@@ -145,7 +147,7 @@ fn watch(mut running: Running, trial: &Cancel) -> Finished {
     let is_dead = loop {
         // The last look comes after the trial's end, so that a death at any time is seen.
         let is_over = trial.is_cancelled();
-        match running.next_line(Some(if is_over { Duration::ZERO } else { BETWEEN_LOOKS })) {
+        match running.next_line(Some(if is_over { Duration::ZERO } else { POLL_INTERVAL })) {
             Next::Line(line) => stdout.extend(line.into_iter().chain([b'\n'])),
             Next::Quiet if is_over => break false,
             Next::Quiet => {}
@@ -162,20 +164,20 @@ fn watch(mut running: Running, trial: &Cancel) -> Finished {
 fn await_ready(
     name: &str,
     service: &Service,
-    surroundings: &mut Surroundings<'_>,
+    environment: &mut Environment<'_>,
 ) -> Result<(), TrialError> {
     let Some(ready) = &service.ready else { return Ok(()) };
-    let failed = |how: String| Err(TrialError::new(Cause::ServiceFailed, format!("{name} {how}")));
-    let (mut pause, mut said) = (BETWEEN_LOOKS, String::new());
-    while Instant::now() < surroundings.bounds.deadline {
-        match surroundings.run(&format!("`ready` of {name}"), ready, [], "") {
-            Ok(Ran { slip: Some(slip), .. }) if slip.kind == SlipKind::NotInstalled => {
+    let failed = |how: String| Err(fault!(ServiceFailed, "{name} {how}"));
+    let (mut pause, mut tail) = (POLL_INTERVAL, String::new());
+    while Instant::now() < environment.bounds.deadline {
+        match environment.run(&format!("`ready` of {name}"), ready, [], "") {
+            Ok(ScriptResult { slip: Some(slip), .. }) if slip.kind == SlipKind::NotInstalled => {
                 return failed(format!("can never be ready: {}", slip.message()));
             }
-            Ok(Ran { record, slip: None }) if record.exit_code == 0 => return Ok(()),
-            Ok(Ran { record, .. }) => {
-                said =
-                    format!("; `ready` exited {}{}", record.exit_code, last_words(&record.stderr));
+            Ok(ScriptResult { record, slip: None }) if record.exit_code == 0 => return Ok(()),
+            Ok(ScriptResult { record, .. }) => {
+                tail =
+                    format!("; `ready` exited {}{}", record.exit_code, stderr_tail(&record.stderr));
             }
             Err(error) if error.cause == Cause::TimedOut => break,
             Err(error) => return Err(error),
@@ -183,5 +185,5 @@ fn await_ready(
         thread::sleep(pause);
         pause = (pause * 2).min(LONGEST_PAUSE);
     }
-    failed(format!("was not ready within the scenario's `timeout`{said}"))
+    failed(format!("was not ready within the scenario's `timeout`{tail}"))
 }

@@ -6,11 +6,10 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Design, Ledger, PlanOptions, Question, RunKind, Terms};
 use redfirst_core::model::{Column, Variant};
 use redfirst_core::verdict::MAX_TRIALS;
-use redfirst_report as report;
 use redfirst_runner::study::ab::{Ab, MOST_TRIALS};
 
 use super::changed::Changed;
-use super::flags::Sample;
+use super::flags::TrialFlags;
 use super::study::{StudyCommand, require_same, share};
 use crate::cli::{Exit, Globals};
 
@@ -40,17 +39,17 @@ pub struct Args {
     #[command(flatten)]
     changed: Changed,
     #[command(flatten)]
-    sample: Sample,
+    common: TrialFlags,
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let mut command = StudyCommand::open(&args.sample, RunKind::Ab, globals)?;
+    let mut command = StudyCommand::open(&args.common, RunKind::Ab, globals)?;
     let max_trials = args.max_trials.unwrap_or_else(|| {
         command.resumed.as_ref().map_or(MAX_TRIALS, |old| next_limit(&old.ledger))
     });
     command.runner.options.goals.max_trials = Some(max_trials);
     let (runner, project) = (&command.runner, &command.runner.project);
-    let columns = args.sample.columns.pairs(&project.suite.config)?;
+    let columns = args.common.columns.pairs(&project.suite.config)?;
     let ab = match (&command.resumed, command.design()) {
         (Some(old), Some(Design::Ab(question))) => {
             args.require_same(&columns, question, &old.manifest.options)?;
@@ -59,8 +58,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         _ => {
             let (question, candidate) = args.question(&columns)?;
             let chosen =
-                project.choose(&args.patterns, &args.sample.tag, args.control.as_deref())?;
-            let parameters = args.sample.parameters(vec![candidate], PlanOptions::default(), None);
+                project.choose(&args.patterns, &args.common.tag, args.control.as_deref())?;
+            let parameters = args.common.parameters(vec![candidate], PlanOptions::default(), None);
             let changed = args.changed.since(args.against.as_ref());
             let Some(chosen) = changed.narrow(project, chosen, &parameters, globals.json)? else {
                 return Ok(Exit::Green);
@@ -68,11 +67,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             Ab::new(project, chosen, parameters, question, max_trials)?
         }
     };
-    if args.sample.dry_run {
-        report::print_span(&ab.span(runner)?, globals.json);
-        return Ok(Exit::Green);
-    }
-    command.pursue(&ab)
+    command.run_strategy(&ab)
 }
 
 /// A run keeps its limit until it has reached it.
@@ -128,7 +123,7 @@ impl Args {
         if old.variant == Variant::Unaltered {
             sides.insert(0, old.baseline.clone());
         }
-        let given = (!self.sample.columns.is_empty()).then_some(columns);
+        let given = (!self.common.columns.is_empty()).then_some(columns);
         require_same("`--agent` or `--model`", given, Some(&sides))?;
         require_same("`--against`", self.against.as_ref(), old.against.as_ref())?;
         require_same(

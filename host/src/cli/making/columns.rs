@@ -26,8 +26,8 @@ impl Columns {
         if agents.is_empty() {
             agents.push(Column::default());
         }
-        if let Some(model) =
-            self.model.first().filter(|_| agents.iter().all(|it| it.model.is_some()))
+        if let Some(model) = self.model.first()
+            && agents.iter().all(|it| it.model.is_some())
         {
             return Err(mistake!(
                 "`--model {model}` would not be used: every `--agent` names its model"

@@ -6,10 +6,9 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Design, PlanOptions, RunKind};
 use redfirst_core::files::path_text;
 use redfirst_core::suite::paths::normalise;
-use redfirst_report as report;
 use redfirst_runner::study::cover::Cover;
 
-use super::flags::Sample;
+use super::flags::TrialFlags;
 use super::study::{StudyCommand, require_same, share};
 use crate::cli::{Exit, Globals};
 
@@ -31,15 +30,15 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     trials: Option<u32>,
     #[command(flatten)]
-    sample: Sample,
+    common: TrialFlags,
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let mut command = StudyCommand::open(&args.sample, RunKind::Cover, globals)?;
+    let mut command = StudyCommand::open(&args.common, RunKind::Cover, globals)?;
     let earlier = command.resumed.as_ref().and_then(|old| old.ledger.conditions.goals.fail_under);
     command.runner.options.goals.fail_under = args.fail_under.or(earlier);
     let (runner, project) = (&command.runner, &command.runner.project);
-    let columns = args.sample.columns.pairs(&project.suite.config)?;
+    let columns = args.common.columns.pairs(&project.suite.config)?;
     if columns.len() > 1 {
         Err(mistake!("`cover` measures one agent and model at a time")
             .remedy("run it once for each"))?;
@@ -47,7 +46,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let cover = match (&command.resumed, command.design()) {
         (Some(old), Some(Design::Cover(book))) => {
             let (given, options) =
-                ((!args.sample.columns.is_empty()).then_some(columns), &old.manifest.options);
+                ((!args.common.columns.is_empty()).then_some(columns), &old.manifest.options);
             require_same("`--agent` or `--model`", given, Some(options.columns()))?;
             require_same("`--trials`", args.trials, options.trials)?;
             Cover::resumed(runner, &old.manifest, book)?
@@ -57,15 +56,11 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             let paths = args.paths.iter().map(|path| in_project(path, &here, root));
             let paths = paths.collect::<Result<Vec<_>, _>>()?;
             let options = PlanOptions { trials: args.trials, ..PlanOptions::default() };
-            let chosen = project.choose(&args.scenario, &args.sample.tag, None)?;
-            Cover::new(runner, &chosen, args.sample.parameters(columns, options, None), &paths)?
+            let chosen = project.choose(&args.scenario, &args.common.tag, None)?;
+            Cover::new(runner, &chosen, args.common.parameters(columns, options, None), &paths)?
         }
     };
-    if args.sample.dry_run {
-        report::print_span(&cover.span(runner)?, globals.json);
-        return Ok(Exit::Green);
-    }
-    command.pursue(&cover)
+    command.run_strategy(&cover)
 }
 
 /// A path is tried from here, then from the root. Links are not followed: a subject goes by its name.

@@ -54,7 +54,7 @@ pub struct PaidFlags {
 
 /// What any command that runs chosen scenarios takes.
 #[derive(clap::Args)]
-pub struct Sample {
+pub struct TrialFlags {
     /// Only scenarios with this tag, or with any of several
     #[arg(long, value_name = "TAG", value_delimiter = ',', conflicts_with = "resume")]
     pub tag: Vec<String>,
@@ -82,7 +82,7 @@ pub struct Sample {
 #[command(group = clap::ArgGroup::new("anew").multiple(true).conflicts_with("resume").args([
     "patterns", "agent", "model", "trials", "control", "stop_early", "shard", "out",
 ]))]
-pub struct Choice {
+pub struct Selection {
     /// The scenarios to run [default: all]
     #[arg(value_name = "ID-OR-GLOB")]
     patterns: Vec<String>,
@@ -99,10 +99,10 @@ pub struct Choice {
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shards>,
     #[command(flatten)]
-    pub sample: Sample,
+    pub common: TrialFlags,
 }
 
-impl Sample {
+impl TrialFlags {
     /// The run to go on with, if `--resume` was given. Its folder becomes the runner's.
     pub fn resumed(
         &self,
@@ -128,34 +128,28 @@ impl Sample {
     }
 }
 
-impl Choice {
+impl Selection {
     pub fn scenarios<'a>(&self, runner: &'a Runner) -> Result<Vec<&'a Scenario>, Diagnostic> {
-        runner.project.choose(&self.patterns, &self.sample.tag, self.control.as_deref())
+        runner.project.choose(&self.patterns, &self.common.tag, self.control.as_deref())
     }
 
     pub fn resumed(&self, runner: &mut Runner) -> Result<Option<StoredRun>, Diagnostic> {
-        self.sample.resumed(runner, &[RunKind::Run, RunKind::Merge])
+        self.common.resumed(runner, &[RunKind::Run, RunKind::Merge])
     }
 
     pub fn parameters(&self, runner: &Runner) -> Result<Parameters, Diagnostic> {
         let (trials, control, stop_early) = (self.trials, self.control.clone(), self.stop_early);
         let options = PlanOptions { trials, control, stop_early, ..PlanOptions::default() };
-        let columns = self.sample.columns.pairs(&runner.project.suite.config)?;
-        Ok(self.sample.parameters(columns, options, self.shard.clone()))
+        let columns = self.common.columns.pairs(&runner.project.suite.config)?;
+        Ok(self.common.parameters(columns, options, self.shard.clone()))
     }
 }
 
 impl RunFlags {
     pub fn runner(&self, max_spend: Option<f64>, globals: &Globals) -> Result<Runner, Diagnostics> {
         let (jobs, out) = (self.jobs.map(usize::from), self.out.clone());
-        let options =
-            RunOptions { jobs, sandbox: self.sandbox, max_spend, out, ..RunOptions::default() };
-        Runner::open(
-            &globals.root()?,
-            globals.agents.clone(),
-            options,
-            Box::<report::Progress>::default(),
-        )
+        let (sandbox, goals) = (self.sandbox, Default::default());
+        open_runner(RunOptions { jobs, sandbox, max_spend, out, goals }, globals)
     }
 
     /// Prints the run, and returns its exit code.
@@ -172,6 +166,15 @@ impl RunFlags {
             None => by_verdict,
         }
     }
+}
+
+pub fn open_runner(options: RunOptions, globals: &Globals) -> Result<Runner, Diagnostics> {
+    let progress = Box::<report::Progress>::default();
+    Runner::open(&globals.root()?, globals.agents.clone(), options, progress)
+}
+
+pub fn warn(text: &str) {
+    report::print_aside(&report::harmless(&format!("warning: {text}")));
 }
 
 pub fn dollars(text: &str) -> Result<f64, &'static str> {

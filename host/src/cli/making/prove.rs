@@ -6,9 +6,9 @@ use redfirst_core::verdict::Verdict;
 use redfirst_report as report;
 use redfirst_runner::plan::Plan;
 use redfirst_runner::run;
-use redfirst_runner::study::prove::{Extras, Proof, Prover};
+use redfirst_runner::study::prove::{Proof, ProveOptions, Prover};
 
-use super::flags::Choice;
+use super::flags::{Selection, warn};
 use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -20,28 +20,29 @@ pub struct Args {
     #[arg(long)]
     steps: bool,
     #[command(flatten)]
-    choice: Choice,
+    selection: Selection,
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let Args { against, steps, choice } = args;
-    let flags = &choice.sample.paid.run;
-    if choice.shard.is_some() {
+    let Args { against, steps, selection } = args;
+    let flags = &selection.common.paid.run;
+    if selection.shard.is_some() {
         Err(mistake!("a proof needs every trial of a scenario, so it cannot be sharded")
             .remedy("divide the scenarios among jobs, by id or with --tag"))?;
     }
-    let mut runner = flags.runner(choice.sample.paid.max_spend, globals)?;
-    let resumed = choice.resumed(&mut runner)?;
+    let mut runner = flags.runner(selection.common.paid.max_spend, globals)?;
+    let resumed = selection.resumed(&mut runner)?;
     let plan = match &resumed {
-        Some(old) => run::same_plan(&runner, &old.manifest)?,
+        Some(old) => run::replan(&runner, &old.manifest)?,
         None => {
-            let mut parameters = choice.parameters(&runner)?;
+            let mut parameters = selection.parameters(&runner)?;
             parameters.options.control = None;
-            Plan::new(&runner.project, &choice.scenarios(&runner)?, parameters)?
+            Plan::new(&runner.project, &selection.scenarios(&runner)?, parameters)?
         }
     };
-    let prover = Prover::new(&runner, plan, &Extras { control: choice.control, against, steps })?;
-    if choice.sample.dry_run {
+    let prover =
+        Prover::new(&runner, plan, &ProveOptions { control: selection.control, against, steps })?;
+    if selection.common.dry_run {
         report::print_estimate(&run::estimate(&runner, &prover.plans())?, globals.json);
         return Ok(Exit::Green);
     }
@@ -50,18 +51,16 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Some(old) => run::resume(&runner, &prover.plan, &old.dir)?,
         None => run::start(&runner, &prover.plan, flags.out.as_deref(), None)?,
     };
-    keep(&Proof::begun(&base), &base);
+    store_or_warn(&Proof::begun(&base), &base);
     let proof = prover.prove(&base)?;
-    keep(&proof, &base);
+    store_or_warn(&proof, &base);
     report::print_proof(&base, &proof, &runner.project.suite.root, globals.json);
     Ok(flags.exit(&runner, Verdict::from(proof.verdict).into()))
 }
 
 /// The trials are paid for, so a full disk must not cost the user their result too.
-fn keep(proof: &Proof, run: &StoredRun) {
+fn store_or_warn(proof: &Proof, run: &StoredRun) {
     if let Err(error) = proof.store(run) {
-        let warning =
-            format!("warning: `report` will not show this proof: it cannot be stored: {error}");
-        report::print_aside(&report::harmless(&warning));
+        warn(&format!("`report` will not show this proof: it cannot be stored: {error}"));
     }
 }

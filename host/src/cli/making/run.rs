@@ -1,20 +1,18 @@
 //! `redfirst run`
 
 use itertools::Itertools;
-use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::diagnostic::Diagnostics;
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::RunKind;
 use redfirst_core::model::Column;
 use redfirst_core::suite::Scenario;
 use redfirst_core::verdict::{Summary, Verdict};
 use redfirst_report as report;
 use redfirst_runner::plan::{Parameters, Plan};
-use redfirst_runner::run;
-use redfirst_runner::run::Runner;
+use redfirst_runner::run::{self, Runner};
 use redfirst_runner::study::prove::{Arm, baseline_of};
 
 use super::changed::Changed;
-use super::flags::Choice;
+use super::flags::{Selection, warn};
 use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -26,21 +24,22 @@ pub struct Args {
     #[command(flatten)]
     changed: Changed,
     #[command(flatten)]
-    choice: Choice,
+    selection: Selection,
 }
 
 pub fn execute(
-    Args { failed, changed, choice }: Args,
+    Args { failed, changed, selection }: Args,
     globals: &Globals,
 ) -> Result<Exit, Diagnostics> {
-    let flags = &choice.sample.paid.run;
-    let mut runner = flags.runner(choice.sample.paid.max_spend, globals)?;
-    if let Some(old) = choice.resumed(&mut runner)? {
-        let plan = run::same_plan(&runner, &old.manifest)?;
+    let flags = &selection.common.paid.run;
+    let mut runner = flags.runner(selection.common.paid.max_spend, globals)?;
+    if let Some(old) = selection.resumed(&mut runner)? {
+        let plan = run::replan(&runner, &old.manifest)?;
         let run = run::resume(&runner, &plan, &old.dir)?;
         return Ok(flags.conclude(&runner, &run, globals));
     }
-    let (mut chosen, mut parameters) = (choice.scenarios(&runner)?, choice.parameters(&runner)?);
+    let (mut chosen, mut parameters) =
+        (selection.scenarios(&runner)?, selection.parameters(&runner)?);
     let failed = failed.map(|name| keep_failed(&runner, &name, &mut chosen, &mut parameters));
     let failed = failed.transpose()?;
     let Some(chosen) = changed.narrow(&runner.project, chosen, &parameters, globals.json)? else {
@@ -48,18 +47,22 @@ pub fn execute(
     };
     let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
     // Of a matrix, only the cells that failed are paid for again, unless other cells are asked for.
-    if let Some(failed) = failed.filter(|_| choice.sample.columns.is_empty()) {
+    if let Some(failed) = failed
+        && selection.common.columns.is_empty()
+    {
         plan.cells.retain(|one| one.cell.column.is_none() || failed.contains(&one.cell.name()));
     }
-    if choice.sample.dry_run {
+    if selection.common.dry_run {
         report::print_estimate(&run::estimate(&runner, &[&plan])?, globals.json);
         return Ok(Exit::Green);
     }
-    let baseline = choice.control.as_ref().and_then(|_| baseline_of(&runner, &plan));
+    let baseline = selection.control.as_ref().and_then(|_| baseline_of(&runner, &plan));
     let baseline_id = baseline.as_ref().map(|run| run.manifest.id.as_str());
     let run = run::start(&runner, &plan, flags.out.as_deref(), baseline_id)?;
     let exit = flags.conclude(&runner, &run, globals);
-    if let Some(baseline) = baseline.filter(|_| !globals.json) {
+    if let Some(baseline) = baseline
+        && !globals.json
+    {
         report::print_arm(&Arm::between(&baseline, &run));
     }
     Ok(exit)
@@ -79,9 +82,7 @@ fn keep_failed(
     let is_gone = |id: &&String| runner.project.scenario(id).is_none_or(|it| it.archived.is_some());
     let gone = report::listed(failed.iter().map(|one| &one.id).dedup().filter(is_gone));
     if !gone.is_empty() {
-        report::print_aside(&report::harmless(&format!(
-            "warning: gone or archived, so not run: {gone}"
-        )));
+        warn(&format!("gone or archived, so not run: {gone}"));
     }
     chosen.retain(|scenario| failed.iter().any(|one| one.id == scenario.id));
     if chosen.is_empty() {

@@ -6,13 +6,13 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Design, Ledger, RunKind, StoredRun};
 use redfirst_core::verdict::Summary;
 use redfirst_report::{self as report, Format, Reading};
-use redfirst_runner::run::{self, Runner, Strategy};
+use redfirst_runner::run::{self, Runner, Span, Strategy};
 
-use super::flags::Sample;
+use super::flags::TrialFlags;
 use crate::cli::{Exit, Globals, stored};
 
 pub struct StudyCommand<'a> {
-    sample: &'a Sample,
+    common: &'a TrialFlags,
     globals: &'a Globals,
     pub runner: Runner,
     pub resumed: Option<StoredRun>,
@@ -21,14 +21,14 @@ pub struct StudyCommand<'a> {
 
 impl<'a> StudyCommand<'a> {
     pub fn open(
-        sample: &'a Sample,
+        common: &'a TrialFlags,
         kind: RunKind,
         globals: &'a Globals,
     ) -> Result<Self, Diagnostics> {
-        let mut runner = sample.paid.run.runner(sample.paid.max_spend, globals)?;
+        let mut runner = common.paid.run.runner(common.paid.max_spend, globals)?;
         let out = runner.options.out.take();
         let report = out.as_ref().and_then(|file| Some((Format::of_file(file)?, file.clone())));
-        let folder = out.filter(|_| report.is_none());
+        let folder = if report.is_none() { out } else { None };
         if let Some(file) = folder.as_ref().filter(|it| it.extension().is_some()) {
             Err(mistake!("{} names no format", file.display())
                 .remedy("end it in .html, .lcov, .md, .json or .xml for a report, or in nothing for the run's folder"))?;
@@ -38,7 +38,7 @@ impl<'a> StudyCommand<'a> {
             stored::report::require_writable(file)?;
         }
         runner.options.out.clone_from(&folder);
-        let resumed = sample.resumed(&mut runner, &[kind])?;
+        let resumed = common.resumed(&mut runner, &[kind])?;
         match &resumed {
             Some(old) if old.manifest.kind != kind => {
                 Err(mistake!("this command did not make the run {}", old.manifest.id).remedy(
@@ -48,7 +48,7 @@ impl<'a> StudyCommand<'a> {
             Some(_) if folder.is_some() => {
                 Err(mistake!("a resumed run stays in its folder").remedy("leave out `--out`"))?
             }
-            _ => Ok(Self { sample, globals, runner, resumed, report }),
+            _ => Ok(Self { common, globals, runner, resumed, report }),
         }
     }
 
@@ -57,23 +57,23 @@ impl<'a> StudyCommand<'a> {
         Some(&self.resumed.as_ref()?.manifest.study.as_ref()?.design)
     }
 
-    pub fn pursue(&self, strategy: &impl Strategy) -> Result<Exit, Diagnostics> {
+    pub fn run_strategy(&self, strategy: &impl Strategy) -> Result<Exit, Diagnostics> {
         let (runner, manifest) = (&self.runner, strategy.manifest());
+        if self.common.dry_run {
+            report::print_span(&Span::of(runner, strategy)?, self.globals.json);
+            return Ok(Exit::Green);
+        }
         if self.resumed.is_none() {
             report::print_cautions(&Summary::of(manifest, &Ledger::default()));
         }
-        let reading = Reading::of(run::pursue(runner, strategy, self.resumed.as_ref())?);
-        report::print_run(
-            &reading.run,
-            &reading.summary,
-            Some(&runner.project.suite.root),
-            self.globals.json,
-        );
+        let reading = Reading::of(run::run_strategy(runner, strategy, self.resumed.as_ref())?);
+        let root = &runner.project.suite.root;
+        report::print_run(&reading.run, &reading.summary, Some(root), self.globals.json);
         if let Some((format, file)) = &self.report {
             stored::report::write(file, &format.render(&reading, &runner.runs)?)?;
             report::print_aside(&report::harmless(&format!("wrote {}", file.display())));
         }
-        Ok(self.sample.paid.run.exit(runner, reading.summary.verdict.into()))
+        Ok(self.common.paid.run.exit(runner, reading.summary.verdict.into()))
     }
 }
 

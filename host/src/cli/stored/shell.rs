@@ -6,15 +6,14 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
 use redfirst_core::model::{Cause, TrialError, Variant};
 use redfirst_report::{self as report, Reading};
-use redfirst_runner::assess::{in_fresh_scene, in_stored_scene};
 use redfirst_runner::plan::{Parameters, Plan, is_on_path};
-use redfirst_runner::run::{RunOptions, Runner};
-use redfirst_runner::trial::Surroundings;
-use redfirst_runner::trial::require_no_excess;
+use redfirst_runner::run::{Purpose, Resources, RunOptions, Runner};
+use redfirst_runner::trial::{Environment, require_within_limits};
 use redfirst_sandbox::confine::{Backend, Bounds, Ending, Finished, Launch, Part};
 
 use super::show;
 use super::terminal::Streams;
+use crate::cli::making::flags::{open_runner, warn};
 use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -38,12 +37,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Err(Diagnostic::new("`--json` needs a command").remedy("give one after `--`"))?;
     }
     let options = RunOptions { sandbox: args.sandbox, ..RunOptions::default() };
-    let runner = Runner::open(
-        &globals.root()?,
-        globals.agents.clone(),
-        options,
-        Box::<report::Progress>::default(),
-    )?;
+    let runner = open_runner(options, globals)?;
     // An id may itself hold a colon.
     let is_fresh = runner.project.scenario(&args.wanted).is_some() || !args.wanted.contains(':');
     let (id, parameters, left) = if is_fresh && args.run.is_none() {
@@ -56,10 +50,11 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Err(Diagnostic::new(format!("`{id}` names {} scenarios", chosen.len())).remedy("name one"))?;
     }
     let plan = Plan::new(&runner.project, &chosen, parameters)?;
-    let (workspaces, planned) = (runner.visitor(&plan)?, &plan.cells[0]);
-    let site = workspaces.of(planned);
-    let visit = |surroundings: Surroundings<'_>| {
-        let finished = attend(surroundings, &planned.scenario.cwd, &args.command, globals.json)?;
+    let (resources, planned) = (Resources::new(&runner, &plan, Purpose::Shell)?, &plan.cells[0]);
+    let cell = resources.cell(planned);
+    let visit = |environment: Environment<'_>| {
+        let finished =
+            run_in_shell(environment, &planned.scenario.cwd, &args.command, globals.json)?;
         let code = match finished.ending {
             Ending::Exited(code) => code,
             Ending::Signalled(signal) => 128 + signal,
@@ -71,19 +66,19 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Ok((code, finished))
     };
     let visited = match &left {
-        Some(evidence) => in_stored_scene(site, evidence, |slot, _| {
-            visit(Surroundings::new(site, slot, &evidence.capture.trial)?)
+        Some(evidence) => cell.with_stored_workspace(evidence, |slot, _| {
+            visit(cell.environment(slot, &evidence.capture.trial)?)
         }),
-        None => in_fresh_scene(site, &workspaces.identity(planned, 1), |_, surroundings| {
-            visit(surroundings)
-        }),
+        None => {
+            cell.with_fresh_workspace(&cell.context.trial_document(planned, 1), |_, it| visit(it))
+        }
     };
     if let Some(signal) = runner.signal() {
         return Ok(signal.into());
     }
     let (code, finished) = visited.map_err(|error| Diagnostic::new(error.message))?;
     let [stdout, stderr] =
-        [finished.stdout, finished.stderr].map(|it| workspaces.redactor.text(it));
+        [finished.stdout, finished.stderr].map(|it| cell.context.redactor.text(it));
     if !finished.refused.is_empty() {
         warn(&format!("the sandbox refused {}", report::listed(&finished.refused)));
     }
@@ -93,10 +88,6 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         }));
     }
     Ok(Exit::OfCommand(code as u8))
-}
-
-fn warn(text: &str) {
-    report::print_aside(&report::harmless(&format!("warning: {text}")));
 }
 
 fn stored_trial(
@@ -117,7 +108,6 @@ fn stored_trial(
     if evidence.capture.incomplete {
         warn("the files under `ignore` were not stored, and are missing here");
     }
-
     if run.manifest.study.is_some() && trial.id.cell.variant != Variant::Unaltered {
         warn("the files are those that the trial left, but the subject is today's, whole");
     }
@@ -129,8 +119,8 @@ fn stored_trial(
 }
 
 /// Runs the command with no timeout, on the user's own streams unless its output `is_collected`.
-fn attend(
-    mut surroundings: Surroundings<'_>,
+fn run_in_shell(
+    mut environment: Environment<'_>,
     cwd: &str,
     command: &[String],
     is_collected: bool,
@@ -141,21 +131,21 @@ fn attend(
         [script] => script,
         _ => "exec \"$@\"",
     };
-    let mut env = surroundings.env.clone();
+    let mut env = environment.env.clone();
     env.extend(std::env::var("TERM").map(|name| ("TERM".to_owned(), name)));
     env.insert("PS1".into(), "redfirst$ ".into());
-    let cwd = surroundings.workspace.join(cwd);
-    let mut launch = Launch::shell(script, env, cwd, surroundings.policy.clone());
+    let cwd = environment.workspace.join(cwd);
+    let mut launch = Launch::shell(script, env, cwd, environment.policy.clone());
     if command.len() > 1 {
         launch.args.extend(["sh".to_owned()].iter().chain(command).cloned());
     }
-    surroundings.bounds.deadline = Bounds::never();
-    let Surroundings { sandbox, bounds, .. } = &surroundings;
+    environment.bounds.deadline = Bounds::never();
+    let Environment { sandbox, bounds, .. } = &environment;
     let finished = if is_collected {
         sandbox.run(&launch, &[], bounds)?
     } else {
         let (_streams, lent) = Streams::lend()?;
         sandbox.spawn_as(Part::Attended(lent), &launch, bounds)?.finish(Duration::MAX)
     };
-    require_no_excess("the command", &surroundings.meter).map(|()| finished)
+    require_within_limits("the command", &environment.meter).map(|()| finished)
 }

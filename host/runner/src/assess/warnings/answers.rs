@@ -2,15 +2,19 @@
 
 use redfirst_core::evidence::{StoredRun, WarningKind};
 
-use crate::assess::overlay::{Stray, strays_in};
+use crate::assess::overlay::{Interference, interference_in};
 use crate::plan::Planned;
 
 const PATHS_NAMED: usize = 10;
 
 pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {
-    let strays = strays_in(planned, run);
+    let interfering_files = interference_in(planned, run);
     let with = |wanted| -> Vec<_> {
-        strays.iter().filter(|(fate, _)| *fate == wanted).map(|(_, path)| path.as_str()).collect()
+        interfering_files
+            .iter()
+            .filter(|(handling, _)| *handling == wanted)
+            .map(|(_, path)| path.as_str())
+            .collect()
     };
     let kinds = [
         (
@@ -21,14 +25,14 @@ pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {
         ),
         (
             WarningKind::RemovedFromHiddenTests,
-            with(Stray::Removed),
+            with(Interference::Removed),
             "added by the agent among the hidden tests, and removed since a test runner obeys it",
             "to keep such a file, have the command copy the tests from $REDFIRST_SCENARIO in place \
              of `overlay`",
         ),
         (
             WarningKind::LeftAmongHiddenTests,
-            with(Stray::Named),
+            with(Interference::Reported),
             "written by the agent where it could sway the hidden tests, in a trial that passed",
             "read it, or have the command remove it first",
         ),

@@ -4,12 +4,12 @@ use redfirst_core::evidence::{BEFORE, StoredRun};
 use redfirst_core::model::{Outcome, TrialError};
 use redfirst_core::suite::Class;
 
-use crate::assess::{Exhibit, assess};
-use crate::trial::Site;
+use crate::assess::{CheckInput, assess};
+use crate::trial::CellRunner;
 
 /// The warning, if it would. Doing nothing is right for a negative case, and a judge may tell.
-pub fn idle_passes(site: Site<'_>, run: &StoredRun) -> Result<Option<String>, TrialError> {
-    let scenario = &site.planned.scenario;
+pub fn idle_passes(cell: CellRunner<'_>, run: &StoredRun) -> Result<Option<String>, TrialError> {
+    let scenario = &cell.planned.scenario;
     let is_excused = scenario.class == Some(Class::Negative) || scenario.allow_idle.is_some();
     let has_other_checks = !scenario.judge.is_empty() || !scenario.expect_block.is_empty();
     if is_excused || scenario.is_static() || has_other_checks {
@@ -17,15 +17,15 @@ pub fn idle_passes(site: Site<'_>, run: &StoredRun) -> Result<Option<String>, Tr
     }
     let mut began = run
         .ledger
-        .trials_of(&site.planned.cell)
+        .trials_of(&cell.planned.cell)
         .filter_map(|trial| run.evidence(trial).transpose());
     let real = began
         .find(|one| one.as_ref().map_or(true, |one| one.capture.snapshots.contains_key(BEFORE)));
     let Some(real) = real.transpose()? else { return Ok(None) };
-    let plain = site.planned.checks.iter().filter(|check| check.command().is_none());
-    let is_clear = |idle: &Exhibit<'_>| assess(idle, plain).is_clear();
-    let Some(idle) = Exhibit::idle(site, &real, is_clear)? else { return Ok(None) };
-    let (outcome, _) = assess(&idle, &site.planned.checks).outcome(false);
+    let plain = cell.planned.checks.iter().filter(|check| check.command().is_none());
+    let is_clear = |idle: &CheckInput<'_>| assess(idle, plain).is_clear();
+    let Some(idle) = CheckInput::idle(cell, &real, is_clear)? else { return Ok(None) };
+    let (outcome, _) = assess(&idle, &cell.planned.checks).outcome(false);
     Ok((outcome == Outcome::Pass).then(|| {
         "an idle agent, one that says and does nothing, would pass; add a check or a `requires` that shows \
          the work was done, or give the reason as `allow-idle`"

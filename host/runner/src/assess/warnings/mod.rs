@@ -7,13 +7,13 @@ mod staging;
 pub use idle::idle_passes;
 use redfirst_core::evidence::{StoredRun, Warning, WarningKind};
 
-use crate::trial::Site;
+use crate::trial::CellRunner;
 
 /// `prove` is where an idle pass counts, and there a failure to find out counts too.
-pub fn warnings_about(site: Site<'_>, run: &StoredRun) -> Vec<Warning> {
-    let idle = idle_passes(site, run).ok().flatten();
+pub fn warnings_about(cell: CellRunner<'_>, run: &StoredRun) -> Vec<Warning> {
+    let idle = idle_passes(cell, run).ok().flatten();
     let found =
-        answers::about(site.planned, run).into_iter().chain(staging::about(site.planned, run));
+        answers::about(cell.planned, run).into_iter().chain(staging::about(cell.planned, run));
     let found = found.chain(idle.map(|message| (WarningKind::IdlePasses, message)));
-    found.map(|(kind, message)| kind.about(&site.planned.scenario.id, message)).collect()
+    found.map(|(kind, message)| kind.about(&cell.planned.scenario.id, message)).collect()
 }

@@ -2,8 +2,8 @@
 //! deliberate, so none is an error.
 
 use redfirst_agents::NO_MOCK_ANSWER;
-use redfirst_core::evidence::{StoredRun, WarningKind};
-use redfirst_core::model::Outcome;
+use redfirst_core::evidence::{StoredRun, TrialEvidence, WarningKind};
+use redfirst_core::model::{Cell, Outcome};
 use redfirst_core::suite::Scenario;
 
 use crate::plan::Planned;
@@ -31,12 +31,16 @@ fn built_in_stub(scenario: &Scenario) -> Option<String> {
     ))
 }
 
+fn passing_evidence(run: &StoredRun, cell: &Cell) -> impl Iterator<Item = TrialEvidence> {
+    let passed = run.ledger.trials_of(cell).filter(|it| it.outcome == Outcome::Pass);
+    passed.filter_map(|trial| run.evidence(trial).ok().flatten())
+}
+
 fn unanswered_call(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) -> Option<String> {
     if scenario.stubs.values().all(|answers| answers.iter().any(|one| one.args.is_none())) {
         return None;
     }
-    let passed = run.ledger.trials_of(cell).filter(|it| it.outcome == Outcome::Pass);
-    passed.filter_map(|trial| run.evidence(trial).ok().flatten()).find_map(|evidence| {
+    passing_evidence(run, cell).find_map(|evidence| {
         evidence.stubs().calls.iter().find_map(|call| {
             let (answers, arguments) = (scenario.stubs.get(&call.name)?, call.args.join(" "));
             (!answers.iter().any(|answer| answer.fits(&arguments))).then(|| {
@@ -51,11 +55,10 @@ fn unanswered_call(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) ->
 }
 
 fn unanswered_mock(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) -> Option<String> {
-    let passed = run
-        .ledger
-        .trials_of(cell)
-        .filter(|it| !scenario.mcp.is_empty() && it.outcome == Outcome::Pass);
-    passed.filter_map(|trial| run.evidence(trial).ok().flatten()).find_map(|evidence| {
+    if scenario.mcp.is_empty() {
+        return None;
+    }
+    passing_evidence(run, cell).find_map(|evidence| {
         let call =
             evidence.transcript().calls().iter().find(|it| it.output.contains(NO_MOCK_ANSWER))?;
         Some(format!(

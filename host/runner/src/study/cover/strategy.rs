@@ -1,9 +1,9 @@
 //! Plans the scenarios of `cover`, and makes up each cell that its searches ask for.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
+use itertools::Either;
+use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{Design, Manifest, Rulebook, RunKind, Study};
 use redfirst_core::model::{Cell, Hash, TrialId, Variant};
 use redfirst_core::suite::Scenario;
@@ -12,8 +12,8 @@ use redfirst_core::verdict::{Known, Search, searches};
 use super::document::Document;
 use super::rulebook::{gather, mark_citations};
 use crate::plan::{Parameters, Plan, Planned};
-use crate::run::{self, Runner, Span, Strategy};
-use crate::study::aside::Aside;
+use crate::run::{self, Purpose, Resources, Runner, Strategy};
+use crate::study::exclusions::Exclusions;
 
 pub struct Cover {
     plan: Plan,
@@ -31,30 +31,28 @@ impl Cover {
         parameters: Parameters,
         paths: &[String],
     ) -> Result<Self, Diagnostics> {
-        let (project, mut chosen, mut aside) = (&runner.project, all.to_vec(), Aside::default());
-        aside.sift(&mut chosen, Aside::without_model);
-        aside.sift(&mut chosen, |one| one.known_red.as_ref().map(|_| "it is known to be red"));
+        let (project, mut chosen, mut exclusions) =
+            (&runner.project, all.to_vec(), Exclusions::default());
+        exclusions.exclude(&mut chosen, Exclusions::without_model);
+        exclusions
+            .exclude(&mut chosen, |one| one.known_red.as_ref().map(|_| "it is known to be red"));
         let mut plan = Plan::new(project, &chosen, parameters)?;
         let (mut book, documents) =
             gather(&plan.cells, if chosen.is_empty() { &[] } else { paths })?;
         mark_citations(&mut book, &project.suite, all);
         let loads_rules = |id: &String| book.files.iter().any(|file| file.loaded_by.contains(id));
-        aside.sift(&mut chosen, |one| {
+        exclusions.exclude(&mut chosen, |one| {
             (!loads_rules(&one.id)).then_some("it loads none of the rules")
         });
         if chosen.is_empty() {
             let remedy = "give a scenario with a model a Markdown file, under `skills`, `plugins`, `instructions` or `mount`";
-            Err(aside.nothing_left("measure coverage with", remedy))?;
+            Err(exclusions.nothing_left("measure coverage with", remedy))?;
         }
         plan.cells.retain(|one| loads_rules(&one.scenario.id));
-        let redactor = runner.examiner(&plan)?.redactor.clone();
-        let texts = book
-            .files
-            .iter_mut()
-            .map(|it| &mut it.text)
-            .chain(book.rules.iter_mut().map(|it| &mut it.text));
-        texts.for_each(|text| *text = redactor.text(&*text));
-        let study = Some(Study { design: Design::Cover(book.clone()), set_aside: aside.0 });
+        let redactor = Resources::new(runner, &plan, Purpose::Damage)?.context.redactor.clone();
+        book.files.iter_mut().for_each(|file| file.text = redactor.text(&file.text));
+        book.rules.iter_mut().for_each(|rule| rule.text = redactor.text(&rule.text));
+        let study = Some(Study { design: Design::Cover(book.clone()), set_aside: exclusions.0 });
         let manifest = Manifest { study, ..plan.manifest(project, RunKind::Cover, None) };
         Ok(Self::of(plan, manifest, &book, documents))
     }
@@ -73,12 +71,6 @@ impl Cover {
             (file.path.clone(), book.rules.partition_point(|rule| rule.file < at), document)
         });
         Self { documents: placed.collect(), searches: searches(&manifest, book), plan, manifest }
-    }
-
-    pub fn span(&self, runner: &Runner) -> Result<Span, Diagnostic> {
-        let ends =
-            |(_, search): &(_, Search)| [search.least_trials() as f64, search.most_trials() as f64];
-        Span::of(runner, self, &Vec::from_iter(self.searches.iter().map(ends)))
     }
 }
 
@@ -100,18 +92,25 @@ impl Strategy for Cover {
     }
 
     /// The rules are taken out of the listing in memory, so the user's files are never touched.
-    fn planned(&self, cell: &Cell) -> Option<Cow<'_, Planned>> {
+    fn planned(&self, cell: &Cell) -> Option<Either<&Planned, Box<Planned>>> {
         let whole = self.plan.cells.iter().find(|one| one.scenario.id == cell.scenario)?;
-        let Variant::WithoutRules(gone) = &cell.variant else { return Some(Cow::Borrowed(whole)) };
+        let Variant::WithoutRules(gone) = &cell.variant else { return Some(Either::Left(whole)) };
         let mut planned = Planned { cell: cell.clone(), ..whole.clone() };
         for (path, first, document) in &self.documents {
             let is_gone = |at| gone.contains(first + at);
             let listed = Arc::make_mut(&mut planned.subject).0.get_mut(path);
-            if let Some(listed) = listed.filter(|_| (0..document.rules.len()).any(is_gone)) {
+            if let Some(listed) = listed
+                && (0..document.rules.len()).any(is_gone)
+            {
                 listed.replace(document.without(is_gone).into_bytes());
             }
         }
         planned.hashes.subject = Hash::of_json(&(whole.hashes.subject, gone));
-        Some(Cow::Owned(planned))
+        Some(Either::Right(Box::new(planned)))
+    }
+
+    fn trial_ranges(&self) -> Vec<[f64; 2]> {
+        let searches = self.searches.iter().map(|(_, search)| search);
+        searches.map(|it| [it.least_trials() as f64, it.most_trials() as f64]).collect()
     }
 }

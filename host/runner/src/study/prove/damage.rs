@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use redfirst_core::evidence::{Evidence, PROJECT, Patched, Read};
+use redfirst_core::evidence::{Evidence, PROJECT, Read};
 use redfirst_core::model::{CheckOutcome, Role};
 use redfirst_core::protocol::{Damage, Edit};
 use serde_json::{Value, json};
 
 use super::CheckStatus;
-use super::reach::Reach;
-use crate::assess::{Exhibit, assess};
+use super::capabilities::Capabilities;
+use crate::assess::{CheckInput, assess};
 use crate::plan::ReadyCheck;
 
 /// A check that reads a whole tree shows itself on the first few files, or not at all.
 const READS_DAMAGED: usize = 40;
 const NOISE: &str = "lorem ipsum ((\n";
 
-pub fn try_damage(check: &ReadyCheck, exhibit: &Exhibit<'_>) -> (CheckStatus, String) {
-    let evidence = &exhibit.evidence;
-    if let Some(why) = assess(exhibit, [check]).checks.remove(0).details.moot {
+pub fn try_damage(check: &ReadyCheck, input: &CheckInput<'_>) -> (CheckStatus, String) {
+    let evidence = &input.evidence;
+    if let Some(why) = assess(input, [check]).checks.remove(0).details.moot {
         return (CheckStatus::NeverRed, format!("could not have failed: {why}"));
     }
     let view: Arc<dyn Evidence> = Arc::new(check.view(evidence.clone(), None));
     let (damages, if_it_passes) = match check.prepared.damage(view.clone()) {
         Ok(Some(own)) => (own, CheckStatus::NeverRed),
         // We cannot know what a stranger's check ought to catch, so its passing is no fault.
-        Ok(None) => (blunt_damage(check, &view), CheckStatus::Unexercised),
+        Ok(None) => (generic_damage(check, &view), CheckStatus::Unexercised),
         Err(why) => {
             return (
                 CheckStatus::Unexercised,
@@ -33,16 +33,17 @@ pub fn try_damage(check: &ReadyCheck, exhibit: &Exhibit<'_>) -> (CheckStatus, St
             );
         }
     };
-    let (reach, mut passed, mut obstacle) = (Reach::of(&**evidence), Vec::new(), None);
+    let (capabilities, mut passed, mut obstacle) =
+        (Capabilities::of(&**evidence), Vec::new(), None);
     for damage in &damages {
         // A requirement may be there to guard the fixture or a step, which the tools do not bind.
         if check.role == Role::Check
-            && let Some(why) = damage.edits.iter().find_map(|edit| reach.obstacle(edit))
+            && let Some(why) = damage.edits.iter().find_map(|edit| capabilities.obstacle(edit))
         {
             obstacle.get_or_insert(why);
             continue;
         }
-        match assess(&damaged(exhibit, &damage.edits), [check]).outcomes()[0] {
+        match assess(&input.damaged(&damage.edits), [check]).outcomes()[0] {
             CheckOutcome::Fail => return (CheckStatus::Red, damage.summary.clone()),
             CheckOutcome::Pass => passed.push(&damage.summary),
             CheckOutcome::Error | CheckOutcome::Skipped => {}
@@ -63,14 +64,8 @@ pub fn try_damage(check: &ReadyCheck, exhibit: &Exhibit<'_>) -> (CheckStatus, St
     }
 }
 
-pub fn damaged<'a>(exhibit: &Exhibit<'a>, edits: &[Edit]) -> Exhibit<'a> {
-    let mut evidence = Patched::new(exhibit.evidence.clone());
-    edits.iter().for_each(|edit| evidence.apply(edit));
-    exhibit.with(evidence)
-}
-
 /// Empties and alters each thing that the check read.
-fn blunt_damage(check: &ReadyCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
+fn generic_damage(check: &ReadyCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
     let mut damages = Vec::new();
     let mut add = |summary: String, edit| damages.push(Damage { summary, edits: vec![edit] });
     for read in check.prepared.check(view.clone()).reads.into_iter().take(READS_DAMAGED) {

@@ -8,10 +8,10 @@ use redfirst_core::model::{Role, TrialError};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Mutant, Scenario};
 
-use super::mutants::Specimen;
-use crate::assess::{Exhibit, assess};
+use super::mutants::PassingEvidence;
+use crate::assess::{CheckInput, assess};
 use crate::plan::{Planned, ReadyCheck};
-use crate::trial::Site;
+use crate::trial::CellRunner;
 
 fn texts(scenario: &Scenario) -> Vec<&str> {
     scenario.setup.iter().filter_map(|record| record.get("text")).map(String::as_str).collect()
@@ -22,7 +22,7 @@ fn reply_checks(planned: &Planned) -> impl Iterator<Item = &ReadyCheck> {
 }
 
 /// Whether the case has a choice to make among its records, and checks the reply.
-pub fn is_at_stake(planned: &Planned) -> bool {
+pub fn needs_discriminator(planned: &Planned) -> bool {
     texts(&planned.scenario).len() >= 2 && reply_checks(planned).next().is_some()
 }
 
@@ -35,16 +35,16 @@ pub fn is_presence_only(planned: &Planned) -> bool {
 
 /// Whether the case fails when the reply is all of its records' text. One that is red in any event
 /// would tell nobody, and one that was not run can still answer for its checks of the reply.
-pub fn discriminates(site: Site<'_>, run: &StoredRun) -> Result<bool, TrialError> {
-    let scenario = &site.planned.scenario;
+pub fn discriminates(cell: CellRunner<'_>, run: &StoredRun) -> Result<bool, TrialError> {
+    let scenario = &cell.planned.scenario;
     let texts = texts(scenario);
     if texts.is_empty() || scenario.known_red.is_some() || scenario.is_static() {
         return Ok(false);
     }
     let reply = texts.join("\n");
-    if let Some(specimen) = Specimen::of(site, run)?.first() {
+    if let Some(passing) = PassingEvidence::of(cell, run)?.first() {
         let everything = Mutant { reply: Some(reply), ..Mutant::default() };
-        return Ok(specimen.under(&everything)?.has_failure());
+        return Ok(passing.under(&everything)?.has_failure());
     }
     let replies = || vec![reply.clone()];
     let turn = |it: &String| Turn { prompt: it.clone(), replies: replies(), ..Turn::default() };
@@ -52,5 +52,6 @@ pub fn discriminates(site: Site<'_>, run: &StoredRun) -> Result<bool, TrialError
         Transcript { turns: scenario.turns.iter().map(turn).collect(), ..Transcript::default() };
     let evidence =
         Arc::new(TrialEvidence::new(&run.blobs, Capture { transcript, ..Capture::default() })?);
-    Ok(assess(&Exhibit::of(site, evidence), reply_checks(site.planned)).has_failure())
+    Ok(assess(&CheckInput::of(cell.context, cell.planned, evidence), reply_checks(cell.planned))
+        .has_failure())
 }

@@ -2,14 +2,14 @@
 
 mod arms;
 mod blind;
+mod capabilities;
 mod damage;
 mod discriminator;
 mod mutants;
 mod proof;
 mod prover;
-mod reach;
 mod stored;
 
 pub use arms::{Arm, ArmKind, Effect, Row, baseline_of};
 pub use proof::*;
-pub use prover::{Extras, Prover};
+pub use prover::{ProveOptions, Prover};

@@ -8,72 +8,74 @@ use redfirst_core::evidence::{StoredRun, TrialEvidence};
 use redfirst_core::model::{CheckOutcome, Outcome, Role, TrialError};
 use redfirst_core::suite::Mutant;
 
+use super::capabilities::Capabilities;
 use super::damage::try_damage;
-use super::reach::Reach;
 use super::{CheckProof, CheckStatus, FindingKind, ScenarioProof};
-use crate::assess::{Assessment, Exhibit, assess};
+use crate::assess::{Assessment, CheckInput, assess};
 use crate::plan::{Planned, ReadyCheck};
-use crate::trial::Site;
+use crate::trial::CellRunner;
 
 /// Damage can miss on one trial's evidence and hit on another's, but seldom on only a later one's.
 const TRIALS_TRIED: usize = 3;
 
 /// Evidence that passed.
-pub struct Specimen<'a> {
-    exhibit: Exhibit<'a>,
+pub struct PassingEvidence<'a> {
+    cell: CellRunner<'a>,
+    input: CheckInput<'a>,
     /// None for a static scenario.
     trial: Option<Arc<TrialEvidence>>,
 }
 
-impl<'a> Specimen<'a> {
-    pub fn of(site: Site<'a>, run: &StoredRun) -> Result<Vec<Self>, TrialError> {
-        if site.planned.scenario.is_static() {
-            let (exhibit, _) = Exhibit::in_place(site, &BTreeMap::new())?;
-            return Ok(vec![Self { exhibit, trial: None }]);
+impl<'a> PassingEvidence<'a> {
+    pub fn of(cell: CellRunner<'a>, run: &StoredRun) -> Result<Vec<Self>, TrialError> {
+        if cell.planned.scenario.is_static() {
+            let (input, _) = CheckInput::in_place(cell, &BTreeMap::new())?;
+            return Ok(vec![Self { cell, input, trial: None }]);
         }
-        let specimen = |trial: Arc<TrialEvidence>| Self {
-            exhibit: Exhibit::of(site, trial.clone()),
+        let passing = |trial: Arc<TrialEvidence>| Self {
+            cell,
+            input: CheckInput::of(cell.context, cell.planned, trial.clone()),
             trial: Some(trial),
         };
-        Ok(passing_trials(site, run, TRIALS_TRIED)?.into_iter().map(specimen).collect())
+        Ok(passing_trials(cell, run, TRIALS_TRIED)?.into_iter().map(passing).collect())
     }
 
     /// The checks, with the mutant's files and reply in place of the agent's.
     pub fn under(&self, mutant: &Mutant) -> Result<Assessment, TrialError> {
-        let site = self.exhibit.site;
+        let cell = self.cell;
         let mutated = match &self.trial {
-            Some(trial) => Exhibit::mutated(site, trial, mutant)?,
-            None => Exhibit::in_place(site, &mutant.files)?.0,
+            Some(trial) => CheckInput::mutated(cell, trial, mutant)?,
+            None => CheckInput::in_place(cell, &mutant.files)?.0,
         };
-        Ok(assess(&mutated, &site.planned.checks))
+        Ok(assess(&mutated, &cell.planned.checks))
     }
 
     /// How each check comes out with the agent's changes and reply undone. None with no agent.
     fn undone(&self) -> Result<Option<Vec<CheckOutcome>>, TrialError> {
-        let (Some(trial), site) = (&self.trial, self.exhibit.site) else { return Ok(None) };
-        let idle = Exhibit::idle(site, trial, |_| true)?;
-        Ok(idle.map(|idle| assess(&idle, &site.planned.checks).outcomes()))
+        let (Some(trial), cell) = (&self.trial, self.cell) else { return Ok(None) };
+        let idle = CheckInput::idle(cell, trial, |_| true)?;
+        Ok(idle.map(|idle| assess(&idle, &cell.planned.checks).outcomes()))
     }
 }
 
 pub fn passing_trials(
-    site: Site<'_>,
+    cell: CellRunner<'_>,
     run: &StoredRun,
     most: usize,
 ) -> Result<Vec<Arc<TrialEvidence>>, TrialError> {
     let passes =
-        run.ledger.trials_of(&site.planned.cell).filter(|trial| trial.outcome == Outcome::Pass);
+        run.ledger.trials_of(&cell.planned.cell).filter(|trial| trial.outcome == Outcome::Pass);
     let stored = passes.take(most).filter_map(|trial| run.evidence(trial).transpose());
     stored.map(|evidence| Ok(Arc::new(evidence?))).collect()
 }
 
 pub fn exercise(
     planned: &Planned,
-    specimens: &[Specimen<'_>],
+    passed: &[PassingEvidence<'_>],
     proof: &mut ScenarioProof,
 ) -> Result<(), TrialError> {
-    let Some(first) = specimens.first() else { return Ok(()) };
-    let mut results: Vec<_> = planned.checks.iter().map(|it| best_damage(it, specimens)).collect();
+    let Some(first) = passed.first() else { return Ok(()) };
+    let mut results: Vec<_> = planned.checks.iter().map(|it| best_damage(it, passed)).collect();
     let has_mutants = !planned.scenario.mutants.is_empty();
     // Without the files that `ignore` left out, a command may fail whatever is done to the rest.
     let is_partial = first.trial.as_ref().is_some_and(|trial| trial.capture.incomplete);
@@ -97,7 +99,7 @@ pub fn exercise(
             };
         }
     }
-    let can_write = has_mutants && Reach::of(&*first.exhibit.evidence).can_write();
+    let can_write = has_mutants && Capabilities::of(&*first.input.evidence).can_write();
     for mutant in &planned.scenario.mutants {
         if !can_write && !mutant.files.is_empty() {
             let detail = format!(
@@ -144,13 +146,13 @@ pub fn exercise(
     Ok(())
 }
 
-fn best_damage(check: &ReadyCheck, specimens: &[Specimen<'_>]) -> (CheckStatus, String) {
+fn best_damage(check: &ReadyCheck, passed: &[PassingEvidence<'_>]) -> (CheckStatus, String) {
     if check.is_skipped() {
         return (CheckStatus::Unexercised, "it was skipped".into());
     }
     let none = "there was no damage to try; add one under `mutants`";
-    let tried = specimens.iter().filter(|_| check.command().is_none());
-    let tried = tried.map(|specimen| try_damage(check, &specimen.exhibit));
+    let tried = passed.iter().filter(|_| check.command().is_none());
+    let tried = tried.map(|passing| try_damage(check, &passing.input));
     let tried = tried.take_while_inclusive(|(status, _)| *status != CheckStatus::Red);
     tried.max_by_key(|(status, _)| *status).unwrap_or((CheckStatus::Unexercised, none.into()))
 }

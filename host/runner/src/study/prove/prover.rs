@@ -9,16 +9,16 @@ use redfirst_core::suite::{Class, Scenario};
 use redfirst_core::verdict::{Summary, Tally, Verdict};
 
 use super::blind::find_blind_spots;
-use super::discriminator::{discriminates, is_at_stake, is_presence_only};
-use super::mutants::{Specimen, exercise};
+use super::discriminator::{discriminates, is_presence_only, needs_discriminator};
+use super::mutants::{PassingEvidence, exercise};
 use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
 use crate::assess::idle_passes;
 use crate::plan::{Plan, Planned};
-use crate::run::{self, Runner, expendable};
-use crate::trial::Site;
+use crate::run::{self, Purpose, Resources, Runner, interruptible};
+use crate::trial::CellRunner;
 
 /// What is asked for beyond the usual.
-pub struct Extras {
+pub struct ProveOptions {
     /// Try only this one of the controls.
     pub control: Option<String>,
     pub against: Option<String>,
@@ -35,7 +35,11 @@ pub struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(runner: &'a Runner, plan: Plan, extras: &Extras) -> Result<Self, Diagnostics> {
+    pub fn new(
+        runner: &'a Runner,
+        plan: Plan,
+        options: &ProveOptions,
+    ) -> Result<Self, Diagnostics> {
         let all = &runner.project.suite.scenarios;
         let is_chosen =
             |one: &Scenario| plan.cells.iter().any(|planned| planned.scenario.id == one.id);
@@ -50,20 +54,20 @@ impl<'a> Prover<'a> {
                 .map(|plan| arms.push(plan))
         };
         let mut controls: BTreeSet<_> = chosen.iter().flat_map(|one| one.controls.keys()).collect();
-        controls.retain(|name| extras.control.as_ref().is_none_or(|only| only == *name));
+        controls.retain(|name| options.control.as_ref().is_none_or(|only| only == *name));
         for name in controls {
             add(Variant::Control(name.clone()), &|one| one.controls.contains_key(name))?;
         }
-        if let Some(name) = &extras.against {
+        if let Some(name) = &options.against {
             add(Variant::Revision(name.clone()), &|_| true)?;
         }
         let steps: BTreeSet<_> =
-            chosen.iter().filter(|_| extras.steps).flat_map(|one| steps_run(one)).collect();
+            chosen.iter().filter(|_| options.steps).flat_map(|one| steps_run(one)).collect();
         for name in steps {
             add(Variant::WithoutStep(name.into()), &|one| steps_run(one).any(|step| step == name))?;
         }
 
-        let at_stake = plan.cells.iter().filter(|one| is_at_stake(one));
+        let at_stake = plan.cells.iter().filter(|one| needs_discriminator(one));
         let files: BTreeSet<_> = at_stake.map(|one| &one.scenario.place.file).collect();
         let is_neighbour = |one: &&Scenario| {
             files.contains(&one.place.file) && !is_chosen(one) && one.archived.is_none()
@@ -154,20 +158,20 @@ impl<'a> Prover<'a> {
         green: &BTreeSet<&str>,
         proofs: &mut Proofs,
     ) -> Result<(), Diagnostics> {
-        let workspaces = self.runner.examiner(&self.plan)?;
+        let resources = Resources::new(self.runner, &self.plan, Purpose::Damage)?;
         let mut files = BTreeMap::new();
         for planned in self.plan.cells.iter().filter(|one| green.contains(&*one.cell.name())) {
             let proof = proof_of(proofs, &planned.cell.name());
             proof.presence_only = is_presence_only(planned);
-            let site = workspaces.of(planned);
+            let cell = resources.cell(planned);
             let mut examine = || -> Result<(), TrialError> {
-                if let Some(detail) = expendable(|| idle_passes(site, base))? {
+                if let Some(detail) = interruptible(|| idle_passes(cell, base))? {
                     proof.find(FindingKind::IdlePasses, detail);
                 }
-                exercise(planned, &Specimen::of(site, base)?, proof)?;
+                exercise(planned, &PassingEvidence::of(cell, base)?, proof)?;
                 let file = &planned.scenario.place.file;
-                let asked = || self.has_discriminator(site, base);
-                if is_at_stake(planned)
+                let asked = || self.has_discriminator(cell, base);
+                if needs_discriminator(planned)
                     && !files.entry((file, &planned.cell.column)).or_insert_with(asked).clone()?
                 {
                     let detail = format!(
@@ -179,7 +183,7 @@ impl<'a> Prover<'a> {
                 Ok(())
             };
             let examined = examine();
-            find_blind_spots(self.runner, site, base, proof);
+            find_blind_spots(self.runner, cell, base, proof);
             if let Err(error) = examined {
                 proof
                     .undecided
@@ -187,18 +191,22 @@ impl<'a> Prover<'a> {
             } else if self.runner.signal().is_some() {
                 proof.undecided.push("the proof was interrupted".into());
             }
-            proof.texts().for_each(|text| *text = workspaces.redactor.text(&*text));
+            proof.texts().for_each(|text| *text = cell.context.redactor.text(&*text));
         }
         Ok(())
     }
 
-    fn has_discriminator(&self, case: Site<'_>, base: &StoredRun) -> Result<bool, TrialError> {
+    fn has_discriminator(
+        &self,
+        case: CellRunner<'_>,
+        base: &StoredRun,
+    ) -> Result<bool, TrialError> {
         let cases = self.plan.cells.iter().chain(&self.neighbours.cells);
         for planned in cases.filter(|one| {
             one.scenario.place.file == case.planned.scenario.place.file
                 && one.cell.column == case.planned.cell.column
         }) {
-            if discriminates(case.workspaces.of(planned), base)? {
+            if discriminates(CellRunner { planned, ..case }, base)? {
                 return Ok(true);
             }
         }

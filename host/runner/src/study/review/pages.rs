@@ -16,7 +16,7 @@ use crate::plan::Changes;
 
 const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "mdc"];
 /// Past this a diff is still right, and only marks more lines than it need.
-const PATIENCE: Duration = Duration::from_secs(2);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Default)]
@@ -133,7 +133,7 @@ fn marked(file: String, new: Vec<String>, old: Option<&[String]>) -> Page {
     let mut is_new = vec![false; new.len()];
     if let Some(old) = old {
         let [old, new] = [old, &new].map(|lines| lines.iter().map(|it| it.trim()).collect_vec());
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
         let edits = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
         edits.for_each(|op| is_new[op.new_range()].fill(true));
     }

@@ -10,13 +10,13 @@ use redfirst_core::suite::paths::split;
 use redfirst_core::suite::{Check, parse_yaml};
 use regex::regex;
 
-use super::harm::Harm;
+use super::file_damage::FileDamage;
 use super::negations::negation;
-use super::trials::Passes;
-use crate::assess::{Exhibit, assess};
-use crate::plan::{Project, ReadyCheck};
+use super::trials::PassingTrials;
+use crate::assess::{CheckInput, assess};
+use crate::plan::{Planned, Project, ReadyCheck};
 use crate::study::prove::BlindSpotKind as Kind;
-use crate::trial::Site;
+use crate::trial::RunContext;
 
 /// A longer list is written as its folders.
 const PATHS_LISTED: usize = 12;
@@ -31,34 +31,36 @@ pub struct Advice {
     pub left: usize,
 }
 
-pub struct Adviser<'a> {
+pub struct Advisor<'a> {
     pub project: &'a Project,
-    pub site: Site<'a>,
-    pub passes: &'a Passes,
+    pub context: &'a RunContext<'a>,
+    pub planned: &'a Planned,
+    pub passes: &'a PassingTrials,
 }
 
-impl<'a> Adviser<'a> {
+impl<'a> Advisor<'a> {
     /// `given` is the advice so far, which may well do for this too.
     pub fn advise(
         &self,
         kind: Kind,
-        unnoticed: &[(&Harm, Exhibit<'a>)],
+        unnoticed: &[(&FileDamage, CheckInput<'a>)],
         given: &[String],
     ) -> Advice {
-        let harms = unnoticed.iter().map(|(harm, _)| *harm).collect_vec();
-        let candidates = given.iter().cloned().chain(self.candidates(kind, &harms)).unique();
+        let damages = unnoticed.iter().map(|(damage, _)| *damage).collect_vec();
+        let candidates = given.iter().cloned().chain(self.candidates(kind, &damages)).unique();
         let candidates = candidates.collect_vec();
         let (mut advice, mut left) = (Advice::default(), unnoticed.iter().collect_vec());
-        let comes_out = |check: &ReadyCheck, exhibit: &Exhibit<'_>, outcome| {
-            assess(exhibit, [check]).outcomes() == [outcome]
+        let comes_out = |check: &ReadyCheck, input: &CheckInput<'_>, outcome| {
+            assess(input, [check]).outcomes() == [outcome]
         };
         for trials in [&self.passes.all[..], &self.passes.all[..1]] {
             for yaml in &candidates {
                 let Some(check) = (!left.is_empty()).then(|| self.ready(yaml)).flatten() else {
                     continue;
                 };
-                let mut real = trials.iter().map(|trial| Exhibit::of(self.site, trial.clone()));
-                if !real.all(|exhibit| comes_out(&check, &exhibit, CheckOutcome::Pass)) {
+                let mut real =
+                    trials.iter().map(|it| CheckInput::of(self.context, self.planned, it.clone()));
+                if !real.all(|input| comes_out(&check, &input, CheckOutcome::Pass)) {
                     continue;
                 }
                 let before = left.len();
@@ -74,21 +76,25 @@ impl<'a> Adviser<'a> {
 
     /// Read as the user's copy of it would be.
     fn ready(&self, yaml: &str) -> Option<ReadyCheck> {
-        let (scenario, (oracle, args)) = (&self.site.planned.scenario, yaml.split_once(": ")?);
+        let (scenario, (oracle, args)) = (&self.planned.scenario, yaml.split_once(": ")?);
         let args = parse_yaml(args, &scenario.place, &self.project.suite.config.limits).ok()?;
         ReadyCheck::new(self.project, scenario, &Check::new(oracle, args), Role::Check).ok()
     }
 
     /// The most general first.
-    fn candidates(&self, kind: Kind, harms: &[&Harm]) -> Vec<String> {
-        let paths = harms.iter().map(|harm| &*harm.path).unique().collect_vec();
+    fn candidates(&self, kind: Kind, damages: &[&FileDamage]) -> Vec<String> {
+        let paths = damages.iter().map(|damage| &*damage.path).unique().collect_vec();
         let (files, pattern) = (list(&paths), scalar(negation().as_str()));
-        let quoting = |oracle: &str, path: &str, words: fn(&Harm) -> &Option<String>| {
-            let words = harms.iter().filter(|harm| harm.path == path).flat_map(|harm| words(harm));
+        let quoting = |oracle: &str, path: &str, words: fn(&FileDamage) -> &Option<String>| {
+            let words = damages
+                .iter()
+                .filter(|damage| damage.path == path)
+                .flat_map(|damage| words(damage));
             let (file, text) = (scalar(path), list(&words.unique().collect_vec()));
             format!("{oracle}: {{file: {file}, text: {text}, whitespace: collapse}}")
         };
-        let contains = paths.iter().map(|path| quoting("contains", path, |harm| &harm.lacks));
+        let contains =
+            paths.iter().map(|path| quoting("contains", path, |damage| &damage.removed_text));
         match kind {
             Kind::DeletedFile | Kind::EmptiedFile => {
                 vec![self.only_changed(), format!("unchanged: {files}")]
@@ -105,7 +111,8 @@ impl<'a> Adviser<'a> {
                 [survives(files)].into_iter().chain(each).chain(contains).chain(counts).collect()
             }
             Kind::HalfUndone => {
-                let bans = paths.iter().map(|path| quoting("not-contains", path, |it| &it.brings));
+                let bans =
+                    paths.iter().map(|path| quoting("not-contains", path, |it| &it.added_text));
                 contains.chain(bans).chain([format!("changed: {files}")]).collect()
             }
         }

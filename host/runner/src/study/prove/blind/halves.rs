@@ -6,16 +6,16 @@ use itertools::Itertools;
 use redfirst_core::evidence::{AFTER, BEFORE};
 use similar::{DiffOp, TextDiff};
 
-use super::harm::Harm;
-use super::trials::{Passes, collapsed};
+use super::file_damage::FileDamage;
+use super::trials::{PassingTrials, collapsed};
 
-const PATIENCE: Duration = Duration::from_millis(200);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 /// How far to look for words that tell two texts apart, and how many to take.
 const LINES_SEARCHED: usize = 200;
 const BYTES_QUOTED: usize = 100;
 
 /// Each half of the changed lines undone and, if other files changed too, all of them.
-pub fn undoings(passes: &Passes, path: &str) -> Vec<Harm> {
+pub fn partial_reverts(passes: &PassingTrials, path: &str) -> Vec<FileDamage> {
     let side = |at| match passes.first().has_file(at, path) {
         true => passes.text(at, path).map(Some),
         false => Some(None),
@@ -23,18 +23,23 @@ pub fn undoings(passes: &Passes, path: &str) -> Vec<Harm> {
     let Some((old, new)) = side(BEFORE).zip(side(AFTER)).filter(|(old, new)| old != new) else {
         return Vec::new();
     };
-    let mut harms = Vec::new();
+    let mut damages = Vec::new();
     if passes.changed[0].len() > 1 {
         let label = format!("all of the change to {path}");
-        harms.push(Harm { path: path.into(), text: old.clone(), label, ..Harm::default() });
+        damages.push(FileDamage {
+            path: path.into(),
+            text: old.clone(),
+            label,
+            ..FileDamage::default()
+        });
     }
-    let (old, Some(new)) = (old.unwrap_or_default(), new) else { return harms };
+    let (old, Some(new)) = (old.unwrap_or_default(), new) else { return damages };
     let lines = paired(&old, &new);
     let edits = lines.iter().positions(|(old, new)| old.trim() != new.trim()).collect_vec();
     if edits.len() < 2 {
-        return harms;
+        return damages;
     }
-    let (middle, elsewhere) = (edits[edits.len() / 2], passes.elsewhere(path));
+    let (middle, in_other_trials) = (edits[edits.len() / 2], passes.in_other_trials(path));
     for (half, undone) in [("first", 0..middle), ("second", middle..lines.len())] {
         let mut text = String::new();
         for (index, (old, new)) in lines.iter().enumerate() {
@@ -43,23 +48,23 @@ pub fn undoings(passes: &Passes, path: &str) -> Vec<Harm> {
             text.extend([if is_open { "\n" } else { "" }, line]);
         }
         let (olds, news): (Vec<_>, Vec<_>) = lines[undone].iter().copied().unzip();
-        let in_all = |words: &str| elsewhere.iter().all(|other| other.contains(words));
-        let in_none = |words: &str| !elsewhere.iter().any(|other| other.contains(words));
-        harms.push(Harm {
+        let in_all = |words: &str| in_other_trials.iter().all(|other| other.contains(words));
+        let in_none = |words: &str| !in_other_trials.iter().any(|other| other.contains(words));
+        damages.push(FileDamage {
             path: path.into(),
             label: format!("the {half} half of the change to {path}"),
-            lacks: telling(&news, &olds, &text, in_all),
-            brings: telling(&olds, &news, &new, in_none),
+            removed_text: distinguishing_quote(&news, &olds, &text, in_all),
+            added_text: distinguishing_quote(&olds, &news, &new, in_none),
             text: Some(text),
         });
     }
-    harms
+    damages
 }
 
 /// Each old line beside the new one in its place. A side with no line is empty.
 fn paired<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect_vec());
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     let pairs = |op: &DiffOp| {
         let both =
             old[op.old_range()].iter().copied().zip_longest(new[op.new_range()].iter().copied());
@@ -70,14 +75,14 @@ fn paired<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
 
 /// One of `lines` that differs from its twin and is not in `other`, or else two in a row, since
 /// lines may only have moved. One that `is_steady` is better.
-fn telling(
+fn distinguishing_quote(
     lines: &[&str],
-    twins: &[&str],
+    counterparts: &[&str],
     other: &str,
-    is_steady: impl Fn(&str) -> bool,
+    is_stable: impl Fn(&str) -> bool,
 ) -> Option<String> {
     let other = collapsed(other);
-    let edited = (0..lines.len()).filter(|at| lines[*at] != twins[*at]).take(LINES_SEARCHED);
+    let edited = (0..lines.len()).filter(|at| lines[*at] != counterparts[*at]).take(LINES_SEARCHED);
     let spans = edited.clone().map(|at| at..at + 1);
     let spans = spans.chain(edited.map(|at| at.saturating_sub(1)..lines.len().min(at + 2)));
     let quotes = spans.map(|span| collapsed(&lines[span].join(" ")));
@@ -85,5 +90,5 @@ fn telling(
         let start = quote[..quote.floor_char_boundary(BYTES_QUOTED)].trim_end();
         if other.contains(start) { quote } else { start.to_owned() }
     });
-    absent.find_or_first(|quote| is_steady(quote))
+    absent.find_or_first(|quote| is_stable(quote))
 }

@@ -1,11 +1,12 @@
 //! Blind spots: general damage, laid over a trial that passed, which no check notices.
 
 mod advice;
-mod bench;
+mod file_damage;
 mod halves;
-mod harm;
 mod negations;
+mod samples;
 mod search;
+mod tester;
 mod trials;
 
 pub use search::find_blind_spots;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use redfirst_core::suite::paths::split;
 use regex::{Regex, regex};
 
-use super::harm::Harm;
+use super::file_damage::FileDamage;
 use super::trials::collapsed;
 
 /// English only. The checks that are advised use it too.
@@ -46,7 +46,7 @@ impl<'a> Negation<'a> {
         pairs.pad_using(1, |_| alone.clone()).any(|words| other.contains(&words))
     }
 
-    pub fn dropped_from(&self, path: &str) -> Harm {
+    pub fn dropped_from(&self, path: &str) -> FileDamage {
         let (before, after) = (&self.text[..self.word.start], &self.text[self.word.end..]);
         let word = &self.text[self.word.clone()];
         let left = match word.to_lowercase().replace('’', "'").as_str() {
@@ -58,12 +58,12 @@ impl<'a> Negation<'a> {
         let after = after.strip_prefix(' ').filter(|_| left.is_empty()).unwrap_or(after);
         let (line, quote) =
             (before.matches('\n').count() + 1, self.among(WORDS_QUOTED, WORDS_QUOTED));
-        Harm {
+        FileDamage {
             path: path.into(),
             text: Some(format!("{before}{left}{after}")),
             label: format!("{path}:{line} \"{quote}\""),
-            lacks: Some(quote),
-            brings: None,
+            removed_text: Some(quote),
+            added_text: None,
         }
     }
 
@@ -97,9 +97,9 @@ mod tests {
             ("a:3 \"It is not safe, don't try\"", "not safe, do try"),
             ("a:5 \"Never\"", "verify\n- "),
         ];
-        for (harm, (label, left)) in dropped.iter().zip_eq(expected) {
-            assert_eq!(harm.label, label);
-            assert!(harm.text.as_ref().unwrap().contains(left), "{:?}", harm.text);
+        for (damage, (label, left)) in dropped.iter().zip_eq(expected) {
+            assert_eq!(damage.label, label);
+            assert!(damage.text.as_ref().unwrap().contains(left), "{:?}", damage.text);
         }
     }
 }

@@ -6,78 +6,87 @@ use itertools::Itertools;
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::{Role, TrialError};
 
-use super::advice::{Advice, Adviser};
-use super::bench::{Bench, Fate};
-use super::harm::{Sample, samples};
-use super::trials::Passes;
+use super::advice::{Advice, Advisor};
+use super::samples::{DamageSample, samples};
+use super::tester::{DamageTester, Detection};
+use super::trials::PassingTrials;
 use crate::run::Runner;
+use crate::study::prove::capabilities::Capabilities;
 use crate::study::prove::mutants::passing_trials;
-use crate::study::prove::reach::Reach;
 use crate::study::prove::{BlindSpot, BlindSpotKind as Kind, ScenarioProof};
-use crate::trial::Site;
+use crate::trial::CellRunner;
 
 /// For one scenario. No damage is begun after it.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIME_LIMIT: Duration = Duration::from_secs(10);
 const TRIALS_COMPARED: usize = 20;
 const NAMED: usize = 6;
 
 /// Fills in the proof's `blind_spots` and `blind_spot_limits`, and nothing that bears on its verdict.
 pub fn find_blind_spots(
     runner: &Runner,
-    site: Site<'_>,
+    cell: CellRunner<'_>,
     run: &StoredRun,
     proof: &mut ScenarioProof,
 ) {
-    if let Err(error) = search(runner, site, run, proof) {
+    if let Err(error) = search(runner, cell, run, proof) {
         proof.blind_spot_limits.push(format!("the search failed: {}", error.message));
     }
 }
 
 fn search(
     runner: &Runner,
-    site: Site<'_>,
+    cell: CellRunner<'_>,
     run: &StoredRun,
     proof: &mut ScenarioProof,
 ) -> Result<(), TrialError> {
-    if site.planned.scenario.is_static() {
+    if cell.planned.scenario.is_static() {
         return Ok(());
     }
-    if site.planned.checks.iter().all(|check| check.role != Role::Check || check.is_skipped()) {
+    if cell.planned.checks.iter().all(|check| check.role != Role::Check || check.is_skipped()) {
         proof.blind_spot_limits.push("it has no check that can be made on damage".into());
         return Ok(());
     }
-    let trials = passing_trials(site, run, TRIALS_COMPARED)?;
-    if !trials.first().is_some_and(|trial| Reach::of(&**trial).can_write()) {
+    let trials = passing_trials(cell, run, TRIALS_COMPARED)?;
+    if !trials.first().is_some_and(|trial| Capabilities::of(&**trial).can_write()) {
         return Ok(());
     }
-    let passes = Passes::new(trials)?;
-    let samples = samples(site.planned, &passes)?;
-    let mut bench = Bench::new(site, &passes);
-    let mut fates = samples.iter().map(|it| vec![Fate::Untried; it.harms.len()]).collect_vec();
+    let passes = PassingTrials::new(trials)?;
+    let samples = samples(cell.planned, &passes)?;
+    let mut tester = DamageTester::new(cell, &passes);
+    let mut detections =
+        samples.iter().map(|it| vec![Detection::Untried; it.damages.len()]).collect_vec();
     // The kinds take turns, so that none is starved if the budget runs out.
-    let all =
-        fates.iter().enumerate().flat_map(|(kind, all)| (0..all.len()).map(move |at| (at, kind)));
-    let deadline = Instant::now() + PATIENCE;
+    let all = detections
+        .iter()
+        .enumerate()
+        .flat_map(|(kind, all)| (0..all.len()).map(move |at| (at, kind)));
+    let deadline = Instant::now() + TIME_LIMIT;
     for (at, kind) in all.sorted() {
         if Instant::now() < deadline && runner.signal().is_none() {
-            fates[kind][at] = bench.fate_of(&samples[kind].harms[at])?;
+            detections[kind][at] = tester.try_damage(&samples[kind].damages[at])?;
         }
     }
 
-    let unasked = bench.unasked();
-    let adviser = Adviser { project: &runner.project, site, passes: &passes };
-    for (sample, fates) in samples.iter().zip(&fates) {
-        let unnoticed =
-            sample.harms.iter().zip(fates).filter(|(_, fate)| **fate == Fate::Unnoticed);
-        let unnoticed = unnoticed.map(|(harm, _)| (harm, bench.with(harm))).collect_vec();
-        let gaps = gaps(sample, fates);
+    let unused_checks = tester.unused_checks();
+    let CellRunner { context, planned, .. } = cell;
+    let advisor = Advisor { project: &runner.project, context, planned, passes: &passes };
+    for (sample, detections) in samples.iter().zip(&detections) {
+        let unnoticed = sample
+            .damages
+            .iter()
+            .zip(detections)
+            .filter(|(_, detection)| **detection == Detection::Unnoticed);
+        let unnoticed = unnoticed.map(|(damage, _)| (damage, tester.with(damage))).collect_vec();
+        let gaps = gaps(sample, detections);
         if !unnoticed.is_empty() {
             let given = proof.blind_spots.iter().flat_map(|spot| spot.checks.clone()).collect_vec();
-            let advice = adviser.advise(sample.kind, &unnoticed, &given);
-            let labels = unnoticed.iter().map(|(harm, _)| &*harm.label).collect_vec();
-            let known = fates.iter().filter(|it| matches!(it, Fate::Noticed | Fate::Unnoticed));
+            let advice = advisor.advise(sample.kind, &unnoticed, &given);
+            let labels = unnoticed.iter().map(|(damage, _)| &*damage.label).collect_vec();
+            let known = detections
+                .iter()
+                .filter(|it| matches!(it, Detection::Noticed | Detection::Unnoticed));
             let finding = finding(sample.kind, &labels, known.count());
-            let remarks = gaps.iter().chain(&unasked).cloned().chain(reservations(&advice));
+            let remarks = gaps.iter().chain(&unused_checks).cloned().chain(caveats(&advice));
             proof.blind_spots.push(BlindSpot::new(sample.kind, &finding, remarks, advice.checks));
         } else {
             let limits = gaps.iter().map(|gap| format!("{}: {gap}", sample.kind));
@@ -103,17 +112,21 @@ fn finding(kind: Kind, labels: &[&str], known: usize) -> String {
 }
 
 /// What is not known of one kind of damage.
-fn gaps(sample: &Sample, fates: &[Fate]) -> Vec<String> {
-    let share = |fate, what| {
-        let count = fates.iter().filter(|it| **it == fate).count();
-        (count > 0).then(|| format!("{count} of {} {what}", fates.len()))
+fn gaps(sample: &DamageSample, detections: &[Detection]) -> Vec<String> {
+    let share = |detection, what| {
+        let count = detections.iter().filter(|it| **it == detection).count();
+        (count > 0).then(|| format!("{count} of {} {what}", detections.len()))
     };
-    let sampled = sample.shortfall.as_ref().map(|part| format!("sampled {part}"));
-    let untried = share(Fate::Untried, "untried").map(|part| format!("sampled for time, {part}"));
-    [sampled, untried, share(Fate::Unknown, "ended in an error")].into_iter().flatten().collect()
+    let sampled = sample.sampled_part.as_ref().map(|part| format!("sampled {part}"));
+    let untried =
+        share(Detection::Untried, "untried").map(|part| format!("sampled for time, {part}"));
+    [sampled, untried, share(Detection::Unknown, "ended in an error")]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
-fn reservations(advice: &Advice) -> Vec<String> {
+fn caveats(advice: &Advice) -> Vec<String> {
     let strict = advice.is_too_strict.then(|| "another trial that passed would fail this".into());
     let left = (advice.left > 0).then(|| format!("no check was found for {} of them", advice.left));
     strict.into_iter().chain(left).collect()

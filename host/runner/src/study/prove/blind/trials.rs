@@ -10,14 +10,14 @@ use redfirst_core::files::{below, unmarked};
 /// Larger files are seldom what an agent edits by hand, and each damage copies its file.
 const LARGEST_TEXT: u64 = 256 << 10;
 
-pub struct Passes {
+pub struct PassingTrials {
     /// Never empty.
     pub all: Vec<Arc<TrialEvidence>>,
     /// What each of them changed in the workspace.
     pub changed: Vec<BTreeSet<String>>,
 }
 
-impl Passes {
+impl PassingTrials {
     pub fn new(all: Vec<Arc<TrialEvidence>>) -> io::Result<Self> {
         let changed = |trial: &Arc<TrialEvidence>| {
             let paths = trial.changed_paths(BEFORE, AFTER)?.unwrap_or_default();
@@ -38,7 +38,7 @@ impl Passes {
     }
 
     /// The file as each of the other trials left it, with its whitespace collapsed.
-    pub fn elsewhere(&self, path: &str) -> Vec<String> {
+    pub fn in_other_trials(&self, path: &str) -> Vec<String> {
         let read = |trial: &Arc<TrialEvidence>| trial.read_file(AFTER, path).ok().flatten();
         let contents = self.all[1..].iter().map(|trial| read(trial).unwrap_or_default());
         contents.map(|bytes| collapsed(&String::from_utf8_lossy(&bytes))).collect()

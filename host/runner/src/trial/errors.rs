@@ -12,7 +12,7 @@ const LINES_QUOTED: usize = 8;
 const CHARACTERS_QUOTED: usize = 2000;
 
 /// Fails if a program under this meter passed a limit, or met a full disk. `what` names it.
-pub fn require_no_excess(what: &str, meter: &Meter) -> Result<(), TrialError> {
+pub fn require_within_limits(what: &str, meter: &Meter) -> Result<(), TrialError> {
     let threads = meter.allowance.threads();
     let size = |bytes: u64| format!("{} MiB", (bytes as f64 / 10_485.76).round() / 100.0);
     let Allowance { memory_bytes, processes, disk_bytes } = meter.allowance;
@@ -64,7 +64,7 @@ pub fn record_of(
 }
 
 /// The end of what a program complained of, to follow a sentence.
-pub fn last_words(stderr: &str) -> String {
+pub fn stderr_tail(stderr: &str) -> String {
     let lines: Vec<_> = stderr.trim_end().lines().rev().take(LINES_QUOTED).collect();
     let text = lines.into_iter().rev().collect::<Vec<_>>().join("\n");
     match &text[text.ceil_char_boundary(text.len().saturating_sub(CHARACTERS_QUOTED))..] {

@@ -3,40 +3,45 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use redfirst_core::evidence::{AFTER, Evidence, Patched, TrialEvidence, turn_snapshot};
+use redfirst_core::evidence::{AFTER, Evidence, Patched, Redactor, TrialEvidence, turn_snapshot};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::TrialError;
+use redfirst_core::protocol::Edit;
 use redfirst_core::suite::Mutant;
 
-use super::commands::{Commands, on_idle_state, on_stored_state};
-use crate::trial::Site;
+use super::commands::{CommandResults, on_idle_state, on_stored_state};
+use crate::plan::Planned;
+use crate::trial::{CellRunner, RunContext};
 
 #[derive(Clone)]
-pub struct Exhibit<'a> {
-    pub site: Site<'a>,
+pub struct CheckInput<'a> {
+    pub planned: &'a Planned,
+    pub(super) redactor: &'a Redactor,
     pub evidence: Arc<dyn Evidence>,
     /// What the checks' commands made of it.
-    pub(super) commands: Commands,
-
+    pub(super) commands: CommandResults,
     /// The folder that the evidence is read from, if it is not in a store.
     pub(super) _files: Option<Arc<Scratch>>,
 }
 
-impl<'a> Exhibit<'a> {
+impl<'a> CheckInput<'a> {
     /// No command has been run on it, so only the checks without one can be made.
-    pub fn of(site: Site<'a>, evidence: Arc<dyn Evidence>) -> Self {
+    pub fn of(
+        context: &'a RunContext<'_>,
+        planned: &'a Planned,
+        evidence: Arc<dyn Evidence>,
+    ) -> Self {
         let mut evidence = Patched::new(evidence);
-        // The roles are today's, so that they hold for the tools of old runs too.
-        evidence.set_document(
-            "tool-roles",
-            serde_json::json!(site.workspaces.profiles.known_tools()).to_string(),
-        );
-        Self { site, evidence: Arc::new(evidence), commands: Commands::new(), _files: None }
+        // The roles come from this version of redfirst, so that old runs get them too.
+        let roles = serde_json::json!(context.config.profiles.known_tools());
+        evidence.set_document("tool-roles", roles.to_string());
+        let (redactor, evidence) = (&*context.redactor, Arc::new(evidence));
+        Self { planned, redactor, evidence, commands: CommandResults::new(), _files: None }
     }
 
     /// With the mutant's files and reply in place of the agent's.
     pub fn mutated(
-        site: Site<'a>,
+        cell: CellRunner<'a>,
         trial: &TrialEvidence,
         mutant: &Mutant,
     ) -> Result<Self, TrialError> {
@@ -45,40 +50,45 @@ impl<'a> Exhibit<'a> {
             capture.transcript.turns.iter_mut().for_each(|turn| turn.replies = vec![reply.clone()]);
         }
         let replied = trial.with(capture)?;
-        let commands = on_stored_state(site, &replied, &mutant.files)?;
+        let commands = on_stored_state(cell, &replied, &mutant.files)?;
         let last_turn = turn_snapshot(replied.turn_count());
         let mut evidence = Patched::new(Arc::new(replied));
         for at in [AFTER, &last_turn] {
-            lay(&mut evidence, at, &mutant.files);
+            patch_files(&mut evidence, at, &mutant.files);
         }
-        Ok(Self { commands, ..Self::of(site, Arc::new(evidence)) })
+        Ok(Self { commands, ..Self::of(cell.context, cell.planned, Arc::new(evidence)) })
     }
 
     /// With the agent's changes and reply undone. None if the trial never reached its agent, or if
     /// `is_worth_commands` says of the evidence alone that they need not be run.
     pub fn idle(
-        site: Site<'a>,
+        cell: CellRunner<'a>,
         trial: &TrialEvidence,
         is_worth_commands: impl FnOnce(&Self) -> bool,
     ) -> Result<Option<Self>, TrialError> {
-        let Some(capture) = trial.capture.idle(&site.planned.scenario.turns) else {
+        let Some(capture) = trial.capture.idle(&cell.planned.scenario.turns) else {
             return Ok(None);
         };
         let idle = Arc::new(trial.with(capture)?);
-        let exhibit = Self::of(site, idle.clone());
-        if !is_worth_commands(&exhibit) {
+        let input = Self::of(cell.context, cell.planned, idle.clone());
+        if !is_worth_commands(&input) {
             return Ok(None);
         }
-        Ok(Some(Self { commands: on_idle_state(site, &idle)?, ..exhibit }))
+        Ok(Some(Self { commands: on_idle_state(cell, &idle)?, ..input }))
     }
 
-    /// The same cell's, on other evidence.
-    pub fn with(&self, evidence: Patched) -> Self {
+    pub fn damaged(&self, edits: &[Edit]) -> Self {
+        let mut evidence = Patched::new(self.evidence.clone());
+        edits.iter().for_each(|edit| evidence.apply(edit));
         Self { evidence: Arc::new(evidence), ..self.clone() }
     }
 }
 
-pub(super) fn lay(evidence: &mut Patched, at: &str, files: &BTreeMap<String, Option<String>>) {
+pub(super) fn patch_files(
+    evidence: &mut Patched,
+    at: &str,
+    files: &BTreeMap<String, Option<String>>,
+) {
     for (path, text) in files {
         evidence.set_file(at, path, text.as_ref().map(|text| text.as_bytes().into()));
     }

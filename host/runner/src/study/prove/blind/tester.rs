@@ -9,18 +9,17 @@ use redfirst_core::model::{CheckOutcome, TrialError};
 use redfirst_core::protocol::Edit;
 use redfirst_core::suite::Mutant;
 
-use super::harm::Harm;
-use super::trials::Passes;
-use crate::assess::{Assessment, Exhibit, assess};
+use super::file_damage::FileDamage;
+use super::trials::PassingTrials;
+use crate::assess::{Assessment, CheckInput, assess};
 use crate::plan::ReadyCheck;
-use crate::study::prove::damage::damaged;
-use crate::trial::Site;
+use crate::trial::CellRunner;
 
 /// Each rebuilds the workspace and runs every command.
 const COMMAND_ROUNDS: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum Detection {
     Noticed,
     Unnoticed,
     /// A check erred, or `requires` was unmet. That is neither a red nor a pass.
@@ -29,9 +28,10 @@ pub enum Fate {
 }
 
 /// The first trial that passed, and those of its checks that can speak to damage.
-pub struct Bench<'a> {
-    exhibit: Exhibit<'a>,
-    passes: &'a Passes,
+pub struct DamageTester<'a> {
+    cell: CellRunner<'a>,
+    input: CheckInput<'a>,
+    passes: &'a PassingTrials,
     oracles: Vec<&'a ReadyCheck>,
     /// Those that pass on the rebuilt workspace, once that has been tried.
     commands: Option<Vec<&'a ReadyCheck>>,
@@ -41,12 +41,12 @@ pub struct Bench<'a> {
     git: Option<Git>,
 }
 
-impl<'a> Bench<'a> {
-    pub fn new(site: Site<'a>, passes: &'a Passes) -> Self {
-        let exhibit = Exhibit::of(site, passes.first().clone());
-        let mut oracles = site.planned.checks.iter().collect_vec();
+impl<'a> DamageTester<'a> {
+    pub fn new(cell: CellRunner<'a>, passes: &'a PassingTrials) -> Self {
+        let input = CheckInput::of(cell.context, cell.planned, passes.first().clone());
+        let mut oracles = cell.planned.checks.iter().collect_vec();
         oracles.retain(|check| check.command().is_none() && !check.is_skipped());
-        let made = assess(&exhibit, oracles.iter().copied());
+        let made = assess(&input, oracles.iter().copied());
         let (mut moments, mut git) = (BTreeSet::from([AFTER.to_owned()]), None);
         for read in made.checks.iter().flat_map(|check| &check.reads) {
             match read {
@@ -57,24 +57,25 @@ impl<'a> Bench<'a> {
                     moments.extend((is_ref || at.starts_with("turn-")).then(|| at.clone()));
                 }
                 Read::Document { name } if name == "git" => {
-                    let json = exhibit.evidence.document(name).ok().flatten();
+                    let json = input.evidence.document(name).ok().flatten();
                     git = json.and_then(|json| serde_json::from_str(&json).ok());
                 }
                 Read::Document { .. } | Read::Replies { .. } => {}
             }
         }
         let oracles = passing(oracles, &made);
-        Self { exhibit, passes, oracles, commands: None, rounds_left: COMMAND_ROUNDS, moments, git }
+        let (commands, rounds_left) = (None, COMMAND_ROUNDS);
+        Self { cell, input, passes, oracles, commands, rounds_left, moments, git }
     }
 
     /// A file that the agent wrote is damaged wherever the agent put it. Any other is damaged at
     /// the end, and leaves the work tree dirty.
-    pub fn with(&self, Harm { path, text, .. }: &Harm) -> Exhibit<'a> {
-        let read = |at: &str| self.exhibit.evidence.read_file(at, path).ok();
+    pub fn with(&self, FileDamage { path, text, .. }: &FileDamage) -> CheckInput<'a> {
+        let read = |at: &str| self.input.evidence.read_file(at, path).ok();
         let is_agents = self.passes.changed[0].contains(path);
         let moments = self.moments.iter();
         let moments = moments.filter(|at| *at == AFTER || (is_agents && read(at) == read(AFTER)));
-        let last_turn = turn_snapshot(self.exhibit.evidence.turn_count());
+        let last_turn = turn_snapshot(self.input.evidence.turn_count());
         let edits = moments.cloned().chain([last_turn]).map(|at| match text.clone() {
             Some(text) => Edit::WriteFile { at, path: path.clone(), text },
             None => Edit::RemoveFile { at, path: path.clone() },
@@ -83,41 +84,41 @@ impl<'a> Bench<'a> {
             git.dirty.push(path.clone());
             Edit::SetDocument { name: "git".into(), value: serde_json::json!(git) }
         });
-        damaged(&self.exhibit, &edits.chain(dirtied).collect_vec())
+        self.input.damaged(&edits.chain(dirtied).collect_vec())
     }
 
-    pub fn fate_of(&mut self, harm: &Harm) -> Result<Fate, TrialError> {
-        let by_oracles = fate(&assess(&self.with(harm), self.oracles.iter().copied()));
-        let site = self.exhibit.site;
-        if by_oracles != Fate::Unnoticed || !site.planned.has_commands() {
+    pub fn try_damage(&mut self, damage: &FileDamage) -> Result<Detection, TrialError> {
+        let by_oracles = detection(&assess(&self.with(damage), self.oracles.iter().copied()));
+        let cell = self.cell;
+        if by_oracles != Detection::Unnoticed || !cell.planned.has_commands() {
             return Ok(by_oracles);
         }
         let under = |files, checks: &[&ReadyCheck]| {
             let mutant = Mutant { files, ..Mutant::default() };
-            let exhibit = Exhibit::mutated(site, self.passes.first(), &mutant);
-            exhibit.map(|exhibit| assess(&exhibit, checks.iter().copied()))
+            let input = CheckInput::mutated(cell, self.passes.first(), &mutant);
+            input.map(|input| assess(&input, checks.iter().copied()))
         };
         // Without what `ignore` left out, a command may fail whatever is done to the rest.
         if self.commands.is_none() {
-            let all = site.planned.checks.iter().filter(|it| it.command().is_some()).collect_vec();
+            let all = cell.planned.checks.iter().filter(|it| it.command().is_some()).collect_vec();
             let made = under(Default::default(), &all)?;
             self.commands = Some(passing(all, &made));
         }
         match self.commands.as_deref().unwrap_or_default() {
-            [] if self.oracles.is_empty() => Ok(Fate::Unknown),
+            [] if self.oracles.is_empty() => Ok(Detection::Unknown),
             [] => Ok(by_oracles),
-            _ if self.rounds_left == 0 => Ok(Fate::Untried),
+            _ if self.rounds_left == 0 => Ok(Detection::Untried),
             commands => {
                 self.rounds_left -= 1;
-                let made = under([(harm.path.clone(), harm.text.clone())].into(), commands);
-                Ok(made.map_or(Fate::Unknown, |made| fate(&made)))
+                let made = under([(damage.path.clone(), damage.text.clone())].into(), commands);
+                Ok(made.map_or(Detection::Unknown, |made| detection(&made)))
             }
         }
     }
 
     /// What might have noticed, but had no say.
-    pub fn unasked(&self) -> Option<String> {
-        let planned = self.exhibit.site.planned;
+    pub fn unused_checks(&self) -> Option<String> {
+        let planned = self.cell.planned;
         let asked = self.oracles.iter().chain(self.commands.iter().flatten());
         let asked: BTreeSet<_> = asked.map(|check| check.position).collect();
         let others = planned.checks.iter().filter(|check| !asked.contains(&check.position));
@@ -136,12 +137,12 @@ fn passing<'a>(checks: Vec<&'a ReadyCheck>, made: &Assessment) -> Vec<&'a ReadyC
     outcomes.filter(|(_, outcome)| *outcome == CheckOutcome::Pass).map(|(check, _)| check).collect()
 }
 
-fn fate(made: &Assessment) -> Fate {
+fn detection(made: &Assessment) -> Detection {
     if made.has_failure() {
-        Fate::Noticed
+        Detection::Noticed
     } else if made.checks.iter().all(|check| check.outcome == CheckOutcome::Pass) {
-        Fate::Unnoticed
+        Detection::Unnoticed
     } else {
-        Fate::Unknown
+        Detection::Unknown
     }
 }

@@ -7,28 +7,29 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Power {
+enum Capability {
     Talk,
     Write,
     Run,
 }
 
-pub struct Reach<'a> {
+pub struct Capabilities<'a> {
     evidence: &'a dyn Evidence,
     /// None if they are not known, and so nothing can be ruled out.
     tools: Option<Tools>,
-    power: Power,
+    capability: Capability,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> Capabilities<'a> {
     pub fn of(evidence: &'a dyn Evidence) -> Self {
         let tools = read(evidence, "tools");
-        let power = tools.as_ref().map_or(Power::Run, |tools| power(tools, evidence));
-        Self { evidence, tools, power }
+        let capability =
+            tools.as_ref().map_or(Capability::Run, |tools| capability(tools, evidence));
+        Self { evidence, tools, capability }
     }
 
     pub fn can_write(&self) -> bool {
-        self.power >= Power::Write
+        self.capability >= Capability::Write
     }
 
     /// Why the agent could not have made this edit.
@@ -37,19 +38,19 @@ impl<'a> Reach<'a> {
         let needed = match edit {
             Edit::WriteFile { at, .. }
             | Edit::RemoveFile { at, .. }
-            | Edit::CopySnapshot { to: at, .. } => power_over(at),
-            Edit::SetReplies { .. } => Power::Talk,
+            | Edit::CopySnapshot { to: at, .. } => needed_to_change(at),
+            Edit::SetReplies { .. } => Capability::Talk,
             Edit::SetDocument { name, value } => match name.as_str() {
                 "tool-calls" => return self.stray_call(tools, value),
                 "skills" => return self.stray_skill(value),
-                "stubs" => Power::Run,
-                "git" if self.is_only_work_tree(value) => Power::Write,
-                "git" => Power::Run,
-                _ => Power::Talk,
+                "stubs" => Capability::Run,
+                "git" if self.is_only_work_tree(value) => Capability::Write,
+                "git" => Capability::Run,
+                _ => Capability::Talk,
             },
         };
-        let deed = if needed == Power::Run { "runs commands" } else { "writes files" };
-        (self.power < needed).then(|| format!("`tools` left the agent nothing that {deed}"))
+        let deed = if needed == Capability::Run { "runs commands" } else { "writes files" };
+        (self.capability < needed).then(|| format!("`tools` left the agent nothing that {deed}"))
     }
 
     fn stray_call(&self, tools: &Tools, calls: &Value) -> Option<String> {
@@ -84,7 +85,7 @@ impl<'a> Reach<'a> {
 }
 
 /// A hook or an MCP server can do anything. What did happen was possible, whatever the tools.
-fn power(tools: &Tools, evidence: &dyn Evidence) -> Power {
+fn capability(tools: &Tools, evidence: &dyn Evidence) -> Capability {
     let has = |neutral: &str| {
         tools.offered.iter().flat_map(|tool| &tool.neutral_names).any(|name| name == neutral)
     };
@@ -98,22 +99,22 @@ fn power(tools: &Tools, evidence: &dyn Evidence) -> Power {
     let has_written =
         || evidence.changed_paths(BEFORE, AFTER).ok().flatten().is_some_and(|it| !it.is_empty());
     if has("shell") || has_server || has_run() {
-        Power::Run
+        Capability::Run
     } else if has("write") || has_written() {
-        Power::Write
+        Capability::Write
     } else {
-        Power::Talk
+        Capability::Talk
     }
 }
 
 /// A check on the project, or on what the trial began with, is not about the agent.
-fn power_over(snapshot: &str) -> Power {
+fn needed_to_change(snapshot: &str) -> Capability {
     if snapshot == AFTER || snapshot.starts_with("turn-") {
-        Power::Write
+        Capability::Write
     } else if snapshot.starts_with("git:") && !snapshot.ends_with("@{before}") {
-        Power::Run
+        Capability::Run
     } else {
-        Power::Talk
+        Capability::Talk
     }
 }
 

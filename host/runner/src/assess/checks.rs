@@ -2,42 +2,28 @@
 
 use std::sync::Arc;
 
-use redfirst_core::evidence::{CheckRecord, PlanOptions};
+use redfirst_core::evidence::CheckRecord;
 use redfirst_core::model::{CheckOutcome, parallel};
 use redfirst_core::protocol::Trait;
 use redfirst_oracle::{Checked, wholly_ignored};
 
 use super::masking::Masking;
-use super::{Assessment, Exhibit};
-use crate::judge::Judge;
-use crate::plan::{Planned, ReadyCheck};
-use crate::trial::Workspaces;
+use super::{Assessment, CheckInput};
+use crate::plan::ReadyCheck;
 
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
 const READS_KEPT: usize = 20;
 
-/// It has workspaces for the checks' commands, but no way to start an agent.
-pub struct Assessor<'a> {
-    pub workspaces: Workspaces<'a>,
-    pub judge: Option<Arc<Judge>>,
-    pub options: &'a PlanOptions,
-}
-
-impl Assessor<'_> {
-    pub fn pays_judge(&self, planned: &Planned) -> bool {
-        planned.is_judged && self.judge.as_ref().is_some_and(|judge| judge.is_paid)
-    }
-}
-
 /// Makes each of `checks`, and returns their records in the same order.
 pub fn assess<'a>(
-    exhibit: &Exhibit<'_>,
+    input: &CheckInput<'_>,
     checks: impl IntoIterator<Item = &'a ReadyCheck>,
 ) -> Assessment {
-    Assessment::of(parallel::map(&Vec::from_iter(checks), |check| make(check, exhibit)))
+    Assessment::of(parallel::map(&Vec::from_iter(checks), |check| evaluate(check, input)))
 }
 
-fn make(check: &ReadyCheck, Exhibit { site, evidence, commands, .. }: &Exhibit<'_>) -> CheckRecord {
+fn evaluate(check: &ReadyCheck, input: &CheckInput<'_>) -> CheckRecord {
+    let CheckInput { planned, redactor, evidence, commands, .. } = input;
     let record = |outcome, message| CheckRecord {
         absence: check.has(Trait::Absence),
         oracle: check.check.oracle.clone(),
@@ -65,7 +51,9 @@ fn make(check: &ReadyCheck, Exhibit { site, evidence, commands, .. }: &Exhibit<'
         Err(error) => return record(CheckOutcome::Error, error.message.clone()),
     };
     let view = Arc::new(check.view(evidence.clone(), command.map(|ran| &ran.record)));
-    let Checked { result, reads } = Masking::new(*site, evidence.secrets()).check(check, view);
+    let agent = planned.scenario.agent.as_ref();
+    let masking = Masking { agent, redactor, recorded: evidence.secrets() };
+    let Checked { result, reads } = masking.check(check, view);
     let made = match result {
         Ok(finding) => {
             let outcome = if finding.passed { CheckOutcome::Pass } else { CheckOutcome::Fail };

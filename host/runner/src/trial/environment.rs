@@ -3,24 +3,25 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use redfirst_agents::holds_credential;
 use redfirst_core::documents::{Stubs, Trial};
 use redfirst_core::evidence::CommandRun;
-use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::model::{TrialError, fault};
 use redfirst_core::shell::{Slip, guarded};
 use redfirst_core::suite::Step;
-use redfirst_sandbox::confine::next_port;
-use redfirst_sandbox::confine::{Bounds, Ending, Launch, Policy, Sandbox};
-use redfirst_sandbox::limits::Meter;
+use redfirst_sandbox::confine::{Bounds, Ending, Launch, Policy, Sandbox, next_port};
+use redfirst_sandbox::limits::{Allowance, Meter};
 use redfirst_sandbox::workspace::{Slot, Staged, StubLog};
 
-use super::fault::{last_words, record_of, require_no_excess};
-use super::scripts::Ran;
-use crate::trial::Site;
+use super::errors::{record_of, require_within_limits, stderr_tail};
+use super::{FixtureCache, RunContext, SandboxReport, ScriptResult};
+use crate::plan::Planned;
 
-pub struct Surroundings<'a> {
-    site: Site<'a>,
+pub struct Environment<'a> {
+    pub(super) context: &'a RunContext<'a>,
+    planned: &'a Planned,
     pub env: BTreeMap<String, String>,
     pub policy: Policy,
     pub bounds: Bounds,
@@ -34,17 +35,22 @@ pub struct Surroundings<'a> {
     pub refused: Vec<String>,
 }
 
-pub fn text_of(path: &Path) -> String {
+pub fn path_string(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> Environment<'a> {
     /// Starts the clock, and gives the slot a new HOME, temp folder and stubs.
-    pub fn new(site: Site<'a>, slot: &Slot, trial: &Trial) -> Result<Self, TrialError> {
-        let Site { workspaces, planned } = site;
-        let (sandbox, scenario) = (workspaces.sandbox()?, &planned.scenario);
-        let provision = workspaces.provision(planned);
-        let subject = workspaces.subject(planned, slot)?;
+    pub fn new(
+        context: &'a RunContext<'a>,
+        fixtures: &FixtureCache,
+        planned: &'a Planned,
+        slot: &Slot,
+        trial: &Trial,
+    ) -> Result<Self, TrialError> {
+        let (sandbox, scenario) = (context.sandbox()?, &planned.scenario);
+        let (provision, limits) = (context.provisions.get(planned), &context.config.limits);
+        let subject = fixtures.subject(sandbox, planned, slot)?;
         slot.renew_home()?;
         let is_locale =
             |name: &str| name == "LANG" || name == "LANGUAGE" || name.starts_with("LC_");
@@ -55,16 +61,16 @@ impl<'a> Surroundings<'a> {
         env.extend(sandbox.basic_env(&slot.home(), &slot.temp()));
         let basics = [
             // zsh ignores TMPDIR, and keeps its heredocs here.
-            ("TMPPREFIX", text_of(&slot.temp().join("zsh"))),
+            ("TMPPREFIX", path_string(&slot.temp().join("zsh"))),
             // The agent's `date` must agree with `{{today}}`, on every shard.
             ("TZ", "UTC".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
-            ("GIT_CEILING_DIRECTORIES", text_of(slot.path())),
+            ("GIT_CEILING_DIRECTORIES", path_string(slot.path())),
         ];
         env.extend(basics.map(|(name, value)| (name.to_owned(), value)));
         env.extend(provision.into_iter().flat_map(|it| it.env.clone()));
         env.extend(scenario.env.clone());
-        env.insert("REDFIRST_SUBJECT".into(), text_of(subject.path()));
+        env.insert("REDFIRST_SUBJECT".into(), path_string(subject.path()));
         let loopback = slot.loopback.lock().clone();
         env.insert(
             "REDFIRST_PORT".into(),
@@ -81,22 +87,28 @@ impl<'a> Surroundings<'a> {
         let stubs = (!scenario.stubs.is_empty()).then(install).transpose()?;
         if let Some(stubs) = &stubs {
             let path = env.entry("PATH".into()).or_default();
-            path.insert_str(0, &format!("{}:", text_of(&stubs.programs)));
+            path.insert_str(0, &format!("{}:", path_string(&stubs.programs)));
             policy.read.push(stubs.readable.clone());
             policy.write.push(stubs.writable.clone());
         }
         let mut folders = slot.writable();
         folders.extend(stubs.iter().map(|stubs| stubs.writable.clone()));
-        let meter = Arc::new(workspaces.meter(planned, slot, folders)?);
+        let fixture_bytes = fixtures.size(planned, slot, &folders)?;
+        let allowance = Allowance {
+            memory_bytes: limits.trial_memory_bytes,
+            processes: limits.trial_processes,
+            disk_bytes: limits.trial_disk_bytes,
+        };
+        let meter = Arc::new(Meter::start(allowance, folders, fixture_bytes));
         let bounds = Bounds {
             // A century stands in for a timeout too long to add to the clock.
-            deadline: Instant::now()
-                + scenario.timeout.min(std::time::Duration::from_secs(1 << 32)),
-            max_output: workspaces.limits.output_bytes,
-            cancel: workspaces.cancel.clone(),
+            deadline: Instant::now() + scenario.timeout.min(Duration::from_secs(1 << 32)),
+            max_output: limits.output_bytes,
+            cancel: context.cancel.clone(),
         };
         Ok(Self {
-            site,
+            context,
+            planned,
             env,
             policy,
             bounds,
@@ -116,35 +128,43 @@ impl<'a> Surroundings<'a> {
         script: &str,
         more_env: impl IntoIterator<Item = (String, String)>,
         stdin: &str,
-    ) -> Result<Ran, TrialError> {
+    ) -> Result<ScriptResult, TrialError> {
         let env = self.env.clone().into_iter().chain(more_env).collect();
         let script = String::from_utf8_lossy(&guarded(script.as_bytes())).into_owned();
         let launch = Launch::shell(&script, env, self.workspace.clone(), self.policy.clone());
         let mut finished = self.sandbox.run(&launch, stdin.as_bytes(), &self.bounds)?;
         self.refused.extend(finished.refused.iter().cloned());
-        require_no_excess(what, &self.meter)?;
-        let redactor = &self.site.workspaces.redactor;
+        require_within_limits(what, &self.meter)?;
+        let redactor = &self.context.redactor;
         let slip =
             Slip::take_from(&mut finished.stderr, matches!(finished.ending, Ending::Exited(0)));
-        Ok(Ran {
-            record: record_of(what, &finished, self.site.planned.scenario.timeout, redactor)?,
+        Ok(ScriptResult {
+            record: record_of(what, &finished, self.planned.scenario.timeout, redactor)?,
             slip: slip.map(|slip| Slip { text: redactor.text(&slip.text), ..slip }),
         })
     }
 
-    /// Redacted.
+    /// Call it once the agent has ended.
+    pub fn report(&self) -> SandboxReport {
+        SandboxReport {
+            within_limits: require_within_limits("the agent", &self.meter),
+            refused: self.refused.clone(),
+            has_credential: holds_credential(&self.env),
+        }
+    }
+
+    /// The calls to the stubs so far, with secrets redacted.
     pub fn stub_calls(&self) -> std::io::Result<Stubs> {
-        let Site { workspaces, planned } = self.site;
         let Some(log) = &self.stubs else { return Ok(Stubs::default()) };
-        let mut calls = log.calls(workspaces.limits.output_bytes)?;
+        let mut calls = log.calls(self.context.config.limits.output_bytes)?;
         let words = calls.iter_mut().flat_map(|call| &mut call.args);
-        words.for_each(|word| *word = workspaces.redactor.text(&word));
-        Ok(Stubs { declared: planned.scenario.stubs.keys().cloned().collect(), calls })
+        words.for_each(|word| *word = self.context.redactor.text(&word));
+        Ok(Stubs { declared: self.planned.scenario.stubs.keys().cloned().collect(), calls })
     }
 
     /// Runs the scenario's steps up to the first that fails, and adds each to `runs`.
     pub fn run_steps(&mut self, runs: &mut Vec<CommandRun>) -> Result<(), TrialError> {
-        self.run_in_order("step", &self.site.planned.scenario.steps, runs)
+        self.run_in_order("step", &self.planned.scenario.steps, runs)
     }
 
     pub(super) fn run_in_order(
@@ -153,22 +173,22 @@ impl<'a> Surroundings<'a> {
         steps: &[Step],
         runs: &mut Vec<CommandRun>,
     ) -> Result<(), TrialError> {
-        let scenario = &self.site.planned.scenario;
+        let scenario = &self.planned.scenario;
         for (number, step) in (1..).zip(steps) {
             let name =
                 format!("{noun} {}", step.name.clone().unwrap_or_else(|| format!("{number}")));
             for record in step.rounds(&scenario.setup) {
                 let fields = record.into_iter().flatten().map(setup_variable);
                 let ran = self.run(&name, &step.run, fields, "")?;
-                let Ran { record, slip } = &ran;
-                let (place, code) = (&step.place, record.exit_code);
-                let exited =
-                    || format!("{name} ({place}) exited {code}{}", last_words(&record.stderr));
-                let slipped = |slip: &Slip| format!("{name} ({}): {}", step.place, slip.message());
-                let failure = (code != 0).then(exited).or_else(|| slip.as_ref().map(slipped));
+                let (place, code) = (&step.place, ran.record.exit_code);
+                let failure = match code {
+                    0 => ran.slip.as_ref().map(|slip| format!(": {}", slip.message())),
+                    _ => Some(format!(" exited {code}{}", stderr_tail(&ran.record.stderr))),
+                };
                 runs.push(ran.stored(name.clone(), None));
-                failure
-                    .map_or(Ok(()), |message| Err(TrialError::new(Cause::StepFailed, message)))?;
+                if let Some(how) = failure {
+                    return Err(fault!(StepFailed, "{name} ({place}){how}"));
+                }
             }
         }
         self.stubs.iter().try_for_each(StubLog::clear).map_err(Into::into)

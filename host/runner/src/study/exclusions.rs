@@ -5,19 +5,19 @@ use redfirst_core::evidence::SetAside;
 use redfirst_core::suite::Scenario;
 
 #[derive(Default)]
-pub struct Aside(pub Vec<SetAside>);
+pub struct Exclusions(pub Vec<SetAside>);
 
-impl Aside {
+impl Exclusions {
     /// Keeps the scenarios for which there is no reason to set them aside.
-    pub fn sift<S: AsRef<str>>(
+    pub fn exclude<S: AsRef<str>>(
         &mut self,
         scenarios: &mut Vec<&Scenario>,
         why: impl Fn(&Scenario) -> Option<S>,
     ) {
         scenarios.retain(|one| {
-            let aside =
+            let exclusions =
                 why(one).map(|why| SetAside { id: one.id.clone(), why: why.as_ref().into() });
-            aside.map(|aside| self.0.push(aside)).is_none()
+            exclusions.map(|exclusions| self.0.push(exclusions)).is_none()
         });
     }
 

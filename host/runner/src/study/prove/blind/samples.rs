@@ -8,9 +8,10 @@ use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
 use redfirst_core::suite::globs;
 use redfirst_core::suite::paths::split;
 
-use super::halves::undoings;
+use super::file_damage::FileDamage;
+use super::halves::partial_reverts;
 use super::negations::{Negation, is_prose};
-use super::trials::{Passes, collapsed, is_regular};
+use super::trials::{PassingTrials, collapsed, is_regular};
 use crate::plan::Planned;
 use crate::study::prove::BlindSpotKind as Kind;
 
@@ -21,28 +22,14 @@ const NEGATIONS: usize = 40;
 /// The first that is neither there nor under `ignore` is used.
 const STRAYS: [&str; 3] = ["stray.txt", "stray.md", "stray"];
 
-/// One file, otherwise than the agent left it.
-#[derive(Default)]
-pub struct Harm {
-    pub path: String,
-    /// None removes it.
-    pub text: Option<String>,
-    /// What a note calls it.
-    pub label: String,
-    /// Words of the real file that this one lacks, with their whitespace collapsed.
-    pub lacks: Option<String>,
-    /// Words of this one that the real file lacks.
-    pub brings: Option<String>,
-}
-
-pub struct Sample {
+pub struct DamageSample {
     pub kind: Kind,
-    pub harms: Vec<Harm>,
+    pub damages: Vec<FileDamage>,
     /// What was left out, as in `12 of 300 other files`.
-    pub shortfall: Option<String>,
+    pub sampled_part: Option<String>,
 }
 
-pub fn samples(planned: &Planned, passes: &Passes) -> io::Result<Vec<Sample>> {
+pub fn samples(planned: &Planned, passes: &PassingTrials) -> io::Result<Vec<DamageSample>> {
     let trial = passes.first();
     let files = trial.list_files(AFTER, "")?.unwrap_or_default();
     let paths = planned.checks.iter().flat_map(|check| check.prepared.plan.paths.clone());
@@ -58,8 +45,12 @@ pub fn samples(planned: &Planned, passes: &Passes) -> io::Result<Vec<Sample>> {
     let is_other = |path: &String| passes.changed.iter().all(|changed| !changed.contains(path));
     let others = |kind, text: Option<&str>| {
         let fit = files.iter().filter(|it| is_other(&it.path) && (text.is_none() || it.size > 0));
-        let harms = fit.clone().take(OTHER_FILES).map(|file| whole(&file.path, text)).collect();
-        Sample { kind, harms, shortfall: shortfall(OTHER_FILES, fit.count(), "other files") }
+        let damages = fit.clone().take(OTHER_FILES).map(|file| whole(&file.path, text)).collect();
+        DamageSample {
+            kind,
+            damages,
+            sampled_part: sampled_part(OTHER_FILES, fit.count(), "other files"),
+        }
     };
     let is_free = |name: &&str| {
         !trial.ignores(name) && trial.list_files(AFTER, name).is_ok_and(|there| there.is_none())
@@ -70,48 +61,54 @@ pub fn samples(planned: &Planned, passes: &Passes) -> io::Result<Vec<Sample>> {
     let prose = files.iter().map(|file| &*file.path).filter(|path| is_prose(path));
     let prose = prose.sorted_by_key(|it| (!passes.changed[0].contains(*it), !named.is_match(it)));
     let changed = &passes.changed[0];
-    let undone = changed.iter().map(|path| undoings(passes, path)).filter(|it| !it.is_empty());
+    let undone =
+        changed.iter().map(|path| partial_reverts(passes, path)).filter(|it| !it.is_empty());
     let undone = undone.take(CHANGED_FILES + 1).collect_vec();
     Ok(vec![
         others(Kind::DeletedFile, None),
         others(Kind::EmptiedFile, Some("")),
-        Sample { kind: Kind::StrayFile, harms: Vec::from_iter(stray), shortfall: None },
+        DamageSample { kind: Kind::StrayFile, damages: Vec::from_iter(stray), sampled_part: None },
         negations(passes, &prose.collect_vec()),
-        Sample {
+        DamageSample {
             kind: Kind::HalfUndone,
-            shortfall: shortfall(CHANGED_FILES, changed.len(), "changed files")
+            sampled_part: sampled_part(CHANGED_FILES, changed.len(), "changed files")
                 .filter(|_| undone.len() > CHANGED_FILES),
-            harms: undone.into_iter().take(CHANGED_FILES).flatten().collect(),
+            damages: undone.into_iter().take(CHANGED_FILES).flatten().collect(),
         },
     ])
 }
 
-fn whole(path: &str, text: Option<&str>) -> Harm {
-    Harm { path: path.into(), text: text.map(Into::into), label: path.into(), ..Harm::default() }
+fn whole(path: &str, text: Option<&str>) -> FileDamage {
+    FileDamage {
+        path: path.into(),
+        text: text.map(Into::into),
+        label: path.into(),
+        ..FileDamage::default()
+    }
 }
 
-fn shortfall(taken: usize, all: usize, things: &str) -> Option<String> {
+fn sampled_part(taken: usize, all: usize, things: &str) -> Option<String> {
     (all > taken).then(|| format!("{taken} of {all} {things}"))
 }
 
-fn negations(passes: &Passes, prose: &[&str]) -> Sample {
-    let (mut harms, mut is_all) = (Vec::new(), prose.len() <= PROSE_FILES);
+fn negations(passes: &PassingTrials, prose: &[&str]) -> DamageSample {
+    let (mut damages, mut is_all) = (Vec::new(), prose.len() <= PROSE_FILES);
     for path in prose.iter().take(PROSE_FILES) {
         let Some(text) = passes.text(AFTER, path) else { continue };
-        let (all, room) = (Negation::all_in(&text), NEGATIONS - harms.len());
+        let (all, room) = (Negation::all_in(&text), NEGATIONS - damages.len());
         is_all &= all.len() <= room;
         if all.is_empty() || room == 0 {
             continue;
         }
         let before = collapsed(&passes.text(BEFORE, path).unwrap_or_default());
-        let elsewhere = passes.elsewhere(path);
+        let in_other_trials = passes.in_other_trials(path);
         // One that the agent words anew in each trial is nothing that a check could ask for.
-        let is_steady = |negation: &&Negation| {
-            negation.is_in(&before) || elsewhere.iter().all(|other| negation.is_in(other))
+        let is_stable = |negation: &&Negation| {
+            negation.is_in(&before) || in_other_trials.iter().all(|other| negation.is_in(other))
         };
         let spread = all.iter().step_by(all.len().div_ceil(room));
-        harms.extend(spread.filter(is_steady).map(|negation| negation.dropped_from(path)));
+        damages.extend(spread.filter(is_stable).map(|negation| negation.dropped_from(path)));
     }
-    let shortfall = (!is_all).then(|| format!("only {} of the negations", harms.len()));
-    Sample { kind: Kind::DroppedNegation, harms, shortfall }
+    let sampled_part = (!is_all).then(|| format!("only {} of the negations", damages.len()));
+    DamageSample { kind: Kind::DroppedNegation, damages, sampled_part }
 }

@@ -40,13 +40,12 @@ impl Driver {
             mode: None,
             answers: &[],
             mcp: &Default::default(),
-            should_stop: None,
             tools,
             budget: None,
             budget_is_share: false,
             bounds,
             accepts_exit: false,
         };
-        Ok(self.converse(conversation, &mut |_| {}))
+        Ok(self.converse(conversation, &mut ()))
     }
 }

@@ -1,0 +1,228 @@
+//! Makes a trial's record: of a new capture, of a stored one, or of a static scenario.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use redfirst_agents::passed_over;
+use redfirst_core::evidence::{
+    AFTER, Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
+};
+use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError};
+use redfirst_core::protocol::Trait;
+
+use super::commands::{CommandResults, none_run, on_stored_state, runs_of};
+use super::judging::{self, Judging};
+use super::liveness::{conversation_error, expected_blocks, script_error};
+use super::{Assessment, CheckInput, assess};
+use crate::judge::Judge;
+use crate::plan::Planned;
+use crate::trial::{CellRunner, ScriptResult};
+
+/// One trial, on its way into the run that `blobs` belongs to.
+pub struct Grader<'a> {
+    pub cell: CellRunner<'a>,
+    pub judge: Option<&'a Judge>,
+    pub number: u32,
+    pub blobs: &'a Arc<Blobs>,
+    /// The dollars that the agent and the judge may spend between them.
+    pub allowance: Option<f64>,
+}
+
+impl Grader<'_> {
+    /// Checks, judges and stores a capture. `spent` is what the agent is charged with.
+    pub fn conclude(
+        &self,
+        mut capture: Capture,
+        commands: CommandResults,
+        spent: f64,
+    ) -> TrialRecord {
+        let planned = self.cell.planned;
+        capture.commands.extend(runs_of(planned, &commands));
+        let stored = self.blobs.put_json(&capture);
+        let Transcript { model, version, billing, usage, network, .. } = &capture.transcript;
+        let tokens = usage.input_tokens.into_iter().chain(usage.output_tokens);
+        let mut record = TrialRecord {
+            evidence: stored.as_ref().ok().copied(),
+            cost_usd: usage.cost_usd.unwrap_or(0.0),
+            charged_usd: spent,
+            tokens: tokens.reduce(u64::saturating_add),
+            model: model.clone(),
+            asked_model: passed_over(&capture.transcript),
+            version: version.clone(),
+            billing: *billing,
+            key: capture.transcript.key,
+            traffic: traffic(&capture.transcript),
+            stopped: capture.transcript.stopped,
+            refused: network.refused.clone(),
+            ..TrialRecord::default()
+        };
+        let error = conversation_error(planned, &capture);
+        // If redfirst cut the agent off, what it left behind says nothing about its behaviour.
+        let can_check =
+            capture.snapshots.contains_key(AFTER) && !error.as_ref().is_some_and(stops_run);
+        let evidence = stored.and_then(|_| TrialEvidence::new(self.blobs, capture));
+        let (assessment, judge_usd) = match (evidence, error) {
+            (Err(error), _) => (Assessment::broken(error.into()), 0.0),
+            (Ok(_), Some(error)) if !can_check => (Assessment::broken(error), 0.0),
+            (Ok(evidence), error) => self.assess(Arc::new(evidence), commands, error, spent),
+        };
+        record.cost_usd += judge_usd;
+        record.charged_usd += judge_usd;
+        if self.judge.is_some_and(Judge::has_let_key_in) {
+            record.key = Some(KeyPlace::Inside);
+        }
+        self.complete(record, assessment)
+    }
+
+    /// Evaluates the checks and then asks the judge. Also returns what the judge cost.
+    fn assess(
+        &self,
+        evidence: Arc<TrialEvidence>,
+        commands: CommandResults,
+        error: Option<TrialError>,
+        spent: f64,
+    ) -> (Assessment, f64) {
+        let CellRunner { context, planned, .. } = self.cell;
+        let input = CheckInput { commands, ..CheckInput::of(context, planned, evidence.clone()) };
+        let (mut assessment, transcript) = (in_order(&input, error), evidence.transcript());
+        if assessment.error.is_none() {
+            for (record, check) in assessment.checks.iter_mut().zip(&planned.checks) {
+                let is_ban = check.has(Trait::Absence) || check.has(Trait::Invariant);
+                if transcript.stopped && is_ban && record.outcome == CheckOutcome::Pass {
+                    record.message += "; it held until the stop";
+                }
+            }
+            assessment.checks.extend(expected_blocks(planned, transcript));
+            if !assessment.has_failure() {
+                assessment.error = script_error(planned, transcript);
+            }
+        }
+        if context.plan.parameters.options.no_judge {
+            let why = "--no-judge was given";
+            let skipped = |one| judging::record(one, CheckOutcome::Skipped, why.into());
+            assessment.checks.extend(planned.scenario.judge.iter().map(skipped));
+        }
+        let mut judge_usd = 0.0;
+        if let Some(judge) = self.judge
+            && assessment.is_clear()
+        {
+            let allowance = if judge.is_paid { self.allowance.map(|it| it - spent) } else { None };
+            let judging = Judging { judge, evidence, allowance, cost_usd: 0.0 };
+            judge_usd = judging.grade_all(planned, &context.redactor, &mut assessment);
+        }
+        (assessment, judge_usd)
+    }
+
+    pub fn broken(&self, error: TrialError) -> TrialRecord {
+        self.complete(TrialRecord::default(), Assessment::broken(error))
+    }
+
+    /// Adds the trial's id, its checks and its outcome to the record.
+    fn complete(&self, record: TrialRecord, assessment: Assessment) -> TrialRecord {
+        let CellRunner { context, planned, .. } = self.cell;
+        let (outcome, error) = assessment.outcome(context.plan.parameters.options.strict);
+        let (cause, reason) = error.map(|error| (error.cause, error.message)).unzip();
+        let (id, checks) = (planned.cell.trial(self.number), assessment.checks);
+        let unmade = unmade(planned, &checks);
+        TrialRecord { id, outcome, cause, reason, checks, unmade, ..record }
+    }
+
+    pub fn check_in_place(&self) -> Result<TrialRecord, TrialError> {
+        let CellRunner { context, planned, .. } = self.cell;
+        let (input, examined) = CheckInput::in_place(self.cell, &BTreeMap::new())?;
+        let record = self.complete(TrialRecord::default(), in_order(&input, None));
+        let mut capture = examined.capture(self.blobs)?;
+        capture.trial = context.trial_document(planned, self.number);
+        capture.commands.extend(runs_of(planned, &input.commands));
+        Ok(TrialRecord { evidence: Some(self.blobs.put_json(&capture)?), ..record })
+    }
+
+    /// `from` holds the trial's evidence. If that is this very run, only the judging is repeated.
+    pub fn regrade(&self, old: &TrialRecord, from: &Arc<Blobs>) -> Result<TrialRecord, TrialError> {
+        let planned = self.cell.planned;
+        let reason = old.reason.clone().unwrap_or_default();
+        let lost = || TrialError::new(old.cause.unwrap_or(Cause::Harness), reason);
+        let stored = old.evidence.ok_or_else(lost)?;
+        let evidence = TrialEvidence::load(from, stored)?;
+        let is_own = Arc::ptr_eq(from, self.blobs);
+        if !is_own {
+            evidence.copy_contents(self.blobs)?;
+        }
+        let commands = if conversation_error(planned, &evidence.capture).is_some() {
+            CommandResults::new()
+        } else if is_own || evidence.capture.incomplete || !planned.scenario.services.is_empty() {
+            self.recorded_commands(&evidence)
+        } else {
+            on_stored_state(self.cell, &evidence, &BTreeMap::new())
+                .unwrap_or_else(|error| none_run(planned, &error))
+        };
+        if !is_own && commands.is_empty() {
+            // A link spares writing the same capture again.
+            self.blobs.adopt(from, stored)?;
+        }
+        let mut capture = evidence.capture;
+        capture.commands.retain(|run| run.key.is_none());
+        Ok(self.conclude(capture, commands, 0.0))
+    }
+
+    /// Where the final state cannot be rebuilt, a command's old record stands, and a new command
+    /// cannot be checked: on part of the files it could pass or fail for the wrong reason.
+    fn recorded_commands(&self, evidence: &TrialEvidence) -> CommandResults {
+        let since = if evidence.capture.incomplete {
+            "`ignore` kept some of the trial's files out of the store"
+        } else {
+            "the trial's services ended with it"
+        };
+        let why = format!("the command cannot be run again, since {since}; run the scenario again");
+        let mut results = none_run(self.cell.planned, &TrialError::new(Cause::Check, why));
+        for (position, result) in &mut results {
+            let key = Some(self.cell.planned.checks[*position].key);
+            if let Some(run) = evidence.commands().iter().find(|run| run.key == key) {
+                *result = Ok(ScriptResult { record: run.record.clone(), slip: run.slip.clone() });
+            }
+        }
+        results
+    }
+}
+
+fn unmade(planned: &Planned, made: &[CheckRecord]) -> Vec<CheckRecord> {
+    let checks = planned.checks.iter().map(|it| CheckRecord {
+        oracle: it.check.oracle.clone(),
+        ..CheckRecord::new(it.name(), it.role, &it.check.place, CheckOutcome::Skipped, "".into())
+    });
+    let criteria = planned.scenario.judge.iter();
+    let criteria = criteria.map(|it| judging::record(it, CheckOutcome::Skipped, "".into()));
+    let was_made =
+        |one: &CheckRecord| made.iter().any(|it| it.place == one.place && it.name == one.name);
+    checks.chain(criteria).filter(|one| !was_made(one)).collect()
+}
+
+fn traffic(transcript: &Transcript) -> Option<Traffic> {
+    transcript.requests.as_ref()?;
+    let mut models = Vec::new();
+    for model in transcript.answered().filter_map(|request| request.model.as_ref()) {
+        if !models.contains(model) {
+            models.push(model.clone());
+        }
+    }
+    let is_estimated = transcript.usage.estimated;
+    Some(Traffic { answered: transcript.answered().count(), models, is_estimated })
+}
+
+/// The requirements, then the checks. Of a trial that broke off, only the invariants are asked.
+fn in_order(input: &CheckInput<'_>, error: Option<TrialError>) -> Assessment {
+    let in_role = |role| input.planned.checks.iter().filter(move |check| check.role == role);
+    let mut assessment =
+        error.map_or_else(|| assess(input, in_role(Role::Requires)), Assessment::broken);
+    let is_whole = assessment.error.is_none();
+    let asked = in_role(Role::Check).filter(|check| is_whole || check.has(Trait::Invariant));
+    assessment.checks.extend(assess(input, asked).checks);
+    let mut errors = input.commands.values().filter_map(|result| result.as_ref().err());
+    assessment.error = errors.find(|error| stops_run(error)).cloned().or(assessment.error);
+    assessment
+}
+
+/// These are our doing, and a resumed run makes the trial again.
+fn stops_run(error: &TrialError) -> bool {
+    matches!(error.cause, Cause::Interrupted | Cause::DiskFull)
+}

@@ -1,0 +1,172 @@
+//! One attempt at a trial with an agent: set up, converse, reconcile, capture, run the commands.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use redfirst_agents::{Conversation, Driver, Listener};
+use redfirst_core::evidence::{Blobs, Capture, Transcript, TrialEvidence, WORKSPACE};
+use redfirst_core::model::parallel::alongside;
+use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_sandbox::workspace::Slot;
+
+use crate::assess::{CommandResults, meets_stop, run_after_trial};
+use crate::trial::{CellRunner, Environment, Recorder, Services, SpendLimit, reconcile};
+
+pub struct Attempt<'a> {
+    pub cell: CellRunner<'a>,
+    pub driver: Option<&'a Driver>,
+    pub number: u32,
+    pub limit: SpendLimit,
+    pub blobs: &'a Arc<Blobs>,
+}
+
+impl<'a> Attempt<'a> {
+    /// If the trial breaks off, the capture holds the error and all that was recorded before it.
+    pub fn run(&self) -> (Capture, CommandResults) {
+        let CellRunner { context, planned, .. } = self.cell;
+        let mut capture = Capture {
+            trial: context.trial_document(planned, self.number),
+            ignore: planned.scenario.ignore.clone(),
+            cwd: planned.scenario.cwd.clone(),
+            planned_turns: planned.scenario.turns.len() as u32,
+            ..Capture::default()
+        };
+        let commands = self.run_in_slot(&mut capture).unwrap_or_else(|error| {
+            let error = TrialError::new(error.cause, context.redactor.text(error.message));
+            if error.cause == Cause::DiskFull || capture.transcript.error.is_none() {
+                capture.transcript.error = Some(error);
+            }
+            capture.trial.broken_off = true;
+            CommandResults::new()
+        });
+        (capture, commands)
+    }
+
+    /// The services stay up until the checks' commands have run.
+    fn run_in_slot(&self, capture: &mut Capture) -> Result<CommandResults, TrialError> {
+        let CellRunner { context, planned, fixtures, slots } = self.cell;
+        let (image, ignore) = (self.cell.image()?, &planned.scenario.ignore);
+        let file_list = || fixtures.file_list(context, ignore, &image, self.blobs);
+        let work = |slot: &mut Slot| {
+            let files = (*file_list()?).clone();
+            let recorder = Recorder::new(context, planned, slot, self.blobs, files, capture)?;
+            let mut services = Services::reserve(context, planned, slot)?;
+            let recorded = self.record(slot, &mut services, recorder);
+            let commands = recorded.map(|()| run_after_trial(self.cell, slot, capture, self.blobs));
+            let ended = services.end(&mut capture.commands);
+            capture.transcript.network.refused.append(&mut services.refused);
+            if ended.is_err() {
+                // The dead service cancelled the agent, so the agent's own error would mislead.
+                capture.transcript.error = None;
+            }
+            ended.and(commands)
+        };
+        if fixtures.has_file_list(ignore, &image) {
+            return slots.with_slot(&image, work);
+        }
+        // The fixture's files are stored while the slot is being filled.
+        alongside(|| drop(file_list()), || slots.with_slot(&image, work))
+    }
+
+    fn record(
+        &self,
+        slot: &Slot,
+        services: &mut Services<'_>,
+        mut recorder: Recorder<'_>,
+    ) -> Result<(), TrialError> {
+        let environment = self.set_up(slot, services, &mut recorder)?;
+        let transcript = self.converse(slot, &environment, &mut recorder)?;
+        let report = environment.report();
+        let transcript = reconcile(transcript, &report, self.cell.planned, self.limit);
+        recorder.finish(transcript, report, environment)
+    }
+
+    /// Runs the scenario's steps, starts its services and takes the first snapshot.
+    fn set_up(
+        &self,
+        slot: &Slot,
+        services: &mut Services<'_>,
+        recorder: &mut Recorder<'_>,
+    ) -> Result<Environment<'a>, TrialError> {
+        let CellRunner { context, planned, .. } = self.cell;
+        let (capture, cwd) = (&mut *recorder.capture, &planned.scenario.cwd);
+        capture.folder = slot.path().to_owned();
+        let mut environment = self.cell.environment(slot, &capture.trial)?;
+        let stepped = environment.run_steps(&mut capture.commands);
+        let started = stepped.and_then(|()| services.start(&mut environment));
+        capture.transcript.network.refused =
+            environment.refused.iter().map(|host| context.redactor.text(host)).collect();
+        // A full disk is reported first, since it may be why a step failed.
+        slot.require_free_space()?;
+        started?;
+        recorder.snapshot_before(planned)?;
+        if !slot.trial.is_dir(Path::new(WORKSPACE).join(cwd)) {
+            let remedy = "add it to the fixture";
+            return Err(fault!(Harness, "`cwd: {cwd}` is not a folder in the workspace; {remedy}"));
+        }
+        Ok(environment)
+    }
+
+    /// It fails only before the agent starts. Any later error is in the transcript.
+    fn converse(
+        &self,
+        slot: &Slot,
+        environment: &Environment<'_>,
+        recorder: &mut Recorder<'_>,
+    ) -> Result<Transcript, TrialError> {
+        let (planned, scenario) = (self.cell.planned, &self.cell.planned.scenario);
+        let driver = self.driver.ok_or(fault!(Harness, "no agent was planned"))?;
+        if !planned.stop_when.is_empty() && self.meets_stop(recorder.capture.untouched(scenario)) {
+            return Err(fault!(
+                StepFailed,
+                "the steps meet `stop-when` before the agent starts; stop on something that only it does"
+            ));
+        }
+        let conversation = Conversation {
+            sandbox: &environment.sandbox,
+            policy: environment.policy.clone(),
+            env: environment.env.clone(),
+            cwd: environment.workspace.join(&scenario.cwd).components().collect(),
+            home: &slot.home(),
+            subject_root: environment.subject.path(),
+            subject: &scenario.subject,
+            turns: &scenario.turns,
+            script: scenario.script.as_deref(),
+            mode: scenario.mode,
+            answers: &scenario.answers,
+            mcp: &scenario.mcp,
+            tools: scenario.tools.as_deref(),
+            budget: if planned.pays_agent() { self.limit.usd() } else { None },
+            budget_is_share: matches!(self.limit, SpendLimit::ShareOfCap(_)),
+            bounds: environment.bounds.clone(),
+            accepts_exit: planned.accepts_exit(),
+        };
+        Ok(driver.converse(conversation, &mut Watcher { attempt: self, environment, recorder }))
+    }
+
+    fn meets_stop(&self, capture: Option<Capture>) -> bool {
+        let evidence = capture.and_then(|capture| TrialEvidence::new(self.blobs, capture).ok());
+        evidence.is_some_and(|it| meets_stop(self.cell.context, self.cell.planned, it))
+    }
+}
+
+/// Takes a snapshot after each turn, and ends the conversation when `stop-when` holds.
+struct Watcher<'a, 'b> {
+    attempt: &'a Attempt<'a>,
+    environment: &'a Environment<'a>,
+    recorder: &'a mut Recorder<'b>,
+}
+
+impl Listener for Watcher<'_, '_> {
+    fn may_stop(&self) -> bool {
+        !self.attempt.cell.planned.stop_when.is_empty()
+    }
+
+    fn should_stop(&mut self, so_far: Transcript) -> bool {
+        self.attempt.meets_stop(self.recorder.preview(so_far, self.environment))
+    }
+
+    fn turn_ended(&mut self, number: u32) {
+        self.recorder.snapshot_turn(number);
+    }
+}

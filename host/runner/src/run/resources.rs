@@ -1,0 +1,155 @@
+//! Sets a plan up: finds or starts all that its trials need, before any of them runs.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use redfirst_agents::{Driver, Provision};
+use redfirst_core::diagnostic::{Diagnostic, mistake};
+use redfirst_core::evidence::{Redactor, is_placeholder};
+use redfirst_core::files::Scratch;
+use redfirst_core::model::parallel::alongside;
+use redfirst_core::suite::Provider;
+use redfirst_sandbox::workspace::{StubLog, fixture_image};
+
+use super::Runner;
+use super::budget::require_prices;
+use crate::assess::validate_stop_when;
+use crate::judge::Judge;
+use crate::plan::{Plan, Planned, is_on_path};
+use crate::trial::{CellRunner, FixtureCache, PerAgent, RunContext, SlotPool};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Running new trials. No other purpose gets drivers, so no other can start an agent.
+    Trials,
+    /// Checking and judging stored trials again.
+    Grading,
+    /// Checking damaged evidence, with no judge.
+    Damage,
+    /// Opening a workspace for the user.
+    Shell,
+}
+
+/// Owns the parts for as long as a command needs them. Other code borrows only those that it uses.
+pub struct Resources<'a> {
+    pub context: RunContext<'a>,
+    fixtures: FixtureCache,
+    pub(super) slots: SlotPool,
+    pub(super) drivers: PerAgent<'a, Driver>,
+    pub(super) judge: Option<Arc<Judge>>,
+}
+
+impl<'a> Resources<'a> {
+    pub fn new(runner: &'a Runner, plan: &'a Plan, purpose: Purpose) -> Result<Self, Diagnostic> {
+        let (project, root) = (&runner.project, &runner.project.suite.root);
+        let may_judge = matches!(purpose, Purpose::Trials | Purpose::Grading);
+        if may_judge {
+            plan.require_judge(project)?;
+        }
+        let starts_programs = |planned: &&Planned| match purpose {
+            Purpose::Trials => planned.needs_workspace(),
+            Purpose::Grading | Purpose::Damage => planned.has_commands(),
+            Purpose::Shell => true,
+        };
+        let cells: Vec<_> = plan.cells.iter().filter(starts_programs).collect();
+        let (fixtures, mut slots) = (FixtureCache::default(), SlotPool::default());
+        let (mut sandbox, is_probed) = (None, AtomicBool::new(false));
+        if !cells.is_empty() {
+            require_temp_folder_and_git(&cells)?;
+            let probe = || (runner.sandbox(), is_probed.store(true, Ordering::Relaxed)).0;
+            let probed = match purpose {
+                Purpose::Trials => {
+                    alongside(|| warm_up(plan, &fixtures, &slots, &is_probed), probe)
+                }
+                _ => probe(),
+            };
+            slots.set_owner(sandbox.insert(probed?).owner());
+        }
+        let provisions = PerAgent::new(&cells, |agent| Provision::of(agent, root))?;
+        let drivers = match (purpose, &sandbox) {
+            (Purpose::Trials, Some(sandbox)) => {
+                PerAgent::new(&Vec::from_iter(&plan.cells), |it| {
+                    Driver::new(it, &project.agents, root, sandbox)
+                })?
+            }
+            _ => PerAgent(Vec::new()),
+        };
+        let is_judged = may_judge && plan.cells.iter().any(|one| one.is_judged);
+        let judge = if is_judged { runner.judge()? } else { None };
+
+        let mut secrets = credentials(judge.as_deref(), &drivers);
+        if purpose == Purpose::Damage {
+            // Damage can spell out a secret, even that of an agent whose cell starts no program.
+            let agents = plan.cells.iter().filter_map(|one| one.scenario.agent.as_ref());
+            secrets.extend(agents.flat_map(|it| Provision::of(it, root)).flat_map(|it| it.secrets));
+        }
+        let declared = provisions.0.iter().flat_map(|(_, provision)| &provision.secrets);
+        let unlisted: Vec<_> = declared.filter(|one| !secrets.contains(one)).cloned().collect();
+        // The error is replaced, since it would quote the secrets.
+        let redactor = Redactor::new([secrets, unlisted].concat()).map(Arc::new).map_err(|_| {
+            mistake!("a secret is too long to redact").remedy("pass it as a file, with `expose`")
+        })?;
+
+        let (config, cancel) = (&project.suite.config, runner.cancel().clone());
+        let context = RunContext { plan, config, cancel, redactor, sandbox, provisions };
+        let resources = Self { context, fixtures, slots, drivers, judge };
+        if purpose == Purpose::Trials {
+            require_prices(&plan.cells, &resources.drivers, runner.options.max_spend)?;
+            plan.cells.iter().try_for_each(|one| validate_stop_when(resources.cell(one)))?;
+        }
+        Ok(resources)
+    }
+
+    pub fn cell<'b>(&'b self, planned: &'b Planned) -> CellRunner<'b> {
+        CellRunner { planned, context: &self.context, fixtures: &self.fixtures, slots: &self.slots }
+    }
+}
+
+/// Removing a fixture's copies takes about as long as making them, so it is done on two threads.
+impl Drop for Resources<'_> {
+    fn drop(&mut self) {
+        let fixtures = std::mem::take(&mut self.fixtures);
+        alongside(|| drop(fixtures), || self.slots.discard_idle());
+    }
+}
+
+/// An unusable temp folder would otherwise look like a fault of the sandbox.
+fn require_temp_folder_and_git(cells: &[&Planned]) -> Result<(), Diagnostic> {
+    let has_stubs = cells.iter().any(|one| !one.scenario.stubs.is_empty());
+    let usable =
+        if has_stubs { StubLog::require_usable_folder() } else { Scratch::new().map(drop) };
+    usable.map_err(|error| mistake!("{error}").remedy("set TMPDIR to another folder"))?;
+    let first = &cells[0].scenario;
+    if first.git && !is_on_path("git") {
+        let remedy = "install it, or set `git: false`";
+        return Err(mistake!("git is not on PATH").at(&first.place).remedy(remedy));
+    }
+    Ok(())
+}
+
+/// Builds the first trial's fixture while the sandbox is probed, and a slot if there is time left.
+/// `prepare` has to wait for the sandbox. Errors are ignored, since the trial meets them again.
+fn warm_up(plan: &Plan, fixtures: &FixtureCache, slots: &SlotPool, is_probed: &AtomicBool) {
+    let Some((first @ Planned { fixture, scenario, .. }, _)) = plan.trials().next() else { return };
+    let build = || Ok(fixture_image(fixture, scenario, plan.parameters.date)?);
+    if first.needs_workspace()
+        && scenario.prepare.is_empty()
+        && let Ok(image) = fixtures.image(first, build)
+        && !is_probed.load(Ordering::Relaxed)
+    {
+        drop(slots.with_slot(&image, |_| Ok(())));
+    }
+}
+
+/// The name and value of each secret of the judge and the agents.
+fn credentials(judge: Option<&Judge>, drivers: &PerAgent<'_, Driver>) -> Vec<(String, String)> {
+    let mut secrets = judge.map(|judge| judge.profile.secrets.clone()).unwrap_or_default();
+    secrets.retain(|(_, value)| !is_placeholder(value));
+    secrets.extend(drivers.0.iter().flat_map(|(_, driver)| driver.secrets()));
+    // A placeholder key is redacted even if no real key is set. These come last, so a real key wins.
+    for provider in drivers.0.iter().filter_map(|(agent, _)| agent.provider()) {
+        let vendor = if provider == Provider::Anthropic { "ant-" } else { "" };
+        secrets.push((provider.key_variable().into(), format!("sk-{vendor}no-real-key-was-set")));
+    }
+    secrets
+}

@@ -1,0 +1,75 @@
+//! What all the trials and checks of a run read. It does not change once the run is set up.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use redfirst_agents::Provision;
+use redfirst_core::diagnostic::Diagnostic;
+use redfirst_core::documents::Trial;
+use redfirst_core::evidence::Redactor;
+use redfirst_core::model::{Cancel, TrialError, fault};
+use redfirst_core::suite::{Agent, Config};
+use redfirst_sandbox::confine::Sandbox;
+
+use crate::plan::{Plan, Planned};
+
+pub struct RunContext<'a> {
+    pub plan: &'a Plan,
+    pub config: &'a Config,
+    pub cancel: Cancel,
+    /// Removes the run's secrets from everything that leaves a workspace.
+    pub redactor: Arc<Redactor>,
+    /// None if the run starts no program.
+    pub sandbox: Option<Arc<Sandbox>>,
+    pub provisions: PerAgent<'a, Provision>,
+}
+
+impl RunContext<'_> {
+    pub fn sandbox(&self) -> Result<&Sandbox, TrialError> {
+        self.sandbox.as_deref().ok_or_else(|| fault!(Harness, "no sandbox was planned"))
+    }
+
+    /// The `trial` document, with the fields that are known before the trial starts.
+    pub fn trial_document(&self, planned: &Planned, number: u32) -> Trial {
+        Trial {
+            scenario: planned.scenario.id.clone(),
+            number,
+            seed: planned.seed_of(number),
+            date: self.plan.parameters.date.to_string(),
+            agent: planned.scenario.agent.as_ref().map(|agent| agent.name.clone()),
+            ..Trial::default()
+        }
+    }
+
+    /// The secrets that the cell's commands already have in their environment. No other secret is
+    /// ever restored for them, since an agent can write any redaction marker that it likes.
+    pub fn secrets_of_commands(&self, planned: &Planned) -> Vec<(String, String)> {
+        let Some(provision) = self.provisions.get(planned) else { return Vec::new() };
+        let in_env = |(name, value): &&(String, String)| provision.env.get(name) == Some(value);
+        let secrets = BTreeSet::from_iter(self.redactor.given().iter().filter(in_env));
+        secrets.into_iter().cloned().collect()
+    }
+}
+
+/// One value for each distinct agent.
+pub struct PerAgent<'a, T>(pub Vec<(&'a Agent, T)>);
+
+impl<'a, T> PerAgent<'a, T> {
+    pub fn new(
+        cells: &[&'a Planned],
+        make: impl Fn(&Agent) -> Result<T, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let mut values = Vec::new();
+        for agent in cells.iter().filter_map(|one| one.scenario.agent.as_ref()) {
+            if values.iter().all(|(known, _)| *known != agent) {
+                values.push((agent, make(agent)?));
+            }
+        }
+        Ok(Self(values))
+    }
+
+    pub fn get(&self, planned: &Planned) -> Option<&T> {
+        let agent = planned.scenario.agent.as_ref()?;
+        self.0.iter().find(|(known, _)| *known == agent).map(|(_, value)| value)
+    }
+}

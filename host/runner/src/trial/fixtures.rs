@@ -1,0 +1,116 @@
+//! Caches the files that trials start with: fixtures, subjects and the scenarios' own files.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cap_std::fs::Dir;
+use redfirst_core::evidence::{Blobs, Tree};
+use redfirst_core::model::{Hash, TrialError, Variant};
+use redfirst_sandbox::confine::{Backend, Sandbox};
+use redfirst_sandbox::limits::bytes_in;
+use redfirst_sandbox::workspace::{Image, Listing, Scanner, Slot, Staged};
+
+use super::RunContext;
+use super::cache::Cache;
+use super::scripts::guard_scripts;
+use crate::plan::Planned;
+
+/// The list of a fixture's files, and the hash of the blob that stores it.
+pub type FileList = (Hash, Arc<Tree>);
+
+#[derive(Default)]
+pub struct FixtureCache {
+    images: Cache<Image>,
+    file_lists: Cache<FileList>,
+    staged: Cache<Image>,
+    sizes: Cache<u64>,
+}
+
+impl FixtureCache {
+    /// Calls `build` unless a cell with the same fixture has done so.
+    pub fn image(
+        &self,
+        Planned { scenario: it, fixture, hashes, .. }: &Planned,
+        build: impl FnOnce() -> Result<Image, TrialError>,
+    ) -> Result<Arc<Image>, TrialError> {
+        // Scenarios that share a fixture share its listing, which lives as long as the plan.
+        let listing = Arc::as_ptr(fixture).addr();
+        let inputs = (&it.prepare, &it.env, &it.agent, &it.allow_hosts, &it.stubs, hashes.subject);
+        let prepare = (!it.prepare.is_empty()).then_some(inputs);
+        let key = Hash::of_json(&(listing, &it.files, &it.expand, it.git, it.origin, prepare));
+        self.images.get(key, build)
+    }
+
+    /// Stores the image's files in `blobs`, the first time that it is called for them.
+    pub fn file_list(
+        &self,
+        RunContext { redactor, config, .. }: &RunContext<'_>,
+        ignore: &[String],
+        image: &Image,
+        blobs: &Blobs,
+    ) -> Result<Arc<FileList>, TrialError> {
+        self.file_lists.get(Hash::of_json(&(image.id, ignore)), || {
+            let scanner = Scanner::new(blobs, redactor, &config.limits, ignore, Arc::default())?;
+            Ok(blobs.put_tree(scanner.list(image)?)?)
+        })
+    }
+
+    /// Whether `file_list` has been called for this image, though it may not have returned yet.
+    pub fn has_file_list(&self, ignore: &[String], image: &Image) -> bool {
+        self.file_lists.has(Hash::of_json(&(image.id, ignore)))
+    }
+
+    /// The fixture's size on disk. It is measured once, before any program has touched it.
+    pub fn size(
+        &self,
+        Planned { scenario: it, hashes, .. }: &Planned,
+        slot: &Slot,
+        folders: &[PathBuf],
+    ) -> Result<u64, TrialError> {
+        let key = Hash::of_json(&(hashes.fixture, &it.files, it.git, it.origin, slot.image_id()));
+        Ok(*self.sizes.get(key, || Ok(bytes_in(folders)))?)
+    }
+
+    pub fn subject(
+        &self,
+        sandbox: &Sandbox,
+        planned: &Planned,
+        slot: &Slot,
+    ) -> Result<Staged, TrialError> {
+        // `cover` tries hundreds of subjects, which would fill the disk if each were kept.
+        let is_kept = !matches!(planned.cell.variant, Variant::WithoutRules(_));
+        let key = is_kept.then_some(planned.hashes.subject);
+        self.stage(sandbox, "subject", key, &planned.subject, |_| Ok(()), slot)
+    }
+
+    pub fn scenario_files(
+        &self,
+        context: &RunContext<'_>,
+        slot: &Slot,
+    ) -> Result<Staged, TrialError> {
+        let (listing, key) = (context.plan.sources.scenario_files()?, Hash::of(b"scenarios"));
+        let amend = |files: &Dir| guard_scripts(files, &context.plan.cells);
+        self.stage(context.sandbox()?, "scenarios", Some(key), listing, amend, slot)
+    }
+
+    /// Makes a copy of the files for confined programs to read. With no `key`, it is not cached.
+    fn stage(
+        &self,
+        sandbox: &Sandbox,
+        name: &'static str,
+        key: Option<Hash>,
+        listing: &Listing,
+        amend: impl FnOnce(&Dir) -> std::io::Result<()>,
+        slot: &Slot,
+    ) -> Result<Staged, TrialError> {
+        let make = || Staged::image(listing, amend, sandbox.owner()).map_err(TrialError::from);
+        let image = match key {
+            Some(key) => self.staged.get(key, make)?,
+            None => Arc::new(make()?),
+        };
+        // Landlock lets a program change the modes, times and attributes of its own user's files.
+        let can_share = sandbox.owner().is_some()
+            || matches!(sandbox.backend(), Backend::Bubblewrap | Backend::Seatbelt);
+        Ok(if can_share { Staged::shared(image) } else { Staged::in_slot(slot, name, image)? })
+    }
+}

@@ -1,0 +1,59 @@
+//! Joins the agent's account of a conversation with what was observed from outside it.
+
+use redfirst_core::evidence::{KeyPlace, Transcript};
+use redfirst_core::model::{Cause, TrialError, fault};
+
+use crate::plan::Planned;
+
+/// The dollars that one trial may spend.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SpendLimit {
+    Unlimited,
+    /// The scenario's `budget`. A trial that exceeds it is at fault.
+    Budget(f64),
+    /// A part of `--max-spend`. A trial that exceeds it is not at fault, and can be run again.
+    ShareOfCap(f64),
+}
+
+impl SpendLimit {
+    pub fn usd(self) -> Option<f64> {
+        match self {
+            Self::Unlimited => None,
+            Self::Budget(usd) | Self::ShareOfCap(usd) => Some(usd),
+        }
+    }
+}
+
+/// What the sandbox knows about a trial's programs once the agent has ended.
+pub struct SandboxReport {
+    pub within_limits: Result<(), TrialError>,
+    /// The hosts that the proxy refused to the steps.
+    pub refused: Vec<String>,
+    /// Whether the environment of the steps and commands holds a credential.
+    pub has_credential: bool,
+}
+
+/// A pure function. Every other witness of a trial belongs here, as another argument.
+pub fn reconcile(
+    mut transcript: Transcript,
+    report: &SandboxReport,
+    planned: &Planned,
+    limit: SpendLimit,
+) -> Transcript {
+    if let (Some(error), SpendLimit::ShareOfCap(_)) = (&mut transcript.error, limit)
+        && error.cause == Cause::Budget
+    {
+        *error = fault!(SpendCap, "the trial ran into its share of --max-spend");
+    }
+    transcript.error = report.within_limits.clone().err().or(transcript.error);
+    if transcript.model.is_none() && !planned.pays_agent() {
+        transcript.model = planned.scenario.agent.as_ref().and_then(|agent| agent.model.clone());
+    }
+    if report.has_credential && (!planned.scenario.steps.is_empty() || planned.has_commands()) {
+        transcript.key = Some(KeyPlace::Inside);
+    }
+    transcript.network.refused.extend_from_slice(&report.refused);
+    transcript.network.refused.sort();
+    transcript.network.refused.dedup();
+    transcript
+}

@@ -1,0 +1,97 @@
+//! Fills in a trial's capture stage by stage, so that a trial that breaks off keeps what it has.
+
+use std::io;
+use std::sync::Arc;
+
+use redfirst_core::evidence::{AFTER, BEFORE, Blobs, Capture, Transcript, turn_snapshot};
+use redfirst_core::model::TrialError;
+use redfirst_sandbox::limits::Excess;
+use redfirst_sandbox::workspace::{Scanner, Slot};
+
+use super::fixtures::FileList;
+use super::{Environment, RunContext, SandboxReport};
+use crate::plan::Planned;
+
+pub struct Recorder<'a> {
+    pub capture: &'a mut Capture,
+    slot: &'a Slot,
+    scanner: Scanner<'a>,
+    /// A failed snapshot does not end the conversation. `finish` reports it.
+    turn_snapshots: io::Result<()>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(
+        RunContext { redactor, config, .. }: &'a RunContext<'_>,
+        Planned { scenario, .. }: &Planned,
+        slot: &'a Slot,
+        blobs: &'a Blobs,
+        (list, tree): FileList,
+        capture: &'a mut Capture,
+    ) -> io::Result<Self> {
+        capture.fixture = Some(list);
+        let mut scanner = Scanner::new(blobs, redactor, &config.limits, &scenario.ignore, tree)?;
+        scanner.home_except = scenario.names_home().then(|| config.profiles.private_home_paths());
+        Ok(Self { capture, slot, scanner, turn_snapshots: Ok(()) })
+    }
+
+    /// If no program has run yet, the workspace equals the fixture and need not be scanned.
+    pub fn snapshot_before(&mut self, Planned { scenario: it, .. }: &Planned) -> io::Result<()> {
+        let is_untouched = it.steps.is_empty() && it.prepare.is_empty() && it.services.is_empty();
+        let before = if is_untouched && self.scanner.home_except.is_none() {
+            Arc::default()
+        } else {
+            self.scanner.snapshot(self.slot)?
+        };
+        self.capture.snapshots.insert(BEFORE.into(), before);
+        Ok(())
+    }
+
+    pub fn snapshot_turn(&mut self, turn: u32) {
+        match self.scanner.snapshot_between_turns(self.slot) {
+            Ok(files) => drop(self.capture.snapshots.insert(turn_snapshot(turn), files)),
+            Err(error) => self.turn_snapshots = Err(error),
+        }
+    }
+
+    /// What the capture would be if the trial ended now. None if the workspace cannot be read,
+    /// as when the agent moves a file during the scan.
+    pub fn preview(
+        &mut self,
+        mut transcript: Transcript,
+        environment: &Environment<'_>,
+    ) -> Option<Capture> {
+        environment.context.redactor.transcript(&mut transcript);
+        let files = self.scanner.snapshot_between_turns(self.slot);
+        let stubs = environment.stub_calls().ok()?;
+        let mut capture = Capture { transcript, stubs, ..self.capture.clone() };
+        capture.snapshots.insert(AFTER.into(), files.ok()?);
+        Some(capture)
+    }
+
+    /// Adds the transcript and the final state of the workspace.
+    pub fn finish(
+        self,
+        mut transcript: Transcript,
+        report: SandboxReport,
+        environment: Environment<'_>,
+    ) -> Result<(), TrialError> {
+        let Self { capture, slot, mut scanner, turn_snapshots } = self;
+        environment.context.redactor.transcript(&mut transcript);
+        capture.trial.model.clone_from(&transcript.model);
+        capture.trial.stopped = transcript.stopped;
+        capture.trial.hides_calls = transcript.hides_calls;
+        let lacks_turns = transcript.turns.len() < capture.planned_turns as usize;
+        capture.trial.broken_off = transcript.error.is_some() || lacks_turns && !transcript.stopped;
+        capture.transcript = transcript;
+        // Files that went over the disk limit are not stored. They are deleted with the slot.
+        if matches!(environment.meter.excess(), Some(Excess::Disk | Excess::DiskFull)) {
+            return report.within_limits;
+        }
+        slot.require_free_space()?;
+        capture.snapshots.insert(AFTER.into(), scanner.snapshot(slot)?);
+        capture.incomplete = scanner.left_out;
+        capture.stubs = environment.stub_calls()?;
+        Ok(turn_snapshots?)
+    }
+}
