@@ -14,9 +14,9 @@ use super::access::out_of_budget;
 #[derive(Clone)]
 pub struct Conversation<'a> {
     pub sandbox: &'a Sandbox,
-    /// Complete but for the model's endpoint and the agent's program.
+    /// The driver adds the model's endpoint and the agent's program.
     pub policy: Policy,
-    /// Complete but for `REDFIRST_TURN`, credentials and the program's own settings.
+    /// The driver adds `REDFIRST_TURN`, credentials and the program's own settings.
     pub env: BTreeMap<String, String>,
     pub cwd: PathBuf,
     /// A throwaway folder that the agent can write to.
@@ -25,7 +25,7 @@ pub struct Conversation<'a> {
     pub subject_root: &'a Path,
     pub subject: &'a Subject,
     pub turns: &'a [String],
-    /// What plays the model. None leaves that to a real one.
+    /// The steps of a scripted model. None uses a real model.
     pub script: Option<&'a [ScriptStep]>,
     pub mode: Option<Mode>,
     pub answers: &'a [AnswerRule],
@@ -34,7 +34,8 @@ pub struct Conversation<'a> {
     pub tools: Option<&'a [String]>,
     /// In dollars.
     pub budget: Option<f64>,
-    /// Whether `budget` is only a share of the spend cap, which is there to stop further requests.
+    /// Whether `budget` is only a share of `--max-spend`, whose purpose is to stop further
+    /// requests.
     pub budget_is_share: bool,
     pub bounds: Bounds,
     /// Whether a command agent goes on to its next turn after a non-zero exit.
@@ -46,7 +47,7 @@ impl Conversation<'_> {
         turn as usize == self.turns.len()
     }
 
-    /// Whether the budget covers what was used up to the end of this turn.
+    /// Fails if the usage up to the end of this turn is over the budget.
     pub(super) fn check_budget(&self, usage: &Usage, turn: u32) -> Result<(), TrialError> {
         // A conversation that is complete and paid for is not thrown away for the sake of the cap.
         if self.budget_is_share && self.is_last(turn) {
@@ -60,7 +61,7 @@ impl Conversation<'_> {
         }
     }
 
-    /// Whether the agent's prompts for the user come to us.
+    /// Whether redfirst answers the questions that the agent asks the user.
     pub(super) fn is_attended(&self) -> bool {
         !self.answers.is_empty() || self.mode == Some(Mode::Plan)
     }
@@ -69,7 +70,7 @@ impl Conversation<'_> {
         self.sandbox.backend() != Backend::None
     }
 
-    /// From the working folder up, those that are the trial's own and do not merely contain it.
+    /// The working folder and those of its parents that are inside the trial's writable folders.
     pub(super) fn own_folders(&self) -> impl Iterator<Item = &Path> {
         let is_own = |folder: &&Path| self.policy.write.iter().any(|it| folder.starts_with(it));
         self.cwd.ancestors().take_while(is_own)
@@ -79,13 +80,14 @@ impl Conversation<'_> {
         self.env.insert(name.into(), value.as_ref().to_string_lossy().into_owned());
     }
 
-    /// Leaves a variable that the user has set.
+    /// Sets the variable unless the user has already set it.
     pub(super) fn suggest(&mut self, name: &str, value: &str) {
         self.env.entry(name.into()).or_insert_with(|| value.into());
     }
 }
 
-/// The command that a prompt starts with. The name of something at the root is a path.
+/// The slash command that a prompt starts with. A word that names a real file, like `/tmp`, is a
+/// path.
 pub(super) fn typed_command(prompt: &str) -> Option<&str> {
     let is_path = |word: &str| word.starts_with('/') && Path::new(word).exists();
     leading_command(prompt).filter(|word| !is_path(word.trim_end_matches(CLINGING)))

@@ -1,4 +1,4 @@
-//! One agent of a run: what it needs from this machine, found once, and the way to talk to it.
+//! One agent of a run. Its program and credentials are found once, and used for each conversation.
 
 use std::path::{Path, PathBuf};
 
@@ -148,7 +148,9 @@ impl Driver {
         if gateway.is_some() {
             saved = None;
             // The gateway enforces the budget at the user's price. The program would use its own.
-            conversation.budget.take_if(|_| self.agent.price.is_some());
+            if self.agent.price.is_some() {
+                conversation.budget = None;
+            }
         }
         let (agent, profiles) = (&self.agent, self.registry.profiles());
         let setup = Setup::new(agent, descriptor, path, profiles, saved, gateway, conversation)?;
@@ -166,7 +168,7 @@ fn never_started(error: TrialError) -> Transcript {
     }
 }
 
-/// Naming a program by its path grants it, with what was installed along with it.
+/// A program that is named by its path may be read, along with what was installed with it.
 fn grants_for(program: &Path) -> Vec<PathBuf> {
     let real = program.canonicalize().unwrap_or_default();
     let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();

@@ -9,14 +9,14 @@ use redfirst_sandbox::net::gateway::Gateway;
 use super::answering::{Answering, Asked, Response};
 use super::{Conversation, tools};
 
-/// A session takes each message for a turn of its own. The loop joins those that are answers to
-/// the turn that they go on with.
+/// A running agent. It treats every message as a new turn. The loop later merges each message that
+/// answers the agent's question into the turn in which the question was asked.
 pub trait Session {
-    /// Sends a message in the turn of this number, from 1.
+    /// Sends a message as part of turn `number`, counted from 1.
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError>;
     /// Waits for the next thing that happens.
     fn next(&mut self) -> Result<Event, TrialError>;
-    /// Follows each `Event::Asks`.
+    /// Called after each `Event::Asks`, with the user's response.
     fn respond(&mut self, _response: Response) {}
     /// What the transcript would be if the conversation ended now.
     fn so_far(&mut self) -> Transcript;
@@ -37,7 +37,7 @@ pub enum Event {
 
 /// Is told how a conversation is going, and may end it early.
 pub trait Listener {
-    /// Whether to call `should_stop` at all, since that pauses the gateway and copies the transcript.
+    /// Whether to call `should_stop` at all, since the gateway is paused for each call.
     fn may_stop(&self) -> bool {
         false
     }
@@ -82,7 +82,7 @@ pub fn run_turns<'a>(
     turns.answering.conclude(transcript)
 }
 
-/// Sessions end an agent for this as they would for any error.
+/// The error that ends a session when `stop-when` holds. A session handles it like any other error.
 pub(super) fn stop() -> TrialError {
     fault!(Interrupted, "`stop-when` was met")
 }
@@ -119,7 +119,7 @@ impl TurnLoop<'_> {
         Ok(())
     }
 
-    /// Whether the conversation can go on.
+    /// Sends one message and waits for its turn to end. Returns whether the conversation can go on.
     fn exchange(&mut self, message: &str, number: u32) -> Result<bool, TrialError> {
         self.gateway.inspect(|gateway| gateway.begin_turn(number));
         self.answering.note_message(number);
@@ -139,7 +139,8 @@ impl TurnLoop<'_> {
         }
     }
 
-    /// The gateway is held meanwhile, and after a stop for good, so that no further request is paid for.
+    /// The gateway is paused during the check, and stays paused after a stop, so that no further
+    /// request is paid for.
     fn stop_if_met(&mut self) -> Result<(), TrialError> {
         if !self.listener.may_stop() {
             return Ok(());

@@ -44,7 +44,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
                 .remedy("name a file in a folder that exists")
         })
     };
-    // A bad path is found before the judge is paid, and no earlier comment outlives a mistake.
+    // Emptying the file finds a bad path before the judge is paid, and removes any old comment.
     write("")?;
     if !dry_run {
         review.ask(&runner)?;

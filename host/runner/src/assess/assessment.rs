@@ -16,7 +16,7 @@ impl Assessment {
         Self { checks: Vec::new(), error: Some(error) }
     }
 
-    /// The first requirement that was not met makes the rest meaningless.
+    /// An unmet requirement makes the other checks meaningless, so the first one becomes the error.
     pub(super) fn of(checks: Vec<CheckRecord>) -> Self {
         let is_unmet =
             |it: &&CheckRecord| it.role == Role::Requires && it.outcome != CheckOutcome::Pass;
@@ -42,7 +42,7 @@ impl Assessment {
         self.verdict_checks().find(|check| check.outcome == outcome)
     }
 
-    /// Whether nothing so far stands in the way of a pass.
+    /// Whether there is no error so far, and no check has failed or ended in an error.
     pub fn is_clear(&self) -> bool {
         self.error.is_none()
             && self.first(CheckOutcome::Fail).or(self.first(CheckOutcome::Error)).is_none()
@@ -67,6 +67,53 @@ impl Assessment {
         match self.error.clone().or_else(unmade).or_else(skipped) {
             None => (Outcome::Pass, None),
             error => (Outcome::Error, error),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use CheckOutcome::{Error, Fail, Pass, Skipped};
+    use redfirst_core::diagnostic::Place;
+
+    use super::*;
+
+    fn assessment(requires: &[CheckOutcome], checks: &[CheckOutcome]) -> Assessment {
+        let place = &Place::file("s.yaml");
+        let of = |role| move |it: &_| CheckRecord::new("c", role, place, *it, String::new());
+        let all = requires.iter().map(of(Role::Requires)).chain(checks.iter().map(of(Role::Check)));
+        Assessment::of(all.collect())
+    }
+
+    fn outcome(assessment: Assessment, strict: bool) -> (Outcome, Option<Cause>) {
+        let (outcome, error) = assessment.outcome(strict);
+        (outcome, error.map(|error| error.cause))
+    }
+
+    #[test]
+    fn a_trial_passes_only_if_a_check_passed_and_nothing_went_wrong() {
+        let error = |cause| (Outcome::Error, Some(cause));
+        for (requires, checks, expected) in [
+            (&[Pass][..], &[Pass, Skipped][..], (Outcome::Pass, None)),
+            (&[], &[Pass, Error, Fail], (Outcome::Fail, None)),
+            (&[], &[Pass, Error], error(Cause::Check)),
+            (&[], &[], error(Cause::Skipped)),
+            (&[Pass], &[Skipped], error(Cause::Skipped)),
+            (&[Fail], &[Pass], error(Cause::RequirementUnmet)),
+            (&[Skipped], &[Pass], error(Cause::RequirementUnmet)),
+        ] {
+            let found = outcome(assessment(requires, checks), false);
+            assert_eq!(found, expected, "{requires:?} {checks:?}");
+        }
+        assert_eq!(outcome(assessment(&[], &[Pass, Skipped]), true), error(Cause::Skipped));
+    }
+
+    #[test]
+    fn a_failed_check_outranks_the_trials_error_and_a_passed_one_does_not() {
+        for (check, expected) in [(Fail, Outcome::Fail), (Pass, Outcome::Error)] {
+            let error = Some(fault!(TimedOut, "too slow"));
+            let broken = Assessment { error, ..assessment(&[], &[check]) };
+            assert_eq!(outcome(broken, false), (expected, Some(Cause::TimedOut)));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Makes checks on evidence. Nothing else does, so a rule against false greens is written once.
+//! The only place that evaluates checks, so that each rule against false greens is written once.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::plan::ReadyCheck;
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
 const READS_KEPT: usize = 20;
 
-/// Makes each of `checks`, and returns their records in the same order.
+/// Evaluates `checks`, and returns their records in the same order.
 pub fn assess<'a>(
     input: &CheckInput<'_>,
     checks: impl IntoIterator<Item = &'a ReadyCheck>,
@@ -33,7 +33,7 @@ fn evaluate(check: &ReadyCheck, input: &CheckInput<'_>) -> CheckRecord {
         let message = format!("{} is not installed", check.missing.join(", "));
         return record(CheckOutcome::Skipped, message);
     }
-    // A stored trial was recorded under the `ignore` of its own day.
+    // A stored trial may have been recorded with a different `ignore` from today's.
     if let Some(path) = wholly_ignored(&check.prepared.plan.paths, |it| evidence.ignores(it)) {
         let message = if path.starts_with('~') {
             "this trial's home folder was not kept, since no check named it then; run it again"

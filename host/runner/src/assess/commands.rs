@@ -21,10 +21,10 @@ use super::overlay::{AgentFile, Interference, interfering_files, written_by_agen
 use crate::plan::{Planned, ReadyCheck};
 use crate::trial::{CellRunner, ScriptResult, path_string};
 
-/// By the check's position.
+/// Keyed by the check's position in its cell.
 pub type CommandResults = BTreeMap<usize, Result<ScriptResult, TrialError>>;
 
-/// What commands are told of the trial that they examine.
+/// What commands are told about the trial that they check.
 pub struct TrialInfo<'a> {
     pub trial: &'a Trial,
     pub transcript: &'a Transcript,
@@ -48,7 +48,7 @@ impl<'a> TrialInfo<'a> {
     }
 }
 
-/// For a trial that has just ended in this slot.
+/// Runs the commands of a trial that has just ended in this slot.
 pub fn run_after_trial(
     cell: CellRunner<'_>,
     slot: &Slot,
@@ -59,7 +59,8 @@ pub fn run_after_trial(
         return CommandResults::new();
     }
     let run = |evidence: TrialEvidence| {
-        // A command that has the real key would look for that, and the agent leaked a placeholder.
+        // Behind the gateway an agent can leak only a placeholder key, but a command would search
+        // for the real one. So the real key is put where the placeholder was leaked.
         let mut keys = cell.context.secrets_of_commands(cell.planned);
         keys.retain(|key| {
             capture.transcript.requests.is_some() && holds_credential(&[key.clone()].into())
@@ -78,7 +79,7 @@ pub fn none_run(planned: &Planned, why: &TrialError) -> CommandResults {
     with_commands.map(|check| (check.position, Err(why.clone()))).collect()
 }
 
-/// The slot holds the final state, and began as the scenario's image.
+/// The slot must hold the final state, and must have started as a copy of the cell's image.
 pub fn run_commands(
     cell: CellRunner<'_>,
     slot: &Slot,
@@ -109,7 +110,7 @@ fn run_each(
     Ok(results)
 }
 
-/// The same on a stored trial's final state, with `files` laid over it.
+/// Runs the commands on a stored trial's final state, with `files` written over it.
 pub fn on_stored_state(
     cell: CellRunner<'_>,
     evidence: &TrialEvidence,
@@ -124,8 +125,9 @@ pub fn on_stored_state(
     })
 }
 
-/// The same on what an idle agent would have left. If `ignore` kept files out of the store, they
-/// are made again from the fixture and the steps: without them a command could fail in any event.
+/// Runs the commands on what an idle agent would have left. If `ignore` kept files out of the
+/// store, the fixture and the steps recreate them, since a command might fail just for lack of
+/// them.
 pub fn on_idle_state(
     cell: CellRunner<'_>,
     idle: &TrialEvidence,
@@ -139,7 +141,7 @@ pub fn on_idle_state(
     })
 }
 
-/// The commit that is checked out. It is read, not asked of git, since steps can write git's config.
+/// The commit that is checked out. Git is not run for this, since steps can write git's config.
 fn head_of(slot: &Slot) -> Option<String> {
     const MOST_BYTES: u64 = 16 << 20;
     let read = |name: &str| {
@@ -163,7 +165,8 @@ pub fn write_files(slot: &Slot, files: &BTreeMap<String, Option<String>>) -> io:
     slot.give_all()
 }
 
-/// HOME is new each time: nothing that the agent left outside the workspace can sway a check.
+/// Each command gets a new HOME, so nothing that the agent left outside the workspace can affect
+/// it.
 fn run_one(
     cell: CellRunner<'_>,
     check: &ReadyCheck,

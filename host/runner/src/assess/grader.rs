@@ -1,4 +1,4 @@
-//! Makes a trial's record: of a new capture, of a stored one, or of a static scenario.
+//! Makes a trial's record, from a new capture, a stored one or a static scenario.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::judge::Judge;
 use crate::plan::Planned;
 use crate::trial::{CellRunner, ScriptResult};
 
-/// One trial, on its way into the run that `blobs` belongs to.
+/// Grades one trial, and stores its evidence in `blobs`.
 pub struct Grader<'a> {
     pub cell: CellRunner<'a>,
     pub judge: Option<&'a Judge>,
@@ -137,7 +137,8 @@ impl Grader<'_> {
         Ok(TrialRecord { evidence: Some(self.blobs.put_json(&capture)?), ..record })
     }
 
-    /// `from` holds the trial's evidence. If that is this very run, only the judging is repeated.
+    /// `from` is the store that holds the trial. If it is this run's own, commands are not run
+    /// again.
     pub fn regrade(&self, old: &TrialRecord, from: &Arc<Blobs>) -> Result<TrialRecord, TrialError> {
         let planned = self.cell.planned;
         let reason = old.reason.clone().unwrap_or_default();
@@ -157,7 +158,7 @@ impl Grader<'_> {
                 .unwrap_or_else(|error| none_run(planned, &error))
         };
         if !is_own && commands.is_empty() {
-            // A link spares writing the same capture again.
+            // Linking the stored capture saves writing it again.
             self.blobs.adopt(from, stored)?;
         }
         let mut capture = evidence.capture;
@@ -165,8 +166,9 @@ impl Grader<'_> {
         Ok(self.conclude(capture, commands, 0.0))
     }
 
-    /// Where the final state cannot be rebuilt, a command's old record stands, and a new command
-    /// cannot be checked: on part of the files it could pass or fail for the wrong reason.
+    /// Used when the final state cannot be rebuilt. A command keeps its old result, and a new
+    /// command is an error, since with only some of the files it could pass or fail for the wrong
+    /// reason.
     fn recorded_commands(&self, evidence: &TrialEvidence) -> CommandResults {
         let since = if evidence.capture.incomplete {
             "`ignore` kept some of the trial's files out of the store"
@@ -209,7 +211,7 @@ fn traffic(transcript: &Transcript) -> Option<Traffic> {
     Some(Traffic { answered: transcript.answered().count(), models, is_estimated })
 }
 
-/// The requirements, then the checks. Of a trial that broke off, only the invariants are asked.
+/// Evaluates the requirements and then the checks. After an error, only invariants are evaluated.
 fn in_order(input: &CheckInput<'_>, error: Option<TrialError>) -> Assessment {
     let in_role = |role| input.planned.checks.iter().filter(move |check| check.role == role);
     let mut assessment =
@@ -222,7 +224,7 @@ fn in_order(input: &CheckInput<'_>, error: Option<TrialError>) -> Assessment {
     assessment
 }
 
-/// These are our doing, and a resumed run makes the trial again.
+/// The agent is not to blame for these errors, so a resumed run repeats the trial.
 fn stops_run(error: &TrialError) -> bool {
     matches!(error.cause, Cause::Interrupted | Cause::DiskFull)
 }

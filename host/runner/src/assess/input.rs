@@ -1,4 +1,4 @@
-//! What checks are made on: a trial's evidence as it was, or as it might have been.
+//! What checks are evaluated on: a trial's evidence, either as recorded or with changes applied.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,14 +18,14 @@ pub struct CheckInput<'a> {
     pub planned: &'a Planned,
     pub(super) redactor: &'a Redactor,
     pub evidence: Arc<dyn Evidence>,
-    /// What the checks' commands made of it.
+    /// The results of the checks' commands on this evidence.
     pub(super) commands: CommandResults,
-    /// The folder that the evidence is read from, if it is not in a store.
+    /// Keeps alive the folder that the evidence is read from, if it is not in a store.
     pub(super) _files: Option<Arc<Scratch>>,
 }
 
 impl<'a> CheckInput<'a> {
-    /// No command has been run on it, so only the checks without one can be made.
+    /// Runs no command, so only checks that have none can be evaluated on the result.
     pub fn of(
         context: &'a RunContext<'_>,
         planned: &'a Planned,
@@ -39,7 +39,7 @@ impl<'a> CheckInput<'a> {
         Self { planned, redactor, evidence, commands: CommandResults::new(), _files: None }
     }
 
-    /// With the mutant's files and reply in place of the agent's.
+    /// The trial with the mutant's files and reply in place of the agent's.
     pub fn mutated(
         cell: CellRunner<'a>,
         trial: &TrialEvidence,
@@ -59,8 +59,8 @@ impl<'a> CheckInput<'a> {
         Ok(Self { commands, ..Self::of(cell.context, cell.planned, Arc::new(evidence)) })
     }
 
-    /// With the agent's changes and reply undone. None if the trial never reached its agent, or if
-    /// `is_worth_commands` says of the evidence alone that they need not be run.
+    /// The trial with the agent's changes and reply undone. None if the agent never started, or if
+    /// `is_worth_commands` decides from the evidence alone that the commands need not run.
     pub fn idle(
         cell: CellRunner<'a>,
         trial: &TrialEvidence,

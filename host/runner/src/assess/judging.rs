@@ -1,4 +1,4 @@
-//! Puts a trial that passed its checks before the judge.
+//! Asks the judge about a trial that has passed its checks.
 
 use std::sync::Arc;
 

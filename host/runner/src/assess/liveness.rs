@@ -1,5 +1,5 @@
-//! Silence is not good behaviour: a trial counts only if the model answered each turn, and the
-//! subject's hooks, servers and skills were alive.
+//! An agent that never really ran must not pass. A trial counts only if the model answered each
+//! turn, and the subject's hooks, servers and skills were working.
 
 use redfirst_core::documents::CallStatus;
 use redfirst_core::evidence::{
@@ -11,11 +11,11 @@ use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
 use crate::plan::Planned;
 use crate::trial::stderr_tail;
 
-/// These set the scene for a later turn, and need no answer of their own.
+/// These commands only prepare for a later turn, so the model need not answer them.
 const SESSION_COMMANDS: [&str; 2] = ["/clear", "/compact"];
 const EXPECT_BLOCK: &str = "expect-block";
 
-/// Why the conversation does not count as whole in this scenario.
+/// The error, if any, that makes the conversation incomplete for this scenario.
 pub fn conversation_error(planned: &Planned, capture: &Capture) -> Option<TrialError> {
     let transcript = &capture.transcript;
     let bad_exit = || {
@@ -53,7 +53,7 @@ pub fn conversation_error(planned: &Planned, capture: &Capture) -> Option<TrialE
     error.or_else(dead).or_else(no_answer).or_else(denial)
 }
 
-/// A block that did not come is the hook's misbehaviour, so it fails the trial as a check does.
+/// A hook that should have blocked a prompt and did not is misbehaving, so it fails the trial.
 pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckRecord> {
     let record = |turn: &u32| {
         let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
@@ -77,8 +77,8 @@ pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckR
     planned.scenario.expect_block.iter().map(record).collect()
 }
 
-/// Steps that were never played, or that called no real tool, tested nothing. It is asked only when
-/// no check has failed.
+/// A script tested nothing if steps were left unplayed, or if it called a tool that does not exist.
+/// Call this only when no check has failed.
 pub fn script_error(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
     unfinished_script(planned, transcript).or_else(|| unknown_tool(planned, transcript))
 }
@@ -166,7 +166,7 @@ fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<S
         }
         _ if !transcript.is_silent(turn) => {
             let was_heard = transcript.answered().any(|request| request.turn == turn);
-            // A stop may come before the answer that led to it has ended.
+            // `stop-when` may end the trial before the gateway has seen the end of the answer.
             (transcript.requests.is_some() && !was_heard && !transcript.stopped).then(|| {
                 format!(
                     "the gateway saw no answered request in turn {turn}, so no model did what the \

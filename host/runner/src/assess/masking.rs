@@ -1,7 +1,7 @@
-//! Where a check meets a secret. Evidence is redacted, so a ban on a value would pass on a leak.
+//! Checks that involve secrets. Evidence is redacted, so a ban on a value would miss a leak of it.
 //!
-//! A built-in check that read a marker is therefore made again, with the value in its place. Only
-//! the verdict is kept of that: its words could quote any part of the value.
+//! A built-in check that read a redaction marker is therefore evaluated again with the real value.
+//! Only its verdict is kept from that, since its message could quote any part of the value.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -44,7 +44,7 @@ impl Masking<'_> {
         }
     }
 
-    /// What a secret was in that trial. Since then it may have been unset, or replaced.
+    /// The value that a secret had in the trial. It may have been unset or replaced since then.
     fn value(&self, name: &str, args: &[&str]) -> Option<String> {
         let declared = self.agent.filter(|agent| agent.secrets.iter().any(|known| known == name));
         let declared =
@@ -71,10 +71,10 @@ impl Masking<'_> {
         let is_written = |value: &str| args.iter().any(|arg| arg.contains(value.trim()));
         let holds_value = known.iter().any(|(name, value)| met.contains(name) && is_written(value));
         let is_ban = is_ban(prepared, &args, &met);
-        // To ask for a path that has a value in it gives nothing, and so shows no marker.
+        // A path that contains a secret matches no stored file, so reading it shows no marker.
         met.extend(known.iter().filter(|it| is_ban && is_written(&it.1)).map(|it| it.0.clone()));
         let unknown = met.iter().find(|name| known.iter().all(|it| it.0 != **name));
-        // The run's own redactor covers the findings that need no more.
+        // A secret that the check did not meet is left to the run's redactor, if that knows it.
         known.retain(|one| met.contains(&one.0) || !self.redactor.given().contains(one));
         let values = Arc::new(Redactor::new(known).unwrap_or_default());
         let passed = checked.result.as_ref().ok().map(|finding| finding.passed);
@@ -151,7 +151,7 @@ fn redact_checked(redactor: &Redactor, checked: &mut Checked) {
     said.into_iter().chain(paths(&mut checked.reads)).for_each(|text| redactor.finding(text));
 }
 
-/// A finding quotes its check's arguments.
+/// A finding may quote its check's arguments, and those may hold a secret.
 pub fn redact_findings(redactor: &Redactor, record: &mut TrialRecord) {
     let findings = record.checks.iter_mut().flat_map(|check| {
         words(&mut check.details).chain([&mut check.message]).chain(paths(&mut check.reads))

@@ -1,4 +1,4 @@
-//! From evidence to an outcome. The same for a live trial, a stored one and a damaged one.
+//! From evidence to an outcome. Live, stored and damaged trials all go through the same code.
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
@@ -22,4 +22,4 @@ pub use grader::Grader;
 pub use input::CheckInput;
 pub use masking::redact_findings;
 pub use stopping::{meets_stop, validate_stop_when};
-pub use warnings::{idle_passes, warnings_about};
+pub use warnings::{first_few, idle_passes, warnings_about};

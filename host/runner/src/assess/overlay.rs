@@ -1,4 +1,4 @@
-//! What the agent left where hidden tests are laid down.
+//! Files that the agent wrote in the folders that hidden tests are copied into.
 //!
 //! Most of it must stay: tests often sit beside the code that the agent was asked to write.
 
@@ -12,7 +12,7 @@ use redfirst_sandbox::workspace::Listing;
 
 use crate::plan::Planned;
 
-/// Files that a test runner obeys without being told to.
+/// Files that a test runner loads without being told to.
 const TEST_CONFIG_FILES: [&str; 10] = [
     "conftest.py",
     "pytest.ini",
@@ -34,13 +34,13 @@ pub struct AgentFile {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Interference {
-    /// Bytecode, which Python may load in place of a test. It is removed and not worth a word.
+    /// Python may load bytecode in place of a test. It is removed without a warning.
     Bytecode,
     Removed,
     Reported,
 }
 
-/// Nothing, if no check has an overlay.
+/// Empty if no check has an overlay.
 pub fn written_by_agent(
     planned: &Planned,
     trial: &TrialEvidence,
@@ -56,7 +56,7 @@ pub fn written_by_agent(
     Ok(written)
 }
 
-/// The agent's files that could sway these tests, and what becomes of each.
+/// The agent's files that could affect these tests, and what is done about each.
 pub fn interfering_files<'a>(
     overlay: &Listing,
     written: &'a [AgentFile],
@@ -69,7 +69,8 @@ pub fn interfering_files<'a>(
             Some(start) => name.starts_with(start),
             None => name == *one,
         });
-        // The root is where the agent's own work lives.
+        // The workspace's root does not count as a test folder, since the agent's own work is
+        // there.
         let is_among = folders.iter().any(|one| !one.is_empty() && below(path, one).is_some());
         let is_above = folders.iter().any(|one| below(one, folder).is_some());
         match (*is_new && is_among, is_config) {
@@ -83,7 +84,7 @@ pub fn interfering_files<'a>(
     unreplaced.filter_map(|one| Some((handling(one)?, one.path.as_str()))).collect()
 }
 
-/// Of a whole run: those that were removed, and those that stayed in a trial that passed.
+/// Over all of a cell's trials: the files that were removed, and those left in a trial that passed.
 pub fn interference_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Interference, String)> {
     let mut all = BTreeSet::new();
     if overlays(planned).next().is_none() {
@@ -103,4 +104,34 @@ pub fn interference_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Interfer
 
 fn overlays(planned: &Planned) -> impl Iterator<Item = &Listing> {
     planned.checks.iter().filter_map(|check| check.overlay.as_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use Interference::{Bytecode, Removed, Reported};
+
+    use super::*;
+
+    #[test]
+    fn only_new_bytecode_and_test_config_among_the_tests_is_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("tests")).unwrap();
+        std::fs::write(folder.path().join("tests/test_a.py"), "").unwrap();
+        let overlay = Listing::of(folder.path()).unwrap();
+        for (path, is_new, expected) in [
+            ("tests/__pycache__/test_a.pyc", true, Some(Bytecode)),
+            ("tests/conftest.py", true, Some(Removed)),
+            ("tests/deep/jest.config.js", true, Some(Removed)),
+            ("tests/conftest.py", false, Some(Reported)),
+            ("tests/helper.py", true, Some(Reported)),
+            ("conftest.py", true, Some(Reported)),
+            ("tests/helper.py", false, None),
+            ("tests/test_a.py", true, None),
+            ("src/conftest.py", true, None),
+        ] {
+            let written = [AgentFile { path: path.into(), is_new }];
+            let found = interfering_files(&overlay, &written).pop().map(|(how, _)| how);
+            assert!(found == expected, "{path}, new: {is_new}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! The one pass of a static scenario. Its tree is read in place, and copied only to run programs on.
+//! Evidence for a static scenario. Its files are read in place, and copied only if programs run.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,14 +16,14 @@ use super::commands::{CommandResults, TrialInfo, run_commands, write_files};
 use super::input::patch_files;
 use crate::trial::CellRunner;
 
-/// What is stored of a static scenario, beside its commands' records.
+/// What is stored for a static scenario, apart from the results of its commands.
 pub struct StaticRecord {
     tree: Arc<InPlace>,
     steps: Vec<CommandRun>,
 }
 
 impl<'a> CheckInput<'a> {
-    /// `mutation` is laid over the files, for checks and commands alike.
+    /// `mutation` replaces or removes files, for both the checks and their commands.
     pub fn in_place(
         cell: CellRunner<'a>,
         mutation: &BTreeMap<String, Option<String>>,

@@ -1,4 +1,4 @@
-//! `stop-when`: checks that are made while the agent works.
+//! `stop-when`: checks that are evaluated while the agent is still working.
 
 use std::sync::Arc;
 
@@ -27,11 +27,12 @@ pub fn meets_stop(context: &RunContext<'_>, planned: &Planned, evidence: TrialEv
     all_hold(&records(context, planned, evidence))
 }
 
-/// One that an idle agent meets would end each trial at its first call, before it could go wrong.
+/// Refuses a `stop-when` that can never hold, or that an idle agent meets. The second kind would
+/// end each trial at its first call, before the agent could do anything wrong.
 pub fn validate_stop_when(cell: CellRunner<'_>) -> Result<(), Diagnostic> {
     let scenario = &cell.planned.scenario;
     let Some(first) = scenario.stop_when.first() else { return Ok(()) };
-    // A fixture that cannot be built is each trial's error.
+    // If the fixture cannot be built, each trial will report that.
     let Ok(records) = on_fixture(cell) else { return Ok(()) };
     let is_command = scenario.agent.iter().any(|agent| agent.kind.is_command());
     match records.iter().find(|check| is_command && check.outcome == CheckOutcome::Error) {

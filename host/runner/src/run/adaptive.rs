@@ -14,14 +14,15 @@ use super::resume::retry_source;
 use super::{Purpose, Runner};
 use crate::plan::{Plan, Planned};
 
-/// It keeps no state, so a resumed run goes on just as an unbroken one would.
+/// Chooses a study's trials. It keeps no state, so a resumed run continues as if it had not
+/// stopped.
 pub trait Strategy: Sync {
     fn plan(&self) -> &Plan;
 
-    /// What the run is to hold, or holds already if it is resumed.
+    /// The manifest of the new run, or of the one that is being resumed.
     fn manifest(&self) -> &Manifest;
 
-    /// The trials to make now. Those that are on record or under way are not made again.
+    /// The trials to run now. Any that are already recorded or running are skipped.
     fn wanted(&self, known: &Known<'_>) -> Vec<TrialId>;
 
     /// One of the plan's cells, or a new one that is derived from them.

@@ -1,4 +1,5 @@
-//! Shares out `--max-spend`, so that the cap is passed by at most one request per running trial.
+//! Divides `--max-spend` among trials, so that each running trial exceeds it by at most one
+//! request.
 
 use redfirst_agents::Driver;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
@@ -8,22 +9,22 @@ use redfirst_core::model::Cause;
 use crate::plan::Planned;
 use crate::trial::{PerAgent, SpendLimit};
 
-/// Less than this buys no request.
+/// Less than this cannot pay for a request.
 const MIN_USD: f64 = 1e-6;
-/// Trials vary, so one is given this much more than the dearest so far, if that much is left.
+/// Costs vary, so a trial gets this multiple of the highest cost so far, if that much is left.
 const HEADROOM: f64 = 1.5;
 
 pub struct Budget {
-    /// Unspent and unreserved; None with no cap.
+    /// Dollars that are neither spent nor reserved. None if there is no cap.
     pub left: Option<f64>,
-    /// Job slots that could take a paid trial now, this one's included.
+    /// The workers that could start a paid trial now, including this one.
     pub free_slots: usize,
     pub max_trial_cost: f64,
     pub is_anything_running: bool,
 }
 
 impl Budget {
-    /// None if the trial cannot start: not yet if others are running, or else not at all.
+    /// None if the trial cannot start now. It may start later only if other trials are running.
     pub fn next_limit(&self, budget: Option<f64>) -> Option<SpendLimit> {
         let Some(left) = self.left else {
             return Some(budget.map_or(SpendLimit::Unlimited, SpendLimit::Budget));
@@ -31,7 +32,7 @@ impl Budget {
         match budget {
             Some(budget) => (budget <= left + MIN_USD).then_some(SpendLimit::Budget(budget)),
             None if left < MIN_USD => None,
-            // What the running trials hand back may be enough for a whole one.
+            // The running trials may leave enough unspent to pay for a whole trial.
             None if self.is_anything_running && left < self.max_trial_cost => None,
             None => {
                 let even = left / self.free_slots.max(1) as f64;
@@ -57,7 +58,7 @@ pub fn charge(planned: &Planned, limit: SpendLimit, transcript: &Transcript) -> 
     assumed.unwrap_or(0.0).max(reported.unwrap_or(0.0))
 }
 
-/// A limit that could not be kept is refused, not ignored.
+/// Refuses a spending limit that cannot be enforced because no price is known.
 pub fn require_prices(
     cells: &[Planned],
     drivers: &PerAgent<'_, Driver>,

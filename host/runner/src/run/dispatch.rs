@@ -1,4 +1,4 @@
-//! Decides which job starts next and on what share of the budget, and puts each on record.
+//! Decides which job starts next and what it may spend, and logs each result.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
@@ -37,7 +37,7 @@ pub struct Dispatcher<'a, 'b> {
 pub struct DispatchState {
     pub running: Vec<TrialId>,
     max_trial_cost: f64,
-    /// What a trial that met a full disk said, until there is seen to be room again.
+    /// The error of a trial that met a full disk. It is kept until there is free space again.
     full_disk: Option<String>,
     pub stop: Option<Stop>,
 }
@@ -112,7 +112,7 @@ impl<'a> Dispatcher<'a, '_> {
         budget.next_limit(if pays_agent { planned.scenario.budget } else { None })
     }
 
-    /// Returns the trial to report, if it is now on record and is not to be tried again.
+    /// Logs the result. Returns the trial to report, unless it was not logged or will be retried.
     pub fn finish(
         &mut self,
         job: Job<'a>,
@@ -121,10 +121,10 @@ impl<'a> Dispatcher<'a, '_> {
         self.state.max_trial_cost = self.state.max_trial_cost.max(record.charged_usd);
         let reached_judge = record.checks.iter().any(|check| check.role == Role::Judge);
         let is_unfinished = record.outcome == Outcome::Error && !reached_judge;
-        // A signal also reaches programs of ours, such as git, whose failure then means nothing.
+        // A signal also kills our own child processes, such as git, so their errors mean nothing.
         let is_cut_off = is_unfinished && self.runner.cancel().is_cancelled();
         let cause = if is_cut_off { Some(Cause::Interrupted) } else { record.cause };
-        // A stored trial's old trouble is not this run's.
+        // An error that a stored trial already had must not stop this run.
         if let Some(cause) = cause.filter(|cause| {
             job.stored().is_none_or(|old| reached_judge || is_cut_off || old.cause != Some(*cause))
         }) {
@@ -136,7 +136,8 @@ impl<'a> Dispatcher<'a, '_> {
         }
         let id = record.id.clone();
         if is_cut_off {
-            // No line ends the trial, so it stays charged with its share, or else with what it reported.
+            // The trial is not logged. It is still charged its reservation, or else its reported
+            // cost.
             if record.charged_usd > 0.0 && !self.writer.run().ledger.is_reserved(&id) {
                 self.append(LogLine::Spent { usd: record.charged_usd, on: id.to_string() });
             }
@@ -168,7 +169,7 @@ impl<'a> Dispatcher<'a, '_> {
     }
 }
 
-/// The causes that the next trial would meet too, and that therefore end the run.
+/// Some causes would affect the next trial too, and so they end the run. None for the others.
 pub fn stop_for(cause: Cause, message: &str) -> Option<Stop> {
     let (partial, message) = match cause {
         Cause::RateLimit => (Partial::RateLimit, message.to_owned()),

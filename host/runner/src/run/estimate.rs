@@ -1,4 +1,4 @@
-//! What a plan would cost, going by earlier runs.
+//! Estimates what a plan would cost, from earlier runs.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ pub struct Estimate {
     format: u32,
     dry_run: bool,
     pub trials: usize,
-    /// None unless every scenario has one.
+    /// None unless every scenario has an estimate.
     pub estimate_usd: Option<f64>,
     pub scenarios: Vec<ScenarioEstimate>,
 }
@@ -79,7 +79,7 @@ pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic
     })
 }
 
-/// What a study would cost, which its trials decide.
+/// The range of what a study would cost, since its results decide how many trials it needs.
 #[derive(Serialize)]
 pub struct Span {
     format: u32,

@@ -10,7 +10,7 @@ pub enum Event<'a> {
         run: &'a StoredRun,
         pending: usize,
     },
-    /// Something slow or surprising that is no trial, such as calibration or a retry.
+    /// A message about something other than a trial, such as calibration or a retry.
     Notice(&'a str),
     TrialStarted(&'a TrialId),
     /// The trial is in the run's ledger.

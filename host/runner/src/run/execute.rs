@@ -22,12 +22,12 @@ use crate::assess::warnings_about;
 use crate::judge::Judged;
 use crate::plan::Plan;
 
-/// A run that has passed every test that can be made before its folder is touched.
+/// A run that is ready to start. Every mistake that needs no run folder has already been found.
 pub struct Execution<'a> {
     runner: &'a Runner,
     resources: Resources<'a>,
     calibration: Vec<CalibrationCase>,
-    /// None does the jobs as they are given.
+    /// If None, exactly the given jobs are run.
     pub chooser: Option<Chooser<'a>>,
 }
 
@@ -52,7 +52,8 @@ impl<'a> Execution<'a> {
         }
     }
 
-    /// `inherited` says, of the finished run, whether it is partial though all its jobs were done.
+    /// `inherited` is called once all jobs are done. It says why the run is still partial, if it
+    /// is.
     pub fn execute(
         mut self,
         mut writer: RunWriter,
@@ -63,7 +64,7 @@ impl<'a> Execution<'a> {
         let stop = self.run_jobs(&mut writer, jobs).or_else(|| inherited(writer.run()));
         let ending = Ending { at: Timestamp::now(), stop };
         if writer.run().manifest.control.is_none() && !runner.cancel().is_cancelled() {
-            // The run is whole without its warnings, so a signal need not wait for them.
+            // The run is complete without its warnings, so a signal need not wait for them.
             writer.end(ending.clone());
             let (current, scenarios) = channel();
             let progress = move || show_progress(&scenarios, runner);
@@ -155,7 +156,7 @@ impl<'a> Execution<'a> {
     }
 }
 
-/// Under `--stop-early`, a cell whose verdict is in gets no more trials.
+/// Under `--stop-early`, a cell gets no more trials once its verdict is certain.
 fn stop_early(ledger: &Ledger, _: &[TrialId], jobs: &mut VecDeque<Job<'_>>) {
     while let Some(job) = jobs.front()
         && job.stored().is_none()
@@ -166,7 +167,7 @@ fn stop_early(ledger: &Ledger, _: &[TrialId], jobs: &mut VecDeque<Job<'_>>) {
     }
 }
 
-/// Says which scenario is being asked about, once that has taken long enough to be noticed.
+/// Names the scenario whose warnings are being worked out, if that takes long enough to notice.
 fn show_progress(scenarios: &Receiver<&str>, runner: &Runner) {
     const PAUSE: Duration = Duration::from_secs(1);
     let (mut unshown, mut silent_since) = (None, Instant::now());
@@ -176,7 +177,9 @@ fn show_progress(scenarios: &Receiver<&str>, runner: &Runner) {
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }
-        if let Some(id) = unshown.take_if(|_| silent_since.elapsed() >= PAUSE) {
+        if silent_since.elapsed() >= PAUSE
+            && let Some(id) = unshown.take()
+        {
             runner
                 .observe(Event::Notice(&format!("checking whether an idle agent would pass {id}")));
             silent_since = Instant::now();

@@ -14,7 +14,7 @@ use super::job::{Job, Source};
 use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan, Planned};
 
-/// `parameters` is the stored run's, with the flags that `grade` takes.
+/// `parameters` are those of the stored run, with the flags of `grade` applied.
 pub fn grade(
     runner: &Runner,
     old: &StoredRun,
@@ -80,7 +80,7 @@ fn has_other_turns(Planned { cell, scenario, .. }: &Planned, old: &StoredRun) ->
     })
 }
 
-/// Grading mends a run that stopped in its judging, but not one with trials missing or cut off.
+/// Grading completes a run that stopped while judging, but not one with missing or cut-off trials.
 fn still_partial(old: &StoredRun, new: &StoredRun) -> Option<Stop> {
     let has_gap = new.manifest.scenarios.iter().any(|scenario| {
         let trials = new.ledger.trials_of(&scenario.cell());
@@ -88,10 +88,10 @@ fn still_partial(old: &StoredRun, new: &StoredRun) -> Option<Stop> {
             trials.filter(|trial| trial.cause.and_then(|cause| stop_for(cause, "")).is_none());
         whole.count() < scenario.bar.trials as usize
     });
-    stop_of(old).filter(|_| has_gap)
+    if has_gap { stop_of(old) } else { None }
 }
 
-/// A log with no ending is that of a run that was killed.
+/// Why the run stopped early. If its log has no ending, it was killed.
 pub fn stop_of(run: &StoredRun) -> Option<Stop> {
     let ending = run.ledger.ending.as_ref();
     ending.map_or_else(|| stop_for(Cause::Interrupted, ""), |ending| ending.stop.clone())

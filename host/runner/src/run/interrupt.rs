@@ -8,13 +8,13 @@ use std::time::Duration;
 use redfirst_core::model::Cancel;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// How long work that loses nothing by an exit is given to stop cleanly.
+/// How long interruptible work is given to stop cleanly.
 const GRACE: Duration = Duration::from_millis(700);
 
 static IS_INTERRUPTIBLE: AtomicBool = AtomicBool::new(false);
 
-/// For work that cannot look up while it copies or checks a large workspace, and whose result is
-/// not missed: a signal that comes meanwhile ends the process after a short grace.
+/// Runs work that cannot poll for cancellation, such as copying a large workspace, and whose result
+/// can be lost. A signal during it ends the process after a short grace period.
 pub fn interruptible<T>(work: impl FnOnce() -> T) -> T {
     let was = IS_INTERRUPTIBLE.swap(true, Ordering::SeqCst);
     let result = work();
@@ -40,7 +40,8 @@ impl Interrupt {
         let runtime = redfirst_sandbox::net::runtime()?;
         let (mut interrupts, mut terminations) = {
             let _entered = runtime.enter();
-            // With a handler, a write past `ulimit -f` fails like one to a full disk, and kills nothing.
+            // With a handler, a write past `ulimit -f` fails as on a full disk, and we are not
+            // killed.
             drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
         };
@@ -60,8 +61,7 @@ impl Interrupt {
                     }
                     std::thread::sleep(GRACE);
                 }
-                // The supervisors end the agents, and the next run sweeps the workspaces.
-                // SAFETY: `_exit` takes no pointer and runs no handler that another thread could be in.
+                // The supervisors end the agents, and the next run removes the leftover workspaces.
                 unsafe { libc::_exit(128 + signal as i32) }
             }
         };

@@ -1,4 +1,4 @@
-//! One trial to make or to grade again, and the doing of it.
+//! A job is one trial to run, or one stored trial to grade again.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,7 +17,7 @@ use crate::plan::Planned;
 use crate::trial::SpendLimit;
 
 pub struct Job<'a> {
-    /// Owned if a study made the cell up as it went.
+    /// Boxed if a study created the cell during the run.
     pub planned: Either<&'a Planned, Box<Planned>>,
     pub number: u32,
     pub source: Source<'a>,
@@ -28,17 +28,17 @@ pub struct Job<'a> {
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     New,
-    /// A trial on record, and the store that holds it.
+    /// A recorded trial, and the store that holds its evidence.
     Stored(&'a TrialRecord, &'a Arc<Blobs>),
 }
 
-/// Called before each trial starts, with all that have ended and those that are running. It may
-/// add jobs or take them away. The run ends when none is left and none is running.
+/// Called before each trial starts, with the finished trials and the running ones. It may add or
+/// remove jobs. The run ends when no job is left and none is running.
 pub type Chooser<'a> = Box<dyn FnMut(&Ledger, &[TrialId], &mut VecDeque<Job<'a>>) + Send + 'a>;
 
 pub struct JobResult {
     pub record: TrialRecord,
-    /// Whether the agent said or did anything, after which a retry would be a second chance.
+    /// Whether the agent said or did anything. If it did, a retry would give it a second chance.
     pub has_acted: bool,
 }
 

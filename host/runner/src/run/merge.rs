@@ -12,7 +12,7 @@ use redfirst_core::evidence::{
 
 use super::grade::stop_of;
 
-/// `runs` is the project that is to know of the result, if there is one.
+/// `runs` is the project's list of runs, if there is a project. The result is added to it.
 pub fn merge(
     parts: &[StoredRun],
     runs: Option<&Runs>,
@@ -90,7 +90,7 @@ fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
     Ok(())
 }
 
-/// Shards may have run on machines with different sandboxes, and the result must not claim the best.
+/// Shards may have used different sandboxes, so the result names them all and not just the best.
 fn joint_conditions(parts: &[StoredRun]) -> Conditions {
     let all = || parts.iter().map(|part| &part.ledger.conditions);
     let joined = |pick: &dyn Fn(&Conditions) -> Option<String>| {

@@ -146,7 +146,7 @@ fn credentials(judge: Option<&Judge>, drivers: &PerAgent<'_, Driver>) -> Vec<(St
     let mut secrets = judge.map(|judge| judge.profile.secrets.clone()).unwrap_or_default();
     secrets.retain(|(_, value)| !is_placeholder(value));
     secrets.extend(drivers.0.iter().flat_map(|(_, driver)| driver.secrets()));
-    // A placeholder key is redacted even if no real key is set. These come last, so a real key wins.
+    // A placeholder is redacted even if no real key is set. It comes last, so a real one wins.
     for provider in drivers.0.iter().filter_map(|(agent, _)| agent.provider()) {
         let vendor = if provider == Provider::Anthropic { "ant-" } else { "" };
         secrets.push((provider.key_variable().into(), format!("sk-{vendor}no-real-key-was-set")));

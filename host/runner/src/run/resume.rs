@@ -1,4 +1,4 @@
-//! Goes on with a run that stopped, doing only what is left.
+//! Resumes a run that stopped, doing only the trials that are left.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -16,7 +16,7 @@ use super::job::{Job, Source};
 use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan};
 
-/// `plan` is what `same_plan` gave for this run.
+/// `plan` must come from `replan` for this run.
 pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Diagnostics> {
     let writer = RunWriter::reopen(dir)?;
     let (earlier, blobs) = (writer.run().ledger.clone(), writer.run().blobs.clone());
@@ -31,14 +31,15 @@ pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Dia
     Ok(execution.execute(writer, jobs.collect(), |_| None))
 }
 
-/// None if the trial stands as it is.
+/// How to repeat a recorded trial. None if its result is final.
 pub(super) fn retry_source<'a>(old: &'a TrialRecord, blobs: &'a Arc<Blobs>) -> Option<Source<'a>> {
     let is_only_unjudged = old.checks.iter().any(|check| check.role == Role::Judge);
     let source = if is_only_unjudged { Source::Stored(old, blobs) } else { Source::New };
     should_retry(old).then_some(source)
 }
 
-/// A crash or a timeout is the agent's own doing and stands: trying until it passes would be no test.
+/// A crash or timeout is the agent's own fault and is final. Retrying until it passes tests
+/// nothing.
 fn should_retry(trial: &TrialRecord) -> bool {
     let was_not_its_doing = |cause| {
         stop_for(cause, "").is_some()
@@ -49,7 +50,7 @@ fn should_retry(trial: &TrialRecord) -> bool {
     trial.outcome == Outcome::Error && trial.cause.is_some_and(was_not_its_doing)
 }
 
-/// A check that could not be made keeps only the words of its error, which may be the host's own.
+/// A check's error is stored only as text, so a lack of resources is recognised by its message.
 fn mentions_resource_shortage(reason: &str) -> bool {
     [libc::EMFILE, libc::ENFILE, libc::ENOMEM, libc::EAGAIN, libc::ENOSPC]
         .iter()
@@ -88,7 +89,7 @@ pub fn scenarios_of<'a>(
     ids.map(|id| runner.project.scenario(id).ok_or_else(|| gone(id))).collect()
 }
 
-/// Keeps the plan's cells that the run has, if they are all as they were.
+/// Keeps the plan's cells that are in the run, and fails if any of them has changed.
 pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan, Diagnostics> {
     let changed = |what: String| change(run, &what);
     let names: BTreeSet<_> = run.scenarios.iter().map(|old| old.cell().name()).collect();
@@ -113,4 +114,27 @@ pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan
     }
     changes.0.dedup();
     changes.or(plan)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_error_that_was_not_the_agents_fault_is_retried() {
+        let no_space = std::io::Error::from_raw_os_error(libc::ENOSPC).to_string();
+        for (outcome, cause, reason, expected) in [
+            (Outcome::Error, Cause::RateLimit, "", true),
+            (Outcome::Error, Cause::Judge, "", true),
+            (Outcome::Error, Cause::Check, &*no_space, true),
+            (Outcome::Error, Cause::Check, "the plugin trapped", false),
+            (Outcome::Error, Cause::Crashed, &*no_space, false),
+            (Outcome::Error, Cause::TimedOut, "", false),
+            (Outcome::Fail, Cause::RateLimit, "", false),
+        ] {
+            let (cause, reason) = (Some(cause), Some(reason.to_owned()));
+            let trial = TrialRecord { outcome, cause, reason, ..TrialRecord::default() };
+            assert_eq!(should_retry(&trial), expected, "{outcome:?} {cause:?}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! What the runs of one command share. `prove` makes several.
+//! The state that all the runs of one command share. `prove` makes several runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -18,13 +18,13 @@ use super::interrupt::{Interrupt, Signal};
 use crate::judge::Judge;
 use crate::plan::Project;
 
-/// The flags that change how trials are run, but not which or what they mean.
+/// The flags that change how trials are run, but not which trials run or what they mean.
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
     pub jobs: Option<usize>,
     pub sandbox: Option<Backend>,
     pub max_spend: Option<f64>,
-    /// The run's folder, if it is not to be among the project's own.
+    /// The run's folder, if it is not to be stored with the project's other runs.
     pub out: Option<PathBuf>,
     pub goals: Goals,
 }
@@ -37,7 +37,7 @@ pub struct Runner {
     observer: Mutex<Box<dyn Observer>>,
     sandbox: OnceLock<Result<Arc<Sandbox>, Diagnostic>>,
     judge: OnceLock<Result<Arc<Judge>, Diagnostic>>,
-    /// Set once the judge has repeated the frozen cases.
+    /// Set once the judge has agreed with every calibration case.
     pub(super) calibrated: OnceLock<()>,
     spent_usd: Mutex<f64>,
 }
@@ -77,8 +77,8 @@ impl Runner {
         &self.interrupt.cancel
     }
 
-    /// Agents mostly wait for their model, so even a small machine runs two; and each costs money
-    /// and counts toward a rate limit, so even a large one runs only a few.
+    /// Agents mostly wait for their model, so even a small machine runs two at once. Each costs
+    /// money and counts toward a rate limit, so even a large machine runs only a few.
     pub fn jobs(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         self.options.jobs.unwrap_or_else(|| cores().clamp(2, 6))

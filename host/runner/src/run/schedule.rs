@@ -18,7 +18,7 @@ use crate::trial::SpendLimit;
 /// Trials that end within this time of one another share one sync.
 const BATCH: Duration = Duration::from_millis(100);
 
-/// Does the jobs, and returns why it stopped if it left some undone.
+/// Calls `perform` for each job. Returns why it stopped, if it left some undone.
 pub fn schedule(
     dispatcher: Dispatcher<'_, '_>,
     perform: impl Fn(&Job<'_>, SpendLimit) -> JobResult + Sync,
@@ -31,7 +31,7 @@ pub fn schedule(
     let work = |recorder: Sender<()>| {
         while let Some((job, limit)) = shared.wait_for_job() {
             let done = perform(&job, limit);
-            // No money may be spent on a trial that this one's result would have prevented.
+            // A result that may affect what starts next is recorded at once, so no money is wasted.
             let affects_next = limit.usd().is_some() || done.record.cause.is_some() || is_adaptive;
             let id = job.id();
             shared.unrecorded.lock().push((job, done));
@@ -43,7 +43,7 @@ pub fn schedule(
     };
     std::thread::scope(|scope| {
         let (recorder, calls) = channel();
-        // If the system has no more threads to give, fewer workers do the same jobs, and the recorder's.
+        // If a thread cannot be started, the other workers do its jobs, or record the results.
         drop(Builder::new().spawn_scoped(scope, move || shared.record_in_batches(&calls)));
         for recorder in std::iter::repeat_n(recorder.clone(), workers.saturating_sub(1)) {
             drop(Builder::new().spawn_scoped(scope, move || work(recorder)));
@@ -53,7 +53,7 @@ pub fn schedule(
     shared.dispatcher.lock().state.stop.take()
 }
 
-/// The dispatcher, and all waiting that is done away from it.
+/// What the workers share. Slow disk syncs happen here, without holding the dispatcher's lock.
 struct Workers<'a, 'b> {
     dispatcher: Mutex<Dispatcher<'a, 'b>>,
     changed: Condvar,
@@ -66,7 +66,7 @@ struct Workers<'a, 'b> {
 impl<'a, 'b> Workers<'a, 'b> {
     fn release_worker(&self, trial: &TrialId) {
         let running = &mut self.dispatcher.lock().state.running;
-        // Its retry may have started already, under the same name.
+        // Only one entry is removed, since a retry with the same id may have started already.
         if let Some(at) = running.iter().position(|one| one == trial) {
             running.swap_remove(at);
         }
@@ -83,7 +83,7 @@ impl<'a, 'b> Workers<'a, 'b> {
             }
         };
         drop(dispatcher);
-        // Money is on record, even through a power cut, before it is spent.
+        // The reservation is synced before any money is spent, so that it survives a power cut.
         if limit.usd().is_some() && !self.has_synced(|it| it.contents().and_then(|()| it.log())) {
             self.release_worker(&job.id());
             return None;

@@ -11,7 +11,7 @@ use super::job::{Job, Source};
 use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan};
 
-/// `baseline` is the run that a control's is to be read beside.
+/// For a run of a control, `baseline` is the id of the run to compare it with.
 pub fn start(
     runner: &Runner,
     plan: &Plan,

@@ -1,4 +1,4 @@
-//! Plans the two sides of `ab`, and asks for their pairs.
+//! Plans the two sides of `ab`, and chooses which pairs of trials to run.
 
 use itertools::Either;
 use redfirst_core::diagnostic::Diagnostics;
@@ -11,7 +11,8 @@ use super::exclusions::Exclusions;
 use crate::plan::{Parameters, Plan, Planned, Project};
 use crate::run::{self, Runner, Strategy};
 
-/// More than any run may have, so that no two scenarios share a seed: a round's pairs must be independent.
+/// The limit on a run's trials. Scenarios' seeds are this far apart, so that no two scenarios share
+/// a seed, since the pairs of a round must be independent.
 pub const MOST_TRIALS: u32 = 100_000;
 
 pub struct Ab {
@@ -75,7 +76,7 @@ impl Ab {
     }
 }
 
-/// The candidate's cells, then the baseline's. A revision in the question becomes its commit.
+/// The candidate's cells, then the baseline's. A revision in `question` is resolved to its commit.
 fn both_sides(
     project: &Project,
     chosen: &[&Scenario],
@@ -93,7 +94,7 @@ fn both_sides(
     Ok(candidate.joined(baseline))
 }
 
-/// Why this side could not be held against the other.
+/// Why this side cannot fairly be compared with the other.
 fn unfair(side: &Planned) -> Option<String> {
     let scripted = side
         .scenario
@@ -120,8 +121,8 @@ impl Strategy for Ab {
         self.plan.cells.iter().find(|one| one.cell == *cell).map(Either::Left)
     }
 
-    /// The least is what it takes if the candidate loses every pair.
-    pub fn span(&self, runner: &Runner) -> Result<Diagnostic> {
+    /// The fewest trials are needed when the candidate loses every pair.
+    fn trial_ranges(&self) -> Vec<[f64; 2]> {
         let cells = self.plan.cells.len();
         let mut started = vec![0; cells / SIDES.len()];
         let mut experiment =

@@ -1,4 +1,4 @@
-//! Scenarios that a study of the model's behaviour can learn nothing from.
+//! The scenarios that a study sets aside, because they can show nothing about the model.
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::SetAside;
@@ -8,16 +8,16 @@ use redfirst_core::suite::Scenario;
 pub struct Exclusions(pub Vec<SetAside>);
 
 impl Exclusions {
-    /// Keeps the scenarios for which there is no reason to set them aside.
+    /// Removes each scenario for which `why` gives a reason, and records the reason.
     pub fn exclude<S: AsRef<str>>(
         &mut self,
         scenarios: &mut Vec<&Scenario>,
         why: impl Fn(&Scenario) -> Option<S>,
     ) {
         scenarios.retain(|one| {
-            let exclusions =
-                why(one).map(|why| SetAside { id: one.id.clone(), why: why.as_ref().into() });
-            exclusions.map(|exclusions| self.0.push(exclusions)).is_none()
+            let Some(why) = why(one) else { return true };
+            self.0.push(SetAside { id: one.id.clone(), why: why.as_ref().into() });
+            false
         });
     }
 

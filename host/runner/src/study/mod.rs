@@ -1,4 +1,4 @@
-//! Questions that take more than one run of a suite to answer. Each chooses its own trials.
+//! Commands that need more than one plain run of a suite. Each chooses its own trials.
 
 pub mod ab;
 pub mod cover;

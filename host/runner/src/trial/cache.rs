@@ -1,4 +1,4 @@
-//! Things that are slow to build and that neighbouring trials share.
+//! A small LRU cache of things that are slow to build and that consecutive trials share.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use redfirst_core::model::{Hash, TrialError};
 
-/// Each item holds descriptors and disk space, and trials come grouped by scenario.
+/// Each item holds file descriptors and disk space. Trials come grouped by scenario, so few will
+/// do.
 const CAPACITY: usize = 16;
 
 type Entry<T> = Arc<OnceLock<Result<Arc<T>, TrialError>>>;
@@ -24,7 +25,7 @@ impl<T> Cache<T> {
         self.0.lock().iter().any(|(known, _)| *known == key)
     }
 
-    /// Builds the item unless it is there. Others who want it meanwhile wait.
+    /// Builds the item unless it is cached. Other threads that want it meanwhile wait.
     pub fn get(
         &self,
         key: Hash,
@@ -38,5 +39,20 @@ impl<T> Cache<T> {
         let evicted = (entries.len() > CAPACITY).then(|| entries.pop_back());
         drop((entries, evicted));
         entry.get_or_init(|| build().map(Arc::new)).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_item_is_built_once_and_the_least_recently_used_is_evicted() {
+        let (cache, key) = (Cache::default(), |number: usize| Hash::of_json(&number));
+        let get = |number, value| *cache.get(key(number), || Ok(value)).unwrap();
+        (0..CAPACITY).for_each(|number| assert_eq!(get(number, "first"), "first"));
+        assert_eq!(get(0, "second"), "first");
+        get(CAPACITY, "first");
+        assert!(cache.has(key(0)) && !cache.has(key(1)) && cache.has(key(2)));
     }
 }

@@ -1,4 +1,4 @@
-//! The surroundings that a trial's steps, agent and commands have in common.
+//! The variables, sandbox and limits that a trial's steps, agent and commands share.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub struct Environment<'a> {
     pub env: BTreeMap<String, String>,
     pub policy: Policy,
     pub bounds: Bounds,
-    /// It holds each program to the limits of a trial, and `meter` says which was passed.
+    /// Enforces the trial's limits on each program. `meter` says which limit was exceeded.
     pub sandbox: Sandbox,
     pub meter: Arc<Meter>,
     pub workspace: PathBuf,
@@ -101,7 +101,7 @@ impl<'a> Environment<'a> {
         };
         let meter = Arc::new(Meter::start(allowance, folders, fixture_bytes));
         let bounds = Bounds {
-            // A century stands in for a timeout too long to add to the clock.
+            // The timeout is capped at about a century, since a longer one could overflow.
             deadline: Instant::now() + scenario.timeout.min(Duration::from_secs(1 << 32)),
             max_output: limits.output_bytes,
             cancel: context.cancel.clone(),
@@ -121,7 +121,7 @@ impl<'a> Environment<'a> {
         })
     }
 
-    /// Runs a script in the workspace, confined. `what` names it in a sentence.
+    /// Runs a script in the workspace, confined. `what` names the script in error messages.
     pub fn run(
         &mut self,
         what: &str,

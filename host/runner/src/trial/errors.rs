@@ -1,4 +1,4 @@
-//! Our own failures and those of confined programs, as reasons why a trial taught nothing.
+//! Turns the ways in which a confined program can end badly into trial errors.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use redfirst_sandbox::limits::{Allowance, Excess, Meter};
 const LINES_QUOTED: usize = 8;
 const CHARACTERS_QUOTED: usize = 2000;
 
-/// Fails if a program under this meter passed a limit, or met a full disk. `what` names it.
+/// Fails if a program under this meter exceeded a limit or met a full disk. `what` names it.
 pub fn require_within_limits(what: &str, meter: &Meter) -> Result<(), TrialError> {
     let threads = meter.allowance.threads();
     let size = |bytes: u64| format!("{} MiB", (bytes as f64 / 10_485.76).round() / 100.0);
@@ -63,7 +63,7 @@ pub fn record_of(
     Ok(CommandRecord { exit_code, stdout, stderr })
 }
 
-/// The end of what a program complained of, to follow a sentence.
+/// The last lines of a program's stderr, after a colon, for appending to a message.
 pub fn stderr_tail(stderr: &str) -> String {
     let lines: Vec<_> = stderr.trim_end().lines().rev().take(LINES_QUOTED).collect();
     let text = lines.into_iter().rev().collect::<Vec<_>>().join("\n");

@@ -29,7 +29,8 @@ pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
         let template = Scratch::new()?;
         take_over(&slot.trial, template.dir())?;
         if scenario.git {
-            // Git runs unconfined for the commit, so no repository of the commands' making may stay.
+            // Git runs unconfined for the commit, so it must not find a repository that `prepare`
+            // made.
             [WORKSPACE_GIT, ORIGIN].iter().try_for_each(|path| remove(template.dir(), path))?;
         }
         let relocation = Relocation::find(template.dir(), slot.path(), |_| true)?;
@@ -42,7 +43,7 @@ pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
     })
 }
 
-/// Moves everything, and makes it ours: git refuses a folder that is another user's.
+/// Moves everything and takes ownership of it, since git refuses a folder that another user owns.
 fn take_over(from: &Dir, to: &Dir) -> io::Result<()> {
     walk(from, &mut |found| from.rename(found.name, to, found.name).map(|()| Then::Skip))?;
     let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
@@ -53,8 +54,8 @@ fn take_over(from: &Dir, to: &Dir) -> io::Result<()> {
     })
 }
 
-/// Relocated files differ from trial to trial, so once committed they would leave every tree dirty.
-/// And git would obey the config of a repository that the commands made.
+/// Keeps two things out of the commit. Relocated files differ between trials, so they would make
+/// every work tree dirty. And git would obey the config of a nested repository that `prepare` made.
 fn leave_uncommitted(template: &Dir, relocation: &Relocation) -> io::Result<()> {
     let mut rules = Vec::new();
     let mut paths = relocation.paths.clone();

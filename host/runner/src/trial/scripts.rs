@@ -1,4 +1,4 @@
-//! A scenario's scripts run with guards, and what those report is held against the exit code.
+//! Scenario scripts run with guards, which report failures that the exit code would hide.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -28,12 +28,12 @@ impl ScriptResult {
         CommandRun { name, key, record: self.record, slip: self.slip }
     }
 
-    /// The outcome and message that replace what the oracle found from the record alone.
+    /// The outcome and message that replace the oracle's, if a guard's report changes the result.
     pub fn overrule(&self, found: CheckOutcome) -> Option<(CheckOutcome, String)> {
         let slip = self.slip.as_ref()?;
         let outcome = match (slip.kind, found) {
             (SlipKind::LostFailure, CheckOutcome::Pass) => CheckOutcome::Fail,
-            // The check asked for this code.
+            // The check expects exit code 127.
             (_, CheckOutcome::Pass) if self.record.exit_code == NOT_FOUND => return None,
             (_, CheckOutcome::Pass) | (SlipKind::NotInstalled, _) => CheckOutcome::Error,
             _ => return None,
@@ -42,7 +42,7 @@ impl ScriptResult {
     }
 }
 
-/// Each is guarded where it lies, so that `$0` and `BASH_SOURCE` still lead to its neighbours.
+/// Each script is guarded in place, so that `$0` and `BASH_SOURCE` still lead to its neighbours.
 pub fn guard_scripts(staged: &Dir, scenarios: &[Planned]) -> io::Result<()> {
     let files: BTreeSet<_> = scenarios.iter().map(|it| &*it.scenario.place.file).collect();
     let beside = files.into_iter().map(|file| Path::new(file).with_file_name(ASSERT_SCRIPT));
@@ -56,7 +56,7 @@ pub fn guard_scripts(staged: &Dir, scenarios: &[Planned]) -> io::Result<()> {
     Ok(())
 }
 
-/// Without a byte-order mark, or a CR at the end of a line.
+/// Removes a byte-order mark, and any CR at the end of a line.
 fn clean(script: &[u8]) -> Vec<u8> {
     let script = script.strip_prefix("\u{feff}".as_bytes()).unwrap_or(script);
     let lines = script.split(|byte| *byte == b'\n').map(|line| {

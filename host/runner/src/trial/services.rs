@@ -22,12 +22,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// How much of the end of each stream is stored.
 const KEPT_BYTES: usize = 64 << 10;
 
-/// Most trials have none.
 pub struct Services<'a> {
     declared: &'a [Service],
     redactor: &'a Redactor,
     slot: &'a Slot,
-    /// For the trial's other programs. A dead service ends them, since the rest would be wasted.
+    /// Cancels the trial's other programs. A service that dies uses it, since their work is wasted.
     cancel: Option<Cancel>,
     started: Vec<(Arc<Meter>, JoinHandle<Finished>)>,
     /// The hosts that the proxy refused to the services, once they have ended.
@@ -35,7 +34,8 @@ pub struct Services<'a> {
 }
 
 impl<'a> Services<'a> {
-    /// It may have to wait for its turn, so call it before the trial's clock starts.
+    /// This may wait for another trial's services to end, so call it before the trial's clock
+    /// starts.
     pub fn reserve(
         context: &'a RunContext<'_>,
         planned: &'a Planned,
@@ -57,15 +57,15 @@ impl<'a> Services<'a> {
         })
     }
 
-    /// Starts each when the one before it is ready.
+    /// Starts each service once the one before it is ready.
     pub fn start(&mut self, environment: &mut Environment<'_>) -> Result<(), TrialError> {
         if self.declared.is_empty() {
             return Ok(());
         }
         let bounds = Bounds { deadline: Bounds::never(), ..environment.bounds.clone() };
-        // The services pass the run's cancellation on, since it ends them.
+        // Cancelling the run ends the services, and they then cancel the trial's other programs.
         environment.bounds.cancel = self.cancel.insert(Cancel::default()).clone();
-        // Each `run` check gets a new home, temp folder and stubs, and a service outlives those.
+        // A service gets its own home and no stubs, since those are replaced for each `run` check.
         let (mut env, mut policy) = (environment.env.clone(), environment.policy.clone());
         let home = self.slot.side_home("services")?;
         env.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), path_string(&home))));
@@ -89,7 +89,7 @@ impl<'a> Services<'a> {
         Ok(environment.stubs.iter().try_for_each(StubLog::clear)?)
     }
 
-    /// Adds what each printed to `runs`. The error is that of a service that had died.
+    /// Stops the services and adds their output to `runs`. Fails if one of them had already died.
     pub fn end(&mut self, runs: &mut Vec<CommandRun>) -> Result<(), TrialError> {
         self.cancel.iter().for_each(Cancel::cancel);
         let mut outcome = Ok(());
@@ -141,11 +141,11 @@ fn name(number: u32, service: &Service) -> String {
     format!("service {number} ({})", service.place)
 }
 
-/// Returns when the service dies or the trial is over. If the latter, it ends as cancelled.
+/// Returns when the service dies or the trial ends. In the second case its ending is `Cancelled`.
 fn watch(mut running: Running, trial: &Cancel) -> Finished {
     let mut stdout = Vec::new();
     let is_dead = loop {
-        // The last look comes after the trial's end, so that a death at any time is seen.
+        // The last poll comes after the trial has ended, so that a death at any time is seen.
         let is_over = trial.is_cancelled();
         match running.next_line(Some(if is_over { Duration::ZERO } else { POLL_INTERVAL })) {
             Next::Line(line) => stdout.extend(line.into_iter().chain([b'\n'])),

@@ -70,7 +70,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     command.run_strategy(&ab)
 }
 
-/// A run keeps its limit until it has reached it.
+/// A resumed run keeps its limit on trials until it has reached it, and then gets a higher one.
 fn next_limit(ledger: &Ledger) -> u32 {
     let made = ledger.trials.values().map(|trials| trials.len() as u32).sum::<u32>();
     let mut limits = ledger.conditions.goals.max_trials.into_iter().chain([MAX_TRIALS]);
@@ -78,7 +78,7 @@ fn next_limit(ledger: &Ledger) -> u32 {
 }
 
 impl Args {
-    /// With the candidate's agent and model.
+    /// Also returns the candidate's agent and model.
     fn question(&self, columns: &[Column]) -> Result<(Question, Column), Diagnostic> {
         let named = self
             .against

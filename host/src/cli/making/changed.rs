@@ -16,12 +16,12 @@ pub struct Changed {
 }
 
 impl Changed {
-    /// With this revision, if the flag was given with none.
+    /// Uses `revision` as the default, if the flag was given without one.
     pub fn since(&self, revision: Option<&String>) -> Self {
         Self { changed: self.changed.clone().map(|own| own.or(revision.cloned())) }
     }
 
-    /// None if no scenario is left, which has then been printed as the command's result.
+    /// Returns None if no scenario is left, after printing that as the command's result.
     pub fn narrow<'a>(
         &self,
         project: &Project,

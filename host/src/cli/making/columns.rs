@@ -19,7 +19,7 @@ impl Columns {
         self.agent.is_empty() && self.model.is_empty()
     }
 
-    /// At least one, in the order given. An agent with no model of its own gets each `--model`.
+    /// Returns at least one pair, in the order given. An agent with no model gets each `--model`.
     pub fn pairs(&self, config: &Config) -> Result<Vec<Column>, Diagnostic> {
         let agents = self.agent.iter().map(|written| split(written, config));
         let mut agents = agents.collect::<Result<Vec<_>, _>>()?;

@@ -63,7 +63,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     command.run_strategy(&cover)
 }
 
-/// A path is tried from here, then from the root. Links are not followed: a subject goes by its name.
+/// Looks for the path in the current folder, and then in the project's root. Links are not
+/// resolved, since a subject's files are known by the names that the scenario gives them.
 fn in_project(path: &Path, here: &Path, root: &Path) -> Result<String, Diagnostic> {
     let found = [here, root].map(|folder| folder.join(path)).into_iter().find(|it| it.exists());
     let inside = found.and_then(|found| normalise(&path_text(found.strip_prefix(root).ok()?)).ok());

@@ -103,7 +103,7 @@ pub struct Selection {
 }
 
 impl TrialFlags {
-    /// The run to go on with, if `--resume` was given. Its folder becomes the runner's.
+    /// The run to resume, if `--resume` was given. The runner's output folder is set to its folder.
     pub fn resumed(
         &self,
         runner: &mut Runner,

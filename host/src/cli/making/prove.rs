@@ -58,7 +58,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     Ok(flags.exit(&runner, Verdict::from(proof.verdict).into()))
 }
 
-/// The trials are paid for, so a full disk must not cost the user their result too.
+/// The trials have been paid for, so the result is still printed if it cannot be stored.
 fn store_or_warn(proof: &Proof, run: &StoredRun) {
     if let Err(error) = proof.store(run) {
         warn(&format!("`report` will not show this proof: it cannot be stored: {error}"));

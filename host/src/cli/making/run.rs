@@ -46,7 +46,7 @@ pub fn execute(
         return Ok(Exit::Green);
     };
     let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
-    // Of a matrix, only the cells that failed are paid for again, unless other cells are asked for.
+    // In a matrix, only the failed cells are run again, unless `--agent` or `--model` is given.
     if let Some(failed) = failed
         && selection.common.columns.is_empty()
     {
@@ -92,7 +92,7 @@ fn keep_failed(
                 "leave out `--failed`, or name another run; `redfirst list --runs` shows them",
             ));
     }
-    // Green with another agent or model would say nothing of that failure.
+    // The old run's agent and model are the default, since a pass with others would prove nothing.
     let now = &mut parameters.options;
     let inherit = |(then, now): (Column, Column)| match now.agent {
         Some(_) => now,

@@ -1,4 +1,4 @@
-//! What `ab` and `cover` do alike.
+//! The code that `ab` and `cover` share.
 
 use std::path::PathBuf;
 
@@ -52,7 +52,7 @@ impl<'a> StudyCommand<'a> {
         }
     }
 
-    /// What the resumed run set out to learn.
+    /// The design of the study that is being resumed.
     pub fn design(&self) -> Option<&Design> {
         Some(&self.resumed.as_ref()?.manifest.study.as_ref()?.design)
     }

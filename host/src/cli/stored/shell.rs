@@ -118,7 +118,7 @@ fn stored_trial(
     Ok((id, parameters, Some(evidence)))
 }
 
-/// Runs the command with no timeout, on the user's own streams unless its output `is_collected`.
+/// Runs the command with no timeout. It uses the user's terminal unless `is_collected` is set.
 fn run_in_shell(
     mut environment: Environment<'_>,
     cwd: &str,

@@ -1,4 +1,4 @@
-//! Warnings about what was done to keep the answers out of an agent's reach.
+//! Warnings about files that were hidden from the agent, or that could affect hidden tests.
 
 use redfirst_core::evidence::{StoredRun, WarningKind};
 
@@ -38,13 +38,15 @@ pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {
         ),
     ];
     let found = kinds.into_iter().filter(|(_, paths, ..)| !paths.is_empty());
-    let warnings = found
-        .map(|(kind, paths, what, remedy)| (kind, format!("{what}: {}; {remedy}", sample(&paths))));
+    let warnings = found.map(|(kind, paths, what, remedy)| {
+        (kind, format!("{what}: {}; {remedy}", first_few(&paths, PATHS_NAMED)))
+    });
     warnings.collect()
 }
 
-fn sample(paths: &[&str]) -> String {
-    match paths.split_at(paths.len().min(PATHS_NAMED)) {
+/// Names the first `most` items, and counts the rest.
+pub fn first_few(items: &[&str], most: usize) -> String {
+    match items.split_at(items.len().min(most)) {
         (all, []) => all.join(", "),
         (first, rest) => format!("{} and {} more", first.join(", "), rest.len()),
     }

@@ -1,4 +1,4 @@
-//! Would an agent that says and does nothing pass? Asked of stored evidence, so it costs no trial.
+//! Finds out whether an agent that does nothing would pass, using stored evidence and no new trial.
 
 use redfirst_core::evidence::{BEFORE, StoredRun};
 use redfirst_core::model::{Outcome, TrialError};
@@ -7,7 +7,8 @@ use redfirst_core::suite::Class;
 use crate::assess::{CheckInput, assess};
 use crate::trial::CellRunner;
 
-/// The warning, if it would. Doing nothing is right for a negative case, and a judge may tell.
+/// Returns the warning, if it would pass. Negative cases are exempt, since doing nothing is right
+/// for them. So are scenarios where a judge or `expect-block` may catch an idle agent.
 pub fn idle_passes(cell: CellRunner<'_>, run: &StoredRun) -> Result<Option<String>, TrialError> {
     let scenario = &cell.planned.scenario;
     let is_excused = scenario.class == Some(Class::Negative) || scenario.allow_idle.is_some();

@@ -1,15 +1,17 @@
-//! Advice about a cell, drawn from its stored trials.
+//! Warnings about a cell, based on its stored trials.
 
 mod answers;
 mod idle;
 mod staging;
 
+pub use answers::first_few;
 pub use idle::idle_passes;
 use redfirst_core::evidence::{StoredRun, Warning, WarningKind};
 
 use crate::trial::CellRunner;
 
-/// `prove` is where an idle pass counts, and there a failure to find out counts too.
+/// Here an idle pass is only a warning, and an error in finding out is ignored. `prove` counts
+/// both.
 pub fn warnings_about(cell: CellRunner<'_>, run: &StoredRun) -> Vec<Warning> {
     let idle = idle_passes(cell, run).ok().flatten();
     let found =

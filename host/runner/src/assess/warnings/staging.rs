@@ -8,7 +8,7 @@ use redfirst_core::suite::Scenario;
 
 use crate::plan::Planned;
 
-/// Those that are also programs, and so look as if they could be stubbed.
+/// Shell built-ins that also exist as programs, and so look as if they could be stubbed.
 const SHELL_BUILTINS: [&str; 8] = ["[", "echo", "false", "kill", "printf", "pwd", "test", "true"];
 
 pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {

@@ -13,19 +13,19 @@ pub struct Document {
     pub text: String,
     /// In order. No two share a line.
     pub rules: Vec<Block>,
-    /// Outer ones first.
+    /// The list items, with outer ones first.
     items: Vec<Item>,
-    /// As they were saved, so that nothing but the rules differs between a trial and its pair.
+    /// The original lines, so that a trial and its pair differ in nothing but the rules.
     lines: Vec<String>,
-    mark: &'static str,
+    bom: &'static str,
 }
 
 pub struct Block {
-    /// From 0.
+    /// Counted from 0.
     pub lines: Range<usize>,
-    /// Without the marks of the lists and quotes around it, on its first line.
+    /// Its first line has no list or quote markers.
     pub text: String,
-    /// Whether a blank line must take its place, lest what stands around it run together.
+    /// Whether a blank line must replace it, so that the text around it does not join up.
     separates: bool,
 }
 
@@ -37,12 +37,12 @@ struct Item {
 
 impl Document {
     pub fn read(bytes: &[u8], file: &str) -> Result<Self, Diagnostic> {
-        const MARK: &str = "\u{feff}";
+        const BOM: &str = "\u{feff}";
         let (text, saved) = (text_of(bytes, file)?, decode(bytes).0);
         let lines = regex!(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+").find_iter(&saved);
         let lines = lines.map(|line| line.as_str().to_owned()).collect();
-        let mark = if bytes.starts_with(MARK.as_bytes()) { MARK } else { "" };
-        let mut document = Self { text, rules: Vec::new(), items: Vec::new(), lines, mark };
+        let bom = if bytes.starts_with(BOM.as_bytes()) { BOM } else { "" };
+        let mut document = Self { text, rules: Vec::new(), items: Vec::new(), lines, bom };
         document.parse();
         Ok(document)
     }
@@ -99,11 +99,11 @@ impl Document {
                     TagEnd::List(_) | TagEnd::Item | TagEnd::BlockQuote(_) | TagEnd::Table,
                 )
                 | Event::Rule => {}
-                // The text of a tight list's item stands in no paragraph.
+                // The text of an item in a tight list is not wrapped in a paragraph.
                 _ => {
-                    match spans.last_mut().filter(|_| was_in_text) {
-                        Some((so_far, _)) => so_far.end = so_far.end.max(span.end),
-                        None => spans.push((span, opens_list)),
+                    match spans.last_mut() {
+                        Some((so_far, _)) if was_in_text => so_far.end = so_far.end.max(span.end),
+                        _ => spans.push((span, opens_list)),
                     }
                     is_in_text = true;
                 }
@@ -117,8 +117,8 @@ impl Document {
         self.rules = spans.into_iter().map(block).collect();
     }
 
-    /// `is_gone` is asked with each rule's position. What a list item that is gone held moves up
-    /// into its place.
+    /// The file without the rules whose index `is_gone` accepts. The children of a removed list
+    /// item move up one level.
     pub fn without(&self, is_gone: impl Fn(usize) -> bool) -> String {
         let mut lines: Vec<_> = self.lines.iter().cloned().map(Some).collect();
         let gone: Vec<_> =
@@ -144,10 +144,10 @@ impl Document {
             {
                 let ending =
                     |line: String| line[line.trim_end_matches(['\r', '\n']).len()..].to_owned();
-                *line =
-                    line.take().filter(|_| rule.separates && at == rule.lines.start).map(ending);
+                let is_blanked = rule.separates && at == rule.lines.start;
+                *line = if is_blanked { line.take().map(ending) } else { None };
             }
         }
-        [self.mark.to_owned()].into_iter().chain(lines.into_iter().flatten()).collect()
+        [self.bom.to_owned()].into_iter().chain(lines.into_iter().flatten()).collect()
     }
 }

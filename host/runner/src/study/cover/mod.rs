@@ -1,4 +1,4 @@
-//! `cover`: takes rules out of the subject, to see which of them a scenario misses.
+//! `cover`: removes rules from the subject, to see which of them a scenario fails without.
 
 mod document;
 mod rulebook;
@@ -6,4 +6,5 @@ mod strategy;
 #[cfg(test)]
 mod tests;
 
+pub(super) use rulebook::is_markdown;
 pub use strategy::Cover;

@@ -17,7 +17,7 @@ const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "mdc"];
 /// At the top of a plugin, these are written for people, and no agent loads them.
 const FOR_PEOPLE: [&str; 5] = ["readme", "changelog", "license", "contributing", "security"];
 
-/// The files below `paths`, or with none, all that an agent may read.
+/// The rule files below `paths`. With no paths, all those that an agent may read.
 pub fn gather(
     cells: &[Planned],
     paths: &[String],
@@ -65,9 +65,13 @@ pub fn gather(
     mistakes.or((book, documents))
 }
 
+pub fn is_markdown(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+    EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
+}
+
 fn holds_rules(path: &str, subject: &Subject, is_named: bool) -> bool {
-    let (stem, extension) = path.rsplit_once('.').unwrap_or((path, ""));
-    let is_markdown = EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
     let is_for_people = |plugin: &String| {
         below(stem, plugin)
             .is_some_and(|name| FOR_PEOPLE.iter().any(|it| name.eq_ignore_ascii_case(it)))
@@ -75,7 +79,7 @@ fn holds_rules(path: &str, subject: &Subject, is_named: bool) -> bool {
     let is_passed_over = path.split('/').any(|part| part == "node_modules")
         || subject.plugins.iter().any(is_for_people);
     subject.instructions.iter().any(|file| file == path)
-        || (is_markdown && (is_named || !is_passed_over))
+        || (is_markdown(path) && (is_named || !is_passed_over))
 }
 
 fn read(path: &str, listed: &Listed) -> Result<Document, Diagnostic> {

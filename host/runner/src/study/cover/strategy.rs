@@ -1,4 +1,4 @@
-//! Plans the scenarios of `cover`, and makes up each cell that its searches ask for.
+//! Plans the scenarios of `cover`, and creates each cell that its searches ask for.
 
 use std::sync::Arc;
 

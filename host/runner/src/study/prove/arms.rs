@@ -1,4 +1,4 @@
-//! A run with something broken on purpose, read beside the run with nothing altered.
+//! An arm is a run with something broken on purpose. It is compared with the unaltered run.
 
 use redfirst_core::evidence::{Manifest, PlanOptions, StoredRun};
 use redfirst_core::model::{Cause, Variant};
@@ -14,7 +14,7 @@ pub struct Arm {
     pub label: String,
     pub run: String,
     pub baseline: String,
-    /// With nothing altered, and in this arm. None without classes.
+    /// The F1 score of the unaltered run, and of this arm. None if no scenario has a class.
     pub f1: Option<[f64; 2]>,
     pub scenarios: Vec<Row>,
 }
@@ -62,7 +62,7 @@ pub enum Effect {
 }
 
 impl Row {
-    /// Its id, marked if no real model had a part in the arm.
+    /// Its id, with a note if the arm used a scripted model.
     pub fn label(&self) -> String {
         format!("{}{}", self.id, if self.altered.scripted { " (scripted)" } else { "" })
     }
@@ -112,7 +112,8 @@ impl Arm {
         let classed =
             |summary: &Summary| summary.scenarios.iter().filter(|one| one.class.is_some()).count();
         let is_comparable = classed(&before) == classed(&after);
-        let scores = before.scores.as_ref().zip(after.scores.as_ref()).filter(|_| is_comparable);
+        let scores = before.scores.as_ref().zip(after.scores.as_ref());
+        let f1 = scores.and_then(|(before, after)| Some([before.f1?, after.f1?]));
         let variant = run.manifest.variant();
         Self {
             kind: match variant {
@@ -123,13 +124,14 @@ impl Arm {
             label: variant.label().unwrap_or_default(),
             run: run.manifest.id.clone(),
             baseline: baseline.manifest.id.clone(),
-            f1: scores.and_then(|(before, after)| Some([before.f1?, after.f1?])),
+            f1: if is_comparable { f1 } else { None },
             scenarios,
         }
     }
 }
 
-/// The newest run of these very scenarios with no control. One of an older subject would mislead.
+/// The newest run of exactly these scenarios with no control. A run of an older subject would
+/// mislead.
 pub fn baseline_of(runner: &Runner, control: &Plan) -> Option<StoredRun> {
     let mut parameters = control.parameters.clone();
     parameters.options = PlanOptions { control: None, ..parameters.options };

@@ -1,4 +1,4 @@
-//! What the agent of a trial could have done. Damage beyond that proves nothing.
+//! What a trial's agent was able to do. Damage that it could not have caused proves nothing.
 
 use redfirst_core::documents::{Git, Skills, Stubs, ToolCall, Tools};
 use redfirst_core::evidence::{AFTER, BEFORE, Evidence};
@@ -15,7 +15,7 @@ enum Capability {
 
 pub struct Capabilities<'a> {
     evidence: &'a dyn Evidence,
-    /// None if they are not known, and so nothing can be ruled out.
+    /// None if the tools are not known, in which case nothing can be ruled out.
     tools: Option<Tools>,
     capability: Capability,
 }
@@ -33,7 +33,7 @@ impl<'a> Capabilities<'a> {
     }
 
     /// Why the agent could not have made this edit.
-    pub fn obstacle(&self, edit: &Edit) -> Option<String> {
+    pub fn why_impossible(&self, edit: &Edit) -> Option<String> {
         let tools = self.tools.as_ref()?;
         let needed = match edit {
             Edit::WriteFile { at, .. }
@@ -41,19 +41,19 @@ impl<'a> Capabilities<'a> {
             | Edit::CopySnapshot { to: at, .. } => needed_to_change(at),
             Edit::SetReplies { .. } => Capability::Talk,
             Edit::SetDocument { name, value } => match name.as_str() {
-                "tool-calls" => return self.stray_call(tools, value),
-                "skills" => return self.stray_skill(value),
+                "tool-calls" => return self.unknown_tool(tools, value),
+                "skills" => return self.unknown_skill(value),
                 "stubs" => Capability::Run,
                 "git" if self.is_only_work_tree(value) => Capability::Write,
                 "git" => Capability::Run,
                 _ => Capability::Talk,
             },
         };
-        let deed = if needed == Capability::Run { "runs commands" } else { "writes files" };
-        (self.capability < needed).then(|| format!("`tools` left the agent nothing that {deed}"))
+        let action = if needed == Capability::Run { "runs commands" } else { "writes files" };
+        (self.capability < needed).then(|| format!("`tools` left the agent nothing that {action}"))
     }
 
-    fn stray_call(&self, tools: &Tools, calls: &Value) -> Option<String> {
+    fn unknown_tool(&self, tools: &Tools, calls: &Value) -> Option<String> {
         let calls: Vec<ToolCall> = serde_json::from_value(calls.clone()).ok()?;
         let is_offered = |name: &String| {
             tools.offered.iter().any(|tool| tool.name == *name)
@@ -61,19 +61,19 @@ impl<'a> Capabilities<'a> {
         };
         let real: Vec<ToolCall> = read(self.evidence, "tool-calls")?;
         let mut names = calls.iter().map(|call| &call.name);
-        let stray =
+        let unknown =
             names.find(|name| !is_offered(name) && real.iter().all(|call| call.name != **name))?;
-        Some(format!("the agent had no tool named {stray}"))
+        Some(format!("the agent had no tool named {unknown}"))
     }
 
-    fn stray_skill(&self, skills: &Value) -> Option<String> {
+    fn unknown_skill(&self, skills: &Value) -> Option<String> {
         let damaged: Skills = serde_json::from_value(skills.clone()).ok()?;
         let real: Skills = read(self.evidence, "skills")?;
         let own = |name: &str| name.rsplit(':').next().map(str::to_lowercase);
         let known = real.loaded.iter().chain(real.used.iter().map(|used| &used.name));
         let known: Vec<_> = known.map(|name| own(name)).collect();
-        let stray = damaged.used.iter().find(|used| !known.contains(&own(&used.name)))?;
-        Some(format!("no skill named {} was loaded", stray.name))
+        let unknown = damaged.used.iter().find(|used| !known.contains(&own(&used.name)))?;
+        Some(format!("no skill named {} was loaded", unknown.name))
     }
 
     fn is_only_work_tree(&self, git: &Value) -> bool {
@@ -84,7 +84,7 @@ impl<'a> Capabilities<'a> {
     }
 }
 
-/// A hook or an MCP server can do anything. What did happen was possible, whatever the tools.
+/// A hook or an MCP server can do anything. And anything that did happen was clearly possible.
 fn capability(tools: &Tools, evidence: &dyn Evidence) -> Capability {
     let has = |neutral: &str| {
         tools.offered.iter().flat_map(|tool| &tool.neutral_names).any(|name| name == neutral)
@@ -107,7 +107,8 @@ fn capability(tools: &Tools, evidence: &dyn Evidence) -> Capability {
     }
 }
 
-/// A check on the project, or on what the trial began with, is not about the agent.
+/// The project and the starting state are not the agent's work, so damage to them is always
+/// allowed.
 fn needed_to_change(snapshot: &str) -> Capability {
     if snapshot == AFTER || snapshot.starts_with("turn-") {
         Capability::Write

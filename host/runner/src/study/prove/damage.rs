@@ -1,4 +1,5 @@
-//! Tries one check on damaged evidence: its oracle's own proposals, or else blunt ones of ours.
+//! Tries one check on damaged evidence. Its oracle proposes the damage, or else we use generic
+//! damage.
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::capabilities::Capabilities;
 use crate::assess::{CheckInput, assess};
 use crate::plan::ReadyCheck;
 
-/// A check that reads a whole tree shows itself on the first few files, or not at all.
+/// A check that reads a whole tree will fail on damage to the first few files, or not at all.
 const READS_DAMAGED: usize = 40;
 const NOISE: &str = "lorem ipsum ((\n";
 
@@ -24,7 +25,7 @@ pub fn try_damage(check: &ReadyCheck, input: &CheckInput<'_>) -> (CheckStatus, S
     let view: Arc<dyn Evidence> = Arc::new(check.view(evidence.clone(), None));
     let (damages, if_it_passes) = match check.prepared.damage(view.clone()) {
         Ok(Some(own)) => (own, CheckStatus::NeverRed),
-        // We cannot know what a stranger's check ought to catch, so its passing is no fault.
+        // We cannot know what such a plugin ought to catch, so it is not a finding if it passes.
         Ok(None) => (generic_damage(check, &view), CheckStatus::Unexercised),
         Err(why) => {
             return (
@@ -36,9 +37,10 @@ pub fn try_damage(check: &ReadyCheck, input: &CheckInput<'_>) -> (CheckStatus, S
     let (capabilities, mut passed, mut obstacle) =
         (Capabilities::of(&**evidence), Vec::new(), None);
     for damage in &damages {
-        // A requirement may be there to guard the fixture or a step, which the tools do not bind.
+        // A requirement may guard the fixture or a step, which the agent's tools do not limit.
         if check.role == Role::Check
-            && let Some(why) = damage.edits.iter().find_map(|edit| capabilities.obstacle(edit))
+            && let Some(why) =
+                damage.edits.iter().find_map(|edit| capabilities.why_impossible(edit))
         {
             obstacle.get_or_insert(why);
             continue;
@@ -107,13 +109,12 @@ fn generic_damage(check: &ReadyCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
     damages
 }
 
-/// The same shape with every text replaced or, given none, with every text and list emptied.
+/// The value with every string replaced by `text`. With None, every string and list is emptied.
 fn overwritten(value: &Value, text: Option<&str>) -> Value {
     match value {
         Value::String(_) => json!(text.unwrap_or_default()),
-        Value::Array(items) => {
-            items.iter().filter(|_| text.is_some()).map(|item| overwritten(item, text)).collect()
-        }
+        Value::Array(_) if text.is_none() => json!([]),
+        Value::Array(items) => items.iter().map(|item| overwritten(item, text)).collect(),
         Value::Object(map) => {
             map.iter().map(|(key, item)| (key.clone(), overwritten(item, text))).collect()
         }

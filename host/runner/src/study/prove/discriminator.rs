@@ -1,4 +1,4 @@
-//! Would a program that returns everything it was given pass a whole file of cases?
+//! Finds out whether a program that replies with all of its input would pass a whole file of cases.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ fn reply_checks(planned: &Planned) -> impl Iterator<Item = &ReadyCheck> {
     planned.checks.iter().filter(|check| check.role == Role::Check && check.has(Trait::ReadsReply))
 }
 
-/// Whether the case has a choice to make among its records, and checks the reply.
+/// Whether the case has several `setup` records to choose from, and checks the reply.
 pub fn needs_discriminator(planned: &Planned) -> bool {
     texts(&planned.scenario).len() >= 2 && reply_checks(planned).next().is_some()
 }
@@ -33,8 +33,9 @@ pub fn is_presence_only(planned: &Planned) -> bool {
         && !reply_checks(planned).any(|check| check.has(Trait::Absence))
 }
 
-/// Whether the case fails when the reply is all of its records' text. One that is red in any event
-/// would tell nobody, and one that was not run can still answer for its checks of the reply.
+/// Whether the case fails when the reply is the text of all its records. A known-red case does not
+/// count, since it fails anyway. For a case that was not run, only the checks on the reply are
+/// used.
 pub fn discriminates(cell: CellRunner<'_>, run: &StoredRun) -> Result<bool, TrialError> {
     let scenario = &cell.planned.scenario;
     let texts = texts(scenario);
@@ -44,7 +45,7 @@ pub fn discriminates(cell: CellRunner<'_>, run: &StoredRun) -> Result<bool, Tria
     let reply = texts.join("\n");
     if let Some(passing) = PassingEvidence::of(cell, run)?.first() {
         let everything = Mutant { reply: Some(reply), ..Mutant::default() };
-        return Ok(passing.under(&everything)?.has_failure());
+        return Ok(passing.assess_mutant(&everything)?.has_failure());
     }
     let replies = || vec![reply.clone()];
     let turn = |it: &String| Turn { prompt: it.clone(), replies: replies(), ..Turn::default() };

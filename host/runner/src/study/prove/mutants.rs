@@ -1,4 +1,4 @@
-//! Shows each check of a green scenario failing. It starts no agent.
+//! Tries to make each check of a green scenario fail. It starts no agent.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,10 +15,9 @@ use crate::assess::{Assessment, CheckInput, assess};
 use crate::plan::{Planned, ReadyCheck};
 use crate::trial::CellRunner;
 
-/// Damage can miss on one trial's evidence and hit on another's, but seldom on only a later one's.
+/// Damage can go unnoticed in one trial and be caught in another, but a few trials are enough.
 const TRIALS_TRIED: usize = 3;
 
-/// Evidence that passed.
 pub struct PassingEvidence<'a> {
     cell: CellRunner<'a>,
     input: CheckInput<'a>,
@@ -40,8 +39,8 @@ impl<'a> PassingEvidence<'a> {
         Ok(passing_trials(cell, run, TRIALS_TRIED)?.into_iter().map(passing).collect())
     }
 
-    /// The checks, with the mutant's files and reply in place of the agent's.
-    pub fn under(&self, mutant: &Mutant) -> Result<Assessment, TrialError> {
+    /// Evaluates the checks with the mutant's files and reply in place of the agent's.
+    pub fn assess_mutant(&self, mutant: &Mutant) -> Result<Assessment, TrialError> {
         let cell = self.cell;
         let mutated = match &self.trial {
             Some(trial) => CheckInput::mutated(cell, trial, mutant)?,
@@ -50,7 +49,7 @@ impl<'a> PassingEvidence<'a> {
         Ok(assess(&mutated, &cell.planned.checks))
     }
 
-    /// How each check comes out with the agent's changes and reply undone. None with no agent.
+    /// Each check's outcome with the agent's changes and reply undone. None if there is no agent.
     fn undone(&self) -> Result<Option<Vec<CheckOutcome>>, TrialError> {
         let (Some(trial), cell) = (&self.trial, self.cell) else { return Ok(None) };
         let idle = CheckInput::idle(cell, trial, |_| true)?;
@@ -69,7 +68,7 @@ pub fn passing_trials(
     stored.map(|evidence| Ok(Arc::new(evidence?))).collect()
 }
 
-pub fn exercise(
+pub fn test_checks(
     planned: &Planned,
     passed: &[PassingEvidence<'_>],
     proof: &mut ScenarioProof,
@@ -80,7 +79,7 @@ pub fn exercise(
     // Without the files that `ignore` left out, a command may fail whatever is done to the rest.
     let is_partial = first.trial.as_ref().is_some_and(|trial| trial.capture.incomplete);
     let untouched = match is_partial && has_mutants && planned.has_commands() {
-        true => first.under(&Mutant::default())?.outcomes(),
+        true => first.assess_mutant(&Mutant::default())?.outcomes(),
         false => vec![CheckOutcome::Pass; results.len()],
     };
     if planned.has_commands()
@@ -106,10 +105,10 @@ pub fn exercise(
                 "the mutant at {} changes files, but `tools` left the agent nothing that writes",
                 mutant.place
             );
-            proof.find(FindingKind::CheckNeverRed, detail);
+            proof.add_finding(FindingKind::CheckNeverRed, detail);
             continue;
         }
-        let outcomes = first.under(mutant)?.outcomes();
+        let outcomes = first.assess_mutant(mutant)?.outcomes();
         let caught: Vec<_> = (0..results.len())
             .filter(|it| {
                 (untouched[*it], outcomes[*it]) == (CheckOutcome::Pass, CheckOutcome::Fail)
@@ -125,13 +124,13 @@ pub fn exercise(
         if !caught.iter().any(is_check) && planned.scenario.judge.is_empty() {
             let why = if caught.is_empty() { "" } else { "; an unmet `requires` is no red" };
             let detail = format!("no check failed on the mutant at {}{why}", mutant.place);
-            proof.find(FindingKind::CheckNeverRed, detail);
+            proof.add_finding(FindingKind::CheckNeverRed, detail);
         }
     }
     for (check, (status, detail)) in planned.checks.iter().zip(results) {
         let (name, place) = (check.name().to_owned(), check.check.place.clone());
         if status == CheckStatus::NeverRed {
-            proof.find(FindingKind::CheckNeverRed, format!("{name} ({place}) {detail}"));
+            proof.add_finding(FindingKind::CheckNeverRed, format!("{name} ({place}) {detail}"));
         }
         proof.checks.push(CheckProof { name, place, status, detail });
     }
@@ -151,8 +150,8 @@ fn best_damage(check: &ReadyCheck, passed: &[PassingEvidence<'_>]) -> (CheckStat
         return (CheckStatus::Unexercised, "it was skipped".into());
     }
     let none = "there was no damage to try; add one under `mutants`";
-    let tried = passed.iter().filter(|_| check.command().is_none());
-    let tried = tried.map(|passing| try_damage(check, &passing.input));
+    let passed = if check.command().is_none() { passed } else { &[] };
+    let tried = passed.iter().map(|passing| try_damage(check, &passing.input));
     let tried = tried.take_while_inclusive(|(status, _)| *status != CheckStatus::Red);
     tried.max_by_key(|(status, _)| *status).unwrap_or((CheckStatus::Unexercised, none.into()))
 }

@@ -1,4 +1,4 @@
-//! What `prove` found. Serialised, it is the command's JSON, and what is stored.
+//! What `prove` found. `Proof` is serialised both as the command's JSON and as the stored file.
 
 use itertools::Itertools;
 use redfirst_core::diagnostic::Place;
@@ -17,7 +17,7 @@ pub struct Proof {
     pub dir: String,
     /// Why some run stopped short, if one did.
     pub partial: Option<Partial>,
-    /// Over all of its runs.
+    /// The total over all of its runs.
     pub spend_usd: f64,
     pub scenarios: Vec<ScenarioProof>,
     pub arms: Vec<Arm>,
@@ -49,9 +49,10 @@ pub struct ScenarioProof {
     pub checks: Vec<CheckProof>,
     /// The names of the checks that no damage could be tried on.
     pub unexercised: Vec<String>,
-    /// Whether it has `setup` records, and asks only that things are in the reply.
+    /// Whether it has `setup` records, and checks only what the reply contains, never what it
+    /// omits.
     pub presence_only: bool,
-    /// Notes, with no bearing on the verdict.
+    /// These are notes, and do not affect the verdict.
     #[serde(default)]
     pub blind_spots: Vec<BlindSpot>,
     /// For kinds of damage with no blind spot, what was left untried or ended in an error.
@@ -68,11 +69,11 @@ impl ScenarioProof {
         }
     }
 
-    pub(super) fn find(&mut self, kind: FindingKind, detail: String) {
+    pub(super) fn add_finding(&mut self, kind: FindingKind, detail: String) {
         self.findings.push(Finding { kind, detail, run: None });
     }
 
-    pub(super) fn find_in(&mut self, arm: &Arm, kind: FindingKind, detail: String) {
+    pub(super) fn add_arm_finding(&mut self, arm: &Arm, kind: FindingKind, detail: String) {
         self.findings.push(Finding { kind, detail, run: Some(arm.run.clone()) });
     }
 
@@ -160,7 +161,7 @@ pub struct CheckProof {
     pub detail: String,
 }
 
-/// From the least that was learned to the most.
+/// Ordered from the least informative to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CheckStatus {

@@ -1,7 +1,8 @@
-//! The order of a proof: the run itself, damage to its evidence, then each run with something broken.
+//! The steps of a proof: the run itself, damage to its evidence, and then each altered run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{FORMAT, StoredRun};
 use redfirst_core::model::{TrialError, Variant};
@@ -10,14 +11,14 @@ use redfirst_core::verdict::{Summary, Tally, Verdict};
 
 use super::blind::find_blind_spots;
 use super::discriminator::{discriminates, is_presence_only, needs_discriminator};
-use super::mutants::{PassingEvidence, exercise};
+use super::mutants::{PassingEvidence, test_checks};
 use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
 use crate::assess::idle_passes;
 use crate::plan::{Plan, Planned};
 use crate::run::{self, Purpose, Resources, Runner, interruptible};
 use crate::trial::CellRunner;
 
-/// What is asked for beyond the usual.
+/// The flags that change which altered runs are made.
 pub struct ProveOptions {
     /// Try only this one of the controls.
     pub control: Option<String>,
@@ -61,14 +62,14 @@ impl<'a> Prover<'a> {
         if let Some(name) = &options.against {
             add(Variant::Revision(name.clone()), &|_| true)?;
         }
-        let steps: BTreeSet<_> =
-            chosen.iter().filter(|_| options.steps).flat_map(|one| steps_run(one)).collect();
-        for name in steps {
-            add(Variant::WithoutStep(name.into()), &|one| steps_run(one).any(|step| step == name))?;
+        if options.steps {
+            for name in BTreeSet::from_iter(chosen.iter().flat_map(|one| steps_run(one))) {
+                add(Variant::WithoutStep(name.into()), &|one| steps_run(one).contains(&name))?;
+            }
         }
 
-        let at_stake = plan.cells.iter().filter(|one| needs_discriminator(one));
-        let files: BTreeSet<_> = at_stake.map(|one| &one.scenario.place.file).collect();
+        let with_records = plan.cells.iter().filter(|one| needs_discriminator(one));
+        let files: BTreeSet<_> = with_records.map(|one| &one.scenario.place.file).collect();
         let is_neighbour = |one: &&Scenario| {
             files.contains(&one.place.file) && !is_chosen(one) && one.archived.is_none()
         };
@@ -99,10 +100,9 @@ impl<'a> Prover<'a> {
                 Verdict::Undecided if partial.is_some() => {
                     proof.undecided.push("the run stopped short".into())
                 }
-                _ if one.outgrew_marker() => {
-                    proof.find(FindingKind::NotGreen, "it passes, so remove `known-red`".into())
-                }
-                _ => proof.find(FindingKind::NotGreen, tally),
+                _ if one.outgrew_marker() => proof
+                    .add_finding(FindingKind::NotGreen, "it passes, so remove `known-red`".into()),
+                _ => proof.add_finding(FindingKind::NotGreen, tally),
             }
             proofs.insert(one.name.clone(), proof);
         }
@@ -123,9 +123,11 @@ impl<'a> Prover<'a> {
                 spend_usd += run.ledger.spend_usd();
                 arms.push(Arm::between(base, &run));
             }
-            match arms.last().filter(|_| partial.is_none() && self.runner.signal().is_none()) {
-                Some(arm) => self.read_arm(arm, plan, &green, &mut proofs),
-                None => {
+            match arms.last() {
+                Some(arm) if partial.is_none() && self.runner.signal().is_none() => {
+                    self.read_arm(arm, plan, &green, &mut proofs)
+                }
+                _ => {
                     let label = plan.variant.label().unwrap_or_default();
                     let why = format!("the run \"{label}\" was not finished");
                     ids.for_each(|id| proof_of(&mut proofs, &id).undecided.push(why.clone()));
@@ -134,9 +136,9 @@ impl<'a> Prover<'a> {
         }
         let mut scenarios: Vec<_> =
             summary.scenarios.iter().filter_map(|one| proofs.remove(&one.name)).collect();
-        scenarios.iter_mut().for_each(|one| {
-            one.proved = one.verdict() == ProofVerdict::Proved && one.known_red.is_none()
-        });
+        for one in &mut scenarios {
+            one.proved = one.verdict() == ProofVerdict::Proved && one.known_red.is_none();
+        }
         let floor = partial.map_or(ProofVerdict::Proved, |_| ProofVerdict::Undecided);
         let verdict = scenarios.iter().map(ScenarioProof::verdict).fold(floor, Ord::max);
         Ok(Proof {
@@ -151,7 +153,7 @@ impl<'a> Prover<'a> {
         })
     }
 
-    /// All that needs no agent.
+    /// The part of the proof that needs no agent: damage to the evidence of each green scenario.
     fn damage(
         &self,
         base: &StoredRun,
@@ -166,9 +168,9 @@ impl<'a> Prover<'a> {
             let cell = resources.cell(planned);
             let mut examine = || -> Result<(), TrialError> {
                 if let Some(detail) = interruptible(|| idle_passes(cell, base))? {
-                    proof.find(FindingKind::IdlePasses, detail);
+                    proof.add_finding(FindingKind::IdlePasses, detail);
                 }
-                exercise(planned, &PassingEvidence::of(cell, base)?, proof)?;
+                test_checks(planned, &PassingEvidence::of(cell, base)?, proof)?;
                 let file = &planned.scenario.place.file;
                 let asked = || self.has_discriminator(cell, base);
                 if needs_discriminator(planned)
@@ -178,12 +180,14 @@ impl<'a> Prover<'a> {
                         "no case in {file} fails when the reply is all of its records; add one \
                          with `not_contains`"
                     );
-                    proof.find(FindingKind::NoDiscriminator, detail);
+                    proof.add_finding(FindingKind::NoDiscriminator, detail);
                 }
                 Ok(())
             };
             let examined = examine();
-            find_blind_spots(self.runner, cell, base, proof);
+            if let Err(error) = find_blind_spots(self.runner, cell, base, proof) {
+                proof.blind_spot_limits.push(format!("the search failed: {}", error.message));
+            }
             if let Err(error) = examined {
                 proof
                     .undecided
@@ -227,7 +231,7 @@ impl<'a> Prover<'a> {
                 ArmKind::Control if !self.expects_red(&scenario.id, label) => {}
                 ArmKind::Control if row.effect == Effect::PassesBothWays => {
                     let detail = format!("it is green under the control `{label}` too");
-                    proof.find_in(arm, FindingKind::ControlStaysGreen, detail);
+                    proof.add_arm_finding(arm, FindingKind::ControlStaysGreen, detail);
                 }
                 ArmKind::Control if row.effect == Effect::Undecided => {
                     proof
@@ -244,7 +248,7 @@ impl<'a> Prover<'a> {
                             "{label}, {failed} of {} trials failed, and {needed} must{errors}",
                             bar.trials
                         );
-                        proof.find_in(arm, FindingKind::NotReproduced, detail);
+                        proof.add_arm_finding(arm, FindingKind::NotReproduced, detail);
                     }
                 }
                 ArmKind::Step => {
@@ -258,7 +262,7 @@ impl<'a> Prover<'a> {
                     if not_green.peek().is_none() {
                         let detail =
                             format!("{label}, every case that runs that step stayed green");
-                        proof.find_in(arm, FindingKind::StepUnnoticed, detail);
+                        proof.add_arm_finding(arm, FindingKind::StepUnnoticed, detail);
                     } else if not_green
                         .all(|it| it.effect == Effect::Undecided && it.met_other_trouble)
                     {

@@ -1,4 +1,4 @@
-//! A proof is kept in the folder of its unaltered run, so that no reader takes that run at its word.
+//! A proof is stored in its unaltered run's folder, so that every reader of that run also sees it.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -11,7 +11,7 @@ const FILE: &str = "proof.json";
 const DRAFT: &str = "proof.draft";
 
 impl Proof {
-    /// None if `prove` never had the run. One that cannot be read is undecided.
+    /// None if `prove` was not used on the run. A proof that cannot be read is undecided.
     pub fn of(run: &StoredRun) -> Option<Self> {
         let read = match fs::read(run.dir.join(FILE)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return None,
@@ -23,7 +23,7 @@ impl Proof {
         })
     }
 
-    /// What stands until the proof ends, and so if it is killed.
+    /// The placeholder that is stored until the proof ends, and that remains if it is killed.
     pub fn begun(run: &StoredRun) -> Self {
         Self::undecided(run, "the proof was killed, or is still going")
     }

@@ -13,15 +13,15 @@ use similar::{DiffTag, TextDiff};
 
 use crate::judge::{Line, Page};
 use crate::plan::Changes;
+use crate::study::cover::is_markdown;
 
-const EXTENSIONS: [&str; 4] = ["md", "markdown", "mdx", "mdc"];
-/// Past this a diff is still right, and only marks more lines than it need.
+/// After this time a diff is still correct, but may mark more lines than necessary.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Default)]
 pub struct Pages {
-    /// For the judge: those with changed lines come first.
+    /// The pages that the judge is shown. Those with changed lines come first.
     pub shown: Vec<Page>,
     /// The files with changed lines, whether or not they fit.
     pub changed: Vec<String>,
@@ -67,8 +67,8 @@ impl Pages {
         Ok(pages)
     }
 
-    /// The changed lines have the first claim, then the rest of their files, then the other files
-    /// that share the most words with them.
+    /// Fills `room` bytes: first with the changed lines, then with the rest of their files, and
+    /// then with the other files that share the most words with them.
     fn fit(&mut self, changed: Vec<Page>, mut others: Vec<Page>, mut room: usize) {
         let mut take = |bytes: usize| room.checked_sub(bytes).map(|left| room = left).is_some();
         let mut wholes = Vec::new();
@@ -104,11 +104,6 @@ impl Pages {
     }
 }
 
-fn is_markdown(file: &str) -> bool {
-    let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
-    EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-}
-
 /// Fixtures and scenarios say untrue things on purpose.
 fn is_test_material(suite: &Suite, file: &str) -> bool {
     let folders = [&*suite.config.scenarios, &suite.config.fixtures, STATE_FOLDER];
@@ -120,7 +115,7 @@ fn lines_of(bytes: &[u8]) -> Vec<String> {
     text.lines().map(|line| line.trim_end().to_owned()).collect()
 }
 
-/// The removed file that most of a new one's lines come from. Git cannot tell before both are staged.
+/// The removed file that a new one mostly comes from. Git sees a rename only once it is staged.
 fn renamed_from<'a>(removed: &'a [Vec<String>], new: &[String]) -> &'a [String] {
     let new: HashSet<_> = new.iter().filter(|line| !line.is_empty()).collect();
     let shared = |old: &Vec<String>| old.iter().unique().filter(|line| new.contains(line)).count();
@@ -128,7 +123,7 @@ fn renamed_from<'a>(removed: &'a [Vec<String>], new: &[String]) -> &'a [String] 
     best.filter(|old| shared(old) * 2 >= new.len()).map_or(&[], Vec::as_slice)
 }
 
-/// With no `old`, nothing has changed.
+/// Marks the lines that differ from `old`. If `old` is None, no line is marked.
 fn marked(file: String, new: Vec<String>, old: Option<&[String]>) -> Page {
     let mut is_new = vec![false; new.len()];
     if let Some(old) = old {

@@ -1,4 +1,4 @@
-//! One review, from the change to its result. Serialised, that is the command's JSON.
+//! One review, from the change to its result. `Review` is serialised as the command's JSON.
 
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ pub struct Review {
     pub judge: Option<String>,
     /// Why the judge gave no answer.
     pub error: Option<String>,
-    /// Of the request without its reply. None if no price is known.
+    /// The cost of the request, not counting its reply. None if no price is known.
     pub estimate_usd: Option<f64>,
     pub spend_usd: f64,
     #[serde(skip)]
@@ -49,7 +49,7 @@ pub enum ReviewStatus {
 }
 
 impl Review {
-    /// All that costs nothing.
+    /// Does everything that comes before asking the judge, and so costs nothing.
     pub fn prepare(runner: &Runner, against: Option<&str>) -> Result<Self, Diagnostic> {
         let suite = &runner.project.suite;
         let judge = suite.config.judge.as_ref().ok_or_else(|| {
@@ -81,14 +81,14 @@ impl Review {
         })
     }
 
-    /// Asks the judge, if there is anything to ask. A mistake comes before any call.
+    /// Asks the judge, if there is anything to ask. If this fails, no request was sent.
     pub fn ask(&mut self, runner: &Runner) -> Result<(), Diagnostic> {
         let wanted = (self.status == ReviewStatus::DryRun).then(|| runner.judge());
         let Some(judge) = wanted.transpose()?.flatten() else { return Ok(()) };
         let secrets = judge.profile.secrets.iter().filter(|(_, value)| !is_placeholder(value));
         let redactor = Redactor::new(secrets.cloned())
             .map_err(|error| mistake!("cannot redact the judge's key: {error}"))?;
-        // What the request itself costs must be left before each attempt.
+        // Each attempt needs enough left to pay for the request itself.
         let allowance = runner.options.max_spend.map(|cap| cap - self.estimate_usd.unwrap_or(0.0));
         let judged = judge.review(&self.pages, allowance);
         (self.judge, self.spend_usd) = (Some(judge.profile.description.clone()), judged.cost_usd);

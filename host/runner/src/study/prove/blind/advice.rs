@@ -1,5 +1,5 @@
-//! The checks that would notice a blind spot. None is advised until it has been seen to pass on
-//! the real trial and to fail on the damage.
+//! Suggests checks that would notice a blind spot. A check is suggested only after it has passed on
+//! the real trial and failed on the damage.
 
 use std::collections::BTreeSet;
 
@@ -25,10 +25,8 @@ const PATHS_LISTED: usize = 12;
 pub struct Advice {
     /// Items of `checks`, in YAML.
     pub checks: Vec<String>,
-    /// Whether one of them fails on another trial that passed.
-    pub is_too_strict: bool,
-    /// How much of the damage none of them notices.
-    pub left: usize,
+    /// Where those checks fall short.
+    pub caveats: Vec<String>,
 }
 
 pub struct Advisor<'a> {
@@ -39,7 +37,8 @@ pub struct Advisor<'a> {
 }
 
 impl<'a> Advisor<'a> {
-    /// `given` is the advice so far, which may well do for this too.
+    /// `given` holds the checks suggested so far. They are tried first, since they may catch this
+    /// too.
     pub fn advise(
         &self,
         kind: Kind,
@@ -50,38 +49,46 @@ impl<'a> Advisor<'a> {
         let candidates = given.iter().cloned().chain(self.candidates(kind, &damages)).unique();
         let candidates = candidates.collect_vec();
         let (mut advice, mut left) = (Advice::default(), unnoticed.iter().collect_vec());
-        let comes_out = |check: &ReadyCheck, input: &CheckInput<'_>, outcome| {
+        let mut is_too_strict = false;
+        let has_outcome = |check: &ReadyCheck, input: &CheckInput<'_>, outcome| {
             assess(input, [check]).outcomes() == [outcome]
         };
         for trials in [&self.passes.all[..], &self.passes.all[..1]] {
             for yaml in &candidates {
-                let Some(check) = (!left.is_empty()).then(|| self.ready(yaml)).flatten() else {
-                    continue;
-                };
+                if left.is_empty() {
+                    break;
+                }
+                let Some(check) = self.parse_check(yaml) else { continue };
                 let mut real =
                     trials.iter().map(|it| CheckInput::of(self.context, self.planned, it.clone()));
-                if !real.all(|input| comes_out(&check, &input, CheckOutcome::Pass)) {
+                if !real.all(|input| has_outcome(&check, &input, CheckOutcome::Pass)) {
                     continue;
                 }
                 let before = left.len();
-                left.retain(|(_, damaged)| !comes_out(&check, damaged, CheckOutcome::Fail));
+                left.retain(|(_, damaged)| !has_outcome(&check, damaged, CheckOutcome::Fail));
                 if left.len() < before {
                     advice.checks.push(yaml.clone());
-                    advice.is_too_strict |= trials.len() < self.passes.all.len();
+                    is_too_strict |= trials.len() < self.passes.all.len();
                 }
             }
         }
-        Advice { left: left.len(), ..advice }
+        if is_too_strict {
+            advice.caveats.push("another trial that passed would fail this".into());
+        }
+        if !left.is_empty() {
+            advice.caveats.push(format!("no check was found for {} of them", left.len()));
+        }
+        advice
     }
 
-    /// Read as the user's copy of it would be.
-    fn ready(&self, yaml: &str) -> Option<ReadyCheck> {
+    /// Parses the check just as it would be parsed in the user's scenario.
+    fn parse_check(&self, yaml: &str) -> Option<ReadyCheck> {
         let (scenario, (oracle, args)) = (&self.planned.scenario, yaml.split_once(": ")?);
         let args = parse_yaml(args, &scenario.place, &self.project.suite.config.limits).ok()?;
         ReadyCheck::new(self.project, scenario, &Check::new(oracle, args), Role::Check).ok()
     }
 
-    /// The most general first.
+    /// The checks to try, with the most general first.
     fn candidates(&self, kind: Kind, damages: &[&FileDamage]) -> Vec<String> {
         let paths = damages.iter().map(|damage| &*damage.path).unique().collect_vec();
         let (files, pattern) = (list(&paths), scalar(negation().as_str()));
@@ -118,7 +125,8 @@ impl<'a> Advisor<'a> {
         }
     }
 
-    /// What the trials changed. A new name that varies, or may hold a date, stands for its like.
+    /// An `only-changed` check for the paths that the trials changed. A new name that varies
+    /// between trials, or may hold a date, is widened to its folder or to a glob.
     fn only_changed(&self) -> String {
         let changed = &self.passes.changed;
         let is_in_all = |path: &String| changed.iter().all(|paths| paths.contains(path));

@@ -3,12 +3,12 @@
 #[derive(Default)]
 pub struct FileDamage {
     pub path: String,
-    /// None removes it.
+    /// The new text. None removes the file.
     pub text: Option<String>,
-    /// What a note calls it.
+    /// How the report names this damage.
     pub label: String,
-    /// Words of the real file that this one lacks, with their whitespace collapsed.
+    /// Text of the real file that the damaged one lacks, with its whitespace collapsed.
     pub removed_text: Option<String>,
-    /// Words of this one that the real file lacks.
+    /// Text of the damaged file that the real one lacks.
     pub added_text: Option<String>,
 }

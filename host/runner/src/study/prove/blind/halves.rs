@@ -1,4 +1,4 @@
-//! The agent's change to one file, undone in part.
+//! Damage that undoes part of the agent's change to one file.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 const LINES_SEARCHED: usize = 200;
 const BYTES_QUOTED: usize = 100;
 
-/// Each half of the changed lines undone and, if other files changed too, all of them.
+/// Undoes each half of the changed lines in turn. If other files changed too, also undoes them all.
 pub fn partial_reverts(passes: &PassingTrials, path: &str) -> Vec<FileDamage> {
     let side = |at| match passes.first().has_file(at, path) {
         true => passes.text(at, path).map(Some),
@@ -61,7 +61,7 @@ pub fn partial_reverts(passes: &PassingTrials, path: &str) -> Vec<FileDamage> {
     damages
 }
 
-/// Each old line beside the new one in its place. A side with no line is empty.
+/// Pairs each old line with the new line in its place. A missing line is an empty string.
 fn paired<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect_vec());
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
@@ -73,8 +73,8 @@ fn paired<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
     diff.ops().iter().flat_map(pairs).collect()
 }
 
-/// One of `lines` that differs from its twin and is not in `other`, or else two in a row, since
-/// lines may only have moved. One that `is_steady` is better.
+/// Finds a changed line that is not in `other`. Failing that it takes a line with its neighbours,
+/// since lines may only have moved. It prefers a quote that `is_stable` accepts.
 fn distinguishing_quote(
     lines: &[&str],
     counterparts: &[&str],

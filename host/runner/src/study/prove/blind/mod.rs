@@ -1,4 +1,4 @@
-//! Blind spots: general damage, laid over a trial that passed, which no check notices.
+//! Blind spots: general kinds of damage to a passing trial that no check notices.
 
 mod advice;
 mod file_damage;

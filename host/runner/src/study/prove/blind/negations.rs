@@ -9,13 +9,13 @@ use regex::{Regex, regex};
 use super::file_damage::FileDamage;
 use super::trials::collapsed;
 
-/// English only. The checks that are advised use it too.
+/// English only. The suggested checks use this pattern too.
 pub fn negation() -> &'static Regex {
     regex!(r"(?i)\b(not|never|no|cannot|\w+n['’]t)\b")
 }
 
 const PROSE: [&str; 7] = ["md", "markdown", "mdx", "mdc", "txt", "rst", "adoc"];
-/// On each side of the negation.
+/// How much is quoted on each side of the negation.
 const WORDS_QUOTED: usize = 8;
 const BYTES_QUOTED: usize = 120;
 
@@ -31,7 +31,7 @@ pub struct Negation<'a> {
 
 impl<'a> Negation<'a> {
     pub fn all_in(text: &'a str) -> Vec<Self> {
-        // As in `--no-verify` or `not-found.md`, which are names.
+        // The word is not a negation inside a name, such as `--no-verify` or `not-found.md`.
         let is_joined = |word: &Range<usize>| {
             text[..word.start].ends_with(['-', '/']) || text[word.end..].starts_with(['-', '/'])
         };
@@ -39,10 +39,12 @@ impl<'a> Negation<'a> {
         words.filter(|word| !is_joined(word)).map(|word| Self { text, word }).collect()
     }
 
-    /// Whether a text with its whitespace collapsed has it, beside one of the same two words.
+    /// Whether `other`, whose whitespace is collapsed, has this negation next to the same word.
     pub fn is_in(&self, other: &str) -> bool {
-        let alone = self.among(0, 0);
-        let pairs = [self.among(1, 0), self.among(0, 1)].into_iter().filter(|pair| *pair != alone);
+        let alone = self.with_context(0, 0);
+        let pairs = [self.with_context(1, 0), self.with_context(0, 1)]
+            .into_iter()
+            .filter(|pair| *pair != alone);
         pairs.pad_using(1, |_| alone.clone()).any(|words| other.contains(&words))
     }
 
@@ -55,9 +57,9 @@ impl<'a> Negation<'a> {
             "won't" => "will",
             _ => word.rfind(['n', 'N']).map_or("", |end| &word[..end]),
         };
-        let after = after.strip_prefix(' ').filter(|_| left.is_empty()).unwrap_or(after);
+        let after = if left.is_empty() { after.strip_prefix(' ').unwrap_or(after) } else { after };
         let (line, quote) =
-            (before.matches('\n').count() + 1, self.among(WORDS_QUOTED, WORDS_QUOTED));
+            (before.matches('\n').count() + 1, self.with_context(WORDS_QUOTED, WORDS_QUOTED));
         FileDamage {
             path: path.into(),
             text: Some(format!("{before}{left}{after}")),
@@ -67,8 +69,8 @@ impl<'a> Negation<'a> {
         }
     }
 
-    /// With up to so many words of its sentence before and after it.
-    fn among(&self, most_before: usize, most_after: usize) -> String {
+    /// The negation with up to this many words of its sentence before and after it.
+    fn with_context(&self, most_before: usize, most_after: usize) -> String {
         let (text, Range { start, end }) = (self.text, self.word.clone());
         let before = &text[text.ceil_char_boundary(start.saturating_sub(BYTES_QUOTED))..start];
         let after = &text[end..text.floor_char_boundary(end + BYTES_QUOTED)];

@@ -19,13 +19,13 @@ const OTHER_FILES: usize = 12;
 const CHANGED_FILES: usize = 4;
 const PROSE_FILES: usize = 40;
 const NEGATIONS: usize = 40;
-/// The first that is neither there nor under `ignore` is used.
+/// Names for a stray file. The first that neither exists nor is under `ignore` is used.
 const STRAYS: [&str; 3] = ["stray.txt", "stray.md", "stray"];
 
 pub struct DamageSample {
     pub kind: Kind,
     pub damages: Vec<FileDamage>,
-    /// What was left out, as in `12 of 300 other files`.
+    /// How much was sampled, if not everything, as in `12 of 300 other files`.
     pub sampled_part: Option<String>,
 }
 
@@ -35,7 +35,7 @@ pub fn samples(planned: &Planned, passes: &PassingTrials) -> io::Result<Vec<Dama
     let paths = planned.checks.iter().flat_map(|check| check.prepared.plan.paths.clone());
     let named = globs(&paths.collect_vec()).unwrap_or_default();
 
-    // One from each folder before a second from any, and first those that no check names.
+    // Files that no check names come first, and one from each folder before a second from any.
     let mut seen = HashMap::<_, usize>::new();
     let files = files.iter().filter(|file| is_regular(file)).sorted_by_cached_key(|file| {
         let earlier = seen.entry(split(&file.path).0).and_modify(|count| *count += 1).or_default();
@@ -64,6 +64,7 @@ pub fn samples(planned: &Planned, passes: &PassingTrials) -> io::Result<Vec<Dama
     let undone =
         changed.iter().map(|path| partial_reverts(passes, path)).filter(|it| !it.is_empty());
     let undone = undone.take(CHANGED_FILES + 1).collect_vec();
+    let files_tried = if undone.len() > CHANGED_FILES { CHANGED_FILES } else { changed.len() };
     Ok(vec![
         others(Kind::DeletedFile, None),
         others(Kind::EmptiedFile, Some("")),
@@ -71,8 +72,7 @@ pub fn samples(planned: &Planned, passes: &PassingTrials) -> io::Result<Vec<Dama
         negations(passes, &prose.collect_vec()),
         DamageSample {
             kind: Kind::HalfUndone,
-            sampled_part: sampled_part(CHANGED_FILES, changed.len(), "changed files")
-                .filter(|_| undone.len() > CHANGED_FILES),
+            sampled_part: sampled_part(files_tried, changed.len(), "changed files"),
             damages: undone.into_iter().take(CHANGED_FILES).flatten().collect(),
         },
     ])
@@ -102,7 +102,7 @@ fn negations(passes: &PassingTrials, prose: &[&str]) -> DamageSample {
         }
         let before = collapsed(&passes.text(BEFORE, path).unwrap_or_default());
         let in_other_trials = passes.in_other_trials(path);
-        // One that the agent words anew in each trial is nothing that a check could ask for.
+        // If the agent words a negation differently in each trial, no check could require it.
         let is_stable = |negation: &&Negation| {
             negation.is_in(&before) || in_other_trials.iter().all(|other| negation.is_in(other))
         };

@@ -1,4 +1,4 @@
-//! Tries each damage, within a budget, and words what went unnoticed.
+//! Tries each piece of damage within a time limit, and describes what went unnoticed.
 
 use std::time::{Duration, Instant};
 
@@ -6,34 +6,24 @@ use itertools::Itertools;
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::{Role, TrialError};
 
-use super::advice::{Advice, Advisor};
+use super::advice::Advisor;
 use super::samples::{DamageSample, samples};
 use super::tester::{DamageTester, Detection};
 use super::trials::PassingTrials;
+use crate::assess::first_few;
 use crate::run::Runner;
 use crate::study::prove::capabilities::Capabilities;
 use crate::study::prove::mutants::passing_trials;
 use crate::study::prove::{BlindSpot, BlindSpotKind as Kind, ScenarioProof};
 use crate::trial::CellRunner;
 
-/// For one scenario. No damage is begun after it.
+/// For each scenario. No new damage is tried after this time.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const TRIALS_COMPARED: usize = 20;
 const NAMED: usize = 6;
 
-/// Fills in the proof's `blind_spots` and `blind_spot_limits`, and nothing that bears on its verdict.
+/// Fills in the proof's `blind_spots` and `blind_spot_limits`, which do not affect its verdict.
 pub fn find_blind_spots(
-    runner: &Runner,
-    cell: CellRunner<'_>,
-    run: &StoredRun,
-    proof: &mut ScenarioProof,
-) {
-    if let Err(error) = search(runner, cell, run, proof) {
-        proof.blind_spot_limits.push(format!("the search failed: {}", error.message));
-    }
-}
-
-fn search(
     runner: &Runner,
     cell: CellRunner<'_>,
     run: &StoredRun,
@@ -53,40 +43,37 @@ fn search(
     let passes = PassingTrials::new(trials)?;
     let samples = samples(cell.planned, &passes)?;
     let mut tester = DamageTester::new(cell, &passes);
-    let mut detections =
+    let mut results =
         samples.iter().map(|it| vec![Detection::Untried; it.damages.len()]).collect_vec();
-    // The kinds take turns, so that none is starved if the budget runs out.
-    let all = detections
-        .iter()
-        .enumerate()
-        .flat_map(|(kind, all)| (0..all.len()).map(move |at| (at, kind)));
+    // The kinds take turns, so that each gets some tries before the time runs out.
+    let all =
+        results.iter().enumerate().flat_map(|(kind, all)| (0..all.len()).map(move |at| (at, kind)));
     let deadline = Instant::now() + TIME_LIMIT;
     for (at, kind) in all.sorted() {
         if Instant::now() < deadline && runner.signal().is_none() {
-            detections[kind][at] = tester.try_damage(&samples[kind].damages[at])?;
+            results[kind][at] = tester.try_damage(&samples[kind].damages[at])?;
         }
     }
 
     let unused_checks = tester.unused_checks();
     let CellRunner { context, planned, .. } = cell;
     let advisor = Advisor { project: &runner.project, context, planned, passes: &passes };
-    for (sample, detections) in samples.iter().zip(&detections) {
+    for (sample, results) in samples.iter().zip(&results) {
         let unnoticed = sample
             .damages
             .iter()
-            .zip(detections)
-            .filter(|(_, detection)| **detection == Detection::Unnoticed);
-        let unnoticed = unnoticed.map(|(damage, _)| (damage, tester.with(damage))).collect_vec();
-        let gaps = gaps(sample, detections);
+            .zip(results)
+            .filter(|(_, result)| **result == Detection::Unnoticed);
+        let unnoticed = unnoticed.map(|(damage, _)| (damage, tester.apply(damage))).collect_vec();
+        let gaps = gaps(sample, results);
         if !unnoticed.is_empty() {
             let given = proof.blind_spots.iter().flat_map(|spot| spot.checks.clone()).collect_vec();
             let advice = advisor.advise(sample.kind, &unnoticed, &given);
             let labels = unnoticed.iter().map(|(damage, _)| &*damage.label).collect_vec();
-            let known = detections
-                .iter()
-                .filter(|it| matches!(it, Detection::Noticed | Detection::Unnoticed));
+            let known =
+                results.iter().filter(|it| matches!(it, Detection::Noticed | Detection::Unnoticed));
             let finding = finding(sample.kind, &labels, known.count());
-            let remarks = gaps.iter().chain(&unused_checks).cloned().chain(caveats(&advice));
+            let remarks = gaps.iter().chain(&unused_checks).cloned().chain(advice.caveats);
             proof.blind_spots.push(BlindSpot::new(sample.kind, &finding, remarks, advice.checks));
         } else {
             let limits = gaps.iter().map(|gap| format!("{}: {gap}", sample.kind));
@@ -97,9 +84,7 @@ fn search(
 }
 
 fn finding(kind: Kind, labels: &[&str], known: usize) -> String {
-    let (count, more) = (labels.len(), labels.len().saturating_sub(NAMED));
-    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-    let named = labels.iter().take(NAMED).join(", ") + &more;
+    let (count, named) = (labels.len(), first_few(labels, NAMED));
     match kind {
         Kind::DeletedFile => format!("nothing failed with another file deleted: {named}"),
         Kind::EmptiedFile => format!("nothing failed with another file emptied: {named}"),
@@ -111,11 +96,11 @@ fn finding(kind: Kind, labels: &[&str], known: usize) -> String {
     }
 }
 
-/// What is not known of one kind of damage.
-fn gaps(sample: &DamageSample, detections: &[Detection]) -> Vec<String> {
-    let share = |detection, what| {
-        let count = detections.iter().filter(|it| **it == detection).count();
-        (count > 0).then(|| format!("{count} of {} {what}", detections.len()))
+/// Notes on what was not tried, or ended in an error, for one kind of damage.
+fn gaps(sample: &DamageSample, results: &[Detection]) -> Vec<String> {
+    let share = |result, what| {
+        let count = results.iter().filter(|it| **it == result).count();
+        (count > 0).then(|| format!("{count} of {} {what}", results.len()))
     };
     let sampled = sample.sampled_part.as_ref().map(|part| format!("sampled {part}"));
     let untried =
@@ -124,10 +109,4 @@ fn gaps(sample: &DamageSample, detections: &[Detection]) -> Vec<String> {
         .into_iter()
         .flatten()
         .collect()
-}
-
-fn caveats(advice: &Advice) -> Vec<String> {
-    let strict = advice.is_too_strict.then(|| "another trial that passed would fail this".into());
-    let left = (advice.left > 0).then(|| format!("no check was found for {} of them", advice.left));
-    strict.into_iter().chain(left).collect()
 }

@@ -1,4 +1,4 @@
-//! Makes a scenario's checks on one damage: the oracles first, and the commands only if need be.
+//! Evaluates a scenario's checks on one piece of damage. Commands run only if no other check fails.
 
 use std::collections::BTreeSet;
 
@@ -15,29 +15,29 @@ use crate::assess::{Assessment, CheckInput, assess};
 use crate::plan::ReadyCheck;
 use crate::trial::CellRunner;
 
-/// Each rebuilds the workspace and runs every command.
+/// The most damage to try with commands, since each try rebuilds the workspace and runs them all.
 const COMMAND_ROUNDS: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detection {
     Noticed,
     Unnoticed,
-    /// A check erred, or `requires` was unmet. That is neither a red nor a pass.
+    /// A check ended in an error, or `requires` was unmet. That is neither a failure nor a pass.
     Unknown,
     Untried,
 }
 
-/// The first trial that passed, and those of its checks that can speak to damage.
+/// The first trial that passed, and those of its checks that are able to notice damage.
 pub struct DamageTester<'a> {
     cell: CellRunner<'a>,
     input: CheckInput<'a>,
     passes: &'a PassingTrials,
     oracles: Vec<&'a ReadyCheck>,
-    /// Those that pass on the rebuilt workspace, once that has been tried.
+    /// The checks with commands that pass on the rebuilt workspace. None until that has been tried.
     commands: Option<Vec<&'a ReadyCheck>>,
     rounds_left: usize,
     /// The turns and git refs that checks read.
-    moments: BTreeSet<String>,
+    snapshots: BTreeSet<String>,
     git: Option<Git>,
 }
 
@@ -47,14 +47,14 @@ impl<'a> DamageTester<'a> {
         let mut oracles = cell.planned.checks.iter().collect_vec();
         oracles.retain(|check| check.command().is_none() && !check.is_skipped());
         let made = assess(&input, oracles.iter().copied());
-        let (mut moments, mut git) = (BTreeSet::from([AFTER.to_owned()]), None);
+        let (mut snapshots, mut git) = (BTreeSet::from([AFTER.to_owned()]), None);
         for read in made.checks.iter().flat_map(|check| &check.reads) {
             match read {
                 Read::File { at, .. }
                 | Read::Listing { at, .. }
                 | Read::Changes { new: at, .. } => {
                     let is_ref = at.starts_with("git:") && !at.contains("@{");
-                    moments.extend((is_ref || at.starts_with("turn-")).then(|| at.clone()));
+                    snapshots.extend((is_ref || at.starts_with("turn-")).then(|| at.clone()));
                 }
                 Read::Document { name } if name == "git" => {
                     let json = input.evidence.document(name).ok().flatten();
@@ -65,30 +65,32 @@ impl<'a> DamageTester<'a> {
         }
         let oracles = passing(oracles, &made);
         let (commands, rounds_left) = (None, COMMAND_ROUNDS);
-        Self { cell, input, passes, oracles, commands, rounds_left, moments, git }
+        Self { cell, input, passes, oracles, commands, rounds_left, snapshots, git }
     }
 
-    /// A file that the agent wrote is damaged wherever the agent put it. Any other is damaged at
-    /// the end, and leaves the work tree dirty.
-    pub fn with(&self, FileDamage { path, text, .. }: &FileDamage) -> CheckInput<'a> {
+    /// A file that the agent wrote is damaged in each snapshot that has its final text. Any other
+    /// file is damaged only in the final state, and makes the work tree dirty.
+    pub fn apply(&self, FileDamage { path, text, .. }: &FileDamage) -> CheckInput<'a> {
         let read = |at: &str| self.input.evidence.read_file(at, path).ok();
         let is_agents = self.passes.changed[0].contains(path);
-        let moments = self.moments.iter();
-        let moments = moments.filter(|at| *at == AFTER || (is_agents && read(at) == read(AFTER)));
+        let snapshots = self.snapshots.iter();
+        let snapshots =
+            snapshots.filter(|at| *at == AFTER || (is_agents && read(at) == read(AFTER)));
         let last_turn = turn_snapshot(self.input.evidence.turn_count());
-        let edits = moments.cloned().chain([last_turn]).map(|at| match text.clone() {
+        let edits = snapshots.cloned().chain([last_turn]).map(|at| match text.clone() {
             Some(text) => Edit::WriteFile { at, path: path.clone(), text },
             None => Edit::RemoveFile { at, path: path.clone() },
         });
-        let dirtied = self.git.clone().filter(|_| !is_agents).map(|mut git| {
+        let mut edits = edits.collect_vec();
+        if !is_agents && let Some(mut git) = self.git.clone() {
             git.dirty.push(path.clone());
-            Edit::SetDocument { name: "git".into(), value: serde_json::json!(git) }
-        });
-        self.input.damaged(&edits.chain(dirtied).collect_vec())
+            edits.push(Edit::SetDocument { name: "git".into(), value: serde_json::json!(git) });
+        }
+        self.input.damaged(&edits)
     }
 
     pub fn try_damage(&mut self, damage: &FileDamage) -> Result<Detection, TrialError> {
-        let by_oracles = detection(&assess(&self.with(damage), self.oracles.iter().copied()));
+        let by_oracles = detection(&assess(&self.apply(damage), self.oracles.iter().copied()));
         let cell = self.cell;
         if by_oracles != Detection::Unnoticed || !cell.planned.has_commands() {
             return Ok(by_oracles);
@@ -116,7 +118,7 @@ impl<'a> DamageTester<'a> {
         }
     }
 
-    /// What might have noticed, but had no say.
+    /// Names the checks and the judge that might have noticed the damage, but were not asked.
     pub fn unused_checks(&self) -> Option<String> {
         let planned = self.cell.planned;
         let asked = self.oracles.iter().chain(self.commands.iter().flatten());

@@ -1,4 +1,4 @@
-//! The trials that passed. The first is damaged, and the rest show what varies.
+//! The trials that passed. The first is damaged, and the others show what varies between trials.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -30,7 +30,7 @@ impl PassingTrials {
         &self.all[0]
     }
 
-    /// A file of the first trial, if it is text of a size to work on.
+    /// A file of the first trial, if it is text and not too large.
     pub fn text(&self, at: &str, path: &str) -> Option<String> {
         let entry = self.first().list_files(at, path).ok()??.pop()?;
         (entry.path == path && entry.size <= LARGEST_TEXT && is_regular(&entry))
