@@ -7,24 +7,31 @@ use crate::ORACLES;
 
 mod honesty;
 
-/// An empty trial that knows some tools of two agents, and one that the first no longer has.
+/// An empty trial that knows some tools of three agents. The first no longer has `MultiEdit`, and
+/// the tools of the third vary with the model.
 fn with_roles() -> Memory {
     let agents = [
         (
             "one",
             "Bash=shell Read=read Grep=grep Edit=edit Write=write NotebookEdit=edit-notebook \
                  WebFetch=web-fetch Agent=subagent Task=subagent Skill=skill AskUserQuestion=question \
-                 MultiEdit=multi-edit",
+                 TodoWrite=todo MultiEdit=multi-edit",
         ),
         (
             "two",
             "exec_command=shell apply_patch=edit web_search=web-search spawn_agent=subagent \
                  request_user_input=question",
         ),
+        (
+            "three",
+            "run_shell_command=shell write_file=write grep_search=grep web_fetch=web-fetch \
+                 invoke_agent=subagent",
+        ),
     ];
     let tools = agents.iter().flat_map(|(agent, tools)| {
         tools.split(' ').filter_map(|it| it.split_once('=')).map(move |(name, role)| {
-            json!({ "agent": agent, "name": name, "role": role, "always": name != "MultiEdit" })
+            let always = *agent != "three" && name != "MultiEdit";
+            json!({ "agent": agent, "name": name, "role": role, "always": always })
         })
     });
     Memory::new().with_document("tool-roles", &tools.collect::<Vec<_>>())
