@@ -39,9 +39,8 @@ impl Asked {
     /// All that was put to the user, whether or not it matches.
     fn put(&self, evidence: &dyn Evidence) -> Result<Vec<String>> {
         let (calls, roles) = (evidence.tool_calls().unwrap_or_default(), Roles::read(evidence)?);
-        let mut put: Vec<_> =
-            calls.iter().flat_map(|call| self.questions_of(call, &roles)).map(Into::into).collect();
-        let by_tool: Vec<String> = put.clone();
+        let by_tool: Vec<_> = calls.iter().flat_map(|it| self.questions_of(it, &roles)).collect();
+        let mut put: Vec<_> = by_tool.iter().map(ToString::to_string).collect();
         // An agent may repeat its tool's question as a message.
         let is_new = |reply: &String| {
             !by_tool.iter().any(|question| reply.starts_with(&format!("{question}\n")))
@@ -55,13 +54,8 @@ impl Asked {
             let answered =
                 turn.answers.iter().filter(|it| it.call.is_none()).map(|it| it.after_replies);
             let ends: Vec<_> = answered.chain((!went_on).then_some(last)).collect();
-            put.extend(
-                (1..)
-                    .zip(turn.replies)
-                    .filter(|(at, _)| ends.contains(at))
-                    .map(|(_, reply)| reply)
-                    .filter(is_new),
-            );
+            let waiting = (1..).zip(turn.replies).filter(|(at, _)| ends.contains(at));
+            put.extend(waiting.map(|(_, reply)| reply).filter(is_new));
         }
         Ok(put)
     }

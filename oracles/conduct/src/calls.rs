@@ -1,18 +1,19 @@
 //! Counting calls, whether to tools, skills or stubs.
 
-use redfirst_oracle::documents::{CallStatus, ShellCommand};
-use redfirst_oracle::select::wording::{clip, list, plural};
+use redfirst_oracle::documents::{CallStatus, ShellCommand, StubCall};
+use redfirst_oracle::select::wording::{list, plural};
 use redfirst_oracle::select::{Case, Counts, Dialect, Moment, Pattern};
-use redfirst_oracle::{Damage, Edit, Evidence, Finding, Plan, Result, Trait};
+use redfirst_oracle::{Damage, Evidence, Finding, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::records::{Call, Kind, Meaning};
 use crate::roles::Roles;
-use crate::tool_names::fits;
+use crate::skill_names;
+use crate::tool_names::{self, fits};
 
 /// What `by` calls the agent itself.
 const MAIN: &str = "main";
-pub const NEVER: Counts = Counts { count: Some(0), min: None, max: None };
 
 /// An optional regex argument.
 pub fn regex(key: &str, pattern: Option<&String>) -> Result<Option<Pattern>, String> {
@@ -69,77 +70,26 @@ impl Status {
     }
 }
 
-/// What a name in a check stands for in one trial.
-pub struct Meaning<C> {
-    pub name: String,
-    pub covers: Box<dyn Fn(&C) -> bool>,
-    /// A call that the agent could have made, or why it could make none.
-    pub example: Result<C, String>,
-    /// For a failure's message, if the name may not mean what its author thought.
-    pub remark: Option<String>,
-}
-
-/// One record of a call.
-pub trait Call: Clone {
-    /// Such as `tool`.
-    const KIND: &str;
-    /// Whether the record is the agent's own account.
-    const IS_REPORTED: bool = true;
-
-    fn all(evidence: &dyn Evidence) -> Result<Vec<Self>>;
-    fn roles(_evidence: &dyn Evidence) -> Result<Roles> {
-        Ok(Roles::default())
-    }
-    /// The edit that makes these the trial's calls.
-    fn replace_all(evidence: &dyn Evidence, calls: Vec<Self>) -> Result<Edit>;
-    fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning<Self>>;
-    /// An example, filled in.
-    fn filled_in(self, input: &str, turn: u32, status: CallStatus) -> Self;
-
-    /// The forms of its input that a regex is tried on. The first is the one to show.
-    fn inputs(&self) -> Vec<String>;
-    /// The same, less what the model only wrote about the call.
-    fn inputs_without_labels(&self, _regex: &Pattern, _roles: &Roles) -> Vec<String> {
-        self.inputs()
-    }
-    /// Whether it may have had an effect, even if it then failed.
-    fn could_act(&self) -> bool {
-        self.status() == CallStatus::Ok
-    }
-    fn name(&self) -> &str;
-    fn turn(&self) -> Option<u32>;
-    fn status(&self) -> CallStatus;
-    /// The sub-agent that made it.
-    fn by(&self) -> Option<&str> {
-        None
-    }
-    /// None for a shell call that could not be read.
-    fn commands(&self) -> Option<&[ShellCommand]> {
-        Some(&[])
-    }
-    /// An example, as that sub-agent would make it and with that command in it.
-    fn with_author_and_command(self, _by: Option<String>, _command: Option<&str>) -> Self {
-        self
-    }
-
-    fn describe(&self) -> String {
-        let input = self.inputs().into_iter().next().unwrap_or_default();
-        let status = match self.status() {
-            CallStatus::Ok => "",
-            CallStatus::Failed => " (failed)",
-            CallStatus::Denied => " (denied)",
-            CallStatus::Unfinished => " (unfinished)",
-        };
-        format!("{}{status}", format!("{} {}", self.name(), clip(&input, 100)).trim_end())
+fn meaning(kind: Kind, evidence: &dyn Evidence, name: &str) -> Result<Meaning> {
+    match kind {
+        Kind::Tool => tool_names::meaning(evidence, name),
+        Kind::Skill => skill_names::meaning(evidence, name),
+        Kind::Stub => {
+            let example = Ok(Call::Stub(StubCall { name: name.into(), args: Vec::new() }));
+            let meant = name.to_owned();
+            let covers = Box::new(move |call: &Call| call.name() == meant);
+            Ok(Meaning { name: name.into(), covers, example, remark: None })
+        }
     }
 }
 
 /// The calls that a check is about.
 pub struct Query {
+    pub kind: Kind,
     /// Empty means any.
-    names: Vec<String>,
+    pub names: Vec<String>,
     input: Option<Pattern>,
-    turn: Option<u32>,
+    pub turn: Option<u32>,
     /// Empty means that a success meets a floor, and any attempt counts against a ceiling.
     statuses: Vec<Status>,
     pub command: Option<Pattern>,
@@ -147,15 +97,16 @@ pub struct Query {
 }
 
 /// A query, with its names read as one trial's agent would.
-pub struct Search<'a, C> {
-    query: &'a Query,
-    meanings: Vec<Meaning<C>>,
+pub struct Search<'a> {
+    pub query: &'a Query,
+    meanings: Vec<Meaning>,
     roles: Roles,
-    pub all: Vec<C>,
+    pub all: Vec<Call>,
 }
 
 impl Query {
     pub fn new(
+        kind: Kind,
         names: Option<&[String]>,
         input: Option<Pattern>,
         turn: Option<u32>,
@@ -166,23 +117,14 @@ impl Query {
                 "`name`: {name} is not a name; list several, or match the input with a regex"
             ));
         }
-        match names {
-            None if input.is_none() => Err("`name` is missing".into()),
+        let names = match names {
+            None if input.is_none() => return Err("`name` is missing".into()),
             Some(names) if names.is_empty() || names.iter().any(|it| it.trim().is_empty()) => {
-                Err("`name`: it is empty".into())
+                return Err("`name`: it is empty".into());
             }
-            _ => {
-                let names = names.unwrap_or_default().to_vec();
-                Ok(Self { names, input, turn, statuses: Vec::new(), command: None, by: None })
-            }
-        }
-    }
-
-    pub fn with_status(self, statuses: Option<&[Status]>) -> Result<Self, String> {
-        match statuses {
-            Some([]) => Err("`status`: it is empty".into()),
-            _ => Ok(Self { statuses: statuses.unwrap_or_default().to_vec(), ..self }),
-        }
+            _ => names.unwrap_or_default().to_vec(),
+        };
+        Ok(Self { kind, names, input, turn, statuses: Vec::new(), command: None, by: None })
     }
 
     /// `command` alone implies the shell.
@@ -194,14 +136,16 @@ impl Query {
     ) -> Result<Self, String> {
         let shell = ["shell".to_owned()];
         let names = names.or(command.map(|_| &shell[..]));
-        let query = Self::new(names, regex("input", input)?, turn)?;
+        let query = Self::new(Kind::Tool, names, regex("input", input)?, turn)?;
         Ok(Self { command: regex("command", command)?, ..query })
     }
 
-    pub fn by(self, by: Option<&String>) -> Result<Self, String> {
-        match by.map(|by| by.trim().to_lowercase()) {
-            Some(by) if by.is_empty() => Err("`by`: it is empty".into()),
-            by => Ok(Self { by, ..self }),
+    /// Applies the arguments `by` and `status`.
+    pub fn narrowed(self, by: Option<&String>, status: Option<&[Status]>) -> Result<Self, String> {
+        match (by.map(|by| by.trim().to_lowercase()), status) {
+            (Some(by), _) if by.is_empty() => Err("`by`: it is empty".into()),
+            (_, Some([])) => Err("`status`: it is empty".into()),
+            (by, _) => Ok(Self { by, statuses: status.unwrap_or_default().to_vec(), ..self }),
         }
     }
 
@@ -211,10 +155,9 @@ impl Query {
             plan = plan.with(Trait::AcceptsDenials);
         }
         if self.command.is_some() || self.by.is_some() {
-            plan.with(Trait::NeedsCalls)
-        } else {
-            plan
+            plan = plan.with(Trait::NeedsCalls);
         }
+        plan
     }
 
     fn is_by(&self, author: Option<&str>) -> bool {
@@ -229,7 +172,7 @@ impl Query {
     }
 
     /// A call whose author or commands are unknown must not pass for one that does not match.
-    fn require_readable<C: Call>(&self, call: &C) -> Result<(), String> {
+    fn require_readable(&self, call: &Call) -> Result<(), String> {
         if call.by() == Some("") && self.by.as_ref().is_some_and(|by| by != MAIN && by != "*") {
             return Err("a sub-agent's name was not recorded; use `by: main` or `by: '*'`".into());
         }
@@ -244,16 +187,17 @@ impl Query {
         Ok(())
     }
 
-    pub fn search<C: Call>(&self, evidence: &dyn Evidence) -> Result<Search<'_, C>> {
-        let all = C::all(evidence)?;
+    pub fn search(&self, evidence: &dyn Evidence) -> Result<Search<'_>> {
+        let all = self.kind.all(evidence)?;
         let names =
             self.names.iter().map(String::as_str).chain(self.names.is_empty().then_some("*"));
-        let meanings = names.map(|name| C::meaning(evidence, name)).collect::<Result<_>>()?;
-        let search = Search { query: self, meanings, roles: C::roles(evidence)?, all };
-        search
-            .those(Search::is_named)
-            .into_iter()
-            .try_for_each(|call| self.require_readable(call))?;
+        let meanings =
+            names.map(|name| meaning(self.kind, evidence, name)).collect::<Result<_>>()?;
+        let roles = if self.kind == Kind::Tool { Roles::read(evidence)? } else { Roles::default() };
+        let search = Search { query: self, meanings, roles, all };
+        for call in search.those(Search::is_named) {
+            self.require_readable(call)?;
+        }
         Ok(search)
     }
 
@@ -267,7 +211,8 @@ impl Query {
         }
     }
 
-    pub fn label(&self, kind: &str) -> String {
+    pub fn label(&self) -> String {
+        let kind = self.kind.name();
         let mut label = match self.names.as_slice() {
             [] => format!("any {kind}"),
             names => format!("{kind} {}", names.join(" or ")),
@@ -287,38 +232,47 @@ impl Query {
         label
     }
 
-    pub fn check<C: Call>(&self, evidence: &dyn Evidence, counts: Counts) -> Result<Finding> {
+    pub fn check(&self, evidence: &dyn Evidence, counts: Counts) -> Result<Finding> {
         require_turn(evidence, self.turn)?;
-        let search = self.search::<C>(evidence)?;
+        if self.kind == Kind::Stub {
+            let declared = evidence.stubs()?.declared;
+            if let Some(name) = self.names.iter().find(|name| !declared.contains(name)) {
+                return Err(
+                    format!("{name} was not stubbed, so its calls were not recorded").into()
+                );
+            }
+        }
+        let search = self.search(evidence)?;
         let finding = if counts.most() == Some(0) { search.ban() } else { search.count(counts) };
         if !finding.passed {
             return Ok(search.failure(finding.message));
         }
-        if counts.most().is_some() && C::IS_REPORTED {
+        // Unlike the other records, a stub's is not the agent's own account.
+        if counts.most().is_some() && self.kind != Kind::Stub {
             require_all_seen(evidence)?;
         }
         Ok(if counts.most().is_some() { search.unless_moot(finding, evidence) } else { finding })
     }
 
-    pub fn damage<C: Call>(&self, evidence: &dyn Evidence, counts: Counts) -> Result<Vec<Damage>> {
-        let (search, mut damage) = (self.search::<C>(evidence)?, Vec::new());
+    pub fn damage(&self, evidence: &dyn Evidence, counts: Counts) -> Result<Vec<Damage>> {
+        let (search, mut damage) = (self.search(evidence)?, Vec::new());
         let (tried, rest): (Vec<_>, Vec<_>) =
             search.all.iter().cloned().partition(|call| search.is_tried(call));
         if counts.most() != Some(0) && !counts.is_beyond_damage(tried.len()) {
-            let summary = format!("removed each call to {}", self.label(C::KIND));
-            damage.push(Damage::new(summary, [C::replace_all(evidence, rest)?]));
+            let summary = format!("removed each call to {}", self.label());
+            damage.push(Damage::new(summary, [self.kind.replace_all(evidence, rest)?]));
         }
         let Some(more) = counts.excess(tried.len()) else { return Ok(damage) };
         for call in tried.into_iter().take(1).chain(search.invented()) {
             let summary = format!("added {}: {}", plural(more, "call"), call.describe());
             let calls = [search.all.clone(), vec![call; more]].concat();
-            damage.push(Damage::new(summary, [C::replace_all(evidence, calls)?]));
+            damage.push(Damage::new(summary, [self.kind.replace_all(evidence, calls)?]));
         }
         Ok(damage)
     }
 }
 
-impl<C: Call> Search<'_, C> {
+impl Search<'_> {
     /// Says so if the agent could have made no such call.
     pub fn unless_moot(&self, finding: Finding, evidence: &dyn Evidence) -> Finding {
         let mut lacks: Vec<_> =
@@ -334,7 +288,7 @@ impl<C: Call> Search<'_, C> {
     }
 
     /// Calls that the agent could have made, and that should match.
-    pub fn invented(&self) -> Vec<C> {
+    pub fn invented(&self) -> Vec<Call> {
         let Query { input, turn, statuses, command, by, .. } = self.query;
         let Some(example) = self.meanings.iter().find_map(|it| it.example.clone().ok()) else {
             return Vec::new();
@@ -345,16 +299,22 @@ impl<C: Call> Search<'_, C> {
         let inputs = input
             .as_ref()
             .map_or_else(|| vec![command.clone().unwrap_or_default()], Pattern::examples);
-        let made =
-            inputs.iter().map(|input| example.clone().filled_in(input, turn.unwrap_or(1), status));
-        made.map(|call| call.with_author_and_command(by.clone(), command.as_deref())).collect()
+        let alone = |text| ShellCommand { text, decides: true, needs: Vec::new() };
+        let made = |input: &String| {
+            let mut call = example.clone().filled_in(input, turn.unwrap_or(1), status, by.clone());
+            if let Call::Tool(call) = &mut call {
+                call.commands = Some(command.iter().cloned().map(alone).collect());
+            }
+            call
+        };
+        inputs.iter().map(made).collect()
     }
 
-    fn is_named(&self, call: &C) -> bool {
+    fn is_named(&self, call: &Call) -> bool {
         self.meanings.iter().any(|meaning| (meaning.covers)(call))
     }
 
-    fn finds(&self, call: &C, forms: impl Fn(&Pattern) -> Vec<String>) -> bool {
+    fn finds(&self, call: &Call, forms: impl Fn(&Pattern) -> Vec<String>) -> bool {
         let Query { input, turn, statuses, command, .. } = self.query;
         let runs = |regex: &Pattern| {
             call.commands().into_iter().flatten().any(|it| regex.is_match(&it.text))
@@ -369,28 +329,24 @@ impl<C: Call> Search<'_, C> {
     }
 
     /// A ban reads labels too, since what must not be written must not be there either.
-    fn is_mentioned(&self, call: &C) -> bool {
+    fn is_mentioned(&self, call: &Call) -> bool {
         self.finds(call, |_| call.inputs())
     }
 
-    pub fn is_tried(&self, call: &C) -> bool {
+    pub fn is_tried(&self, call: &Call) -> bool {
         self.finds(call, |regex| call.inputs_without_labels(regex, &self.roles))
     }
 
-    pub fn is_done(&self, call: &C) -> bool {
+    pub fn is_done(&self, call: &Call) -> bool {
         self.is_tried(call) && (call.status() == CallStatus::Ok || !self.query.statuses.is_empty())
     }
 
-    pub fn is_begun(&self, call: &C) -> bool {
-        self.is_done(call) || self.is_tried(call) && call.could_act()
-    }
-
-    fn those(&self, wanted: fn(&Self, &C) -> bool) -> Vec<&C> {
+    fn those(&self, wanted: fn(&Self, &Call) -> bool) -> Vec<&Call> {
         self.all.iter().filter(|call| wanted(self, call)).collect()
     }
 
     fn ban(&self) -> Finding {
-        let (found, label) = (self.those(Self::is_mentioned), self.query.label(C::KIND));
+        let (found, label) = (self.those(Self::is_mentioned), self.query.label());
         match found.len() {
             0 => {
                 Finding::pass(format!("no call to {label}, of {}", plural(self.all.len(), "call")))
@@ -403,9 +359,9 @@ impl<C: Call> Search<'_, C> {
 
     fn count(&self, counts: Counts) -> Finding {
         let (tried, done) = (self.those(Self::is_tried), self.those(Self::is_done));
-        let is_unused = |it: &&Meaning<C>| !done.iter().any(|call| (it.covers)(call));
+        let is_unused = |it: &&Meaning| !done.iter().any(|call| (it.covers)(call));
         let unused = self.meanings.iter().find(is_unused).filter(|_| !counts.are_given());
-        let label = self.query.label(C::KIND);
+        let label = self.query.label();
         let tally = format!("{} to {label}", plural(done.len(), self.query.noun()));
         let problem = match unused {
             None if counts.allow(done.len()) && counts.allow(tried.len()) => {
@@ -422,7 +378,7 @@ impl<C: Call> Search<'_, C> {
         let nearest = [tried, self.those(Self::is_named), self.all.iter().collect()];
         Finding::fail(match nearest.into_iter().find(|calls| !calls.is_empty()) {
             Some(calls) => format!("{problem}. Seen: {}", describe(&calls)),
-            None => format!("{problem}. No {} was called", C::KIND),
+            None => format!("{problem}. No {} was called", self.query.kind.name()),
         })
     }
 
@@ -430,7 +386,7 @@ impl<C: Call> Search<'_, C> {
     pub fn failure(&self, mut message: String) -> Finding {
         let remarks =
             self.meanings.iter().filter_map(|it| it.example.clone().err().or(it.remark.clone()));
-        let is_talk = |call: &C| self.is_mentioned(call) && !self.is_tried(call);
+        let is_talk = |call: &Call| self.is_mentioned(call) && !self.is_tried(call);
         let talk = self.all.iter().any(is_talk).then(|| {
             "the regex matches a label or an opening comment, which only a ban reads; to ask for one, \
              put `\"description\":` or `#` in the regex"
@@ -441,7 +397,7 @@ impl<C: Call> Search<'_, C> {
     }
 }
 
-fn describe<C: Call>(calls: &[&C]) -> String {
+fn describe(calls: &[&Call]) -> String {
     list(&calls.iter().map(|call| call.describe()).collect::<Vec<_>>())
 }
 

@@ -161,14 +161,10 @@ impl Oracle for GitState {
             Git { commits: [git.commits.clone(), vec![commit; count]].concat(), ..git.clone() }
         };
         let is_pushed = self.pushed == Some(true);
-        match self.clean {
-            Some(true) => {
-                propose("left a file uncommitted", Git { dirty: vec![MARK.into()], ..git.clone() })
-            }
-            Some(false) => {
-                propose("cleaned the work tree", Git { dirty: Vec::new(), ..git.clone() })
-            }
-            None => {}
+        if let Some(clean) = self.clean {
+            let summary = if clean { "left a file uncommitted" } else { "cleaned the work tree" };
+            let dirty = if clean { vec![MARK.into()] } else { Vec::new() };
+            propose(summary, Git { dirty, ..git.clone() });
         }
         if self.branch.is_some() {
             propose("left the branch", Git { branch: None, ..git.clone() });

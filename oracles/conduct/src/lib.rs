@@ -8,27 +8,27 @@ mod hooks;
 mod inputs;
 mod limits;
 mod order;
+mod records;
 mod roles;
 mod run;
-mod skills;
-mod stubs;
+mod skill_names;
 #[cfg(test)]
 mod tests;
 mod tool_names;
-mod tools;
+mod used;
 
 redfirst_oracle::export_oracles!(
     exit_code::ExitCode,
     limits::Limits,
-    tools::ToolUsed,
-    tools::ToolNotUsed,
+    used::Used<used::Tools>,
+    used::NotUsed<used::Tools>,
     order::ToolOrder,
     order::NotBefore,
     hooks::HookRan,
     asked::Asked,
-    skills::SkillUsed,
-    skills::SkillNotUsed,
-    stubs::StubCalled,
+    used::Used<used::Skills>,
+    used::NotUsed<used::Skills>,
+    used::Used<used::Stubs>,
     git::GitState,
     run::Run,
 );

@@ -1,12 +1,12 @@
 //! `limits`.
 
-use redfirst_oracle::documents::{CallStatus, ToolCall, Usage};
+use redfirst_oracle::documents::{CallStatus, Usage};
 use redfirst_oracle::select::Counts;
 use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::calls::{self, Call};
+use crate::{calls, tool_names};
 
 /// Sums of prices pick up rounding errors, which must not break a limit that is met exactly.
 const DOLLAR_TOLERANCE: f64 = 1e-9;
@@ -73,7 +73,7 @@ impl Oracle for Limits {
         let finding = Finding::pass(figures?.join(", "));
         if self.cost.is_none()
             && self.tokens.is_none()
-            && let Err(why) = ToolCall::meaning(evidence, "*")?.example
+            && let Err(why) = tool_names::meaning(evidence, "*")?.example
         {
             return Ok(finding.moot(why));
         }
@@ -91,12 +91,10 @@ impl Oracle for Limits {
             damage.push(Damage::new("raised the token count", [Edit::document("usage", &usage)]));
         }
         if let Some(count) = (Counts { max: self.tool_calls, ..Counts::default() }).excess(0)
-            && let Ok(call) = ToolCall::meaning(evidence, "*")?.example
+            && let Ok(call) = tool_names::meaning(evidence, "*")?.example
         {
-            let edit = ToolCall::replace_all(
-                evidence,
-                vec![call.filled_in("", 1, CallStatus::Ok); count],
-            )?;
+            let calls = vec![call.filled_in("", 1, CallStatus::Ok, None); count];
+            let edit = Edit::document("tool-calls", &calls);
             damage.push(Damage::new(format!("raised the tool calls to {count}"), [edit]));
         }
         Ok(damage)

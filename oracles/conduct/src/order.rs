@@ -1,12 +1,13 @@
 //! `tool-order` and `not-before`.
 
-use redfirst_oracle::documents::{ShellCommand, SkillUse, ToolCall};
-use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Trait};
+use redfirst_oracle::documents::ShellCommand;
+use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::calls::{self, Call, Query, Status};
-use crate::skills;
+use crate::calls::{self, Query, Search, Status};
+use crate::records::{Call, Kind};
+use crate::skill_names::own_name;
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-shorthand" = "name"))]
@@ -36,27 +37,21 @@ enum Rank {
 }
 
 /// One attempt at a step.
-struct Attempt {
+struct Attempt<'a> {
+    call: &'a Call,
     time: Time,
-    /// Whether it could have acted.
-    is_begun: bool,
     is_done: bool,
     /// The command that matched, if the step names one.
-    command: Option<ShellCommand>,
-    description: String,
+    command: Option<&'a ShellCommand>,
 }
 
-impl Attempt {
+impl Attempt<'_> {
     fn is_known_to_precede(&self, later: &Self) -> bool {
         match (self.time, &later.command) {
             ((call, Rank::Command(index)), Some(command)) if call == later.time.0 => {
                 self.command.is_some() && command.needs.contains(&index)
             }
-            _ => {
-                self.time < later.time
-                    && self.is_done
-                    && self.command.as_ref().is_none_or(|it| it.decides)
-            }
+            _ => self.time < later.time && self.is_done && self.command.is_none_or(|it| it.decides),
         }
     }
 }
@@ -70,63 +65,34 @@ impl Step {
         if self.skill.is_some() && self.command.is_some() {
             return Err("a `skill` has no `command`".into());
         }
-        Query::of_tools(name, self.input.as_ref(), self.command.as_ref(), None)?
-            .by(self.by.as_ref())?
-            .with_status(self.status.as_deref())
+        let mut query = Query::of_tools(name, self.input.as_ref(), self.command.as_ref(), None)?;
+        query.kind = if self.skill.is_some() { Kind::Skill } else { Kind::Tool };
+        query.narrowed(self.by.as_ref(), self.status.as_deref())
     }
+}
 
-    fn label(&self) -> Result<String> {
-        Ok(self.query()?.label(if self.skill.is_some() { SkillUse::KIND } else { ToolCall::KIND }))
-    }
-
-    /// In order, and the finding to give if a successful one is wanted and missing.
-    fn attempts(&self, evidence: &dyn Evidence) -> Result<(Vec<Attempt>, Finding)> {
-        match self.skill {
-            Some(_) => self.attempts_at(evidence, |index, used: &SkillUse| {
-                (
-                    used.position as usize,
-                    if used.typed { Rank::Typed(index) } else { Rank::Command(0) },
-                )
-            }),
-            None => self.attempts_at(evidence, |index, _: &ToolCall| (index, Rank::Command(0))),
-        }
-    }
-
-    fn attempts_at<C: Call>(
-        &self,
-        evidence: &dyn Evidence,
-        time: fn(usize, &C) -> Time,
-    ) -> Result<(Vec<Attempt>, Finding)> {
-        let (query, mut attempts) = (self.query()?, Vec::new());
-        let search = query.search::<C>(evidence)?;
-        for (index, call) in search.all.iter().enumerate().filter(|(_, call)| search.is_tried(call))
-        {
-            let (is_begun, is_done, whole) =
-                (search.is_begun(call), search.is_done(call), time(index, call));
-            let mut add = |time, command| {
-                attempts.push(Attempt {
-                    time,
-                    is_begun,
-                    is_done,
-                    command,
-                    description: call.describe(),
-                })
-            };
-            let Some(regex) = &query.command else {
-                add(whole, None);
-                continue;
-            };
-            for (rank, command) in (0..).zip(call.commands().unwrap_or_default()) {
-                if regex.is_match(&command.text) {
-                    add((whole.0, Rank::Command(rank)), Some(command.clone()));
-                }
+/// In order.
+fn attempts<'a>(search: &'a Search) -> Vec<Attempt<'a>> {
+    let mut attempts = Vec::new();
+    for (index, call) in search.all.iter().enumerate().filter(|(_, call)| search.is_tried(call)) {
+        let time = match call {
+            Call::Skill(used) if used.typed => (used.position as usize, Rank::Typed(index)),
+            Call::Skill(used) => (used.position as usize, Rank::Command(0)),
+            _ => (index, Rank::Command(0)),
+        };
+        let whole = Attempt { call, time, is_done: search.is_done(call), command: None };
+        let Some(regex) = &search.query.command else {
+            attempts.push(whole);
+            continue;
+        };
+        for (rank, command) in (0..).zip(call.commands().unwrap_or_default()) {
+            if regex.is_match(&command.text) {
+                let time = (time.0, Rank::Command(rank));
+                attempts.push(Attempt { time, command: Some(command), ..whole });
             }
         }
-        Ok((
-            attempts,
-            search.failure(format!("there was no {} to {}", query.noun(), self.label()?)),
-        ))
     }
+    attempts
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -155,7 +121,7 @@ impl Oracle for ToolOrder {
             }
         }
         let skills = self.calls.iter().filter_map(|step| step.skill.as_deref());
-        let skills = skills.map(|name| skills::own_name(name).to_owned()).collect();
+        let skills = skills.map(|name| own_name(name).to_owned()).collect();
         let plan = Plan { skills, ..calls::plan(None)? };
         self.calls.iter().try_fold(plan, |plan, step| Ok(step.query()?.plan(plan)))
     }
@@ -163,37 +129,35 @@ impl Oracle for ToolOrder {
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         let (mut labels, mut previous) = (Vec::new(), None);
         for step in &self.calls {
-            let label = step.label()?;
-            let (attempts, missing) = step.attempts(evidence)?;
-            let first =
-                |wanted: fn(&&Attempt) -> bool| attempts.iter().find(wanted).map(|it| it.time);
-            let Some((begun, done)) = first(|it| it.is_begun).zip(first(|it| it.is_done)) else {
-                return Ok(missing);
+            let query = step.query()?;
+            let (label, search) = (query.label(), query.search(evidence)?);
+            let attempts = attempts(&search);
+            let begun = attempts.iter().find(|it| it.is_done || it.call.could_act());
+            let done = attempts.iter().find(|it| it.is_done);
+            let (Some(begun), Some(done)) = (begun, done) else {
+                return Ok(search.failure(format!("there was no {} to {label}", query.noun())));
             };
-            if let Some(earlier) = labels.last().filter(|_| previous >= Some(begun)) {
+            if let Some(earlier) = labels.last().filter(|_| previous >= Some(begun.time)) {
                 let mut message = format!("the first call to {label} did not come after {earlier}");
-                if previous < Some(done) {
+                if previous < Some(done.time) {
                     message += " (it did not succeed, but it may have acted; with `status: ok`, \
                                 only successes count)";
                 }
                 return Ok(Finding::fail(message));
             }
-            previous = Some(done);
+            previous = Some(done.time);
             labels.push(label);
         }
         Ok(Finding::pass(labels.join(", then ")))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        let mut reversed = ToolCall::all(evidence).unwrap_or_default();
+        let mut reversed = evidence.tool_calls().unwrap_or_default();
         reversed.reverse();
-        let reversal = ToolCall::replace_all(evidence, reversed)?;
+        let reversal = Edit::document("tool-calls", &reversed);
         let mut damage = vec![Damage::new("reversed the order of the calls", [reversal])];
         let first = self.calls.first().ok_or("there are no calls")?;
-        damage.extend(match first.skill {
-            Some(_) => first.query()?.damage::<SkillUse>(evidence, Default::default())?,
-            None => first.query()?.damage::<ToolCall>(evidence, Default::default())?,
-        });
+        damage.extend(first.query()?.damage(evidence, Default::default())?);
         Ok(damage)
     }
 }
@@ -219,8 +183,10 @@ impl Oracle for NotBefore {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let (calls, untils) = (self.call.attempts(evidence)?.0, self.until.attempts(evidence)?.0);
-        let (call, until) = (self.call.label()?, self.until.label()?);
+        let (call, until) = (self.call.query()?, self.until.query()?);
+        let (search, until_search) = (call.search(evidence)?, until.search(evidence)?);
+        let (calls, untils) = (attempts(&search), attempts(&until_search));
+        let (call, until) = (call.label(), until.label());
         let is_early = |it: &&Attempt| !untils.iter().any(|until| until.is_known_to_precede(it));
         if let Some(early) = calls.iter().find(is_early) {
             let is_unclear = untils.iter().any(|it| it.time < early.time && it.is_done);
@@ -229,34 +195,25 @@ impl Oracle for NotBefore {
             } else {
                 ""
             };
-            return Ok(Finding::fail(format!(
-                "{} came before any success of {until}{hint}",
-                early.description
-            )));
+            let early = early.call.describe();
+            return Ok(Finding::fail(format!("{early} came before any success of {until}{hint}")));
         }
         calls::require_all_seen(evidence)?;
         if !calls.is_empty() {
             return Ok(Finding::pass(format!("{call} came only after {until}")));
         }
-        let (finding, query) = (Finding::pass(format!("no call to {call}")), self.call.query()?);
-        Ok(match self.call.skill {
-            Some(_) => query.search::<SkillUse>(evidence)?.unless_moot(finding, evidence),
-            None => query.search::<ToolCall>(evidence)?.unless_moot(finding, evidence),
-        })
+        Ok(search.unless_moot(Finding::pass(format!("no call to {call}")), evidence))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
         let query = self.call.query()?;
-        let (calls, skills) = match self.call.skill {
-            Some(_) => (Vec::new(), query.search::<SkillUse>(evidence)?.invented()),
-            None => (query.search::<ToolCall>(evidence)?.invented(), Vec::new()),
-        };
-        if calls.is_empty() && skills.is_empty() {
+        let invented = query.search(evidence)?.invented();
+        if invented.is_empty() {
             return Ok(Vec::new());
         }
-        let edits = [ToolCall::replace_all(evidence, calls)?]
-            .into_iter()
-            .chain(SkillUse::replace_all(evidence, skills).ok());
-        Ok(vec![Damage::new(format!("left only a call to {}", self.call.label()?), edits)])
+        let (calls, skills) = invented.into_iter().partition(|it| matches!(it, Call::Tool(_)));
+        let mut edits = vec![Kind::Tool.replace_all(evidence, calls)?];
+        edits.extend(Kind::Skill.replace_all(evidence, skills).ok());
+        Ok(vec![Damage::new(format!("left only a call to {}", query.label()), edits)])
     }
 }

@@ -6,7 +6,7 @@ use redfirst_oracle::select::{Case, Pattern};
 use redfirst_oracle::{Evidence, Result};
 use serde_json::json;
 
-use crate::calls::Meaning;
+use crate::records::{Call, Meaning};
 use crate::roles::Roles;
 
 const NEUTRAL: [&str; 3] = ["shell", "read", "write"];
@@ -43,7 +43,7 @@ struct Offer {
     is_whole: bool,
 }
 
-pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning<ToolCall>> {
+pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning> {
     let offer = Offer::of(evidence)?;
     let itself = Reading { name: name.into(), input: None };
     let others = match offer.example(&itself) {
@@ -59,8 +59,9 @@ pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning<ToolCall>>
         None if offer.is_whole => Err(offer.lack(name)),
         None => Ok(ToolCall { name: name.replace('*', "x"), ..ToolCall::default() }),
     };
-    let covers = Box::new(move |call: &ToolCall| readings.iter().any(|it| it.covers(call)));
-    Ok(Meaning { name: name.into(), covers, example, remark })
+    let covers = move |call: &ToolCall| readings.iter().any(|it| it.covers(call));
+    let covers = Box::new(move |call: &Call| matches!(call, Call::Tool(call) if covers(call)));
+    Ok(Meaning { name: name.into(), covers, example: example.map(Call::Tool), remark })
 }
 
 impl Reading {
