@@ -75,26 +75,20 @@ impl Format {
                 .map(|(above, line)| json(line, above))
                 .collect(),
             Self::Yaml | Self::FrontMatter => yaml::parse(text),
-            Self::Toml => text.parse().map(|table| from_toml(toml::Value::Table(table))).map_err(
-                |error: toml::de::Error| {
-                    let above = &text.as_bytes()
-                        [..error.span().map_or(0, |span| span.start.min(text.len()))];
-                    Malformed::at(
-                        above.iter().filter(|&&it| it == b'\n').count() + 1,
-                        error.message(),
-                    )
-                },
-            ),
+            Self::Toml => {
+                let table = text.parse().map_err(|error: toml::de::Error| {
+                    let above = text.bytes().take(error.span().map_or(0, |span| span.start));
+                    Malformed::at(above.filter(|&it| it == b'\n').count() + 1, error.message())
+                })?;
+                Ok(from_toml(toml::Value::Table(table)))
+            }
         }
     }
 
     fn write(self, value: &Value) -> Option<String> {
         match self {
             Self::Toml => {
-                let fields = value.as_object()?.iter();
-                fields
-                    .map(|(key, it)| Some(format!("{} = {}\n", Value::from(&**key), to_toml(it)?)))
-                    .collect()
+                value.as_object()?.iter().map(|it| Some(toml_field(it)? + "\n")).collect()
             }
             Self::JsonLines => Some(value.as_array()?.iter().map(|it| format!("{it}\n")).collect()),
             Self::Json | Self::Yaml | Self::FrontMatter => Some(format!("{value}\n")),
@@ -116,17 +110,19 @@ fn from_toml(value: toml::Value) -> Value {
     }
 }
 
+fn toml_field((key, value): (&String, &Value)) -> Option<String> {
+    Some(format!("{} = {}", Value::from(&**key), to_toml(value)?))
+}
+
 /// TOML has no null.
 fn to_toml(value: &Value) -> Option<String> {
-    let field =
-        |(key, it): (&String, _)| Some(format!("{} = {}", Value::from(&**key), to_toml(it)?));
     Some(match value {
         Value::Null => return None,
         Value::Array(items) => {
             format!("[{}]", items.iter().map(to_toml).collect::<Option<Vec<_>>>()?.join(", "))
         }
         Value::Object(fields) => {
-            format!("{{{}}}", fields.iter().map(field).collect::<Option<Vec<_>>>()?.join(", "))
+            format!("{{{}}}", fields.iter().map(toml_field).collect::<Option<Vec<_>>>()?.join(", "))
         }
         scalar => scalar.to_string(),
     })

@@ -226,13 +226,9 @@ impl Test<'_> {
     /// A ceiling also counts the texts that only read like what it limits.
     fn require_few_alike(&self, documents: &[Document], exact: usize, tally: &str) -> Result<()> {
         let Some(most) = self.args.counts.most() else { return Ok(()) };
-        let wanted = match &self.args.equals {
-            Some(Value::String(text)) => {
-                Pattern::literal("equals", text, self.args.selection.case).ok()
-            }
-            Some(_) => return Ok(()),
-            None => None,
-        };
+        let wanted = self.args.equals.as_ref().and_then(Value::as_str);
+        let wanted =
+            wanted.and_then(|it| Pattern::literal("equals", it, self.args.selection.case).ok());
         if wanted.is_none() && (self.regex.is_none() || self.args.equals.is_some()) {
             return Ok(());
         }

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use redfirst_oracle::select::Pattern;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::keywords;
 use crate::values::{same, show};
@@ -47,6 +47,13 @@ fn below(key: impl std::fmt::Display, mut verdict: Verdict) -> Verdict {
         breach.pointer = format!("/{key}{}", breach.pointer);
     }
     verdict
+}
+
+fn count_fitting(mut verdicts: impl Iterator<Item = Verdict>) -> Result<usize, Halt> {
+    verdicts.try_fold(0, |count, verdict| match verdict {
+        Err(Halt::Endless) => Err(Halt::Endless),
+        verdict => Ok(count + usize::from(verdict.is_ok())),
+    })
 }
 
 fn items(value: &Value) -> &[Value] {
@@ -152,13 +159,6 @@ impl Schema {
         }
     }
 
-    fn fits(&self, schema: &Value, value: &Value, depth: usize) -> Result<bool, Halt> {
-        match self.apply(schema, value, depth) {
-            Err(Halt::Endless) => Err(Halt::Endless),
-            verdict => Ok(verdict.is_ok()),
-        }
-    }
-
     fn apply(&self, schema: &Value, value: &Value, depth: usize) -> Verdict {
         // A keyword that is not there asks for nothing.
         if schema.is_null() {
@@ -179,17 +179,15 @@ impl Schema {
                 })
             }
             Value::Array(items) => self.apply_to_array(schema, items, depth + 1),
-            Value::Object(fields) => self.apply_to_object(schema, value, fields, depth + 1),
+            Value::Object(_) => self.apply_to_object(schema, value, depth + 1),
             Value::Null | Value::Bool(_) => Ok(()),
         }
     }
 
     fn apply_to_any(&self, schema: &Value, value: &Value, depth: usize) -> Verdict {
         for (keyword, argument) in fields(schema) {
-            let fitting = || -> Result<usize, Halt> {
-                items(argument).iter().map(|it| Ok(usize::from(self.fits(it, value, depth)?))).sum()
-            };
             let apply = |schema| self.apply(schema, value, depth);
+            let fitting = || count_fitting(items(argument).iter().map(apply));
             let holds = match keyword.as_str() {
                 "type" => items(argument).iter().any(|name| has_type(value, name)),
                 "enum" => items(argument).iter().any(|choice| same(choice, value)),
@@ -224,28 +222,21 @@ impl Schema {
             below(index, require(!is_repeat, || format!("repeats {}", show(value))))?;
         }
         let Some(wanted) = schema.get("contains") else { return Ok(()) };
-        let fitting = values.iter().map(|it| Ok(usize::from(self.fits(wanted, it, depth)?)));
-        let count = fitting.sum::<Result<usize, Halt>>()?;
+        let count = count_fitting(values.iter().map(|it| self.apply(wanted, it, depth)))?;
         require(count > 0 || schema["minContains"] == 0, || {
             "has no item that fits `contains`".into()
         })?;
         bound(schema, "Contains", count)
     }
 
-    fn apply_to_object(
-        &self,
-        schema: &Value,
-        whole: &Value,
-        values: &Map<String, Value>,
-        depth: usize,
-    ) -> Verdict {
-        bound(schema, "Properties", values.len())?;
+    fn apply_to_object(&self, schema: &Value, whole: &Value, depth: usize) -> Verdict {
+        bound(schema, "Properties", fields(whole).count())?;
         let has_all = |names: &Value| {
             let mut names = items(names).iter().filter_map(Value::as_str);
-            names.try_for_each(|it| require(values.contains_key(it), || format!("lacks \"{it}\"")))
+            names.try_for_each(|it| require(whole.get(it).is_some(), || format!("lacks \"{it}\"")))
         };
         has_all(&schema["required"])?;
-        for (key, value) in values {
+        for (key, value) in fields(whole) {
             let by_pattern =
                 fields(&schema["patternProperties"]).filter(|it| self.patterns[it.0].is_match(key));
             let mut rules: Vec<_> =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
 use crate::formats::Malformed;
 use crate::values;
@@ -29,15 +29,13 @@ pub fn parse(text: &str) -> Result<Value, Malformed> {
         let malformed = |problem: &str| Malformed::at(span.start.line(), problem);
         let is_key = open.last().is_some_and(|it| it.value.is_object() && it.key.is_none());
         let (anchor, value) = match event {
-            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == DEEPEST => {
-                return Err(malformed("it is nested too deeply"));
-            }
-            Event::SequenceStart(anchor, _) => {
-                open.push(Open { anchor, value: Vec::<Value>::new().into(), key: None });
-                continue;
-            }
-            Event::MappingStart(anchor, _) => {
-                open.push(Open { anchor, value: Map::new().into(), key: None });
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                if open.len() == DEEPEST {
+                    return Err(malformed("it is nested too deeply"));
+                }
+                let is_mapping = matches!(event, Event::MappingStart(..));
+                let value = if is_mapping { json!({}) } else { json!([]) };
+                open.push(Open { anchor, value, key: None });
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {

@@ -24,6 +24,11 @@ pub struct Entry {
     pub size: u64,
 }
 
+pub(crate) fn is_within(folder: &str, path: &str) -> bool {
+    folder.is_empty()
+        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// Read-only, and the same on every call. `None` always means "not there".
 ///
 /// A snapshot is `before`, `after`, `turn-N`, `git:REF`, `git:REF@{before}`, `git:REF@{turn-N}`,

@@ -2,21 +2,14 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::transform_subschemas;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
 pub(crate) fn of<T: JsonSchema>(shorthand: Option<&str>) -> Value {
-    finish(generator().into_root_schema_for::<T>(), shorthand)
-}
-
-fn generator() -> SchemaGenerator {
     let mut settings = SchemaSettings::draft2020_12();
     settings.inline_subschemas = true;
     settings.meta_schema = None;
-    settings.into_generator()
-}
-
-fn finish(mut schema: Schema, shorthand: Option<&str>) -> Value {
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.remove("description");
     if schema.get("properties").is_none() && schema.get("type").is_some_and(|it| it == "object") {

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::documents::{Trial, Turn};
+use crate::evidence::is_within;
 use crate::{Damage, Edit, Entry, Evidence, Export, FileKind, Finding, Oracle};
 
 type Files = BTreeMap<String, (FileKind, Vec<u8>)>;
@@ -107,7 +108,9 @@ impl Memory {
                 };
                 return self.entry(at, path, kind, text);
             }
-            Edit::RemoveFile { at, path } => self.snapshot(at).retain(|file, _| !holds(path, file)),
+            Edit::RemoveFile { at, path } => {
+                self.snapshot(at).retain(|file, _| !is_within(path, file))
+            }
             Edit::CopySnapshot { from, to } => *self.snapshot(to) = self.snapshot(from).clone(),
             Edit::SetReplies { turn, replies } => {
                 self.turns[*turn as usize - 1].replies.clone_from(replies);
@@ -123,15 +126,10 @@ impl Memory {
     }
 }
 
-fn holds(folder: &str, path: &str) -> bool {
-    folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 impl Evidence for Memory {
     fn list_files(&self, at: &str, folder: &str) -> Option<Vec<Entry>> {
         let entries: Vec<_> = (self.snapshots.get(at)?.iter())
-            .filter(|(path, _)| holds(folder, path))
+            .filter(|(path, _)| is_within(folder, path))
             .map(|(path, (kind, bytes))| Entry {
                 path: path.clone(),
                 kind: *kind,

@@ -1,13 +1,11 @@
 //! `contains` and `not-contains`.
 
-use std::borrow::Cow;
-
 use redfirst_oracle::select::wording::{clip, list, quote};
 use redfirst_oracle::select::{
     Ban, Case, Excerpt, Pattern, Reading, Selection, Whitespace, markdown,
 };
 use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Trait};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// `any: true` beside `text`, or the texts themselves.
@@ -18,21 +16,12 @@ enum Any {
     Texts(Vec<String>),
 }
 
-impl JsonSchema for Any {
-    fn schema_name() -> Cow<'static, str> {
-        "Any".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": ["boolean", "array"], "items": { "type": "string" } })
-    }
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct Texts {
     /// One text or a list, taken literally.
     text: Option<Vec<String>>,
     /// `true` if one of `text` is enough; or a list of texts, of which one is enough.
+    #[schemars(with = "Option<Vec<String>>", extend("type" = ["boolean", "array"]))]
     any: Option<Any>,
     #[serde(flatten)]
     selection: Selection,

@@ -6,7 +6,7 @@ use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::contains::insertions;
+use crate::contains::{emptying, insertions};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Equals {
@@ -82,6 +82,6 @@ impl Oracle for Equals {
 /// Damage that makes an excerpt anything other than what it is.
 pub fn alterations(evidence: &dyn Evidence, excerpt: &Excerpt) -> Vec<Damage> {
     let mut damage = insertions(evidence, excerpt, MARK);
-    damage.push(Damage::new(format!("emptied {}", excerpt.name()), excerpt.clear(evidence)));
+    damage.push(emptying(evidence, excerpt));
     damage
 }

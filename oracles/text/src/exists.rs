@@ -17,9 +17,8 @@ fn names(entries: &[Entry]) -> String {
 fn creation(evidence: &dyn Evidence, files: &Files, at: &str, count: usize) -> Result<Vec<Damage>> {
     let paths = files.globs()?.vacancies(evidence, at, count);
     let edits = paths.iter().map(|path| Edit::write(at, path, MARK));
-    let damage =
-        (!paths.is_empty()).then(|| Damage::new(format!("created {}", list(&paths)), edits));
-    Ok(damage.into_iter().collect())
+    let damage = Damage::new(format!("created {}", list(&paths)), edits);
+    Ok(if paths.is_empty() { Vec::new() } else { vec![damage] })
 }
 
 /// Why a symlink does not show that something is there.

@@ -1,9 +1,11 @@
 //! `selection`: the text that a judge's `compare` shows, before and after.
 
 use redfirst_oracle::select::{Excerpt, Moment, Reading, Selection};
-use redfirst_oracle::{Evidence, Finding, Oracle, Plan, Result, Stop};
+use redfirst_oracle::{Evidence, Finding, Oracle, Plan, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::changes::nothing_to;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -31,13 +33,8 @@ impl Oracle for Selector {
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         self.0.check_at(evidence, &|at| {
             let baseline = Moment::baseline(evidence, at, self.0.since)?;
-            let old =
-                self.0.read(evidence, &baseline, Reading::Clean).map_err(|stop| match stop {
-                    Stop::Failed(miss) => {
-                        format!("there is nothing to compare: {}", miss.message).into()
-                    }
-                    error => error,
-                })?;
+            let old = self.0.read(evidence, &baseline, Reading::Clean);
+            let old = old.map_err(nothing_to("compare"))?;
             let new = self.0.read(evidence, at, Reading::Clean)?;
             Ok(Finding::pass(self.0.name(&new)).diff(join(&old), join(&new)))
         })

@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 
-use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
+use super::pattern::dialect::map_parts;
 use super::{Pattern, Visible};
 
 /// Among words, a reader takes the members of each for one character.
@@ -25,7 +26,7 @@ impl<'a> Ban<'a> {
     pub const REMARK: &'static str = " (as a reader sees it; a `run` check can compare bytes)";
 
     pub fn new(exact: &'a Pattern) -> Self {
-        let is_ascii = exact.written().is_ascii() && has_ascii_literals(exact.hir());
+        let is_ascii = exact.written().is_ascii() && has_ascii_literals(&exact.hir);
         Self { exact, is_ascii, loose: OnceCell::new() }
     }
 
@@ -82,19 +83,12 @@ fn lookalikes(char: char) -> Option<&'static str> {
 /// Lets each quote mark, space and hyphen stand for its lookalikes, but only in a phrase that has
 /// words. Without any, the ban is about the mark itself.
 fn widen(hir: &Hir, among_words: bool) -> Hir {
-    let each = |parts: &[Hir], among| parts.iter().map(|part| widen(part, among)).collect();
     match hir.kind() {
-        HirKind::Concat(parts) => Hir::concat(each(parts, among_words || has_words(hir))),
-        HirKind::Alternation(choices) => Hir::alternation(each(choices, among_words)),
-        HirKind::Repetition(it) => Hir::repetition(it.with(widen(&it.sub, among_words))),
-        HirKind::Capture(Capture { index, name, sub }) => {
-            let sub = widen(sub, among_words).into();
-            Hir::capture(Capture { index: *index, name: name.clone(), sub })
-        }
         HirKind::Literal(literal) if among_words || has_words(hir) => {
             Hir::concat(String::from_utf8_lossy(&literal.0).chars().map(any_lookalike).collect())
         }
-        _ => hir.clone(),
+        HirKind::Concat(_) if !among_words && has_words(hir) => widen(hir, true),
+        _ => map_parts(hir, &|part| widen(part, among_words)),
     }
 }
 

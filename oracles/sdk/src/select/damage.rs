@@ -36,7 +36,7 @@ impl Excerpt {
             .collect();
         let mut text = splice(&source, &body, "");
         if let Some(title) = &self.heading {
-            let level = level(&source[heading.clone()]);
+            let level = sections(&source[heading.clone()]).first().map_or(2, |it| it.level);
             let title = title.trim().trim_start_matches('#').trim_start();
             text.replace_range(heading, &format!("{} {title}\n", "#".repeat(level)));
         }
@@ -179,10 +179,6 @@ impl Excerpt {
             }
         }
     }
-}
-
-fn level(heading: &str) -> usize {
-    sections(heading).first().map_or(2, |section| section.level)
 }
 
 fn splice(source: &str, spans: &[Range<usize>], with: &str) -> String {

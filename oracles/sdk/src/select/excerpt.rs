@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::mapped::Mapped;
 use super::markdown::scan::scan;
 use super::narrow::Region;
-use super::seams::Seams;
 use super::wording::clip;
 use super::{Moment, Pattern, Visible, difference};
 use crate::Finding;
@@ -42,12 +41,16 @@ pub(super) struct Source {
     pub text: Option<String>,
     /// Where each message but the first begins.
     pub breaks: Vec<usize>,
-    pub seams: Seams,
+    /// The offsets of the newlines where a sentence runs on from one reply into the next.
+    pub seams: Vec<usize>,
+    /// The replies that run on into the selected one.
+    pub lead: Vec<String>,
 }
 
 impl Source {
-    pub fn file(origin: Origin, text: Option<String>) -> Self {
-        Self { origin, text, breaks: Vec::new(), seams: Seams::default() }
+    pub fn file(at: &str, path: &str, text: Option<String>) -> Self {
+        let origin = Origin::File { at: at.to_owned(), path: path.to_owned() };
+        Self { origin, text, breaks: Vec::new(), seams: Vec::new(), lead: Vec::new() }
     }
 
     pub fn fail(&self, message: String, offset: Option<usize>) -> Finding {
@@ -89,10 +92,10 @@ impl Excerpt {
 
     /// Each way in which a reader may see the text, for a [`Ban`](super::Ban) to search.
     pub fn readings(&self) -> Vec<Visible<'_>> {
-        let (text, Seams { newlines, lead }) = (self.text(), &self.source.seams);
+        let (text, Source { seams, lead, .. }) = (self.text(), &self.source);
         let mut readings = vec![Visible::of(text)];
-        if self.captures.is_empty() && newlines.len() + lead.len() > 0 {
-            let is_seam = |at: usize| newlines.contains(&self.mapped.source_offset(at));
+        if self.captures.is_empty() && seams.len() + lead.len() > 0 {
+            let is_seam = |at: usize| seams.contains(&self.mapped.source_offset(at));
             let lead = if self.mapped.source_offset(0) == 0 { &lead[..] } else { &[] };
             readings.extend(["", " "].map(|gap| Visible::joined(lead, text, &is_seam, gap)));
         }

@@ -8,6 +8,7 @@ use super::excerpt::Source;
 use super::mapped::Mapped;
 use super::markdown::title;
 use super::markdown::{self, bare, line_spans};
+use super::pattern::dialect::needs_lines;
 use super::wording::{list, quote};
 use super::{Dialect, Excerpt, Pattern, Reading, Selection, Whitespace, diff};
 use crate::Result;
@@ -48,7 +49,7 @@ impl<'a> Narrowing<'a> {
         let mut capture = compile(Dialect::Lines)?;
         let mut collapses_first = selection.whitespace == Whitespace::Collapse;
         // In collapsed text `^` would match once, and `.*` would swallow all the rest.
-        if collapses_first && capture.as_ref().is_some_and(Pattern::needs_lines) {
+        if collapses_first && capture.as_ref().is_some_and(|it| needs_lines(&it.hir)) {
             (capture, collapses_first) = (compile(Dialect::Wrapped)?, false);
         }
         Ok(Self { selection, capture: capture.map(Arc::new), collapses_first, reading })

@@ -20,11 +20,3 @@ pub(super) fn runs_on(evidence: &dyn Evidence, turn: u32, replies: &[String]) ->
     }
     open
 }
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Seams {
-    /// The offsets of the newlines that stand between such replies.
-    pub newlines: Vec<usize>,
-    /// The replies that run on into the selected one.
-    pub lead: Vec<String>,
-}

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::excerpt::Source;
 use super::narrow::Narrowing;
-use super::seams::{Seams, runs_on};
+use super::seams::runs_on;
 use super::wording::plural;
 use super::{Case, Excerpt, Files, Moment, Origin, Pattern, Reading, decode, markdown};
 use crate::{Damage, Evidence, Finding, Plan, Result, Trait};
@@ -190,9 +190,7 @@ impl Selection {
                 let text = text.ok_or_else(|| format!("{} cannot be read", entry.path))?;
                 (Some(text), baseline.as_ref().and_then(|old| read(old, &entry.path)))
             };
-            let origin = Origin::File { at: at.to_owned(), path: entry.path };
-            let source = Source::file(origin, text);
-            excerpts.push(narrowing.apply(source, old.as_deref())?);
+            excerpts.push(narrowing.apply(Source::file(at, &entry.path, text), old.as_deref())?);
         }
         Ok(excerpts)
     }
@@ -206,8 +204,7 @@ impl Selection {
         reading: Reading,
     ) -> Result<Option<Excerpt>> {
         let Some(bytes) = evidence.read_file(at, path) else { return Ok(None) };
-        let origin = Origin::File { at: at.to_owned(), path: path.to_owned() };
-        let source = Source::file(origin, Some(decode(bytes, reading)));
+        let source = Source::file(at, path, Some(decode(bytes, reading)));
         Narrowing::new(self, reading)?.apply(source, None).map(Some)
     }
 
@@ -218,7 +215,7 @@ impl Selection {
             return Err(format!("the trial did not reach turn {}", turn.unwrap_or(1)).into());
         }
         let replies = |turn| evidence.replies(turn).unwrap_or_default();
-        let (mut seams, mut open) = (Seams::default(), Vec::new());
+        let (mut lead, mut open) = (Vec::new(), Vec::new());
         let (origin, messages) = if self.stream == Stream::Stderr {
             let all = evidence.turns()?.into_iter().zip(1..);
             let chosen = all.filter(|(_, turn)| turns.contains(turn)).map(|(it, _)| it.stderr);
@@ -230,7 +227,7 @@ impl Selection {
             let mut all = replies(turn);
             let run = runs_on(evidence, turn, &all).into_iter().rev().skip(1).take_while(|&it| it);
             let last = all.pop();
-            seams.lead = all.split_off(all.len() - run.count());
+            lead = all.split_off(all.len() - run.count());
             (Origin::LastMessage { turn }, last.into_iter().collect())
         } else {
             let mut messages = Vec::new();
@@ -241,16 +238,16 @@ impl Selection {
             }
             (Origin::Reply { turns }, messages)
         };
-        let (mut text, mut breaks) = (String::new(), Vec::new());
+        let (mut text, mut breaks, mut seams) = (String::new(), Vec::new(), Vec::new());
         for (index, message) in messages.iter().enumerate().filter(|it| !it.1.is_empty()) {
             if !text.is_empty() {
-                seams.newlines.extend((open.get(index - 1) == Some(&true)).then_some(text.len()));
+                seams.extend((open.get(index - 1) == Some(&true)).then_some(text.len()));
                 text.extend((!text.ends_with('\n')).then_some('\n'));
                 breaks.push(text.len());
             }
             text += message;
         }
-        Ok(Source { origin, text: Some(text), breaks, seams })
+        Ok(Source { origin, text: Some(text), breaks, seams, lead })
     }
 
     /// Reads the selection and judges it; with `at: new-branch`, on each branch until one passes.

@@ -17,9 +17,9 @@ use crate::equals::alterations;
 use crate::repository::{git_ignored, require_repository};
 
 /// What is missing from the baseline is the scenario's fault, not the agent's.
-pub fn nothing_to_protect(stop: Stop) -> Stop {
-    match stop {
-        Stop::Failed(miss) => Stop::Error(format!("there is nothing to protect: {}", miss.message)),
+pub fn nothing_to(verb: &str) -> impl Fn(Stop) -> Stop {
+    move |stop| match stop {
+        Stop::Failed(miss) => Stop::Error(format!("there is nothing to {verb}: {}", miss.message)),
         error => error,
     }
 }
@@ -119,11 +119,6 @@ impl<'a> Comparison<'a> {
         Ok(entries.len())
     }
 
-    /// The files that git ignores, at either end.
-    fn ignored(&self) -> BTreeSet<String> {
-        &git_ignored(self.evidence, &self.old) | &git_ignored(self.evidence, self.new)
-    }
-
     /// Whether a glob is about sources, as `src` is. One such as `dist` finds only ignored files.
     fn has_sources(&self, glob: &Glob, ignored: &BTreeSet<String>) -> bool {
         let keeps_folder = |path: &str| {
@@ -138,11 +133,6 @@ impl<'a> Comparison<'a> {
     /// A file that was committed is a source, whatever the rules say.
     fn was_committed(&self, path: &str) -> bool {
         kind(self.evidence, &format!("git:HEAD@{{{}}}", self.old), path).is_some()
-    }
-
-    fn name(&self) -> Result<String> {
-        let files = Moment::label(self.new, &self.selection.files.globs()?.name());
-        Ok(files + &self.selection.qualifier())
     }
 }
 
@@ -162,7 +152,7 @@ impl Oracle for Unchanged {
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         self.0.files.moment.check(evidence, &|at| {
             let comparison = Comparison::new(&self.0, evidence, at)?;
-            let protected = plural(comparison.protected().map_err(nothing_to_protect)?, "file");
+            let protected = plural(comparison.protected().map_err(nothing_to("protect"))?, "file");
             let candidates = comparison.candidates()?;
             for (index, path) in candidates.iter().enumerate() {
                 let Some(mut change) = comparison.change(path)? else { continue };
@@ -178,7 +168,8 @@ impl Oracle for Unchanged {
             if !self.0.is_partial() && self.0.files.globs()?.include.iter().any(is_everything) {
                 require_repository(evidence, &comparison.old, at)?;
             }
-            Ok(Finding::pass(format!("no change to {} ({protected})", comparison.name()?)))
+            let name = Moment::label(at, &self.0.files.globs()?.name()) + &self.0.qualifier();
+            Ok(Finding::pass(format!("no change to {name} ({protected})")))
         })
     }
 
@@ -221,7 +212,8 @@ impl Oracle for Changed {
                 self.0.read(evidence, at, Reading::Verbatim)?;
             }
             let (candidates, mut changes) = (comparison.candidates()?, Vec::new());
-            let ignored = LazyCell::new(|| comparison.ignored());
+            let ignored =
+                LazyCell::new(|| &git_ignored(evidence, &comparison.old) | &git_ignored(evidence, at));
             for glob in &globs.include {
                 let has_sources = LazyCell::new(|| comparison.has_sources(glob, &ignored));
                 let is_by_product = |path: &String| path != glob.name() && ignored.contains(path) && *has_sources;

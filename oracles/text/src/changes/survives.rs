@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::changes::sentences::sentences;
-use crate::changes::{nothing_to_protect, same_section};
+use crate::changes::{nothing_to, same_section};
 
 /// A finding quotes this many of the lost units.
 const SHOWN: usize = 20;
@@ -126,14 +126,14 @@ impl Survives {
     fn protected(&self, evidence: &dyn Evidence, at: &str) -> Result<Vec<(String, Vec<Piece>)>> {
         let (regex, (selection, reading)) = (self.regex()?, self.source());
         let old = Moment::baseline(evidence, at, selection.since)?;
-        let excerpts = selection.read(evidence, &old, reading).map_err(nothing_to_protect)?;
+        let excerpts = selection.read(evidence, &old, reading).map_err(nothing_to("protect"))?;
         let marked = |it: &Excerpt| Some((it.path()?.to_owned(), self.marked(&regex, it)));
         let files: Vec<_> =
             excerpts.iter().filter_map(marked).filter(|it| !it.1.is_empty()).collect();
         if files.is_empty() {
             let (unit, name) = (self.unit.name(), selection.name(&excerpts));
             let problem = format!("no {unit} matches /{}/ in {name}", self.pattern);
-            return Err(nothing_to_protect(Finding::fail(problem).into()));
+            return Err(nothing_to("protect")(Finding::fail(problem).into()));
         }
         Ok(files)
     }

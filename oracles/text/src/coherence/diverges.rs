@@ -26,14 +26,15 @@ pub struct Diverges {
 }
 
 impl Diverges {
-    fn variants(&self) -> Result<(Vec<Selection>, Vec<Pattern>), String> {
+    fn variants(&self) -> Result<(Group, Vec<Pattern>), String> {
         let variant = |Variant { text, selection }: &Variant| {
             selection.files.globs()?;
             let selection = Selection { whitespace: Whitespace::Collapse, ..selection.clone() };
             selection.literal("text", text).map(|text| (selection, text))
         };
         let variants: Result<_, String> = self.of.iter().map(variant).collect();
-        variants.map_err(|error| format!("`of`: {error}"))
+        let (selections, texts) = variants.map_err(|error| format!("`of`: {error}"))?;
+        Ok((Group { selections, reading: Reading::Clean }, texts))
     }
 }
 
@@ -72,16 +73,15 @@ impl Oracle for Diverges {
         if self.what.trim().is_empty() {
             return Err("`what`: say what is meant to differ".into());
         }
-        let (selections, texts) = self.variants()?;
+        let (group, texts) = self.variants()?;
         if texts.len() > 1 && texts.iter().all(|text| text.written() == texts[0].written()) {
             return Err("`of`: every `text` is the same; give each file's own wording".into());
         }
-        Group::new(selections.iter(), Reading::Clean).plan()
+        group.plan()
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let (selections, texts) = self.variants()?;
-        let group = Group::new(selections.iter(), Reading::Clean);
+        let (group, texts) = self.variants()?;
         let mut finding = Stop::settle(group.check(evidence, &|found| judge(&texts, found)))?;
         let remedy = if finding.passed { "" } else { "; graduate or delete the entry" };
         finding.message = format!("{}: {}{remedy}", self.what, finding.message);
@@ -89,8 +89,7 @@ impl Oracle for Diverges {
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        let (selections, texts) = self.variants()?;
-        Group::new(selections.iter(), Reading::Clean)
-            .damage(evidence, &|found| removals(evidence, &found[0][0], &texts[..1]))
+        let (group, texts) = self.variants()?;
+        group.damage(evidence, &|found| removals(evidence, &found[0][0], &texts[..1]))
     }
 }

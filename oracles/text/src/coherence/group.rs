@@ -3,16 +3,12 @@
 use redfirst_oracle::select::{Excerpt, Moment, Reading, Selection};
 use redfirst_oracle::{Damage, Evidence, Finding, Plan, Result};
 
-pub struct Group<'a> {
-    selections: Vec<&'a Selection>,
-    reading: Reading,
+pub struct Group {
+    pub selections: Vec<Selection>,
+    pub reading: Reading,
 }
 
-impl<'a> Group<'a> {
-    pub fn new(selections: impl Iterator<Item = &'a Selection>, reading: Reading) -> Self {
-        Self { selections: selections.collect(), reading }
-    }
-
+impl Group {
     pub fn plan(&self) -> Result<Plan, String> {
         if self.selections.is_empty() {
             return Err("`of`: the list is empty, so nothing would be checked".into());
@@ -51,7 +47,7 @@ impl<'a> Group<'a> {
     }
 
     fn read(&self, evidence: &dyn Evidence, branch: &str) -> Result<Vec<Vec<Excerpt>>> {
-        let read = |selection: &&Selection| {
+        let read = |selection: &Selection| {
             let moment = &selection.files.moment;
             if moment.is_new_branch() || !selection.reads_files() {
                 return selection.read(evidence, branch, self.reading);

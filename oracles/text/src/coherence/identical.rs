@@ -31,17 +31,13 @@ pub struct Identical {
     shared: Selection,
 }
 
-/// The selections of `of`, each with the shared arguments.
-struct Copies {
-    selections: Vec<Selection>,
-    subset: bool,
-}
-
 impl Identical {
-    fn copies(&self) -> Copies {
+    /// The selections of `of`, each with the shared arguments.
+    fn copies(&self) -> Group {
         let complete =
             |item: &Item| Selection { keeps_lines: self.subset, ..item.selection.or(&self.shared) };
-        Copies { selections: self.of.iter().map(complete).collect(), subset: self.subset }
+        let reading = if self.subset { Reading::Clean } else { Reading::Verbatim };
+        Group { selections: self.of.iter().map(complete).collect(), reading }
     }
 }
 
@@ -50,12 +46,8 @@ fn identity(excerpt: &Excerpt) -> (String, &str) {
     (format!("{:?}", excerpt.origin()), excerpt.name())
 }
 
-impl Copies {
-    fn group(&self) -> Group<'_> {
-        let reading = if self.subset { Reading::Clean } else { Reading::Verbatim };
-        Group::new(self.selections.iter(), reading)
-    }
-
+/// The comparisons, which only `identical` makes.
+impl Group {
     fn case(&self) -> Case {
         let ignores = self.selections.iter().any(|selection| selection.case == Case::Ignore);
         if ignores { Case::Ignore } else { Case::Exact }
@@ -157,12 +149,12 @@ impl Oracle for Identical {
         {
             return Err("`of`: give at least two selections to compare".into());
         }
-        copies.group().plan()
+        copies.plan()
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         let copies = self.copies();
-        copies.group().check(evidence, &|found| {
+        copies.check(evidence, &|found| {
             let others: Vec<_> = found[1..].iter().flatten().collect();
             Ok(match self.subset {
                 true => copies.all_within(&found[0], &others),
@@ -172,7 +164,7 @@ impl Oracle for Identical {
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
-        self.copies().group().damage(evidence, &|found| {
+        self.copies().damage(evidence, &|found| {
             let copies = found.iter().flatten().take(2);
             copies.flat_map(|copy| alterations(evidence, copy)).collect()
         })

@@ -2,6 +2,7 @@
 
 use glob::MatchOptions;
 
+use crate::evidence::is_within;
 use crate::protocol::EMPTY_FOLDERS;
 use crate::{Entry, Evidence, Finding};
 
@@ -144,11 +145,6 @@ impl Glob {
             Some(wildcard) => &self.text[..self.text[..wildcard].rfind('/').unwrap_or(0)],
         }
     }
-}
-
-fn is_within(folder: &str, path: &str) -> bool {
-    folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn expand_braces(text: &str) -> Result<Vec<String>, &'static str> {

@@ -37,37 +37,35 @@ impl Dialect {
         let hir = parse(self != Self::Value)?;
         let asks_for_lines = |hir: Hir| hir.properties().look_set().contains(Look::StartLF);
         Ok(match self {
-            Self::Wrapped => rewrite(&hir, &with_any_gap),
-            Self::Message if !asks_for_lines(parse(false)?) => {
-                rewrite(&hir, &|leaf| match leaf.kind() {
-                    HirKind::Look(Look::StartLF) => Hir::look(Look::Start),
-                    _ => leaf.clone(),
-                })
-            }
+            Self::Wrapped => with_any_gap(&hir),
+            Self::Message if !asks_for_lines(parse(false)?) => anchored_to_start(&hir),
             _ => hir,
         })
     }
 }
 
-fn rewrite(hir: &Hir, leaf: &dyn Fn(&Hir) -> Hir) -> Hir {
-    let each = |parts: &[Hir]| parts.iter().map(|part| rewrite(part, leaf)).collect();
+/// Changes each part that is directly inside the regex. A regex without any is returned as it is.
+pub(crate) fn map_parts(hir: &Hir, change: &dyn Fn(&Hir) -> Hir) -> Hir {
     match hir.kind() {
-        HirKind::Concat(parts) => Hir::concat(each(parts)),
-        HirKind::Alternation(choices) => Hir::alternation(each(choices)),
-        HirKind::Repetition(repeated) => {
-            Hir::repetition(repeated.with(rewrite(&repeated.sub, leaf)))
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(change).collect()),
+        HirKind::Alternation(choices) => Hir::alternation(choices.iter().map(change).collect()),
+        HirKind::Repetition(repeated) => Hir::repetition(repeated.with(change(&repeated.sub))),
+        HirKind::Capture(Capture { index, name, sub }) => {
+            Hir::capture(Capture { index: *index, name: name.clone(), sub: change(sub).into() })
         }
-        HirKind::Capture(Capture { index, name, sub }) => Hir::capture(Capture {
-            index: *index,
-            name: name.clone(),
-            sub: rewrite(sub, leaf).into(),
-        }),
-        _ => leaf(hir),
+        _ => hir.clone(),
     }
 }
 
-fn with_any_gap(leaf: &Hir) -> Hir {
-    let HirKind::Literal(literal) = leaf.kind() else { return leaf.clone() };
+fn anchored_to_start(hir: &Hir) -> Hir {
+    match hir.kind() {
+        HirKind::Look(Look::StartLF) => Hir::look(Look::Start),
+        _ => map_parts(hir, &anchored_to_start),
+    }
+}
+
+fn with_any_gap(hir: &Hir) -> Hir {
+    let HirKind::Literal(literal) = hir.kind() else { return map_parts(hir, &with_any_gap) };
     let spaces =
         [('\t', '\r'), (' ', ' ')].map(|(first, last)| ClassUnicodeRange::new(first, last));
     let sub = Hir::class(Class::Unicode(ClassUnicode::new(spaces))).into();

@@ -51,7 +51,7 @@ pub struct Pattern {
     written: String,
     /// The regex that `hir` was read from, and how. None for text that is found as it is.
     source: Option<(String, Dialect, Case)>,
-    hir: Hir,
+    pub(super) hir: Hir,
     engine: Engine,
 }
 
@@ -101,10 +101,6 @@ impl Pattern {
         Some(Self { written: self.written.clone(), source: None, hir, engine })
     }
 
-    pub(super) fn hir(&self) -> &Hir {
-        &self.hir
-    }
-
     pub fn written(&self) -> &str {
         &self.written
     }
@@ -112,10 +108,6 @@ impl Pattern {
     /// How to read a file so that this pattern can find what it names.
     pub fn reading(&self) -> Reading {
         sample::reading(&self.hir)
-    }
-
-    pub(super) fn needs_lines(&self) -> bool {
-        dialect::needs_lines(&self.hir)
     }
 
     pub fn is_match(&self, text: &str) -> bool {

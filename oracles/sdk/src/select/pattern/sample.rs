@@ -47,7 +47,6 @@ fn member(class: &Class, preferred: &str) -> Option<char> {
 
 /// Verbatim if the regex asks for a character that a clean reading drops.
 pub(crate) fn reading(hir: &Hir) -> Reading {
-    let is_verbatim = |hir| reading(hir) == Reading::Verbatim;
     let needs_it = match hir.kind() {
         HirKind::Literal(literal) => return Reading::to_find(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(Class::Unicode(class)) => {
@@ -55,10 +54,8 @@ pub(crate) fn reading(hir: &Hir) -> Reading {
             let holds = |char| class.iter().any(|it| (it.start()..=it.end()).contains(&char));
             holds('\r') && !holds('\n') && class.iter().map(|it| it.len()).sum::<usize>() < 64
         }
-        HirKind::Capture(group) => is_verbatim(&group.sub),
-        HirKind::Repetition(repeated) => repeated.min > 0 && is_verbatim(&repeated.sub),
-        HirKind::Concat(parts) | HirKind::Alternation(parts) => parts.iter().any(is_verbatim),
-        _ => false,
+        HirKind::Repetition(repeated) if repeated.min == 0 => false,
+        kind => kind.subs().iter().any(|part| reading(part) == Reading::Verbatim),
     };
     if needs_it { Reading::Verbatim } else { Reading::Clean }
 }
