@@ -236,7 +236,6 @@ impl Registry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::args::Schema;
     use crate::source::Origin;
 
     #[test]
@@ -251,12 +250,5 @@ mod tests {
         let selector = &BUILT_INS.selector;
         assert!(registry.find_built_in(selector).is_ok());
         assert!(registry.find(selector).is_err());
-
-        // At run time, only a third party's schema is checked against the metaschema.
-        for slot in registry.families.values() {
-            for oracle in &slot.load(registry.limits).unwrap().oracles {
-                Schema::new(&oracle.description.args_schema, Origin::ThirdParty).unwrap();
-            }
-        }
     }
 }

@@ -43,6 +43,7 @@ fn redfirst(config: &str, scenario: &str, args: &[&str]) -> (Option<i32>, String
     fs::write(project.path().join("redfirst.toml"), config).unwrap();
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(args).current_dir(&project).env_remove(UNDER_CARGO);
-    let output = command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
+    let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+    let output = command.env("XDG_CACHE_HOME", cache).output().unwrap();
     (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
 }

@@ -7,7 +7,6 @@ mod schema;
 mod shape;
 #[cfg(test)]
 mod tests;
-mod validator;
 
 pub use describe::Argument;
 pub use schema::{Schema, prepare_error};

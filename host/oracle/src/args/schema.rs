@@ -1,23 +1,21 @@
 //! An oracle's argument schema. Errors in arguments point at their line in the scenario.
 
 use std::collections::BTreeSet;
-use std::thread;
 
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
 use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
 use redfirst_core::suite::{Node, Value as Yaml};
 use serde_json::Value;
 
 use super::coerce::coerce;
 use super::shape::Shapes;
-use super::validator::{Validator, Violation};
 use crate::source::Origin;
 
 /// The host compiles a schema outside the plugin's own limits, so it needs limits of its own.
 const MAX_SCHEMA_BYTES: usize = 1 << 20;
 /// Validation recurses through every reference, so a deep schema could overflow the stack.
 const MAX_SCHEMA_DEPTH: usize = 256;
-/// Several times what the validator needs at that depth, even when it is not optimised.
-const STACK_BYTES: usize = 64 << 20;
 const REFERENCE: &str = "`redfirst oracle describe NAME` shows an oracle's arguments";
 
 pub struct Schema {
@@ -32,7 +30,7 @@ impl Schema {
             return Err(format!("it is over {MAX_SCHEMA_BYTES} bytes"));
         }
         let text = if text.trim().is_empty() { "{}" } else { text };
-        let json: Value =
+        let json =
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
         if depth_bound(&json) > MAX_SCHEMA_DEPTH {
             return Err("it has too many definitions that refer to one another".into());
@@ -40,32 +38,16 @@ impl Schema {
         if Shapes::new(&json).of(&[&json]).is_err() {
             return Err("it refers to itself without end, or has too many alternatives".into());
         }
-        let validator = with_enough_stack(origin, || Validator::new(json.clone(), origin))??;
+        let validator =
+            jsonschema::options().offline().build(&json).map_err(|error| error.to_string())?;
         Ok(Self { json, validator, origin })
     }
 
     pub fn read(&self, written: &Node) -> Result<Value, Diagnostic> {
         let args = coerce(written, &self.json, self.origin)?;
-        with_enough_stack(self.origin, || self.validator.validate(&args))
-            .map_err(Diagnostic::new)?
-            .map_err(|violation| invalid(written, violation))?;
+        self.validator.validate(&args).map_err(|error| invalid(written, cause(&error)))?;
         Ok(args)
     }
-}
-
-/// A plugin's schema may be deeper than the caller's stack allows for, so it gets its own thread.
-fn with_enough_stack<T: Send>(
-    origin: Origin,
-    work: impl FnOnce() -> T + Send,
-) -> Result<T, String> {
-    if origin == Origin::BuiltIn {
-        return Ok(work());
-    }
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let worker = worker.map_err(|error| format!("cannot start a thread: {error}"))?;
-        worker.join().map_err(|_| "the schema validator crashed".into())
-    })
 }
 
 /// An upper bound on the depth of recursion, if each reference's target is entered once.
@@ -95,7 +77,25 @@ pub fn prepare_error(written: &Node, message: String) -> Diagnostic {
     Diagnostic { place, ..Diagnostic::new(message) }
 }
 
-fn invalid(written: &Node, Violation { path, message }: Violation) -> Diagnostic {
+/// When several alternatives failed, the error of one that at least had the right type.
+fn cause<'e, 'v>(error: &'e ValidationError<'v>) -> &'e ValidationError<'v> {
+    let (ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context }) =
+        error.kind()
+    else {
+        return error;
+    };
+    let mut causes = context.iter().filter_map(|errors| errors.first()).map(|first| cause(first));
+    causes.find(|cause| !matches!(cause.kind(), ValidationErrorKind::Type { .. })).unwrap_or(error)
+}
+
+fn invalid(written: &Node, error: &ValidationError) -> Diagnostic {
+    let path: Vec<String> = error.instance_path().segments().map(|it| it.to_string()).collect();
+    let message = match error.kind() {
+        ValidationErrorKind::Required { property: Value::String(name) } => {
+            format!("`{name}` is missing")
+        }
+        _ => error.to_string(),
+    };
     let message = match path.iter().rfind(|step| step.parse::<usize>().is_err()) {
         Some(key) => format!("`{key}`: {message}"),
         None => message,

@@ -2,7 +2,6 @@ use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Value, json};
 
-use super::validator::Validator;
 use super::{Schema, prepare_error};
 use crate::source::Origin;
 
@@ -212,45 +211,11 @@ fn a_reference_may_point_within_the_schema_and_nowhere_else() {
     assert!(server.accept().is_err());
 }
 
+/// zod and pydantic write such patterns, and lighter validators cannot read them.
 #[test]
-fn a_pattern_with_a_look_ahead_is_not_enforced_and_refuses_nothing_valid() {
-    let no_dot = json!({"type": "string", "pattern": r"^(?!\.)\S+$"});
-    let schema = json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "required": ["to"],
-        "properties": {
-            "to": no_dot,
-            "pattern": {"type": "string", "pattern": r"^\d+$"},
-            "not": {"type": "string", "not": no_dot},
-            "one": {"oneOf": [no_dot, {"type": "string", "pattern": r"^\."}]},
-            "when": {"type": "string", "if": no_dot, "then": {"minLength": 9}},
-            "map": {"patternProperties": {"^(?!_)": true}, "additionalProperties": false},
-        },
-    });
+fn a_pattern_with_a_look_ahead_is_enforced() {
+    let schema = json!({"properties": {"to": {"type": "string", "pattern": r"^(?!\.)\S+$"}}});
     let read = |written| read_as(Origin::ThirdParty, &schema, written);
-    let valid = json!({
-        "to": "a", "pattern": "7", "not": ".a", "one": ".a", "when": ".a", "map": {"a": 1},
-    });
-    assert_eq!(read(valid.clone()), Ok(valid));
-    assert!(read(json!({"to": ".a"})).is_ok());
-    // The rest of the schema still applies.
-    assert!(read(json!({"to": "a", "pattern": "x"})).is_err());
-    assert!(read(json!({"pattern": "7"})).is_err());
-}
-
-#[test]
-fn common_violations_are_worded_with_the_value() {
-    for (schema, value, expected) in [
-        (json!({"maximum": 9}), json!(10), "10 is greater than the maximum of 9"),
-        (json!({"minItems": 2}), json!([1]), "[1] has less than 2 items"),
-        (json!({"maxItems": 1}), json!([1, 2]), "[1,2] has more than 1 item"),
-        (json!({"type": "string"}), json!(1), r#"1 is not of type "string""#),
-        (json!({"enum": [1, 2, 3]}), json!(0), "0 is not one of 1, 2 or 3"),
-        (json!({"enum": [1, 2, 3, 4]}), json!(0), "0 is not one of 1, 2 or 2 other candidates"),
-        (json!({"anyOf": [{"type": "null"}, {"minimum": 1}]}), json!(0), "0 is less than"),
-    ] {
-        let validator = Validator::new(schema, Origin::ThirdParty).unwrap();
-        let message = validator.validate(&value).unwrap_err().message;
-        assert!(message.starts_with(expected), "{message}");
-    }
+    assert_eq!(read(json!({"to": "a"})), Ok(json!({"to": "a"})));
+    assert!(read(json!({"to": ".a"})).is_err());
 }

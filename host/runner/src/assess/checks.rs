@@ -52,7 +52,7 @@ fn evaluate(check: &ReadyCheck, input: &CheckInput<'_>) -> CheckRecord {
     };
     let view = Arc::new(check.view(evidence.clone(), command.map(|ran| &ran.record)));
     let agent = planned.scenario.agent.as_ref();
-    let masking = Masking { agent, redactor, recorded: input.secrets.as_ref() };
+    let masking = Masking { agent, redactor, recorded: evidence.secrets() };
     let Checked { result, reads } = masking.check(check, view);
     let made = match result {
         Ok(finding) => {

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use redfirst_core::evidence::{
-    AFTER, Evidence, Fingerprints, Patched, Redactor, TrialEvidence, turn_snapshot,
-};
+use redfirst_core::evidence::{AFTER, Evidence, Patched, Redactor, TrialEvidence, turn_snapshot};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::TrialError;
 use redfirst_core::protocol::Edit;
@@ -20,8 +18,6 @@ pub struct CheckInput<'a> {
     pub planned: &'a Planned,
     pub(super) redactor: &'a Redactor,
     pub evidence: Arc<dyn Evidence>,
-    /// The trial's record of its secrets. It is kept here because `Patched` does not pass it on.
-    pub(super) secrets: Option<Fingerprints>,
     /// The results of the checks' commands on this evidence.
     pub(super) commands: CommandResults,
     /// Keeps alive the folder that the evidence is read from, if it is not in a store.
@@ -35,13 +31,8 @@ impl<'a> CheckInput<'a> {
         planned: &'a Planned,
         evidence: Arc<dyn Evidence>,
     ) -> Self {
-        let secrets = evidence.secrets().cloned();
-        let mut evidence = Patched::new(evidence);
-        // The roles come from this version of redfirst, so that old runs get them too.
-        let roles = serde_json::json!(context.config.profiles.known_tools());
-        evidence.set_document("tool-roles", roles.to_string());
-        let (redactor, evidence) = (&*context.redactor, Arc::new(evidence));
-        Self { planned, redactor, evidence, secrets, commands: CommandResults::new(), _files: None }
+        let redactor = &*context.redactor;
+        Self { planned, redactor, evidence, commands: CommandResults::new(), _files: None }
     }
 
     /// The trial with the mutant's files and reply in place of the agent's.
@@ -85,7 +76,7 @@ impl<'a> CheckInput<'a> {
     pub fn damaged(&self, edits: &[Edit]) -> Self {
         let mut evidence = Patched::new(self.evidence.clone());
         edits.iter().for_each(|edit| evidence.apply(edit));
-        Self { evidence: Arc::new(evidence), secrets: None, ..self.clone() }
+        Self { evidence: Arc::new(evidence), ..self.clone() }
     }
 }
 

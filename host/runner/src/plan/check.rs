@@ -10,7 +10,7 @@ use redfirst_core::evidence::{Evidence, HOME, PROJECT, Patched};
 use redfirst_core::files::below;
 use redfirst_core::model::{Hash, Role};
 use redfirst_core::protocol::{Command, Plan, Trait};
-use redfirst_core::suite::{Check, Fixture, Scenario, Suite, globs};
+use redfirst_core::suite::{AgentProfiles, Check, Fixture, Scenario, Suite, globs};
 use redfirst_oracle::{Prepared, wholly_ignored};
 use redfirst_sandbox::confine::is_program;
 use redfirst_sandbox::workspace::{LeftOut, Listing, Sources};
@@ -24,6 +24,7 @@ pub struct ReadyCheck {
     pub prepared: Prepared,
     project_files: Vec<(String, Arc<[u8]>)>,
     left_out: Option<Arc<LeftOut>>,
+    profiles: AgentProfiles,
     /// The hidden tests of its command.
     pub overlay: Option<Listing>,
     /// The programs that it needs and this machine lacks.
@@ -91,7 +92,18 @@ impl ReadyCheck {
         let is_missing = |name: &&String| !scenario.stubs.contains_key(*name) && !is_on_path(name);
         let missing = check.needs.iter().filter(is_missing).cloned().collect();
         let (check, position) = (check.clone(), 0);
-        Ok(Self { check, role, prepared, project_files, left_out, overlay, missing, position, key })
+        Ok(Self {
+            profiles: project.suite.config.profiles.clone(),
+            check,
+            role,
+            prepared,
+            project_files,
+            left_out,
+            overlay,
+            missing,
+            position,
+            key,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -118,6 +130,8 @@ impl ReadyCheck {
         if let Some(json) = command.and_then(|record| serde_json::to_string(record).ok()) {
             view.set_document("command", json);
         }
+        // The roles come from this version of redfirst, so that old runs get them too.
+        view.set_document("tool-roles", serde_json::json!(self.profiles.known_tools()).to_string());
         view
     }
 

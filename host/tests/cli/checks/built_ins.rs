@@ -160,13 +160,10 @@ fn the_json_oracle_agrees_with_a_full_schema_validator() {
     ]);
     let (mut checks, mut expected) = (Vec::new(), Vec::new());
     for schema in schemas.as_array().unwrap() {
-        let (mut compiler, mut compiled) = (boon::Compiler::new(), boon::Schemas::new());
-        compiler.add_resource("test:/schema", schema.clone()).unwrap();
-        let root = compiler.compile("test:/schema", &mut compiled).unwrap();
         for (index, value) in values.as_array().unwrap().iter().enumerate() {
             let query = format!("$[{index}]");
             checks.push(json!({ "json": { "file": "v.json", "query": query, "schema": schema } }));
-            expected.push(if compiled.validate(value, root).is_ok() { "pass" } else { "fail" });
+            expected.push(if jsonschema::is_valid(schema, value) { "pass" } else { "fail" });
         }
     }
     let project = Project::new()

@@ -102,22 +102,22 @@ fn the_schemas_that_init_points_editors_to_know_right_from_wrong() {
     let schema = |file: &str, mark: &str, folder: &str| {
         let text = project.read(file);
         let path = text.lines().next().unwrap().split_once(mark).unwrap().1;
-        let schema = serde_json::from_str(&project.read(&format!("{folder}/{path}"))).unwrap();
-        let (mut compiler, mut compiled) = (boon::Compiler::new(), boon::Schemas::new());
-        compiler.add_resource("test:/schema", schema).unwrap();
-        let root = compiler.compile("test:/schema", &mut compiled).unwrap();
-        move |value: &Value| compiled.validate(value, root).is_ok()
+        let schema: Value =
+            serde_json::from_str(&project.read(&format!("{folder}/{path}"))).unwrap();
+        jsonschema::validator_for(&schema).unwrap()
     };
-    let is_scenario = schema("scenarios/example.yaml", "$schema=", "scenarios");
-    assert!(is_scenario(&json!({"when": "go", "known_red": "why", "agent": {"command": "cat"},
-        "cases": [{"bar": "2/3", "agent": null, "checks": [{"contains": "x", "needs": "jq"}]}]})));
-    assert!(!is_scenario(&json!({"trails": 3})));
-    assert!(!is_scenario(&json!({"cases": [{"bar": "most"}]})));
-    let is_config = schema("redfirst.toml", "#:schema ", ".");
-    assert!(is_config(
+    let scenario = schema("scenarios/example.yaml", "$schema=", "scenarios");
+    assert!(
+        scenario.is_valid(&json!({"when": "go", "known_red": "why", "agent": {"command": "cat"},
+        "cases": [{"bar": "2/3", "agent": null, "checks": [{"contains": "x", "needs": "jq"}]}]}))
+    );
+    assert!(!scenario.is_valid(&json!({"trails": 3})));
+    assert!(!scenario.is_valid(&json!({"cases": [{"bar": "most"}]})));
+    let config = schema("redfirst.toml", "#:schema ", ".");
+    assert!(config.is_valid(
         &json!({"agents": {"mine": {"command": "cat"}}, "limits": {"file-bytes": "8 MiB"}})
     ));
-    assert!(!is_config(&json!({"judge": {"kind": "gpt"}})));
+    assert!(!config.is_valid(&json!({"judge": {"kind": "gpt"}})));
 }
 
 #[test]

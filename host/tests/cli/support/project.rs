@@ -13,6 +13,15 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Filled before any test uses it, so that no test sees the notice of a built-in being compiled.
+static CACHE: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(|| {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+    let mut list = Command::new(BINARY);
+    Outcome::of(list.args(["oracle", "list"]).current_dir("/").env("XDG_CACHE_HOME", &cache))
+        .exits(0);
+    cache
+});
+
 pub struct Project {
     folder: TempDir,
 }
@@ -73,7 +82,7 @@ impl Project {
         command.args(args).current_dir(self.root()).stdin(Stdio::null()).env_clear();
         command
             .envs(["PATH", "HOME"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command.env("XDG_CACHE_HOME", &*CACHE);
         command
     }
 
