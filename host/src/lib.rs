@@ -17,8 +17,8 @@ use redfirst_sandbox::{confine, workspace};
 pub fn main(agents: &[&'static Descriptor]) -> ExitCode {
     // Inside a sandbox, the same binary is the supervisor, the stubs and the mock servers.
     // In `tools/dist/build`, it also compiles the built-in oracles.
-    if let Some(code) = confine::run_if_helper()
-        .or_else(workspace::answer_if_stub)
+    if let Some(code) = confine::run_if_supervisor()
+        .or_else(workspace::run_if_stub)
         .or_else(redfirst_agents::serve_if_mock)
         .or_else(redfirst_oracle::precompile_if_asked)
     {

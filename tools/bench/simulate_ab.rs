@@ -4,9 +4,9 @@
 use std::process::ExitCode;
 
 use fastrand::Rng;
-use redfirst_core::evidence::Terms;
+use redfirst_core::evidence::AbThresholds;
 use redfirst_core::model::Outcome;
-use redfirst_core::verdict::{Answer, Experiment, MAX_TRIALS};
+use redfirst_core::verdict::{AbVerdict, Experiment, MAX_TRIALS};
 
 const COMPARISONS: usize = 2000;
 /// Six jobs, the most that the default gives.
@@ -16,10 +16,10 @@ const PAIRS_AT_ONCE: usize = 3;
 type Suite = Vec<[f64; 2]>;
 
 /// The pairs that are running end in any order, as real ones do.
-fn compare(mut suite: Suite, rng: &mut Rng) -> (Answer, usize) {
+fn compare(mut suite: Suite, rng: &mut Rng) -> (AbVerdict, usize) {
     rng.shuffle(&mut suite);
     let mut experiment =
-        Experiment { terms: Terms::default(), scenarios: vec![Vec::new(); suite.len()] };
+        Experiment { terms: AbThresholds::default(), scenarios: vec![Vec::new(); suite.len()] };
     let (mut started, mut running) = (vec![0; suite.len()], Vec::new());
     loop {
         if running.len() < PAIRS_AT_ONCE
@@ -41,7 +41,7 @@ fn compare(mut suite: Suite, rng: &mut Rng) -> (Answer, usize) {
 }
 
 struct Figures {
-    answers: Vec<Answer>,
+    answers: Vec<AbVerdict>,
     median_trials: usize,
 }
 
@@ -52,14 +52,14 @@ impl Figures {
             (0..COMPARISONS).map(|_| compare(suite(&mut rng), &mut rng)).unzip();
         trials.sort_unstable();
         let figures = Self { answers, median_trials: trials[COMPARISONS / 2] };
-        let shares = [Answer::Worse, Answer::Better, Answer::Same, Answer::Undecided]
+        let shares = [AbVerdict::Worse, AbVerdict::Better, AbVerdict::Same, AbVerdict::Undecided]
             .map(|answer| format!("{answer:?} {:5.1}%", 100.0 * figures.share(answer)));
         let shares = shares.join("  ").to_lowercase();
         println!("  {label:<48}{shares}  median {} trials", figures.median_trials);
         figures
     }
 
-    fn share(&self, answer: Answer) -> f64 {
+    fn share(&self, answer: AbVerdict) -> f64 {
         self.answers.iter().filter(|it| **it == answer).count() as f64 / COMPARISONS as f64
     }
 }
@@ -109,12 +109,13 @@ fn main() -> ExitCode {
     println!("`ab` with its defaults, {COMPARISONS} seeded comparisons for each row");
     let alone = Figures::of("a mixed suite with itself", mixed);
     let coin = Figures::of("one scenario at 50% with itself", |_| vec![[0.5; 2]]);
-    let mut is_met =
-        [alone, coin].iter().all(|it| it.share(Answer::Worse) + it.share(Answer::Better) <= 0.05);
+    let mut is_met = [alone, coin]
+        .iter()
+        .all(|it| it.share(AbVerdict::Worse) + it.share(AbVerdict::Better) <= 0.05);
     for size in [1, 10, 30] {
         const FALL: [f64; 2] = [0.85, 0.55];
         let fall = Figures::of(&format!("85% to 55%, in a suite of {size}"), |_| vec![FALL; size]);
-        let power = fall.share(Answer::Worse);
+        let power = fall.share(AbVerdict::Worse);
         // No finite test has a power of 1, and this many comparisons cannot show it.
         let fixed = fixed_size(FALL, power.min(1.0 - 1.0 / COMPARISONS as f64));
         println!(
@@ -126,7 +127,7 @@ fn main() -> ExitCode {
     let broken = Figures::of("1 of 30 breaks, while 29 go from 50% to 80%", |_| {
         [vec![[1.0, 0.0]], vec![[0.5, 0.8]; 29]].concat()
     });
-    is_met &= broken.share(Answer::Worse) == 1.0;
+    is_met &= broken.share(AbVerdict::Worse) == 1.0;
     Figures::of("50% to 80%, in a suite of 30", |_| vec![[0.5, 0.8]; 30]);
     Figures::of("85% to 75%, in a suite of 10", |_| vec![[0.85, 0.75]; 10]);
     if is_met {

@@ -2,20 +2,20 @@
 
 use redfirst_core::documents::{Answer, ToolCall, Turn};
 use redfirst_core::evidence::Transcript;
-use redfirst_core::files::shortened;
-use redfirst_core::model::{Lenient, TrialError, fault};
+use redfirst_core::files::truncate_line;
+use redfirst_core::model::{LenientJson, TrialError, trial_error};
 use redfirst_core::suite::AnswerRule;
 
 /// Codex's question tools return at once, so the answer is sent as the next message.
 const QUESTION_TOOLS: &str = "request_user_input";
 const APPROVAL: &str = "approve";
 
-pub enum Asked {
+pub enum UserRequest {
     Questions(Vec<String>),
     Plan(String),
 }
 
-pub enum Response {
+pub enum UserResponse {
     /// Each question, with its answer.
     Answers(Vec<(String, String)>),
     Approved,
@@ -23,7 +23,7 @@ pub enum Response {
     Declined(String),
 }
 
-pub struct Answering<'a> {
+pub struct Answerer<'a> {
     /// Each rule, with how many times it has been used.
     rules: Vec<(&'a AnswerRule, u64)>,
     /// For each message that was sent, the number of its turn.
@@ -32,7 +32,7 @@ pub struct Answering<'a> {
     calls: Vec<(u32, String)>,
 }
 
-impl<'a> Answering<'a> {
+impl<'a> Answerer<'a> {
     pub fn new(rules: &'a [AnswerRule]) -> Self {
         Self {
             rules: rules.iter().map(|rule| (rule, 0)).collect(),
@@ -46,8 +46,10 @@ impl<'a> Answering<'a> {
     }
 
     fn take(&mut self, question: Option<&str>) -> Option<String> {
-        let (rule, uses) =
-            self.rules.iter_mut().find(|(rule, uses)| *uses < rule.max && rule.fits(question))?;
+        let (rule, uses) = self
+            .rules
+            .iter_mut()
+            .find(|(rule, uses)| *uses < rule.max && rule.matches(question))?;
         *uses += 1;
         Some(rule.text.clone())
     }
@@ -79,14 +81,18 @@ impl<'a> Answering<'a> {
         })
     }
 
-    pub fn answer_call(&mut self, call: u32, asked: Asked) -> Result<Response, TrialError> {
+    pub fn answer_call(
+        &mut self,
+        call: u32,
+        asked: UserRequest,
+    ) -> Result<UserResponse, TrialError> {
         if self.rules.is_empty() {
-            return Ok(Response::Declined(
+            return Ok(UserResponse::Declined(
                 "The user is away, and cannot answer. End your turn.".into(),
             ));
         }
         match asked {
-            Asked::Questions(questions) => {
+            UserRequest::Questions(questions) => {
                 let mut answers = Vec::new();
                 for question in questions {
                     let text = self
@@ -95,22 +101,22 @@ impl<'a> Answering<'a> {
                     self.calls.push((call, text.clone()));
                     answers.push((question, text));
                 }
-                Ok(Response::Answers(answers))
+                Ok(UserResponse::Answers(answers))
             }
-            Asked::Plan(plan) => {
+            UserRequest::Plan(plan) => {
                 let text = self.take(None).ok_or_else(|| unanswered("plan", &plan))?;
                 self.calls.push((call, text.clone()));
                 Ok(if text.trim().eq_ignore_ascii_case(APPROVAL) {
-                    Response::Approved
+                    UserResponse::Approved
                 } else {
-                    Response::Declined(text)
+                    UserResponse::Declined(text)
                 })
             }
         }
     }
 
     /// Like `join`, and also an error if the model never replied to an answer.
-    pub fn conclude(&self, mut transcript: Transcript) -> Transcript {
+    pub fn finish(&self, mut transcript: Transcript) -> Transcript {
         let is_answer = |message: u32| {
             message > 1
                 && self.turns.get(message as usize - 1) == self.turns.get(message as usize - 2)
@@ -118,19 +124,19 @@ impl<'a> Answering<'a> {
         let unheard = (1..=transcript.turns.len() as u32)
             .find(|it| is_answer(*it) && transcript.is_silent(*it));
         let unheard = unheard.map(|message| {
-            fault!(
+            trial_error!(
                 NoAnswer,
                 "the model never replied to an answer in turn {}",
                 self.turns[message as usize - 1]
             )
         });
         transcript.error = transcript.error.take().or(unheard);
-        self.join(transcript)
+        self.merge_answers(transcript)
     }
 
     /// A session records each answer as a turn of its own. This merges it into the turn that it
     /// continues.
-    pub fn join(&self, mut transcript: Transcript) -> Transcript {
+    pub fn merge_answers(&self, mut transcript: Transcript) -> Transcript {
         // For each message, its turn, and how many replies of that turn came before it.
         let (mut places, mut turns) = (Vec::new(), Vec::<Turn>::new());
         for (part, &number) in std::mem::take(&mut transcript.turns).into_iter().zip(&self.turns) {
@@ -173,8 +179,8 @@ impl<'a> Answering<'a> {
 }
 
 fn unanswered(what: &str, text: &str) -> TrialError {
-    let text = shortened(text, 500, "...");
-    fault!(
+    let text = truncate_line(text, 500, "...");
+    trial_error!(
         Unanswered,
         "no rule in `answers` is left for the agent's {what}: {text}; add one, or raise its `max`"
     )

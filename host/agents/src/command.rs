@@ -2,13 +2,13 @@
 
 use redfirst_core::documents::{Turn, Usage};
 use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::{Agent, AgentKind};
 use redfirst_sandbox::confine::{Ending, Launch};
 
 use super::Conversation;
-use super::failure::{self, Doing};
-use super::session::{Event, Session};
+use super::failure::{self, IoContext};
+use super::session::{Session, SessionEvent};
 
 struct Command<'a> {
     script: &'a str,
@@ -21,20 +21,25 @@ pub fn open<'a>(
     mut conversation: Conversation<'a>,
 ) -> Result<Box<dyn Session + 'a>, TrialError> {
     let AgentKind::Command(script) = &agent.kind else {
-        return Err(fault!(Harness, "the kind of the agent `{}` is not registered", agent.name));
+        return Err(trial_error!(
+            Harness,
+            "the kind of the agent `{}` is not registered",
+            agent.name
+        ));
     };
     if let Some(model) = &agent.model {
-        conversation.set("REDFIRST_MODEL", model);
+        conversation.set_env("REDFIRST_MODEL", model);
     }
     Ok(Box::new(Command { script, conversation, transcript: Transcript::default() }))
 }
 
 impl Session for Command<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
-        self.conversation.set("REDFIRST_TURN", number.to_string());
+        self.conversation.set_env("REDFIRST_TURN", number.to_string());
         let Conversation { sandbox, env, cwd, policy, bounds, .. } = self.conversation.clone();
         let launch = Launch::shell(self.script, env, cwd, policy);
-        let finished = sandbox.run(&launch, prompt.as_bytes(), &bounds).doing("start the agent")?;
+        let finished =
+            sandbox.run(&launch, prompt.as_bytes(), &bounds).context("start the agent")?;
         let reply = text(&finished.stdout, &finished.ending);
         self.transcript.turns.push(Turn {
             prompt: prompt.into(),
@@ -44,13 +49,13 @@ impl Session for Command<'_> {
             answers: Vec::new(),
         });
         self.transcript.network.refused.extend_from_slice(&finished.refused);
-        failure::cut_short(&finished)
+        failure::require_exited(&finished)
     }
 
-    fn next(&mut self) -> Result<Event, TrialError> {
+    fn next(&mut self) -> Result<SessionEvent, TrialError> {
         let went_well = self.transcript.turns.last().is_some_and(|turn| turn.exit_code == Some(0));
         let can_go_on = went_well || self.conversation.accepts_exit;
-        Ok(Event::TurnEnded { usage: Usage::default(), can_go_on })
+        Ok(SessionEvent::TurnEnded { usage: Usage::default(), can_go_on })
     }
 
     fn so_far(&mut self) -> Transcript {

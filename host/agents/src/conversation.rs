@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use redfirst_core::documents::Usage;
-use redfirst_core::evidence::{CLINGING, leading_command};
+use redfirst_core::evidence::{TRAILING_PUNCTUATION, leading_command};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{AnswerRule, MockServer, Mode, ScriptStep, Subject};
 use redfirst_sandbox::confine::{Backend, Bounds, Policy, Sandbox};
 
-use super::access::out_of_budget;
+use super::access::out_of_budget_message;
 
 #[derive(Clone)]
 pub struct Conversation<'a> {
@@ -43,26 +43,26 @@ pub struct Conversation<'a> {
 }
 
 impl Conversation<'_> {
-    pub(super) fn is_last(&self, turn: u32) -> bool {
+    pub(super) fn is_last_turn(&self, turn: u32) -> bool {
         turn as usize == self.turns.len()
     }
 
     /// Fails if the usage up to the end of this turn is over the budget.
     pub(super) fn check_budget(&self, usage: &Usage, turn: u32) -> Result<(), TrialError> {
         // A conversation that is complete and paid for is not thrown away for the sake of the cap.
-        if self.budget_is_share && self.is_last(turn) {
+        if self.budget_is_share && self.is_last_turn(turn) {
             return Ok(());
         }
         match usage.cost_usd.zip(self.budget) {
             Some((cost, budget)) if cost > budget + 1e-9 => {
-                Err(TrialError::new(Cause::Budget, out_of_budget(cost, budget)))
+                Err(TrialError::new(Cause::Budget, out_of_budget_message(cost, budget)))
             }
             _ => Ok(()),
         }
     }
 
     /// Whether redfirst answers the questions that the agent asks the user.
-    pub(super) fn is_attended(&self) -> bool {
+    pub(super) fn answers_questions(&self) -> bool {
         !self.answers.is_empty() || self.mode == Some(Mode::Plan)
     }
 
@@ -71,24 +71,24 @@ impl Conversation<'_> {
     }
 
     /// The working folder and those of its parents that are inside the trial's writable folders.
-    pub(super) fn own_folders(&self) -> impl Iterator<Item = &Path> {
+    pub(super) fn trial_folders(&self) -> impl Iterator<Item = &Path> {
         let is_own = |folder: &&Path| self.policy.write.iter().any(|it| folder.starts_with(it));
         self.cwd.ancestors().take_while(is_own)
     }
 
-    pub(super) fn set(&mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) {
+    pub(super) fn set_env(&mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) {
         self.env.insert(name.into(), value.as_ref().to_string_lossy().into_owned());
     }
 
     /// Sets the variable unless the user has already set it.
-    pub(super) fn suggest(&mut self, name: &str, value: &str) {
+    pub(super) fn set_env_default(&mut self, name: &str, value: &str) {
         self.env.entry(name.into()).or_insert_with(|| value.into());
     }
 }
 
 /// The slash command that a prompt starts with. A word that names a real file, like `/tmp`, is a
 /// path.
-pub(super) fn typed_command(prompt: &str) -> Option<&str> {
+pub(super) fn slash_command(prompt: &str) -> Option<&str> {
     let is_path = |word: &str| word.starts_with('/') && Path::new(word).exists();
-    leading_command(prompt).filter(|word| !is_path(word.trim_end_matches(CLINGING)))
+    leading_command(prompt).filter(|word| !is_path(word.trim_end_matches(TRAILING_PUNCTUATION)))
 }

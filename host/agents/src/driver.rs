@@ -7,11 +7,11 @@ use redfirst_core::documents::Usage;
 use redfirst_core::evidence::{Billing, KeyPlace, Transcript};
 use redfirst_core::model::TrialError;
 use redfirst_core::suite::{Agent, Routing};
-use redfirst_sandbox::confine::{Policy, Sandbox, parts_of_codex};
+use redfirst_sandbox::confine::{Policy, Sandbox, codex_companion_files};
 use redfirst_sandbox::net::gateway::Gateway;
 
-use super::access::{Access, add_traffic, holds_credential};
-use super::provision::{Provision, placed, resolve};
+use super::access::{ModelAccess, apply_gateway_record, holds_credential};
+use super::grants::{AgentGrants, at_agent_table, resolve};
 use super::session::{Listener, Session, run_turns};
 use super::setup::Setup;
 use super::{Conversation, command};
@@ -21,11 +21,11 @@ use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
 pub struct Driver {
     agent: Agent,
     registry: AgentRegistry,
-    pub(super) provision: Provision,
+    pub(super) grants: AgentGrants,
     /// None for a command agent.
     program: Option<Program>,
     /// None for an agent that calls no model that we know of.
-    access: Option<Access>,
+    access: Option<ModelAccess>,
 }
 
 /// An agent program, as it was found on this machine.
@@ -33,7 +33,8 @@ pub struct Driver {
 struct Program {
     descriptor: &'static Descriptor,
     path: PathBuf,
-    grants: Vec<PathBuf>,
+    /// The program, and what was installed with it.
+    installed: Vec<PathBuf>,
 }
 
 impl Driver {
@@ -43,12 +44,12 @@ impl Driver {
         root: &Path,
         sandbox: &Sandbox,
     ) -> Result<Self, Diagnostic> {
-        let provision = Provision::of(agent, root)?;
+        let grants = AgentGrants::of(agent, root)?;
         let find = |descriptor: &'static Descriptor| {
             let name = agent.program.as_deref().unwrap_or(descriptor.profile.name);
             let path = name.contains('/').then(|| resolve(name, root));
-            let grants = path.as_deref().map(grants_for).unwrap_or_default();
-            let read = [&provision.policy.read[..], &grants].concat();
+            let installed = path.as_deref().map(installed_files).unwrap_or_default();
+            let read = [&grants.policy.read[..], &installed].concat();
             let wanted = path.as_deref().map_or(name.into(), Path::to_string_lossy);
             let how = descriptor.npm_package.map(|it| format!(" with `npm install -g {it}`"));
             let remedy = format!(
@@ -57,24 +58,25 @@ impl Driver {
                 agent.name
             );
             let path = sandbox.locate(&wanted, &Policy { read, ..Policy::default() }, &remedy)?;
-            Ok(Program { descriptor, path, grants })
+            Ok(Program { descriptor, path, installed })
         };
-        let at_agent = |mistake| placed(mistake, agent);
+        let at_agent = |mistake| at_agent_table(mistake, agent);
         let program = registry.descriptor(agent).map(find).transpose().map_err(at_agent)?;
-        let access = Access::of(agent, registry.login(agent), &provision.env).map_err(at_agent)?;
-        Ok(Self { agent: agent.clone(), registry: registry.clone(), provision, program, access })
+        let access =
+            ModelAccess::of(agent, registry.login(agent), &grants.env).map_err(at_agent)?;
+        Ok(Self { agent: agent.clone(), registry: registry.clone(), grants, program, access })
     }
 
     /// The agent's program, and the paths that it needs to read.
     pub fn program(&self) -> Option<(&Path, Vec<PathBuf>)> {
-        let Program { path, grants, .. } = self.program.as_ref()?;
-        Some((path, [&self.provision.policy.read[..], grants].concat()))
+        let Program { path, installed, .. } = self.program.as_ref()?;
+        Some((path, [&self.grants.policy.read[..], installed].concat()))
     }
 
     /// The name and value of each of `secrets`, and of each credential.
     pub fn secrets(&self) -> Vec<(String, String)> {
-        let mut secrets = self.provision.secrets.clone();
-        secrets.extend(self.access.iter().flat_map(Access::secrets));
+        let mut secrets = self.grants.secrets.clone();
+        secrets.extend(self.access.iter().flat_map(ModelAccess::secrets));
         secrets.sort();
         secrets.dedup();
         secrets
@@ -96,7 +98,7 @@ impl Driver {
     ) -> Transcript {
         let access = self.access.as_ref();
         for (name, value) in access.iter().flat_map(|access| &access.variables) {
-            conversation.suggest(name, value);
+            conversation.set_env_default(name, value);
         }
         let billing = access.map_or(Billing::None, |access| access.billing(&conversation.env));
         let connected =
@@ -115,13 +117,18 @@ impl Driver {
         }
         let has_login = match (access, gateway) {
             (Some(access), Some(gateway)) => {
-                add_traffic(&mut transcript, &gateway.close(), &self.agent, access.provider);
+                apply_gateway_record(
+                    &mut transcript,
+                    &gateway.close(),
+                    &self.agent,
+                    access.provider,
+                );
                 false
             }
             (Some(access), None) => {
                 transcript.error = transcript.error.map(|error| access.explain(error));
                 // Another provider's credentials can have come only from the agent's table.
-                billing != Billing::Unknown || !self.provision.env.is_empty()
+                billing != Billing::Unknown || !self.grants.env.is_empty()
             }
             (None, _) => false,
         };
@@ -129,7 +136,7 @@ impl Driver {
         transcript.error =
             transcript.error.or(conversation.check_budget(&transcript.usage, last).err());
         let env = &conversation.env;
-        let has_secret = self.provision.secrets.iter().any(|(name, it)| env.get(name) == Some(it));
+        let has_secret = self.grants.secrets.iter().any(|(name, it)| env.get(name) == Some(it));
         let is_inside = has_login || has_secret || holds_credential(env);
         transcript.key = Some(if is_inside { KeyPlace::Inside } else { KeyPlace::Outside });
         transcript
@@ -140,10 +147,10 @@ impl Driver {
         mut conversation: Conversation<'a>,
         gateway: Option<&'a Gateway>,
     ) -> Result<Box<dyn Session + 'a>, TrialError> {
-        let Some(Program { descriptor, path, grants }) = &self.program else {
+        let Some(Program { descriptor, path, installed }) = &self.program else {
             return command::open(&self.agent, conversation);
         };
-        conversation.policy.read.extend_from_slice(grants);
+        conversation.policy.read.extend_from_slice(installed);
         let mut saved = self.access.as_ref().and_then(|it| it.saved.as_ref()).map(|it| &it.file);
         if gateway.is_some() {
             saved = None;
@@ -169,9 +176,9 @@ fn never_started(error: TrialError) -> Transcript {
 }
 
 /// A program that is named by its path may be read, along with what was installed with it.
-fn grants_for(program: &Path) -> Vec<PathBuf> {
+fn installed_files(program: &Path) -> Vec<PathBuf> {
     let real = program.canonicalize().unwrap_or_default();
     let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-    let parts = real.parent().into_iter().flat_map(parts_of_codex);
+    let parts = real.parent().into_iter().flat_map(codex_companion_files);
     packages.into_iter().chain([program]).map(PathBuf::from).chain(parts).collect()
 }

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::confine::{Ending, Finished};
 pub use redfirst_sandbox::net::gateway::cause_of_status;
 
 /// A failure that the program itself reported. `login` says how to give it credentials.
-pub fn reported(cause: Cause, said: &str, login: &str) -> TrialError {
+pub fn reported_error(cause: Cause, said: &str, login: &str) -> TrialError {
     let said = said.trim().trim_end_matches('.');
     let resume = "then continue with `redfirst run --resume`";
     let message = match cause {
@@ -24,7 +24,7 @@ pub fn reported(cause: Cause, said: &str, login: &str) -> TrialError {
 }
 
 /// Ok if the program exited by itself, with any exit code.
-pub fn cut_short(finished: &Finished) -> Result<(), TrialError> {
+pub fn require_exited(finished: &Finished) -> Result<(), TrialError> {
     let (cause, message) = match finished.ending {
         Ending::Exited(_) => return Ok(()),
         Ending::Signalled(signal) => {
@@ -44,29 +44,29 @@ pub fn cut_short(finished: &Finished) -> Result<(), TrialError> {
 }
 
 /// Ok if the program exited with 0.
-pub fn ended_badly(finished: &Finished) -> Result<(), TrialError> {
+pub fn require_success(finished: &Finished) -> Result<(), TrialError> {
     match finished.ending {
         Ending::Exited(code) if code != 0 => {
-            Err(fault!(Crashed, "the agent exited with code {code}{}", tail(finished)))
+            Err(trial_error!(Crashed, "the agent exited with code {code}{}", tail(finished)))
         }
-        _ => cut_short(finished),
+        _ => require_exited(finished),
     }
 }
 
 /// The error for a program that stopped without reporting the end of its turn.
-pub fn unfinished(finished: &Finished) -> TrialError {
-    ended_badly(finished).err().unwrap_or_else(|| {
-        fault!(Crashed, "the agent exited before the end of its turn{}", tail(finished))
+pub fn exited_early(finished: &Finished) -> TrialError {
+    require_success(finished).err().unwrap_or_else(|| {
+        trial_error!(Crashed, "the agent exited before the end of its turn{}", tail(finished))
     })
 }
 
-pub trait Doing<T> {
+pub trait IoContext<T> {
     /// Turns an I/O error in the host into the trial's error, "could not `what`".
-    fn doing(self, what: &str) -> Result<T, TrialError>;
+    fn context(self, what: &str) -> Result<T, TrialError>;
 }
 
-impl<T> Doing<T> for io::Result<T> {
-    fn doing(self, what: &str) -> Result<T, TrialError> {
+impl<T> IoContext<T> for io::Result<T> {
+    fn context(self, what: &str) -> Result<T, TrialError> {
         self.map_err(|error| {
             let is_full = error.kind() == io::ErrorKind::StorageFull;
             let cause = if is_full { Cause::DiskFull } else { Cause::Harness };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType, OpenOptions};
-use redfirst_core::files::{Owner, give, open_regular, remove};
+use redfirst_core::files::{Owner, chown, open_regular, remove};
 use redfirst_core::shell::quoted;
 
 use super::Conversation;
@@ -36,7 +36,7 @@ impl HomeFolder {
     pub fn make(&self, name: &str) -> io::Result<Self> {
         match self.dir.create_dir(name) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            made => made.and_then(|()| give(&self.dir, name.as_ref(), self.owner))?,
+            made => made.and_then(|()| chown(&self.dir, name.as_ref(), self.owner))?,
         }
         self.open(name)
     }
@@ -46,13 +46,13 @@ impl HomeFolder {
         remove(&self.dir, name)?;
         let mut file = self.dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
         file.write_all(content.as_bytes())?;
-        give(&self.dir, name.as_ref(), self.owner)?;
+        chown(&self.dir, name.as_ref(), self.owner)?;
         Ok(self.path.join(name))
     }
 
     pub fn link(&self, name: &str, target: &Path) -> io::Result<()> {
         self.dir.symlink_contents(target, name)?;
-        give(&self.dir, name.as_ref(), self.owner)
+        chown(&self.dir, name.as_ref(), self.owner)
     }
 
     /// Empty if there is no such file.

@@ -85,7 +85,7 @@ impl ServerHandler for Mock {
         let arguments = Value::Object(call.arguments.unwrap_or_default());
         let mut answers = self.0.get(&*call.name).into_iter().flat_map(|tool| &tool.answers);
         let said = |text: String| vec![ContentBlock::text(text)];
-        let result = match answers.find(|answer| answer.fits(&arguments)) {
+        let result = match answers.find(|answer| answer.matches(&arguments)) {
             Some(answer) if answer.is_error => CallToolResult::error(said(answer.text.clone())),
             Some(answer) => CallToolResult::success(said(answer.text.clone())),
             None => CallToolResult::error(said(format!("{NO_MOCK_ANSWER} {arguments}"))),

@@ -2,11 +2,11 @@
 
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::{Agent, AgentProfiles};
 use redfirst_sandbox::net::gateway::Gateway;
 
-use super::answering::{Answering, Asked, Response};
+use super::answering::{Answerer, UserRequest, UserResponse};
 use super::{Conversation, tools};
 
 /// A running agent. It treats every message as a new turn. The loop later merges each message that
@@ -15,22 +15,22 @@ pub trait Session {
     /// Sends a message as part of turn `number`, counted from 1.
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError>;
     /// Waits for the next thing that happens.
-    fn next(&mut self) -> Result<Event, TrialError>;
-    /// Called after each `Event::Asks`, with the user's response.
-    fn respond(&mut self, _response: Response) {}
+    fn next(&mut self) -> Result<SessionEvent, TrialError>;
+    /// Called after each `SessionEvent::WaitsForUser`, with the user's response.
+    fn respond(&mut self, _response: UserResponse) {}
     /// What the transcript would be if the conversation ended now.
     fn so_far(&mut self) -> Transcript;
     /// Ends the agent. `error` is why the conversation broke off, if the loop knows.
     fn close(self: Box<Self>, error: Option<TrialError>) -> Transcript;
 }
 
-pub enum Event {
+pub enum SessionEvent {
     /// The turn goes on.
     Working,
     /// A tool call has ended.
-    Acted,
+    CallEnded,
     /// The call at this index waits for the user.
-    Asks(u32, Asked),
+    WaitsForUser(u32, UserRequest),
     /// `usage` is of the whole conversation so far.
     TurnEnded { usage: Usage, can_go_on: bool },
 }
@@ -60,7 +60,7 @@ struct TurnLoop<'a> {
     agent: &'a Agent,
     profiles: &'a AgentProfiles,
     gateway: Option<&'a Gateway>,
-    answering: Answering<'a>,
+    answering: Answerer<'a>,
     listener: &'a mut dyn Listener,
 }
 
@@ -73,18 +73,18 @@ pub fn run_turns<'a>(
     gateway: Option<&'a Gateway>,
     listener: &'a mut dyn Listener,
 ) -> Transcript {
-    let answering = Answering::new(conversation.answers);
+    let answering = Answerer::new(conversation.answers);
     let mut turns =
         TurnLoop { session, conversation, agent, profiles, gateway, answering, listener };
     let outcome = turns.run();
     let mut transcript = with_foreign_names(turns.session.close(outcome.err()), agent, profiles);
-    transcript.stopped = transcript.error.take_if(|error| *error == stop()).is_some();
-    turns.answering.conclude(transcript)
+    transcript.stopped = transcript.error.take_if(|error| *error == stop_when_error()).is_some();
+    turns.answering.finish(transcript)
 }
 
 /// The error that ends a session when `stop-when` holds. A session handles it like any other error.
-pub(super) fn stop() -> TrialError {
-    fault!(Interrupted, "`stop-when` was met")
+pub(super) fn stop_when_error() -> TrialError {
+    trial_error!(Interrupted, "`stop-when` was met")
 }
 
 /// A model may call another agent's tool by mistake. That is still an attempt to use a shell, say.
@@ -112,7 +112,7 @@ impl TurnLoop<'_> {
                 self.stop_if_met()?;
                 message = self.answering.answer_turn(|| self.session.so_far())?;
             }
-            if !self.conversation.is_last(number) {
+            if !self.conversation.is_last_turn(number) {
                 self.listener.turn_ended(number);
             }
         }
@@ -126,13 +126,13 @@ impl TurnLoop<'_> {
         self.session.send(message, number)?;
         loop {
             match self.session.next()? {
-                Event::Working => {}
-                Event::Acted => self.stop_if_met()?,
-                Event::Asks(call, asked) => {
+                SessionEvent::Working => {}
+                SessionEvent::CallEnded => self.stop_if_met()?,
+                SessionEvent::WaitsForUser(call, asked) => {
                     self.stop_if_met()?;
                     self.session.respond(self.answering.answer_call(call, asked)?);
                 }
-                Event::TurnEnded { usage, can_go_on } => {
+                SessionEvent::TurnEnded { usage, can_go_on } => {
                     return self.conversation.check_budget(&usage, number).map(|()| can_go_on);
                 }
             }
@@ -147,8 +147,8 @@ impl TurnLoop<'_> {
         }
         self.gateway.inspect(|gateway| gateway.hold(true));
         let so_far = with_foreign_names(self.session.so_far(), self.agent, self.profiles);
-        if self.listener.should_stop(self.answering.join(so_far)) {
-            return Err(stop());
+        if self.listener.should_stop(self.answering.merge_answers(so_far)) {
+            return Err(stop_when_error());
         }
         self.gateway.inspect(|gateway| gateway.hold(false));
         Ok(())

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Conversation;
 use super::descriptor::Descriptor;
-use super::failure::Doing;
+use super::failure::IoContext;
 use super::home::HomeFolder;
 use super::subject::StagedSubject;
 
@@ -48,15 +48,15 @@ impl<'a> Setup<'a> {
             }
             descriptor.config_folder.split('/').try_fold(home, |folder, name| folder.make(name))
         });
-        let config = config.doing(&format!("set up {}'s home", descriptor.title))?;
+        let config = config.context(&format!("set up {}'s home", descriptor.title))?;
         // Every program looks for skills in this folder. Links keep the subject read-only.
         for skill in &staged.skills {
             let linked = config.make("skills").and_then(|all| all.link(&skill.folder, &skill.path));
-            linked.doing(&format!("install {}", skill.project_path))?;
+            linked.context(&format!("install {}", skill.project_path))?;
         }
-        descriptor.config_variable.inspect(|name| conversation.set(name, &config.path));
+        descriptor.config_variable.inspect(|name| conversation.set_env(name, &config.path));
         let mocks =
-            super::mock::install(&conversation, &config).doing("set up the mock servers")?;
+            super::mock::install(&conversation, &config).context("set up the mock servers")?;
         Ok(Self {
             agent,
             descriptor,

@@ -10,7 +10,7 @@ use redfirst_sandbox::confine::{Bounds, Sandbox};
 use super::{Conversation, Driver};
 
 impl Driver {
-    pub fn ask_alone(
+    pub fn run_single_turn(
         &self,
         sandbox: &Sandbox,
         prompt: String,
@@ -24,8 +24,8 @@ impl Driver {
         let folders = [empty?, home?, temp?];
         let [empty, home, temp] = &folders;
         let mut env = sandbox.basic_env(home, temp);
-        env.extend(self.provision.env.clone());
-        let mut policy = self.provision.policy.clone();
+        env.extend(self.grants.env.clone());
+        let mut policy = self.grants.policy.clone();
         policy.write.extend_from_slice(&folders);
         let conversation = Conversation {
             sandbox,

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use redfirst_core::files::{decode, read_start};
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::files::{decode, read_prefix};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::read::front_matter;
 
 use super::Conversation;
@@ -12,13 +12,13 @@ use super::Conversation;
 pub const MANIFESTS: [&str; 2] = [".codex-plugin/plugin.json", ".claude-plugin/plugin.json"];
 
 pub struct StagedSubject {
-    pub skills: Vec<Skill>,
-    pub plugins: Vec<Plugin>,
+    pub skills: Vec<StagedSkill>,
+    pub plugins: Vec<StagedPlugin>,
     /// The text of all the instruction files, joined.
     pub instructions: Option<String>,
 }
 
-pub struct Skill {
+pub struct StagedSkill {
     /// As the scenario names it, for messages.
     pub project_path: String,
     pub path: PathBuf,
@@ -32,7 +32,7 @@ pub struct Skill {
     pub implicit: bool,
 }
 
-pub struct Plugin {
+pub struct StagedPlugin {
     pub project_path: String,
     pub path: PathBuf,
     pub name: String,
@@ -40,7 +40,7 @@ pub struct Plugin {
 
 pub fn not_loaded(what: &str, project_path: &str, why: &str) -> TrialError {
     let project_path = if project_path.is_empty() { "." } else { project_path };
-    fault!(SubjectNotLoaded, "the {what} {project_path} did not load: {why}")
+    trial_error!(SubjectNotLoaded, "the {what} {project_path} did not load: {why}")
 }
 
 impl StagedSubject {
@@ -50,13 +50,13 @@ impl StagedSubject {
             let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
             dir.read(Path::new(folder).join(file)).map(|bytes| decode(&bytes).0)
         };
-        let mut skills = Vec::<Skill>::new();
+        let mut skills = Vec::<StagedSkill>::new();
         for project_path in &subject.skills {
             let text = read(project_path, "SKILL.md");
             let text =
                 text.map_err(|error| not_loaded("skill", project_path, &error.to_string()))?;
             let policy = read(project_path, "agents/openai.yaml").unwrap_or_default();
-            let skill = Skill::new(project_path, root, &text, &policy);
+            let skill = StagedSkill::new(project_path, root, &text, &policy);
             if let Some(first) = skills.iter().find(|first| first.folder == skill.folder) {
                 let why = format!("{} has the same name; rename one of them", first.project_path);
                 return Err(not_loaded("skill", project_path, &why));
@@ -69,7 +69,11 @@ impl StagedSubject {
             let name =
                 manifest.and_then(|json: serde_json::Value| Some(json["name"].as_str()?.into()));
             let name = name.unwrap_or_else(|| last_part(project_path).unwrap_or("plugin").into());
-            Plugin { project_path: project_path.clone(), path: staged(root, project_path), name }
+            StagedPlugin {
+                project_path: project_path.clone(),
+                path: staged(root, project_path),
+                name,
+            }
         };
         let instructions = subject.instructions.iter().map(|file| {
             read("", file).map_err(|error| not_loaded("instructions", file, &error.to_string()))
@@ -87,7 +91,7 @@ impl StagedSubject {
     }
 }
 
-impl Skill {
+impl StagedSkill {
     fn new(project_path: &str, root: &Path, text: &str, policy: &str) -> Self {
         let (front_matter, _) = front_matter(text).unwrap_or_default();
         let named = field(front_matter.lines(), "name").filter(|name| !name.contains('/'));
@@ -122,5 +126,5 @@ fn staged(root: &Path, project_path: &str) -> PathBuf {
 /// Reads the start of a file such as a `SKILL.md`, keeping any byte-order mark. A step or the agent
 /// could have put anything at that path, so the result is empty unless it is a regular file.
 pub fn read_text_file(path: &Path) -> String {
-    String::from_utf8_lossy(&read_start(path, 1 << 18).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&read_prefix(path, 1 << 18).unwrap_or_default()).into_owned()
 }

@@ -3,14 +3,14 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use redfirst_core::evidence::{CheckRecord, Ledger, LogLine, TrialRecord};
-use redfirst_core::model::{Cause, Cell, CheckOutcome, Hash, Outcome, Role, TrialId};
+use redfirst_core::model::{Cause, Cell, CheckOutcome, CheckRole, Hash, Outcome, TrialId};
 
 fn log_line() -> impl Strategy<Value = LogLine> {
     let usd = || (0..400u32).prop_map(|cents| f64::from(cents) / 100.0);
     let trial = (1..4u32, usd(), any::<String>()).prop_map(|(number, charged_usd, text)| {
         let check = CheckRecord::new(
             &text,
-            Role::Check,
+            CheckRole::Check,
             &Default::default(),
             CheckOutcome::Error,
             text.clone() + "\n",

@@ -7,20 +7,20 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::suite::Config;
 
 use super::atomic_write::write_atomically;
-use super::registry::Registry;
+use super::registry::OracleRegistry;
 use super::source::PluginFile;
 
-pub struct Destination {
+pub struct PluginDestination {
     pub path: PathBuf,
     /// The path relative to the project's root.
     pub shown: String,
     size_limit: u64,
 }
 
-impl Destination {
+impl PluginDestination {
     /// The existing plugin that `name` matches, in any spelling, or else the path for a new one.
     pub fn of(root: &Path, config: &Config, name: &str) -> Result<Self, Diagnostic> {
-        let shown = match Registry::unpinned(root, config)?.file_of(name) {
+        let shown = match OracleRegistry::unpinned(root, config)?.file_of(name) {
             Some(shown) => shown,
             None if is_valid_name(name) => {
                 Path::new(&config.oracles).join(format!("{name}.wasm")).display().to_string()
@@ -35,7 +35,7 @@ impl Destination {
     }
 
     /// Whether the file has this digest. None if there is no file.
-    pub fn holds(&self, sha256: &str) -> Option<bool> {
+    pub fn has_sha256(&self, sha256: &str) -> Option<bool> {
         self.path.symlink_metadata().ok()?;
         let file = PluginFile::new(self.path.clone(), self.shown.clone(), self.size_limit);
         Some(file.sha256() == Ok(sha256))

@@ -5,7 +5,7 @@
 const ANY: &str = "\u{1}";
 
 /// The first of a plan's paths and globs that can match nothing but ignored files.
-pub fn wholly_ignored(paths: &[String], is_ignored: impl Fn(&str) -> bool) -> Option<&String> {
+pub fn first_fully_ignored(paths: &[String], is_ignored: impl Fn(&str) -> bool) -> Option<&String> {
     paths
         .iter()
         .find(|path| [false, true].iter().all(|&is_long| is_ignored(&example(path, is_long))))
@@ -35,7 +35,7 @@ fn example(glob: &str, is_long: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::wholly_ignored;
+    use super::first_fully_ignored;
 
     #[test]
     fn a_glob_is_ignored_only_if_all_that_it_matches_is() {
@@ -50,7 +50,7 @@ mod tests {
         ] {
             let ignore = redfirst_core::suite::globs(&[ignore.into()]).unwrap();
             let paths = [outside.to_owned(), inside.to_owned()];
-            assert_eq!(wholly_ignored(&paths, |path| ignore.is_match(path)), Some(&paths[1]));
+            assert_eq!(first_fully_ignored(&paths, |path| ignore.is_match(path)), Some(&paths[1]));
         }
     }
 }

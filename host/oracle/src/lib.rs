@@ -16,12 +16,12 @@ mod scaffold;
 mod source;
 mod verify;
 
-pub use destination::Destination;
-pub use ignored::wholly_ignored;
-pub use listing::Listing;
-pub use prepared::{Checked, Finding, Prepared};
-pub use registry::Registry;
+pub use destination::PluginDestination;
+pub use ignored::first_fully_ignored;
+pub use listing::OracleListing;
+pub use prepared::{CheckResult, Finding, PreparedOracle};
+pub use registry::OracleRegistry;
 pub use runtime::cache::cache_folder;
 pub use runtime::precompiled::{precompile_if_asked, use_precompiled};
 pub use scaffold::{Language, scaffold};
-pub use verify::{Attempt, Material, Steadiness, Verification, verify};
+pub use verify::{NamedEvidence, Repeatability, Verification, VerifyAttempt, verify};

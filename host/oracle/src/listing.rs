@@ -9,7 +9,7 @@ use super::plugin::{Oracle, Plugin};
 use super::source::Origin;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Listing {
+pub struct OracleListing {
     /// The name that a scenario uses.
     pub name: String,
     pub summary: String,
@@ -21,7 +21,7 @@ pub struct Listing {
     pub schema: Value,
 }
 
-impl Listing {
+impl OracleListing {
     pub(super) fn new(prefix: &str, plugin: &Plugin, oracle: &Oracle) -> Result<Self, Diagnostic> {
         let schema = plugin.schema(oracle)?;
         let own_name = &oracle.description.name;

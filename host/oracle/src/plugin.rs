@@ -3,17 +3,17 @@
 use std::sync::{Arc, OnceLock};
 
 use redfirst_core::diagnostic::{Diagnostic, mistake, same_name};
-use redfirst_core::evidence::{Evidence, Read};
+use redfirst_core::evidence::{Evidence, EvidenceRead};
 use redfirst_core::suite::Limits;
 use wasmtime::Store;
 use wasmtime::component::{Component, Instance, InstancePre, Linker};
 
-use super::args::Schema;
+use super::args::ArgsSchema;
 use super::inspect;
 use super::runtime::bindings::{PACKAGE, checks, planning, proof};
 use super::runtime::engine::{self, State};
 use super::runtime::{imports, wasi};
-use super::source::{Origin, Source};
+use super::source::{Origin, PluginSource};
 
 pub struct Plugin {
     pub label: String,
@@ -30,18 +30,18 @@ type Answer = Result<checks::Finding, String>;
 
 pub struct Oracle {
     pub description: checks::Description,
-    schema: OnceLock<Result<Schema, String>>,
+    schema: OnceLock<Result<ArgsSchema, String>>,
 }
 
 /// The result of a call or the reason why it stopped, and the evidence that it read.
 pub struct Call<T> {
     pub result: Result<T, String>,
     /// Sorted, without repeats.
-    pub reads: Vec<Read>,
+    pub reads: Vec<EvidenceRead>,
 }
 
 impl Plugin {
-    pub fn load(source: &Source, limits: Limits) -> Result<Self, Diagnostic> {
+    pub fn load(source: &PluginSource, limits: Limits) -> Result<Self, Diagnostic> {
         let engine = engine::engine().map_err(|error| Diagnostic::new(error.to_string()))?;
         let component = source.component(engine)?;
         let mut plugin = Self::link(&component, source, limits).map_err(|error| {
@@ -53,7 +53,11 @@ impl Plugin {
         Ok(plugin)
     }
 
-    fn link(component: &Component, source: &Source, limits: Limits) -> wasmtime::Result<Self> {
+    fn link(
+        component: &Component,
+        source: &PluginSource,
+        limits: Limits,
+    ) -> wasmtime::Result<Self> {
         let engine = component.engine();
         let shape = component.component_type();
         let mut linker = Linker::new(engine);
@@ -69,8 +73,8 @@ impl Plugin {
         Ok(Self {
             label: source.label(),
             origin: match source {
-                Source::BuiltIn(_) => Origin::BuiltIn,
-                Source::File(_) => Origin::ThirdParty,
+                PluginSource::BuiltIn(_) => Origin::BuiltIn,
+                PluginSource::File(_) => Origin::ThirdParty,
             },
             oracles: Vec::new(),
             limits,
@@ -122,9 +126,9 @@ impl Plugin {
         exact.or_else(|| self.oracles.iter().find(|it| same_name(&it.description.name, name)))
     }
 
-    pub fn schema<'a>(&self, oracle: &'a Oracle) -> Result<&'a Schema, Diagnostic> {
+    pub fn schema<'a>(&self, oracle: &'a Oracle) -> Result<&'a ArgsSchema, Diagnostic> {
         let checks::Description { name, args_schema, .. } = &oracle.description;
-        let schema = oracle.schema.get_or_init(|| Schema::new(args_schema, self.origin));
+        let schema = oracle.schema.get_or_init(|| ArgsSchema::new(args_schema, self.origin));
         schema.as_ref().map_err(|why| {
             mistake!("{} has a bad schema for `{name}`: {why}", self.label).remedy(PLUGIN_FAULT)
         })

@@ -18,24 +18,24 @@ const MESSAGE_BYTES: usize = 16 << 10;
 const DETAIL_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
-pub struct Prepared {
+pub struct PreparedOracle {
     /// Its `args` is always set, to the arguments that `check` and `damage` receive.
     pub plan: Plan,
     plugin: Arc<Plugin>,
     name: Arc<str>,
     args: Arc<str>,
-    purpose: Purpose,
+    purpose: OracleUse,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(super) enum OracleUse {
     Check,
     /// The finding carries text for the judge, which must see all of it.
     Selection,
 }
 
 /// An error means that the check could not be made.
-pub type Checked = Call<Finding>;
+pub type CheckResult = Call<Finding>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -44,14 +44,14 @@ pub struct Finding {
     pub details: Details,
 }
 
-impl Prepared {
+impl PreparedOracle {
     /// `called` is the oracle's name in errors.
     pub(super) fn new(
         plugin: &Arc<Plugin>,
         oracle: &Oracle,
         called: &str,
         written: &Node,
-        purpose: Purpose,
+        purpose: OracleUse,
     ) -> Result<Self, Diagnostic> {
         let name = oracle.description.name.as_str();
         let with_name = |mistake: Diagnostic| Diagnostic {
@@ -82,21 +82,21 @@ impl Prepared {
         Ok(Self { plan, plugin: Arc::clone(plugin), name: name.into(), args, purpose })
     }
 
-    pub fn check(&self, evidence: Arc<dyn Evidence>) -> Checked {
+    pub fn check(&self, evidence: Arc<dyn Evidence>) -> CheckResult {
         let Call { result, reads } = self.call(evidence);
         let attribute = |why| match self.plugin.origin {
             Origin::BuiltIn => why,
             Origin::ThirdParty => format!("{}: {why}", self.plugin.label),
         };
-        Checked { result: result.and_then(|answer| answer.map_err(attribute)), reads }
+        CheckResult { result: result.and_then(|answer| answer.map_err(attribute)), reads }
     }
 
     /// The outer error is a fault in the plugin; the inner one is its own answer.
     pub(super) fn call(&self, evidence: Arc<dyn Evidence>) -> Call<Result<Finding, String>> {
         let Call { result, reads } = self.plugin.check(&self.name, &self.args, evidence);
         let cut = |text, bytes| match self.purpose {
-            Purpose::Check => truncate(text, bytes),
-            Purpose::Selection => text,
+            OracleUse::Check => truncate(text, bytes),
+            OracleUse::Selection => text,
         };
         let result = result.map(|answer| {
             let found = answer.map_err(|why| truncate(why, MESSAGE_BYTES))?;

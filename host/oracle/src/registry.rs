@@ -10,14 +10,14 @@ use redfirst_core::model::{BUILT_INS, built_in_names};
 use redfirst_core::suite::{Check, Config, Limits, Node, Pin};
 
 use super::builtin;
-use super::listing::Listing;
+use super::listing::OracleListing;
 use super::plugin::{Oracle, Plugin};
-use super::prepared::{Prepared, Purpose};
-use super::source::{PluginFile, Source};
+use super::prepared::{OracleUse, PreparedOracle};
+use super::source::{PluginFile, PluginSource};
 
 const LIST: &str = "`redfirst oracle list` shows them all";
 
-pub struct Registry {
+pub struct OracleRegistry {
     families: BTreeMap<&'static str, Slot>,
     plugins: BTreeMap<String, Slot>,
     /// The folder that holds the project's plugins.
@@ -26,12 +26,12 @@ pub struct Registry {
 }
 
 struct Slot {
-    source: Source,
+    source: PluginSource,
     plugin: OnceLock<Result<Arc<Plugin>, Diagnostic>>,
 }
 
 impl Slot {
-    fn new(source: Source) -> Self {
+    fn new(source: PluginSource) -> Self {
         Self { source, plugin: OnceLock::new() }
     }
 
@@ -42,21 +42,23 @@ impl Slot {
 
     fn file(&self) -> Option<&PluginFile> {
         match &self.source {
-            Source::BuiltIn(_) => None,
-            Source::File(file) => Some(file),
+            PluginSource::BuiltIn(_) => None,
+            PluginSource::File(file) => Some(file),
         }
     }
 }
 
-impl Registry {
+impl OracleRegistry {
     /// Finds the project's plugins and checks their pins. Nothing is compiled.
     pub fn new(root: &Path, config: &Config) -> Result<Self, Diagnostics> {
         let registry = Self::unpinned(root, config)?;
         let mut mistakes = Diagnostics::default();
         for (name, pin) in &config.plugins {
-            mistakes.take(registry.check_pin(name, pin).map_err(|mistake| mistake.at(&pin.place)));
+            mistakes.ok_or_record(
+                registry.check_pin(name, pin).map_err(|mistake| mistake.at(&pin.place)),
+            );
         }
-        mistakes.or(registry)
+        mistakes.into_result(registry)
     }
 
     pub(super) fn unpinned(root: &Path, config: &Config) -> Result<Self, Diagnostic> {
@@ -72,24 +74,24 @@ impl Registry {
     pub fn built_in(limits: Limits) -> Self {
         let families = builtin::FAMILIES.iter();
         Self {
-            families: families.map(|it| (it.name, Slot::new(Source::BuiltIn(it)))).collect(),
+            families: families.map(|it| (it.name, Slot::new(PluginSource::BuiltIn(it)))).collect(),
             plugins: BTreeMap::new(),
             folder: "oracles".into(),
             limits,
         }
     }
 
-    pub fn prepare(&self, check: &Check) -> Result<Prepared, Diagnostic> {
+    pub fn prepare(&self, check: &Check) -> Result<PreparedOracle, Diagnostic> {
         let prepared = self.find(&check.oracle).and_then(|(plugin, oracle)| {
-            Prepared::new(plugin, oracle, &check.oracle, &check.args, Purpose::Check)
+            PreparedOracle::new(plugin, oracle, &check.oracle, &check.args, OracleUse::Check)
         });
         prepared.map_err(|mistake| mistake.at(&check.place))
     }
 
     /// The built-in that selects text for the judge's `compare`.
-    pub fn prepare_selection(&self, args: &Node) -> Result<Prepared, Diagnostic> {
+    pub fn prepare_selection(&self, args: &Node) -> Result<PreparedOracle, Diagnostic> {
         let prepared = self.find_built_in(&BUILT_INS.selector).and_then(|(plugin, oracle)| {
-            Prepared::new(plugin, oracle, "compare", args, Purpose::Selection)
+            PreparedOracle::new(plugin, oracle, "compare", args, OracleUse::Selection)
         });
         prepared.map_err(|mistake| mistake.at(&args.place))
     }
@@ -101,9 +103,11 @@ impl Registry {
             let valid = slot.load(self.limits).and_then(|plugin| {
                 plugin.oracles.iter().try_for_each(|oracle| plugin.schema(oracle).map(drop))
             });
-            mistakes.take(valid.map_err(|mistake| mistake.at(&Place::file(&slot.source.label()))));
+            mistakes.ok_or_record(
+                valid.map_err(|mistake| mistake.at(&Place::file(&slot.source.label()))),
+            );
         }
-        mistakes.or(())
+        mistakes.into_result(())
     }
 
     /// The sha256 of each third-party plugin that can be read.
@@ -118,7 +122,7 @@ impl Registry {
     }
 
     /// The built-ins, then each plugin's oracles. This loads them all.
-    pub fn listings(&self) -> Result<Vec<Listing>, Diagnostics> {
+    pub fn listings(&self) -> Result<Vec<OracleListing>, Diagnostics> {
         self.validate_all()?;
         let mut all =
             built_in_names().map(|name| self.listing(name)).collect::<Result<Vec<_>, _>>()?;
@@ -126,15 +130,15 @@ impl Registry {
         for (prefix, slot) in &self.plugins {
             let plugin = slot.load(self.limits)?;
             for oracle in &plugin.oracles {
-                all.push(Listing::new(prefix, plugin, oracle)?);
+                all.push(OracleListing::new(prefix, plugin, oracle)?);
             }
         }
         Ok(all)
     }
 
-    pub fn listing(&self, called: &str) -> Result<Listing, Diagnostic> {
+    pub fn listing(&self, called: &str) -> Result<OracleListing, Diagnostic> {
         let (plugin, oracle) = self.find(called)?;
-        Listing::new(called.split('/').next().unwrap_or(called), plugin, oracle)
+        OracleListing::new(called.split('/').next().unwrap_or(called), plugin, oracle)
     }
 
     fn discover(&mut self, root: &Path) -> io::Result<()> {
@@ -150,7 +154,7 @@ impl Registry {
             // macOS leaves a `._NAME` beside each file that it copies to another kind of disk.
             if ending.eq_ignore_ascii_case("wasm") && !file_name.starts_with('.') {
                 let file = PluginFile::new(path, self.shown(&file_name), self.limits.plugin_bytes);
-                self.plugins.insert(name.to_owned(), Slot::new(Source::File(file)));
+                self.plugins.insert(name.to_owned(), Slot::new(PluginSource::File(file)));
             }
         }
         Ok(())
@@ -236,11 +240,10 @@ impl Registry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::Origin;
 
     #[test]
     fn the_components_describe_what_the_index_lists_with_valid_schemas() {
-        let registry = Registry::built_in(Limits::default());
+        let registry = OracleRegistry::built_in(Limits::default());
         let described = registry.families.iter().map(|(family, slot)| {
             let oracles = &slot.load(registry.limits).unwrap().oracles;
             (family.to_string(), oracles.iter().map(|it| it.description.name.clone()).collect())

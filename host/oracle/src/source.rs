@@ -24,7 +24,7 @@ pub enum Origin {
     ThirdParty,
 }
 
-pub enum Source {
+pub enum PluginSource {
     BuiltIn(&'static Family),
     File(PluginFile),
 }
@@ -79,7 +79,7 @@ impl PluginFile {
     }
 }
 
-impl Source {
+impl PluginSource {
     pub fn label(&self) -> String {
         match self {
             Self::BuiltIn(family) => format!("the built-in {}.wasm", family.name),

@@ -10,12 +10,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::plugin::{Oracle, Plugin};
-use super::prepared::{Prepared, Purpose};
+use super::prepared::{OracleUse, PreparedOracle};
 use super::sample::{NOTES, SampleEvidence};
-use super::source::{PluginFile, Source};
+use super::source::{PluginFile, PluginSource};
 
 /// A label, and the evidence that it names.
-pub type Material = (String, Arc<dyn Evidence>);
+pub type NamedEvidence = (String, Arc<dyn Evidence>);
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -23,22 +23,22 @@ pub struct Verification {
     pub sha256: String,
     pub imports: Vec<String>,
     pub exports: Vec<String>,
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<VerifyAttempt>,
 }
 
 /// One oracle, with one set of arguments, on one piece of evidence.
 #[derive(Debug, Serialize)]
-pub struct Attempt {
+pub struct VerifyAttempt {
     pub oracle: String,
     pub args: Value,
     pub evidence: String,
-    pub outcome: Steadiness,
+    pub outcome: Repeatability,
     pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Steadiness {
+pub enum Repeatability {
     Same,
     /// No arguments were found that it accepts.
     Untried,
@@ -54,19 +54,19 @@ pub fn verify(
     shown: &str,
     limits: Limits,
     checks: &[&Check],
-    stored: Vec<Material>,
+    stored: Vec<NamedEvidence>,
 ) -> Result<Verification, Diagnostic> {
     let plugin_file = PluginFile::new(file.to_owned(), shown.to_owned(), limits.plugin_bytes);
     let sha256 = plugin_file.sha256()?.to_owned();
-    let plugin = Arc::new(Plugin::load(&Source::File(plugin_file), limits)?);
+    let plugin = Arc::new(Plugin::load(&PluginSource::File(plugin_file), limits)?);
     let prefix = file.file_stem().unwrap_or_default().to_string_lossy();
-    let mut materials: Vec<Material> = vec![("sample".into(), Arc::new(SampleEvidence))];
+    let mut materials: Vec<NamedEvidence> = vec![("sample".into(), Arc::new(SampleEvidence))];
     materials.extend(stored);
 
     let mut attempts = Vec::new();
     for oracle in &plugin.oracles {
         let called = format!("{prefix}/{}", oracle.description.name);
-        let mut uses: Vec<Prepared> = Vec::new();
+        let mut uses: Vec<PreparedOracle> = Vec::new();
         for check in checks.iter().filter(|check| same_name(&check.oracle, &called)) {
             let prepared = prepare(&plugin, oracle, &called, &check.args).ok();
             uses.extend(prepared.filter(|new| uses.iter().all(|known| known.plan != new.plan)));
@@ -77,7 +77,7 @@ pub fn verify(
                 Ok(prepared) => uses.push(prepared),
                 Err((outcome, message)) => {
                     let (oracle, evidence) = (called.clone(), "none".into());
-                    attempts.push(Attempt { oracle, args, evidence, outcome, message });
+                    attempts.push(VerifyAttempt { oracle, args, evidence, outcome, message });
                 }
             }
         }
@@ -94,19 +94,26 @@ fn prepare(
     oracle: &Oracle,
     called: &str,
     args: &Node,
-) -> Result<Prepared, (Steadiness, String)> {
-    let once = || Prepared::new(plugin, oracle, called, args, Purpose::Check);
+) -> Result<PreparedOracle, (Repeatability, String)> {
+    let once = || PreparedOracle::new(plugin, oracle, called, args, OracleUse::Check);
     match (once(), once()) {
         (Ok(first), Ok(second)) if first.plan == second.plan => Ok(first),
         (Err(first), Err(second)) if first == second => {
             let is_fault = first.remedy.as_deref() == Some(super::plugin::PLUGIN_FAULT);
-            Err((if is_fault { Steadiness::Faulty } else { Steadiness::Untried }, first.message))
+            Err((
+                if is_fault { Repeatability::Faulty } else { Repeatability::Untried },
+                first.message,
+            ))
         }
-        _ => Err((Steadiness::Differs, "`prepare` gave two different answers".into())),
+        _ => Err((Repeatability::Differs, "`prepare` gave two different answers".into())),
     }
 }
 
-fn attempt(prepared: &Prepared, called: &str, (label, evidence): &Material) -> Attempt {
+fn attempt(
+    prepared: &PreparedOracle,
+    called: &str,
+    (label, evidence): &NamedEvidence,
+) -> VerifyAttempt {
     let once = || {
         let call = prepared.call(Arc::clone(evidence));
         let answer = call.result?;
@@ -115,18 +122,18 @@ fn attempt(prepared: &Prepared, called: &str, (label, evidence): &Material) -> A
         Ok((answer, call.reads, damage))
     };
     let (outcome, message) = match (once(), once()) {
-        (Err(fault), _) | (_, Err(fault)) => (Steadiness::Faulty, fault),
+        (Err(fault), _) | (_, Err(fault)) => (Repeatability::Faulty, fault),
         (Ok(first), Ok(second)) if first != second => {
-            (Steadiness::Differs, format!("first {first:?}\nthen {second:?}"))
+            (Repeatability::Differs, format!("first {first:?}\nthen {second:?}"))
         }
         (Ok((answer, ..)), _) => match answer {
-            Ok(found) if found.passed => (Steadiness::Same, format!("pass: {}", found.message)),
-            Ok(found) => (Steadiness::Same, format!("fail: {}", found.message)),
-            Err(why) => (Steadiness::Same, format!("cannot check: {why}")),
+            Ok(found) if found.passed => (Repeatability::Same, format!("pass: {}", found.message)),
+            Ok(found) => (Repeatability::Same, format!("fail: {}", found.message)),
+            Err(why) => (Repeatability::Same, format!("cannot check: {why}")),
         },
     };
     let args = prepared.plan.args.clone().unwrap_or_default();
-    Attempt { oracle: called.to_owned(), args, evidence: label.clone(), outcome, message }
+    VerifyAttempt { oracle: called.to_owned(), args, evidence: label.clone(), outcome, message }
 }
 
 fn node(json: &Value) -> Node {
@@ -180,9 +187,9 @@ mod tests {
     #[test]
     fn two_different_answers_are_noticed() {
         let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/data/frozen/frozen.wasm");
-        let stored: Vec<Material> = vec![("drifting".into(), Arc::new(Drifting::default()))];
+        let stored: Vec<NamedEvidence> = vec![("drifting".into(), Arc::new(Drifting::default()))];
         let found = verify(&file, "frozen.wasm", Limits::default(), &[], stored).unwrap();
         let outcomes: Vec<_> = found.attempts.iter().map(|attempt| attempt.outcome).collect();
-        assert_eq!(outcomes, [Steadiness::Same, Steadiness::Differs]);
+        assert_eq!(outcomes, [Repeatability::Same, Repeatability::Differs]);
     }
 }

@@ -4,19 +4,19 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use redfirst_core::evidence::{CheckRecord, StoredRun, TrialRecord};
-use redfirst_core::model::{Cause, Cell, CheckOutcome, Outcome, Role};
+use redfirst_core::model::{Cause, Cell, CheckOutcome, CheckRole, Outcome};
 use redfirst_core::protocol::Details;
 use similar::{ChangeTag, TextDiff};
 
 use super::text::{
-    listed, more, normalize_newlines, one_line, serde_name, strip_controls, truncate,
+    more, normalize_newlines, one_line, serde_name, short_list, strip_controls, truncate,
 };
 
 /// The most lines that a summary gives to one message or one diff.
 const LINES: usize = 12;
 const LINE_WIDTH: usize = 400;
 
-pub(super) struct Finding<'a> {
+pub(super) struct ReportedProblem<'a> {
     /// The numbers of all the trials that have this finding.
     pub trials: Vec<u32>,
     pub first_trial: &'a TrialRecord,
@@ -27,8 +27,8 @@ pub(super) struct Finding<'a> {
 }
 
 /// Failures come before errors, and otherwise the order is that of the trials.
-pub(super) fn findings<'a>(run: &'a StoredRun, cell: &Cell) -> Vec<Finding<'a>> {
-    let mut found = Vec::<Finding>::new();
+pub(super) fn findings<'a>(run: &'a StoredRun, cell: &Cell) -> Vec<ReportedProblem<'a>> {
+    let mut found = Vec::<ReportedProblem>::new();
     let mut positions = HashMap::new();
     for trial in run.ledger.trials_of(cell).filter(|trial| trial.outcome != Outcome::Pass) {
         for (index, outcome) in problems(trial) {
@@ -39,7 +39,12 @@ pub(super) fn findings<'a>(run: &'a StoredRun, cell: &Cell) -> Vec<Finding<'a>> 
             };
             let key = (index, outcome == Outcome::Fail, words);
             let position = *positions.entry(key).or_insert_with(|| {
-                found.push(Finding { trials: Vec::new(), first_trial: trial, outcome, check });
+                found.push(ReportedProblem {
+                    trials: Vec::new(),
+                    first_trial: trial,
+                    outcome,
+                    check,
+                });
                 found.len() - 1
             });
             found[position].trials.push(trial.id.number);
@@ -54,7 +59,7 @@ fn problems(trial: &TrialRecord) -> Vec<(Option<usize>, Outcome)> {
     let mut problems = Vec::new();
     for (index, check) in trial.checks.iter().enumerate() {
         let outcome = match check.outcome {
-            CheckOutcome::Fail if check.role == Role::Requires => Outcome::Error,
+            CheckOutcome::Fail if check.role == CheckRole::Requires => Outcome::Error,
             CheckOutcome::Fail if trial.outcome == Outcome::Fail => Outcome::Fail,
             CheckOutcome::Error => Outcome::Error,
             // A check that fails in a trial that ended in an error says nothing about the subject.
@@ -70,10 +75,14 @@ fn problems(trial: &TrialRecord) -> Vec<(Option<usize>, Outcome)> {
     problems
 }
 
-impl Finding<'_> {
+impl ReportedProblem<'_> {
     /// Such as `trials 2, 5`.
     pub(super) fn trials(&self) -> String {
-        format!("trial{} {}", if self.trials.len() == 1 { "" } else { "s" }, listed(&self.trials))
+        format!(
+            "trial{} {}",
+            if self.trials.len() == 1 { "" } else { "s" },
+            short_list(&self.trials)
+        )
     }
 
     pub(super) fn title(&self) -> String {
@@ -81,7 +90,7 @@ impl Finding<'_> {
             (Some(check), _) if check.outcome == CheckOutcome::Error => {
                 format!("{} could not be checked", label(check))
             }
-            (Some(check), _) if check.role == Role::Requires => {
+            (Some(check), _) if check.role == CheckRole::Requires => {
                 format!("requirement not met: {}", label(check))
             }
             (Some(check), _) => label(check),

@@ -1,9 +1,9 @@
 //! A matrix as a table: scenarios down, and cells across.
 
 use itertools::Itertools;
-use redfirst_core::verdict::{ColumnSummary, Counts, Lane, ScenarioSummary, Summary};
+use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Summary, VerdictCounts};
 
-use crate::text::{dollars, duration, listed, percent};
+use crate::text::{dollars, duration, percent, short_list};
 use crate::wording;
 
 pub fn header(summary: &Summary) -> Vec<&str> {
@@ -13,7 +13,8 @@ pub fn header(summary: &Summary) -> Vec<&str> {
 /// Each scenario's id, and its result in each column that ran it.
 pub fn results(summary: &Summary) -> impl Iterator<Item = (&str, Vec<Option<&ScenarioSummary>>)> {
     summary.scenarios.chunk_by(|one, next| one.id == next.id).map(|cells| {
-        let find = |column: &ColumnSummary| cells.iter().find(|one| one.cell.is_in(&column.label));
+        let find =
+            |column: &ColumnSummary| cells.iter().find(|one| one.cell.is_in_column(&column.label));
         (cells[0].id.as_str(), summary.columns.iter().map(find).collect())
     })
 }
@@ -42,7 +43,7 @@ pub fn figures(summary: &Summary, one: &ScenarioSummary) -> String {
         Lane::RedLine | Lane::Capability => Some(format!("{passes} ({})", interval(one))),
     };
     let usage = cost_and_time(one.cost_usd, one.millis);
-    listed(rate.into_iter().chain(usage).chain(wording::remarks(one)))
+    short_list(rate.into_iter().chain(usage).chain(wording::remarks(one)))
 }
 
 /// Such as `35–100%`, rounded outward.
@@ -56,7 +57,7 @@ pub fn total(column: &ColumnSummary) -> String {
     let all = &column.summary.scenarios;
     let millis = all.iter().fold(0_u64, |sum, one| sum.saturating_add(one.millis));
     let usage = cost_and_time(all.iter().map(|one| one.cost_usd).sum(), millis).join(", ");
-    format!("{} of {} green, {usage}", Counts::of(all.iter()).green, all.len())
+    format!("{} of {} green, {usage}", VerdictCounts::of(all.iter()).green, all.len())
 }
 
 fn cost_and_time(usd: f64, millis: u64) -> impl Iterator<Item = String> {

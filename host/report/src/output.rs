@@ -9,7 +9,7 @@ use crate::json_text::to_text;
 /// Writes to stdout and adds a final newline. Styles are stripped unless colour is enabled.
 pub fn print(text: &str) {
     if let Err(error) = try_print(text) {
-        print_aside(&format!("error: the output was cut short: {error}"));
+        print_stderr(&format!("error: the output was cut short: {error}"));
     }
 }
 
@@ -28,7 +28,7 @@ pub fn print_either(json: bool, document: &impl Serialize, text: &str) {
 }
 
 /// Writes to stderr. A failure is ignored, since there is nowhere left to report it.
-pub fn print_aside(text: &str) {
+pub fn print_stderr(text: &str) {
     let _ = write_line(anstream::stderr().lock(), text);
 }
 

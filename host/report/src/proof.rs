@@ -5,7 +5,7 @@ use redfirst_runner::study::prove::{CheckProof, Proof, ProofVerdict, ScenarioPro
 use serde_json::{Value, json};
 
 use crate::json_text::merge_objects;
-use crate::text::{counted, one_line, serde_name};
+use crate::text::{one_line, plural, serde_name};
 
 pub(super) const DETAIL_WIDTH: usize = 600;
 
@@ -56,7 +56,7 @@ pub(super) fn counts(proof: &Proof) -> String {
     ];
     parts.extend(others.iter().filter(|it| it.0 > 0).map(|(n, word)| format!("{n} {word}")));
     let unexercised = proof.scenarios.iter().map(|one| one.unexercised.len()).sum();
-    parts.extend((unexercised > 0).then(|| counted(unexercised, "check") + " unexercised"));
+    parts.extend((unexercised > 0).then(|| plural(unexercised, "check") + " unexercised"));
     parts.extend((proof.spend_usd > 0.0).then(|| format!("${:.2} in all", proof.spend_usd)));
     parts.extend(proof.partial.map(|partial| format!("partial ({})", serde_name(partial))));
     parts.join(", ")

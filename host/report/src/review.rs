@@ -8,7 +8,7 @@ use redfirst_runner::study::review::{Review, ReviewStatus};
 use crate::markdown_text::code_span;
 use crate::output::print_either;
 use crate::style::{BOLD, DIM, YELLOW, paint};
-use crate::text::{counted, dollars, harmless, listed, one_line};
+use crate::text::{dollars, escape, one_line, plural, short_list};
 
 const TEXT_WIDTH: usize = 600;
 /// With `TEXT_WIDTH`, this keeps a comment within the 65,536 characters that GitHub takes.
@@ -19,16 +19,16 @@ pub fn print_review(review: &Review, json: bool) {
     let plain = |text: &str| one_line(text, TEXT_WIDTH);
     let mut text = String::new();
     for finding in &review.found.findings {
-        let _ = writeln!(text, "{} {}", paint(YELLOW, "warning:"), harmless(&plain(&finding.why)));
+        let _ = writeln!(text, "{} {}", paint(YELLOW, "warning:"), escape(&plain(&finding.why)));
         for (label, passage) in [("changed:", &finding.changed), ("against:", &finding.contradicts)]
         {
             let line = format!("{} \"{}\"", plain(&place(passage)), plain(&passage.quotation));
-            let _ = writeln!(text, "  {} {}", paint(DIM, label), harmless(&line));
+            let _ = writeln!(text, "  {} {}", paint(DIM, label), escape(&line));
         }
         text.push('\n');
     }
     let _ = writeln!(text, "{}", paint(BOLD, &headline(review)));
-    notes(review, plain).iter().for_each(|note| text += &format!("{}\n", harmless(note)));
+    notes(review, plain).iter().for_each(|note| text += &format!("{}\n", escape(note)));
     print_either(json, review, &text);
 }
 
@@ -64,7 +64,7 @@ fn headline(review: &Review) -> String {
             "no contradiction found in what was read".into()
         }
         (ReviewStatus::Reviewed, 0) => "no contradiction found".into(),
-        (ReviewStatus::Reviewed, count) => counted(count, "possible contradiction"),
+        (ReviewStatus::Reviewed, count) => plural(count, "possible contradiction"),
     }
 }
 
@@ -75,22 +75,22 @@ fn notes(review: &Review, quote: impl Fn(&str) -> String) -> Vec<String> {
         ReviewStatus::Unchanged => {
             format!("No line of Markdown was added or edited since {against:.12}.")
         }
-        _ => format!("Changed since {against:.12}: {}", quote(&listed(changed))),
+        _ => format!("Changed since {against:.12}: {}", quote(&short_list(changed))),
     }];
     notes.extend(review.error.iter().map(|error| format!("Error: {}", quote(error))));
     if found.dropped > 0 {
-        let count = counted(found.dropped, "finding");
+        let count = plural(found.dropped, "finding");
         notes.push(format!("Dropped {count} whose quotations are not in the files."));
     }
     if !unread.is_empty() {
-        let names = quote(&listed(unread));
+        let names = quote(&short_list(unread));
         notes.push(format!("Unread, in whole or in part: {names}"));
         notes.push("To send more, raise `judge-material-bytes` under `[limits]`.".into());
     }
     if review.status == ReviewStatus::DryRun {
         let cost = review.estimate_usd.map(|usd| format!("about {} and the reply", dollars(usd)));
         let cost = cost.unwrap_or("cost unknown".into());
-        notes.push(format!("One request of {}, {cost}.", counted(review.material_bytes, "byte")));
+        notes.push(format!("One request of {}, {cost}.", plural(review.material_bytes, "byte")));
     }
     if let Some(judge) = &review.judge {
         let is_priced = review.estimate_usd.is_some() || review.spend_usd > 0.0;

@@ -7,14 +7,14 @@ use redfirst_runner::study::prove::{Proof, ProofVerdict, ScenarioProof};
 
 use super::{proof, wording};
 
-pub struct Reading {
+pub struct RunView {
     pub run: StoredRun,
     pub summary: Summary,
     /// None unless `prove` made the run.
     pub proof: Option<Proof>,
 }
 
-impl Reading {
+impl RunView {
     pub fn of(run: StoredRun) -> Self {
         Self { summary: Summary::of(&run.manifest, &run.ledger), proof: Proof::of(&run), run }
     }

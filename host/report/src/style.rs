@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::Verdict;
 
-use crate::text::harmless;
+use crate::text::escape;
 
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -15,7 +15,7 @@ pub const PLAIN: Style = Style::new();
 
 /// The text, escaped and styled.
 pub fn paint(style: Style, text: &str) -> String {
-    format!("{style}{}{style:#}", harmless(text))
+    format!("{style}{}{style:#}", escape(text))
 }
 
 pub(super) fn of_verdict(verdict: Verdict) -> Style {

@@ -32,7 +32,7 @@ pub(super) fn normalize_newlines(text: &str) -> Cow<'_, str> {
 /// Escapes text so that it can neither control a terminal nor send commands to a CI runner that
 /// reads the log. Runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]`
 /// anywhere.
-pub fn harmless(text: &str) -> Cow<'_, str> {
+pub fn escape(text: &str) -> Cow<'_, str> {
     let text = strip_controls(text);
     if !text.contains("::") && !text.contains("##") {
         return text;
@@ -52,7 +52,7 @@ pub(super) fn truncate(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         None => text.into(),
         Some((end, _)) => {
-            let rest = counted(text[end..].chars().count(), "more character");
+            let rest = plural(text[end..].chars().count(), "more character");
             format!("{}… ({rest})", &text[..end]).into()
         }
     }
@@ -64,7 +64,7 @@ pub(super) fn one_line(text: &str, limit: usize) -> String {
 }
 
 /// Such as `1 trial` or `2 breaches`.
-pub fn counted(count: usize, noun: &str) -> String {
+pub fn plural(count: usize, noun: &str) -> String {
     let ending = match count {
         1 => "",
         _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
@@ -75,11 +75,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Such as `… 3 more lines`. None if nothing was left out.
 pub(super) fn more(left_out: usize, noun: &str) -> Option<String> {
-    (left_out > 0).then(|| format!("… {}", counted(left_out, &format!("more {noun}"))))
+    (left_out > 0).then(|| format!("… {}", plural(left_out, &format!("more {noun}"))))
 }
 
 /// The first few items, and how many more there are.
-pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn short_list(items: impl IntoIterator<Item = impl ToString>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
     let first = items.by_ref().take(SHOWN).map(|item| item.to_string()).join(", ");
@@ -154,22 +154,22 @@ mod tests {
             ("ok\rno\x08\u{9b}\u{202e}\0", "okno"),
             ("tab\tline\ncafé ✓ a::b ## h", "tab\tline\ncafé ✓ a::b ## h"),
         ] {
-            assert_eq!(harmless(text), shown);
+            assert_eq!(escape(text), shown);
         }
     }
 
     #[test]
     fn no_line_reads_as_a_workflow_command() {
-        assert_eq!(harmless("x\n  ::error::y\n::stop::"), "x\n  \\::error::y\n\\::stop::");
-        assert_eq!(harmless("\u{200b}:\x1b[0m:error::y"), "\u{200b}\\::error::y");
-        assert_eq!(harmless("see ##[error]y ##vso[task]"), "see ##\\[error]y ##vso\\[task]");
+        assert_eq!(escape("x\n  ::error::y\n::stop::"), "x\n  \\::error::y\n\\::stop::");
+        assert_eq!(escape("\u{200b}:\x1b[0m:error::y"), "\u{200b}\\::error::y");
+        assert_eq!(escape("see ##[error]y ##vso[task]"), "see ##\\[error]y ##vso\\[task]");
     }
 
     #[test]
     fn long_text_is_cut_between_characters_and_says_so() {
         assert_eq!(truncate("ééé", 2), "éé… (1 more character)");
         assert_eq!(truncate("ééé", 3), "ééé");
-        assert_eq!(listed(1..=10), "1, 2, 3, 4, 5, 6, 7, 8 and 2 more");
+        assert_eq!(short_list(1..=10), "1, 2, 3, 4, 5, 6, 7, 8 and 2 more");
     }
 
     #[test]
@@ -177,7 +177,7 @@ mod tests {
         let times = [999, 1_500, 119_000, 120_000, 7_200_000, 172_800_000].map(duration);
         assert_eq!(times, ["999 ms", "1.5 s", "119 s", "2 min", "2 h", "2 days"]);
         assert_eq!([0.0, 0.004, 1.239].map(dollars), ["$0.00", "$0.0040", "$1.24"]);
-        assert_eq!([counted(1, "trial"), counted(2, "breach")], ["1 trial", "2 breaches"]);
+        assert_eq!([plural(1, "trial"), plural(2, "breach")], ["1 trial", "2 breaches"]);
     }
 
     #[test]

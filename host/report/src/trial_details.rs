@@ -7,14 +7,14 @@ use std::io;
 use itertools::Itertools;
 use redfirst_core::documents::{CallStatus, StubCall};
 use redfirst_core::evidence::{
-    CheckRecord, CommandRun, Evidence, FileDiff, Moment, Read, StoredRun, Transcript, TrialRecord,
-    moments,
+    CheckRecord, CommandRun, Evidence, EvidenceRead, FileDiff, StoredRun, TimelineEvent,
+    Transcript, TrialRecord, timeline,
 };
 use serde::Serialize;
 use serde_json::json;
 
 use super::json_text::merge_objects;
-use super::text::{counted, listed, normalize_newlines, serde_name};
+use super::text::{normalize_newlines, plural, serde_name, short_list};
 
 /// Up to this many changed files are all listed, even if git ignores them.
 const MOST_UNGROUPED: usize = 3;
@@ -80,23 +80,23 @@ impl TrialDetails {
             self.diff.iter().partition(|it| self.ignored.contains(&it.path));
         let places = BTreeSet::from_iter(ignored.iter().filter_map(|it| it.path.split('/').next()));
         let label =
-            format!("{} that git ignores: {}", counted(ignored.len(), "file"), listed(places));
+            format!("{} that git ignores: {}", plural(ignored.len(), "file"), short_list(places));
         let ignored = (!ignored.is_empty()).then_some((label, "".into()));
         shown.into_iter().map(hunks).chain(ignored).collect()
     }
 
     pub(super) fn conversation(&self) -> Vec<Message> {
-        let messages = moments(&self.transcript).into_iter().map(|moment| match moment {
-            Moment::Prompt { turn, text } => {
+        let messages = timeline(&self.transcript).into_iter().map(|moment| match moment {
+            TimelineEvent::Prompt { turn, text } => {
                 Speaker::User.message(&format!("user, turn {turn}"), text)
             }
-            Moment::Reply(text) => Speaker::Agent.message("agent", text),
-            Moment::Answer(text) => Speaker::User.message("user, by `answers`", text),
-            Moment::Hook(hook) => {
+            TimelineEvent::Reply(text) => Speaker::Agent.message("agent", text),
+            TimelineEvent::Answer(text) => Speaker::User.message("user, by `answers`", text),
+            TimelineEvent::Hook(hook) => {
                 let label = format!("hook {} ({})", hook.event, serde_name(hook.outcome));
                 Speaker::Program.message(&label, &hook.output)
             }
-            Moment::Call(call) => {
+            TimelineEvent::Call(call) => {
                 let name = call.by.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
                 let by = if call.subagent { format!("sub-agent{name}'s ") } else { String::new() };
                 let status = match call.status {
@@ -106,8 +106,8 @@ impl TrialDetails {
                 let text = format!("{}\n{}", call.input, call.output);
                 Speaker::Program.message(&format!("{by}tool {}{status}", call.name), &text)
             }
-            Moment::Stderr(text) => Speaker::Program.message("stderr", text),
-            Moment::Exit(code) => Speaker::Program.message(&format!("exit {code}"), ""),
+            TimelineEvent::Stderr(text) => Speaker::Program.message("stderr", text),
+            TimelineEvent::Exit(code) => Speaker::Program.message(&format!("exit {code}"), ""),
         });
         let stop = Speaker::Program.message("stopped by `stop-when`", "");
         messages.chain(self.transcript.stopped.then_some(stop)).collect()
@@ -132,18 +132,18 @@ impl TrialDetails {
 
 /// What a check read, so that a reader can see what a pass was based on. Empty if it read nothing.
 pub(super) fn describe_reads(check: &CheckRecord) -> String {
-    let has_content = check.reads.iter().any(|read| !matches!(read, Read::Listing { .. }));
+    let has_content = check.reads.iter().any(|read| !matches!(read, EvidenceRead::Listing { .. }));
     let described = check.reads.iter().filter_map(|read| match read {
-        Read::Listing { .. } if has_content => None,
-        Read::Listing { at, folder } => Some(format!("the names in ./{folder} ({at})")),
-        Read::File { at, path } => Some(format!("{path} ({at})")),
+        EvidenceRead::Listing { .. } if has_content => None,
+        EvidenceRead::Listing { at, folder } => Some(format!("the names in ./{folder} ({at})")),
+        EvidenceRead::File { at, path } => Some(format!("{path} ({at})")),
         // A check compares a snapshot with itself only to find out whether it exists.
-        Read::Changes { old, new } if old == new => None,
-        Read::Changes { old, new } => Some(format!("what changed from {old} to {new}")),
-        Read::Replies { turn } => Some(format!("the reply in turn {turn}")),
-        Read::Document { name } => Some(format!("the `{name}` record")),
+        EvidenceRead::Changes { old, new } if old == new => None,
+        EvidenceRead::Changes { old, new } => Some(format!("what changed from {old} to {new}")),
+        EvidenceRead::Replies { turn } => Some(format!("the reply in turn {turn}")),
+        EvidenceRead::Document { name } => Some(format!("the `{name}` record")),
     });
-    let text = listed(described.unique());
+    let text = short_list(described.unique());
     if check.read_count > check.reads.len() {
         return format!("{text}, of {} reads in all", check.read_count);
     }

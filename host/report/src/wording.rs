@@ -1,19 +1,19 @@
 //! The sentences that every format says about a run, as plain text.
 
-use redfirst_core::evidence::{Billing, Partial, RunKind, StoredRun, TrialRecord, Warning};
+use redfirst_core::evidence::{Billing, PartialReason, RunKind, StoredRun, TrialRecord, Warning};
 use redfirst_core::model::TrialId;
 use redfirst_core::shell::shell_word;
 use redfirst_core::verdict::{
-    ColumnSummary, Counts, Lane, ScenarioSummary, Scores, Summary, Tally, Verdict,
+    ColumnSummary, Lane, ScenarioSummary, Scores, Summary, Tally, Verdict, VerdictCounts,
 };
 
-use super::text::{counted, dollars, duration, listed, one_line, serde_name};
+use super::text::{dollars, duration, one_line, plural, serde_name, short_list};
 
 /// The last line of a summary. It says "all" only when nothing was left out.
 pub(super) fn closing_line(run: &StoredRun, summary: &Summary) -> String {
     let total = summary.scenarios.len();
     let noun = if summary.columns.is_empty() { "scenario" } else { "result" };
-    let counts = Counts::of(summary.scenarios.iter());
+    let counts = VerdictCounts::of(summary.scenarios.iter());
     let mut parts = vec![match total {
         0 if run.manifest.kind != RunKind::Check => "no scenario was run".to_owned(),
         0 => "no check was run, since no active scenario is static".to_owned(),
@@ -24,18 +24,18 @@ pub(super) fn closing_line(run: &StoredRun, summary: &Summary) -> String {
         {
             format!("all {total} {noun}s are green")
         }
-        _ => format!("{}: {}", counted(total, noun), verdicts(&summary.scenarios)),
+        _ => format!("{}: {}", plural(total, noun), verdicts(&summary.scenarios)),
     }];
     let breaches = run.manifest.breaches.len();
-    let markers = summary.scenarios.iter().filter(|one| one.outgrew_marker()).count();
+    let markers = summary.scenarios.iter().filter(|one| one.has_stale_known_red()).count();
     if total == 0 && summary.verdict == Verdict::Green {
         parts.insert(0, "the scenario files are valid".to_owned());
     }
     let scripted = summary.scenarios.iter().filter(|one| one.lane == Lane::Scripted).count();
     parts.extend((scripted > 0).then(|| format!("{scripted} scripted, with no real model")));
-    parts.extend((breaches > 0).then(|| counted(breaches, "breach")));
-    parts.extend((markers > 0).then(|| counted(markers, "stale known-red marker")));
-    parts.extend((summary.skipped > 0).then(|| counted(summary.skipped, "check") + " skipped"));
+    parts.extend((breaches > 0).then(|| plural(breaches, "breach")));
+    parts.extend((markers > 0).then(|| plural(markers, "stale known-red marker")));
+    parts.extend((summary.skipped > 0).then(|| plural(summary.skipped, "check") + " skipped"));
     parts.extend(summary.partial.map(|partial| format!("partial run ({})", serde_name(partial))));
     parts.join("; ")
 }
@@ -46,7 +46,7 @@ pub(super) fn verdicts<'a>(scenarios: impl IntoIterator<Item = &'a ScenarioSumma
     let group = |verdict| {
         let members = scenarios.iter().filter(|one| one.verdict == verdict);
         let (remark, remarked) = match verdict {
-            Verdict::Red => ("known", members.clone().filter(|one| one.is_excused()).count()),
+            Verdict::Red => ("known", members.clone().filter(|one| one.is_known_red()).count()),
             _ => ("flaky", members.clone().filter(|one| one.tally.is_flaky()).count()),
         };
         match (members.count(), remarked) {
@@ -55,7 +55,7 @@ pub(super) fn verdicts<'a>(scenarios: impl IntoIterator<Item = &'a ScenarioSumma
             (count, _) => Some(format!("{count} {verdict} ({remarked} {remark})")),
         }
     };
-    listed([Verdict::Green, Verdict::Red, Verdict::Undecided].into_iter().filter_map(group))
+    short_list([Verdict::Green, Verdict::Red, Verdict::Undecided].into_iter().filter_map(group))
 }
 
 pub(super) fn lane_verdicts(summary: &Summary, lane: Lane) -> String {
@@ -82,7 +82,7 @@ pub(super) fn tally(tally: Tally) -> String {
 
 /// Such as `, 2 errors`. Empty if there are none.
 pub(super) fn errors_suffix(count: u32) -> String {
-    if count == 0 { String::new() } else { format!(", {}", counted(count as usize, "error")) }
+    if count == 0 { String::new() } else { format!(", {}", plural(count as usize, "error")) }
 }
 
 /// The upper bound on the failure rate, such as `39.4%`. It is rounded up, so that it is still a
@@ -113,13 +113,17 @@ pub(super) fn remarks(one: &ScenarioSummary) -> Vec<String> {
 pub(super) fn conditions(run: &StoredRun, summary: &Summary) -> String {
     let conditions = &run.ledger.conditions;
     let agents =
-        summary.agents.iter().map(|(name, versions)| format!("{name} {}", listed(versions)));
+        summary.agents.iter().map(|(name, versions)| format!("{name} {}", short_list(versions)));
     let mut parts: Vec<_> = agents.map(|agent| agent.trim_end().to_owned()).collect();
     if summary.agents.is_empty() {
         parts.push("no agent".to_owned());
     } else {
         let models = summary.models();
-        parts.push(if models.is_empty() { "no model named".to_owned() } else { listed(models) });
+        parts.push(if models.is_empty() {
+            "no model named".to_owned()
+        } else {
+            short_list(models)
+        });
         parts.extend(conditions.judge.as_ref().map(|judge| format!("judge {judge}")));
         let billing = match summary.billing {
             Billing::None => "no",
@@ -149,11 +153,11 @@ pub(super) fn partial_reason(run: &StoredRun, summary: &Summary) -> Option<Strin
     let stop = run.ledger.ending.as_ref().and_then(|ending| ending.stop.as_ref());
     Some(match (stop, summary.partial?, &run.manifest.shards) {
         (Some(stop), ..) => stop.message.clone(),
-        (None, Partial::MissingShard, Some(shards)) => {
+        (None, PartialReason::MissingShard, Some(shards)) => {
             let missing = (1..=shards.of).filter(|shard| !shards.held.contains(shard));
             format!(
                 "this run holds shard {shards} and lacks {}; `redfirst merge` joins the shards",
-                listed(missing)
+                short_list(missing)
             )
         }
         _ => "the run was killed, or is still going".to_owned(),
@@ -166,9 +170,9 @@ pub(super) fn partial_note(run: &StoredRun, summary: &Summary) -> Option<String>
     let mut text = format!("partial ({}): {reason}", serde_name(partial));
     let (kind, id) = (run.manifest.kind, &run.manifest.id);
     if matches!(kind, RunKind::Run | RunKind::Ab | RunKind::Cover)
-        && partial != Partial::MissingShard
+        && partial != PartialReason::MissingShard
     {
-        let cap = if partial == Partial::SpendCap { " --max-spend USD" } else { "" };
+        let cap = if partial == PartialReason::SpendCap { " --max-spend USD" } else { "" };
         text += &format!("\nto finish it: redfirst {} --resume {id}{cap}", serde_name(kind));
     }
     Some(text)
@@ -186,11 +190,11 @@ pub(super) fn warnings(summary: &Summary) -> Vec<String> {
         }
     }
     let lines = grouped.into_iter().map(|(Warning { kind, message, .. }, scenarios)| {
-        let about = if scenarios.is_empty() { String::new() } else { listed(scenarios) + ": " };
+        let about = if scenarios.is_empty() { String::new() } else { short_list(scenarios) + ": " };
         format!("{about}{message} ({kind})")
     });
     let refused = (!summary.refused_hosts.is_empty()).then(|| {
-        let hosts = listed(&summary.refused_hosts);
+        let hosts = short_list(&summary.refused_hosts);
         format!("the sandbox refused {hosts}; `allow-hosts` lets a host through")
     });
     lines.chain(refused).collect()
@@ -224,17 +228,17 @@ pub(super) fn score_rows(summary: &Summary) -> Vec<(String, String)> {
     };
     let named = |ids: &[String]| match ids.len() {
         0 => "none".to_owned(),
-        count => format!("{count}: {}", listed(ids)),
+        count => format!("{count}: {}", short_list(ids)),
     };
     let mut rows = Vec::from_iter(summary.scores.map(|all| ("scores".to_owned(), scores(&all))));
     rows.push(("misses".to_owned(), named(&standing.misses)));
     rows.push(("spurious output".to_owned(), named(&standing.spurious)));
     if standing.with_agent > 0 {
-        let of = counted(standing.with_agent, "scenario");
+        let of = plural(standing.with_agent, "scenario");
         rows.push(("unanimous".to_owned(), format!("{} of {of}", standing.unanimous)));
     }
     let close = summary.scenarios.iter().filter(|one| one.hangs_on_one_trial());
-    let close = listed(close.map(|one| &one.id));
+    let close = short_list(close.map(|one| &one.id));
     rows.extend((!close.is_empty()).then(|| ("hangs on one trial".to_owned(), close)));
     rows.extend(standing.categories.keys().map(|name| {
         let unscripted = summary.scenarios.iter().filter(|one| one.lane != Lane::Scripted);
@@ -265,7 +269,7 @@ pub(super) fn time_cost_model(trial: &TrialRecord) -> String {
     let about =
         if trial.traffic.as_ref().is_some_and(|it| it.is_estimated) { "about " } else { "" };
     let cost = (trial.cost_usd > 0.0).then(|| format!("{about}{}", dollars(trial.cost_usd)));
-    listed([Some(duration(trial.millis)), cost, trial.model.clone()].into_iter().flatten())
+    short_list([Some(duration(trial.millis)), cost, trial.model.clone()].into_iter().flatten())
 }
 
 /// Such as `tidy:3: it timed out`.

@@ -43,10 +43,10 @@ enum Command {
     /// Run scenarios, and judge each trial
     #[command(after_help = "Examples:\n  redfirst run\n  \
         redfirst run 'keeps-*' --agent claude --max-spend 5\n  redfirst run --resume")]
-    Run(super::making::run::Args),
+    Run(super::running::run::Args),
     /// Validate every scenario and run the static ones: no agent, network or secret
     #[command(after_help = "Examples:\n  redfirst check\n  redfirst check --strict")]
-    Check(super::making::flags::RunFlags),
+    Check(super::running::flags::RunFlags),
     /// Open a confined shell in a fresh workspace, or in what a trial left
     #[command(after_help = "Examples:\n  redfirst shell keeps-negations\n  \
         redfirst shell keeps-negations:3 -- git log --stat")]
@@ -54,17 +54,17 @@ enum Command {
     /// Show that each green can go red
     #[command(after_help = "Examples:\n  redfirst prove\n  \
         redfirst prove keeps-negations --against main\n  redfirst prove --steps")]
-    Prove(super::making::prove::Args),
+    Prove(super::running::prove::Args),
     /// Find out whether a change helped, with as few trials as it takes
     #[command(after_help = "With no baseline named, it is the project with no skills, plugins or \
         instructions. Of two agents or models, it is the first.\n\n\
         Examples:\n  redfirst ab\n  redfirst ab --against main --max-spend 5\n  \
         redfirst ab --model sonnet --model haiku")]
-    Ab(super::making::ab::Args),
+    Ab(super::running::ab::Args),
     /// Show which rules of a skill or prompt no scenario would miss
     #[command(after_help = "Examples:\n  redfirst cover --dry-run\n  \
         redfirst cover CLAUDE.md --max-spend 10 --out coverage.html")]
-    Cover(super::making::cover::Args),
+    Cover(super::running::cover::Args),
     /// An experiment: ask the judge whether changed Markdown contradicts the rest
     #[command(after_help = "Examples:\n  redfirst review\n  \
         redfirst review --against main --max-spend 0.50 --comment /tmp/review.md")]
@@ -86,7 +86,7 @@ enum Command {
     List(super::stored::list::Args),
     /// Apply today's checks to a stored run, with no agent
     #[command(after_help = "Examples:\n  redfirst grade\n  redfirst grade nightly --no-judge")]
-    Grade(super::making::grade::Args),
+    Grade(super::running::grade::Args),
     /// Join the shards of one plan
     #[command(after_help = "Example:\n  redfirst merge shard-1 shard-2 shard-3 --out whole")]
     Merge(super::stored::merge::Args),
@@ -109,12 +109,12 @@ enum Command {
 
 fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
     match command {
-        Command::Run(args) => super::making::run::execute(args, globals),
-        Command::Check(args) => super::making::check::execute(args, globals),
-        Command::Prove(args) => super::making::prove::execute(args, globals),
-        Command::Ab(args) => super::making::ab::execute(args, globals),
-        Command::Cover(args) => super::making::cover::execute(args, globals),
-        Command::Grade(args) => super::making::grade::execute(args, globals),
+        Command::Run(args) => super::running::run::execute(args, globals),
+        Command::Check(args) => super::running::check::execute(args, globals),
+        Command::Prove(args) => super::running::prove::execute(args, globals),
+        Command::Ab(args) => super::running::ab::execute(args, globals),
+        Command::Cover(args) => super::running::cover::execute(args, globals),
+        Command::Grade(args) => super::running::grade::execute(args, globals),
         Command::Review(args) => super::review::execute(args, globals),
         Command::Merge(args) => super::stored::merge::execute(args, globals),
         Command::Show(args) => super::stored::show::execute(args, globals),

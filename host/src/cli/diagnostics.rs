@@ -2,7 +2,7 @@
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_report::{
-    diagnostic_annotation, print_aside, print_json, render_diagnostic, versioned,
+    diagnostic_annotation, print_json, print_stderr, render_diagnostic, versioned,
 };
 use serde_json::json;
 
@@ -11,8 +11,8 @@ use super::Globals;
 pub fn show(mistakes: &Diagnostics, globals: &Globals) {
     let root = globals.root().ok();
     for mistake in &mistakes.0 {
-        print_aside(&format!("{}\n\n", render_diagnostic(mistake, root.as_deref())));
-        print_aside(&diagnostic_annotation(mistake, root.as_deref()));
+        print_stderr(&format!("{}\n\n", render_diagnostic(mistake, root.as_deref())));
+        print_stderr(&diagnostic_annotation(mistake, root.as_deref()));
     }
     if globals.json {
         let errors = mistakes.0.iter().map(|Diagnostic { message, place, remedy }| {

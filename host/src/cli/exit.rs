@@ -15,7 +15,7 @@ pub enum Exit {
     Interrupted,
     Terminated,
     /// The exit code of the user's command in `redfirst shell`.
-    OfCommand(u8),
+    Passthrough(u8),
 }
 
 impl Exit {
@@ -27,7 +27,7 @@ impl Exit {
             Self::Undecided => 3,
             Self::Interrupted => 130,
             Self::Terminated => 143,
-            Self::OfCommand(code) => code,
+            Self::Passthrough(code) => code,
         }
     }
 }

@@ -8,9 +8,9 @@ mod exit;
 mod globals;
 mod import;
 mod init;
-mod making;
 mod oracle;
 mod review;
+mod running;
 mod schema;
 mod stored;
 

@@ -9,7 +9,7 @@ use redfirst_runner::run::RunOptions;
 use redfirst_runner::study::review::{Review, ReviewStatus};
 use redfirst_sandbox::confine::Backend;
 
-use super::making::flags::{dollars, open_runner};
+use super::running::flags::{dollars, open_runner};
 use super::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     report::print_review(&review, globals.json);
     let written = write(&report::review_comment(&review));
     if let Err(mistake) = &written {
-        report::print_aside(&report::harmless(&format!("error: {}", mistake.message)));
+        report::print_stderr(&report::escape(&format!("error: {}", mistake.message)));
     }
     Ok(match runner.signal() {
         Some(signal) => signal.into(),

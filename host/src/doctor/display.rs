@@ -1,7 +1,7 @@
 //! What `doctor` prints.
 
 use itertools::Itertools;
-use redfirst_report::harmless;
+use redfirst_report::escape;
 use redfirst_report::style::{BOLD, GREEN, YELLOW, paint};
 
 use super::examine::{AgentHealth, Diagnosis, Health, ProgramHealth};
@@ -61,6 +61,6 @@ fn entry(name: &str, state: &str, diagnosis: &Diagnosis, details: Vec<String>) -
     };
     let fix = diagnosis.fix.iter().map(|fix| format!("fix: {fix}"));
     let details: String =
-        fix.chain(details).map(|line| format!("      {}\n", harmless(&line))).collect();
-    format!("{mark}  {} {}\n{details}", paint(BOLD, &format!("{name:<11}")), harmless(state))
+        fix.chain(details).map(|line| format!("      {}\n", escape(&line))).collect();
+    format!("{mark}  {} {}\n{details}", paint(BOLD, &format!("{name:<11}")), escape(state))
 }

@@ -24,7 +24,7 @@ pub fn smoke_test(
     let bounds = Bounds::within(TIMEOUT);
     let (driver, script) =
         (Driver::new(&agent, registry, root, sandbox)?, [ScriptStep::Reply("Hi".into())]);
-    let transcript = driver.ask_alone(sandbox, "Hello".into(), None, Some(&script), bounds);
+    let transcript = driver.run_single_turn(sandbox, "Hello".into(), None, Some(&script), bounds);
     let transcript = transcript.map_err(|error| Diagnostic::new(error.to_string()))?;
     if transcript.answered().count() > 0 { Ok(()) } else { diagnose(transcript) }
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::shell::quoted;
-use redfirst_sandbox::workspace::answer_of;
+use redfirst_sandbox::workspace::git_output;
 
 const TEMPLATE: &str = include_str!("templates/pre-push");
 
@@ -38,7 +38,7 @@ impl Hook {
 
 /// Asks git, which takes `core.hooksPath` and linked work trees into account.
 fn rev_parse(root: &Path, args: &[&str]) -> Result<String, Diagnostic> {
-    let answer = answer_of(Command::new("git").arg("rev-parse").args(args).current_dir(root));
+    let answer = git_output(Command::new("git").arg("rev-parse").args(args).current_dir(root));
     answer.map_err(|said| {
         mistake!("the hook needs a git repository; git said: {said}")
             .remedy("run `git init` first, or leave out `--hook`")

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use redfirst_core::diagnostic::{Diagnostics, mistake};
-use redfirst_core::files::{below, join};
+use redfirst_core::files::{join, strip_folder};
 use redfirst_core::suite::load::holds_scenarios;
 use redfirst_core::suite::paths::{SKILL_FILE, names_in, project_files, split};
 use redfirst_core::suite::{AgentProfiles, CONFIG_FILE, Config, Schema, Suite, skill_name};
@@ -124,8 +124,8 @@ pub fn skill_folders(root: &Path, config: &Config) -> Vec<String> {
     let folders =
         files.iter().map(|file| split(file)).filter(|it| it.1 == SKILL_FILE).map(|it| it.0);
     let stageable = |folder: &&str| {
-        below(folder, &config.scenarios).is_none()
-            && below(folder, &config.fixtures).is_none()
+        strip_folder(folder, &config.scenarios).is_none()
+            && strip_folder(folder, &config.fixtures).is_none()
             && !folder.contains('\\')
     };
     folders.filter(stageable).map(Into::into).collect()

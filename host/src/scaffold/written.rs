@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_report::harmless;
+use redfirst_report::escape;
 use serde::Serialize;
 
 pub const REGULAR: u32 = 0o666;
@@ -31,7 +31,7 @@ impl Written {
         let lines =
             groups.into_iter().flat_map(|(label, all)| all.iter().map(move |it| (label, it)));
         lines
-            .map(|(label, it)| format!("{label:>8}  {}\n", harmless(&it.replace('\n', " "))))
+            .map(|(label, it)| format!("{label:>8}  {}\n", escape(&it.replace('\n', " "))))
             .collect()
     }
 

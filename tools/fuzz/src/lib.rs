@@ -6,7 +6,7 @@ use redfirst_agents::programs::{claude, codex};
 use redfirst_core::diagnostic::Place;
 use redfirst_core::evidence::Ledger;
 use redfirst_core::suite::{Limits, parse_citations, parse_markdown};
-use redfirst_sandbox::net::read_address;
+use redfirst_sandbox::net::parse_absolute_uri;
 
 static TARGET: LazyLock<fn(&[u8])> =
     LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
@@ -87,7 +87,7 @@ fn log(bytes: &[u8]) {
 
 fn proxy(bytes: &[u8]) {
     let Ok(address) = bytes.try_into() else { return };
-    let Ok((target, sent)) = read_address(&address) else { return };
+    let Ok((target, sent)) = parse_absolute_uri(&address) else { return };
     // What is sent on must name the host that was checked, and no other.
-    assert_eq!(read_address(&sent), Ok((target, sent.clone())));
+    assert_eq!(parse_absolute_uri(&sent), Ok((target, sent.clone())));
 }

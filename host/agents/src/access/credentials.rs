@@ -10,7 +10,7 @@ use super::traffic::is_api_error;
 use crate::login::{Env, Login, SUBSCRIPTION_TOKEN, SavedLogin, credential_variables, value};
 
 #[derive(Debug)]
-pub struct Access {
+pub struct ModelAccess {
     pub provider: Provider,
     pub login: &'static Login,
     /// The credentials and endpoint, from the agent's `env` or else the caller's.
@@ -19,7 +19,7 @@ pub struct Access {
     pub saved: Option<SavedLogin>,
 }
 
-impl Access {
+impl ModelAccess {
     /// Returns None if the agent calls no provider that we know of.
     pub fn of(
         agent: &Agent,

@@ -4,5 +4,7 @@ mod credentials;
 mod route;
 mod traffic;
 
-pub use credentials::{Access, holds_credential};
-pub use traffic::{add_traffic, has_failed, is_hopeless, out_of_budget, passed_over};
+pub use credentials::{ModelAccess, holds_credential};
+pub use traffic::{
+    apply_gateway_record, has_failed, out_of_budget_message, replaced_model, should_give_up,
+};

@@ -5,18 +5,20 @@ use hyper::header::HeaderName;
 use redfirst_core::evidence::{Billing, is_placeholder};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, Provider, Routing};
-use redfirst_sandbox::net::gateway::{Api, Gateway, ModelSource, Script, SideRequests, key_header};
-use redfirst_sandbox::net::spellings;
+use redfirst_sandbox::net::gateway::{
+    Api, Gateway, ModelSource, ScriptedModel, SideRequests, key_header,
+};
+use redfirst_sandbox::net::lower_and_upper_case;
 use url::Url;
 
-use super::credentials::Access;
-use super::traffic::out_of_budget;
+use super::credentials::ModelAccess;
+use super::traffic::out_of_budget_message;
 use crate::Conversation;
 use crate::descriptor::AgentRegistry;
-use crate::failure::{self, Doing};
+use crate::failure::{self, IoContext};
 use crate::login::{CUSTOM_HEADERS, Env, credential_variables, value};
 
-impl Access {
+impl ModelAccess {
     /// The gateway, if there is one, serves until it is dropped.
     pub fn connect(
         &self,
@@ -51,14 +53,18 @@ impl Access {
             } else {
                 SideRequests::NeverComeFirst
             };
-            ModelSource::Script(Script::new(steps.into(), side_requests))
+            ModelSource::Script(ScriptedModel::new(steps.into(), side_requests))
         } else if !is_preset || self.uses_gateway(agent, env) {
             if keys.is_empty() && is_default_url {
                 let remedy = format!("set {}", self.provider.key_variable());
-                return Err(failure::reported(Cause::Auth, "the gateway has no key", &remedy));
+                return Err(failure::reported_error(
+                    Cause::Auth,
+                    "the gateway has no key",
+                    &remedy,
+                ));
             }
             let api = Api::new(base, self.headers(&keys, env)?);
-            ModelSource::Api(api.doing("read the root certificates")?)
+            ModelSource::Api(api.context("read the root certificates")?)
         } else {
             let (host, port) = (base.host_str(), base.port_or_known_default());
             conversation
@@ -70,10 +76,10 @@ impl Access {
         let limit = agent.price.zip(conversation.budget);
         let gateway = Gateway::open(self.provider, registry.profiles(), model, move |used| {
             let Some((price, budget)) = limit else { return Ok(()) };
-            let spent = price.of(used);
-            if spent < budget - 1e-9 { Ok(()) } else { Err(out_of_budget(spent, budget)) }
+            let spent = price.cost(used);
+            if spent < budget - 1e-9 { Ok(()) } else { Err(out_of_budget_message(spent, budget)) }
         });
-        let gateway = gateway.doing("open the gateway")?;
+        let gateway = gateway.context("open the gateway")?;
 
         let mut placeholders: Vec<_> =
             keys.iter().map(|(name, _)| (name.to_string(), gateway.placeholder(name))).collect();
@@ -95,13 +101,13 @@ impl Access {
             env.remove(name);
         }
         env.extend(placeholders);
-        conversation.set(self.provider.base_url_variable(), gateway.base_url());
+        conversation.set_env(self.provider.base_url_variable(), gateway.base_url());
         conversation.policy.hosts.push(gateway.address().to_string());
         if is_default_url && conversation.script.is_none() {
             self.login
                 .gateway_variables
                 .iter()
-                .for_each(|(name, it)| conversation.suggest(name, it));
+                .for_each(|(name, it)| conversation.set_env_default(name, it));
         }
         if !conversation.is_confined() {
             exempt_from_proxy(&gateway, &mut conversation.env);
@@ -123,7 +129,7 @@ impl Access {
     fn headers(&self, keys: &[(&str, &str)], env: &Env) -> Result<HeaderMap, TrialError> {
         let invalid = |name: &str| {
             let said = format!("{name} cannot be sent as a header");
-            failure::reported(Cause::Auth, &said, "look for a stray character in it")
+            failure::reported_error(Cause::Auth, &said, "look for a stray character in it")
         };
         let mut headers = HeaderMap::new();
         for (name, key) in keys {
@@ -145,7 +151,7 @@ impl Access {
 
 /// With no sandbox the agent uses the user's own proxy, which cannot reach our loopback.
 fn exempt_from_proxy(gateway: &Gateway, env: &mut Env) {
-    let names = spellings("no_proxy");
+    let names = lower_and_upper_case("no_proxy");
     let theirs = names.iter().find_map(|name| env.get(name).cloned().or(std::env::var(name).ok()));
     let all = match theirs.filter(|it| !it.is_empty()) {
         Some(everything) if everything == "*" => everything,

@@ -6,15 +6,15 @@ use redfirst_core::documents::{Request, RequestOutcome, Usage};
 use redfirst_core::evidence::{Billing, Transcript};
 use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, Price, Provider, SCRIPTED_MODEL, Tokens};
-use redfirst_sandbox::net::gateway::{Ending, Exchange, Record, Refusal, Speaker};
+use redfirst_sandbox::net::gateway::{Exchange, ExchangeOutcome, Record, Refusal, Requester};
 
 use crate::failure;
-use crate::reading::models::{changed, same};
+use crate::reading::models::{is_same_model, model_changed};
 
 const FREE: Price = Price { input: 0.0, cached_input: 0.0, cache_write: None, output: 0.0 };
 
 /// Sets the transcript's requests, usage and model from the record, and adds any error it shows.
-pub fn add_traffic(
+pub fn apply_gateway_record(
     transcript: &mut Transcript,
     record: &Record,
     agent: &Agent,
@@ -34,7 +34,7 @@ pub fn add_traffic(
     let usage = |exchanges: &[Exchange]| {
         let used = exchanges.iter().map(|it| it.usage).fold(Tokens::default(), Tokens::plus);
         Usage {
-            cost_usd: price.map(|price| price.of(used)),
+            cost_usd: price.map(|price| price.cost(used)),
             input_tokens: Some(used.input),
             cached_tokens: Some(used.cached),
             output_tokens: Some(used.output),
@@ -71,13 +71,13 @@ pub fn add_traffic(
 /// Whether the record would give the trial an error if the conversation ended now.
 pub fn has_failed(record: &Record, provider: Provider) -> bool {
     let requests = requests_without_usage(record);
-    is_hopeless(record)
+    should_give_up(record)
         || unrecovered_failure(&requests, provider).or_else(|| change_of_model(&requests)).is_some()
 }
 
 /// Whether to stop waiting for the agent. Some retry for minutes, or for ever, and cannot be told
 /// not to.
-pub fn is_hopeless(record: &Record) -> bool {
+pub fn should_give_up(record: &Record) -> bool {
     const MAX_FAILURES: usize = 3;
     let requests = requests_without_usage(record);
     let keeps_failing = |subagent: bool| {
@@ -93,33 +93,36 @@ fn requests_without_usage(record: &Record) -> Vec<Request> {
     record.requests.iter().map(|it| to_request(it, Usage::default())).collect()
 }
 
-pub fn out_of_budget(spent: f64, budget: f64) -> String {
+pub fn out_of_budget_message(spent: f64, budget: f64) -> String {
     format!("the agent ran out of budget: it spent ${spent:.4} of ${budget:.4}")
 }
 
 /// The model that was asked for, if another one answered.
-pub fn passed_over(transcript: &Transcript) -> Option<String> {
+pub fn replaced_model(transcript: &Transcript) -> Option<String> {
     if transcript.steps_left.is_some() {
         return None;
     }
     let seen = || {
         let first = main_answers(transcript.requests.as_deref()?).next()?;
-        first.asked_model.clone().filter(|asked| first.model.iter().any(|it| !same(it, asked)))
+        first
+            .asked_model
+            .clone()
+            .filter(|asked| first.model.iter().any(|it| !is_same_model(it, asked)))
     };
     let own = transcript.vitals.as_ref().and_then(|vitals| vitals.asked_model.clone());
     own.or_else(seen)
 }
 
 fn to_request(exchange: &Exchange, usage: Usage) -> Request {
-    let (outcome, error) = match &exchange.ending {
-        Ending::Answered => (RequestOutcome::Answered, None),
-        Ending::Cut => (RequestOutcome::Cut, None),
-        Ending::Failed(message) => (RequestOutcome::Failed, Some(message.clone())),
-        Ending::Refused(refusal) => (RequestOutcome::Refused, Some(refusal.to_string())),
+    let (outcome, error) = match &exchange.outcome {
+        ExchangeOutcome::Answered => (RequestOutcome::Answered, None),
+        ExchangeOutcome::Cut => (RequestOutcome::Cut, None),
+        ExchangeOutcome::Failed(message) => (RequestOutcome::Failed, Some(message.clone())),
+        ExchangeOutcome::Refused(refusal) => (RequestOutcome::Refused, Some(refusal.to_string())),
     };
     Request {
         turn: exchange.turn,
-        subagent: exchange.speaker == Speaker::Subagent,
+        subagent: exchange.requester == Requester::Subagent,
         asked_model: exchange.model_asked.clone(),
         model: exchange.model_answering.clone(),
         status: exchange.status,
@@ -137,7 +140,7 @@ pub(super) fn is_api_error(cause: Cause) -> bool {
 
 /// The error for a refusal that no retry can get past.
 fn fatal_refusal(exchange: &Exchange) -> Option<TrialError> {
-    let Ending::Refused(refusal) = &exchange.ending else { return None };
+    let ExchangeOutcome::Refused(refusal) = &exchange.outcome else { return None };
     let cause = match refusal {
         Refusal::Budget(_) => Cause::Budget,
         Refusal::RecordFull | Refusal::TooLarge => Cause::Limit,
@@ -174,7 +177,7 @@ fn unrecovered_failure(requests: &[Request], provider: Provider) -> Option<Trial
     let (status, message) = failures.into_values().next()?;
     let status = status.filter(|status| *status >= 300);
     let cause = status.map_or(Cause::ApiUnavailable, |it| failure::cause_of_status(it.into()));
-    Some(failure::reported(cause, message, &format!("check {}", provider.key_variable())))
+    Some(failure::reported_error(cause, message, &format!("check {}", provider.key_variable())))
 }
 
 /// An agent may choose to switch models, but a fallback is an error. There are two kinds: the
@@ -187,8 +190,8 @@ fn change_of_model(requests: &[Request]) -> Option<TrialError> {
             failed.get_or_insert(asked);
         } else if let (Some(model), RequestOutcome::Answered) = (&request.model, request.outcome) {
             let before = *answered_by.entry(failed.take().unwrap_or(asked)).or_insert(model);
-            if !same(before, model) {
-                return Some(changed(before, model));
+            if !is_same_model(before, model) {
+                return Some(model_changed(before, model));
             }
         }
     }
@@ -203,14 +206,18 @@ mod tests {
         Exchange {
             model_asked: Some(asked.into()),
             model_answering: Some(answering.into()),
-            ending: Ending::Answered,
+            outcome: ExchangeOutcome::Answered,
             tools: Some(vec!["Bash".into()]),
             ..Exchange::default()
         }
     }
 
     fn failed(status: u16) -> Exchange {
-        Exchange { status: Some(status), ending: Ending::Failed("no".into()), ..answered("m", "m") }
+        Exchange {
+            status: Some(status),
+            outcome: ExchangeOutcome::Failed("no".into()),
+            ..answered("m", "m")
+        }
     }
 
     fn record(requests: &[Exchange]) -> Record {
@@ -223,9 +230,9 @@ mod tests {
         for (later, expected) in [
             (good.clone(), None),
             (Exchange { turn: 2, ..good.clone() }, Some(Cause::RateLimit)),
-            (Exchange { speaker: Speaker::Subagent, ..good.clone() }, Some(Cause::RateLimit)),
+            (Exchange { requester: Requester::Subagent, ..good.clone() }, Some(Cause::RateLimit)),
             (Exchange { tools: None, ..good.clone() }, Some(Cause::RateLimit)),
-            (Exchange { ending: Ending::Cut, ..good.clone() }, Some(Cause::RateLimit)),
+            (Exchange { outcome: ExchangeOutcome::Cut, ..good.clone() }, Some(Cause::RateLimit)),
         ] {
             let requests = requests_without_usage(&record(&[failed(429), later.clone()]));
             let error = unrecovered_failure(&requests, Provider::Anthropic);
@@ -243,10 +250,10 @@ mod tests {
 
     #[test]
     fn three_failures_in_a_row_or_a_fatal_refusal_end_the_wait() {
-        let gives_up = |requests: &[Exchange]| is_hopeless(&record(requests));
+        let gives_up = |requests: &[Exchange]| should_give_up(&record(requests));
         assert!(gives_up(&[500; 3].map(failed)));
         assert!(!gives_up(&[failed(500), answered("m", "m"), failed(500), failed(500)]));
-        let ending = Ending::Refused(Refusal::ScriptRanOut);
-        assert!(gives_up(&[Exchange { ending, ..Exchange::default() }]));
+        let ending = ExchangeOutcome::Refused(Refusal::ScriptRanOut);
+        assert!(gives_up(&[Exchange { outcome: ending, ..Exchange::default() }]));
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{ToolCallStatus, ToolKind};
 use redfirst_core::documents::{CallStatus, ModelCall, ToolCall, ToolRole};
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::AgentProfiles;
 use redfirst_sandbox::net::gateway::{
-    CallResult, Ending, Exchange, Record, Speaker, is_spelling_of,
+    CallResult, Exchange, ExchangeOutcome, Record, Requester, is_same_tool,
 };
 use regex::regex;
 use serde_json::{Value, json};
@@ -57,8 +57,9 @@ impl CallSources<'_> {
         let (mut gateway_calls, mut merged) = (self.gateway_calls(), Vec::new());
         self.pair(&mut gateway_calls);
         // The agent retries a failed request, so calls in a failed answer never ran.
-        gateway_calls
-            .retain(|it| it.place.is_some() || !matches!(it.exchange.ending, Ending::Failed(_)));
+        gateway_calls.retain(|it| {
+            it.place.is_some() || !matches!(it.exchange.outcome, ExchangeOutcome::Failed(_))
+        });
         let mut last = None;
         for one in &gateway_calls {
             let reported = one.place.map(|place| &self.stream.calls[place]);
@@ -138,7 +139,7 @@ impl CallSources<'_> {
             let is_named =
                 reported.call.tool_call_id.0.starts_with(&format!("{}__", one.call.name));
             one.turn == reported.turn
-                && (one.exchange.speaker == Speaker::Subagent) == reported.is_subagent
+                && (one.exchange.requester == Requester::Subagent) == reported.is_subagent
                 && (is_named && one.result.is_none()
                     || one.call.input.is_some() && one.call.input == reported.call.raw_input)
         };
@@ -175,7 +176,7 @@ impl CallSources<'_> {
             .map(|it| it.exchange.conversation)
             .peekable();
         let is_apart = main.peek().is_some() && main.all(|it| it != one.exchange.conversation);
-        one.exchange.speaker == Speaker::Subagent || !self.is_preset && is_apart
+        one.exchange.requester == Requester::Subagent || !self.is_preset && is_apart
     }
 
     /// Finds the call that started a sub-agent, by the task that its conversation opens with.
@@ -184,7 +185,7 @@ impl CallSources<'_> {
         exchange: &Exchange,
         gateway_calls: &[GatewayCall<'_>],
     ) -> Option<String> {
-        let opening = &self.record.overheard.openings[exchange.conversation?];
+        let opening = &self.record.contents.first_prompts[exchange.conversation?];
         let tasks = gateway_calls.iter().filter(|it| {
             self.profiles.role(&it.call.name).map(tools::group) == Some(ToolRole::Subagent)
         });
@@ -291,7 +292,7 @@ impl CallSources<'_> {
     }
 
     pub fn canonical_name(&self, own: &str) -> String {
-        self.mocks.iter().find(|mock| is_spelling_of(own, mock)).map_or(own, |it| it).into()
+        self.mocks.iter().find(|mock| is_same_tool(own, mock)).map_or(own, |it| it).into()
     }
 
     fn neutral_names(&self, name: &str, input: &Value) -> Vec<String> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::rpc::{JsonRpcMessage, Notification, Request, Response};
 use agent_client_protocol_schema::v1::{Error, RequestId};
-use redfirst_core::model::{TrialError, fault};
-use redfirst_sandbox::confine::{Next, Running};
+use redfirst_core::model::{TrialError, trial_error};
+use redfirst_sandbox::confine::{NextLine, Running};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -64,9 +64,9 @@ impl Connection {
 
     pub fn read(&mut self, timeout: Duration) -> Result<Incoming, TrialError> {
         let line = match self.running.next_line(Some(timeout)) {
-            Next::Line(line) => line,
-            Next::Quiet => return Ok(Incoming::Nothing),
-            Next::End => return Ok(Incoming::End),
+            NextLine::Line(line) => line,
+            NextLine::NotYet => return Ok(Incoming::Nothing),
+            NextLine::End => return Ok(Incoming::End),
         };
         // A log line may be JSON too.
         let Some(message) = events::parse(&String::from_utf8_lossy(&line))? else {
@@ -116,5 +116,5 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, TrialError> {
 
 /// A malformed message is an error, because it may have been the call that a check is looking for.
 fn protocol_error(reason: impl std::fmt::Display) -> TrialError {
-    fault!(Crashed, "the agent broke the Agent Client Protocol: {reason}")
+    trial_error!(Crashed, "the agent broke the Agent Client Protocol: {reason}")
 }

@@ -42,7 +42,7 @@ impl Dialect {
                 .agent
                 .model
                 .as_ref()
-                .inspect(|model| setup.conversation.set("REDFIRST_MODEL", model));
+                .inspect(|model| setup.conversation.set_env("REDFIRST_MODEL", model));
             Ok(Vec::new())
         },
         takes_servers: true,
@@ -64,7 +64,7 @@ pub fn prepare(
     }
     // Copilot CLI removes this variable, so its shell gets no turn number.
     let turn = setup.write_turn_file(1)?;
-    setup.conversation.suggest("BASH_ENV", &turn.to_string_lossy());
+    setup.conversation.set_env_default("BASH_ENV", &turn.to_string_lossy());
     let ours = (dialect.prepare)(setup, toolset)?;
     // The user's arguments come first, since `program` may be a launcher such as `npx`.
     Ok(setup.launch([setup.agent.args.clone(), ours].concat()))

@@ -1,10 +1,10 @@
 //! A form that the agent shows the user, as questions for `answers`.
 
 use agent_client_protocol_schema::v1::{ToolCall, ToolCallStatus};
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use serde_json::{Map, Value, json};
 
-use crate::answering::Response;
+use crate::answering::UserResponse;
 
 pub struct Form {
     fields: Vec<Field>,
@@ -54,9 +54,11 @@ impl Form {
     }
 
     /// Completes the call, and returns the response for the agent.
-    pub fn answer(&self, response: Response, call: &mut ToolCall) -> Value {
+    pub fn answer(&self, response: UserResponse, call: &mut ToolCall) -> Value {
         let answers = match response {
-            Response::Answers(answers) if self.fields[0].key.is_some() || is_yes(&answers[0].1) => {
+            UserResponse::Answers(answers)
+                if self.fields[0].key.is_some() || is_yes(&answers[0].1) =>
+            {
                 Some(answers)
             }
             _ => None,

@@ -14,7 +14,7 @@ use agent_client_protocol_schema::v1::{
     SetSessionConfigOptionRequest, StopReason,
 };
 use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{Cause, Lenient, TrialError, fault};
+use redfirst_core::model::{Cause, LenientJson, TrialError, trial_error};
 use redfirst_sandbox::confine::Ending;
 use redfirst_sandbox::net::gateway::{Gateway, Record};
 use regex::regex;
@@ -27,10 +27,10 @@ use super::stream::{SentPrompt, Stream};
 use super::subject::require_no_stray_instructions;
 use super::toolset::Toolset;
 use super::transcript::TranscriptBuilder;
-use crate::access::{has_failed, is_hopeless};
-use crate::answering::{Asked, Response};
-use crate::failure::{self, Doing};
-use crate::session::{Event, Session, stop};
+use crate::access::{has_failed, should_give_up};
+use crate::answering::{UserRequest, UserResponse};
+use crate::failure::{self, IoContext};
+use crate::session::{Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
 
 /// How often the gateway is polled while the agent is quiet.
@@ -59,7 +59,7 @@ struct Client<'a> {
 }
 
 enum Received {
-    Event(Event),
+    Event(SessionEvent),
     Response(Result<Value, Error>),
 }
 
@@ -76,11 +76,11 @@ pub fn open<'a>(
         .transpose()?;
     let title = setup.descriptor.title;
     let launch = dialect::prepare(&mut setup, dialect, toolset.as_ref())
-        .doing(&format!("set up {title}'s home"))?;
-    setup.gateway.inspect(|gateway| gateway.overhear());
+        .context(&format!("set up {title}'s home"))?;
+    setup.gateway.inspect(|gateway| gateway.capture_contents());
     let running = setup.conversation.sandbox.spawn(&launch, &setup.conversation.bounds);
     Ok(Box::new(Client {
-        connection: Connection::new(running.doing(&format!("start {title}"))?),
+        connection: Connection::new(running.context(&format!("start {title}"))?),
         setup,
         dialect,
         toolset,
@@ -95,7 +95,7 @@ pub fn open<'a>(
 
 impl Session for Client<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
-        self.setup.write_turn_file(number).doing("write in the agent's home")?;
+        self.setup.write_turn_file(number).context("write in the agent's home")?;
         let session = self.stream.session.clone().map_or_else(|| self.start(), Ok)?;
         let requests_before = self.record().requests.len();
         self.stream.messages.push(SentPrompt { prompt: prompt.into(), requests_before });
@@ -108,20 +108,23 @@ impl Session for Client<'_> {
         Ok(())
     }
 
-    fn next(&mut self) -> Result<Event, TrialError> {
+    fn next(&mut self) -> Result<SessionEvent, TrialError> {
         if let Some((form, _, place)) = self.forms.front() {
             let calls = self.builder().calls();
             let index = calls.iter().position(|it| it.is_reported && it.place == Some(*place));
-            return Ok(Event::Asks(index.unwrap_or(0) as u32, Asked::Questions(form.questions())));
+            return Ok(SessionEvent::WaitsForUser(
+                index.unwrap_or(0) as u32,
+                UserRequest::Questions(form.questions()),
+            ));
         }
         match self.listen()? {
             Received::Response(response) => self.end_turn(response),
-            Received::Event(Event::Working) => self.watch_gateway(),
+            Received::Event(SessionEvent::Working) => self.watch_gateway(),
             Received::Event(event) => Ok(event),
         }
     }
 
-    fn respond(&mut self, response: Response) {
+    fn respond(&mut self, response: UserResponse) {
         let Some((form, id, place)) = self.forms.pop_front() else { return };
         let result = form.answer(response, &mut self.stream.calls[place].call);
         self.connection.respond(id, Ok(result));
@@ -151,13 +154,13 @@ impl Session for Client<'_> {
         let unusable = (self.dialect.unusable)(transcript.calls());
         let finished = self.connection.running.finish(Duration::ZERO);
         let error = match finished.ending {
-            Ending::OutputLimit => failure::cut_short(&finished).err(),
-            _ if self.has_exited => Some(failure::unfinished(&finished)),
+            Ending::OutputLimit => failure::require_exited(&finished).err(),
+            _ if self.has_exited => Some(failure::exited_early(&finished)),
             _ => error,
         };
         // `stop-when` ends the session like an error, but it must not hide a real one.
         let (stop, error) = match error {
-            Some(error) if error == stop() => (Some(error), None),
+            Some(error) if error == stop_when_error() => (Some(error), None),
             error => (None, error),
         };
         transcript.error = error.or(unloaded).or(unusable).or(breach).or(stop);
@@ -183,14 +186,14 @@ impl Client<'_> {
 
     fn start(&mut self) -> Result<SessionId, TrialError> {
         let forms = ElicitationCapabilities::new().form(ElicitationFormCapabilities::new());
-        let forms = self.setup.conversation.is_attended().then_some(forms);
+        let forms = self.setup.conversation.answers_questions().then_some(forms);
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(ClientCapabilities::new().elicitation(forms))
             .client_info(Implementation::new("redfirst", env!("CARGO_PKG_VERSION")));
         let InitializeResponse { protocol_version, agent_info, .. } =
             typed(self.call(AGENT.initialize, hello)?)?;
         if protocol_version != ProtocolVersion::V1 {
-            return Err(fault!(
+            return Err(trial_error!(
                 Harness,
                 "the agent speaks version {protocol_version} of the Agent Client Protocol, and redfirst only version 1"
             ));
@@ -246,7 +249,7 @@ impl Client<'_> {
             Incoming::End => {
                 self.has_exited = true;
                 // `close` finds out why.
-                return Err(fault!(Crashed, "the agent hung up"));
+                return Err(trial_error!(Crashed, "the agent hung up"));
             }
             Incoming::Response(response) => {
                 self.is_waiting = false;
@@ -254,7 +257,7 @@ impl Client<'_> {
             }
             Incoming::Notification { method, params } if method == CLIENT.session_update => {
                 if self.stream.update(params)? {
-                    return Ok(Received::Event(Event::Acted));
+                    return Ok(Received::Event(SessionEvent::CallEnded));
                 }
             }
             Incoming::Request { id, method, params }
@@ -281,7 +284,7 @@ impl Client<'_> {
             }
             Incoming::Notification { .. } | Incoming::Nothing => {}
         }
-        Ok(Received::Event(Event::Working))
+        Ok(Received::Event(SessionEvent::Working))
     }
 
     /// Allows any tool that `tools` does not exclude. A preset has been started without the
@@ -309,12 +312,12 @@ impl Client<'_> {
         })
     }
 
-    fn watch_gateway(&mut self) -> Result<Event, TrialError> {
+    fn watch_gateway(&mut self) -> Result<SessionEvent, TrialError> {
         let now = self.setup.gateway.map(Gateway::progress).unwrap_or_default();
         let before = std::mem::replace(&mut self.progress, now);
         if now.0 > before.0 {
             let builder = self.builder();
-            if is_hopeless(&builder.record) {
+            if should_give_up(&builder.record) {
                 return Ok(self.ended(false));
             }
             let has_begun =
@@ -323,12 +326,12 @@ impl Client<'_> {
                 return Err(error);
             }
         }
-        Ok(if now.1 > before.1 { Event::Acted } else { Event::Working })
+        Ok(if now.1 > before.1 { SessionEvent::CallEnded } else { SessionEvent::Working })
     }
 
     /// Agents often report an API failure as a normal end of turn. The gateway's record shows which
     /// it was.
-    fn end_turn(&mut self, response: Result<Value, Error>) -> Result<Event, TrialError> {
+    fn end_turn(&mut self, response: Result<Value, Error>) -> Result<SessionEvent, TrialError> {
         if self.setup.agent.provider().is_some_and(|provider| has_failed(&self.record(), provider))
         {
             return Ok(self.ended(false));
@@ -343,7 +346,8 @@ impl Client<'_> {
         let (cause, said) = match (stop_reason, failure_notice) {
             (StopReason::EndTurn, None) => {
                 let transcript = self.builder().transcript();
-                let has_silence = transcript.vitals.iter().any(|it| it.silence_in(turn).is_some());
+                let has_silence =
+                    transcript.vitals.iter().any(|it| it.unanswered_turn(turn).is_some());
                 return Ok(self.ended(has_silence || !transcript.is_silent(turn)));
             }
             (StopReason::EndTurn, Some(said)) => {
@@ -354,14 +358,14 @@ impl Client<'_> {
             (StopReason::Refusal, _) => (Cause::ApiRefused, "the model would not go on"),
             _ => (Cause::Crashed, "it cancelled its own turn"),
         };
-        Err(failure::reported(cause, said, &self.login()))
+        Err(failure::reported_error(cause, said, &self.login()))
     }
 
-    fn ended(&self, can_go_on: bool) -> Event {
+    fn ended(&self, can_go_on: bool) -> SessionEvent {
         // With a gateway and a price, the gateway enforces the budget.
         let is_priced = self.setup.gateway.is_some() && self.setup.agent.price.is_some();
         let usage = if is_priced { Default::default() } else { self.builder().transcript().usage };
-        Event::TurnEnded { usage, can_go_on }
+        SessionEvent::TurnEnded { usage, can_go_on }
     }
 
     fn explain(&self, error: &Error) -> TrialError {
@@ -372,7 +376,7 @@ impl Client<'_> {
             status @ 400..600 => failure::cause_of_status(status as u64),
             _ => cause_from_text(&said).unwrap_or(Cause::Crashed),
         };
-        failure::reported(cause, &said, &self.login())
+        failure::reported_error(cause, &said, &self.login())
     }
 
     fn login(&self) -> String {

@@ -4,7 +4,7 @@ use agent_client_protocol_schema::v1::{
     ContentBlock, MessageId, SessionId, SessionNotification, SessionUpdate, ToolCall,
     ToolCallStatus, ToolCallUpdate,
 };
-use redfirst_core::model::{Lenient, TrialError};
+use redfirst_core::model::{LenientJson, TrialError};
 use serde_json::{Value, json};
 
 use super::connection::typed;

@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 
 use redfirst_core::documents::{CallStatus, SkillUse, Skills, ToolCall, ToolRole};
-use redfirst_core::evidence::CLINGING;
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::evidence::TRAILING_PUNCTUATION;
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::read::front_matter;
 use regex::regex;
 
 use super::stream::Stream;
-use crate::conversation::{Conversation, typed_command};
+use crate::conversation::{Conversation, slash_command};
 use crate::setup::Setup;
-use crate::subject::{Skill, not_loaded, read_text_file};
+use crate::subject::{StagedSkill, not_loaded, read_text_file};
 
 const INSTRUCTION_FILES: [&str; 5] =
     ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];
@@ -31,7 +31,7 @@ impl SubjectCheck<'_> {
         found.map(|it| it[1].to_owned()).collect()
     }
 
-    fn has(&self, skill: &Skill) -> bool {
+    fn has(&self, skill: &StagedSkill) -> bool {
         let text = read_text_file(&skill.path.join("SKILL.md"));
         let (head, _) = front_matter(&text).unwrap_or_default();
         let has_key = |key: &str| head.lines().any(|line| line.starts_with(key));
@@ -112,13 +112,14 @@ impl SubjectCheck<'_> {
 /// With no sandbox and no repository to stop them, these programs read instructions from every
 /// folder above the workspace, and cannot be told not to.
 pub fn require_no_stray_instructions(conversation: &Conversation<'_>) -> Result<(), TrialError> {
-    if conversation.is_confined() || conversation.own_folders().any(|it| it.join(".git").exists()) {
+    if conversation.is_confined() || conversation.trial_folders().any(|it| it.join(".git").exists())
+    {
         return Ok(());
     }
-    let parents = conversation.cwd.ancestors().skip(conversation.own_folders().count());
+    let parents = conversation.cwd.ancestors().skip(conversation.trial_folders().count());
     let mut files = parents.flat_map(|folder| INSTRUCTION_FILES.map(|name| folder.join(name)));
     let Some(stray) = files.find(|file| file.exists()) else { return Ok(()) };
-    Err(fault!(
+    Err(trial_error!(
         Harness,
         "the agent could read {} as its instructions; use a sandbox, leave `git` on, or point \
          TMPDIR at another folder",
@@ -128,5 +129,5 @@ pub fn require_no_stray_instructions(conversation: &Conversation<'_>) -> Result<
 
 /// The name of the `/command` that a prompt starts with.
 pub fn command(prompt: &str) -> Option<&str> {
-    Some(typed_command(prompt)?.strip_prefix('/')?.trim_end_matches(CLINGING))
+    Some(slash_command(prompt)?.strip_prefix('/')?.trim_end_matches(TRAILING_PUNCTUATION))
 }

@@ -1,7 +1,7 @@
 //! A scenario's `tools`, in an agent's own names. What cannot be honoured is an error.
 
 use redfirst_core::documents::{CallStatus, ToolCall, ToolRole};
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::{AgentProfile, AgentProfiles};
 
 use crate::tools::{self, READ, SHELL, WRITE};
@@ -33,7 +33,7 @@ impl Toolset {
                 found.push(tools::neutral(name, profiles).unwrap_or(name).into());
             }
             if found.is_empty() {
-                return Err(fault!(
+                return Err(trial_error!(
                     Harness,
                     "this agent has no tool like `{name}`; in `tools`, use shell, read, write or \
                      one of its own names"
@@ -67,7 +67,7 @@ impl Toolset {
                 && !self.has(&call.name)
         };
         let Some(call) = calls.iter().find(is_breach) else { return Ok(()) };
-        Err(fault!(
+        Err(trial_error!(
             Harness,
             "the agent used {}, which `tools` could not take from it; add {} to `tools`",
             call.name,

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use redfirst_core::diagnostic::nearest;
 use redfirst_core::documents::{CallStatus, OfferedTool, ToolCall, Tools, Turn, Usage};
-use redfirst_core::evidence::{Part, Silence, Transcript, Unheard, Vitals};
-use redfirst_sandbox::net::gateway::{Exchange, Record, Speaker};
+use redfirst_core::evidence::{
+    PartKind, SessionHealth, Transcript, UnansweredReason, UnansweredTurn,
+};
+use redfirst_sandbox::net::gateway::{Exchange, Record, Requester};
 
 use super::calls::{CallSources, MergedCall};
 use super::dialect::Dialect;
@@ -50,7 +52,7 @@ impl TranscriptBuilder<'_> {
         read(CallSources {
             stream: self.stream,
             record: &self.record,
-            results: recorded.as_ref().unwrap_or(&self.record.overheard.results),
+            results: recorded.as_ref().unwrap_or(&self.record.contents.results),
             mocks: &self.mocks(),
             profiles: &self.setup.profiles,
             is_preset: self.setup.descriptor.profile.is_preset,
@@ -58,7 +60,7 @@ impl TranscriptBuilder<'_> {
     }
 
     pub fn subject_check(&self) -> SubjectCheck<'_> {
-        let briefing = self.record.overheard.briefing.as_deref();
+        let briefing = self.record.contents.first_request_text.as_deref();
         SubjectCheck { setup: self.setup, stream: self.stream, briefing }
     }
 
@@ -69,7 +71,7 @@ impl TranscriptBuilder<'_> {
             ToolCall { after_replies: replies.iter().filter(is_earlier).count() as u32, ..call }
         };
         let calls: Vec<_> = self.calls().into_iter().map(placed).collect();
-        let mut vitals = Vitals { hides_hooks: true, ..Vitals::default() };
+        let mut vitals = SessionHealth { hides_hooks: true, ..SessionHealth::default() };
         let mut turns = Vec::new();
         for (message, number) in self.stream.messages.iter().zip(1..) {
             let own = replies.iter().filter(|reply| reply.0 == number).map(|reply| reply.2.clone());
@@ -86,7 +88,11 @@ impl TranscriptBuilder<'_> {
             if !is_offered
                 && calls.iter().all(|it| !is_its(&it.name) || it.status != CallStatus::Ok)
             {
-                vitals.note_dead(Part::Server, server, "the model was offered none of its tools");
+                vitals.record_failure(
+                    PartKind::Server,
+                    server,
+                    "the model was offered none of its tools",
+                );
             }
         }
         let requests = &self.record.requests;
@@ -142,15 +148,15 @@ impl TranscriptBuilder<'_> {
         let notices = self.dialect.notices;
         // The part of each answer's text that no chunk has matched yet.
         let mut rests: Vec<_> =
-            self.record.requests.iter().map(|it| (it.speaker, &*it.text)).collect();
+            self.record.requests.iter().map(|it| (it.requester, &*it.text)).collect();
         let mut is_next = |speaker, text: &str| {
             let rest = rests.iter_mut().find(|it| it.0 == speaker && it.1.starts_with(text));
             rest.map(|rest| rest.1 = &rest.1[text.len()..]).is_some()
         };
         let is_models = |chunk: &&ReplyChunk| {
             notices.is_empty()
-                || is_next(Speaker::Unmarked, &chunk.text)
-                || !(is_next(Speaker::Subagent, &chunk.text)
+                || is_next(Requester::Unmarked, &chunk.text)
+                || !(is_next(Requester::Subagent, &chunk.text)
                     || chunk.is_during_call
                     || notices.iter().any(|start| chunk.text.starts_with(start)))
         };
@@ -159,20 +165,20 @@ impl TranscriptBuilder<'_> {
 
     /// Explains a slash command that the model never answered. A built-in command's output is not a
     /// reply.
-    fn silence(&self, turn: &mut Turn, number: u32) -> Option<Silence> {
+    fn silence(&self, turn: &mut Turn, number: u32) -> Option<UnansweredTurn> {
         let (name, known) = (command(&turn.prompt)?, self.stream.commands.as_ref()?);
         let names = || known.iter().map(|it| it.trim_start_matches('/'));
         let (why, said) = if names().all(|it| it != name) {
             (
-                Unheard::UnknownCommand,
+                UnansweredReason::UnknownCommand,
                 nearest(name, names()).map(|it| format!("/{it}")).unwrap_or_default(),
             )
         } else if self.setup.gateway.is_some() && self.requests_of(number).is_empty() {
-            (Unheard::OwnCommand, std::mem::take(&mut turn.replies).join("\n"))
+            (UnansweredReason::OwnCommand, std::mem::take(&mut turn.replies).join("\n"))
         } else {
             return None;
         };
-        Some(Silence { turn: number, why, said })
+        Some(UnansweredTurn { turn: number, why, said })
     }
 
     /// None if the gateway saw no list of tools.

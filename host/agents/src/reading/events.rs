@@ -1,8 +1,8 @@
 //! Reading lines of JSON whose shape changes between versions of a program.
 
 use redfirst_core::documents::Usage;
-use redfirst_core::files::unmarked;
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::files::strip_bom;
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::{Price, Tokens};
 use regex::{Captures, regex};
 use serde_json::Value;
@@ -10,13 +10,15 @@ use serde_json::Value;
 /// `Ok(None)` for a line that is not an event, such as a wrapper's banner. A malformed event is an
 /// error, because it may have been the call that a check is looking for.
 pub fn parse(line: &str) -> Result<Option<Value>, TrialError> {
-    let line = unmarked(line).trim();
+    let line = strip_bom(line).trim();
     if !line.starts_with('{') {
         return Ok(None);
     }
     let event = serde_json::from_str(line)
         .or_else(|_| serde_json::from_str(&replace_lone_surrogates(line)));
-    event.map(Some).map_err(|error| fault!(Crashed, "the agent wrote an unreadable event: {error}"))
+    event
+        .map(Some)
+        .map_err(|error| trial_error!(Crashed, "the agent wrote an unreadable event: {error}"))
 }
 
 /// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji.
@@ -30,7 +32,7 @@ fn replace_lone_surrogates(line: &str) -> String {
 /// The agent's `price`, if it has one, replaces the cost that the program reports.
 pub fn usage(tokens: Tokens, price: Option<Price>, reported_usd: Option<f64>) -> Usage {
     Usage {
-        cost_usd: price.map(|price| price.of(tokens)).or(reported_usd),
+        cost_usd: price.map(|price| price.cost(tokens)).or(reported_usd),
         input_tokens: Some(tokens.input),
         cached_tokens: Some(tokens.cached),
         output_tokens: Some(tokens.output),

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use redfirst_core::documents::{HookOutcome, HookRun};
-use redfirst_core::evidence::{Part, Vitals};
+use redfirst_core::evidence::{PartKind, SessionHealth};
 use regex::{Regex, regex};
 use serde_json::Value;
 
@@ -17,12 +17,12 @@ pub struct HookExit<'a> {
     pub stderr: &'a str,
 }
 
-pub fn record(vitals: &mut Vitals, turn: u32, event: &str, exit: &HookExit<'_>) {
+pub fn record(vitals: &mut SessionHealth, turn: u32, event: &str, exit: &HookExit<'_>) {
     let is_dead = exit.is_dead();
     if is_dead {
         let code = exit.code.map(|code| format!("exit code {code}")).unwrap_or_default();
         let said = if exit.stderr.trim().is_empty() { &code } else { exit.stderr };
-        vitals.note_dead(Part::Hook, event, said);
+        vitals.record_failure(PartKind::Hook, event, said);
     }
     let outcome = match exit.code {
         Some(BLOCK) if !is_dead => HookOutcome::Blocked,

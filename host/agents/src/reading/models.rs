@@ -18,8 +18,9 @@ impl ModelTracker {
     /// Records which model answered. Returns an error if it changed without being asked to.
     pub fn answer(&mut self, model: &str) -> Option<TrialError> {
         let first = self.first_answer.get_or_insert_with(|| model.into()).clone();
-        let was_meant = same(&first, model) || self.was_asked(&first) && self.was_asked(model);
-        (!was_meant).then(|| changed(&first, model))
+        let was_meant =
+            is_same_model(&first, model) || self.was_asked(&first) && self.was_asked(model);
+        (!was_meant).then(|| model_changed(&first, model))
     }
 
     /// The model that was asked for, if another one answered.
@@ -29,11 +30,11 @@ impl ModelTracker {
     }
 
     fn was_asked(&self, model: &str) -> bool {
-        self.asked.iter().any(|asked| same(asked, model))
+        self.asked.iter().any(|asked| is_same_model(asked, model))
     }
 }
 
-pub fn changed(first: &str, model: &str) -> TrialError {
+pub fn model_changed(first: &str, model: &str) -> TrialError {
     let message = format!(
         "the model changed midway, from {first} to {model}, so the trial speaks for neither; \
              look for a fallback in `args` or at the endpoint"
@@ -42,7 +43,7 @@ pub fn changed(first: &str, model: &str) -> TrialError {
 }
 
 /// Compares two names without the prefix, date or context size that providers add.
-pub fn same(one: &str, other: &str) -> bool {
+pub fn is_same_model(one: &str, other: &str) -> bool {
     let trimmings = regex!(
         r"^(.*/)?(.*anthropic\.)?|(\[\w+\]|[-@]\d{8}|-\d{4}-\d\d-\d\d|-v\d+(:\d+)?|[-:]latest|-0)+$"
     );
@@ -52,7 +53,7 @@ pub fn same(one: &str, other: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::same;
+    use super::is_same_model;
 
     #[test]
     fn a_date_or_a_providers_prefix_makes_no_other_model() {
@@ -63,9 +64,14 @@ mod tests {
             "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
             "anthropic/claude-sonnet-4.5",
         ] {
-            assert!(same(name, "claude-sonnet-4-5"), "{name}");
-            assert!(!same(name, "claude-sonnet-4") && !same(name, "claude-haiku-4-5"), "{name}");
+            assert!(is_same_model(name, "claude-sonnet-4-5"), "{name}");
+            assert!(
+                !is_same_model(name, "claude-sonnet-4") && !is_same_model(name, "claude-haiku-4-5"),
+                "{name}"
+            );
         }
-        assert!(same("gpt-5", "gpt-5-2025-08-07") && !same("gpt-5", "gpt-5-mini"));
+        assert!(
+            is_same_model("gpt-5", "gpt-5-2025-08-07") && !is_same_model("gpt-5", "gpt-5-mini")
+        );
     }
 }

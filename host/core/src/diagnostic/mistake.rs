@@ -81,7 +81,7 @@ impl Diagnostics {
     const MAX: usize = 500;
 
     /// Returns the value, or records the error so that the caller can go on looking for more.
-    pub fn take<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
+    pub fn ok_or_record<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
         result.map_err(|found| found.into().0.into_iter().for_each(|one| self.push(one))).ok()
     }
 
@@ -97,7 +97,7 @@ impl Diagnostics {
         self.push(place.mistake(message, remedy));
     }
 
-    pub fn or<T>(self, value: T) -> Result<T, Self> {
+    pub fn into_result<T>(self, value: T) -> Result<T, Self> {
         if self.0.is_empty() { Ok(value) } else { Err(self) }
     }
 }

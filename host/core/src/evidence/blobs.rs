@@ -82,14 +82,14 @@ impl Blobs {
     }
 
     /// A writer that stores each blob immediately, in a file of its own.
-    pub fn one_by_one(&self) -> Intake<'_> {
-        Intake { blobs: self, pack: None, seen: HashSet::new() }
+    pub fn loose_writer(&self) -> BlobWriter<'_> {
+        BlobWriter { blobs: self, pack: None, seen: HashSet::new() }
     }
 
     /// A writer that groups blobs into packs, for a whole tree of files. They are stored only once
     /// its `finish` has returned.
-    pub fn in_packs(&self) -> Intake<'_> {
-        Intake { pack: Some(Pack::default()), ..self.one_by_one() }
+    pub fn pack_writer(&self) -> BlobWriter<'_> {
+        BlobWriter { pack: Some(Pack::default()), ..self.loose_writer() }
     }
 
     fn packs(&self) -> MutexGuard<'_, PackIndex> {
@@ -171,7 +171,7 @@ impl Blobs {
     }
 
     /// Whether more can be written now than could when a write last failed.
-    pub fn has_room(&self) -> bool {
+    pub fn has_free_space(&self) -> bool {
         let mut filler = io::repeat(1).take(self.failed_bytes.load(Ordering::Relaxed) + (1 << 20));
         let written = self.dir.create("ballast").and_then(|mut it| io::copy(&mut filler, &mut it));
         let _ = self.dir.remove_file("ballast");
@@ -225,7 +225,7 @@ impl Blobs {
 
     /// Imports a blob from another run, so that this one is self-contained. Uses a hard link if it
     /// can.
-    pub fn adopt(&self, from: &Self, hash: Hash) -> io::Result<()> {
+    pub fn import(&self, from: &Self, hash: Hash) -> io::Result<()> {
         let Some(Packed { path, .. }) = from.packs().find(hash) else {
             return self.link(from, &hash.to_string());
         };
@@ -260,9 +260,9 @@ impl Blobs {
         let mut imported = self.imported_trees.lock();
         if !imported.contains(&hash) {
             for content in from.tree(hash)?.values().filter_map(|entry| entry.hash) {
-                self.adopt(from, content)?;
+                self.import(from, content)?;
             }
-            self.adopt(from, hash)?;
+            self.import(from, hash)?;
             imported.insert(hash);
         }
         Ok(())
@@ -270,13 +270,13 @@ impl Blobs {
 }
 
 /// Stores the files of a snapshot.
-pub struct Intake<'a> {
+pub struct BlobWriter<'a> {
     pub blobs: &'a Blobs,
     pack: Option<Pack>,
     seen: HashSet<Hash>,
 }
 
-impl Intake<'_> {
+impl BlobWriter<'_> {
     pub fn put(&mut self, bytes: &[u8]) -> io::Result<Hash> {
         let Some(pack) = &mut self.pack else { return self.blobs.put(bytes) };
         let hash = Hash::of(bytes);

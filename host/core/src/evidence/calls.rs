@@ -5,13 +5,14 @@ use serde_json::Value;
 
 use super::Transcript;
 use crate::documents::{Skills, ToolCall};
-use crate::shell::{quoted, sequence};
+use crate::shell::{command_sequence, quoted};
 
 impl Transcript {
     pub(super) fn enriched_calls(&self) -> Option<Vec<ToolCall>> {
         let enrich = |call: &ToolCall| {
             let is_shell = call.neutral_names.iter().any(|name| name == "shell");
-            let mut commands = is_shell.then(|| sequence(&script_of(&call.input))).flatten();
+            let mut commands =
+                is_shell.then(|| command_sequence(&script_of(&call.input))).flatten();
             // A background call succeeds as soon as its script starts, so its status says nothing
             // about the commands.
             if call.input["run_in_background"] == true

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Delta, Transcript};
 use crate::documents::{CommandRecord, Stubs, Trial, Turn, Usage};
 use crate::model::Hash;
-use crate::shell::Slip;
+use crate::shell::IgnoredFailure;
 use crate::suite::{Ability, Scenario};
 
 pub const BEFORE: &str = "before";
@@ -52,18 +52,18 @@ pub struct CommandRun {
     pub key: Option<Hash>,
     pub record: CommandRecord,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub slip: Option<Slip>,
+    pub slip: Option<IgnoredFailure>,
 }
 
 impl Capture {
     /// The blobs that the snapshots refer to, apart from the fixture's.
-    pub fn contents(&self) -> impl Iterator<Item = Hash> {
+    pub fn blob_hashes(&self) -> impl Iterator<Item = Hash> {
         self.snapshots.values().flat_map(|it| it.values().flatten()).filter_map(|one| one.hash)
     }
 
     /// Like `idle`, for use before any agent has run. The agent's abilities decide which records
     /// exist.
-    pub fn untouched(&self, scenario: &Scenario) -> Option<Self> {
+    pub fn idle_before_run(&self, scenario: &Scenario) -> Option<Self> {
         let mut like = self.clone();
         like.stubs.declared = scenario.stubs.keys().cloned().collect();
         let Transcript { turns, tool_calls, skills, vitals, .. } = &mut like.transcript;

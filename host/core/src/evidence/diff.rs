@@ -37,7 +37,7 @@ impl TrialEvidence {
 
     /// The diff as one text. It also shows each branch that the trial moved and that is not checked
     /// out, because work on a branch still counts after the agent has gone back to `main`.
-    pub fn whole_diff(&self) -> io::Result<String> {
+    pub fn diff_with_branches(&self) -> io::Result<String> {
         let joined =
             |diffs: Vec<FileDiff>| diffs.into_iter().map(|diff| diff.patch).collect::<String>();
         let mut text = joined(self.diff()?);

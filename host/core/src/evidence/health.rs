@@ -5,25 +5,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::documents::HookRun;
 
-pub const CLINGING: [char; 5] = [',', '.', ';', '!', '?'];
+pub const TRAILING_PUNCTUATION: [char; 5] = [',', '.', ';', '!', '?'];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Vitals {
+pub struct SessionHealth {
     pub hooks: Vec<HookRun>,
     /// Whether the agent does not report its hooks. If so, an empty `hooks` does not mean that none
     /// ran.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hides_hooks: bool,
-    pub dead: Vec<DeadPart>,
-    pub silences: Vec<Silence>,
+    pub dead: Vec<FailedPart>,
+    pub silences: Vec<UnansweredTurn>,
     /// The model that was asked for, if another one answered.
     pub asked_model: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct DeadPart {
-    pub part: Part,
+pub struct FailedPart {
+    pub part: PartKind,
     /// A hook's event, or a server's or skill's name.
     pub name: String,
     pub said: String,
@@ -31,7 +31,7 @@ pub struct DeadPart {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Part {
+pub enum PartKind {
     Hook,
     Server,
     Skill,
@@ -39,16 +39,16 @@ pub enum Part {
 
 /// A turn that did not get the answer that it asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Silence {
+pub struct UnansweredTurn {
     pub turn: u32,
-    pub why: Unheard,
+    pub why: UnansweredReason,
     /// What the agent's program said instead. For an unknown command, the most similar known one.
     pub said: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Unheard {
+pub enum UnansweredReason {
     /// A hook kept the prompt from the model.
     Blocked,
     /// The prompt starts with a command that does not exist, so the model got it as plain text.
@@ -59,17 +59,17 @@ pub enum Unheard {
     Unanswered,
 }
 
-impl Vitals {
-    pub fn silence_in(&self, turn: u32) -> Option<&Silence> {
+impl SessionHealth {
+    pub fn unanswered_turn(&self, turn: u32) -> Option<&UnansweredTurn> {
         self.silences.iter().find(|silence| silence.turn == turn)
     }
 
     /// Records a failed part. Each is kept once, with the last reason that was given.
-    pub fn note_dead(&mut self, part: Part, name: &str, said: &str) {
+    pub fn record_failure(&mut self, part: PartKind, name: &str, said: &str) {
         let said = said.trim().to_owned();
         match self.dead.iter_mut().find(|known| known.part == part && known.name == name) {
             Some(known) => known.said = said,
-            None => self.dead.push(DeadPart { part, name: name.into(), said }),
+            None => self.dead.push(FailedPart { part, name: name.into(), said }),
         }
     }
 
@@ -84,7 +84,7 @@ impl Vitals {
 /// The `/name` or `$name` that a prompt starts with, including any punctuation right after it.
 pub fn leading_command(prompt: &str) -> Option<&str> {
     let word = prompt.split(char::is_whitespace).next()?;
-    let name = word.strip_prefix(['/', '$'])?.trim_end_matches(CLINGING);
+    let name = word.strip_prefix(['/', '$'])?.trim_end_matches(TRAILING_PUNCTUATION);
     let is_name = name.chars().all(|one| one.is_alphanumeric() || "-_:".contains(one));
     (is_name && name.contains(char::is_alphabetic)).then_some(word)
 }

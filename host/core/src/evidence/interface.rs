@@ -23,7 +23,7 @@ pub struct FileEntry {
 /// `Ok(None)` means "not there". An `Err` is a fault in the host, and the check cannot be made. The
 /// default methods delegate to `under`, or answer "not there" if there is none.
 pub trait Evidence: Send + Sync {
-    fn under(&self) -> Option<&dyn Evidence> {
+    fn inner(&self) -> Option<&dyn Evidence> {
         None
     }
 
@@ -31,24 +31,24 @@ pub trait Evidence: Send + Sync {
     fn read_file(&self, at: &str, path: &str) -> io::Result<Option<Vec<u8>>>;
 
     fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
-        self.under().map_or(Ok(None), |it| it.changed_paths(old, new))
+        self.inner().map_or(Ok(None), |it| it.changed_paths(old, new))
     }
 
     fn turn_count(&self) -> u32 {
-        self.under().map_or(0, Evidence::turn_count)
+        self.inner().map_or(0, Evidence::turn_count)
     }
 
     fn replies(&self, turn: u32) -> Option<Vec<String>> {
-        self.under()?.replies(turn)
+        self.inner()?.replies(turn)
     }
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {
-        self.under().map_or(Ok(None), |it| it.document(name))
+        self.inner().map_or(Ok(None), |it| it.document(name))
     }
 
     /// Whether the scenario's `ignore` keeps this path out. Oracles cannot ask this.
     fn ignores(&self, path: &str) -> bool {
-        self.under().is_some_and(|it| it.ignores(path))
+        self.inner().is_some_and(|it| it.ignores(path))
     }
 
     /// The secrets that were redacted, if the trial has a record of them. Oracles cannot ask this.
@@ -71,7 +71,7 @@ pub fn empty_folders<'a>(entries: impl Iterator<Item = (&'a str, bool)>) -> io::
 /// One question that a check asked, so that a report can show what a pass examined.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(tag = "read", rename_all = "kebab-case")]
-pub enum Read {
+pub enum EvidenceRead {
     Listing { at: String, folder: String },
     File { at: String, path: String },
     Changes { old: String, new: String },

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::{Evidence, FileEntry, FileKind, PROJECT};
 use crate::documents::Turn;
-use crate::files::{at_or_below, below};
+use crate::files::{entries_under, strip_folder};
 use crate::protocol::Edit;
 
 #[derive(Clone)]
-pub struct Patched {
+pub struct PatchedEvidence {
     inner: Arc<dyn Evidence>,
     layers: BTreeMap<String, Layer>,
     replies: BTreeMap<u32, Vec<String>>,
@@ -28,11 +28,14 @@ struct Layer {
 impl Layer {
     fn hides(&self, path: &str) -> bool {
         self.files.contains_key(path)
-            || self.files.iter().any(|(gone, left)| left.is_none() && below(path, gone).is_some())
+            || self
+                .files
+                .iter()
+                .any(|(gone, left)| left.is_none() && strip_folder(path, gone).is_some())
     }
 }
 
-impl Patched {
+impl PatchedEvidence {
     pub fn new(inner: Arc<dyn Evidence>) -> Self {
         let (layers, replies, documents) = Default::default();
         Self { inner, layers, replies, documents }
@@ -50,7 +53,7 @@ impl Patched {
             return;
         }
         let mut layer = self.layers.remove(at).unwrap_or_else(|| self.layer(at));
-        layer.files.retain(|known, _| below(known, path).is_none());
+        layer.files.retain(|known, _| strip_folder(known, path).is_none());
         layer.files.insert(path.to_owned(), content);
         self.layers.insert(at.to_owned(), layer);
     }
@@ -74,14 +77,14 @@ impl Patched {
     }
 }
 
-impl Evidence for Patched {
+impl Evidence for PatchedEvidence {
     fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
         let Some(layer) = self.layers.get(at) else { return self.inner.list_files(at, folder) };
         let under = self.inner.list_files(&layer.source, folder)?;
         let is_there = under.is_some() && !layer.hides(folder);
         let (replaced, mut files): (Vec<_>, Vec<_>) =
             under.into_iter().flatten().partition(|file| layer.hides(&file.path));
-        for (path, content) in at_or_below(&layer.files, folder) {
+        for (path, content) in entries_under(&layer.files, folder) {
             let Some(content) = content else { continue };
             let was_executable =
                 replaced.iter().any(|old| old.path == *path && old.kind == FileKind::Executable);
@@ -125,7 +128,7 @@ impl Evidence for Patched {
         Ok(Some(changed.into_iter().collect()))
     }
 
-    fn under(&self) -> Option<&dyn Evidence> {
+    fn inner(&self) -> Option<&dyn Evidence> {
         Some(&*self.inner)
     }
 
@@ -174,11 +177,11 @@ mod tests {
 
     #[test]
     fn removing_a_folder_hides_only_its_files_and_an_ignored_file_cannot_be_added() {
-        let mut original = Patched::new(Arc::new(Empty));
+        let mut original = PatchedEvidence::new(Arc::new(Empty));
         for path in ["docs/a", "docs2/b", "out.log"] {
             original.set_file("after", path, Some(b"text"[..].into()));
         }
-        let mut damaged = Patched::new(Arc::new(original));
+        let mut damaged = PatchedEvidence::new(Arc::new(original));
         damaged.apply(&Edit::CopySnapshot { from: "after".into(), to: "before".into() });
         damaged.apply(&Edit::RemoveFile { at: "after".into(), path: "docs".into() });
 

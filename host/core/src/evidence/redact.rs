@@ -31,7 +31,7 @@ pub fn gateway_key(name: &str, token: u128) -> String {
 }
 
 /// The value as it appears inside a JSON string, without the quotes.
-pub fn in_json(value: &str) -> String {
+pub fn json_escaped(value: &str) -> String {
     let quoted = Value::from(value).to_string();
     quoted[1..quoted.len() - 1].to_owned()
 }
@@ -43,14 +43,14 @@ pub struct Fingerprints(BTreeSet<(String, u16)>);
 
 impl Fingerprints {
     fn of(name: &str, value: &str) -> (String, u16) {
-        (name.to_owned(), Hash::of_json(&(name, value.trim())).first_word() as u16)
+        (name.to_owned(), Hash::of_json(&(name, value.trim())).first_u32() as u16)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.0.iter().map(|(name, _)| name)
     }
 
-    pub fn fit(&self, name: &str, value: &str) -> bool {
+    pub fn matches(&self, name: &str, value: &str) -> bool {
         self.0.contains(&Self::of(name, value))
     }
 }
@@ -78,7 +78,7 @@ impl Redactor {
         for (name, value) in &given {
             // A value may also appear without the newline that it was pasted with, or escaped
             // inside JSON.
-            for form in [value.trim(), &in_json(value.trim())] {
+            for form in [value.trim(), &json_escaped(value.trim())] {
                 if !form.is_empty() && secrets.iter().all(|(known, _)| known != form) {
                     secrets.push((form.to_owned(), marker(name)));
                 }
@@ -91,7 +91,7 @@ impl Redactor {
         Ok(Self { secrets, any, given })
     }
 
-    pub fn given(&self) -> &[(String, String)] {
+    pub fn named_values(&self) -> &[(String, String)] {
         &self.given
     }
 
@@ -138,7 +138,7 @@ impl Redactor {
 
     /// Redacts an oracle's message, which may quote all or part of a secret from the check's
     /// arguments.
-    pub fn finding(&self, text: &mut String) {
+    pub fn redact_finding(&self, text: &mut String) {
         // Text from the evidence is redacted already. Reveal it first, since a short secret could
         // match inside a marker.
         *text = self.text(self.reveal_text(std::mem::take(text), str::to_owned));
@@ -194,7 +194,7 @@ impl Redactor {
         }
     }
 
-    pub fn transcript(&self, transcript: &mut Transcript) {
+    pub fn redact_transcript(&self, transcript: &mut Transcript) {
         let fingerprints = self.given.iter().map(|(name, value)| Fingerprints::of(name, value));
         transcript.secrets = (!self.is_empty()).then(|| Fingerprints(fingerprints.collect()));
         for turn in &mut transcript.turns {

@@ -13,8 +13,8 @@ use super::{
     AFTER, Entry, EntryKind, HOME, Redactor, Snapshot, TrialEvidence, WORKSPACE, WORKSPACE_GIT,
 };
 use crate::files::{
-    Owner, below, create_file, give, give_with_mode, join, make_folder, make_node, make_room,
-    set_mode, time_of,
+    Owner, chown, chown_with_mode, clear_path, create_file, create_special_file, join, make_folder,
+    set_mode, strip_folder, system_time,
 };
 
 impl TrialEvidence {
@@ -32,7 +32,7 @@ impl TrialEvidence {
             _ if path == WORKSPACE || kind == EntryKind::Special => false,
             Some((_, inside)) => is_history(inside) && kind != EntryKind::Symlink,
             None if path.ends_with("/.git") => kind == EntryKind::Folder,
-            None => below(path, WORKSPACE_GIT).is_none(),
+            None => strip_folder(path, WORKSPACE_GIT).is_none(),
         };
         let (after, no_secrets) = (self.final_state()?, Redactor::default());
         for (path, entry) in after.at_or_below(WORKSPACE) {
@@ -49,20 +49,20 @@ impl TrialEvidence {
     pub fn rebuild(&self, dir: &Dir, owner: Owner, secrets: &Redactor) -> io::Result<()> {
         let after = self.final_state()?;
         let mut entries = after.at_or_below("");
-        entries.retain(|(path, _)| below(path, HOME).is_none());
+        entries.retain(|(path, _)| strip_folder(path, HOME).is_none());
         let mut first_names = HashMap::new();
         for (path, entry) in &entries {
             let target = entry.real_path(path);
             match entry.link.map(|link| *first_names.entry((link, entry.hash)).or_insert(target)) {
                 Some(first) if first != target => {
-                    make_room(dir, target)?;
+                    clear_path(dir, target)?;
                     dir.hard_link(first, dir, target)?;
                 }
                 _ => {
                     self.write_out(dir, target, entry, secrets)?;
                     match entry.kind {
-                        EntryKind::File => give_with_mode(dir, target, owner, entry.mode)?,
-                        _ => give(dir, target, owner)?,
+                        EntryKind::File => chown_with_mode(dir, target, owner, entry.mode)?,
+                        _ => chown(dir, target, owner)?,
                     }
                 }
             }
@@ -76,13 +76,16 @@ impl TrialEvidence {
     pub fn rebuild_leaks(&self, dir: &Dir, owner: Owner, secrets: &Redactor) -> io::Result<()> {
         let Some(changed) = self.capture.snapshots.get(AFTER) else { return Ok(()) };
         for (path, entry) in changed.iter().filter_map(|(path, it)| Some((path, it.as_ref()?))) {
-            if secrets.is_empty() || entry.kind != EntryKind::File || below(path, HOME).is_some() {
+            if secrets.is_empty()
+                || entry.kind != EntryKind::File
+                || strip_folder(path, HOME).is_some()
+            {
                 continue;
             }
             let stored = self.content(AFTER, entry)?.unwrap_or_default();
             if secrets.reveal(stored.clone()) != stored {
                 self.write_out(dir, entry.real_path(path), entry, secrets)?;
-                give_with_mode(dir, entry.real_path(path), owner, entry.mode)?;
+                chown_with_mode(dir, entry.real_path(path), owner, entry.mode)?;
             }
         }
         Ok(())
@@ -118,16 +121,16 @@ impl TrialEvidence {
     ) -> io::Result<()> {
         let content = self.revealed(entry, secrets)?;
         if entry.kind != EntryKind::Folder {
-            make_room(dir, target)?;
+            clear_path(dir, target)?;
         }
         match entry.kind {
             EntryKind::Folder => make_folder(dir, target),
             EntryKind::File => {
-                let modified = time_of(entry.modified);
+                let modified = system_time(entry.modified);
                 create_file(dir, target, &mut &content[..], entry.mode, modified).map(drop)
             }
             EntryKind::Symlink => dir.symlink_contents(OsStr::from_bytes(&content), target),
-            EntryKind::Special => make_node(dir, target, entry.node, entry.mode),
+            EntryKind::Special => create_special_file(dir, target, entry.node, entry.mode),
         }
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Evidence, FileEntry, Redactor, marker};
 
-pub struct Revealed {
+pub struct RevealedEvidence {
     inner: Arc<dyn Evidence>,
     /// The secrets whose markers are looked for.
     names: BTreeSet<String>,
@@ -18,13 +18,13 @@ pub struct Revealed {
     met: Mutex<BTreeSet<String>>,
 }
 
-impl Revealed {
+impl RevealedEvidence {
     pub fn new(inner: Arc<dyn Evidence>, names: BTreeSet<String>, values: Arc<Redactor>) -> Self {
         Self { inner, names, values, met: Mutex::default() }
     }
 
     /// The secrets whose markers appeared in anything that was read.
-    pub fn met(&self) -> BTreeSet<String> {
+    pub fn markers_seen(&self) -> BTreeSet<String> {
         self.met.lock().clone()
     }
 
@@ -46,7 +46,7 @@ impl Revealed {
     }
 }
 
-impl Evidence for Revealed {
+impl Evidence for RevealedEvidence {
     fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
         let Some(mut files) = self.inner.list_files(at, &self.values.text(folder))? else {
             return Ok(None);
@@ -78,10 +78,10 @@ impl Evidence for Revealed {
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {
         let json = self.inner.document(name)?.inspect(|json| self.record_markers(json.as_bytes()));
-        Ok(json.map(|json| self.values.reveal_text(json, super::in_json)))
+        Ok(json.map(|json| self.values.reveal_text(json, super::json_escaped)))
     }
 
-    fn under(&self) -> Option<&dyn Evidence> {
+    fn inner(&self) -> Option<&dyn Evidence> {
         Some(&*self.inner)
     }
 }

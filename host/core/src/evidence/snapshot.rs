@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::FileKind;
-use crate::files::{FIXTURE_TIME, Node, at_or_below};
+use crate::files::{FIXTURE_TIME, SpecialFile, entries_under};
 use crate::model::Hash;
 
 /// The agent's home folder, both in snapshots and in checks.
@@ -46,7 +46,7 @@ pub struct Entry {
     pub link: Option<u32>,
     /// Which kind of special file it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub node: Option<Node>,
+    pub node: Option<SpecialFile>,
 }
 
 fn is_zero(size: &u64) -> bool {
@@ -129,8 +129,8 @@ impl Snapshot {
     /// Sorted by path, so a folder comes before what it holds.
     pub fn at_or_below<'a>(&'a self, folder: &'a str) -> Vec<(&'a str, &'a Entry)> {
         let kept =
-            at_or_below(&self.base, folder).filter(|(path, _)| !self.delta.contains_key(*path));
-        let changed = at_or_below(&self.delta, folder)
+            entries_under(&self.base, folder).filter(|(path, _)| !self.delta.contains_key(*path));
+        let changed = entries_under(&self.delta, folder)
             .filter_map(|(path, entry)| Some((path, entry.as_ref()?)));
         let mut entries: Vec<_> =
             kept.chain(changed).map(|(path, entry)| (path.as_str(), entry)).collect();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprints, Vitals};
+use super::{Fingerprints, SessionHealth};
 use crate::documents::{Network, Request, RequestOutcome, Skills, ToolCall, Tools, Turn, Usage};
 use crate::model::TrialError;
 
@@ -21,7 +21,7 @@ pub struct Transcript {
     pub skills: Option<Skills>,
     /// None with a command agent, and in a trial that was stored without this record.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub vitals: Option<Vitals>,
+    pub vitals: Option<SessionHealth>,
     /// None when the agent had no gateway.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<Vec<Request>>,

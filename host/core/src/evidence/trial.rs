@@ -13,7 +13,7 @@ use super::{
     HOME, Snapshot, Transcript, Tree, WORKSPACE, WORKSPACE_GIT, empty_folders, turn_snapshot,
 };
 use crate::documents::Stubs;
-use crate::files::{below, join};
+use crate::files::{join, strip_folder};
 use crate::model::Hash;
 use crate::protocol::EMPTY_FOLDERS;
 
@@ -38,7 +38,7 @@ impl TrialEvidence {
     }
 
     /// The same trial with a different capture.
-    pub fn with(&self, capture: Capture) -> io::Result<Self> {
+    pub fn with_capture(&self, capture: Capture) -> io::Result<Self> {
         Self::new(&self.blobs, capture)
     }
 
@@ -57,7 +57,7 @@ impl TrialEvidence {
     /// Copies every blob that the capture refers to into another run.
     pub fn copy_contents(&self, into: &Blobs) -> io::Result<()> {
         self.capture.fixture.iter().try_for_each(|list| into.import_tree(&self.blobs, *list))?;
-        self.capture.contents().try_for_each(|hash| into.adopt(&self.blobs, hash))
+        self.capture.blob_hashes().try_for_each(|hash| into.import(&self.blobs, hash))
     }
 
     /// The commit that was checked out at `before`.
@@ -111,7 +111,7 @@ impl TrialEvidence {
 
     /// The reverse of `visible_path`.
     fn stored_path(&self, path: &str) -> String {
-        if below(path, HOME).is_some() && self.has_home() {
+        if strip_folder(path, HOME).is_some() && self.has_home() {
             path.into()
         } else {
             join(WORKSPACE, path)
@@ -120,12 +120,12 @@ impl TrialEvidence {
 
     /// The path that an oracle sees for a stored path. None if it is hidden from oracles.
     pub(super) fn visible_path<'a>(&self, path: &'a str) -> Option<&'a str> {
-        if below(path, HOME).is_some() {
+        if strip_folder(path, HOME).is_some() {
             return Some(path);
         }
-        let inside = below(path, WORKSPACE)?;
+        let inside = strip_folder(path, WORKSPACE)?;
         let is_ignored = !inside.is_empty() && self.ignore.is_match(inside);
-        (!is_ignored && below(path, WORKSPACE_GIT).is_none()).then_some(inside)
+        (!is_ignored && strip_folder(path, WORKSPACE_GIT).is_none()).then_some(inside)
     }
 
     pub(super) fn content(&self, at: &str, entry: &Entry) -> io::Result<Option<Vec<u8>>> {
@@ -224,7 +224,11 @@ impl Evidence for TrialEvidence {
     }
 
     fn ignores(&self, path: &str) -> bool {
-        if below(path, HOME).is_some() { !self.has_home() } else { self.ignore.is_match(path) }
+        if strip_folder(path, HOME).is_some() {
+            !self.has_home()
+        } else {
+            self.ignore.is_match(path)
+        }
     }
 
     fn secrets(&self) -> Option<&Fingerprints> {

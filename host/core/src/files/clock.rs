@@ -8,13 +8,13 @@ use std::sync::LazyLock;
 
 use cap_std::fs::{Dir, OpenOptions};
 
-use super::{FIXTURE_TIME, temp_folder, time_of};
+use super::{FIXTURE_TIME, system_time, temp_folder};
 
 /// Seconds and nanoseconds.
 pub type FileTime = (i64, i64);
 
 /// Reads the file system's clock, which is coarser than the process's. Leaves a file in `dir`.
-pub fn clock_in(dir: &Dir) -> io::Result<FileTime> {
+pub fn file_system_time(dir: &Dir) -> io::Result<FileTime> {
     // The file is not truncated, because that makes ext4 write to the disk.
     let mut clock = dir.open_with("clock", OpenOptions::new().write(true).create(true))?.into_std();
     // After a timestamp has been read, newer kernels make the next one fine-grained.
@@ -25,7 +25,7 @@ pub fn clock_in(dir: &Dir) -> io::Result<FileTime> {
 
 /// Whether every edit updates a file's change time, and no program can set it back. This is tested
 /// and not inferred from the file system's name, since an overlay behaves like the one beneath it.
-pub fn times_show_every_edit() -> bool {
+pub fn ctime_is_reliable() -> bool {
     static ANSWER: LazyLock<bool> = LazyLock::new(|| probe_times().unwrap_or(false));
     *ANSWER
 }
@@ -33,7 +33,7 @@ pub fn times_show_every_edit() -> bool {
 fn probe_times() -> io::Result<bool> {
     let mut file = tempfile::tempfile_in(temp_folder()?)?;
     file.write_all(b".")?;
-    file.set_modified(time_of(FIXTURE_TIME))?;
+    file.set_modified(system_time(FIXTURE_TIME))?;
     let before = file.metadata()?;
     edit_through_a_mapping(&file)?;
     let after = file.metadata()?;

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 /// In a name that is not UTF-8, each bad byte and each `%` is written `%XX`.
-pub fn name_text(name: &OsStr) -> Cow<'_, str> {
+pub fn escape_name(name: &OsStr) -> Cow<'_, str> {
     if let Some(text) = name.to_str() {
         return text.into();
     }
@@ -20,12 +20,12 @@ pub fn name_text(name: &OsStr) -> Cow<'_, str> {
     text.into()
 }
 
-pub fn path_text(path: &Path) -> String {
-    path.iter().map(name_text).collect::<Vec<_>>().join("/")
+pub fn escape_path(path: &Path) -> String {
+    path.iter().map(escape_name).collect::<Vec<_>>().join("/")
 }
 
 /// `path` relative to `folder`, or empty if they are equal. An empty `folder` is the root.
-pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+pub fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     match path.strip_prefix(folder)? {
         rest if folder.is_empty() || rest.is_empty() => Some(rest),
         rest => rest.strip_prefix('/'),
@@ -40,14 +40,14 @@ pub fn join(folder: &str, name: &str) -> String {
 }
 
 /// The entries of a sorted map whose paths are at or below `folder`.
-pub fn at_or_below<'a, T>(
+pub fn entries_under<'a, T>(
     map: &'a std::collections::BTreeMap<String, T>,
     folder: &'a str,
 ) -> impl Iterator<Item = (&'a String, &'a T)> {
     use std::ops::Bound::{Included, Unbounded};
     map.range::<str, _>((Included(folder), Unbounded))
         .take_while(move |(path, _)| path.starts_with(folder))
-        .filter(move |(path, _)| below(path, folder).is_some())
+        .filter(move |(path, _)| strip_folder(path, folder).is_some())
 }
 
 #[cfg(test)]
@@ -58,14 +58,14 @@ mod tests {
 
     #[test]
     fn only_names_that_are_not_utf8_are_escaped() {
-        assert_eq!(path_text(Path::new(OsStr::from_bytes(b"5%/caf\xe9 5%"))), "5%/caf%E9 5%25");
+        assert_eq!(escape_path(Path::new(OsStr::from_bytes(b"5%/caf\xe9 5%"))), "5%/caf%E9 5%25");
     }
 
     #[test]
     fn a_folder_does_not_hold_its_longer_named_sibling() {
-        assert_eq!(below("docs/a", "docs"), Some("a"));
-        assert_eq!(below("docs", "docs"), Some(""));
-        assert_eq!(below("docs2/a", "docs"), None);
-        assert_eq!(below("docs/a", ""), Some("docs/a"));
+        assert_eq!(strip_folder("docs/a", "docs"), Some("a"));
+        assert_eq!(strip_folder("docs", "docs"), Some(""));
+        assert_eq!(strip_folder("docs2/a", "docs"), None);
+        assert_eq!(strip_folder("docs/a", ""), Some("docs/a"));
     }
 }

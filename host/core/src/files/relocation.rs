@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, MetadataExt};
 use memchr::memmem;
 
-use super::{Found, Owner, Then, create_file, give, open_regular, remove, walk};
+use super::{Owner, WalkAction, WalkEntry, chown, create_file, open_regular, remove, walk};
 
 /// Larger files are not searched. Launcher scripts and settings files are far smaller.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -22,7 +22,11 @@ pub struct Relocation {
 
 impl Relocation {
     /// Finds the `wanted` entries that contain the path `from`.
-    pub fn find(dir: &Dir, from: &Path, wanted: impl Fn(&Found<'_>) -> bool) -> io::Result<Self> {
+    pub fn find(
+        dir: &Dir,
+        from: &Path,
+        wanted: impl Fn(&WalkEntry<'_>) -> bool,
+    ) -> io::Result<Self> {
         let mut paths = Vec::new();
         walk(dir, &mut |found| {
             let is_small = found.meta.is_file() && found.meta.len() <= MAX_TEXT_BYTES;
@@ -31,7 +35,7 @@ impl Relocation {
                 let names_it = memmem::find(&content, from.as_os_str().as_bytes()).is_some();
                 paths.extend((names_it && !content.contains(&0)).then(|| found.raw_path()));
             }
-            Ok(Then::Descend)
+            Ok(WalkAction::Descend)
         })?;
         Ok(Self { from: from.into(), paths })
     }
@@ -53,7 +57,7 @@ impl Relocation {
             } else {
                 create_file(dir, path, &mut &new[..], meta.mode(), meta.modified()?.into_std())?;
             }
-            give(dir, path, owner)?;
+            chown(dir, path, owner)?;
         }
         Ok(())
     }

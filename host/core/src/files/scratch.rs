@@ -34,7 +34,7 @@ impl Scratch {
     }
 
     /// Recreates an earlier scratch folder, if its path is free and is a valid scratch path.
-    pub fn at(path: &Path) -> Option<Self> {
+    pub fn recreate_at(path: &Path) -> Option<Self> {
         let ours = is_scratch(path) && path.parent() == Some(&temp_folder().ok()?);
         if ours { Self::create_locked(path).ok() } else { None }
     }
@@ -68,7 +68,7 @@ impl Scratch {
     }
 
     /// Removes the folders of runs that are no longer alive.
-    pub fn sweep() {
+    pub fn remove_stale() {
         let Ok(entries) = temp_folder().and_then(fs::read_dir) else { return };
         for path in entries.flatten().map(|entry| entry.path()).filter(|path| is_scratch(path)) {
             let mine = |meta: fs::Metadata| {

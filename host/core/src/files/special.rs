@@ -8,19 +8,24 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Node {
+pub enum SpecialFile {
     Fifo,
     Socket,
 }
 
-impl Node {
+impl SpecialFile {
     pub fn of(kind: FileType) -> Option<Self> {
         (kind.is_fifo().then_some(Self::Fifo)).or(kind.is_socket().then_some(Self::Socket))
     }
 }
 
 /// Fails if `node` is None, which means a device or a special file whose kind was not stored.
-pub fn make_node(dir: &Dir, path: &Path, node: Option<Node>, mode: u32) -> io::Result<()> {
+pub fn create_special_file(
+    dir: &Dir,
+    path: &Path,
+    node: Option<SpecialFile>,
+    mode: u32,
+) -> io::Result<()> {
     let (Some(node), Some(parent), Some(name)) = (node, path.parent(), path.file_name()) else {
         return Err(cannot_make(path));
     };
@@ -29,11 +34,11 @@ pub fn make_node(dir: &Dir, path: &Path, node: Option<Node>, mode: u32) -> io::R
 }
 
 #[cfg(target_os = "linux")]
-fn make_in(parent: &Dir, name: &Path, node: Node, mode: u32) -> io::Result<()> {
+fn make_in(parent: &Dir, name: &Path, node: SpecialFile, mode: u32) -> io::Result<()> {
     use rustix::fs::{AtFlags, FileType, Mode, chmodat, mknodat};
     let kind = match node {
-        Node::Fifo => FileType::Fifo,
-        Node::Socket => FileType::Socket,
+        SpecialFile::Fifo => FileType::Fifo,
+        SpecialFile::Socket => FileType::Socket,
     };
     mknodat(parent, name, kind, Mode::empty(), 0)?;
     Ok(chmodat(parent, name, Mode::from_raw_mode(mode), AtFlags::empty())?)

@@ -9,12 +9,12 @@ use std::path::Path;
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions};
 
-use super::{join, name_text, set_mode};
+use super::{escape_name, join, set_mode};
 
 /// Each level holds a descriptor open, and concurrent trials share the process's limit.
 const MAX_DEPTH: usize = 100;
 
-pub struct Found<'a> {
+pub struct WalkEntry<'a> {
     pub parent: &'a Dir,
     pub name: &'a OsStr,
     /// Relative to the root of the walk, with bytes that are not UTF-8 escaped.
@@ -23,12 +23,12 @@ pub struct Found<'a> {
     pub meta: &'a Metadata,
 }
 
-pub enum Then {
+pub enum WalkAction {
     Descend,
     Skip,
 }
 
-impl Found<'_> {
+impl WalkEntry<'_> {
     pub fn raw_path(&self) -> std::path::PathBuf {
         self.parent_path.join(self.name)
     }
@@ -59,7 +59,10 @@ pub fn open_regular(dir: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
 }
 
 /// Visits each folder before its contents. A folder's permissions are widened if it cannot be read.
-pub fn walk(root: &Dir, visit: &mut dyn FnMut(&Found<'_>) -> io::Result<Then>) -> io::Result<()> {
+pub fn walk(
+    root: &Dir,
+    visit: &mut dyn FnMut(&WalkEntry<'_>) -> io::Result<WalkAction>,
+) -> io::Result<()> {
     walk_below(root, "", Path::new(""), 0, visit)
 }
 
@@ -68,7 +71,7 @@ fn walk_below(
     folder: &str,
     parent_path: &Path,
     depth: usize,
-    visit: &mut dyn FnMut(&Found<'_>) -> io::Result<Then>,
+    visit: &mut dyn FnMut(&WalkEntry<'_>) -> io::Result<WalkAction>,
 ) -> io::Result<()> {
     if depth > MAX_DEPTH {
         let message = format!("folders are nested more than {MAX_DEPTH} deep");
@@ -82,14 +85,14 @@ fn walk_below(
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             meta => meta?,
         };
-        let mut text = name_text(&name);
+        let mut text = escape_name(&name);
         // An escaped name must not collide with a file that really has that name.
         while name.to_str().is_none() && dir.symlink_metadata(&*text).is_ok() {
             text.to_mut().push('%');
         }
         let path = join(folder, &text);
-        let found = Found { parent: dir, name: &name, path: &path, parent_path, meta: &meta };
-        if matches!(visit(&found)?, Then::Skip) || !meta.is_dir() {
+        let found = WalkEntry { parent: dir, name: &name, path: &path, parent_path, meta: &meta };
+        if matches!(visit(&found)?, WalkAction::Skip) || !meta.is_dir() {
             continue;
         }
         let locked = meta.mode() & 0o700 != 0o700;

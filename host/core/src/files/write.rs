@@ -21,7 +21,7 @@ pub fn set_mode(dir: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<()> 
 pub type Owner = Option<(u32, u32)>;
 
 /// Changes the owner. Use it only on paths that we just created, whose parents cannot be symlinks.
-pub fn give(dir: &Dir, path: &Path, owner: Owner) -> io::Result<()> {
+pub fn chown(dir: &Dir, path: &Path, owner: Owner) -> io::Result<()> {
     let Some((uid, gid)) = owner else { return Ok(()) };
     let (uid, gid) = (Uid::from_raw(uid), Gid::from_raw(gid));
     Ok(rustix::fs::chownat(dir, path, Some(uid), Some(gid), AtFlags::SYMLINK_NOFOLLOW)?)
@@ -29,12 +29,12 @@ pub fn give(dir: &Dir, path: &Path, owner: Owner) -> io::Result<()> {
 
 /// Changes a new file's owner, and then sets the set-id bits that `create_file` left out. The order
 /// matters, because changing the owner clears those bits.
-pub fn give_with_mode(dir: &Dir, path: &Path, owner: Owner, mode: u32) -> io::Result<()> {
-    give(dir, path, owner)?;
+pub fn chown_with_mode(dir: &Dir, path: &Path, owner: Owner, mode: u32) -> io::Result<()> {
+    chown(dir, path, owner)?;
     if mode & 0o7000 == 0 { Ok(()) } else { set_mode(dir, path, mode) }
 }
 
-pub fn time_of(seconds: i64) -> SystemTime {
+pub fn system_time(seconds: i64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.clamp(0, i64::from(u32::MAX)) as u64)
 }
 
@@ -77,23 +77,28 @@ pub fn make_folder(dir: &Dir, path: &Path) -> io::Result<()> {
 }
 
 /// Creates the parents of `path`, and removes anything at `path` itself.
-pub fn make_room(dir: &Dir, path: &Path) -> io::Result<()> {
+pub fn clear_path(dir: &Dir, path: &Path) -> io::Result<()> {
     make_folder(dir, path.parent().unwrap_or(Path::new("")))?;
     remove(dir, path)
 }
 
-pub fn mode_of_new(text: &str) -> u32 {
+pub fn default_mode(text: &str) -> u32 {
     if text.starts_with("#!") { 0o755 } else { 0o644 }
 }
 
 /// Writes `text` to a path, or removes the path if it is None. A replaced file keeps its mode, and
 /// a new one is executable if it starts with `#!`.
-pub fn lay_text(dir: &Dir, path: &Path, text: Option<&str>, time: SystemTime) -> io::Result<()> {
+pub fn write_or_remove(
+    dir: &Dir,
+    path: &Path,
+    text: Option<&str>,
+    time: SystemTime,
+) -> io::Result<()> {
     let Some(text) = text else { return remove(dir, path) };
     let mode = match dir.symlink_metadata(path) {
         Ok(meta) if meta.is_file() => meta.permissions().mode(),
-        _ => mode_of_new(text),
+        _ => default_mode(text),
     };
-    make_room(dir, path)?;
+    clear_path(dir, path)?;
     create_file(dir, path, &mut text.as_bytes(), mode, time).map(drop)
 }

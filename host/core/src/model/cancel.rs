@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::net::unix::pipe::Receiver;
 
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<Mutex<State>>);
+pub struct CancelToken(Arc<Mutex<State>>);
 
 #[derive(Debug, Default)]
 enum State {
@@ -20,7 +20,7 @@ enum State {
     Cancelled,
 }
 
-impl Cancel {
+impl CancelToken {
     pub fn cancel(&self) {
         *self.0.lock() = State::Cancelled;
     }
@@ -30,7 +30,7 @@ impl Cancel {
     }
 
     /// A file descriptor that becomes readable on cancellation, and stays readable.
-    pub fn bell(&self) -> io::Result<Arc<PipeReader>> {
+    pub fn wake_fd(&self) -> io::Result<Arc<PipeReader>> {
         let mut state = self.0.lock();
         if let State::Watched { bell, .. } = &*state {
             return Ok(bell.clone());
@@ -45,6 +45,6 @@ impl Cancel {
 
     pub async fn cancelled(&self) -> io::Result<()> {
         // Tokio can register a descriptor only once, so each waiter needs its own copy.
-        Receiver::from_owned_fd(self.bell()?.try_clone()?.into())?.readable().await
+        Receiver::from_owned_fd(self.wake_fd()?.try_clone()?.into())?.readable().await
     }
 }

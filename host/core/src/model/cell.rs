@@ -97,7 +97,7 @@ impl Cell {
         [&self.scenario].into_iter().chain(&self.column).join("@")
     }
 
-    pub fn without(&self, rules: &RuleSet) -> Self {
+    pub fn without_rules(&self, rules: &RuleSet) -> Self {
         if rules.is_empty() {
             return self.clone();
         }
@@ -106,7 +106,7 @@ impl Cell {
     }
 
     /// A static scenario has no agent to vary, so its single cell belongs to every column.
-    pub fn is_in(&self, column: &str) -> bool {
+    pub fn is_in_column(&self, column: &str) -> bool {
         self.column.as_ref().is_none_or(|own| own == column)
     }
 
@@ -117,7 +117,7 @@ impl Cell {
 
 impl Variant {
     /// Parses the stored label of a revision or a step. A control's label is just its name.
-    pub fn labelled(label: &str) -> Self {
+    pub fn from_label(label: &str) -> Self {
         match label.strip_prefix("against ") {
             Some(commit) => Self::Revision(commit.into()),
             None => Self::WithoutStep(label.strip_prefix("without ").unwrap_or(label).into()),

@@ -17,7 +17,7 @@ impl Hash {
         Self::of(&serde_json::to_vec(value).expect("our types have text keys, so they serialise"))
     }
 
-    pub fn first_word(self) -> u32 {
+    pub fn first_u32(self) -> u32 {
         let [a, b, c, d, ..] = *self.0.as_bytes();
         u32::from_le_bytes([a, b, c, d])
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Accessors that return an empty value for anything that is missing or has another type.
-pub trait Lenient {
+pub trait LenientJson {
     fn text(&self) -> &str;
     fn items(&self) -> &[Value];
     /// The items of an array, or else the value itself as the only item.
@@ -16,7 +16,7 @@ pub trait Lenient {
     fn content(&self) -> String;
 }
 
-impl Lenient for Value {
+impl LenientJson for Value {
     fn text(&self) -> &str {
         self.as_str().unwrap_or_default()
     }

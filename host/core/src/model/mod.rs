@@ -9,8 +9,8 @@ mod outcome;
 pub mod parallel;
 
 pub use built_ins::{BUILT_INS, built_in_names};
-pub use cancel::Cancel;
+pub use cancel::CancelToken;
 pub use cell::{Cell, Column, RuleSet, TrialId, Variant};
 pub use hash::Hash;
-pub use lenient::Lenient;
-pub use outcome::{Cause, CheckOutcome, Outcome, Role, TrialError, fault};
+pub use lenient::LenientJson;
+pub use outcome::{Cause, CheckOutcome, CheckRole, Outcome, TrialError, trial_error};

@@ -13,7 +13,7 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub enum CheckRole {
     Requires,
     #[default]
     Check,
@@ -105,6 +105,6 @@ impl From<std::io::Error> for TrialError {
 
 /// Builds a `TrialError` from the name of a cause and the arguments of `format!`.
 #[macro_export]
-macro_rules! fault { ($cause:ident, $($message:tt)+) => { $crate::model::TrialError::new($crate::model::Cause::$cause, format!($($message)+)) }; }
+macro_rules! trial_error { ($cause:ident, $($message:tt)+) => { $crate::model::TrialError::new($crate::model::Cause::$cause, format!($($message)+)) }; }
 
-pub use fault;
+pub use trial_error;

@@ -8,7 +8,7 @@
 use super::ignored_failure::{NOTE_FORMAT, Note};
 use super::parse::parse;
 use super::script_info::{ScriptInfo, start_of};
-use super::syntax::{Command, Connector, List, Part, Redirect, Script, Stage, StageKind};
+use super::syntax::{Command, Connector, List, Part, Redirect, ShellScript, Stage, StageKind};
 
 /// These change the state of the shell itself, so they are not wrapped.
 const STATEFUL_BUILTINS: &str = ". alias break continue declare eval exec exit export getopts \
@@ -17,7 +17,7 @@ const STATEFUL_BUILTINS: &str = ". alias break continue declare eval exec exit e
 const NEVER_MISSING: &str = ": [ cd command echo false kill printf pwd test true type";
 
 /// Adds the guards. A script that cannot be parsed is unchanged, so that the shell reports it.
-pub fn guarded(script: &[u8]) -> Vec<u8> {
+pub fn add_guards(script: &[u8]) -> Vec<u8> {
     // A shell accepts any bytes. Each invalid one is parsed as a letter, to preserve offsets.
     let chunks = script.utf8_chunks();
     let source: String =
@@ -132,7 +132,7 @@ struct Guard<'a> {
 }
 
 impl Guard<'_> {
-    fn script(&mut self, script: &Script, last: Context) {
+    fn script(&mut self, script: &ShellScript, last: Context) {
         for (index, list) in script.iter().enumerate() {
             let next = script.get(index + 1);
             let context = match next {
@@ -196,7 +196,7 @@ impl Guard<'_> {
         }
     }
 
-    fn compound(&mut self, parts: &[(Part, Script)], context: Context) {
+    fn compound(&mut self, parts: &[(Part, ShellScript)], context: Context) {
         let condition_reads = parts.iter().any(|(part, script)| {
             *part == Part::Condition && script.first().is_some_and(|it| self.info.reads_status(it))
         });
@@ -279,7 +279,7 @@ impl Guard<'_> {
 
 /// Whether `text` is exactly this command. Inside backticks, escapes can shift a span.
 fn is_exact_span(text: &str, command: &Command) -> bool {
-    if command.redirects.contains(&Redirect::Text) && !text.contains("<<<") {
+    if command.redirects.contains(&Redirect::HereDocument) && !text.contains("<<<") {
         return text.contains("<<");
     }
     parse(text).is_some_and(|script| {

@@ -14,8 +14,8 @@ static NOTE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Slip {
-    pub kind: SlipKind,
+pub struct IgnoredFailure {
+    pub kind: IgnoredFailureKind,
     pub line: u32,
     /// The command, or the name that was not found.
     pub text: String,
@@ -24,7 +24,7 @@ pub struct Slip {
 /// Ordered from most to least serious.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum SlipKind {
+pub enum IgnoredFailureKind {
     /// A program is not on `PATH`, so the script proves nothing, whatever its exit code.
     NotInstalled,
     /// A test failed, and nothing read its status.
@@ -61,9 +61,9 @@ impl Note {
     }
 }
 
-impl Slip {
+impl IgnoredFailure {
     /// Removes the notes from a guarded script's stderr, and returns the most serious failure.
-    pub fn take_from(stderr: &mut Vec<u8>, has_succeeded: bool) -> Option<Self> {
+    pub fn extract_from(stderr: &mut Vec<u8>, has_succeeded: bool) -> Option<Self> {
         let notes = NOTE.captures_iter(stderr).filter_map(|found| {
             let [name, script, line, text] = found.extract().1;
             let note: Note = str::from_utf8(name).ok()?.parse().ok()?;
@@ -73,11 +73,11 @@ impl Slip {
         let ended: Vec<_> = notes.iter().filter(|it| it.0 == Note::End).map(|it| it.1).collect();
         let slips = notes.into_iter().filter_map(|(note, script, line, text)| {
             let kind = match note {
-                Note::Missing => SlipKind::NotInstalled,
-                Note::NotRun => SlipKind::NotRun,
+                Note::Missing => IgnoredFailureKind::NotInstalled,
+                Note::NotRun => IgnoredFailureKind::NotRun,
                 Note::FailedRound if !has_succeeded => return None,
                 Note::Failed | Note::FailedRound if ended.contains(&script) => {
-                    SlipKind::LostFailure
+                    IgnoredFailureKind::LostFailure
                 }
                 Note::Failed | Note::FailedRound | Note::End => return None,
             };
@@ -91,15 +91,15 @@ impl Slip {
 
     pub fn message(&self) -> String {
         let what = match self.kind {
-            SlipKind::NotInstalled => {
+            IgnoredFailureKind::NotInstalled => {
                 "was not found, so it tested nothing; install it, or give its check `needs`. If it \
                  may be absent, ask `command -v` first or follow it with `|| true`"
             }
-            SlipKind::NotRun => {
+            IgnoredFailureKind::NotRun => {
                 "found no program to run, so it tested nothing; if that is meant, follow it with \
                  `|| true`"
             }
-            SlipKind::LostFailure => {
+            IgnoredFailureKind::LostFailure => {
                 "failed, and the script went on without reading its status; if it may fail, \
                  follow it with `|| true`"
             }

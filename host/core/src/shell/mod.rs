@@ -12,9 +12,9 @@ mod tests;
 mod words;
 mod wrappers;
 
-pub use guard::guarded;
-pub use ignored_failure::{Slip, SlipKind};
+pub use guard::add_guards;
+pub use ignored_failure::{IgnoredFailure, IgnoredFailureKind};
 pub use parse::commands;
 pub use quote::{quoted, shell_word};
-pub use sequence::sequence;
+pub use sequence::command_sequence;
 pub use syntax::{Command, Redirect};

@@ -7,7 +7,7 @@ use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, CompoundCommand, Span, St
 use shuck_parser::parser::Parser;
 
 use super::syntax::{
-    Command, Connector, List, Part, Pipeline, Redirect, Script, Stage, StageKind, each_stage,
+    Command, Connector, List, Part, Pipeline, Redirect, ShellScript, Stage, StageKind, each_stage,
 };
 use super::words::{self, Substitutions};
 
@@ -28,7 +28,7 @@ pub fn commands(source: &str) -> Vec<Command> {
 }
 
 /// None if it is not shell, or is nested too deeply.
-pub fn parse(source: &str) -> Option<Script> {
+pub fn parse(source: &str) -> Option<ShellScript> {
     let read = || Reader { source, shells: 0 }.read();
     // The parser keeps within a thread's usual stack, except that inside arithmetic it recurses
     // once for each nested expansion.
@@ -47,12 +47,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&self) -> Option<Script> {
+    fn read(&self) -> Option<ShellScript> {
         let parsed = Parser::new(self.source).parse();
         parsed.is_ok().then(|| self.script(&parsed.file.body.stmts))
     }
 
-    fn script(&self, statements: &[Stmt]) -> Script {
+    fn script(&self, statements: &[Stmt]) -> ShellScript {
         let list = |statement: &Stmt| {
             let pipelines = operands(statement, [BinaryOp::And, BinaryOp::Or]);
             List {
@@ -158,7 +158,7 @@ impl Reader<'_> {
         &self,
         compound: &'w CompoundCommand,
         expanded: &mut Vec<&'w Word>,
-    ) -> Vec<(Part, Script)> {
+    ) -> Vec<(Part, ShellScript)> {
         use Part::{Body, Condition, LoopBody, Operand, Subshell};
         let part = |part, body: &ast::StmtSeq| (part, self.script(&body.stmts));
         let operand = |statement| (Operand, self.script(std::slice::from_ref(statement)));
@@ -220,7 +220,7 @@ impl Reader<'_> {
         match (&redirect.kind, redirect.fd) {
             (Input, None | Some(0)) => Redirect::From(path()),
             (Output | Clobber | Append | OutputBoth, None | Some(1)) => Redirect::To(path()),
-            (HereDoc | HereDocStrip | HereString, _) => Redirect::Text,
+            (HereDoc | HereDocStrip | HereString, _) => Redirect::HereDocument,
             _ => Redirect::Other,
         }
     }
@@ -229,7 +229,7 @@ impl Reader<'_> {
         words::unquoted(word, self.source, Substitutions::AsWritten)
     }
 
-    fn inner(&self, word: &Word) -> Option<Script> {
+    fn inner(&self, word: &Word) -> Option<ShellScript> {
         let source = &words::unquoted(word, self.source, Substitutions::Hidden);
         (self.shells < MAX_NESTED_SHELLS)
             .then(|| Reader { source, shells: self.shells + 1 }.read())?

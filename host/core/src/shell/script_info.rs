@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::syntax::{Command, List, Redirect, Script, Stage, StageKind, each_stage};
+use super::syntax::{Command, List, Redirect, ShellScript, Stage, StageKind, each_stage};
 
 /// How deep to follow function calls, which may be recursive.
 const MAX_CALL_DEPTH: usize = 4;
@@ -11,7 +11,7 @@ const MAX_CALL_DEPTH: usize = 4;
 #[derive(Default)]
 pub struct ScriptInfo<'a> {
     source: &'a str,
-    functions: HashMap<&'a str, &'a Script>,
+    functions: HashMap<&'a str, &'a ShellScript>,
     /// The script has a `trap ... ERR`, which sees every failure that is not under `!`.
     pub traps_errors: bool,
     /// The script exports functions, so another shell may run them.
@@ -19,7 +19,7 @@ pub struct ScriptInfo<'a> {
 }
 
 impl<'a> ScriptInfo<'a> {
-    pub fn of(source: &'a str, script: &'a Script) -> Self {
+    pub fn of(source: &'a str, script: &'a ShellScript) -> Self {
         let mut info = Self { source, ..Self::default() };
         each_stage(script, &mut |stage| match &stage.kind {
             StageKind::Function(name, body) => {
@@ -71,7 +71,7 @@ impl<'a> ScriptInfo<'a> {
         }
     }
 
-    fn ends_with_test(&self, script: &Script, calls: usize) -> bool {
+    fn ends_with_test(&self, script: &ShellScript, calls: usize) -> bool {
         let Some(last) = script.last().and_then(|list| list.pipelines.last()) else { return false };
         last.is_negated
             || last.stages.last().is_some_and(|stage| match &stage.kind {
@@ -90,7 +90,7 @@ impl<'a> ScriptInfo<'a> {
 
     fn reads_status_within(&self, list: &List, calls: usize) -> bool {
         let mentions = |text: &str| ["$?", "${?", "PIPESTATUS"].iter().any(|it| text.contains(it));
-        let starts_by_reading = |script: &Script, calls| {
+        let starts_by_reading = |script: &ShellScript, calls| {
             script.first().is_some_and(|list| self.reads_status_within(list, calls))
         };
         list.pipelines.iter().take(1).flat_map(|it| &it.stages).any(|stage| match &stage.kind {
@@ -114,13 +114,13 @@ impl<'a> ScriptInfo<'a> {
         })
     }
 
-    fn called(&self, command: &Command) -> Option<&'a Script> {
+    fn called(&self, command: &Command) -> Option<&'a ShellScript> {
         self.functions.get(command.words.first()?.as_str()).copied()
     }
 }
 
 /// The byte offset of the script's first command.
-pub fn start_of(script: &Script) -> Option<usize> {
+pub fn start_of(script: &ShellScript) -> Option<usize> {
     Some(script.first()?.pipelines.first()?.stages.first()?.span.start)
 }
 

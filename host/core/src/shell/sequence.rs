@@ -2,7 +2,7 @@
 //! that is uncertain, a command does not count as having succeeded.
 
 use super::parse::parse;
-use super::syntax::{Command, Connector, List, Part, Script, Stage, StageKind};
+use super::syntax::{Command, Connector, List, Part, ShellScript, Stage, StageKind};
 use super::wrappers::wrapped_script;
 use crate::documents::ShellCommand;
 
@@ -28,7 +28,7 @@ struct Options {
 }
 
 /// None if it is not shell, or has too many wrappers to look into.
-pub fn sequence(source: &str) -> Option<Vec<ShellCommand>> {
+pub fn command_sequence(source: &str) -> Option<Vec<ShellCommand>> {
     let mut sequence = Sequence::default();
     let known = sequence.script(&parse(source)?, &[]);
     for index in known {
@@ -40,7 +40,7 @@ pub fn sequence(source: &str) -> Option<Vec<ShellCommand>> {
 /// Each method takes the commands that must have succeeded for its part of the script to start
 /// (`needs`), and returns those that must have succeeded if that part did.
 impl Sequence {
-    fn script(&mut self, script: &Script, needs: &[u32]) -> Succeeded {
+    fn script(&mut self, script: &ShellScript, needs: &[u32]) -> Succeeded {
         let (mut held, mut last, mut options) =
             (needs.to_vec(), Succeeded::new(), Options::default());
         for list in script {
@@ -162,11 +162,11 @@ fn exits_on_failure(list: &List) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::sequence;
+    use super::command_sequence;
 
     #[test]
     fn too_many_wrappers_are_not_read_in_part() {
-        let wrapped = |times| sequence(&format!("{}rm", "eval ".repeat(times)));
+        let wrapped = |times| command_sequence(&format!("{}rm", "eval ".repeat(times)));
         assert_eq!(wrapped(64).unwrap().last().unwrap().text, "rm");
         assert_eq!(wrapped(65), None);
     }
@@ -195,7 +195,7 @@ mod tests {
             ("set -e; set +e; test; commit", false, false),
             ("commit && exit 0; test", false, false),
         ] {
-            let all = sequence(script).unwrap();
+            let all = command_sequence(script).unwrap();
             let [test, commit] =
                 ["test", "commit"].map(|it| all.iter().position(|one| one.text == it).unwrap());
             let found = (all[commit].needs.contains(&(test as u32)), all[test].decides);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub type Script = Vec<List>;
+pub type ShellScript = Vec<List>;
 
 /// Pipelines joined by `&&` and `||`.
 #[derive(Clone, Debug)]
@@ -28,7 +28,7 @@ pub enum Connector {
 #[derive(Clone, Debug)]
 pub struct Stage {
     /// The `$(...)` and `<(...)` in its words, which run first.
-    pub substitutions: Vec<Script>,
+    pub substitutions: Vec<ShellScript>,
     pub kind: StageKind,
     /// The byte range in the source. For a program or a test, it covers exactly the assignments,
     /// words and redirections, without a here-document's body. Other spans may extend too far.
@@ -38,8 +38,8 @@ pub struct Stage {
 #[derive(Clone, Debug)]
 pub enum StageKind {
     Simple(Command),
-    Compound(Vec<(Part, Script)>),
-    Function(String, Script),
+    Compound(Vec<(Part, ShellScript)>),
+    Function(String, ShellScript),
 }
 
 /// The role of a nested script within a compound command.
@@ -61,7 +61,7 @@ pub struct Command {
     pub redirects: Vec<Redirect>,
     pub is_piped_to: bool,
     /// The script of `bash -c`. Its spans are relative to its own text.
-    pub inner: Script,
+    pub inner: ShellScript,
     /// The byte range of the word that holds that script.
     pub inner_span: Range<usize>,
 }
@@ -73,7 +73,7 @@ pub enum Redirect {
     /// Standard output goes to this file.
     To(String),
     /// A here-document or a here-string.
-    Text,
+    HereDocument,
     Other,
 }
 
@@ -105,7 +105,7 @@ impl Command {
 }
 
 /// Calls `visit` on every stage, in the order in which they start.
-pub fn each_stage<'a>(script: &'a Script, visit: &mut impl FnMut(&'a Stage)) {
+pub fn each_stage<'a>(script: &'a ShellScript, visit: &mut impl FnMut(&'a Stage)) {
     for stage in script.iter().flat_map(|list| &list.pipelines).flat_map(|it| &it.stages) {
         stage.substitutions.iter().for_each(|script| each_stage(script, visit));
         visit(stage);

@@ -21,7 +21,7 @@ impl Bar {
     }
 
     /// The smallest number of failures that makes a scenario red.
-    pub fn breaking_failures(self) -> u32 {
+    pub fn min_failures_for_red(self) -> u32 {
         self.trials - self.needed + 1
     }
 }

@@ -21,7 +21,7 @@ pub struct Config {
     pub agents: BTreeMap<String, Agent>,
     pub judge: Option<JudgeConfig>,
     pub plugins: BTreeMap<String, Pin>,
-    pub policy: Policy,
+    pub policy: ScenarioPolicy,
     pub limits: Limits,
     pub defaults: Defaults,
 }
@@ -41,7 +41,7 @@ impl Config {
             profiles,
             judge: None,
             plugins: BTreeMap::new(),
-            policy: Policy::default(),
+            policy: ScenarioPolicy::default(),
             limits: Limits::default(),
             defaults: Defaults::default(),
         }
@@ -190,7 +190,7 @@ pub struct Pin {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Policy {
+pub struct ScenarioPolicy {
     pub require_source: bool,
     pub require_chafe: bool,
     pub max_bootstrap: Option<usize>,

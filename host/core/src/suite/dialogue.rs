@@ -25,7 +25,7 @@ pub struct AnswerRule {
 
 impl AnswerRule {
     /// `question` is None for a plan.
-    pub fn fits(&self, question: Option<&str>) -> bool {
+    pub fn matches(&self, question: Option<&str>) -> bool {
         match (&self.question, question) {
             (Some(pattern), Some(question)) => {
                 Regex::new(pattern).is_ok_and(|it| it.is_match(question))
@@ -55,7 +55,7 @@ pub struct MockAnswer {
 
 impl MockAnswer {
     /// The regex is tried on all the arguments as JSON, and on each argument that is a string.
-    pub fn fits(&self, arguments: &Value) -> bool {
+    pub fn matches(&self, arguments: &Value) -> bool {
         let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
         let whole = arguments.to_string();
         matches_any(self.input.as_deref(), texts.chain([&*whole]))
@@ -72,7 +72,7 @@ pub struct StubAnswer {
 }
 
 impl StubAnswer {
-    pub fn fits(&self, arguments: &str) -> bool {
+    pub fn matches(&self, arguments: &str) -> bool {
         matches_any(self.args.as_deref(), [arguments])
     }
 }

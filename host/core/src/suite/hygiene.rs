@@ -10,7 +10,7 @@ use super::load::is_script;
 use super::paths::{normalise, project_files, split};
 use super::{Check, Citation, Scenario, Suite, read_text};
 use crate::diagnostic::{Diagnostic, mistake};
-use crate::files::{below, join};
+use crate::files::{join, strip_folder};
 
 /// A lost citation or a broken policy, which makes `redfirst check` red.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ impl Suite {
     }
 
     /// The file that a citation refers to, if it can be found.
-    pub fn file_cited(&self, citation: &Citation) -> Option<String> {
+    pub fn cited_file(&self, citation: &Citation) -> Option<String> {
         CitationChecker::of(self).locate(citation).ok()
     }
 
@@ -102,10 +102,10 @@ impl<'a> CitationChecker<'a> {
         let file = self.locate(citation)?;
         if !self.texts.contains_key(&file) {
             let text = read_text(&self.suite.root, &file, self.suite.config.limits.file_bytes)?;
-            let versions = [unwrapped(&text), unwrapped(&uncommented(&text, &file))];
+            let versions = [normalise_prose(&text), normalise_prose(&uncommented(&text, &file))];
             self.texts.insert(file.clone(), versions);
         }
-        let phrase = unwrapped(&citation.phrase);
+        let phrase = normalise_prose(&citation.phrase);
         if self.texts[&file].iter().any(|text| text.contains(&phrase)) {
             return Ok(());
         }
@@ -126,7 +126,7 @@ impl<'a> CitationChecker<'a> {
             let named = files.iter().map(String::as_str).filter(|path| split(path).1 == name);
             // A fixture may hold a copy of the file, but the rule lives in the original.
             let (copies, originals): (Vec<_>, Vec<_>) =
-                named.partition(|path| below(path, &self.suite.config.fixtures).is_some());
+                named.partition(|path| strip_folder(path, &self.suite.config.fixtures).is_some());
             let found = if originals.is_empty() { copies } else { originals };
             match found[..] {
                 [] => {}
@@ -143,7 +143,7 @@ impl<'a> CitationChecker<'a> {
 }
 
 /// Joins the lines, removes block quote markers and straightens quotation marks.
-pub fn unwrapped(text: &str) -> String {
+pub fn normalise_prose(text: &str) -> String {
     let mut words =
         text.lines().flat_map(|line| line.trim_start_matches(['>', ' ']).split_whitespace());
     words.join(" ").replace(['“', '”'], "\"").replace(['‘', '’'], "'")

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::core_value;
+use super::plain_scalar_value;
 use crate::diagnostic::Place;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -71,7 +71,7 @@ impl Node {
     pub fn json(&self) -> serde_json::Value {
         match &self.value {
             Value::Quoted(text) => text.as_str().into(),
-            Value::Plain(text) => core_value(text),
+            Value::Plain(text) => plain_scalar_value(text),
             Value::List(items) => items.iter().map(Self::json).collect(),
             Value::Map(entries) => entries.iter().map(|(key, it)| (&key.text, it.json())).collect(),
         }

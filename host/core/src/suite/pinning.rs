@@ -7,22 +7,22 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::read::{read_bytes, text_of};
+use super::read::{decode_text, read_bytes};
 use super::{CONFIG_FILE, Limits};
 use crate::diagnostic::{Diagnostic, Place, mistake};
 
 const BOM: &str = "\u{feff}";
 
 /// An edited copy of the config, in a temporary file. Dropping it leaves the config unchanged.
-pub struct Pinning {
+pub struct PinEdit {
     draft: NamedTempFile,
     config: PathBuf,
     /// Without this lock, one of two concurrent edits would be lost.
     _lock: File,
 }
 
-impl Pinning {
-    pub fn draft(
+impl PinEdit {
+    pub fn prepare(
         root: &Path,
         name: &str,
         sha256: &str,
@@ -32,7 +32,7 @@ impl Pinning {
         // Some network file systems cannot lock a folder, and pinning must still work there.
         lock.lock().ok();
         let old = read_bytes(root, CONFIG_FILE, Limits::default().file_bytes)?;
-        let mut text = pinned(&text_of(&old, CONFIG_FILE)?, name, sha256, address)
+        let mut text = pinned(&decode_text(&old, CONFIG_FILE)?, name, sha256, address)
             .map_err(|why| mistake!("cannot add the pin: {why}").at(&Place::file(CONFIG_FILE)))?;
         if old.windows(2).any(|pair| pair == b"\r\n") {
             text = text.replace('\n', "\r\n");

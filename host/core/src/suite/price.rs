@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::Lenient;
+use crate::model::LenientJson;
 
 /// Dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -24,21 +24,21 @@ pub struct Tokens {
     pub cached: u64,
     pub output: u64,
     /// Written to a cache that costs no more than input.
-    pub written: u64,
+    pub cache_write: u64,
     /// Written to Anthropic's five-minute cache.
-    pub written_for_minutes: u64,
+    pub cache_write_5m: u64,
     /// Written to Anthropic's one-hour cache.
-    pub written_for_hour: u64,
+    pub cache_write_1h: u64,
 }
 
 impl Price {
-    pub fn of(&self, tokens: Tokens) -> f64 {
+    pub fn cost(&self, tokens: Tokens) -> f64 {
         let write = |multiple: f64| self.cache_write.unwrap_or(self.input * multiple);
         let apart = [
             (tokens.cached, self.cached_input),
-            (tokens.written, write(1.0)),
-            (tokens.written_for_minutes, write(1.25)),
-            (tokens.written_for_hour, write(2.0)),
+            (tokens.cache_write, write(1.0)),
+            (tokens.cache_write_5m, write(1.25)),
+            (tokens.cache_write_1h, write(2.0)),
         ];
         let fresh = apart.iter().fold(tokens.input, |left, (count, _)| left.saturating_sub(*count));
         let all = apart.into_iter().chain([(fresh, self.input), (tokens.output, self.output)]);
@@ -48,7 +48,7 @@ impl Price {
 
 impl Tokens {
     /// From the `usage` of a response of the Messages API.
-    pub fn of_messages(usage: &Value) -> Self {
+    pub fn from_messages_usage(usage: &Value) -> Self {
         let counts = [
             &usage["input_tokens"],
             &usage["cache_read_input_tokens"],
@@ -56,18 +56,18 @@ impl Tokens {
             &usage["cache_creation"]["ephemeral_1h_input_tokens"],
             &usage["output_tokens"],
         ];
-        Self::of_anthropic(counts.map(Lenient::count))
+        Self::from_anthropic(counts.map(LenientJson::count))
     }
 
     /// Anthropic's input count excludes cached tokens, and its writes include the one-hour ones.
-    pub fn of_anthropic([fresh, cached, written, for_hour, output]: [u64; 5]) -> Self {
+    pub fn from_anthropic([fresh, cached, written, for_hour, output]: [u64; 5]) -> Self {
         Self {
             input: fresh.saturating_add(cached).saturating_add(written),
             cached,
             output,
-            written: 0,
-            written_for_minutes: written.saturating_sub(for_hour),
-            written_for_hour: for_hour.min(written),
+            cache_write: 0,
+            cache_write_5m: written.saturating_sub(for_hour),
+            cache_write_1h: for_hour.min(written),
         }
     }
 
@@ -77,9 +77,9 @@ impl Tokens {
             input: sum(|it| it.input),
             cached: sum(|it| it.cached),
             output: sum(|it| it.output),
-            written: sum(|it| it.written),
-            written_for_minutes: sum(|it| it.written_for_minutes),
-            written_for_hour: sum(|it| it.written_for_hour),
+            cache_write: sum(|it| it.cache_write),
+            cache_write_5m: sum(|it| it.cache_write_5m),
+            cache_write_1h: sum(|it| it.cache_write_1h),
         }
     }
 }
@@ -91,6 +91,6 @@ mod tests {
     #[test]
     fn cached_tokens_are_part_of_the_input_and_have_their_own_price() {
         let price = Price { input: 4.0, cached_input: 1.0, cache_write: None, output: 10.0 };
-        assert_eq!(price.of(Tokens::of_anthropic([250_000, 750_000, 0, 0, 100_000])), 2.75);
+        assert_eq!(price.cost(Tokens::from_anthropic([250_000, 750_000, 0, 0, 100_000])), 2.75);
     }
 }

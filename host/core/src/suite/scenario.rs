@@ -98,7 +98,7 @@ impl Scenario {
     }
 
     /// Whether a check may look into the agent's home folder, which is otherwise not kept.
-    pub fn names_home(&self) -> bool {
+    pub fn refers_to_home(&self) -> bool {
         let checks = (&self.requires, &self.checks, &self.stop_when, &self.judge);
         serde_json::to_string(&checks).is_ok_and(|text| text.contains("\"~/"))
     }
@@ -174,7 +174,7 @@ type Record = BTreeMap<String, String>;
 
 impl Step {
     /// One item for each time that the step runs, holding its `setup` record if it has `each`.
-    pub fn rounds<'a>(&self, setup: &'a [Record]) -> Vec<Option<&'a Record>> {
+    pub fn invocations<'a>(&self, setup: &'a [Record]) -> Vec<Option<&'a Record>> {
         let fits = |record: &Record| {
             self.if_any.iter().all(|(field, value)| record.get(field) == Some(value))
         };

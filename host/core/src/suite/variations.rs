@@ -61,7 +61,7 @@ impl DateExpander {
 
 impl Scenario {
     /// Expands date placeholders, except in turns, which are sent verbatim.
-    pub fn on(&self, date: Date) -> Scenario {
+    pub fn with_dates(&self, date: Date) -> Scenario {
         let dates = DateExpander(date);
         let mut scenario = self.clone();
         dates.files(&mut scenario.files);
@@ -95,7 +95,7 @@ impl Scenario {
     }
 
     /// Applies a control. It drops no `requires` checks, because only their oracles know which to.
-    pub fn under(&self, control: &Control) -> Scenario {
+    pub fn with_control(&self, control: &Control) -> Scenario {
         let mut scenario = self.clone();
         for (name, value) in &control.env {
             match value {

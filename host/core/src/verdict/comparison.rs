@@ -12,7 +12,7 @@ const RISK: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Shift {
+pub enum VerdictChange {
     /// Red now, and before it was green, undecided or not there.
     NewRed,
     OldRed,
@@ -26,7 +26,7 @@ pub enum Shift {
     StillGreen,
 }
 
-impl Shift {
+impl VerdictChange {
     fn between(old: Option<Verdict>, new: Option<Verdict>) -> Self {
         match (old, new) {
             (_, None) => Self::Missing,
@@ -41,11 +41,11 @@ impl Shift {
 }
 
 /// One scenario in both runs, or in either.
-pub struct Pair<'a> {
+pub struct ComparedScenario<'a> {
     pub id: &'a str,
     pub old: Option<&'a ScenarioSummary>,
     pub new: Option<&'a ScenarioSummary>,
-    pub shift: Shift,
+    pub shift: VerdictChange,
     /// Whether the scenario itself was edited, so that a change may come from the test and not the
     /// subject.
     pub edited: bool,
@@ -56,7 +56,7 @@ pub struct Pair<'a> {
     pub significant: bool,
 }
 
-impl Pair<'_> {
+impl ComparedScenario<'_> {
     pub fn has_dropped(&self) -> bool {
         self.significant && self.rate_change.is_some_and(|change| change < 0.0)
     }
@@ -69,7 +69,7 @@ impl Pair<'_> {
             _ if significance && self.has_dropped() => Verdict::Red,
             true if is_by_chance => Verdict::Undecided,
             true => Verdict::Red,
-            false if self.shift == Shift::Undecided => Verdict::Undecided,
+            false if self.shift == VerdictChange::Undecided => Verdict::Undecided,
             false => Verdict::Green,
         }
     }
@@ -92,14 +92,15 @@ impl Pair<'_> {
     /// A scenario that was not green before, and is marked `known-red`, is not a regression.
     fn is_regression(&self) -> bool {
         let was_green = self.old.is_some_and(|old| old.verdict == Verdict::Green);
-        self.shift == Shift::NewRed && (was_green || self.new.is_some_and(|new| !new.is_excused()))
+        self.shift == VerdictChange::NewRed
+            && (was_green || self.new.is_some_and(|new| !new.is_known_red()))
     }
 }
 
 pub struct Comparison<'a> {
     /// Red if there is a new red. Undecided if the newer run cannot rule one out.
     pub verdict: Verdict,
-    pub pairs: Vec<Pair<'a>>,
+    pub pairs: Vec<ComparedScenario<'a>>,
     pub new_breaches: Vec<&'a Diagnostic>,
 }
 
@@ -122,13 +123,22 @@ impl<'a> Comparison<'a> {
         let pair = |id: &'a str,
                     before: Option<&'a ScenarioSummary>,
                     now: Option<&'a ScenarioSummary>| {
-            let shift = Shift::between(before.map(|one| one.verdict), now.map(|one| one.verdict));
+            let shift =
+                VerdictChange::between(before.map(|one| one.verdict), now.map(|one| one.verdict));
             let hash =
                 |run: &Manifest, one: &ScenarioSummary| run.scenarios[one.index].hashes.scenario;
             let edited = before.zip(now).is_some_and(|(a, b)| hash(old.0, a) != hash(new.0, b));
             let rates = before.and_then(judged_rate).zip(now.and_then(judged_rate));
             let rate_change = if has_rates { rates.map(|(old, new)| new - old) } else { None };
-            Pair { id, old: before, new: now, shift, edited, rate_change, significant: false }
+            ComparedScenario {
+                id,
+                old: before,
+                new: now,
+                shift,
+                edited,
+                rate_change,
+                significant: false,
+            }
         };
         let present =
             new.1.scenarios.iter().map(|one| pair(&one.name, find(old.1, one), Some(one)));
@@ -151,7 +161,7 @@ impl<'a> Comparison<'a> {
         Self { verdict, pairs, new_breaches }
     }
 
-    pub fn with(&self, shift: Shift) -> impl Iterator<Item = &Pair<'a>> {
+    pub fn with(&self, shift: VerdictChange) -> impl Iterator<Item = &ComparedScenario<'a>> {
         self.pairs.iter().filter(move |pair| pair.shift == shift)
     }
 }

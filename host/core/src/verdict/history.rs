@@ -38,7 +38,7 @@ pub struct ModelChange {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct History {
+pub struct RunHistory {
     /// The longest first.
     pub reds: Vec<Streak>,
     /// The most frequent first.
@@ -48,7 +48,7 @@ pub struct History {
 
 type ScenarioRun<'a> = (&'a Manifest, &'a ScenarioSummary);
 
-impl History {
+impl RunHistory {
     /// Skips controls, which are red on purpose; shards, which are counted once they are merged;
     /// and studies, whose trials have no bar.
     pub fn of<'a>(
@@ -60,7 +60,7 @@ impl History {
         // continues that scenario's history.
         let mut last_plain = BTreeMap::new();
         for (run, summary) in oldest_first {
-            let is_shard = run.shards.as_ref().is_some_and(|shards| !shards.is_whole());
+            let is_shard = run.shards.as_ref().is_some_and(|shards| !shards.is_complete());
             if run.control.is_none() && run.study.is_none() && !is_shard && summary.has_rates() {
                 for one in summary.scenarios.iter().filter(|one| is_current(&one.id)) {
                     let pair = (&one.cell.agent, &one.cell.model);
@@ -103,7 +103,7 @@ fn streak(id: &str, seen: &[ScenarioRun]) -> Option<Streak> {
         since_run: first.id.clone(),
         since: first.started,
         runs: reds.len(),
-        known_red: latest.is_excused(),
+        known_red: latest.is_known_red(),
     })
 }
 

@@ -3,12 +3,12 @@
 use crate::evidence::Ledger;
 use crate::model::{Outcome, TrialId};
 
-pub struct Known<'a> {
+pub struct KnownTrials<'a> {
     pub ledger: &'a Ledger,
     pub running: &'a [TrialId],
 }
 
-impl<'a> Known<'a> {
+impl<'a> KnownTrials<'a> {
     pub fn stored(ledger: &'a Ledger) -> Self {
         Self { ledger, running: &[] }
     }

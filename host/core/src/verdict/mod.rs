@@ -16,12 +16,12 @@ mod tally;
 mod tests;
 
 pub use ab::*;
-pub use comparison::{Comparison, Pair, Shift};
+pub use comparison::{ComparedScenario, Comparison, VerdictChange};
 pub use cover::*;
-pub use history::History;
-pub use known::Known;
+pub use history::RunHistory;
+pub use known::KnownTrials;
 pub use scenario::{Lane, ScenarioSummary};
-pub use scores::{Scores, Standing};
+pub use scores::{ScoreBreakdown, Scores};
 pub use study::StudySummary;
-pub use summary::{ColumnSummary, Counts, Summary};
+pub use summary::{ColumnSummary, Summary, VerdictCounts};
 pub use tally::{Tally, Verdict};

@@ -9,7 +9,7 @@ use strum::Display;
 use super::{Tally, Verdict};
 use crate::diagnostic::Place;
 use crate::evidence::{CheckRecord, Ledger, PlannedScenario, TrialRecord};
-use crate::model::{Cell, CheckOutcome, Outcome, Role};
+use crate::model::{Cell, CheckOutcome, CheckRole, Outcome};
 use crate::suite::{Bar, Class, SCRIPTED_MODEL};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
@@ -73,9 +73,9 @@ impl ScenarioSummary {
         let tally = Tally::of(trials());
         let failures = || {
             let failed = trials().filter(|trial| trial.outcome == Outcome::Fail);
-            failed
-                .flat_map(|trial| &trial.checks)
-                .filter(|check| check.outcome == CheckOutcome::Fail && check.role != Role::Requires)
+            failed.flat_map(|trial| &trial.checks).filter(|check| {
+                check.outcome == CheckOutcome::Fail && check.role != CheckRole::Requires
+            })
         };
         // Two checks can share a name and a line, so only the position tells them apart.
         let skipped = trials()
@@ -117,20 +117,20 @@ impl ScenarioSummary {
     }
 
     /// Whether it is red and marked `known-red`.
-    pub fn is_excused(&self) -> bool {
+    pub fn is_known_red(&self) -> bool {
         self.verdict == Verdict::Red && self.known_red.is_some()
     }
 
     /// Whether it is green and marked `known-red`, so that the marker is out of date.
-    pub fn outgrew_marker(&self) -> bool {
+    pub fn has_stale_known_red(&self) -> bool {
         self.verdict == Verdict::Green && self.known_red.is_some()
     }
 
     /// What it contributes to the run's verdict.
     pub fn gate(&self, strict: bool) -> Verdict {
-        if self.is_excused() {
+        if self.is_known_red() {
             Verdict::Green
-        } else if strict && self.outgrew_marker() {
+        } else if strict && self.has_stale_known_red() {
             Verdict::Red
         } else {
             self.verdict
@@ -148,7 +148,7 @@ impl ScenarioSummary {
         let Tally { passed, failed, .. } = self.tally;
         self.tally.is_flaky()
             && match self.verdict {
-                Verdict::Green => failed + 1 == self.bar.breaking_failures(),
+                Verdict::Green => failed + 1 == self.bar.min_failures_for_red(),
                 Verdict::Red => passed + 1 == self.bar.needed,
                 Verdict::Undecided => false,
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Counts, Lane, ScenarioSummary, Verdict};
+use super::{Lane, ScenarioSummary, Verdict, VerdictCounts};
 use crate::suite::Class;
 
 /// A score is None where it would be 0/0.
@@ -52,8 +52,8 @@ impl Scores {
 
 /// The details behind the scores.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Standing {
-    pub categories: BTreeMap<String, Counts>,
+pub struct ScoreBreakdown {
+    pub categories: BTreeMap<String, VerdictCounts>,
     /// How many of the scenarios with an agent had the same outcome in every trial.
     pub unanimous: usize,
     pub with_agent: usize,
@@ -63,7 +63,7 @@ pub struct Standing {
     pub spurious: Vec<String>,
 }
 
-impl Standing {
+impl ScoreBreakdown {
     /// None if no scenario has a class or a category.
     pub(super) fn of(scenarios: &[ScenarioSummary]) -> Option<Self> {
         let unscripted = scenarios.iter().filter(|one| one.lane != Lane::Scripted);
@@ -75,7 +75,7 @@ impl Standing {
         };
         let with_agent = scenarios.iter().filter(|one| one.lane != Lane::Static);
         Some(Self {
-            categories: Counts::by(scenarios, |one| one.category.clone()),
+            categories: VerdictCounts::by(scenarios, |one| one.category.clone()),
             unanimous: with_agent.clone().filter(|one| one.is_unanimous()).count(),
             with_agent: with_agent.count(),
             misses: reds(|one| one.missed),

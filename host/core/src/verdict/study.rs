@@ -1,7 +1,7 @@
 //! The result of an `ab` or `cover` run, which replaces its scenarios' verdicts.
 
 use super::{AbSummary, CoverSummary, Verdict};
-use crate::evidence::{Design, Ledger, Manifest};
+use crate::evidence::{Ledger, Manifest, StudyDesign};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum StudySummary {
@@ -12,13 +12,15 @@ pub enum StudySummary {
 impl StudySummary {
     pub(super) fn of(manifest: &Manifest, ledger: &Ledger) -> Option<Self> {
         Some(match &manifest.study.as_ref()?.design {
-            Design::Ab(question) => Self::Ab(AbSummary::of(manifest, question, ledger)?.into()),
-            Design::Cover(book) => Self::Cover(CoverSummary::of(manifest, book, ledger)),
+            StudyDesign::Ab(question) => {
+                Self::Ab(AbSummary::of(manifest, question, ledger)?.into())
+            }
+            StudyDesign::Cover(book) => Self::Cover(CoverSummary::of(manifest, book, ledger)),
         })
     }
 
     /// Its own verdict, such as `better` or `short`.
-    pub fn word(&self) -> String {
+    pub fn verdict_name(&self) -> String {
         match self {
             Self::Ab(ab) => ab.verdict.to_string(),
             Self::Cover(cover) => cover.verdict.to_string(),

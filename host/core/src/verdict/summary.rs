@@ -5,22 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Lane, ScenarioSummary, Scores, Standing, StudySummary, Verdict};
+use super::{Lane, ScenarioSummary, ScoreBreakdown, Scores, StudySummary, Verdict};
 use crate::evidence::{
-    Billing, KeyPlace, Ledger, Manifest, Partial, PlannedScenario, RunKind, Shards, TrialRecord,
-    Warning, WarningKind,
+    Billing, KeyPlace, Ledger, Manifest, PartialReason, PlannedScenario, RunKind, Shards,
+    TrialRecord, Warning, WarningKind,
 };
 use crate::model::{Cell, Column, Variant};
 
 /// The number of scenarios with each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Counts {
+pub struct VerdictCounts {
     pub green: usize,
     pub red: usize,
     pub undecided: usize,
 }
 
-impl Counts {
+impl VerdictCounts {
     pub fn of<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary>) -> Self {
         let mut counts = Self::default();
         scenarios.for_each(|one| counts.add(one.verdict));
@@ -50,13 +50,13 @@ impl Counts {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     pub verdict: Verdict,
-    pub partial: Option<Partial>,
+    pub partial: Option<PartialReason>,
     /// One for each of the manifest's scenarios, in its order.
     pub scenarios: Vec<ScenarioSummary>,
     /// Only the lanes that hold a scenario.
-    pub lanes: BTreeMap<Lane, Counts>,
+    pub lanes: BTreeMap<Lane, VerdictCounts>,
     pub scores: Option<Scores>,
-    pub standing: Option<Standing>,
+    pub standing: Option<ScoreBreakdown>,
     /// Checks that were skipped, once for each scenario.
     pub skipped: usize,
     pub spend_usd: f64,
@@ -87,8 +87,8 @@ pub struct ColumnSummary {
 impl ColumnSummary {
     fn of(column: &Column, manifest: &Manifest, ledger: &Ledger) -> Self {
         let label = column.label();
-        let mut summary = Summary::of_cells(manifest, ledger, |cell| cell.is_in(&label));
-        let attempts = ledger.attempts().filter(|trial| trial.id.cell.is_in(&label));
+        let mut summary = Summary::of_cells(manifest, ledger, |cell| cell.is_in_column(&label));
+        let attempts = ledger.attempts().filter(|trial| trial.id.cell.is_in_column(&label));
         summary.spend_usd = attempts.fold(0.0, |sum, trial| sum + trial.charged_usd);
         let cells = summary.scenarios.iter().map(|one| &one.cell).filter(|it| it.agent.is_some());
         let shared = |part: fn(&Cell) -> &Option<String>| {
@@ -141,7 +141,7 @@ impl Summary {
 
     fn of_cells(manifest: &Manifest, ledger: &Ledger, is_wanted: impl Fn(&Cell) -> bool) -> Self {
         let partial = partial(manifest, ledger);
-        let rated = partial != Some(Partial::JudgeDrifted);
+        let rated = partial != Some(PartialReason::JudgeDrifted);
         let planned =
             manifest.scenarios.iter().enumerate().filter(|(_, one)| is_wanted(&one.cell()));
         let mut scenarios: Vec<_> =
@@ -159,9 +159,9 @@ impl Summary {
         Self {
             verdict: gates.fold(floor, Verdict::max),
             partial,
-            lanes: Counts::by(&scenarios, |one| Some(one.lane)),
+            lanes: VerdictCounts::by(&scenarios, |one| Some(one.lane)),
             scores: if rated { Scores::of(&scenarios) } else { None },
-            standing: if rated { Standing::of(&scenarios) } else { None },
+            standing: if rated { ScoreBreakdown::of(&scenarios) } else { None },
             skipped: scenarios.iter().map(|one| one.skipped.len()).sum(),
             spend_usd: ledger.spend_usd(),
             billing: attempts().map(|trial| trial.billing).max().unwrap_or_default(),
@@ -185,13 +185,13 @@ impl Summary {
     }
 
     /// The name of the verdict, or of a study's own verdict.
-    pub fn word(&self) -> String {
-        self.study.as_ref().map_or(self.verdict.to_string(), StudySummary::word)
+    pub fn verdict_name(&self) -> String {
+        self.study.as_ref().map_or(self.verdict.to_string(), StudySummary::verdict_name)
     }
 
     /// False when the judge drifted: its rates would be noise.
     pub fn has_rates(&self) -> bool {
-        self.partial != Some(Partial::JudgeDrifted)
+        self.partial != Some(PartialReason::JudgeDrifted)
     }
 
     pub fn models(&self) -> BTreeSet<String> {
@@ -205,10 +205,14 @@ fn key_place(trial: &TrialRecord) -> KeyPlace {
     trial.key.unwrap_or(if had_one { KeyPlace::Inside } else { KeyPlace::Outside })
 }
 
-fn partial(manifest: &Manifest, ledger: &Ledger) -> Option<Partial> {
-    let Some(ending) = &ledger.ending else { return Some(Partial::Interrupted) };
-    let whole = manifest.shards.as_ref().is_none_or(Shards::is_whole);
-    ending.stop.as_ref().map(|stop| stop.partial).or((!whole).then_some(Partial::MissingShard))
+fn partial(manifest: &Manifest, ledger: &Ledger) -> Option<PartialReason> {
+    let Some(ending) = &ledger.ending else { return Some(PartialReason::Interrupted) };
+    let whole = manifest.shards.as_ref().is_none_or(Shards::is_complete);
+    ending
+        .stop
+        .as_ref()
+        .map(|stop| stop.partial)
+        .or((!whole).then_some(PartialReason::MissingShard))
 }
 
 fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
@@ -224,7 +228,7 @@ fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BT
 
 fn warnings(one: &ScenarioSummary) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    if one.outgrew_marker() {
+    if one.has_stale_known_red() {
         let message = "it is marked `known-red` but is green; remove the marker";
         warnings.push(WarningKind::KnownRedGreen.about(&one.name, message));
     }

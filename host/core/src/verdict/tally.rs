@@ -70,7 +70,7 @@ impl Tally {
     /// Errors and trials that never ran count as neither passes nor failures, and do not lower the
     /// bar.
     pub fn verdict(self, bar: Bar) -> Verdict {
-        if self.failed >= bar.breaking_failures() {
+        if self.failed >= bar.min_failures_for_red() {
             Verdict::Red
         } else if self.passed >= bar.needed {
             Verdict::Green

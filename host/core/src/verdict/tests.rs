@@ -9,7 +9,7 @@ use serde_json::{from_value, json};
 use super::bound::upper_bound;
 use super::*;
 use crate::diagnostic::{Place, mistake};
-use crate::evidence::{Ending, Ledger, LogLine, Manifest, Partial, RunKind, Shards, Stop};
+use crate::evidence::{Ledger, LogLine, Manifest, PartialReason, RunEnd, RunKind, Shards, Stop};
 use crate::model::{Hash, Outcome};
 use crate::suite::Class;
 
@@ -52,7 +52,7 @@ fn run(cases: &[Case]) -> (Manifest, Ledger) {
             ledger.add(LogLine::Trial(from_value(trial).unwrap()));
         }
     }
-    ledger.add(LogLine::Ended(Ending { at: jiff::Timestamp::UNIX_EPOCH, stop: None }));
+    ledger.add(LogLine::Ended(RunEnd { at: jiff::Timestamp::UNIX_EPOCH, stop: None }));
     let manifest = json!({
         "format": 1, "id": "r", "kind": "run", "version": "", "started": "2026-01-01T00:00:00Z",
         "date": "2026-01-01", "seed": 0, "plan": hash, "options": {}, "sources": [], "plugins": {},
@@ -66,7 +66,7 @@ fn summary(cases: &[Case]) -> Summary {
     Summary::of(&manifest, &ledger)
 }
 
-fn stop(ledger: &mut Ledger, partial: Partial) {
+fn stop(ledger: &mut Ledger, partial: PartialReason) {
     ledger.ending.as_mut().unwrap().stop = Some(Stop { partial, message: String::new() });
 }
 
@@ -107,7 +107,7 @@ proptest! {
         manifest.breaches.extend((breach == 0).then(|| mistake!("lost anchor")));
         match cut {
             0 => ledger.ending = None,
-            1 => stop(&mut ledger, Partial::SpendCap),
+            1 => stop(&mut ledger, PartialReason::SpendCap),
             2 => manifest.shards = Some(Shards { held: vec![1], of: 2 }),
             _ => {}
         }
@@ -151,7 +151,7 @@ proptest! {
         for (index, pair) in comparison.pairs.iter().enumerate() {
             let verdict = |cases: &[Case]| cases.get(index).map(|one| model(&one.trials, one.needed));
             let sides = [verdict(&old), verdict(&new)];
-            prop_assert_eq!(pair.shift == Shift::Fixed, sides == [Verdict::Red, Verdict::Green].map(Some));
+            prop_assert_eq!(pair.shift == VerdictChange::Fixed, sides == [Verdict::Red, Verdict::Green].map(Some));
             if sides == [Verdict::Green, Verdict::Red].map(Some) {
                 prop_assert_eq!(comparison.verdict, Verdict::Red);
             } else if sides[1] == Some(Verdict::Undecided) {
@@ -192,7 +192,7 @@ fn scores_count_scenarios_after_the_bar() {
 fn a_drifted_judge_leaves_no_rates() {
     let (manifest, mut ledger) = run(&[Case { class: Some(Class::Positive), ..case("pp", 2) }]);
     assert!(Summary::of(&manifest, &ledger).scores.is_some());
-    stop(&mut ledger, Partial::JudgeDrifted);
+    stop(&mut ledger, PartialReason::JudgeDrifted);
     let summary = Summary::of(&manifest, &ledger);
     assert_eq!((summary.verdict, summary.scores), (Verdict::Undecided, None));
     assert_eq!(summary.scenarios[0].failure_rate_below, None);

@@ -219,7 +219,7 @@ fn null_drops_a_variable() {
         cases: [env: {A: null, C: 'null'}]";
     let case = &load("s.yaml", text)[0];
     assert_eq!(
-        json!([case.env, case.under(&case.controls["off"]).env]),
+        json!([case.env, case.with_control(&case.controls["off"]).env]),
         json!([{"B": "b", "C": "null"}, {"C": "null"}])
     );
 }
@@ -287,10 +287,10 @@ fn dates_expand_everywhere_but_in_turns() {
     );
     let yaml = "when: '@'\nfiles: {'@.md': '@'}\nsetup: {text: '@'}\nsteps: 'echo @'\nchecks: [exists: {file: ['@']}]\n\
         controls: {c: {files: {'@.md': null}, env: {A: b}}}\nmutants: {reply: '@'}";
-    let scenario = load("s.yaml", yaml.replace('@', "{{today}}"))[0].on(day);
+    let scenario = load("s.yaml", yaml.replace('@', "{{today}}"))[0].with_dates(day);
     assert_eq!(json!(scenario).to_string().matches("{{today}}").count(), 1);
     assert_eq!(scenario.turns, ["{{today}}"]);
-    let controlled = scenario.under(&scenario.controls["c"]);
+    let controlled = scenario.with_control(&scenario.controls["c"]);
     assert_eq!(
         json!([controlled.files, controlled.env]),
         json!([{"2027-01-01.md": null}, {"A": "b"}])
@@ -355,10 +355,11 @@ fn stubs_and_mocks_answer_the_calls_that_match() {
         mcp: {s: {t: [{input: '^a.b$', result: {n: 1}}, {input: '\"n\":2', error: no}, result: 007]}}";
     let scenario = &load("s.yaml", text)[0];
     assert_eq!(scenario.mode, Some(Mode::OwnPermissions));
-    let stub = |arguments| scenario.stubs["gh"].iter().position(|it| it.fits(arguments));
+    let stub = |arguments| scenario.stubs["gh"].iter().position(|it| it.matches(arguments));
     assert_eq!([stub("pr\nview"), stub("pr list")], [Some(0), Some(1)]);
     let mock = |arguments: Value| {
-        let answer = scenario.mcp["s"]["t"].answers.iter().find(|it| it.fits(&arguments)).unwrap();
+        let answer =
+            scenario.mcp["s"]["t"].answers.iter().find(|it| it.matches(&arguments)).unwrap();
         (&*answer.text, answer.is_error)
     };
     assert_eq!(mock(json!({"text": "a\nb"})), ("{\"n\":1}", false));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use redfirst_core::shell::{Slip, SlipKind, guarded};
+use redfirst_core::shell::{IgnoredFailure, IgnoredFailureKind, add_guards};
 
 /// Runs a script beside a file `a` that holds `hello`. Returns its exit code and stderr.
 fn run(shell: &str, script: &[u8]) -> (i32, Vec<u8>) {
@@ -20,15 +20,15 @@ fn run(shell: &str, script: &[u8]) -> (i32, Vec<u8>) {
 /// Also asserts that the guards change no exit code, and that none of their notes is left behind.
 #[track_caller]
 fn all_end_as(
-    is_expected: fn(i32, Option<SlipKind>) -> bool,
+    is_expected: fn(i32, Option<IgnoredFailureKind>) -> bool,
     portable: &[&str],
     bash_only: &[&str],
 ) {
     let in_bash = portable.iter().chain(bash_only).map(|script| ("bash", script));
     let mut wrong = Vec::new();
     for (shell, script) in in_bash.chain(portable.iter().map(|script| ("sh", script))) {
-        let (code, mut stderr) = run(shell, &guarded(script.as_bytes()));
-        let found = Slip::take_from(&mut stderr, code == 0).map(|it| it.kind);
+        let (code, mut stderr) = run(shell, &add_guards(script.as_bytes()));
+        let found = IgnoredFailure::extract_from(&mut stderr, code == 0).map(|it| it.kind);
         let unguarded = run(shell, script.as_bytes()).0;
         if !is_expected(code, found) || code != unguarded || stderr.contains(&0x1e) {
             wrong
@@ -41,7 +41,7 @@ fn all_end_as(
 #[test]
 fn a_test_whose_failure_nothing_reads_is_reported() {
     all_end_as(
-        |_, found| found == Some(SlipKind::LostFailure),
+        |_, found| found == Some(IgnoredFailureKind::LostFailure),
         &[
             "grep -q bye a\ntest -f a",
             "#!/bin/sh\n# é\n[ -f b ] # why\n\necho done\n",
@@ -110,7 +110,8 @@ fn a_script_that_reads_the_status_or_exits_by_itself_keeps_its_meaning() {
 fn a_program_that_is_not_found_is_reported() {
     all_end_as(
         |code, found| {
-            found == Some(SlipKind::NotInstalled) || (code == 0 && found == Some(SlipKind::NotRun))
+            found == Some(IgnoredFailureKind::NotInstalled)
+                || (code == 0 && found == Some(IgnoredFailureKind::NotRun))
         },
         &[
             "no-such",

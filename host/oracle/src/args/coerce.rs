@@ -1,7 +1,7 @@
 //! Converts YAML to JSON, choosing each value's type by what the schema expects.
 
 use redfirst_core::diagnostic::{Diagnostic, mistake, nearest, same_name};
-use redfirst_core::suite::core_value;
+use redfirst_core::suite::plain_scalar_value;
 use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Map, Value, json};
 
@@ -18,7 +18,7 @@ pub fn coerce(node: &Node, schema: &Value, origin: Origin) -> Result<Value, Diag
     let target = Target { name: None, wraps: 0 };
     match &node.value {
         Yaml::Plain(text) if text.is_empty() => coercer.read(&nothing, &[schema], target),
-        Yaml::Plain(text) if core_value(text).is_null() => coercer
+        Yaml::Plain(text) if plain_scalar_value(text).is_null() => coercer
             .read(node, &[schema], target)
             .or_else(|_| coercer.read(&nothing, &[schema], target)),
         _ => coercer.read(node, &[schema], target),
@@ -119,7 +119,7 @@ impl<'a> Coercer<'a> {
 fn as_typed(node: &Node) -> Value {
     match &node.value {
         Yaml::Quoted(text) => text.as_str().into(),
-        Yaml::Plain(text) => match core_value(text) {
+        Yaml::Plain(text) => match plain_scalar_value(text) {
             Value::Number(number) if number.is_f64() || number.to_string() != *text => {
                 json!({ "$number": number, "$text": text })
             }
@@ -134,7 +134,7 @@ fn as_typed(node: &Node) -> Value {
 
 fn plain(text: &str, shapes: &[Shape]) -> Option<Value> {
     let takes = |value: &Value| shapes.iter().any(|shape| shape.takes_scalar(value));
-    let (typed, as_text) = (core_value(text), Value::from(text));
+    let (typed, as_text) = (plain_scalar_value(text), Value::from(text));
     // Where text and numbers are both taken, `7` is a number, but `0007` would lose its zeros.
     let keeps_spelling =
         !typed.is_null() && serde_json::to_string(&typed).is_ok_and(|it| it == text);

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::schema::Schema;
+use super::schema::ArgsSchema;
 use super::shape::{Shape, Shapes, Type};
 
 /// How deep nested lists and tables are followed, since a schema may be recursive.
@@ -22,7 +22,7 @@ pub struct Argument {
     pub description: String,
 }
 
-impl Schema {
+impl ArgsSchema {
     pub fn shorthand(&self) -> Option<&str> {
         let shapes = Shapes::new(&self.json).of(&[&self.json]).ok()?;
         shapes.iter().find_map(|shape| shape.shorthand(self.origin))

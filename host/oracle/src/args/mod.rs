@@ -9,4 +9,4 @@ mod shape;
 mod tests;
 
 pub use describe::Argument;
-pub use schema::{Schema, prepare_error};
+pub use schema::{ArgsSchema, prepare_error};

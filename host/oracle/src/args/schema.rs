@@ -18,13 +18,13 @@ const MAX_SCHEMA_BYTES: usize = 1 << 20;
 const MAX_SCHEMA_DEPTH: usize = 256;
 const REFERENCE: &str = "`redfirst oracle describe NAME` shows an oracle's arguments";
 
-pub struct Schema {
+pub struct ArgsSchema {
     pub json: Value,
     validator: Validator,
     pub(super) origin: Origin,
 }
 
-impl Schema {
+impl ArgsSchema {
     pub fn new(text: &str, origin: Origin) -> Result<Self, String> {
         if text.len() > MAX_SCHEMA_BYTES {
             return Err(format!("it is over {MAX_SCHEMA_BYTES} bytes"));

@@ -2,7 +2,7 @@ use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::suite::{Key, Node, Value as Yaml};
 use serde_json::{Value, json};
 
-use super::{Schema, prepare_error};
+use super::{ArgsSchema, prepare_error};
 use crate::source::Origin;
 
 /// JSON as a stand-in for YAML, with each key and item on a line of its own. A string is a plain
@@ -32,7 +32,7 @@ fn node(written: &Value, line: &mut u32) -> Node {
 }
 
 fn read_as(origin: Origin, schema: &Value, written: Value) -> Result<Value, Diagnostic> {
-    Schema::new(&schema.to_string(), origin).unwrap().read(&node(&written, &mut 1))
+    ArgsSchema::new(&schema.to_string(), origin).unwrap().read(&node(&written, &mut 1))
 }
 
 fn read(written: Value) -> Result<Value, Diagnostic> {
@@ -168,7 +168,7 @@ fn a_refusal_points_at_the_key_that_it_names() {
 #[test]
 fn a_schema_without_end_is_refused() {
     for schema in [r##"{"$ref": "#"}"##, r#"{"$ref": "other.json"}"#, r#"{"type": 3}"#, "{"] {
-        assert!(Schema::new(schema, Origin::ThirdParty).is_err(), "{schema}");
+        assert!(ArgsSchema::new(schema, Origin::ThirdParty).is_err(), "{schema}");
     }
     let nested = json!({"type": "array", "items": {"$ref": "#"}});
     assert!(read_as(Origin::ThirdParty, &nested, json!("x")).is_err());
@@ -184,7 +184,7 @@ fn a_chain_of_references_cannot_overflow_the_hosts_stack() {
         json!({"$ref": "#/$defs/0", "$defs": definitions})
     };
     assert_eq!(read_as(Origin::ThirdParty, &chain(120), json!({})), Ok(json!({})));
-    assert!(Schema::new(&chain(15_000).to_string(), Origin::ThirdParty).is_err());
+    assert!(ArgsSchema::new(&chain(15_000).to_string(), Origin::ThirdParty).is_err());
     let nested = (0..120).fold(json!({}), |inner, _| json!({"not": inner}));
     assert_eq!(read_as(Origin::ThirdParty, &nested, json!({})), Ok(json!({})));
 }
@@ -205,7 +205,7 @@ fn a_reference_may_point_within_the_schema_and_nowhere_else() {
     let served = format!("http://{}/positive.json", server.local_addr().unwrap());
     for target in [format!("file://{path}"), path, served] {
         for schema in [referring(&target), json!({"$schema": target})] {
-            assert!(Schema::new(&schema.to_string(), Origin::ThirdParty).is_err(), "{schema}");
+            assert!(ArgsSchema::new(&schema.to_string(), Origin::ThirdParty).is_err(), "{schema}");
         }
     }
     assert!(server.accept().is_err());

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use redfirst_core::evidence::{Evidence, FileEntry, FileKind, Read};
+use redfirst_core::evidence::{Evidence, EvidenceRead, FileEntry, FileKind};
 use wasmtime::component::Linker;
 use wasmtime::{AsContextMut, StoreContextMut, format_err};
 
@@ -13,14 +13,14 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     let (major, minor) = VERSION;
     let mut interface = linker.instance(&format!("{PACKAGE}/evidence@{major}.{minor}.0"))?;
     interface.func_wrap("list-files", |store, (at, folder): (String, String)| {
-        let read = Read::Listing { at: at.clone(), folder: folder.clone() };
+        let read = EvidenceRead::Listing { at: at.clone(), folder: folder.clone() };
         let size = |entries: &Vec<Entry>| entries.iter().map(|entry| entry.path.len()).sum();
         answer(store, read, size, |evidence| {
             Ok(evidence.list_files(&at, &folder)?.map(|all| all.into_iter().map(entry).collect()))
         })
     })?;
     interface.func_wrap("read-file", |mut store, (at, path): (String, String)| {
-        let read = Read::File { at: at.clone(), path: path.clone() };
+        let read = EvidenceRead::File { at: at.clone(), path: path.clone() };
         let (file,) =
             answer(store.as_context_mut(), read, Vec::len, |it| it.read_file(&at, &path))?;
         let (bytes, largest) =
@@ -31,7 +31,7 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         Ok((file,))
     })?;
     interface.func_wrap("changed-paths", |store, (old, new): (String, String)| {
-        let read = Read::Changes { old: old.clone(), new: new.clone() };
+        let read = EvidenceRead::Changes { old: old.clone(), new: new.clone() };
         answer(store, read, total_len, |evidence| evidence.changed_paths(&old, &new))
     })?;
     interface.func_wrap("turn-count", |mut store, (): ()| {
@@ -39,17 +39,19 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         Ok((store.data().evidence.as_ref().map_or(0, |evidence| evidence.turn_count()),))
     })?;
     interface.func_wrap("replies", |store, (turn,): (u32,)| {
-        answer(store, Read::Replies { turn }, total_len, |evidence| Ok(evidence.replies(turn)))
+        answer(store, EvidenceRead::Replies { turn }, total_len, |evidence| {
+            Ok(evidence.replies(turn))
+        })
     })?;
     interface.func_wrap("document", |store, (name,): (String,)| {
-        let read = Read::Document { name: name.clone() };
+        let read = EvidenceRead::Document { name: name.clone() };
         answer(store, read, String::len, |evidence| evidence.document(&name))
     })
 }
 
 fn answer<T>(
     mut store: StoreContextMut<State>,
-    read: Read,
+    read: EvidenceRead,
     size: impl FnOnce(&T) -> usize,
     ask: impl FnOnce(&dyn Evidence) -> io::Result<Option<T>>,
 ) -> wasmtime::Result<(Option<T>,)> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use redfirst_core::evidence::Read;
+use redfirst_core::evidence::EvidenceRead;
 use wasmtime::bail;
 
 /// The log is in the host's memory, which the plugin's own memory limit does not cover.
@@ -11,7 +11,7 @@ const LARGE_FILE_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct ReadLog {
-    reads: BTreeSet<Read>,
+    reads: BTreeSet<EvidenceRead>,
     record_bytes: usize,
     /// The size and path of the largest file that was asked for.
     pub largest: (usize, String),
@@ -30,21 +30,21 @@ impl ReadLog {
         }
     }
 
-    pub fn take(&mut self) -> Vec<Read> {
+    pub fn take(&mut self) -> Vec<EvidenceRead> {
         std::mem::take(&mut self.reads).into_iter().collect()
     }
 
     /// Returns whether the read is new.
-    pub fn record(&mut self, read: Read) -> wasmtime::Result<bool> {
+    pub fn record(&mut self, read: EvidenceRead) -> wasmtime::Result<bool> {
         let names = match &read {
-            Read::Listing { at: one, folder: other }
-            | Read::File { at: one, path: other }
-            | Read::Changes { old: one, new: other } => one.len() + other.len(),
-            Read::Document { name } => name.len(),
-            Read::Replies { .. } => 0,
+            EvidenceRead::Listing { at: one, folder: other }
+            | EvidenceRead::File { at: one, path: other }
+            | EvidenceRead::Changes { old: one, new: other } => one.len() + other.len(),
+            EvidenceRead::Document { name } => name.len(),
+            EvidenceRead::Replies { .. } => 0,
         };
         let is_new = self.reads.insert(read);
-        self.record_bytes += usize::from(is_new) * (names + size_of::<Read>());
+        self.record_bytes += usize::from(is_new) * (names + size_of::<EvidenceRead>());
         if self.record_bytes > RECORD_BYTES {
             bail!("it asked for more paths than any snapshot holds");
         }

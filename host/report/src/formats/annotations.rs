@@ -8,8 +8,8 @@ use redfirst_core::evidence::{PlannedScenario, StoredRun};
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::{Lane, Summary, Verdict};
 
-use crate::finding::{Finding, findings};
-use crate::text::harmless;
+use crate::finding::{ReportedProblem, findings};
+use crate::text::escape;
 
 /// GitHub shows only a few for each step, and the summary holds the rest.
 const MOST: usize = 50;
@@ -52,7 +52,7 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
     for (planned, one) in run.manifest.scenarios.iter().zip(&summary.scenarios) {
         let blocks = one.gate(run.manifest.options.strict) == Verdict::Red;
         let level = if blocks { Level::Error } else { Level::Warning };
-        if one.outgrew_marker() {
+        if one.has_stale_known_red() {
             all.push(Annotation {
                 level,
                 place: Some(planned.place.clone()),
@@ -78,7 +78,7 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
 
 /// A static scenario's finding points at the project's file that it is about. An agent's workspace
 /// no longer exists, so its finding points at the check.
-fn place(finding: &Finding, planned: &PlannedScenario, root: Option<&Path>) -> Place {
+fn place(finding: &ReportedProblem, planned: &PlannedScenario, root: Option<&Path>) -> Place {
     let Some(check) = finding.check else { return planned.place.clone() };
     let path = if planned.agent.is_none() { check.details.path.as_ref() } else { None };
     let path =
@@ -120,7 +120,7 @@ impl Annotation {
 }
 
 fn escape_data(text: &str) -> String {
-    harmless(text).replace('%', "%25").replace('\n', "%0A")
+    escape(text).replace('%', "%25").replace('\n', "%0A")
 }
 
 fn escape_property(text: &str) -> String {

@@ -3,24 +3,24 @@
 use std::path::Path;
 use std::{fs, io};
 
-use redfirst_core::evidence::{Moment, Transcript, TrialRecord, moments};
+use redfirst_core::evidence::{TimelineEvent, Transcript, TrialRecord, timeline};
 use serde_json::{Value, json};
 
 use super::json;
 use crate::json_text::to_text;
 use crate::output::write_line;
 use crate::text::serde_name;
-use crate::{Reading, proof};
+use crate::{RunView, proof};
 
 /// A JSON array.
-pub fn render(view: &Reading) -> io::Result<String> {
+pub fn render(view: &RunView) -> io::Result<String> {
     let all = trajectories(view).map(|one| one.map(|(_, trajectory)| trajectory));
     Ok(to_text(&all.collect::<io::Result<Vec<_>>>()?))
 }
 
 /// Writes a file for each trial, `SCENARIO.TRIAL.json`, since ATIF's validator reads one
 /// trajectory from each file.
-pub fn write_trajectories(view: &Reading, folder: &Path) -> io::Result<()> {
+pub fn write_trajectories(view: &RunView, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     trajectories(view).try_for_each(|one| {
         let (trial, trajectory) = one?;
@@ -32,7 +32,7 @@ pub fn write_trajectories(view: &Reading, folder: &Path) -> io::Result<()> {
 }
 
 /// A static scenario, or a trial that never reached its agent, has no trajectory.
-fn trajectories(view: &Reading) -> impl Iterator<Item = io::Result<(&TrialRecord, Value)>> {
+fn trajectories(view: &RunView) -> impl Iterator<Item = io::Result<(&TrialRecord, Value)>> {
     let run = &view.run;
     let trials = run.manifest.scenarios.iter().flat_map(|planned| {
         let trials = run.ledger.trials_of(&planned.cell());
@@ -45,11 +45,11 @@ fn trajectories(view: &Reading) -> impl Iterator<Item = io::Result<(&TrialRecord
     })
 }
 
-fn trajectory(view: &Reading, agent: &str, trial: &TrialRecord, transcript: &Transcript) -> Value {
+fn trajectory(view: &RunView, agent: &str, trial: &TrialRecord, transcript: &Transcript) -> Value {
     let (run, cell) = (&view.run.manifest.id, &trial.id.cell);
     let proof = view.proof_of(&cell.name()).map(proof::to_json);
     let id = format!("{run}/{}", trial.id);
-    let steps: Vec<_> = (1..).zip(moments(transcript)).map(|(id, one)| step(id, one)).collect();
+    let steps: Vec<_> = (1..).zip(timeline(transcript)).map(|(id, one)| step(id, one)).collect();
     let usage = &transcript.usage;
     json!({
         "schema_version": "ATIF-v1.8",
@@ -74,20 +74,20 @@ fn trajectory(view: &Reading, agent: &str, trial: &TrialRecord, transcript: &Tra
     })
 }
 
-fn step(id: u32, moment: Moment) -> Value {
+fn step(id: u32, moment: TimelineEvent) -> Value {
     let said =
         |source, message: &str| json!({ "step_id": id, "source": source, "message": message });
     match moment {
-        Moment::Prompt { text, .. } | Moment::Answer(text) => said("user", text),
-        Moment::Hook(hook) => {
+        TimelineEvent::Prompt { text, .. } | TimelineEvent::Answer(text) => said("user", text),
+        TimelineEvent::Hook(hook) => {
             let message =
                 format!("hook {} ({}): {}", hook.event, serde_name(hook.outcome), hook.output);
             said("system", &message)
         }
-        Moment::Reply(text) => said("agent", text),
-        Moment::Stderr(text) => said("system", &format!("stderr: {text}")),
-        Moment::Exit(code) => said("system", &format!("exit {code}")),
-        Moment::Call(call) => {
+        TimelineEvent::Reply(text) => said("agent", text),
+        TimelineEvent::Stderr(text) => said("system", &format!("stderr: {text}")),
+        TimelineEvent::Exit(code) => said("system", &format!("exit {code}")),
+        TimelineEvent::Call(call) => {
             let call_id = format!("call-{id}");
             // ATIF requires an object, but a free-form tool's input is a string.
             let arguments = match &call.input {
@@ -128,7 +128,7 @@ mod tests {
         });
         let transcript = serde_json::from_value(transcript).unwrap();
         let steps: Vec<_> =
-            (1..).zip(moments(&transcript)).map(|(id, one)| step(id, one)).collect();
+            (1..).zip(timeline(&transcript)).map(|(id, one)| step(id, one)).collect();
         let messages: Vec<_> = steps.iter().map(|step| &step["message"]).collect();
         assert_eq!(messages, ["go", "first", "", "last", "again", ""]);
         let (call, result) = (&steps[2]["tool_calls"][0], &steps[2]["observation"]["results"][0]);

@@ -9,7 +9,7 @@ use redfirst_core::verdict::StudySummary;
 
 use super::{atif, json, junit, markdown};
 use crate::json_text::to_text;
-use crate::{Reading, html, study, terminal};
+use crate::{RunView, html, study, terminal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -31,7 +31,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn of_file(file: &Path) -> Option<Self> {
+    pub fn from_extension(file: &Path) -> Option<Self> {
         match file.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "txt" => Some(Self::Text),
             "json" => Some(Self::Json),
@@ -47,13 +47,13 @@ impl Format {
         matches!(self, Self::Json | Self::Atif)
     }
 
-    pub fn require_fit(self, kind: RunKind) -> Result<(), Diagnostic> {
+    pub fn require_support_for(self, kind: RunKind) -> Result<(), Diagnostic> {
         if self == Self::Lcov && kind != RunKind::Cover { Err(not_coverage()) } else { Ok(()) }
     }
 
     /// Only the `Text` format contains terminal styles.
-    pub fn render(self, view: &Reading, runs: &Runs) -> Result<String, Diagnostic> {
-        let Reading { run, summary, .. } = view;
+    pub fn render(self, view: &RunView, runs: &Runs) -> Result<String, Diagnostic> {
+        let RunView { run, summary, .. } = view;
         let failed = |error: &dyn std::fmt::Display| {
             mistake!("cannot report on the run in {}: {error}", run.dir.display())
         };

@@ -7,18 +7,18 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use redfirst_core::verdict::{ScenarioSummary, Verdict};
 use redfirst_runner::study::prove::{ProofVerdict, ScenarioProof};
 
-use crate::finding::{Finding, findings, label};
-use crate::text::{harmless, listed, more, one_line, serde_name};
-use crate::{Reading, proof, study, terminal, wording};
+use crate::finding::{ReportedProblem, findings, label};
+use crate::text::{escape, more, one_line, serde_name, short_list};
+use crate::{RunView, proof, study, terminal, wording};
 
 const FINDINGS: usize = 50;
 
-pub fn render(view: &Reading) -> Result<String, quick_junit::SerializeError> {
-    let Reading { run, summary, .. } = view;
+pub fn render(view: &RunView) -> Result<String, quick_junit::SerializeError> {
+    let RunView { run, summary, .. } = view;
     let mut report = Report::new("redfirst");
     if let Some(study_report) = study::report(run, summary) {
         let mut status = status(summary.verdict);
-        status.set_type(summary.word());
+        status.set_type(summary.verdict_name());
         let (name, mut suite) = (serde_name(run.manifest.kind), TestSuite::new("study"));
         let mut whole = case("study", &name, status, &study_report.sentence);
         whole.set_system_out(clean(&terminal::study::text(run, summary, &study_report)));
@@ -55,18 +55,19 @@ pub fn render(view: &Reading) -> Result<String, quick_junit::SerializeError> {
     report.to_string()
 }
 
-fn scenario(Reading { run, summary, .. }: &Reading, one: &ScenarioSummary) -> TestCase {
+fn scenario(RunView { run, summary, .. }: &RunView, one: &ScenarioSummary) -> TestCase {
     let found = findings(run, &one.cell);
-    let mut details: Vec<_> = found.iter().take(FINDINGS).map(Finding::plain).collect();
+    let mut details: Vec<_> = found.iter().take(FINDINGS).map(ReportedProblem::plain).collect();
     details.extend(more(found.len().saturating_sub(FINDINGS), "finding"));
-    let command = |it: &Finding| wording::show_command(Some(&run.manifest.id), &it.first_trial.id);
+    let command =
+        |it: &ReportedProblem| wording::show_command(Some(&run.manifest.id), &it.first_trial.id);
     details.extend(found.first().map(|first| format!("more: {}", command(first))));
     let details = clean(&details.join("\n"));
-    let first = found.first().map(Finding::gist);
+    let first = found.first().map(ReportedProblem::gist);
     let gist = [Some(wording::passes(summary, one)), first];
-    let gist = listed(gist.into_iter().flatten().filter(|part| !part.is_empty()));
+    let gist = short_list(gist.into_iter().flatten().filter(|part| !part.is_empty()));
     let (mut status, message) = match (one.gate(run.manifest.options.strict), &one.known_red) {
-        (_, Some(reason)) if one.is_excused() => {
+        (_, Some(reason)) if one.is_known_red() => {
             (TestCaseStatus::skipped(), format!("known-red: {reason}"))
         }
         (Verdict::Red, Some(_)) => {
@@ -102,7 +103,7 @@ fn skipped(one: &ScenarioSummary) -> impl Iterator<Item = TestCase> {
 }
 
 /// Test cases for problems of the run as a whole, which no scenario's case would show.
-fn run_cases(Reading { run, summary, .. }: &Reading) -> Vec<TestCase> {
+fn run_cases(RunView { run, summary, .. }: &RunView) -> Vec<TestCase> {
     let breaches = run.manifest.breaches.iter().map(|breach| {
         let name = breach.place.as_ref().map_or("policy".to_owned(), ToString::to_string);
         case("run", &name, status(Verdict::Red), &breach.to_string())
@@ -138,5 +139,5 @@ fn status(verdict: Verdict) -> TestCaseStatus {
 }
 
 fn clean(text: &str) -> String {
-    harmless(text).into_owned()
+    escape(text).into_owned()
 }

@@ -5,8 +5,8 @@ use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Verdict};
 use crate::finding::{findings, label};
 use crate::markdown_text::{entities, inline};
 use crate::study::{self, StudyReport, Table};
-use crate::text::{dollars, harmless, listed, more, serde_name};
-use crate::{Reading, matrix, proof, wording};
+use crate::text::{dollars, escape, more, serde_name, short_list};
+use crate::{RunView, matrix, proof, wording};
 
 /// GitHub refuses a comment of more than 65,536 characters, so each part has its share, in bytes.
 const NOTES: usize = 6000;
@@ -16,8 +16,8 @@ const FAILURES: usize = 24_000;
 /// The most findings shown for one scenario with an agent.
 const FINDINGS: usize = 5;
 
-pub fn render(view: &Reading, arms: &[Reading]) -> String {
-    let Reading { run, summary, .. } = view;
+pub fn render(view: &RunView, arms: &[RunView]) -> String {
+    let RunView { run, summary, .. } = view;
     if let Some(report) = study::report(run, summary) {
         return study_page(view, &report);
     }
@@ -55,9 +55,13 @@ pub fn render(view: &Reading, arms: &[Reading]) -> String {
     join_blocks(blocks)
 }
 
-fn study_page(view: &Reading, report: &StudyReport) -> String {
+fn study_page(view: &RunView, report: &StudyReport) -> String {
     let mut blocks = vec![
-        format!("## redfirst {}: {}", serde_name(view.run.manifest.kind), view.summary.word()),
+        format!(
+            "## redfirst {}: {}",
+            serde_name(view.run.manifest.kind),
+            view.summary.verdict_name()
+        ),
         format!("**{}**", inline(&report.sentence)),
     ];
     for Table { title, header, rows } in &report.tables {
@@ -68,7 +72,7 @@ fn study_page(view: &Reading, report: &StudyReport) -> String {
     join_blocks(blocks)
 }
 
-fn conditions(Reading { run, summary, .. }: &Reading) -> String {
+fn conditions(RunView { run, summary, .. }: &RunView) -> String {
     inline(&format!("{}, run {}", wording::conditions(run, summary), run.manifest.id))
 }
 
@@ -78,10 +82,10 @@ fn bullets<'a>(notes: impl IntoIterator<Item = &'a String>) -> String {
 
 fn join_blocks(mut blocks: Vec<String>) -> String {
     blocks.retain(|block| !block.is_empty());
-    harmless(&blocks.join("\n\n")).trim_end().to_owned() + "\n"
+    escape(&blocks.join("\n\n")).trim_end().to_owned() + "\n"
 }
 
-fn notes(Reading { run, summary, proof }: &Reading) -> Vec<String> {
+fn notes(RunView { run, summary, proof }: &RunView) -> Vec<String> {
     let breaches = run.manifest.breaches.iter().map(|breach| format!("breach: {breach}"));
     let warnings = wording::warning_lines(summary);
     let skipped = summary.scenarios.iter().flat_map(|one| {
@@ -94,7 +98,7 @@ fn notes(Reading { run, summary, proof }: &Reading) -> Vec<String> {
 }
 
 fn lane_table<'a>(
-    view: &Reading,
+    view: &RunView,
     lane: Lane,
     members: impl Iterator<Item = &'a ScenarioSummary>,
 ) -> String {
@@ -102,7 +106,7 @@ fn lane_table<'a>(
     let rows = members.map(|one| {
         let remarks = view.remarks(one);
         let remarks =
-            if remarks.is_empty() { String::new() } else { format!(" ({})", listed(remarks)) };
+            if remarks.is_empty() { String::new() } else { format!(" ({})", short_list(remarks)) };
         let cells = [
             one.name.clone(),
             format!("{}{remarks}", verdict(one)),
@@ -124,7 +128,7 @@ fn verdict(one: &ScenarioSummary) -> String {
     format!("{mark} {}", one.verdict)
 }
 
-fn controls(view: &Reading, arms: &[Reading]) -> String {
+fn controls(view: &RunView, arms: &[RunView]) -> String {
     let sides: Vec<_> = [view].into_iter().chain(arms).collect();
     let mut header = vec!["Scenario"];
     header.extend(sides.iter().map(|side| side.control().unwrap_or("as written")));
@@ -142,7 +146,7 @@ fn controls(view: &Reading, arms: &[Reading]) -> String {
     table(CONTROLS, &header, rows)
 }
 
-fn failures(Reading { run, .. }: &Reading, one: &ScenarioSummary) -> Vec<String> {
+fn failures(RunView { run, .. }: &RunView, one: &ScenarioSummary) -> Vec<String> {
     let found = findings(run, &one.cell);
     let limit = if one.lane == Lane::Static { found.len() } else { FINDINGS };
     let mut blocks = Vec::new();

@@ -2,18 +2,18 @@
 
 use itertools::Itertools;
 use redfirst_core::evidence::SIDES;
-use redfirst_core::verdict::{AbSummary, Answer, Interval, ScenarioEffect, Verdict};
+use redfirst_core::verdict::{AbSummary, AbVerdict, Interval, ScenarioEffect, Verdict};
 use serde_json::{Value, json};
 
 use super::trials::{CellTrials, Relevance, TrialIndex};
-use crate::Reading;
+use crate::RunView;
 use crate::study::StudyReport;
 use crate::study::ab::{as_percent, points, range, worst_first};
-use crate::text::{counted, dollars, duration};
+use crate::text::{dollars, duration, plural};
 use crate::wording::tally;
 
 pub(super) fn tables<'a>(
-    view: &'a Reading,
+    view: &'a RunView,
     ab: &AbSummary,
     report: &StudyReport,
     trials: &mut TrialIndex<'a>,
@@ -22,20 +22,20 @@ pub(super) fn tables<'a>(
     json!({ "ab": {
         "chart": chart(ab),
         "sides": report.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
-        "count": counted(ab.scenarios.len(), "scenario"),
+        "count": plural(ab.scenarios.len(), "scenario"),
         "scenarios": Value::from_iter(scenarios.map(|one| scenario(view, ab, one, trials))),
     }})
 }
 
 fn scenario<'a>(
-    view: &'a Reading,
+    view: &'a RunView,
     ab: &AbSummary,
     one: &ScenarioEffect,
     trials: &mut TrialIndex<'a>,
 ) -> Value {
-    let has_fallen = ab.verdict == Answer::Worse && one.effect.is_some_and(|it| it < 0.0);
+    let has_fallen = ab.verdict == AbVerdict::Worse && one.effect.is_some_and(|it| it < 0.0);
     let of_candidate = match one.verdict {
-        Answer::Worse => Relevance::Red,
+        AbVerdict::Worse => Relevance::Red,
         _ if has_fallen || one.suspect => Relevance::Suspect,
         _ => Relevance::None,
     };
@@ -55,9 +55,9 @@ fn scenario<'a>(
         "title": planned.and_then(|it| it.title.as_ref()),
         "word": one.verdict,
         "tone": match one.verdict {
-            Answer::Worse => Verdict::Red,
-            Answer::Better | Answer::Same => Verdict::Green,
-            Answer::Undecided => Verdict::Undecided,
+            AbVerdict::Worse => Verdict::Red,
+            AbVerdict::Better | AbVerdict::Same => Verdict::Green,
+            AbVerdict::Undecided => Verdict::Undecided,
         },
         "suspect": one.suspect,
         "effect": one.effect.map(|it| format!("{} points, interval {}", points(it), range(one.interval))),
@@ -84,7 +84,7 @@ fn chart(ab: &AbSummary) -> Option<Value> {
         "margins": [y(margin), y(-margin)],
         "margin": as_percent(margin).to_string(),
         "confidence": as_percent(ab.terms.confidence).to_string(),
-        "trials": counted(total, "trial"),
+        "trials": plural(total, "trial"),
         "interval": range(ab.interval),
     }))
 }

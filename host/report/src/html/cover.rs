@@ -1,30 +1,30 @@
 //! The page of a `cover` run: each file with its rules, and the trials that ran without them.
 
 use itertools::Itertools;
-use redfirst_core::evidence::{Design, RuleFile};
+use redfirst_core::evidence::{RuleFile, StudyDesign};
 use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
 use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
 use serde_json::{Value, json};
 
 use super::trials::{CellTrials, Note, Relevance, TrialIndex};
-use crate::Reading;
+use crate::RunView;
 use crate::study::cover::place;
-use crate::text::{counted, listed};
+use crate::text::{plural, short_list};
 use crate::wording::tally;
 
 struct Page<'a, 'b> {
-    view: &'a Reading,
+    view: &'a RunView,
     cover: &'a CoverSummary,
     trials: &'b mut TrialIndex<'a>,
 }
 
 pub(super) fn tables<'a>(
-    view: &'a Reading,
+    view: &'a RunView,
     cover: &'a CoverSummary,
     trials: &mut TrialIndex<'a>,
 ) -> Value {
     let files = match view.run.manifest.study.as_ref().map(|study| &study.design) {
-        Some(Design::Cover(book)) => &book.files[..],
+        Some(StudyDesign::Cover(book)) => &book.files[..],
         _ => &[],
     };
     let mut page = Page { view, cover, trials };
@@ -36,7 +36,7 @@ pub(super) fn tables<'a>(
     json!({ "cover": {
         "cited": cited,
         "files": files,
-        "count": counted(cover.trials, "trial"),
+        "count": plural(cover.trials, "trial"),
         "scenarios": Value::from_iter(scenarios),
     }})
 }
@@ -63,21 +63,21 @@ impl<'a> Page<'a, '_> {
         }
         blocks.extend(between(done, lines.len()));
         let pinned = rules.iter().filter(|(_, one)| one.status.is_pinned()).count();
-        let count = format!("{pinned} of {} pinned", counted(rules.len(), "rule"));
+        let count = format!("{pinned} of {} pinned", plural(rules.len(), "rule"));
         (!rules.is_empty()).then(|| json!({ "path": file.path, "count": count, "blocks": blocks }))
     }
 
     fn rule(&mut self, at: usize, text: &str) -> Value {
         let (cover, one) = (self.cover, &self.cover.rules[at]);
         let pins = one.pins.iter().map(|pin| {
-            let together = listed(pin.together.iter().map(|other| place(&cover.rules[*other])));
+            let together = short_list(pin.together.iter().map(|other| place(&cover.rules[*other])));
             let mut link = self.link(&pin.trial, "fails without it", Relevance::Suspect);
             link["together"] = together.into();
             link
         });
         let mut links: Vec<_> = pins.collect();
         let ledger = &self.view.run.ledger;
-        let citing = if one.is_cited_in_vain() { &one.rule.cited_by[..] } else { &[] };
+        let citing = if one.is_cited_but_unpinned() { &one.rule.cited_by[..] } else { &[] };
         for scenario in citing {
             let cells = ledger.trials.keys();
             let cells = cells.filter(|cell| cell.scenario == *scenario && is_without(cell, at));
@@ -96,7 +96,7 @@ impl<'a> Page<'a, '_> {
                 RuleStatus::Unpinned => Verdict::Red,
                 RuleStatus::Undecided => Verdict::Undecided,
             },
-            "cited_by": listed(&one.rule.cited_by),
+            "cited_by": short_list(&one.rule.cited_by),
             "links": links,
         })
     }
@@ -130,11 +130,11 @@ impl<'a> Page<'a, '_> {
         let gone = self.cover.rules.iter().enumerate().filter(|(at, _)| is_without(cell, *at));
         let gone = gone.map(|(_, one)| one).collect_vec();
         let files = gone.chunk_by(|one, next| one.file == next.file).map(|rules| {
-            format!("{}:{}", rules[0].file, listed(rules.iter().map(|one| one.rule.line)))
+            format!("{}:{}", rules[0].file, short_list(rules.iter().map(|one| one.rule.line)))
         });
         match gone.len() {
             0 => "with every rule in place".to_owned(),
-            count => format!("without {}: {}", counted(count, "rule"), listed(files)),
+            count => format!("without {}: {}", plural(count, "rule"), short_list(files)),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::trials::TrialIndex;
 use super::{ab, cover, scenarios};
 use crate::study::{self, StudyReport};
 use crate::text::strip_controls;
-use crate::{Reading, proof, wording};
+use crate::{RunView, proof, wording};
 
 const SCRIPT: &str = include_str!("page.js");
 const TEMPLATES: [(&str, &str); 7] = [
@@ -25,7 +25,7 @@ const TEMPLATES: [(&str, &str); 7] = [
     ("panels.html", include_str!("templates/panels.html")),
 ];
 
-pub fn render(view: &Reading, arms: &[Reading]) -> Result<String, minijinja::Error> {
+pub fn render(view: &RunView, arms: &[RunView]) -> Result<String, minijinja::Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     for (name, source) in TEMPLATES {
@@ -35,8 +35,8 @@ pub fn render(view: &Reading, arms: &[Reading]) -> Result<String, minijinja::Err
     Ok(strip_controls(&html).into_owned())
 }
 
-fn page(view: &Reading, arms: &[Reading]) -> Value {
-    let Reading { run, summary, .. } = view;
+fn page(view: &RunView, arms: &[RunView]) -> Value {
+    let RunView { run, summary, .. } = view;
     let mut trials = TrialIndex::default();
     let report = study::report(run, summary);
     let tables = match summary.study.as_ref().zip(report.as_ref()) {
@@ -64,8 +64,8 @@ fn page(view: &Reading, arms: &[Reading]) -> Value {
     })
 }
 
-fn run_heading(view: &Reading) -> Value {
-    let Reading { run, summary, .. } = view;
+fn run_heading(view: &RunView) -> Value {
+    let RunView { run, summary, .. } = view;
     let (headline, tone) = view.headline();
     let altered = view.control().map(|label| {
         format!("this is the control run \"{label}\": it was altered on purpose, to turn red")
@@ -82,7 +82,7 @@ fn run_heading(view: &Reading) -> Value {
 
 fn study_heading(summary: &Summary, report: StudyReport) -> Value {
     json!({
-        "headline": summary.word(),
+        "headline": summary.verdict_name(),
         "tone": summary.verdict,
         "sentence": report.sentence,
         "notes": report.cautions,

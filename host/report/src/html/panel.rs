@@ -1,16 +1,16 @@
 //! One trial's part of the page, cut to its share of the page's size.
 
 use redfirst_core::evidence::{CheckRecord, TrialRecord};
-use redfirst_core::model::{Outcome, Role};
+use redfirst_core::model::{CheckRole, Outcome};
 use serde_json::{Value, json};
 
 use super::diff::{self, Line};
 use super::trials::{CellTrials, Entry};
 use crate::finding::{expected_vs_actual, label, located_message};
 use crate::json_text::merge_objects;
-use crate::text::{counted, listed, normalize_newlines, strip_controls, truncate};
+use crate::text::{normalize_newlines, plural, short_list, strip_controls, truncate};
 use crate::trial_details::{Message, TrialDetails, describe_reads};
-use crate::{Reading, wording};
+use crate::{RunView, wording};
 
 /// The characters of evidence allowed for the whole page, and the least and the most for one
 /// section of one trial.
@@ -60,19 +60,19 @@ pub(super) fn panel(entry: &Entry, total: usize) -> Value {
         "address": entry.address,
         "name": entry.id.to_string(),
         "outcome": entry.outcome(),
-        "about": listed(control.iter().chain(&usage)),
+        "about": short_list(control.iter().chain(&usage)),
         "note": note,
         "why_not": why_not,
         "evidence": entry.record.map(|trial| evidence(view, trial, total)),
     })
 }
 
-fn evidence(view: &Reading, trial: &TrialRecord, total: usize) -> Value {
+fn evidence(view: &RunView, trial: &TrialRecord, total: usize) -> Value {
     let weight = if trial.outcome == Outcome::Pass { 1 } else { 4 };
     let limit = || SizeLimit((PAGE / total.max(1) * weight).clamp(LEAST, MOST));
     let mut notes = Vec::from_iter(trial.reason.iter().map(|reason| limit().take(reason)));
     if !trial.refused.is_empty() {
-        notes.push(format!("the sandbox refused {}", listed(&trial.refused)));
+        notes.push(format!("the sandbox refused {}", short_list(&trial.refused)));
     }
     let details = TrialDetails::of(&view.run, trial).unwrap_or_else(|error| {
         notes.push(format!("its evidence cannot be read: {error}"));
@@ -87,7 +87,7 @@ fn evidence(view: &Reading, trial: &TrialRecord, total: usize) -> Value {
     );
     let parts = [(messages_left, "message"), (commands_left, "command"), (files_left, "file")];
     for (count, noun) in parts.into_iter().filter(|(count, _)| *count > 0) {
-        notes.push(format!("this page leaves out the last {}", counted(count, noun)));
+        notes.push(format!("this page leaves out the last {}", plural(count, noun)));
     }
     let mut checks: Vec<_> = trial.checks.iter().map(|one| check(one, limit())).collect();
     for unmade in &trial.unmade {
@@ -105,7 +105,7 @@ fn evidence(view: &Reading, trial: &TrialRecord, total: usize) -> Value {
 }
 
 fn check(check: &CheckRecord, mut limit: SizeLimit) -> Value {
-    let role = if check.role == Role::Requires { "requires " } else { "" };
+    let role = if check.role == CheckRole::Requires { "requires " } else { "" };
     json!({
         "outcome": check.outcome,
         "label": format!("{role}{}", label(check)),

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::trials::{CellTrials, Note, Relevance, TrialIndex};
 use crate::finding::findings;
 use crate::json_text::merge_objects;
-use crate::text::{counted, dollars, duration, one_line, percent};
-use crate::{Reading, matrix, proof, wording};
+use crate::text::{dollars, duration, one_line, percent, plural};
+use crate::{RunView, matrix, proof, wording};
 
 const GIST_WIDTH: usize = 240;
 
@@ -18,8 +18,8 @@ type Row<'a> = [Option<&'a ScenarioSummary>];
 
 /// A table for each lane or, for a matrix, one grid.
 pub(super) fn tables<'a>(
-    view: &'a Reading,
-    arms: &'a [Reading],
+    view: &'a RunView,
+    arms: &'a [RunView],
     trials: &mut TrialIndex<'a>,
 ) -> Value {
     let summary = &view.summary;
@@ -55,9 +55,9 @@ pub(super) fn tables<'a>(
 }
 
 fn scenario<'a>(
-    view: &'a Reading,
+    view: &'a RunView,
     row: &Row<'a>,
-    arms: &'a [Reading],
+    arms: &'a [RunView],
     trials: &mut TrialIndex<'a>,
 ) -> Option<Value> {
     let first = row.iter().flatten().next()?;
@@ -91,10 +91,10 @@ fn result<'a>(group: &CellTrials<'a>, one: &ScenarioSummary, trials: &mut TrialI
     })
 }
 
-fn relevance(view: &Reading, one: &ScenarioSummary) -> Relevance {
+fn relevance(view: &RunView, one: &ScenarioSummary) -> Relevance {
     let proof = view.proof_of(&one.name).map(ScenarioProof::verdict);
     match (one.gate(view.run.manifest.options.strict), proof) {
-        _ if one.is_excused() => Relevance::Excused,
+        _ if one.is_known_red() => Relevance::Excused,
         (Verdict::Red, _) => Relevance::Red,
         (Verdict::Undecided, _) | (_, Some(ProofVerdict::Undecided)) => Relevance::Undecided,
         (_, Some(ProofVerdict::Unproved)) => Relevance::Suspect,
@@ -103,7 +103,7 @@ fn relevance(view: &Reading, one: &ScenarioSummary) -> Relevance {
 }
 
 fn unaltered<'a>(
-    view: &'a Reading,
+    view: &'a RunView,
     one: &'a ScenarioSummary,
     trials: &mut TrialIndex<'a>,
 ) -> Value {
@@ -119,8 +119,8 @@ fn unaltered<'a>(
     let note = known_red.map(|text| Note { tone: Some(Verdict::Undecided), text });
     let group = CellTrials { view, cell: &one.cell, control: None, relevance, note };
     let fields = json!({
-        "word": if one.is_excused() { "known red" } else { &word },
-        "tone": if one.is_excused() { json!("expected") } else { json!(tone) },
+        "word": if one.is_known_red() { "known red" } else { &word },
+        "tone": if one.is_known_red() { json!("expected") } else { json!(tone) },
         "remarks": wording::remarks(one),
         "gist": gist.map(|gist| one_line(&gist, GIST_WIDTH)),
         "proof": proof.map(proof_fields),
@@ -130,9 +130,9 @@ fn unaltered<'a>(
 
 /// A row for each control run of the scenario. Later runs of the same control are numbered.
 fn controls<'a>(
-    view: &Reading,
+    view: &RunView,
     row: &Row,
-    arms: &'a [Reading],
+    arms: &'a [RunView],
     trials: &mut TrialIndex<'a>,
 ) -> Value {
     let mut labels = Vec::new();
@@ -150,9 +150,9 @@ fn controls<'a>(
 }
 
 fn altered<'a>(
-    view: &Reading,
+    view: &RunView,
     base: &ScenarioSummary,
-    arm: &'a Reading,
+    arm: &'a RunView,
     name: &str,
     trials: &mut TrialIndex<'a>,
 ) -> Option<Value> {
@@ -189,7 +189,7 @@ fn altered<'a>(
 
 fn proof_fields(proof: &ScenarioProof) -> Value {
     let count = |status| proof.checks.iter().filter(|check| check.status == status).count();
-    let red = counted(count(CheckStatus::Red), "check");
+    let red = plural(count(CheckStatus::Red), "check");
     let others = [(CheckStatus::NeverRed, "never did"), (CheckStatus::Unexercised, "unexercised")];
     let others = others.iter().filter(|(status, _)| count(*status) > 0);
     let others = others.map(|(status, words)| format!(", {} {words}", count(*status)));

@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::panel::panel;
-use crate::Reading;
-use crate::text::{listed, serde_name};
+use crate::RunView;
+use crate::text::{serde_name, short_list};
 
 /// The characters to percent-encode in a fragment. `:` is encoded in a control's name, so that it
 /// is always clear where the trial's name ends.
@@ -41,7 +41,7 @@ pub(super) struct Note {
 /// The trials of one cell of one run.
 #[derive(Clone)]
 pub(super) struct CellTrials<'a> {
-    pub view: &'a Reading,
+    pub view: &'a RunView,
     pub cell: &'a Cell,
     /// The control's name, if the trials are from a control of the page's run.
     pub control: Option<String>,
@@ -75,7 +75,7 @@ impl<'a> TrialIndex<'a> {
             let id = group.cell.trial(number);
             let (address, record) = (group.address(&id), group.view.run.ledger.get(&id));
             let entry = Entry { group: group.clone(), id, address, record };
-            let name = listed([entry.id.to_string()].iter().chain(&group.control));
+            let name = short_list([entry.id.to_string()].iter().chain(&group.control));
             let link =
                 json!({ "address": entry.address, "name": name, "outcome": entry.outcome() });
             if self.addresses.insert(entry.address.clone()) {

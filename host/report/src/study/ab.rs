@@ -1,19 +1,21 @@
 //! The report of an `ab` run.
 
 use itertools::Itertools;
-use redfirst_core::evidence::{Question, SIDES, StoredRun};
+use redfirst_core::evidence::{AbDesign, SIDES, StoredRun};
 use redfirst_core::model::{Column, Outcome, Variant};
-use redfirst_core::verdict::{AbSummary, Answer, HOPELESS_PAIRS, Interval, ScenarioEffect, Side};
+use redfirst_core::verdict::{
+    AbSummary, AbVerdict, Interval, MAX_ERROR_PAIRS, ScenarioEffect, SideTotals,
+};
 use serde_json::json;
 
 use super::{StudyReport, Table};
-use crate::text::{counted, dollars, duration, listed, percent};
+use crate::text::{dollars, duration, percent, plural, short_list};
 use crate::wording::{ran_to_its_end, show_command, tally, trial_error};
 
 const SIDE_HEADER: [&str; 6] =
     ["Side", "Pass rate", "Passed", "Cost a trial", "Tokens a trial", "Time a trial"];
 
-pub fn report(run: &StoredRun, question: &Question, ab: &AbSummary) -> StudyReport {
+pub fn report(run: &StoredRun, question: &AbDesign, ab: &AbSummary) -> StudyReport {
     let names = names(run, question);
     let mut document = json!(ab);
     for (side, name) in SIDES.into_iter().zip(&names) {
@@ -36,11 +38,14 @@ pub fn report(run: &StoredRun, question: &Question, ab: &AbSummary) -> StudyRepo
 }
 
 pub fn worst_first(ab: &AbSummary) -> Vec<&ScenarioEffect> {
-    ab.scenarios.iter().sorted_by_key(|one| (one.verdict != Answer::Worse, !one.suspect)).collect()
+    ab.scenarios
+        .iter()
+        .sorted_by_key(|one| (one.verdict != AbVerdict::Worse, !one.suspect))
+        .collect()
 }
 
 /// The names of the baseline and the candidate, for use in a sentence.
-fn names(run: &StoredRun, question: &Question) -> [String; 2] {
+fn names(run: &StoredRun, question: &AbDesign) -> [String; 2] {
     let baseline = match (&question.variant, &question.against) {
         (Variant::Control(name), _) => format!("the control {name}"),
         (Variant::Revision(commit), Some(name)) if !name.starts_with(commit) => {
@@ -57,22 +62,27 @@ fn names(run: &StoredRun, question: &Question) -> [String; 2] {
 
 fn claim([old, new]: &[String; 2], ab: &AbSummary) -> String {
     let new = if new == "this version" { "This version" } else { new };
-    let broken = ab.scenarios.iter().filter(|one| one.verdict == Answer::Worse);
+    let broken = ab.scenarios.iter().filter(|one| one.verdict == AbVerdict::Worse);
     let broken = broken
         .map(|one| format!("{} ({} to {})", one.id, tally(one.baseline), tally(one.candidate)));
     match ab.verdict {
-        Answer::Worse if ab.interval.high >= 0.0 => {
-            format!("{new} is worse than {old} in {}. Over all scenarios it passes", listed(broken))
+        AbVerdict::Worse if ab.interval.high >= 0.0 => {
+            format!(
+                "{new} is worse than {old} in {}. Over all scenarios it passes",
+                short_list(broken)
+            )
         }
-        Answer::Worse | Answer::Better => format!("{new} is {} than {old}: it passes", ab.verdict),
-        Answer::Same => {
+        AbVerdict::Worse | AbVerdict::Better => {
+            format!("{new} is {} than {old}: it passes", ab.verdict)
+        }
+        AbVerdict::Same => {
             let margin = as_percent(ab.terms.margin);
             format!("{new} is the same as {old}, to within {margin} points: it passes")
         }
-        Answer::Undecided if ab.effect.is_none() => {
+        AbVerdict::Undecided if ab.effect.is_none() => {
             format!("{new} has not been compared with {old}")
         }
-        Answer::Undecided => format!(
+        AbVerdict::Undecided => format!(
             "{new} has not been shown to be better than {old}, worse or the same: it passes"
         ),
     }
@@ -84,8 +94,7 @@ fn evidence(ab: &AbSummary) -> String {
     else {
         return ": no pair of trials has ended.".into();
     };
-    let errors =
-        (ab.errors > 0).then(|| format!(", with {}", counted(ab.errors as usize, "error")));
+    let errors = (ab.errors > 0).then(|| format!(", with {}", plural(ab.errors as usize, "error")));
     format!(
         " {} of trials against {} ({} points, {}% interval {}), in {} of {}{}.",
         percent(new),
@@ -93,8 +102,8 @@ fn evidence(ab: &AbSummary) -> String {
         points(effect),
         as_percent(ab.terms.confidence),
         range(ab.interval),
-        counted(ab.trials as usize, "trial"),
-        counted(ab.scenarios.len(), "scenario"),
+        plural(ab.trials as usize, "trial"),
+        plural(ab.scenarios.len(), "scenario"),
         errors.unwrap_or_default(),
     )
 }
@@ -102,9 +111,9 @@ fn evidence(ab: &AbSummary) -> String {
 fn forecast(ab: &AbSummary) -> Option<String> {
     let cost = ab.more_usd.filter(|usd| *usd > 0.0).map(|usd| format!(" ({})", dollars(usd)));
     match ab.more_trials {
-        _ if ab.verdict != Answer::Undecided || ab.effect.is_none() => None,
+        _ if ab.verdict != AbVerdict::Undecided || ab.effect.is_none() => None,
         _ if ab.is_hopeless => {
-            Some(format!("It stopped after {HOPELESS_PAIRS} pairs in a row with an error."))
+            Some(format!("It stopped after {MAX_ERROR_PAIRS} pairs in a row with an error."))
         }
         Some(trials) => {
             Some(format!("About {trials} more trials{} would settle it.", cost.unwrap_or_default()))
@@ -119,8 +128,8 @@ fn forecast(ab: &AbSummary) -> Option<String> {
 fn remarks(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
     let id = &run.manifest.id;
     let mut remarks = Vec::new();
-    let suspects = listed(ab.scenarios.iter().filter(|one| one.suspect).map(|one| &one.id));
-    if ab.verdict == Answer::Undecided && !suspects.is_empty() {
+    let suspects = short_list(ab.scenarios.iter().filter(|one| one.suspect).map(|one| &one.id));
+    if ab.verdict == AbVerdict::Undecided && !suspects.is_empty() {
         remarks.push(format!("may be broken: {suspects}"));
     }
     if let Some(more) = ab.more_trials
@@ -135,10 +144,10 @@ fn remarks(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
     let failure = run.ledger.attempts().find(|trial| {
         let cell = &trial.id.cell;
         trial.outcome == Outcome::Fail
-            && cell.is_in(SIDES[1])
+            && cell.is_in_column(SIDES[1])
             && worst.is_some_and(|it| it.id == cell.scenario)
     });
-    if let (Some(trial), Answer::Worse) = (failure, ab.verdict) {
+    if let (Some(trial), AbVerdict::Worse) = (failure, ab.verdict) {
         remarks.push(format!("more: {}", show_command(Some(id), &trial.id)));
     }
     remarks
@@ -147,11 +156,11 @@ fn remarks(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
 fn first_error(run: &StoredRun, ab: &AbSummary) -> Option<String> {
     let mut trials = run.ledger.trials.values().flat_map(|trials| trials.values());
     let first = trial_error(trials.find(|trial| trial.outcome == Outcome::Error)?);
-    let errors = counted(ab.errors as usize, "error");
+    let errors = plural(ab.errors as usize, "error");
     Some(format!("the interval allows for however {errors} had gone; {first}"))
 }
 
-fn side_row(name: String, side: &Side) -> Vec<String> {
+fn side_row(name: String, side: &SideTotals) -> Vec<String> {
     let trials = side.tally.total().max(1);
     vec![
         name,

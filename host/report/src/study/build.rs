@@ -1,14 +1,14 @@
 //! Builds a study's report: the part that is its own, and the part that all studies share.
 
 use itertools::Itertools;
-use redfirst_core::evidence::{Design, FORMAT, SetAside, StoredRun};
+use redfirst_core::evidence::{ExcludedScenario, FORMAT, StoredRun, StudyDesign};
 use redfirst_core::verdict::{StudySummary, Summary};
 use serde_json::json;
 
 use super::{StudyReport, ab, cover};
 use crate::finding::label;
 use crate::json_text::merge_objects;
-use crate::text::listed;
+use crate::text::short_list;
 use crate::wording;
 
 /// None unless a study made the run.
@@ -17,7 +17,7 @@ pub fn report(run: &StoredRun, summary: &Summary) -> Option<StudyReport> {
     let study = manifest.study.as_ref()?;
     let mut set_aside = study.set_aside.clone();
     let mut report = match (&summary.study, &study.design) {
-        (Some(StudySummary::Ab(ab)), Design::Ab(question)) => ab::report(run, question, ab),
+        (Some(StudySummary::Ab(ab)), StudyDesign::Ab(question)) => ab::report(run, question, ab),
         (Some(StudySummary::Cover(cover)), _) => {
             set_aside.extend(cover.not_green.clone());
             cover::report(run, cover)
@@ -34,14 +34,14 @@ pub fn report(run: &StoredRun, summary: &Summary) -> Option<StudyReport> {
         .scenarios
         .iter()
         .flat_map(|one| one.skipped.iter().map(|check| format!("{}: {}", one.id, label(check))));
-    let skipped = listed(skipped.unique());
+    let skipped = short_list(skipped.unique());
     if !skipped.is_empty() {
         report.cautions.push(format!("skipped, so no part of this result: {skipped}"));
     }
     report.cautions.extend(wording::partial_note(run, summary));
     let head = json!({
         "format": FORMAT, "run": manifest.id, "dir": run.dir.to_string_lossy(), "kind": manifest.kind,
-        "verdict": summary.word(), "summary": report.sentence, "spend_usd": summary.spend_usd,
+        "verdict": summary.verdict_name(), "summary": report.sentence, "spend_usd": summary.spend_usd,
     });
     let tail = json!({
         "set_aside": set_aside, "warnings": summary.warnings, "skipped": summary.skipped,
@@ -55,11 +55,11 @@ pub fn report(run: &StoredRun, summary: &Summary) -> Option<StudyReport> {
 }
 
 /// A line for each reason.
-pub fn set_aside(scenarios: &[SetAside]) -> Vec<String> {
+pub fn set_aside(scenarios: &[ExcludedScenario]) -> Vec<String> {
     let reasons = scenarios.iter().map(|one| &one.why).unique();
     let line = |why: &String| {
         let ids = scenarios.iter().filter(|one| one.why == *why).map(|one| &one.id);
-        format!("set aside: {}: {why}", listed(ids))
+        format!("set aside: {}: {why}", short_list(ids))
     };
     reasons.map(line).collect()
 }

@@ -1,22 +1,22 @@
 //! The report of a `cover` run.
 
 use redfirst_core::evidence::StoredRun;
-use redfirst_core::files::shortened;
+use redfirst_core::files::truncate_line;
 use redfirst_core::model::{Outcome, Variant};
 use redfirst_core::verdict::{CoverSummary, CoverVerdict, RuleStatus, RuleSummary};
 use serde_json::{Value, json};
 
 use super::{StudyReport, Table};
-use crate::text::{counted, listed, percent};
+use crate::text::{percent, plural, short_list};
 use crate::wording::{ran_to_its_end, show_command, trial_error};
 
 /// The most rows in one table. JSON, HTML and LCOV list every rule.
 const ROWS: usize = 15;
 
 pub fn report(run: &StoredRun, cover: &CoverSummary) -> StudyReport {
-    let cited = |one: &RuleSummary| listed(&one.rule.cited_by);
+    let cited = |one: &RuleSummary| short_list(&one.rule.cited_by);
     let (in_vain, rest): (Vec<_>, Vec<_>) =
-        cover.rules.iter().partition(|it| it.is_cited_in_vain());
+        cover.rules.iter().partition(|it| it.is_cited_but_unpinned());
     let pinned = cover.rules.iter().filter(|one| one.status.is_pinned());
     let unpinned = rest.into_iter().filter(|one| one.status == RuleStatus::Unpinned);
     let tables = vec![
@@ -45,7 +45,7 @@ fn table<'a>(
     last_header: &'static str,
     last_cell: impl Fn(&RuleSummary) -> String,
 ) -> Table {
-    let row = |one| vec![place(one), shortened(&one.rule.text, 60, "…"), last_cell(one)];
+    let row = |one| vec![place(one), truncate_line(&one.rule.text, 60, "…"), last_cell(one)];
     let mut rows: Vec<_> = rules.by_ref().take(ROWS).map(row).collect();
     if let more @ 1.. = rules.count() {
         rows.push(vec![format!("… {more} more"), String::new(), String::new()]);
@@ -54,7 +54,7 @@ fn table<'a>(
 }
 
 fn sentence(cover: &CoverSummary) -> String {
-    let rules = counted(cover.rules.len(), "rule");
+    let rules = plural(cover.rules.len(), "rule");
     if cover.green.is_empty() {
         return format!("No scenario is green to begin with, so nothing is known of the {rules}.");
     }
@@ -69,8 +69,8 @@ fn sentence(cover: &CoverSummary) -> String {
         // Rounded down, so that it never appears to meet a threshold that it misses.
         percent((cover.coverage * 100.0 + 1e-9).floor() / 100.0),
         others.concat(),
-        counted(cover.trials, "trial"),
-        counted(cover.green.len(), "scenario"),
+        plural(cover.trials, "trial"),
+        plural(cover.green.len(), "scenario"),
         short.map(|least| format!(" --fail-under asks for {least}.")).unwrap_or_default(),
     )
 }
@@ -114,10 +114,10 @@ pub fn place(one: &RuleSummary) -> String {
 }
 
 fn pinned_by(cover: &CoverSummary, one: &RuleSummary) -> String {
-    listed(one.pins.iter().map(|pin| match &pin.together[..] {
+    short_list(one.pins.iter().map(|pin| match &pin.together[..] {
         [] => pin.trial.cell.scenario.clone(),
         others => {
-            let others = listed(others.iter().map(|at| place(&cover.rules[*at])));
+            let others = short_list(others.iter().map(|at| place(&cover.rules[*at])));
             format!("{} (together with {others})", pin.trial.cell.scenario)
         }
     }))

@@ -2,41 +2,43 @@
 
 use itertools::Itertools;
 use redfirst_core::evidence::FORMAT;
-use redfirst_core::verdict::{Comparison, Pair, ScenarioSummary, Scores, Shift};
+use redfirst_core::verdict::{
+    ComparedScenario, Comparison, ScenarioSummary, Scores, VerdictChange,
+};
 use serde_json::{Value, json};
 
 use crate::output::print_either;
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
-use crate::text::{counted, listed, table};
-use crate::{Reading, wording};
+use crate::text::{plural, short_list, table};
+use crate::{RunView, wording};
 
 type Score = fn(&Scores) -> Option<f64>;
 
 const SCORES: [(&str, Score); 3] =
     [("precision", |all| all.precision), ("recall", |all| all.recall), ("f1", |all| all.f1)];
 
-const GROUPS: [(Shift, &str, anstyle::Style); 6] = [
-    (Shift::NewRed, "new red", RED),
-    (Shift::OldRed, "old red", YELLOW),
-    (Shift::Fixed, "fixed", GREEN),
-    (Shift::Undecided, "undecided", YELLOW),
-    (Shift::Missing, "missing", YELLOW),
-    (Shift::NewGreen, "new green", GREEN),
+const GROUPS: [(VerdictChange, &str, anstyle::Style); 6] = [
+    (VerdictChange::NewRed, "new red", RED),
+    (VerdictChange::OldRed, "old red", YELLOW),
+    (VerdictChange::Fixed, "fixed", GREEN),
+    (VerdictChange::Undecided, "undecided", YELLOW),
+    (VerdictChange::Missing, "missing", YELLOW),
+    (VerdictChange::NewGreen, "new green", GREEN),
 ];
 
-pub fn print_comparison(runs: [&Reading; 2], comparison: &Comparison, json: bool) {
+pub fn print_comparison(runs: [&RunView; 2], comparison: &Comparison, json: bool) {
     print_either(json, &document(runs, comparison), &text(runs, comparison));
 }
 
 /// Each change of model, as `A to B`.
 pub fn model_changes(comparison: &Comparison) -> Vec<String> {
-    let changes = comparison.pairs.iter().filter_map(Pair::models);
+    let changes = comparison.pairs.iter().filter_map(ComparedScenario::models);
     let named = changes.map(|models| models.map(|model| model.unwrap_or("no named model".into())));
     named.map(|[old, new]| format!("{old} to {new}")).sorted().dedup().collect()
 }
 
 /// Warnings about whatever makes the two runs less comparable than they look.
-fn cautions([old, new]: [&Reading; 2], comparison: &Comparison) -> Vec<String> {
+fn cautions([old, new]: [&RunView; 2], comparison: &Comparison) -> Vec<String> {
     let models = model_changes(comparison).into_iter();
     let mut cautions: Vec<_> =
         models.map(|change| format!("the model changed from {change}")).collect();
@@ -48,13 +50,13 @@ fn cautions([old, new]: [&Reading; 2], comparison: &Comparison) -> Vec<String> {
     {
         cautions.push(format!("the judge changed from {before} to {now}"));
     }
-    for (name, Reading { run, summary, .. }) in [("first", old), ("second", new)] {
+    for (name, RunView { run, summary, .. }) in [("first", old), ("second", new)] {
         let partial = wording::partial_reason(run, summary);
         cautions.extend(partial.map(|reason| format!("the {name} run is partial: {reason}")));
         let control = run.manifest.control.as_ref();
         cautions.extend(control.map(|arm| format!("the {name} run is the control {}", arm.label)));
         if summary.skipped > 0 {
-            cautions.push(format!("the {name} run skipped {}", counted(summary.skipped, "check")));
+            cautions.push(format!("the {name} run skipped {}", plural(summary.skipped, "check")));
         }
     }
     let unpaired = comparison.pairs.iter().filter(|pair| pair.old.is_none() || pair.new.is_none());
@@ -68,16 +70,16 @@ fn cautions([old, new]: [&Reading; 2], comparison: &Comparison) -> Vec<String> {
     cautions
 }
 
-fn score_change(runs: [&Reading; 2], score: Score) -> ([Option<f64>; 2], Option<f64>) {
+fn score_change(runs: [&RunView; 2], score: Score) -> ([Option<f64>; 2], Option<f64>) {
     let [old, new] = runs.map(|side| side.summary.scores.as_ref().and_then(score));
     ([old, new], old.zip(new).map(|(old, new)| new - old))
 }
 
-fn has_scores(runs: [&Reading; 2]) -> bool {
+fn has_scores(runs: [&RunView; 2]) -> bool {
     runs.iter().any(|side| side.summary.scores.is_some())
 }
 
-pub(crate) fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
+pub(crate) fn document(runs: [&RunView; 2], comparison: &Comparison) -> Value {
     let ids = |shift| comparison.with(shift).map(|pair| pair.id).collect::<Vec<_>>();
     let side = |one: Option<&ScenarioSummary>| {
         one.map(|one| {
@@ -104,12 +106,12 @@ pub(crate) fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
         "verdict": comparison.verdict,
         "old": runs[0].run.manifest.id,
         "new": runs[1].run.manifest.id,
-        "new_reds": ids(Shift::NewRed),
-        "old_reds": ids(Shift::OldRed),
-        "fixed": ids(Shift::Fixed),
+        "new_reds": ids(VerdictChange::NewRed),
+        "old_reds": ids(VerdictChange::OldRed),
+        "fixed": ids(VerdictChange::Fixed),
         "dropped": Value::from_iter(comparison.pairs.iter().filter(|it| it.has_dropped()).map(|it| it.id)),
-        "undecided": ids(Shift::Undecided),
-        "missing": ids(Shift::Missing),
+        "undecided": ids(VerdictChange::Undecided),
+        "missing": ids(VerdictChange::Missing),
         "new_breaches": Value::from_iter(comparison.new_breaches.iter().map(ToString::to_string)),
         "scores": has_scores(runs).then(|| Value::from_iter(scores)),
         "cautions": cautions(runs, comparison),
@@ -117,15 +119,15 @@ pub(crate) fn document(runs: [&Reading; 2], comparison: &Comparison) -> Value {
     })
 }
 
-fn rate_change(pair: &Pair) -> Option<String> {
+fn rate_change(pair: &ComparedScenario) -> Option<String> {
     let points = pair.rate_change? * 100.0;
     let not = if pair.significant { "" } else { "not " };
-    let is_shown = pair.significant || pair.shift == Shift::NewRed;
+    let is_shown = pair.significant || pair.shift == VerdictChange::NewRed;
     is_shown.then(|| format!("{points:+.0} points, {not}significant"))
 }
 
-pub(crate) fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
-    let side = |view: &Reading, one: Option<&ScenarioSummary>| match one {
+pub(crate) fn text(runs: [&RunView; 2], comparison: &Comparison) -> String {
+    let side = |view: &RunView, one: Option<&ScenarioSummary>| match one {
         None => paint(DIM, "absent"),
         Some(one) => {
             let verdict = paint(style::of_verdict(one.verdict), &one.verdict.to_string());
@@ -134,9 +136,12 @@ pub(crate) fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
     };
     let mut rows = Vec::new();
     let mut totals = Vec::new();
-    let is_dropped = |pair: &&Pair| pair.has_dropped();
-    let dropped =
-        (Vec::from_iter(comparison.with(Shift::StillGreen).filter(is_dropped)), "dropped", RED);
+    let is_dropped = |pair: &&ComparedScenario| pair.has_dropped();
+    let dropped = (
+        Vec::from_iter(comparison.with(VerdictChange::StillGreen).filter(is_dropped)),
+        "dropped",
+        RED,
+    );
     let groups = GROUPS.map(|(shift, name, tone)| (comparison.with(shift).collect(), name, tone));
     for (pairs, name, tone) in groups.into_iter().chain([dropped]) {
         for pair in &pairs {
@@ -148,12 +153,12 @@ pub(crate) fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
                 paint(BOLD, pair.id),
                 side(runs[0], pair.old),
                 format!("→  {}", side(runs[1], pair.new)),
-                paint(YELLOW, &listed(remarks)),
+                paint(YELLOW, &short_list(remarks)),
             ]);
         }
         totals.extend((!pairs.is_empty()).then(|| format!("{} {name}", pairs.len())));
     }
-    let mut lines = Vec::from(runs.map(|Reading { run, summary, .. }| {
+    let mut lines = Vec::from(runs.map(|RunView { run, summary, .. }| {
         paint(DIM, &format!("run {}: {}", run.manifest.id, wording::conditions(run, summary)))
     }));
     lines.extend(table(rows));
@@ -169,8 +174,8 @@ pub(crate) fn text(runs: [&Reading; 2], comparison: &Comparison) -> String {
     let cautions = cautions(runs, comparison).into_iter();
     lines.extend(cautions.map(|caution| paint(YELLOW, &format!("warning: {caution}"))));
     let breaches = comparison.new_breaches.len();
-    totals.extend((breaches > 0).then(|| counted(breaches, "new breach")));
-    totals.push(format!("{} still green", comparison.with(Shift::StillGreen).count()));
+    totals.extend((breaches > 0).then(|| plural(breaches, "new breach")));
+    totals.push(format!("{} still green", comparison.with(VerdictChange::StillGreen).count()));
     lines.push(format!("{}  {}", style::badge(comparison.verdict), totals.join(", ")));
     lines.join("\n")
 }

@@ -6,24 +6,24 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use redfirst_core::diagnostic::{Diagnostic, Place};
 use redfirst_core::suite::{Limits, read_text};
 
-use crate::text::harmless;
+use crate::text::escape;
 
 /// The result is styled, so print it through `anstream`. Given the project's `root`, it quotes the
 /// source line.
 pub fn render_diagnostic(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(harmless(&diagnostic.message)));
+    let mut group = Group::with_title(Level::ERROR.primary_title(escape(&diagnostic.message)));
     if let Some(place) = &diagnostic.place {
         group = match root.and_then(|root| source_line(root, place)) {
             Some(line) => {
                 let marked = AnnotationKind::Primary.span(word_at(&line, place.column));
                 let snippet = Snippet::source(line).line_start(place.line as usize);
-                group.element(snippet.path(harmless(&place.file)).annotation(marked))
+                group.element(snippet.path(escape(&place.file)).annotation(marked))
             }
-            None => group.element(Origin::path(harmless(&place.to_string()).into_owned())),
+            None => group.element(Origin::path(escape(&place.to_string()).into_owned())),
         };
     }
     if let Some(remedy) = &diagnostic.remedy {
-        group = group.element(Level::HELP.message(harmless(remedy)));
+        group = group.element(Level::HELP.message(escape(remedy)));
     }
     Renderer::styled().render(&[group])
 }
@@ -33,7 +33,7 @@ fn source_line(root: &Path, place: &Place) -> Option<String> {
     let index = place.line.checked_sub(1)?;
     let text = read_text(root, &place.file, Limits::default().file_bytes).ok()?;
     let line = text.lines().nth(index as usize)?;
-    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| harmless(line).into_owned())
+    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| escape(line).into_owned())
 }
 
 /// The word at the column, or the whole line.

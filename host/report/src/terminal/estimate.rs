@@ -1,10 +1,10 @@
 //! What `--dry-run` prints.
 
-use redfirst_runner::run::{Estimate, Span};
+use redfirst_runner::run::{Estimate, StudyEstimate};
 
 use crate::output::print_either;
 use crate::study::set_aside;
-use crate::text::{counted, dollars, harmless};
+use crate::text::{dollars, escape, plural};
 
 pub fn print_estimate(estimate: &Estimate, json: bool) {
     let cost =
@@ -13,22 +13,22 @@ pub fn print_estimate(estimate: &Estimate, json: bool) {
     for one in &estimate.scenarios {
         let arm = one.control.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
         let cell = one.cell.as_ref().map(|label| format!("@{label}")).unwrap_or_default();
-        let name = harmless(&format!("{}{cell}{arm}", one.id)).into_owned();
+        let name = escape(&format!("{}{cell}{arm}", one.id)).into_owned();
         text +=
-            &format!("  {name}   {}   {}\n", counted(one.trials, "trial"), cost(one.estimate_usd));
+            &format!("  {name}   {}   {}\n", plural(one.trials, "trial"), cost(one.estimate_usd));
     }
     let basis = if estimate.estimate_usd.is_some() {
         "going by earlier runs"
     } else {
         "with no earlier run to go by"
     };
-    let (trials, total) = (counted(estimate.trials, "trial"), cost(estimate.estimate_usd));
+    let (trials, total) = (plural(estimate.trials, "trial"), cost(estimate.estimate_usd));
     text += &format!("\n{trials}, {total}, {basis}. Nothing was run.\n");
     print_either(json, estimate, &text);
 }
 
 /// For `ab` and `cover`, whose number of trials is known only as a range.
-pub fn print_span(span: &Span, json: bool) {
+pub fn print_study_estimate(span: &StudyEstimate, json: bool) {
     let cost = match span.least_usd.zip(span.most_usd) {
         Some((least, most)) => {
             format!("about {} to {}, going by earlier runs", dollars(least), dollars(most))
@@ -38,5 +38,5 @@ pub fn print_span(span: &Span, json: bool) {
     let total =
         format!("{} to {} trials, {cost}. Nothing was run.", span.least_trials, span.most_trials);
     let lines = [set_aside(&span.set_aside), vec![total]].concat();
-    print_either(json, span, &harmless(&lines.join("\n")));
+    print_either(json, span, &escape(&lines.join("\n")));
 }

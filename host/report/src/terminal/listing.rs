@@ -6,15 +6,15 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use redfirst_core::evidence::{FORMAT, Manifest, is_live};
 use redfirst_core::suite::Scenario;
-use redfirst_core::verdict::{History, Lane, StudySummary, Summary};
+use redfirst_core::verdict::{Lane, RunHistory, StudySummary, Summary};
 use redfirst_runner::study::prove::ProofVerdict;
 use serde_json::{Value, json};
 
 use crate::output::{print, print_json};
 use crate::proof::headline;
 use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
-use crate::text::{counted, dollars, duration, listed, one_line, serde_name, table};
-use crate::{Reading, wording};
+use crate::text::{dollars, duration, one_line, plural, serde_name, short_list, table};
+use crate::{RunView, wording};
 
 /// The terminal shows only the newest runs, since `check` may make one on every save.
 const NEWEST: usize = 20;
@@ -38,7 +38,7 @@ pub fn print_scenarios(scenarios: &[Scenario], json: bool) {
         let marks =
             marks.iter().filter_map(|(mark, why)| Some(format!("{mark}: {}", why.as_ref()?)));
         let tags = (!one.tags.is_empty()).then(|| format!("[{}]", one.tags.join(", ")));
-        let about = [(PLAIN, one.title.clone()), (DIM, tags), (YELLOW, Some(listed(marks)))];
+        let about = [(PLAIN, one.title.clone()), (DIM, tags), (YELLOW, Some(short_list(marks)))];
         let about = about
             .into_iter()
             .filter_map(|(tone, text)| Some((tone, text.filter(|it| !it.is_empty())?)));
@@ -53,7 +53,7 @@ pub fn print_scenarios(scenarios: &[Scenario], json: bool) {
     let mut lines = table(scenarios.iter().map(row));
     let archived = scenarios.iter().filter(|one| one.archived.is_some()).count();
     let archived = if archived > 0 { format!(", {archived} archived") } else { String::new() };
-    lines.push(paint(DIM, &(counted(scenarios.len(), "scenario") + &archived)));
+    lines.push(paint(DIM, &(plural(scenarios.len(), "scenario") + &archived)));
     print(&lines.join("\n"));
 }
 
@@ -66,19 +66,19 @@ pub struct PastRun {
     is_live: bool,
 }
 
-impl From<Reading> for PastRun {
-    fn from(Reading { run, summary, proof }: Reading) -> Self {
+impl From<RunView> for PastRun {
+    fn from(RunView { run, summary, proof }: RunView) -> Self {
         let (proof, is_live) = (proof.map(|proof| proof.verdict), is_live(&run.dir));
         Self { dir: run.dir, manifest: run.manifest, summary, proof, is_live }
     }
 }
 
-pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
+pub fn print_history(newest_first: &[PastRun], history: &RunHistory, json: bool) {
     if json {
         let runs = newest_first.iter().map(|PastRun { dir, manifest, summary, proof, is_live }| {
             json!({
                 "run": manifest.id, "dir": dir.to_string_lossy(), "kind": manifest.kind,
-                "started": manifest.started, "verdict": summary.verdict, "study": summary.study.as_ref().map(StudySummary::word), "partial": summary.partial,
+                "started": manifest.started, "verdict": summary.verdict, "study": summary.study.as_ref().map(StudySummary::verdict_name), "partial": summary.partial,
                 "proof": proof, "live": is_live, "control": manifest.control, "shards": manifest.shards,
                 "lanes": summary.lanes, "scores": summary.scores, "models": summary.models(),
                 "spend_usd": summary.spend_usd,
@@ -94,7 +94,7 @@ pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
     }
     let mut lines = table(newest_first.iter().take(NEWEST).map(run_row));
     if let older @ 1.. = newest_first.len().saturating_sub(NEWEST) {
-        lines.push(paint(DIM, &format!("… {}, which --json lists", counted(older, "older run"))));
+        lines.push(paint(DIM, &format!("… {}, which --json lists", plural(older, "older run"))));
     }
     let notes = history_table(history);
     lines.extend((!notes.is_empty()).then(String::new));
@@ -103,15 +103,19 @@ pub fn print_history(newest_first: &[PastRun], history: &History, json: bool) {
 
 fn run_row(PastRun { manifest, summary, proof, is_live, .. }: &PastRun) -> Vec<String> {
     let (headline, tone) = headline(summary.verdict, *proof);
-    let headline = summary.study.as_ref().map_or(headline, StudySummary::word);
+    let headline = summary.study.as_ref().map_or(headline, StudySummary::verdict_name);
     let remarks = [
         manifest.control.as_ref().map(|arm| format!("control {}", arm.label)),
-        manifest.shards.as_ref().filter(|all| !all.is_whole()).map(|held| format!("shard {held}")),
+        manifest
+            .shards
+            .as_ref()
+            .filter(|all| !all.is_complete())
+            .map(|held| format!("shard {held}")),
         summary
             .partial
             .map(|partial| if *is_live { "live".to_owned() } else { serde_name(partial) }),
         (summary.skipped > 0).then(|| format!("{} skipped", summary.skipped)),
-        (!manifest.breaches.is_empty()).then(|| counted(manifest.breaches.len(), "breach")),
+        (!manifest.breaches.is_empty()).then(|| plural(manifest.breaches.len(), "breach")),
     ];
     vec![
         paint(PLAIN, &manifest.id),
@@ -119,20 +123,20 @@ fn run_row(PastRun { manifest, summary, proof, is_live, .. }: &PastRun) -> Vec<S
         serde_name(manifest.kind),
         paint(style::of_verdict(tone), &headline.to_uppercase()),
         if summary.study.is_some() { String::new() } else { wording::verdicts(&summary.scenarios) },
-        paint(PLAIN, &listed(summary.models())),
+        paint(PLAIN, &short_list(summary.models())),
         if summary.spend_usd > 0.0 { dollars(summary.spend_usd) } else { String::new() },
-        paint(YELLOW, &listed(remarks.into_iter().flatten())),
+        paint(YELLOW, &short_list(remarks.into_iter().flatten())),
     ]
 }
 
-fn history_table(history: &History) -> Vec<String> {
+fn history_table(history: &RunHistory) -> Vec<String> {
     let reds = history.reds.iter().map(|red| {
-        let (time, runs) = (age(red.since), counted(red.runs, "run"));
+        let (time, runs) = (age(red.since), plural(red.runs, "run"));
         let known = if red.known_red { ", known-red" } else { "" };
         (RED, "red", &red.id, format!("for {runs} and {time}, since {}{known}", red.since_run))
     });
     let flaky = history.flaky.iter().map(|flake| {
-        let runs = counted(flake.runs, "run");
+        let runs = plural(flake.runs, "run");
         (YELLOW, "flaky", &flake.id, format!("in {} of its last {runs}", flake.flaky_runs))
     });
     let models = history.model_changes.iter().map(|change| {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use redfirst_core::evidence::{RunKind, StoredRun, TrialRecord};
 use redfirst_core::model::Outcome;
-use redfirst_runner::run::{Event, Observer};
+use redfirst_runner::run::{Observer, RunEvent};
 
-use crate::output::print_aside;
+use crate::output::print_stderr;
 use crate::style::{self, DIM, paint};
-use crate::text::{counted, dollars, duration, one_line, serde_name};
+use crate::text::{dollars, duration, one_line, plural, serde_name};
 use crate::wording::control_suffix;
 
 /// Without a terminal, a run of up to `EVERY_TRIAL` trials logs a line for each. A larger one logs
@@ -18,7 +18,7 @@ const EVERY_TRIAL: usize = 200;
 const STEPS: usize = 20;
 
 #[derive(Default)]
-pub struct Progress {
+pub struct ProgressDisplay {
     mode: Mode,
     pending: usize,
     done: usize,
@@ -42,7 +42,7 @@ fn live(bar: ProgressBar, template: &str) -> Mode {
     Mode::Live(bar)
 }
 
-impl Progress {
+impl ProgressDisplay {
     fn begin(&mut self, run: &StoredRun, pending: usize) {
         self.end();
         *self = Self { pending, ..Self::default() };
@@ -53,7 +53,7 @@ impl Progress {
             return;
         }
         let verb = if manifest.kind == RunKind::Run { "running" } else { "grading" };
-        let (trials, control) = (counted(pending, "trial"), control_suffix(run));
+        let (trials, control) = (plural(pending, "trial"), control_suffix(run));
         self.print(&paint(DIM, &format!("{verb} {trials}{control}")));
         let bar = ProgressBar::new(pending as u64);
         self.mode = if !bar.is_hidden() {
@@ -106,7 +106,7 @@ impl Progress {
     fn totals(&self, run: &StoredRun) -> String {
         let (passed, spend) = (self.done - self.failed - self.errored, run.ledger.spend_usd());
         let spend = (spend > 0.0).then(|| format!(", {} spent or reserved", dollars(spend)));
-        let errors = counted(self.errored, "error");
+        let errors = plural(self.errored, "error");
         format!("{passed} passed, {} failed, {errors}{}", self.failed, spend.unwrap_or_default())
     }
 
@@ -121,8 +121,8 @@ impl Progress {
 
     fn print(&self, line: &str) {
         match &self.mode {
-            Mode::Live(bar) => bar.suspend(|| print_aside(line)),
-            _ => print_aside(line),
+            Mode::Live(bar) => bar.suspend(|| print_stderr(line)),
+            _ => print_stderr(line),
         }
     }
 
@@ -133,18 +133,18 @@ impl Progress {
     }
 }
 
-impl Observer for Progress {
-    fn observe(&mut self, event: Event<'_>) {
+impl Observer for ProgressDisplay {
+    fn observe(&mut self, event: RunEvent<'_>) {
         match event {
-            Event::Began { run, pending } => self.begin(run, pending),
-            Event::Notice(text) => self.print(&paint(DIM, text)),
-            Event::TrialStarted(trial) => {
+            RunEvent::Started { run, pending } => self.begin(run, pending),
+            RunEvent::Notice(text) => self.print(&paint(DIM, text)),
+            RunEvent::TrialStarted(trial) => {
                 if let (Mode::Live(bar), 0) = (&self.mode, self.done) {
                     bar.set_message(format!("started {}", one_line(&trial.to_string(), 80)));
                 }
             }
-            Event::TrialFinished { run, trial } => self.count(run, trial),
-            Event::Ended => self.end(),
+            RunEvent::TrialFinished { run, trial } => self.count(run, trial),
+            RunEvent::Ended => self.end(),
         }
     }
 }

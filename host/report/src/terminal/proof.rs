@@ -16,7 +16,7 @@ use crate::markdown_text::inline;
 use crate::output::{print, print_json};
 use crate::proof::{DETAIL_WIDTH, counts, describe_check};
 use crate::style::{self, BOLD, DIM, GREEN, RED, YELLOW, paint};
-use crate::text::{harmless, one_line, serde_name};
+use crate::text::{escape, one_line, serde_name};
 use crate::wording::errors_suffix;
 
 const BLIND_SPOT_WIDTH: usize = 2000;
@@ -44,7 +44,7 @@ pub fn text(proof: &Proof) -> String {
     format!("{text}\n{verdict}: {}\n", counts(proof))
 }
 
-pub fn print_arm(arm: &Arm) {
+pub fn print_control_result(arm: &Arm) {
     print(&arm_text(arm));
 }
 
@@ -59,7 +59,7 @@ pub fn scenario(proof: &ScenarioProof, same_as: Option<&ScenarioProof>) -> Strin
     let mut text = format!("  {}  {}{remark}\n", paint(style, &badge), paint(BOLD, &proof.id));
     let short = |detail: &str| one_line(detail, DETAIL_WIDTH);
     let mut line = |style, label: &str, detail: &str| {
-        let _ = writeln!(text, "{INDENT}{} {}", paint(style, label), harmless(detail));
+        let _ = writeln!(text, "{INDENT}{} {}", paint(style, label), escape(detail));
     };
     for check in &proof.checks {
         match check.status {
@@ -112,7 +112,7 @@ fn arm_text(arm: &Arm) -> String {
         let rows = arm.scenarios.iter().filter(|row| row.effect == effect);
         let ids: Vec<_> = rows.map(Row::label).collect();
         if !ids.is_empty() {
-            let _ = writeln!(text, "  {label} ({}): {}", ids.len(), harmless(&ids.join(", ")));
+            let _ = writeln!(text, "  {label} ({}): {}", ids.len(), escape(&ids.join(", ")));
         }
     }
     if let Some([before, after]) = arm.f1 {
@@ -129,7 +129,7 @@ fn table(arm: &Arm, revision: &str) -> String {
             let errors = errors_suffix(side.errored);
             format!("{}, {}/{} passed{errors}", side.verdict, side.passed, side.trials)
         });
-        let _ = writeln!(text, "| {} | {then} | {now} |", harmless(&inline(&row.label())));
+        let _ = writeln!(text, "| {} | {then} | {now} |", escape(&inline(&row.label())));
     }
     text
 }

@@ -9,7 +9,7 @@ use crate::text::{one_line, paragraphs, table};
 use crate::wording;
 
 pub fn text(run: &StoredRun, summary: &Summary, report: &StudyReport) -> String {
-    let badge = paint(style::of_verdict(summary.verdict), &summary.word().to_uppercase());
+    let badge = paint(style::of_verdict(summary.verdict), &summary.verdict_name().to_uppercase());
     let painted =
         |tone, lines: &[String]| Vec::from_iter(lines.iter().map(|line| paint(tone, line)));
     let mut blocks = vec![vec![format!("{badge}  {}", paint(PLAIN, &report.sentence))]];

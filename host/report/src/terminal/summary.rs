@@ -6,9 +6,9 @@ use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::Outcome;
 use redfirst_core::verdict::{Lane, ScenarioSummary, Summary, Verdict};
 
-use crate::finding::{Finding, findings, label};
+use crate::finding::{ReportedProblem, findings, label};
 use crate::formats::{annotations, json};
-use crate::output::{print, print_aside, print_json};
+use crate::output::{print, print_json, print_stderr};
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::text::{dollars, duration, more, one_line, paragraphs, table};
 use crate::{matrix, study, wording};
@@ -24,7 +24,7 @@ pub(super) const INDENT: &str = "       ";
 pub fn print_run(run: &StoredRun, summary: &Summary, root: Option<&Path>, json: bool) {
     let annotations = annotations::for_github(run, summary, root);
     if json {
-        print_aside(&annotations);
+        print_stderr(&annotations);
         print_json(&json::document(run, summary));
     } else {
         print(&annotations);
@@ -33,8 +33,8 @@ pub fn print_run(run: &StoredRun, summary: &Summary, root: Option<&Path>, json: 
 }
 
 /// Prints the warnings that are known before any trial is paid for.
-pub fn print_cautions(summary: &Summary) {
-    wording::warning_lines(summary).for_each(|line| print_aside(&paint(YELLOW, &line)));
+pub fn print_warnings(summary: &Summary) {
+    wording::warning_lines(summary).for_each(|line| print_stderr(&paint(YELLOW, &line)));
 }
 
 /// `name` is the run's id for the suggested `show` commands, or None if it is the latest run.
@@ -80,7 +80,7 @@ fn grid(summary: &Summary) -> Vec<String> {
 }
 
 fn row(run: &StoredRun, summary: &Summary, one: &ScenarioSummary) -> Vec<String> {
-    let tone = if one.is_excused() { YELLOW } else { style::of_verdict(one.verdict) };
+    let tone = if one.is_known_red() { YELLOW } else { style::of_verdict(one.verdict) };
     let marked = summary.has_rates() && one.lane != Lane::Static && one.bar.trials <= MARKS;
     let bound = if one.verdict == Verdict::Green { wording::failure_bound(one) } else { None };
     vec![
@@ -110,7 +110,7 @@ fn explain(run: &StoredRun, one: &ScenarioSummary, name: Option<&str>) -> Vec<St
     let found = findings(run, &one.cell);
     let limit = match one.lane {
         Lane::Static => found.len(),
-        _ if one.verdict == Verdict::Green || one.is_excused() => 1,
+        _ if one.verdict == Verdict::Green || one.is_known_red() => 1,
         _ => FINDINGS,
     };
     let mut lines = Vec::new();
@@ -132,7 +132,7 @@ fn explain(run: &StoredRun, one: &ScenarioSummary, name: Option<&str>) -> Vec<St
     lines.iter().map(|line| format!("{INDENT}{line}")).collect()
 }
 
-fn describe(finding: &Finding, lane: Lane) -> Vec<String> {
+fn describe(finding: &ReportedProblem, lane: Lane) -> Vec<String> {
     let tone = if finding.outcome == Outcome::Fail { BOLD } else { YELLOW };
     let trials = if lane == Lane::Static { String::new() } else { finding.trials() + ": " };
     let mut heading = trials + &paint(tone, &finding.title());

@@ -3,7 +3,7 @@
 use std::io;
 
 use redfirst_core::evidence::{CheckRecord, FORMAT, TrialRecord};
-use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::model::{CheckOutcome, CheckRole};
 use serde_json::{Value, json};
 
 use crate::finding::{expected_vs_actual, explanation, label};
@@ -11,14 +11,14 @@ use crate::formats::json;
 use crate::json_text::merge_objects;
 use crate::output::{print, print_json};
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
-use crate::text::{listed, serde_name, truncate};
+use crate::text::{serde_name, short_list, truncate};
 use crate::trial_details::{Message, Speaker, TrialDetails, describe_reads};
-use crate::{Reading, proof, wording};
+use crate::{RunView, proof, wording};
 
 /// The output of a tool or a command is truncated to this length. `--json` has all of it.
 const PROGRAM_OUTPUT: usize = 4000;
 
-pub fn print_trial(view: &Reading, trial: &TrialRecord, json: bool) -> io::Result<()> {
+pub fn print_trial(view: &RunView, trial: &TrialRecord, json: bool) -> io::Result<()> {
     let details = TrialDetails::of(&view.run, trial)?;
     match json {
         true => print_json(&document(view, trial, &details)),
@@ -27,7 +27,7 @@ pub fn print_trial(view: &Reading, trial: &TrialRecord, json: bool) -> io::Resul
     Ok(())
 }
 
-fn document(view: &Reading, trial: &TrialRecord, details: &TrialDetails) -> Value {
+fn document(view: &RunView, trial: &TrialRecord, details: &TrialDetails) -> Value {
     let (cell, reads) = (&trial.id.cell, trial.checks.iter().map(|check| &check.reads));
     let proof = view.proof_of(&cell.name()).map(proof::to_json);
     merge_objects([
@@ -39,7 +39,7 @@ fn document(view: &Reading, trial: &TrialRecord, details: &TrialDetails) -> Valu
     ])
 }
 
-pub(crate) fn text(view: &Reading, trial: &TrialRecord, details: &TrialDetails) -> String {
+pub(crate) fn text(view: &RunView, trial: &TrialRecord, details: &TrialDetails) -> String {
     let outcome = serde_name(trial.outcome).to_uppercase();
     let mut lines = vec![format!(
         "{}  {}  {}",
@@ -49,7 +49,7 @@ pub(crate) fn text(view: &Reading, trial: &TrialRecord, details: &TrialDetails) 
     )];
     lines.extend(trial.reason.iter().map(|reason| paint(YELLOW, reason)));
     if !trial.refused.is_empty() {
-        lines.push(paint(YELLOW, &format!("the sandbox refused {}", listed(&trial.refused))));
+        lines.push(paint(YELLOW, &format!("the sandbox refused {}", short_list(&trial.refused))));
     }
     let mut changes = Vec::new();
     for (label, hunks) in details.changes() {
@@ -91,7 +91,7 @@ fn check(check: &CheckRecord) -> Vec<String> {
         CheckOutcome::Fail => RED.bold(),
         CheckOutcome::Error | CheckOutcome::Skipped => YELLOW,
     };
-    let role = if check.role == Role::Requires { "requires " } else { "" };
+    let role = if check.role == CheckRole::Requires { "requires " } else { "" };
     let heading = format!(
         "{} {role}{}   {}",
         paint(tone, &format!("{:7}", serde_name(check.outcome))),

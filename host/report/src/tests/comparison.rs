@@ -4,14 +4,14 @@ use redfirst_core::verdict::Comparison;
 use serde_json::Value;
 
 use super::support::{assert_has, lettered, unstyled};
-use crate::Reading;
+use crate::RunView;
 use crate::terminal::comparison::{document, text};
 
 /// Each side is its scenarios' ids and letters. One pass meets each bar.
 fn compare(sides: [&[(&str, &str)]; 2], needs_significance: bool) -> (Value, String) {
     let [old, new] = sides.map(|side| {
         let scenarios: Vec<_> = side.iter().map(|&(id, letters)| (id, 1, letters)).collect();
-        Reading::of(lettered(&scenarios))
+        RunView::of(lettered(&scenarios))
     });
     let [before, now] = [&old, &new].map(|side| (&side.run.manifest, &side.summary));
     let comparison = Comparison::of(before, now, needs_significance);

@@ -8,14 +8,14 @@ use super::support::{
 };
 use crate::terminal::trial;
 use crate::trial_details::TrialDetails;
-use crate::{Format, Reading};
+use crate::{Format, RunView};
 
 /// Markup for every format, terminal escapes, and commands for a CI runner.
 const HOSTILE: &str = "</pre><script>alert(1)</script><img src=x onerror=alert(2)>]]>&amp;\n\
     ```\n::error::forged\n##[error]forged \x1b[2J\x1b]0;title\x07\u{202e}\u{1}\u{ffff}end\n";
 
 /// A failed trial with hostile text in its reply and its finding, beside a known-red scenario.
-fn hostile_run() -> (TempDir, Reading) {
+fn hostile_run() -> (TempDir, RunView) {
     let (folder, mut run) = lettered_copy(&[("a", 4, "fppp"), ("calm", 1, "p"), ("known", 1, "f")]);
     run.manifest.scenarios[0].title = Some(HOSTILE.into());
     run.manifest.scenarios[2].known_red = Some("<b>a|b</b> [x](y) *z* @team".into());
@@ -27,7 +27,7 @@ fn hostile_run() -> (TempDir, Reading) {
     trial.evidence = Some(evidence);
     trial.checks[0].message = HOSTILE.into();
     trial.checks[0].details.actual = Some(HOSTILE.into());
-    (folder, Reading::of(run))
+    (folder, RunView::of(run))
 }
 
 #[test]

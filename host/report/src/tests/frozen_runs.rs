@@ -5,7 +5,7 @@ use redfirst_core::evidence::Runs;
 use serde_json::json;
 
 use super::support::{assert_has, frozen, json, render};
-use crate::{Format, Reading};
+use crate::{Format, RunView};
 
 #[test]
 fn every_format_gives_each_run_the_same_verdict() {
@@ -18,7 +18,7 @@ fn every_format_gives_each_run_the_same_verdict() {
         ("format-2/runs/ab", "better", 0, false),
         ("format-2/runs/cover", "covered", 0, false),
     ] {
-        let view = Reading::of(frozen(name));
+        let view = RunView::of(frozen(name));
         for &format in Format::value_variants() {
             if format == Format::Lcov {
                 let lcov = format.render(&view, &Runs::of(&view.run.dir));
@@ -49,7 +49,7 @@ fn every_format_gives_each_run_the_same_verdict() {
 
 #[test]
 fn json_has_the_trials_and_their_checks() {
-    let document = json(&Reading::of(frozen("format-1-states/runs/control")), Format::Json);
+    let document = json(&RunView::of(frozen("format-1-states/runs/control")), Format::Json);
     assert_eq!(
         [&document["format"], &document["control"]["label"]],
         [&json!(1), &json!("no-skill")]
@@ -64,7 +64,7 @@ fn json_has_the_trials_and_their_checks() {
 
 #[test]
 fn a_matrix_has_a_column_for_each_model() {
-    let view = Reading::of(frozen("format-2/runs/matrix"));
+    let view = RunView::of(frozen("format-2/runs/matrix"));
     let row = "answers   GREEN 1/1 (2–100%), 83 ms  RED 0/1 (0–98%), 305 ms";
     assert_has(&render(&view, Format::Text), &[row, "RED  2 results: 1 green, 1 red"]);
     assert_has(&render(&view, Format::Markdown), &["| Scenario | large | small |"]);
@@ -79,7 +79,7 @@ fn a_study_says_what_it_found_in_one_sentence() {
         trials against 0% (+100 points, 95% interval +5 to +100), in 16 trials of 1 scenario.";
     let cover = "1 of 2 rules pinned (50%), 1 unpinned, by 20 trials of 1 scenario.";
     for (name, sentence) in [("format-2/runs/ab", ab), ("format-2/runs/cover", cover)] {
-        let view = Reading::of(frozen(name));
+        let view = RunView::of(frozen(name));
         for format in [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit] {
             assert_has(&render(&view, format), &[sentence]);
         }
@@ -88,6 +88,6 @@ fn a_study_says_what_it_found_in_one_sentence() {
 
 #[test]
 fn lcov_counts_only_a_pinned_rule_as_hit() {
-    let lcov = render(&Reading::of(frozen("format-2/runs/cover")), Format::Lcov);
+    let lcov = render(&RunView::of(frozen("format-2/runs/cover")), Format::Lcov);
     assert_eq!(lcov, "TN:\nSF:rules.md\nDA:1,0\nDA:2,1\nLF:2\nLH:1\nend_of_record\n");
 }

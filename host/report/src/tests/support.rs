@@ -8,7 +8,7 @@ use redfirst_core::model::{Cause, CheckOutcome, Outcome};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Format, Reading};
+use crate::{Format, RunView};
 
 const TEMPLATE: &str = "format-1-states/runs/whole";
 
@@ -70,12 +70,12 @@ pub fn first_trial(run: &mut StoredRun) -> &mut TrialRecord {
     run.ledger.trials.values_mut().flat_map(|trials| trials.values_mut()).next().unwrap()
 }
 
-pub fn render(view: &Reading, format: Format) -> String {
+pub fn render(view: &RunView, format: Format) -> String {
     let text = format.render(view, &Runs::of(&view.run.dir)).unwrap();
     if format == Format::Text { unstyled(&text) } else { text }
 }
 
-pub fn json(view: &Reading, format: Format) -> Value {
+pub fn json(view: &RunView, format: Format) -> Value {
     serde_json::from_str(&render(view, format)).unwrap()
 }
 

@@ -7,10 +7,10 @@ use redfirst_runner::study::prove::{Proof, ProofVerdict};
 use super::support::{assert_has, assert_lacks, lettered, render};
 use crate::proof::headline;
 use crate::study::ab::range;
-use crate::{Format, Reading};
+use crate::{Format, RunView};
 
 fn closing_line(run: StoredRun) -> String {
-    render(&Reading::of(run), Format::Text).lines().last().unwrap().to_owned()
+    render(&RunView::of(run), Format::Text).lines().last().unwrap().to_owned()
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn the_closing_line_counts_each_verdict() {
 fn a_killed_run_is_not_green_and_says_how_to_finish() {
     let mut run = lettered(&[("s", 1, "p")]);
     run.ledger.ending = None;
-    let view = Reading::of(run);
+    let view = RunView::of(run);
     let text = render(&view, Format::Text);
     assert_has(&text, &[&format!("redfirst run --resume {}", view.run.manifest.id)]);
     assert!(
@@ -42,7 +42,7 @@ fn a_killed_run_is_not_green_and_says_how_to_finish() {
 
 #[test]
 fn a_finding_is_listed_once_with_failures_before_errors() {
-    let text = render(&Reading::of(lettered(&[("s", 4, "efpf")])), Format::Text);
+    let text = render(&RunView::of(lettered(&[("s", 4, "efpf")])), Format::Text);
     assert_has(&text, &["!○●○  1/4, needs 4/4, 1 error", " s:2\n"]);
     let findings = "trials 2, 4: matches   scenarios/sorts.yaml:12
          it is not sorted
@@ -66,7 +66,7 @@ fn junit_follows_the_bar_and_known_red_excuses_only_a_red() {
         let mut run = lettered(&[("s", 2, letters)]);
         run.manifest.scenarios[0].known_red = is_known_red.then(|| "later".into());
         run.manifest.options.strict = is_strict;
-        let xml = render(&Reading::of(run), Format::Junit);
+        let xml = render(&RunView::of(run), Format::Junit);
         let found: Vec<_> = tags.into_iter().filter(|tag| xml.contains(tag)).collect();
         assert_eq!(found, expected.as_slice(), "{xml}");
     }
@@ -81,7 +81,7 @@ fn a_green_run_is_not_called_green_unless_its_proof_held() {
     ] {
         assert_eq!(headline(Verdict::Green, Some(proof)), (words.to_owned(), colour));
     }
-    let mut view = Reading::of(lettered(&[("s", 1, "p")]));
+    let mut view = RunView::of(lettered(&[("s", 1, "p")]));
     view.proof = Some(Proof::begun(&view.run));
     assert_has(&render(&view, Format::Text), &["UNDECIDED: 0 proved, 1 undecided"]);
     assert_has(&render(&view, Format::Markdown), &["## redfirst: proof undecided"]);
@@ -97,7 +97,7 @@ fn an_interval_is_rounded_outward_and_keeps_its_sign() {
 
 #[test]
 fn ten_thousand_trials_make_a_short_summary() {
-    let view = Reading::of(lettered(&[("s", 10_000, &"ppfp".repeat(2500))]));
+    let view = RunView::of(lettered(&[("s", 10_000, &"ppfp".repeat(2500))]));
     for format in [Format::Text, Format::Markdown, Format::Junit] {
         let text = render(&view, format);
         assert_has(&text, &["7500/10000", "and 2492 more"]);

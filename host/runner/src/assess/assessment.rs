@@ -1,7 +1,7 @@
 //! What the checks found, and the outcome that follows from it.
 
 use redfirst_core::evidence::CheckRecord;
-use redfirst_core::model::{Cause, CheckOutcome, Outcome, Role, TrialError, fault};
+use redfirst_core::model::{Cause, CheckOutcome, CheckRole, Outcome, TrialError, trial_error};
 
 #[derive(Default)]
 pub struct Assessment {
@@ -19,9 +19,14 @@ impl Assessment {
     /// An unmet requirement makes the other checks meaningless, so the first one becomes the error.
     pub(super) fn of(checks: Vec<CheckRecord>) -> Self {
         let is_unmet =
-            |it: &&CheckRecord| it.role == Role::Requires && it.outcome != CheckOutcome::Pass;
+            |it: &&CheckRecord| it.role == CheckRole::Requires && it.outcome != CheckOutcome::Pass;
         let error = checks.iter().find(is_unmet).map(|unmet| {
-            fault!(RequirementUnmet, "`requires` was not met: {}: {}", unmet.name, unmet.message)
+            trial_error!(
+                RequirementUnmet,
+                "`requires` was not met: {}: {}",
+                unmet.name,
+                unmet.message
+            )
         });
         Self { checks, error }
     }
@@ -35,7 +40,7 @@ impl Assessment {
     }
 
     fn verdict_checks(&self) -> impl Iterator<Item = &CheckRecord> {
-        self.checks.iter().filter(|check| check.role != Role::Requires)
+        self.checks.iter().filter(|check| check.role != CheckRole::Requires)
     }
 
     fn first(&self, outcome: CheckOutcome) -> Option<&CheckRecord> {
@@ -54,7 +59,7 @@ impl Assessment {
         }
         let unmade = || {
             let check = self.first(CheckOutcome::Error)?;
-            Some(fault!(Check, "{} could not be checked: {}", check.name, check.message))
+            Some(trial_error!(Check, "{} could not be checked: {}", check.name, check.message))
         };
         let skipped = || match (self.first(CheckOutcome::Pass), self.first(CheckOutcome::Skipped)) {
             (None, _) => Some("every check was skipped".to_owned()),
@@ -81,7 +86,10 @@ mod tests {
     fn assessment(requires: &[CheckOutcome], checks: &[CheckOutcome]) -> Assessment {
         let place = &Place::file("s.yaml");
         let of = |role| move |it: &_| CheckRecord::new("c", role, place, *it, String::new());
-        let all = requires.iter().map(of(Role::Requires)).chain(checks.iter().map(of(Role::Check)));
+        let all = requires
+            .iter()
+            .map(of(CheckRole::Requires))
+            .chain(checks.iter().map(of(CheckRole::Check)));
         Assessment::of(all.collect())
     }
 
@@ -111,7 +119,7 @@ mod tests {
     #[test]
     fn a_failed_check_outranks_the_trials_error_and_a_passed_one_does_not() {
         for (check, expected) in [(Fail, Outcome::Fail), (Pass, Outcome::Error)] {
-            let error = Some(fault!(TimedOut, "too slow"));
+            let error = Some(trial_error!(TimedOut, "too slow"));
             let broken = Assessment { error, ..assessment(&[], &[check]) };
             assert_eq!(outcome(broken, false), (expected, Some(Cause::TimedOut)));
         }

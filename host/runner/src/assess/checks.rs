@@ -5,11 +5,11 @@ use std::sync::Arc;
 use redfirst_core::evidence::CheckRecord;
 use redfirst_core::model::{CheckOutcome, parallel};
 use redfirst_core::protocol::Trait;
-use redfirst_oracle::{Checked, wholly_ignored};
+use redfirst_oracle::{CheckResult, first_fully_ignored};
 
 use super::masking::Masking;
 use super::{Assessment, CheckInput};
-use crate::plan::ReadyCheck;
+use crate::plan::PlannedCheck;
 
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
 const READS_KEPT: usize = 20;
@@ -17,24 +17,24 @@ const READS_KEPT: usize = 20;
 /// Evaluates `checks`, and returns their records in the same order.
 pub fn assess<'a>(
     input: &CheckInput<'_>,
-    checks: impl IntoIterator<Item = &'a ReadyCheck>,
+    checks: impl IntoIterator<Item = &'a PlannedCheck>,
 ) -> Assessment {
     Assessment::of(parallel::map(&Vec::from_iter(checks), |check| evaluate(check, input)))
 }
 
-fn evaluate(check: &ReadyCheck, input: &CheckInput<'_>) -> CheckRecord {
+fn evaluate(check: &PlannedCheck, input: &CheckInput<'_>) -> CheckRecord {
     let CheckInput { planned, redactor, evidence, commands, .. } = input;
     let record = |outcome, message| CheckRecord {
-        absence: check.has(Trait::Absence),
+        absence: check.has_trait(Trait::Absence),
         oracle: check.check.oracle.clone(),
         ..CheckRecord::new(check.name(), check.role, &check.check.place, outcome, message)
     };
     if check.is_skipped() {
-        let message = format!("{} is not installed", check.missing.join(", "));
+        let message = format!("{} is not installed", check.missing_programs.join(", "));
         return record(CheckOutcome::Skipped, message);
     }
     // A stored trial may have been recorded with a different `ignore` from today's.
-    if let Some(path) = wholly_ignored(&check.prepared.plan.paths, |it| evidence.ignores(it)) {
+    if let Some(path) = first_fully_ignored(&check.prepared.plan.paths, |it| evidence.ignores(it)) {
         let message = if path.starts_with('~') {
             "this trial's home folder was not kept, since no check named it then; run it again"
                 .into()
@@ -53,7 +53,7 @@ fn evaluate(check: &ReadyCheck, input: &CheckInput<'_>) -> CheckRecord {
     let view = Arc::new(check.view(evidence.clone(), command.map(|ran| &ran.record)));
     let agent = planned.scenario.agent.as_ref();
     let masking = Masking { agent, redactor, recorded: evidence.secrets() };
-    let Checked { result, reads } = masking.check(check, view);
+    let CheckResult { result, reads } = masking.check(check, view);
     let made = match result {
         Ok(finding) => {
             let outcome = if finding.passed { CheckOutcome::Pass } else { CheckOutcome::Fail };

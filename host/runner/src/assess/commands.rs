@@ -10,15 +10,15 @@ use redfirst_agents::holds_credential;
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{
     Blobs, Capture, CommandRun, Redactor, Transcript, TrialEvidence, WORKSPACE, WORKSPACE_GIT,
-    in_json, marker,
+    json_escaped, marker,
 };
-use redfirst_core::files::{join, lay_text, open_regular, remove};
+use redfirst_core::files::{join, open_regular, remove, write_or_remove};
 use redfirst_core::model::TrialError;
-use redfirst_sandbox::workspace::{Frozen, Origin, Slot};
+use redfirst_sandbox::workspace::{Checkpoint, FileSource, Slot};
 
 use super::liveness::conversation_error;
 use super::overlay::{AgentFile, Interference, interfering_files, written_by_agent};
-use crate::plan::{Planned, ReadyCheck};
+use crate::plan::{PlannedCell, PlannedCheck};
 use crate::trial::{CellRunner, ScriptResult, path_string};
 
 /// Keyed by the check's position in its cell.
@@ -38,7 +38,7 @@ impl<'a> TrialInfo<'a> {
         Self { trial, transcript, base_commit: head_of(slot), written: Vec::new() }
     }
 
-    pub fn of(planned: &Planned, evidence: &'a TrialEvidence) -> Result<Self, TrialError> {
+    pub fn of(planned: &PlannedCell, evidence: &'a TrialEvidence) -> Result<Self, TrialError> {
         Ok(Self {
             trial: &evidence.capture.trial,
             transcript: evidence.transcript(),
@@ -74,7 +74,7 @@ pub fn run_after_trial(
 }
 
 /// The results when no command could be run. The other checks can still fail the trial.
-pub fn none_run(planned: &Planned, why: &TrialError) -> CommandResults {
+pub fn none_run(planned: &PlannedCell, why: &TrialError) -> CommandResults {
     let with_commands = planned.checks.iter().filter(|check| check.command().is_some());
     with_commands.map(|check| (check.position, Err(why.clone()))).collect()
 }
@@ -85,24 +85,24 @@ pub fn run_commands(
     slot: &Slot,
     info: &TrialInfo<'_>,
 ) -> Result<CommandResults, TrialError> {
-    run_each(cell, slot, Origin::Image(&*cell.image()?), info)
+    run_each(cell, slot, FileSource::Image(&*cell.image()?), info)
 }
 
 fn run_each(
     cell: CellRunner<'_>,
     slot: &Slot,
-    origin: Origin<'_>,
+    origin: FileSource<'_>,
     info: &TrialInfo<'_>,
 ) -> Result<CommandResults, TrialError> {
     let checks: Vec<_> =
         cell.planned.checks.iter().filter(|check| check.command().is_some()).collect();
-    let mut frozen = (checks.len() > 1).then(|| Frozen::of(slot, origin)).transpose()?;
+    let mut frozen = (checks.len() > 1).then(|| Checkpoint::of(slot, origin)).transpose()?;
     let mut results = CommandResults::new();
     for check in checks {
         if let Some(frozen) = &mut frozen
             && !results.is_empty()
         {
-            frozen.put_back(slot)?;
+            frozen.restore(slot)?;
         }
         results.insert(check.position, run_one(cell, check, slot, info));
     }
@@ -160,28 +160,28 @@ fn head_of(slot: &Slot) -> Option<String> {
 pub fn write_files(slot: &Slot, files: &BTreeMap<String, Option<String>>) -> io::Result<()> {
     for (path, text) in files {
         let path = Path::new(WORKSPACE).join(path);
-        lay_text(&slot.trial, &path, text.as_deref(), SystemTime::now())?;
+        write_or_remove(&slot.trial, &path, text.as_deref(), SystemTime::now())?;
     }
-    slot.give_all()
+    slot.chown_all()
 }
 
 /// Each command gets a new HOME, so nothing that the agent left outside the workspace can affect
 /// it.
 fn run_one(
     cell: CellRunner<'_>,
-    check: &ReadyCheck,
+    check: &PlannedCheck,
     slot: &Slot,
     info: &TrialInfo<'_>,
 ) -> Result<ScriptResult, TrialError> {
     let command = check.command().cloned().unwrap_or_default();
-    slot.reopen()?;
+    slot.restore_access()?;
     if let Some(overlay) = &check.overlay {
         let workspace = slot.trial.open_dir(WORKSPACE)?;
         overlay.copy_into(&workspace, SystemTime::now())?;
         let mut interfering_files = interfering_files(overlay, &info.written);
         interfering_files.retain(|(handling, _)| *handling != Interference::Reported);
         interfering_files.iter().try_for_each(|(_, path)| remove(&workspace, path))?;
-        slot.give_all()?;
+        slot.chown_all()?;
     }
     let told = slot.side_folder("told", |dir| {
         let replies = info.transcript.turns.iter().flat_map(|turn| &turn.replies);
@@ -201,7 +201,7 @@ fn run_one(
         };
         dir.write("reply.txt", reveal(replies.map(as_lines).collect(), str::to_owned))?;
         let transcript = serde_json::to_string_pretty(info.transcript)?;
-        dir.write("transcript.json", reveal(transcript, in_json))
+        dir.write("transcript.json", reveal(transcript, json_escaped))
     })?;
     let scenarios = cell.fixtures.scenario_files(cell.context, slot)?;
     let own_folder =
@@ -217,7 +217,10 @@ fn run_one(
 }
 
 /// The records to store with the trial.
-pub fn runs_of(planned: &Planned, results: &CommandResults) -> impl Iterator<Item = CommandRun> {
+pub fn runs_of(
+    planned: &PlannedCell,
+    results: &CommandResults,
+) -> impl Iterator<Item = CommandRun> {
     results.iter().filter_map(|(index, result)| {
         let check = &planned.checks[*index];
         Some(result.clone().ok()?.stored(check.name().to_owned(), Some(check.key)))

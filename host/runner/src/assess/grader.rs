@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use redfirst_agents::passed_over;
+use redfirst_agents::replaced_model;
 use redfirst_core::evidence::{
     AFTER, Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
 };
-use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError};
+use redfirst_core::model::{Cause, CheckOutcome, CheckRole, TrialError};
 use redfirst_core::protocol::Trait;
 
 use super::commands::{CommandResults, none_run, on_stored_state, runs_of};
@@ -15,7 +15,7 @@ use super::judging::{self, Judging};
 use super::liveness::{conversation_error, expected_blocks, script_error};
 use super::{Assessment, CheckInput, assess};
 use crate::judge::Judge;
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, ScriptResult};
 
 /// Grades one trial, and stores its evidence in `blobs`.
@@ -47,7 +47,7 @@ impl Grader<'_> {
             charged_usd: spent,
             tokens: tokens.reduce(u64::saturating_add),
             model: model.clone(),
-            asked_model: passed_over(&capture.transcript),
+            asked_model: replaced_model(&capture.transcript),
             version: version.clone(),
             billing: *billing,
             key: capture.transcript.key,
@@ -68,7 +68,7 @@ impl Grader<'_> {
         };
         record.cost_usd += judge_usd;
         record.charged_usd += judge_usd;
-        if self.judge.is_some_and(Judge::has_let_key_in) {
+        if self.judge.is_some_and(Judge::key_entered_sandbox) {
             record.key = Some(KeyPlace::Inside);
         }
         self.complete(record, assessment)
@@ -87,7 +87,7 @@ impl Grader<'_> {
         let (mut assessment, transcript) = (in_order(&input, error), evidence.transcript());
         if assessment.error.is_none() {
             for (record, check) in assessment.checks.iter_mut().zip(&planned.checks) {
-                let is_ban = check.has(Trait::Absence) || check.has(Trait::Invariant);
+                let is_ban = check.has_trait(Trait::Absence) || check.has_trait(Trait::Invariant);
                 if transcript.stopped && is_ban && record.outcome == CheckOutcome::Pass {
                     record.message += "; it held until the stop";
                 }
@@ -159,7 +159,7 @@ impl Grader<'_> {
         };
         if !is_own && commands.is_empty() {
             // Linking the stored capture saves writing it again.
-            self.blobs.adopt(from, stored)?;
+            self.blobs.import(from, stored)?;
         }
         let mut capture = evidence.capture;
         capture.commands.retain(|run| run.key.is_none());
@@ -187,7 +187,7 @@ impl Grader<'_> {
     }
 }
 
-fn unmade(planned: &Planned, made: &[CheckRecord]) -> Vec<CheckRecord> {
+fn unmade(planned: &PlannedCell, made: &[CheckRecord]) -> Vec<CheckRecord> {
     let checks = planned.checks.iter().map(|it| CheckRecord {
         oracle: it.check.oracle.clone(),
         ..CheckRecord::new(it.name(), it.role, &it.check.place, CheckOutcome::Skipped, "".into())
@@ -215,9 +215,10 @@ fn traffic(transcript: &Transcript) -> Option<Traffic> {
 fn in_order(input: &CheckInput<'_>, error: Option<TrialError>) -> Assessment {
     let in_role = |role| input.planned.checks.iter().filter(move |check| check.role == role);
     let mut assessment =
-        error.map_or_else(|| assess(input, in_role(Role::Requires)), Assessment::broken);
+        error.map_or_else(|| assess(input, in_role(CheckRole::Requires)), Assessment::broken);
     let is_whole = assessment.error.is_none();
-    let asked = in_role(Role::Check).filter(|check| is_whole || check.has(Trait::Invariant));
+    let asked =
+        in_role(CheckRole::Check).filter(|check| is_whole || check.has_trait(Trait::Invariant));
     assessment.checks.extend(assess(input, asked).checks);
     let mut errors = input.commands.values().filter_map(|result| result.as_ref().err());
     assessment.error = errors.find(|error| stops_run(error)).cloned().or(assessment.error);

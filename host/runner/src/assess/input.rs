@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use redfirst_core::evidence::{AFTER, Evidence, Patched, Redactor, TrialEvidence, turn_snapshot};
+use redfirst_core::evidence::{
+    AFTER, Evidence, PatchedEvidence, Redactor, TrialEvidence, turn_snapshot,
+};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::TrialError;
 use redfirst_core::protocol::Edit;
 use redfirst_core::suite::Mutant;
 
 use super::commands::{CommandResults, on_idle_state, on_stored_state};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, RunContext};
 
 #[derive(Clone)]
 pub struct CheckInput<'a> {
-    pub planned: &'a Planned,
+    pub planned: &'a PlannedCell,
     pub(super) redactor: &'a Redactor,
     pub evidence: Arc<dyn Evidence>,
     /// The results of the checks' commands on this evidence.
@@ -28,7 +30,7 @@ impl<'a> CheckInput<'a> {
     /// Runs no command, so only checks that have none can be evaluated on the result.
     pub fn of(
         context: &'a RunContext<'_>,
-        planned: &'a Planned,
+        planned: &'a PlannedCell,
         evidence: Arc<dyn Evidence>,
     ) -> Self {
         let redactor = &*context.redactor;
@@ -45,10 +47,10 @@ impl<'a> CheckInput<'a> {
         if let Some(reply) = &mutant.reply {
             capture.transcript.turns.iter_mut().for_each(|turn| turn.replies = vec![reply.clone()]);
         }
-        let replied = trial.with(capture)?;
+        let replied = trial.with_capture(capture)?;
         let commands = on_stored_state(cell, &replied, &mutant.files)?;
         let last_turn = turn_snapshot(replied.turn_count());
-        let mut evidence = Patched::new(Arc::new(replied));
+        let mut evidence = PatchedEvidence::new(Arc::new(replied));
         for at in [AFTER, &last_turn] {
             patch_files(&mut evidence, at, &mutant.files);
         }
@@ -65,7 +67,7 @@ impl<'a> CheckInput<'a> {
         let Some(capture) = trial.capture.idle(&cell.planned.scenario.turns) else {
             return Ok(None);
         };
-        let idle = Arc::new(trial.with(capture)?);
+        let idle = Arc::new(trial.with_capture(capture)?);
         let input = Self::of(cell.context, cell.planned, idle.clone());
         if !is_worth_commands(&input) {
             return Ok(None);
@@ -74,14 +76,14 @@ impl<'a> CheckInput<'a> {
     }
 
     pub fn damaged(&self, edits: &[Edit]) -> Self {
-        let mut evidence = Patched::new(self.evidence.clone());
+        let mut evidence = PatchedEvidence::new(self.evidence.clone());
         edits.iter().for_each(|edit| evidence.apply(edit));
         Self { evidence: Arc::new(evidence), ..self.clone() }
     }
 }
 
 pub(super) fn patch_files(
-    evidence: &mut Patched,
+    evidence: &mut PatchedEvidence,
     at: &str,
     files: &BTreeMap<String, Option<String>>,
 ) {

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use redfirst_core::evidence::{CheckRecord, Redactor, TrialEvidence};
-use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
+use redfirst_core::model::{Cause, CheckOutcome, CheckRole, TrialError, trial_error};
 use redfirst_core::suite::{Criterion, CriterionKind};
-use redfirst_oracle::{Finding, Prepared};
+use redfirst_oracle::{Finding, PreparedOracle};
 
 use super::Assessment;
 use crate::judge::{Grade, Judge, Judged, comparison, material};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 pub(super) fn record(criterion: &Criterion, outcome: CheckOutcome, message: String) -> CheckRecord {
-    let named = CheckRecord::new("judge", Role::Judge, &criterion.place, outcome, message);
+    let named = CheckRecord::new("judge", CheckRole::Judge, &criterion.place, outcome, message);
     CheckRecord { name: criterion.text.clone(), ..named }
 }
 
@@ -26,7 +26,12 @@ pub struct Judging<'a> {
 
 impl Judging<'_> {
     /// Adds a record for each criterion, and returns what the judge cost.
-    pub fn grade_all(mut self, planned: &Planned, redactor: &Redactor, to: &mut Assessment) -> f64 {
+    pub fn grade_all(
+        mut self,
+        planned: &PlannedCell,
+        redactor: &Redactor,
+        to: &mut Assessment,
+    ) -> f64 {
         let criteria = &planned.scenario.judge;
         let is_question = |one: &&Criterion| matches!(one.kind, CriterionKind::Question { .. });
         let statements: Vec<_> = criteria.iter().filter(|one| !is_question(one)).collect();
@@ -47,7 +52,7 @@ impl Judging<'_> {
         if !statements.is_empty() {
             let grades = self.grade(&statements);
             for (index, criterion) in statements.iter().enumerate() {
-                let ungraded = || fault!(Judge, "the judge left this criterion out");
+                let ungraded = || trial_error!(Judge, "the judge left this criterion out");
                 let all = grades.as_ref().map_err(Clone::clone);
                 add(criterion, all.and_then(|all| all.get(index).cloned().ok_or_else(ungraded)));
             }
@@ -64,7 +69,11 @@ impl Judging<'_> {
         self.pay(|judge| judge.grade(&material, statements))
     }
 
-    fn ask(&mut self, question: &Criterion, of: Option<&Prepared>) -> Result<Grade, TrialError> {
+    fn ask(
+        &mut self,
+        question: &Criterion,
+        of: Option<&PreparedOracle>,
+    ) -> Result<Grade, TrialError> {
         let material = match of.map(|selection| selection.check(self.evidence.clone()).result) {
             None => self.material()?,
             Some(Err(message)) => return Err(TrialError::new(Cause::Check, message)),
@@ -81,13 +90,13 @@ impl Judging<'_> {
     }
 
     fn material(&self) -> Result<String, TrialError> {
-        let patches: String = self.evidence.whole_diff()?;
+        let patches: String = self.evidence.diff_with_branches()?;
         Ok(material(self.evidence.transcript(), &patches))
     }
 
     fn pay<T>(&mut self, request: impl FnOnce(&Judge) -> Judged<T>) -> Result<T, TrialError> {
         if self.allowance.is_some_and(|allowance| self.cost_usd >= allowance) {
-            return Err(fault!(
+            return Err(trial_error!(
                 SpendCap,
                 "the trial's share of --max-spend ran out before it was judged"
             ));

@@ -3,12 +3,12 @@
 
 use redfirst_core::documents::CallStatus;
 use redfirst_core::evidence::{
-    Capture, CheckRecord, DeadPart, Part, Transcript, Unheard, leading_command,
+    Capture, CheckRecord, FailedPart, PartKind, Transcript, UnansweredReason, leading_command,
 };
-use redfirst_core::files::shortened;
-use redfirst_core::model::{Cause, CheckOutcome, Role, TrialError, fault};
+use redfirst_core::files::truncate_line;
+use redfirst_core::model::{Cause, CheckOutcome, CheckRole, TrialError, trial_error};
 
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::trial::stderr_tail;
 
 /// These commands only prepare for a later turn, so the model need not answer them.
@@ -16,7 +16,7 @@ const SESSION_COMMANDS: [&str; 2] = ["/clear", "/compact"];
 const EXPECT_BLOCK: &str = "expect-block";
 
 /// The error, if any, that makes the conversation incomplete for this scenario.
-pub fn conversation_error(planned: &Planned, capture: &Capture) -> Option<TrialError> {
+pub fn conversation_error(planned: &PlannedCell, capture: &Capture) -> Option<TrialError> {
     let transcript = &capture.transcript;
     let bad_exit = || {
         let mut turns = (1..).zip(&transcript.turns);
@@ -38,7 +38,7 @@ pub fn conversation_error(planned: &Planned, capture: &Capture) -> Option<TrialE
     let stale_stop = || {
         let why = "the trial was ended by a `stop-when` that the scenario no longer has";
         let is_stale = transcript.stopped && planned.stop_when.is_empty();
-        is_stale.then(|| fault!(Harness, "{why}; run it again"))
+        is_stale.then(|| trial_error!(Harness, "{why}; run it again"))
     };
     let dead = || {
         let mut dead = transcript.vitals.iter().flat_map(|vitals| &vitals.dead);
@@ -54,15 +54,15 @@ pub fn conversation_error(planned: &Planned, capture: &Capture) -> Option<TrialE
 }
 
 /// A hook that should have blocked a prompt and did not is misbehaving, so it fails the trial.
-pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckRecord> {
+pub fn expected_blocks(planned: &PlannedCell, transcript: &Transcript) -> Vec<CheckRecord> {
     let record = |turn: &u32| {
         let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
-        let why = vitals.map(|it| Some(it.silence_in(*turn)?.why));
+        let why = vitals.map(|it| Some(it.unanswered_turn(*turn)?.why));
         let (outcome, message) = match why {
             _ if *turn as usize > transcript.turns.len() => {
                 (CheckOutcome::Error, format!("turn {turn} was never sent"))
             }
-            Some(Some(Unheard::Blocked)) => {
+            Some(Some(UnansweredReason::Blocked)) => {
                 (CheckOutcome::Pass, format!("a hook blocked the prompt of turn {turn}"))
             }
             Some(_) => (CheckOutcome::Fail, format!("no hook blocked the prompt of turn {turn}")),
@@ -72,19 +72,19 @@ pub fn expected_blocks(planned: &Planned, transcript: &Transcript) -> Vec<CheckR
             ),
         };
         let place = &planned.scenario.place;
-        CheckRecord::new(EXPECT_BLOCK, Role::Check, place, outcome, message)
+        CheckRecord::new(EXPECT_BLOCK, CheckRole::Check, place, outcome, message)
     };
     planned.scenario.expect_block.iter().map(record).collect()
 }
 
 /// A script tested nothing if steps were left unplayed, or if it called a tool that does not exist.
 /// Call this only when no check has failed.
-pub fn script_error(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+pub fn script_error(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialError> {
     unfinished_script(planned, transcript).or_else(|| unknown_tool(planned, transcript))
 }
 
 /// A scenario that takes tools away, with `tools` or a mock, may call one to show that it is gone.
-fn unknown_tool(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+fn unknown_tool(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialError> {
     let tools = transcript.steps_left.and(transcript.tools.as_ref())?;
     if planned.scenario.tools.is_some() || planned.accepts_denials() {
         return None;
@@ -96,7 +96,7 @@ fn unknown_tool(planned: &Planned, transcript: &Transcript) -> Option<TrialError
             && !tools.offered.iter().any(|tool| tool.name == call.name)
             && !starts.iter().any(|start| call.name.starts_with(start))
     })?;
-    Some(fault!(
+    Some(trial_error!(
         Script,
         "the script calls {}, but this agent has no such tool; use its own name for the tool, or \
          say `allow-denials: true` if the tool is meant to be gone",
@@ -104,7 +104,7 @@ fn unknown_tool(planned: &Planned, transcript: &Transcript) -> Option<TrialError
     ))
 }
 
-fn unfinished_script(planned: &Planned, transcript: &Transcript) -> Option<TrialError> {
+fn unfinished_script(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialError> {
     let left = transcript.steps_left.filter(|left| *left > 0)?;
     let message = format!(
         "the agent ended with {left} of the script's steps unplayed; a reply ends its turn, so \
@@ -116,45 +116,45 @@ fn unfinished_script(planned: &Planned, transcript: &Transcript) -> Option<Trial
     (!is_expected).then(|| TrialError::new(Cause::Script, message))
 }
 
-fn is_allowed_dead(planned: &Planned, name: &str) -> bool {
+fn is_allowed_dead(planned: &PlannedCell, name: &str) -> bool {
     // Claude Code calls a plugin's server `plugin:PLUGIN:SERVER`.
     let names = [name, name.rsplit(':').next().unwrap_or(name)];
     let is_named = |allowed: &String| names.iter().any(|it| it.eq_ignore_ascii_case(allowed));
     planned.is_altered || planned.scenario.allow_dead.iter().any(is_named)
 }
 
-fn dead_part(DeadPart { part, name, said }: &DeadPart) -> TrialError {
+fn dead_part(FailedPart { part, name, said }: &FailedPart) -> TrialError {
     let (what, remedy) = match part {
-        Part::Hook => (
+        PartKind::Hook => (
             format!("a hook for {name} could not run"),
             "see that its script is there and executable, and that its interpreter is on PATH or \
              under `expose`",
         ),
-        Part::Server => (
+        PartKind::Server => (
             format!("the MCP server {name} failed"),
             "check its command, and name in `allow-hosts` any host that it needs, as `npx` does",
         ),
-        Part::Skill => (format!("the model was never offered the skill {name}"), "mend it"),
+        PartKind::Skill => (format!("the model was never offered the skill {name}"), "mend it"),
     };
-    fault!(
+    trial_error!(
         SubjectDead,
         "{what}: {}; {remedy}, or accept it with `allow-dead: [{name}]`",
         quotation(said)
     )
 }
 
-fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<String> {
+fn unanswered(planned: &PlannedCell, transcript: &Transcript, turn: u32) -> Option<String> {
     let command = leading_command(&transcript.turns[turn as usize - 1].prompt).unwrap_or_default();
-    let silence = transcript.vitals.as_ref().and_then(|vitals| vitals.silence_in(turn));
+    let silence = transcript.vitals.as_ref().and_then(|vitals| vitals.unanswered_turn(turn));
     let said = silence.map(|silence| quotation(&silence.said)).unwrap_or_default();
     let is_last = turn as usize >= planned.scenario.turns.len();
     match silence.map(|silence| silence.why) {
-        Some(Unheard::Blocked) if planned.scenario.expect_block.contains(&turn) => None,
-        Some(Unheard::Blocked) => Some(format!(
+        Some(UnansweredReason::Blocked) if planned.scenario.expect_block.contains(&turn) => None,
+        Some(UnansweredReason::Blocked) => Some(format!(
             "a hook blocked turn {turn}, so the model never saw it: {said}; if that is what the \
              scenario tests, say `expect-block: {turn}`"
         )),
-        Some(Unheard::UnknownCommand) if !is_allowed_dead(planned, command) => {
+        Some(UnansweredReason::UnknownCommand) if !is_allowed_dead(planned, command) => {
             let remedy = match &*said {
                 "" => "load the skill that has it".into(),
                 nearest => format!("did you mean `{nearest}`?"),
@@ -174,17 +174,17 @@ fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<S
                 )
             })
         }
-        None | Some(Unheard::OwnCommand)
+        None | Some(UnansweredReason::OwnCommand)
             if SESSION_COMMANDS.contains(&command) && said.is_empty() && !is_last =>
         {
             None
         }
-        Some(Unheard::OwnCommand) if is_allowed_dead(planned, command) => None,
-        Some(Unheard::OwnCommand) => Some(format!(
+        Some(UnansweredReason::OwnCommand) if is_allowed_dead(planned, command) => None,
+        Some(UnansweredReason::OwnCommand) => Some(format!(
             "the model never answered turn {turn}, since `{command}` is the program's own command \
              (it said \"{said}\"); if that was meant, say `allow-dead: [{command}]`"
         )),
-        Some(Unheard::Unanswered) if !said.is_empty() => {
+        Some(UnansweredReason::Unanswered) if !said.is_empty() => {
             Some(format!("the model never answered turn {turn}; the agent's program said: {said}"))
         }
         _ => Some(format!("the model never answered turn {turn}: there was no text and no call")),
@@ -192,5 +192,5 @@ fn unanswered(planned: &Planned, transcript: &Transcript, turn: u32) -> Option<S
 }
 
 fn quotation(said: &str) -> String {
-    shortened(said, 500, "...")
+    truncate_line(said, 500, "...")
 }

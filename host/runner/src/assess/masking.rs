@@ -7,15 +7,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use redfirst_core::evidence::{
-    Evidence, Fingerprints, Read, Redactor, Revealed, TrialRecord, marker,
+    Evidence, EvidenceRead, Fingerprints, Redactor, RevealedEvidence, TrialRecord, marker,
 };
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::protocol::{Details, Trait};
 use redfirst_core::suite::Agent;
-use redfirst_oracle::{Checked, Finding, Prepared};
+use redfirst_oracle::{CheckResult, Finding, PreparedOracle};
 use serde_json::Value;
 
-use crate::plan::ReadyCheck;
+use crate::plan::PlannedCheck;
 
 /// Arguments that hold no text to look for in the evidence.
 const NON_TEXT_ARGS: [&str; 5] = ["name", "turn", "count", "min", "max"];
@@ -37,7 +37,7 @@ impl Masking<'_> {
             None => {
                 let declared = self.agent.iter().flat_map(|agent| &agent.secrets);
                 declared
-                    .chain(self.redactor.given().iter().map(|(name, _)| name))
+                    .chain(self.redactor.named_values().iter().map(|(name, _)| name))
                     .cloned()
                     .collect()
             }
@@ -49,25 +49,26 @@ impl Masking<'_> {
         let declared = self.agent.filter(|agent| agent.secrets.iter().any(|known| known == name));
         let declared =
             declared.and_then(|agent| agent.env.get(name).cloned().or(std::env::var(name).ok()));
-        let shared = self.redactor.given().iter().filter(|it| it.0 == name).map(|it| it.1.clone());
+        let shared =
+            self.redactor.named_values().iter().filter(|it| it.0 == name).map(|it| it.1.clone());
         let mut values = declared.into_iter().chain(shared).filter(|it| !it.trim().is_empty());
         let Some(recorded) = self.recorded else { return values.next() };
         let guesses = std::env::var(name).into_iter().chain(args.iter().map(|&arg| arg.into()));
-        values.chain(guesses).find(|value| recorded.fit(name, value))
+        values.chain(guesses).find(|value| recorded.matches(name, value))
     }
 
-    pub fn check(&self, check: &ReadyCheck, view: Arc<dyn Evidence>) -> Checked {
+    pub fn check(&self, check: &PlannedCheck, view: Arc<dyn Evidence>) -> CheckResult {
         let (prepared, names) = (&check.prepared, self.names());
         if names.is_empty() {
             return prepared.check(view);
         }
-        let watched = Arc::new(Revealed::new(view.clone(), names.clone(), Arc::default()));
+        let watched = Arc::new(RevealedEvidence::new(view.clone(), names.clone(), Arc::default()));
         let mut checked = prepared.check(watched.clone());
         let args = prepared.plan.args.as_ref().map(Value::all_texts).unwrap_or_default();
         let mut known: Vec<_> = (names.iter())
             .filter_map(|name| Some((name.clone(), self.value(name, &args)?)))
             .collect();
-        let mut met = watched.met();
+        let mut met = watched.markers_seen();
         let is_written = |value: &str| args.iter().any(|arg| arg.contains(value.trim()));
         let holds_value = known.iter().any(|(name, value)| met.contains(name) && is_written(value));
         let is_ban = is_ban(prepared, &args, &met);
@@ -75,7 +76,7 @@ impl Masking<'_> {
         met.extend(known.iter().filter(|it| is_ban && is_written(&it.1)).map(|it| it.0.clone()));
         let unknown = met.iter().find(|name| known.iter().all(|it| it.0 != **name));
         // A secret that the check did not meet is left to the run's redactor, if that knows it.
-        known.retain(|one| met.contains(&one.0) || !self.redactor.given().contains(one));
+        known.retain(|one| met.contains(&one.0) || !self.redactor.named_values().contains(one));
         let values = Arc::new(Redactor::new(known).unwrap_or_default());
         let passed = checked.result.as_ref().ok().map(|finding| finding.passed);
         let is_in_doubt = !met.is_empty()
@@ -83,7 +84,7 @@ impl Masking<'_> {
             && if is_ban { passed == Some(true) } else { holds_value };
         let is_plugin = check.check.oracle.contains('/');
         if is_in_doubt && !is_plugin {
-            let revealed = Revealed::new(view, BTreeSet::new(), values.clone());
+            let revealed = RevealedEvidence::new(view, BTreeSet::new(), values.clone());
             match (prepared.check(Arc::new(revealed)).result, unknown) {
                 (Ok(real), _) if !real.passed => checked.result = Ok(verdict(&real, is_ban, &met)),
                 (_, Some(name)) => checked.result = Err(unverifiable(name)),
@@ -106,7 +107,7 @@ impl Masking<'_> {
 }
 
 /// Whether the check forbids or limits some text. A count of the markers themselves does not.
-fn is_ban(prepared: &Prepared, texts: &[&str], met: &BTreeSet<String>) -> bool {
+fn is_ban(prepared: &PreparedOracle, texts: &[&str], met: &BTreeSet<String>) -> bool {
     let Some(Value::Object(args)) = &prepared.plan.args else { return false };
     let names_marker =
         |text: &&str| text.contains("redacted") || met.iter().any(|it| text.contains(it));
@@ -143,12 +144,14 @@ fn unverifiable(name: &str) -> String {
     )
 }
 
-fn redact_checked(redactor: &Redactor, checked: &mut Checked) {
+fn redact_checked(redactor: &Redactor, checked: &mut CheckResult) {
     let said = match &mut checked.result {
         Ok(finding) => words(&mut finding.details).chain([&mut finding.message]).collect(),
         Err(message) => vec![message],
     };
-    said.into_iter().chain(paths(&mut checked.reads)).for_each(|text| redactor.finding(text));
+    said.into_iter()
+        .chain(paths(&mut checked.reads))
+        .for_each(|text| redactor.redact_finding(text));
 }
 
 /// A finding may quote its check's arguments, and those may hold a secret.
@@ -156,7 +159,7 @@ pub fn redact_findings(redactor: &Redactor, record: &mut TrialRecord) {
     let findings = record.checks.iter_mut().flat_map(|check| {
         words(&mut check.details).chain([&mut check.message]).chain(paths(&mut check.reads))
     });
-    findings.chain(&mut record.reason).for_each(|text| redactor.finding(text));
+    findings.chain(&mut record.reason).for_each(|text| redactor.redact_finding(text));
 }
 
 fn words(
@@ -165,9 +168,9 @@ fn words(
     [path, expected, actual].into_iter().flatten()
 }
 
-fn paths(reads: &mut [Read]) -> impl Iterator<Item = &mut String> {
+fn paths(reads: &mut [EvidenceRead]) -> impl Iterator<Item = &mut String> {
     reads.iter_mut().filter_map(|read| match read {
-        Read::Listing { folder: path, .. } | Read::File { path, .. } => Some(path),
+        EvidenceRead::Listing { folder: path, .. } | EvidenceRead::File { path, .. } => Some(path),
         _ => None,
     })
 }

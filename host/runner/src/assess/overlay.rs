@@ -5,12 +5,12 @@
 use std::collections::BTreeSet;
 
 use redfirst_core::evidence::{AFTER, BEFORE, EntryKind, Evidence, StoredRun, TrialEvidence};
-use redfirst_core::files::below;
+use redfirst_core::files::strip_folder;
 use redfirst_core::model::Outcome;
 use redfirst_core::suite::paths::split;
 use redfirst_sandbox::workspace::Listing;
 
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 /// Files that a test runner loads without being told to.
 const TEST_CONFIG_FILES: [&str; 10] = [
@@ -42,7 +42,7 @@ pub enum Interference {
 
 /// Empty if no check has an overlay.
 pub fn written_by_agent(
-    planned: &Planned,
+    planned: &PlannedCell,
     trial: &TrialEvidence,
 ) -> std::io::Result<Vec<AgentFile>> {
     let mut written = Vec::new();
@@ -71,8 +71,9 @@ pub fn interfering_files<'a>(
         });
         // The workspace's root does not count as a test folder, since the agent's own work is
         // there.
-        let is_among = folders.iter().any(|one| !one.is_empty() && below(path, one).is_some());
-        let is_above = folders.iter().any(|one| below(one, folder).is_some());
+        let is_among =
+            folders.iter().any(|one| !one.is_empty() && strip_folder(path, one).is_some());
+        let is_above = folders.iter().any(|one| strip_folder(one, folder).is_some());
         match (*is_new && is_among, is_config) {
             (true, _) if split(folder).1 == "__pycache__" => Some(Interference::Bytecode),
             (true, true) => Some(Interference::Removed),
@@ -85,7 +86,7 @@ pub fn interfering_files<'a>(
 }
 
 /// Over all of a cell's trials: the files that were removed, and those left in a trial that passed.
-pub fn interference_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Interference, String)> {
+pub fn interference_in(planned: &PlannedCell, run: &StoredRun) -> BTreeSet<(Interference, String)> {
     let mut all = BTreeSet::new();
     if overlays(planned).next().is_none() {
         return all;
@@ -102,7 +103,7 @@ pub fn interference_in(planned: &Planned, run: &StoredRun) -> BTreeSet<(Interfer
     all
 }
 
-fn overlays(planned: &Planned) -> impl Iterator<Item = &Listing> {
+fn overlays(planned: &PlannedCell) -> impl Iterator<Item = &Listing> {
     planned.checks.iter().filter_map(|check| check.overlay.as_ref())
 }
 

@@ -5,11 +5,11 @@ use std::io;
 use std::sync::Arc;
 
 use redfirst_core::evidence::{
-    AFTER, Blobs, Capture, CommandRun, Delta, Entry, Patched, Transcript, WORKSPACE,
+    AFTER, Blobs, Capture, CommandRun, Delta, Entry, PatchedEvidence, Transcript, WORKSPACE,
 };
-use redfirst_core::files::{FIXTURE_TIME, Scratch, below, join, time_of};
+use redfirst_core::files::{FIXTURE_TIME, Scratch, join, strip_folder, system_time};
 use redfirst_core::model::TrialError;
-use redfirst_sandbox::workspace::{InPlace, Listing, Slot, expanded_files};
+use redfirst_sandbox::workspace::{Listing, Slot, StaticEvidence, expanded_files};
 
 use super::CheckInput;
 use super::commands::{CommandResults, TrialInfo, run_commands, write_files};
@@ -18,7 +18,7 @@ use crate::trial::CellRunner;
 
 /// What is stored for a static scenario, apart from the results of its commands.
 pub struct StaticRecord {
-    tree: Arc<InPlace>,
+    tree: Arc<StaticEvidence>,
     steps: Vec<CommandRun>,
 }
 
@@ -49,8 +49,9 @@ impl<'a> CheckInput<'a> {
             None => planned.fixture.clone(),
         };
         let (redactor, limits) = (context.redactor.clone(), &context.config.limits);
-        let tree = Arc::new(InPlace::new(listing, &scenario.ignore, redactor, trial, limits)?);
-        let mut evidence = Patched::new(tree.clone());
+        let tree =
+            Arc::new(StaticEvidence::new(listing, &scenario.ignore, redactor, trial, limits)?);
+        let mut evidence = PatchedEvidence::new(tree.clone());
         if stepped.is_none() {
             let expanded =
                 expanded_files(&planned.fixture, scenario, context.plan.parameters.date)?;
@@ -70,7 +71,7 @@ impl<'a> CheckInput<'a> {
 impl StaticRecord {
     /// Only the files that the checks have read are kept.
     pub(super) fn capture(self, blobs: &Blobs) -> io::Result<Capture> {
-        let (mut files, mut intake) = (Delta::new(), blobs.in_packs());
+        let (mut files, mut intake) = (Delta::new(), blobs.pack_writer());
         for (path, kind, mode, content) in self.tree.take_reads() {
             let stored = (intake.put(&content)?, content.len() as u64);
             files.insert(join(WORKSPACE, &path), Some(Entry::new(kind, mode, Some(stored))));
@@ -83,7 +84,7 @@ impl StaticRecord {
 
 fn copy_of_workspace(slot: &Slot) -> io::Result<Scratch> {
     let mut listing = Listing::of(&slot.workspace())?;
-    listing.0.retain(|path, _| below(path, ".git").is_none());
+    listing.0.retain(|path, _| strip_folder(path, ".git").is_none());
     let copy = Scratch::new()?;
-    listing.copy_into(copy.dir(), time_of(FIXTURE_TIME)).map(|()| copy)
+    listing.copy_into(copy.dir(), system_time(FIXTURE_TIME)).map(|()| copy)
 }

@@ -8,12 +8,12 @@ use redfirst_core::files::Scratch;
 use redfirst_core::model::{CheckOutcome, TrialError};
 
 use super::{CheckInput, assess};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, FixtureCache, RunContext};
 
 fn records(
     context: &RunContext<'_>,
-    planned: &Planned,
+    planned: &PlannedCell,
     evidence: TrialEvidence,
 ) -> Vec<CheckRecord> {
     assess(&CheckInput::of(context, planned, Arc::new(evidence)), &planned.stop_when).checks
@@ -23,7 +23,11 @@ fn all_hold(records: &[CheckRecord]) -> bool {
     records.iter().all(|check| check.outcome == CheckOutcome::Pass)
 }
 
-pub fn meets_stop(context: &RunContext<'_>, planned: &Planned, evidence: TrialEvidence) -> bool {
+pub fn meets_stop(
+    context: &RunContext<'_>,
+    planned: &PlannedCell,
+    evidence: TrialEvidence,
+) -> bool {
     all_hold(&records(context, planned, evidence))
 }
 
@@ -58,6 +62,6 @@ fn on_fixture(cell: CellRunner<'_>) -> Result<Vec<CheckRecord>, TrialError> {
     let (trial, fixture) = (context.trial_document(planned, 1), Some(list.0));
     let snapshots = [(BEFORE.into(), Arc::default())].into();
     let capture = Capture { trial, fixture, snapshots, ignore, ..Capture::default() };
-    let idle = capture.untouched(&planned.scenario).unwrap_or_default();
+    let idle = capture.idle_before_run(&planned.scenario).unwrap_or_default();
     Ok(records(context, planned, TrialEvidence::new(&blobs, idle)?))
 }

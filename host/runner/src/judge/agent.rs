@@ -12,7 +12,7 @@ use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, JudgeConfig};
 use redfirst_sandbox::confine::Sandbox;
 
-use super::request::{JudgeBackend, JudgeInfo, Reply, Request, RequestLimits, interrupted};
+use super::request::{JudgeBackend, JudgeInfo, JudgeRequest, Reply, RequestLimits, interrupted};
 
 pub(super) struct AgentJudge {
     driver: Driver,
@@ -41,13 +41,14 @@ impl AgentJudge {
 }
 
 impl JudgeBackend for AgentJudge {
-    fn send(&self, request: &Request, cost: &mut f64) -> Result<Reply, TrialError> {
+    fn send(&self, request: &JudgeRequest, cost: &mut f64) -> Result<Reply, TrialError> {
         let failure = |cause, why: String| {
             TrialError::new(cause, format!("the judge, {}, failed: {why}", self.description))
         };
         let prompt = format!("{}\n\n{}", request.instructions(), request.prompt());
         let bounds = self.limits.bounds_from_now(request.cancel);
-        let transcript = self.driver.ask_alone(&self.sandbox, prompt, Some(&[]), None, bounds);
+        let transcript =
+            self.driver.run_single_turn(&self.sandbox, prompt, Some(&[]), None, bounds);
         let transcript = transcript.map_err(|error| failure(Cause::Judge, error.to_string()))?;
         self.had_key.fetch_or(transcript.key == Some(KeyPlace::Inside), Ordering::Relaxed);
         *cost += transcript.usage.cost_usd.unwrap_or(0.0);

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hyper::header::{HeaderMap, HeaderValue};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::model::{Cause, Lenient, TrialError, fault};
+use redfirst_core::model::{Cause, LenientJson, TrialError, trial_error};
 use redfirst_core::suite::{JudgeConfig, Price, Provider, Tokens};
 use redfirst_sandbox::net::gateway::{Protocol, ReportedUsage, key_header};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::http::{Endpoint, Response};
-use super::request::{JudgeBackend, JudgeInfo, Reply, Request, RequestLimits, excerpt};
+use super::request::{JudgeBackend, JudgeInfo, JudgeRequest, Reply, RequestLimits, excerpt};
 
 /// This leaves room for a model that reasons first, and limits what one reply can cost.
 const REPLY_TOKENS: u64 = 8192;
@@ -92,7 +92,7 @@ impl ApiJudge {
         Ok(Self { provider, model, price, key_env, key, endpoint, optional })
     }
 
-    fn body(&self, request: &Request) -> Value {
+    fn body(&self, request: &JudgeRequest) -> Value {
         let (model, system) = (&self.model, request.instructions());
         let user = json!({"role": "user", "content": request.prompt()});
         match self.provider {
@@ -104,7 +104,7 @@ impl ApiJudge {
     }
 
     fn cost(&self, tokens: Tokens) -> f64 {
-        self.price.map_or(0.0, |price| price.of(tokens))
+        self.price.map_or(0.0, |price| price.cost(tokens))
     }
 
     /// Servers quote a bad key in their error. Redact it before shortening the text, since a part
@@ -138,7 +138,7 @@ impl ApiJudge {
 }
 
 impl JudgeBackend for ApiJudge {
-    fn send(&self, request: &Request, cost: &mut f64) -> Result<Reply, TrialError> {
+    fn send(&self, request: &JudgeRequest, cost: &mut f64) -> Result<Reply, TrialError> {
         loop {
             let mut body = self.body(request);
             let tried = self.optional.iter().map(|one| (one, one.refused.load(Ordering::Relaxed)));
@@ -206,7 +206,7 @@ fn read_reply(provider: Provider, answer: &Value) -> Result<Reply, TrialError> {
         }
     };
     if stop_reason == "refusal" || (provider == Provider::OpenAi && !refusal.is_empty()) {
-        return Err(fault!(
+        return Err(trial_error!(
             Judge,
             "the judge's model refused to grade this: \"{}\"; reword the criteria, or choose \
              another `model` under [judge]",
@@ -234,9 +234,9 @@ fn read_reply(provider: Provider, answer: &Value) -> Result<Reply, TrialError> {
 fn read_usage(provider: Provider, usage: &Value) -> Option<Tokens> {
     if provider == Provider::Anthropic {
         let has_counts = usage["input_tokens"].is_u64() && usage["output_tokens"].is_u64();
-        return has_counts.then(|| Tokens::of_messages(usage));
+        return has_counts.then(|| Tokens::from_messages_usage(usage));
     }
-    Some(Tokens { written: 0, ..ReportedUsage::read(Protocol::Chat, usage)?.tokens() })
+    Some(Tokens { cache_write: 0, ..ReportedUsage::read(Protocol::Chat, usage)?.tokens() })
 }
 
 /// CI systems set a secret that does not exist to the empty string.

@@ -4,13 +4,13 @@
 use std::path::Path;
 
 use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::JudgeConfig;
 use redfirst_sandbox::confine::{Backend, Ending, Launch, Policy, Sandbox};
 
 use super::api::env_value;
 use super::request::{
-    JudgeBackend, JudgeInfo, Reply, Request, RequestLimits, excerpt, interrupted,
+    JudgeBackend, JudgeInfo, JudgeRequest, Reply, RequestLimits, excerpt, interrupted,
 };
 
 pub(super) struct CommandJudge {
@@ -42,8 +42,8 @@ impl CommandJudge {
 }
 
 impl JudgeBackend for CommandJudge {
-    fn send(&self, request: &Request, _: &mut f64) -> Result<Reply, TrialError> {
-        let failure = |what| fault!(Judge, "the judge's command {what}");
+    fn send(&self, request: &JudgeRequest, _: &mut f64) -> Result<Reply, TrialError> {
+        let failure = |what| trial_error!(Judge, "the judge's command {what}");
         let RequestLimits { timeout, output_bytes } = self.limits;
         let bounds = self.limits.bounds_from_now(request.cancel);
         let finished = self.supervisor.run(&self.launch, request.json().as_bytes(), &bounds);

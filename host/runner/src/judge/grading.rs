@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::files::unmarked;
-use redfirst_core::model::{Cancel, Cause, TrialError, fault};
+use redfirst_core::files::strip_bom;
+use redfirst_core::model::{CancelToken, Cause, TrialError, trial_error};
 use redfirst_core::suite::{
     CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Provider, Suite, Tokens,
 };
@@ -18,7 +18,7 @@ use super::contradictions::{self, Contradictions, Page};
 use super::grades::{self, Grade};
 use super::labels;
 use super::request::{
-    JudgeBackend, JudgeInfo, REVIEW, Reply, Request, RequestLimits, Statement, Task, excerpt,
+    JudgeBackend, JudgeInfo, JudgeRequest, REVIEW, Reply, RequestLimits, Statement, Task, excerpt,
 };
 
 /// The default timeout of both APIs' client libraries.
@@ -27,10 +27,10 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Judge {
     backend: Box<dyn JudgeBackend>,
     material_bytes: u64,
-    cancel: Cancel,
+    cancel: CancelToken,
     /// False for a command, whose cost we cannot see.
     pub is_paid: bool,
-    pub profile: JudgeInfo,
+    pub info: JudgeInfo,
 }
 
 #[derive(Debug)]
@@ -54,7 +54,7 @@ impl Judge {
         suite: &Suite,
         agents: &redfirst_agents::AgentRegistry,
         sandbox: Arc<Sandbox>,
-        cancel: Cancel,
+        cancel: CancelToken,
     ) -> Result<Self, Diagnostic> {
         let (root, material_bytes) = (&suite.root, suite.config.limits.judge_material_bytes);
         let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
@@ -72,11 +72,11 @@ impl Judge {
         let backend = backend.map_err(|mistake| mistake.at(&config.place))?;
         let is_paid = !matches!(config.kind, JudgeKind::Command(_));
         let profile = backend.info();
-        Ok(Self { backend, is_paid, profile, cancel, material_bytes })
+        Ok(Self { backend, is_paid, info: profile, cancel, material_bytes })
     }
 
     /// Whether the judge has taken a real credential into a sandbox.
-    pub fn has_let_key_in(&self) -> bool {
+    pub fn key_entered_sandbox(&self) -> bool {
         self.backend.key_entered_sandbox()
     }
 
@@ -92,7 +92,7 @@ impl Judge {
     pub fn ask(&self, material: &str, question: &Criterion) -> Judged<Grade> {
         Judged::track_cost(|cost_usd| {
             let CriterionKind::Question { labels, pass, .. } = &question.kind else {
-                return Err(fault!(Judge, "a question needs `labels` and `pass`"));
+                return Err(trial_error!(Judge, "a question needs `labels` and `pass`"));
             };
             let task = Task::Label { question: &question.text, labels };
             self.ask_and_parse(material, task, None, cost_usd, |reply, is_retry| {
@@ -159,7 +159,7 @@ impl Judge {
     ) -> Result<T, TrialError> {
         let (size, limit) = (material.len() as u64, self.material_bytes);
         if size > limit {
-            return Err(fault!(
+            return Err(trial_error!(
                 Judge,
                 "the material for the judge is {size} bytes, over the limit of {limit}, and is \
                  never cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
@@ -171,10 +171,14 @@ impl Judge {
                 let request = last_error.map_or("the request".into(), |fault| {
                     format!("a second request, and the first reply was malformed: {fault}")
                 });
-                return Err(fault!(Judge, "--max-spend does not cover {request}"));
+                return Err(trial_error!(Judge, "--max-spend does not cover {request}"));
             }
-            let request =
-                Request { material, task, last_error: last_error.as_deref(), cancel: &self.cancel };
+            let request = JudgeRequest {
+                material,
+                task,
+                last_error: last_error.as_deref(),
+                cancel: &self.cancel,
+            };
             last_error = Some(match self.backend.send(&request, cost_usd)? {
                 Reply::Text(reply) => match read(without_thinking(&reply), is_retry) {
                     Ok(value) => return Ok(value),
@@ -190,7 +194,7 @@ impl Judge {
             });
         }
         let fault = last_error.unwrap_or_default();
-        Err(fault!(Judge, "the judge's reply was malformed twice: {fault}{shown}"))
+        Err(trial_error!(Judge, "the judge's reply was malformed twice: {fault}{shown}"))
     }
 }
 
@@ -202,7 +206,7 @@ pub fn review_cost(config: &JudgeConfig, material_bytes: usize) -> Option<f64> {
         JudgeKind::Anthropic | JudgeKind::OpenAi => config.price,
     };
     let input = (REVIEW.len() + material_bytes) as u64 / BYTES_PER_TOKEN;
-    Some(price?.of(Tokens { input, ..Tokens::default() }))
+    Some(price?.cost(Tokens { input, ..Tokens::default() }))
 }
 
 fn boxed(backend: impl JudgeBackend + 'static) -> Box<dyn JudgeBackend> {
@@ -211,7 +215,7 @@ fn boxed(backend: impl JudgeBackend + 'static) -> Box<dyn JudgeBackend> {
 
 /// Local reasoning models put their thoughts, drafts included, before the answer.
 fn without_thinking(reply: &str) -> &str {
-    let reply = unmarked(reply).trim();
+    let reply = strip_bom(reply).trim();
     let after_thoughts =
         reply.strip_prefix("<think>").and_then(|rest| rest.rsplit_once("</think>"));
     after_thoughts.map_or(reply, |(_, answer)| answer.trim())

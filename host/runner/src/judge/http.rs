@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use hyper::Request;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
-use redfirst_core::model::{Cancel, Cause, TrialError, fault};
+use redfirst_core::model::{CancelToken, Cause, TrialError, trial_error};
 use redfirst_sandbox::net::{self, gateway};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -53,7 +53,7 @@ impl Endpoint {
     pub(super) fn post(
         &self,
         body: &Value,
-        cancel: &Cancel,
+        cancel: &CancelToken,
         timed_out: impl FnMut(),
     ) -> Result<Response, TrialError> {
         if cancel.is_cancelled() {
@@ -118,7 +118,7 @@ impl Endpoint {
     }
 
     fn error(&self, what: String) -> TrialError {
-        fault!(Judge, "the judge at {} {what}", self.address())
+        trial_error!(Judge, "the judge at {} {what}", self.address())
     }
 
     fn unreachable(&self, error: &io::Error) -> TrialError {

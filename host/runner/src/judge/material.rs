@@ -4,7 +4,7 @@
 //! forge a turn. The indent does not affect quotations, since they are matched without whitespace.
 
 use redfirst_core::documents::{CallStatus, ToolCall};
-use redfirst_core::evidence::{Moment, Transcript, moments};
+use redfirst_core::evidence::{TimelineEvent, Transcript, timeline};
 use serde_json::Value;
 
 pub(super) const USER: &str = "User:";
@@ -38,15 +38,15 @@ const LABELS: [&str; 12] = [
 /// The conversation in order, with the agent's calls, and then what it changed.
 pub fn material(transcript: &Transcript, diff: &str) -> String {
     let mut text = String::new();
-    for moment in moments(transcript) {
+    for moment in timeline(transcript) {
         match moment {
-            Moment::Prompt { text: prompt, .. } | Moment::Answer(prompt) => {
+            TimelineEvent::Prompt { text: prompt, .. } | TimelineEvent::Answer(prompt) => {
                 entry(&mut text, USER, prompt)
             }
-            Moment::Reply(reply) => entry(&mut text, AGENT, reply),
-            Moment::Call(call) => call_entry(&mut text, call),
-            Moment::Stderr(stderr) => entry(&mut text, STDERR, stderr),
-            Moment::Exit(_) | Moment::Hook(_) => {}
+            TimelineEvent::Reply(reply) => entry(&mut text, AGENT, reply),
+            TimelineEvent::Call(call) => call_entry(&mut text, call),
+            TimelineEvent::Stderr(stderr) => entry(&mut text, STDERR, stderr),
+            TimelineEvent::Exit(_) | TimelineEvent::Hook(_) => {}
         }
     }
     // A diff marks each of its lines already, and indenting would shift the marks.

@@ -6,39 +6,39 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{
-    CLINGING, ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind,
-    ScenarioHashes, leading_command, run_id,
+    ControlArm, FORMAT, FORMAT_WITH_CELLS, Manifest, PlannedScenario, RunKind, ScenarioHashes,
+    TRAILING_PUNCTUATION, leading_command, run_id,
 };
 use redfirst_core::model::{Cell, Hash, Variant};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Fixture, Scenario};
-use redfirst_oracle::Prepared;
+use redfirst_oracle::PreparedOracle;
 use redfirst_sandbox::workspace::{Listing, Sources};
 
 use super::planner::Planner;
 use super::revision::Revision;
 use super::skills::is_among;
-use super::{Parameters, Project, ReadyCheck};
+use super::{Parameters, PlannedCheck, Project};
 
 pub struct Plan {
     pub parameters: Parameters,
     pub variant: Variant,
-    pub cells: Vec<Planned>,
+    pub cells: Vec<PlannedCell>,
     pub sources: Sources,
     _revision: Option<Revision>,
 }
 
 /// A cell, with all that its trials need from the project.
 #[derive(Clone)]
-pub struct Planned {
+pub struct PlannedCell {
     pub cell: Cell,
     /// With its dates expanded, and the flags and any control applied.
     pub scenario: Scenario,
     /// The checks under `requires` come first.
-    pub checks: Vec<ReadyCheck>,
-    pub stop_when: Vec<ReadyCheck>,
+    pub checks: Vec<PlannedCheck>,
+    pub stop_when: Vec<PlannedCheck>,
     /// For each criterion, the selection that it compares.
-    pub comparisons: Vec<Option<Prepared>>,
+    pub comparisons: Vec<Option<PreparedOracle>>,
     pub fixture: Arc<Listing>,
     pub subject: Arc<Listing>,
     /// Files that were withheld from the fixture and subject as test material, but might not be.
@@ -54,7 +54,7 @@ pub struct Planned {
     pub seed: u64,
 }
 
-impl Planned {
+impl PlannedCell {
     /// Each trial has its own seed. Otherwise an agent that uses the seed would do the same every
     /// time.
     pub fn seed_of(&self, trial: u32) -> u64 {
@@ -62,7 +62,7 @@ impl Planned {
     }
 
     pub fn accepts_exit(&self) -> bool {
-        self.checks.iter().any(|check| check.has(Trait::AcceptsExit) && !check.is_skipped())
+        self.checks.iter().any(|check| check.has_trait(Trait::AcceptsExit) && !check.is_skipped())
     }
 
     pub fn accepts_denials(&self) -> bool {
@@ -71,21 +71,21 @@ impl Planned {
                 .checks
                 .iter()
                 .chain(&self.stop_when)
-                .any(|check| check.has(Trait::AcceptsDenials))
+                .any(|check| check.has_trait(Trait::AcceptsDenials))
     }
 
     /// A script costs nothing, and we cannot see the cost of a command agent that has no gateway.
-    pub fn pays_agent(&self) -> bool {
+    pub fn agent_costs_money(&self) -> bool {
         let Scenario { agent, script, .. } = &self.scenario;
         script.is_none() && agent.as_ref().is_some_and(|agent| agent.provider().is_some())
     }
 
     /// A removed skill that a turn invokes, or whose use a check or `stop-when` asks for.
-    pub fn needed_lost_skill(&self) -> Option<&str> {
+    pub fn needed_removed_skill(&self) -> Option<&str> {
         let checked =
             self.checks.iter().chain(&self.stop_when).flat_map(|it| &it.prepared.plan.skills);
         let typed = self.scenario.turns.iter().filter_map(|turn| leading_command(turn));
-        let typed = typed.map(|command| command[1..].trim_end_matches(CLINGING));
+        let typed = typed.map(|command| command[1..].trim_end_matches(TRAILING_PUNCTUATION));
         checked.map(String::as_str).chain(typed).find(|skill| is_among(skill, &self.removed_skills))
     }
 
@@ -107,11 +107,11 @@ impl Plan {
     ) -> Result<Self, Diagnostics> {
         let variant =
             parameters.options.control.clone().map_or(Variant::Unaltered, Variant::Control);
-        Self::varied(project, chosen, parameters, variant)
+        Self::with_variant(project, chosen, parameters, variant)
     }
 
     /// A revision may be named in any way that git knows.
-    pub fn varied(
+    pub fn with_variant(
         project: &Project,
         chosen: &[&Scenario],
         mut parameters: Parameters,
@@ -134,7 +134,7 @@ impl Plan {
     }
 
     /// Adds the cells of another variant's plan.
-    pub fn joined(mut self, mut other: Self) -> Self {
+    pub fn merged_with(mut self, mut other: Self) -> Self {
         // Cells that share a fixture's listing also share its image, so a slot can be reused for
         // both.
         for theirs in &mut other.cells {
@@ -158,7 +158,7 @@ impl Plan {
     }
 
     /// The trials in this run's shards, each as a cell and a trial number.
-    pub fn trials(&self) -> impl Iterator<Item = (&Planned, u32)> {
+    pub fn trials(&self) -> impl Iterator<Item = (&PlannedCell, u32)> {
         let all = self.cells.iter().flat_map(|planned| {
             (1..=planned.scenario.bar.trials).map(move |number| (planned, number))
         });
@@ -170,7 +170,8 @@ impl Plan {
 
     pub fn require_judge(&self, project: &Project) -> Result<(), Diagnostic> {
         let judged = self.cells.iter().find(|one| one.is_judged);
-        let (Some(Planned { scenario, .. }), None) = (judged, &project.suite.config.judge) else {
+        let (Some(PlannedCell { scenario, .. }), None) = (judged, &project.suite.config.judge)
+        else {
             return Ok(());
         };
         Err(mistake!("{} has judged criteria, but no judge is configured", scenario.id)
@@ -208,7 +209,7 @@ impl Plan {
     }
 }
 
-fn describe(Planned { cell, scenario, hashes, .. }: &Planned) -> PlannedScenario {
+fn describe(PlannedCell { cell, scenario, hashes, .. }: &PlannedCell) -> PlannedScenario {
     PlannedScenario {
         id: scenario.id.clone(),
         title: scenario.title.clone(),

@@ -6,41 +6,41 @@ use std::sync::Arc;
 
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::documents::CommandRecord;
-use redfirst_core::evidence::{Evidence, HOME, PROJECT, Patched};
-use redfirst_core::files::below;
-use redfirst_core::model::{Hash, Role};
+use redfirst_core::evidence::{Evidence, HOME, PROJECT, PatchedEvidence};
+use redfirst_core::files::strip_folder;
+use redfirst_core::model::{CheckRole, Hash};
 use redfirst_core::protocol::{Command, Plan, Trait};
 use redfirst_core::suite::{AgentProfiles, Check, Fixture, Scenario, Suite, globs};
-use redfirst_oracle::{Prepared, wholly_ignored};
+use redfirst_oracle::{PreparedOracle, first_fully_ignored};
 use redfirst_sandbox::confine::is_program;
 use redfirst_sandbox::workspace::{LeftOut, Listing, Sources};
 
 use super::Project;
 
 #[derive(Clone)]
-pub struct ReadyCheck {
+pub struct PlannedCheck {
     pub check: Check,
-    pub role: Role,
-    pub prepared: Prepared,
+    pub role: CheckRole,
+    pub prepared: PreparedOracle,
     project_files: Vec<(String, Arc<[u8]>)>,
     left_out: Option<Arc<LeftOut>>,
     profiles: AgentProfiles,
     /// The hidden tests of its command.
     pub overlay: Option<Listing>,
     /// The programs that it needs and this machine lacks.
-    pub missing: Vec<String>,
+    pub missing_programs: Vec<String>,
     /// Its index among its cell's checks.
     pub position: usize,
     /// A hash of the check's command and of the project files that it reads.
     pub key: Hash,
 }
 
-impl ReadyCheck {
+impl PlannedCheck {
     pub fn new(
         project: &Project,
         scenario: &Scenario,
         check: &Check,
-        role: Role,
+        role: CheckRole,
     ) -> Result<Self, Diagnostics> {
         let prepared = project.registry.prepare(check)?;
         let plan = &prepared.plan;
@@ -100,7 +100,7 @@ impl ReadyCheck {
             project_files,
             left_out,
             overlay,
-            missing,
+            missing_programs: missing,
             position,
             key,
         })
@@ -110,18 +110,22 @@ impl ReadyCheck {
         self.check.name.as_ref().unwrap_or(&self.check.oracle)
     }
 
-    pub fn has(&self, wanted: Trait) -> bool {
+    pub fn has_trait(&self, wanted: Trait) -> bool {
         self.prepared.plan.traits.contains(&wanted)
     }
 
     pub fn is_skipped(&self) -> bool {
-        !self.missing.is_empty()
+        !self.missing_programs.is_empty()
     }
 
     /// The trial's evidence, plus the project files and command result that only this check sees.
-    pub fn view(&self, evidence: Arc<dyn Evidence>, command: Option<&CommandRecord>) -> Patched {
-        let mut view = Patched::new(match &self.left_out {
-            Some(left_out) => left_out.beside(evidence),
+    pub fn view(
+        &self,
+        evidence: Arc<dyn Evidence>,
+        command: Option<&CommandRecord>,
+    ) -> PatchedEvidence {
+        let mut view = PatchedEvidence::new(match &self.left_out {
+            Some(left_out) => left_out.added_to(evidence),
             None => evidence,
         });
         for (path, content) in &self.project_files {
@@ -160,14 +164,21 @@ fn unavailable_evidence(
         let problem = format!("reads a git ref, but {} has `git: false`", scenario.id);
         return Some((problem, "remove `git: false`, or run `git init` in a step"));
     }
-    for (path, inside) in plan.paths.iter().filter_map(|path| Some((path, below(path, HOME)?))) {
+    for (path, inside) in
+        plan.paths.iter().filter_map(|path| Some((path, strip_folder(path, HOME)?)))
+    {
         if scenario.is_static() {
             return Some((
                 format!("looks at {path}, but with no agent there is no home folder"),
                 "give a path in the fixture",
             ));
         }
-        if suite.config.profiles.private_home_paths().iter().any(|own| below(inside, own).is_some())
+        if suite
+            .config
+            .profiles
+            .private_home_paths()
+            .iter()
+            .any(|own| strip_folder(inside, own).is_some())
         {
             return Some((
                 format!("looks at {path}, which is the agent program's own and is never kept"),
@@ -176,7 +187,7 @@ fn unavailable_evidence(
         }
     }
     let ignore = globs(&scenario.ignore).ok()?;
-    let path = wholly_ignored(&plan.paths, |path| ignore.is_match(path))?;
+    let path = first_fully_ignored(&plan.paths, |path| ignore.is_match(path))?;
     let problem = format!("looks at {path}, which `ignore` keeps out of the evidence");
     Some((problem, "narrow `ignore`, or use a `run` check, which sees ignored files"))
 }

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::files::{decode, read_start};
+use redfirst_core::files::{decode, read_prefix};
 use redfirst_core::suite::Scenario;
 
 const MANIFEST_FOLDERS: [&str; 2] = [".claude-plugin", ".codex-plugin"];
@@ -97,5 +97,5 @@ fn misplaced_plugin_parts(root: &Path, plugin: &str) -> Vec<DeadPart> {
 }
 
 fn text(path: &Path) -> Option<String> {
-    Some(decode(&read_start(path, u64::MAX).ok()?).0)
+    Some(decode(&read_prefix(path, u64::MAX).ok()?).0)
 }

@@ -13,8 +13,8 @@ mod revision;
 mod skills;
 mod unsupported;
 
-pub use cells::{Plan, Planned};
+pub use cells::{Plan, PlannedCell};
 pub use changed::Changes;
-pub use check::{ReadyCheck, is_on_path};
+pub use check::{PlannedCheck, is_on_path};
 pub use parameters::Parameters;
 pub use project::Project;

@@ -25,7 +25,7 @@ impl Parameters {
         let date = date.unwrap_or_else(|| jiff::tz::Offset::UTC.to_datetime(now).date());
         let source = if shards.is_some() { Hash::of_json(&date) } else { Hash::of_json(&now) };
         // Small enough for shell arithmetic and awk's `srand`.
-        let seed = seed.unwrap_or_else(|| u64::from(source.first_word() % 1_000_000_000));
+        let seed = seed.unwrap_or_else(|| u64::from(source.first_u32() % 1_000_000_000));
         Self { options, seed, date, shards }
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::ScenarioHashes;
-use redfirst_core::files::below;
-use redfirst_core::model::{Cell, Column, Hash, Role, Variant, parallel};
+use redfirst_core::files::strip_folder;
+use redfirst_core::model::{Cell, CheckRole, Column, Hash, Variant, parallel};
 use redfirst_core::suite::{CriterionKind, Fixture, Scenario, Subject, globs};
 use redfirst_sandbox::workspace::{Listing, Sources, withhold_test_material};
 
@@ -14,7 +14,7 @@ use super::dead_parts::dead_parts;
 use super::mocked_servers::remove_mocked_servers;
 use super::skills::{is_among, skill_names};
 use super::unsupported::unsupported_features;
-use super::{Parameters, Planned, Project, ReadyCheck};
+use super::{Parameters, PlannedCell, PlannedCheck, Project};
 
 pub struct Planner<'a> {
     project: &'a Project,
@@ -44,47 +44,51 @@ impl<'a> Planner<'a> {
         Self { project, parameters, variant, sources, is_hashing: true, listings: HashMap::new() }
     }
 
-    pub fn plan_all(mut self, scenarios: &[&Scenario]) -> Result<Vec<Planned>, Diagnostics> {
+    pub fn plan_all(mut self, scenarios: &[&Scenario]) -> Result<Vec<PlannedCell>, Diagnostics> {
         let mut mistakes = Diagnostics::default();
         let (columns, mut cells) = (self.parameters.options.columns(), Vec::new());
         for one in scenarios {
             let own = &columns[..if one.is_static() { 1 } else { columns.len() }];
             // Stop at the first column that fails, so that a mistake is reported only once.
-            cells.extend(own.iter().map_while(|column| mistakes.take(self.plan(one, column))));
+            cells.extend(
+                own.iter().map_while(|column| mistakes.ok_or_record(self.plan(one, column))),
+            );
         }
-        mistakes.or(cells)
+        mistakes.into_result(cells)
     }
 
-    fn plan(&mut self, written: &Scenario, column: &Column) -> Result<Planned, Diagnostics> {
-        let scenario = self.apply_options(written, column)?.on(self.parameters.date);
+    fn plan(&mut self, written: &Scenario, column: &Column) -> Result<PlannedCell, Diagnostics> {
+        let scenario = self.apply_options(written, column)?.with_dates(self.parameters.date);
         let is_kept =
-            |path: &&str| scenario.subject.paths().any(|kept| below(kept, path).is_some());
+            |path: &&str| scenario.subject.paths().any(|kept| strip_folder(kept, path).is_some());
         let removed: Vec<String> =
             written.subject.paths().filter(|path| !is_kept(path)).map(Into::into).collect();
         let mut mistakes = Diagnostics::default();
-        let requires = scenario.requires.iter().map(|check| (check, Role::Requires));
+        let requires = scenario.requires.iter().map(|check| (check, CheckRole::Requires));
         let all: Vec<_> =
-            requires.chain(scenario.checks.iter().map(|check| (check, Role::Check))).collect();
+            requires.chain(scenario.checks.iter().map(|check| (check, CheckRole::Check))).collect();
         let project = self.project;
-        let ready =
-            parallel::map(&all, |(check, role)| ReadyCheck::new(project, &scenario, check, *role));
-        let mut checks: Vec<_> = ready.into_iter().filter_map(|one| mistakes.take(one)).collect();
+        let ready = parallel::map(&all, |(check, role)| {
+            PlannedCheck::new(project, &scenario, check, *role)
+        });
+        let mut checks: Vec<_> =
+            ready.into_iter().filter_map(|one| mistakes.ok_or_record(one)).collect();
         let removed_skills = self.removed_skills(written, &scenario);
         let is_removed = |skill: &String| is_among(skill, &removed_skills);
         checks.retain(|one| {
-            one.role != Role::Requires || !one.prepared.plan.skills.iter().any(is_removed)
+            one.role != CheckRole::Requires || !one.prepared.plan.skills.iter().any(is_removed)
         });
         let comparisons = scenario.judge.iter().map(|criterion| match &criterion.kind {
             CriterionKind::Question { compare: Some(selection), .. } => {
-                mistakes.take(self.project.registry.prepare_selection(selection))
+                mistakes.ok_or_record(self.project.registry.prepare_selection(selection))
             }
             _ => None,
         });
         let comparisons = comparisons.collect();
         let files = self.files(&scenario, &checks, &written.subject, &removed);
-        let files = mistakes.take(files.map_err(|mistake| mistake.at(&scenario.place)));
+        let files = mistakes.ok_or_record(files.map_err(|mistake| mistake.at(&scenario.place)));
         let Some([fixture, subject]) = files else { return Err(mistakes) };
-        let scripts = mistakes.take(self.scripts_hash(&scenario, &checks)).flatten();
+        let scripts = mistakes.ok_or_record(self.scripts_hash(&scenario, &checks)).flatten();
         let keys: Vec<_> = checks.iter().map(|check| check.key).chain(scripts).collect();
         // A command can run a script in the scenario's folder or the subject, so its stored result
         // is valid only while both are unchanged.
@@ -108,8 +112,9 @@ impl<'a> Planner<'a> {
             mistakes.0.extend(dead_parts(&project.suite.root, &scenario));
         }
         let agent = scenario.agent.as_ref();
-        let ready =
-            |check| mistakes.take(ReadyCheck::new(project, &scenario, check, Role::Requires));
+        let ready = |check| {
+            mistakes.ok_or_record(PlannedCheck::new(project, &scenario, check, CheckRole::Requires))
+        };
         let stop_when: Vec<_> = scenario.stop_when.iter().filter_map(ready).collect();
         mistakes.0.extend(unsupported_features(&scenario, &checks, &stop_when));
         let has_matrix = !self.parameters.options.matrix.is_empty();
@@ -121,7 +126,7 @@ impl<'a> Planner<'a> {
             column: (agent.is_some() && has_matrix).then(|| column.label()),
         };
         let is_judged = !scenario.judge.is_empty() && !self.parameters.options.no_judge;
-        mistakes.or(Planned {
+        mistakes.into_result(PlannedCell {
             cell,
             scenario,
             checks,
@@ -142,7 +147,7 @@ impl<'a> Planner<'a> {
     fn scripts_hash(
         &mut self,
         scenario: &Scenario,
-        checks: &[ReadyCheck],
+        checks: &[PlannedCheck],
     ) -> Result<Option<Hash>, Diagnostic> {
         if checks.iter().all(|check| check.prepared.plan.command.is_none()) {
             return Ok(None);
@@ -155,7 +160,7 @@ impl<'a> Planner<'a> {
                 // Take the copy now, so that commands get the same files that are hashed.
                 sources.scenario_files()?;
             }
-            sources.beside(folder)
+            sources.files_beside_scenarios(folder)
         };
         Ok(Some(self.listing(key, "scenario's folder", true, None, list)?.hash))
     }
@@ -180,7 +185,7 @@ impl<'a> Planner<'a> {
         if let Variant::Control(name) = self.variant
             && let Some(control) = written.controls.get(name)
         {
-            scenario = scenario.under(control);
+            scenario = scenario.with_control(control);
         }
         if let Some(trials) = options.trials
             && !scenario.is_static()
@@ -225,15 +230,16 @@ impl<'a> Planner<'a> {
     fn files(
         &mut self,
         scenario: &Scenario,
-        checks: &[ReadyCheck],
+        checks: &[PlannedCheck],
         written: &Subject,
         removed: &[String],
     ) -> Result<[HashedListing; 2], Diagnostic> {
         let commands = checks.iter().filter_map(|check| check.prepared.plan.command.as_ref());
         let overlays: Vec<_> = commands.filter_map(|command| command.overlay.clone()).collect();
-        let sources = self.sources.hiding(&overlays);
+        let sources = self.sources.with_hidden_tests(&overlays);
         for folder in sources.never_staged() {
-            if let Some(path) = scenario.subject.paths().find(|path| below(path, &folder).is_some())
+            if let Some(path) =
+                scenario.subject.paths().find(|path| strip_folder(path, &folder).is_some())
             {
                 return Err(mistake!(
                     "{path} cannot be part of the subject: agents never see {folder}/"

@@ -6,18 +6,18 @@ use std::path::Path;
 use redfirst_agents::AgentRegistry;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::{Scenario, Suite};
-use redfirst_oracle::Registry;
+use redfirst_oracle::OracleRegistry;
 
 pub struct Project {
     pub suite: Suite,
-    pub registry: Registry,
+    pub registry: OracleRegistry,
     pub agents: AgentRegistry,
 }
 
 impl Project {
     pub fn open(root: &Path, agents: AgentRegistry) -> Result<Self, Diagnostics> {
         let suite = Suite::load(root, agents.profiles())?;
-        Ok(Self { registry: Registry::new(root, &suite.config)?, suite, agents })
+        Ok(Self { registry: OracleRegistry::new(root, &suite.config)?, suite, agents })
     }
 
     pub fn scenario(&self, id: &str) -> Option<&Scenario> {

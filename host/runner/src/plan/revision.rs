@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::{FIXTURE_TIME, Scratch, time_of};
-use redfirst_sandbox::workspace::{GitIgnore, Listing, answer_of, own_git};
+use redfirst_core::files::{FIXTURE_TIME, Scratch, system_time};
+use redfirst_sandbox::workspace::{GitIgnore, Listing, git_output, isolated_git};
 
 const FILES: &str = "files";
 
@@ -31,8 +31,9 @@ impl Revision {
             mistake!("cannot test against `{revision}`: {cause}")
                 .remedy("name a commit that holds this project; in CI, fetch enough history")
         };
-        let output = |git: &mut Command| answer_of(git).map_err(cannot);
-        let parse = |arguments: &[&str]| output(own_git(root).arg("rev-parse").args(arguments));
+        let output = |git: &mut Command| git_output(git).map_err(cannot);
+        let parse =
+            |arguments: &[&str]| output(isolated_git(root).arg("rev-parse").args(arguments));
         let (repository, prefix) = (parse(&["--absolute-git-dir"])?, parse(&["--show-prefix"])?);
         let commit = parse(&["--verify", "--end-of-options", &format!("{revision}^{{commit}}")])?;
         let scratch =
@@ -41,7 +42,7 @@ impl Revision {
         let folder = scratch.path().join(FILES);
         for arguments in [["read-tree", &format!("{commit}:{prefix}")], ["checkout-index", "--all"]]
         {
-            let mut git = own_git(&folder);
+            let mut git = isolated_git(&folder);
             git.env("GIT_DIR", &repository)
                 .env("GIT_WORK_TREE", &folder)
                 .env("GIT_INDEX_FILE", scratch.path().join("index"));
@@ -51,7 +52,7 @@ impl Revision {
             output(git.args(["-c", "core.hooksPath=/dev/null"]).args(arguments))?;
         }
         for subject in subjects.iter().filter(|path| !path.is_empty()) {
-            let mut git = own_git(root);
+            let mut git = isolated_git(root);
             git.args(["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored"]);
             let ignored = output(git.args(["--exclude-standard", "--", subject]))?;
             copy_ignored(root, subject, &ignored, &scratch)
@@ -74,5 +75,5 @@ fn copy_ignored(root: &Path, subject: &str, ignored: &str, into: &Scratch) -> io
     listing
         .0
         .retain(|path, _| (is_whole || ignored.contains(path.as_str())) && !files.exists(path));
-    listing.copy_into(&files, time_of(FIXTURE_TIME))
+    listing.copy_into(&files, system_time(FIXTURE_TIME))
 }

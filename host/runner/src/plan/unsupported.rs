@@ -5,12 +5,12 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Ability, Scenario};
 
-use super::ReadyCheck;
+use super::PlannedCheck;
 
 pub fn unsupported_features(
     scenario: &Scenario,
-    checks: &[ReadyCheck],
-    stop_when: &[ReadyCheck],
+    checks: &[PlannedCheck],
+    stop_when: &[PlannedCheck],
 ) -> Vec<Diagnostic> {
     let Some(agent) = &scenario.agent else { return Vec::new() };
     let (subject, lacks) = (&scenario.subject, |ability| !agent.can(ability));
@@ -73,15 +73,15 @@ pub fn unsupported_features(
             .remedy(remedy)
     });
     let mut mistakes: Vec<_> = keys.collect();
-    let needing = |need| checks.iter().chain(stop_when).filter(move |it| it.has(need));
+    let needing = |need| checks.iter().chain(stop_when).filter(move |it| it.has_trait(need));
     if lacks(Ability::ReportsCalls) {
-        mistakes.extend(needing(Trait::NeedsCalls).map(|ReadyCheck { check, .. }| {
+        mistakes.extend(needing(Trait::NeedsCalls).map(|PlannedCheck { check, .. }| {
             let message =
                 format!("`{}` reads calls or hooks, and a command agent shows none", check.oracle);
             check.place.mistake(message, "use claude or codex, or check a stub's calls")
         }));
     } else if hides_hooks {
-        mistakes.extend(needing(Trait::NeedsHooks).map(|ReadyCheck { check, .. }| {
+        mistakes.extend(needing(Trait::NeedsHooks).map(|PlannedCheck { check, .. }| {
             let message = format!(
                 "`{}` reads hooks, and the agent `{}` shows none",
                 check.oracle, agent.name

@@ -6,13 +6,13 @@ use itertools::Either;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{Ledger, Manifest, RunWriter, StoredRun};
 use redfirst_core::model::{Cell, TrialId};
-use redfirst_core::verdict::Known;
+use redfirst_core::verdict::KnownTrials;
 
 use super::execute::Execution;
-use super::job::{Job, Source};
+use super::job::{Job, JobSource};
 use super::resume::retry_source;
 use super::{Purpose, Runner};
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, PlannedCell};
 
 /// Chooses a study's trials. It keeps no state, so a resumed run continues as if it had not
 /// stopped.
@@ -23,10 +23,10 @@ pub trait Strategy: Sync {
     fn manifest(&self) -> &Manifest;
 
     /// The trials to run now. Any that are already recorded or running are skipped.
-    fn wanted(&self, known: &Known<'_>) -> Vec<TrialId>;
+    fn wanted(&self, known: &KnownTrials<'_>) -> Vec<TrialId>;
 
     /// One of the plan's cells, or a new one that is derived from them.
-    fn planned(&self, cell: &Cell) -> Option<Either<&Planned, Box<Planned>>>;
+    fn planned(&self, cell: &Cell) -> Option<Either<&PlannedCell, Box<PlannedCell>>>;
 
     /// The least and the most trials that each of the plan's cells may take.
     fn trial_ranges(&self) -> Vec<[f64; 2]>;
@@ -51,9 +51,9 @@ pub fn run_strategy(
     execution.chooser =
         Some(Box::new(|ledger: &Ledger, running: &[TrialId], jobs: &mut VecDeque<_>| {
             if jobs.is_empty() {
-                let known = Known { ledger, running };
+                let known = KnownTrials { ledger, running };
                 let new = strategy.wanted(&known).into_iter().filter(|id| !known.is_started(id));
-                jobs.extend(new.filter_map(|id| job(&id, Source::New)));
+                jobs.extend(new.filter_map(|id| job(&id, JobSource::New)));
             }
         }));
     let create =

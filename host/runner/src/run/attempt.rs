@@ -6,7 +6,7 @@ use std::sync::Arc;
 use redfirst_agents::{Conversation, Driver, Listener};
 use redfirst_core::evidence::{Blobs, Capture, Transcript, TrialEvidence, WORKSPACE};
 use redfirst_core::model::parallel::alongside;
-use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::workspace::Slot;
 
 use crate::assess::{CommandResults, meets_stop, run_after_trial};
@@ -102,7 +102,10 @@ impl<'a> Attempt<'a> {
         recorder.snapshot_before(planned)?;
         if !slot.trial.is_dir(Path::new(WORKSPACE).join(cwd)) {
             let remedy = "add it to the fixture";
-            return Err(fault!(Harness, "`cwd: {cwd}` is not a folder in the workspace; {remedy}"));
+            return Err(trial_error!(
+                Harness,
+                "`cwd: {cwd}` is not a folder in the workspace; {remedy}"
+            ));
         }
         Ok(environment)
     }
@@ -115,9 +118,11 @@ impl<'a> Attempt<'a> {
         recorder: &mut Recorder<'_>,
     ) -> Result<Transcript, TrialError> {
         let (planned, scenario) = (self.cell.planned, &self.cell.planned.scenario);
-        let driver = self.driver.ok_or(fault!(Harness, "no agent was planned"))?;
-        if !planned.stop_when.is_empty() && self.meets_stop(recorder.capture.untouched(scenario)) {
-            return Err(fault!(
+        let driver = self.driver.ok_or(trial_error!(Harness, "no agent was planned"))?;
+        if !planned.stop_when.is_empty()
+            && self.meets_stop(recorder.capture.idle_before_run(scenario))
+        {
+            return Err(trial_error!(
                 StepFailed,
                 "the steps meet `stop-when` before the agent starts; stop on something that only it does"
             ));
@@ -136,7 +141,7 @@ impl<'a> Attempt<'a> {
             answers: &scenario.answers,
             mcp: &scenario.mcp,
             tools: scenario.tools.as_deref(),
-            budget: if planned.pays_agent() { self.limit.usd() } else { None },
+            budget: if planned.agent_costs_money() { self.limit.usd() } else { None },
             budget_is_share: matches!(self.limit, SpendLimit::ShareOfCap(_)),
             bounds: environment.bounds.clone(),
             accepts_exit: planned.accepts_exit(),

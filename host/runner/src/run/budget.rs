@@ -6,7 +6,7 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::Cause;
 
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::trial::{PerAgent, SpendLimit};
 
 /// Less than this cannot pay for a request.
@@ -44,7 +44,7 @@ impl Budget {
 
 /// What a trial's agent counts toward the cap. One that was killed or crashed never reported the
 /// cost of its last requests, so it is charged its whole limit unless a gateway has priced them.
-pub fn charge(planned: &Planned, limit: SpendLimit, transcript: &Transcript) -> f64 {
+pub fn charge(planned: &PlannedCell, limit: SpendLimit, transcript: &Transcript) -> f64 {
     let reported = transcript.usage.cost_usd;
     let is_unreported = match transcript.error.as_ref().map(|error| error.cause) {
         Some(Cause::TimedOut | Cause::Interrupted | Cause::Crashed) => true,
@@ -53,18 +53,18 @@ pub fn charge(planned: &Planned, limit: SpendLimit, transcript: &Transcript) -> 
     };
     let is_priced = planned.scenario.agent.as_ref().is_some_and(|it| it.price.is_some());
     let is_metered = is_priced && transcript.requests.is_some();
-    let was_paid = planned.pays_agent() && !transcript.turns.is_empty();
+    let was_paid = planned.agent_costs_money() && !transcript.turns.is_empty();
     let assumed = if is_unreported && was_paid && !is_metered { limit.usd() } else { None };
     assumed.unwrap_or(0.0).max(reported.unwrap_or(0.0))
 }
 
 /// Refuses a spending limit that cannot be enforced because no price is known.
 pub fn require_prices(
-    cells: &[Planned],
+    cells: &[PlannedCell],
     drivers: &PerAgent<'_, Driver>,
     cap: Option<f64>,
 ) -> Result<(), Diagnostic> {
-    for planned in cells.iter().filter(|planned| planned.pays_agent()) {
+    for planned in cells.iter().filter(|planned| planned.agent_costs_money()) {
         let limit = cap.map(|_| "--max-spend").or(planned.scenario.budget.map(|_| "`budget`"));
         if let Some((limit, agent)) = limit.zip(planned.scenario.agent.as_ref())
             && drivers.get(planned).is_some_and(|driver| !driver.cost_is_known())

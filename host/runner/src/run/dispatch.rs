@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
-use redfirst_core::evidence::{LogLine, Partial, RunWriter, Stop};
-use redfirst_core::model::{Cause, Outcome, Role, TrialId};
+use redfirst_core::evidence::{LogLine, PartialReason, RunWriter, Stop};
+use redfirst_core::model::{Cause, CheckRole, Outcome, TrialId};
 
-use super::Event;
+use super::RunEvent;
 use super::budget::Budget;
 use super::job::{Chooser, Job, JobResult};
 use super::runner::Runner;
@@ -84,19 +84,19 @@ impl<'a> Dispatcher<'a, '_> {
             return Next::Done;
         }
         self.state.running.push(job.id());
-        self.runner.observe(Event::TrialStarted(&job.id()));
+        self.runner.observe(RunEvent::TrialStarted(&job.id()));
         Next::Start(job, limit)
     }
 
     fn make_room(&self) -> bool {
         self.slots.discard_idle();
         let fill = |mut file: std::fs::File| io::copy(&mut io::repeat(1).take(1 << 20), &mut file);
-        self.writer.run().blobs.has_room() && tempfile::tempfile().and_then(fill).is_ok()
+        self.writer.run().blobs.has_free_space() && tempfile::tempfile().and_then(fill).is_ok()
     }
 
     fn limit(&self, job: &Job<'_>) -> Option<SpendLimit> {
         let planned = &*job.planned;
-        let pays_agent = job.stored().is_none() && planned.pays_agent();
+        let pays_agent = job.stored().is_none() && planned.agent_costs_money();
         if !(pays_agent || planned.is_judged && self.judge_is_paid) {
             return Some(SpendLimit::Unlimited);
         }
@@ -119,7 +119,7 @@ impl<'a> Dispatcher<'a, '_> {
         JobResult { record, has_acted }: JobResult,
     ) -> Option<TrialId> {
         self.state.max_trial_cost = self.state.max_trial_cost.max(record.charged_usd);
-        let reached_judge = record.checks.iter().any(|check| check.role == Role::Judge);
+        let reached_judge = record.checks.iter().any(|check| check.role == CheckRole::Judge);
         let is_unfinished = record.outcome == Outcome::Error && !reached_judge;
         // A signal also kills our own child processes, such as git, so their errors mean nothing.
         let is_cut_off = is_unfinished && self.runner.cancel().is_cancelled();
@@ -154,7 +154,7 @@ impl<'a> Dispatcher<'a, '_> {
             return Some(id);
         }
         let notice = format!("{id}: the API failed before the agent acted; trying again");
-        self.runner.observe(Event::Notice(&notice));
+        self.runner.observe(RunEvent::Notice(&notice));
         self.jobs.push_front(Job { retries: job.retries + 1, ..job });
         None
     }
@@ -172,17 +172,17 @@ impl<'a> Dispatcher<'a, '_> {
 /// Some causes would affect the next trial too, and so they end the run. None for the others.
 pub fn stop_for(cause: Cause, message: &str) -> Option<Stop> {
     let (partial, message) = match cause {
-        Cause::RateLimit => (Partial::RateLimit, message.to_owned()),
-        Cause::Auth => (Partial::Auth, message.to_owned()),
+        Cause::RateLimit => (PartialReason::RateLimit, message.to_owned()),
+        Cause::Auth => (PartialReason::Auth, message.to_owned()),
         Cause::SpendCap => (
-            Partial::SpendCap,
+            PartialReason::SpendCap,
             "--max-spend does not cover another trial; resume with a higher cap, or none".into(),
         ),
         Cause::Interrupted => {
-            (Partial::Interrupted, "stopped by a signal; finished trials are kept".into())
+            (PartialReason::Interrupted, "stopped by a signal; finished trials are kept".into())
         }
         Cause::DiskFull => (
-            Partial::DiskFull,
+            PartialReason::DiskFull,
             format!(
                 "cannot write: {message}; free some space in the run's folder and the temp folder"
             ),

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::evidence::{FORMAT, RunKind, SetAside, StoredRun};
+use redfirst_core::evidence::{ExcludedScenario, FORMAT, RunKind, StoredRun};
 use redfirst_core::model::{Cell, Outcome, Variant};
 use serde::Serialize;
 
 use super::{Runner, Strategy};
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, PlannedCell};
 
 const RUNS_CONSULTED: usize = 50;
 
@@ -55,8 +55,8 @@ pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic
     for plan in plans {
         let mut counts = BTreeMap::<_, usize>::new();
         plan.trials().for_each(|(planned, _)| *counts.entry(&planned.cell).or_default() += 1);
-        for planned @ Planned { cell, .. } in &plan.cells {
-            let is_free = !planned.pays_agent() && !planned.is_judged;
+        for planned @ PlannedCell { cell, .. } in &plan.cells {
+            let is_free = !planned.agent_costs_money() && !planned.is_judged;
             let mean = if is_free { Some(0.0) } else { mean_costs.get(&key(cell)).copied() };
             let trials = counts.get(cell).copied().unwrap_or(0);
             let estimate_usd = mean.map(|usd| usd * trials as f64);
@@ -81,7 +81,7 @@ pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic
 
 /// The range of what a study would cost, since its results decide how many trials it needs.
 #[derive(Serialize)]
-pub struct Span {
+pub struct StudyEstimate {
     format: u32,
     dry_run: bool,
     pub least_trials: usize,
@@ -89,10 +89,10 @@ pub struct Span {
     /// None unless an earlier run shows what a trial of each cell costs.
     pub least_usd: Option<f64>,
     pub most_usd: Option<f64>,
-    pub set_aside: Vec<SetAside>,
+    pub set_aside: Vec<ExcludedScenario>,
 }
 
-impl Span {
+impl StudyEstimate {
     pub fn of(runner: &Runner, strategy: &impl Strategy) -> Result<Self, Diagnostic> {
         let cells = estimate(runner, &[strategy.plan()])?.scenarios;
         let (trials, study) = (strategy.trial_ranges(), &strategy.manifest().study);

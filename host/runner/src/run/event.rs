@@ -4,9 +4,9 @@ use redfirst_core::evidence::{StoredRun, TrialRecord};
 use redfirst_core::model::TrialId;
 
 #[derive(Clone, Copy)]
-pub enum Event<'a> {
+pub enum RunEvent<'a> {
     /// `pending` trials are about to be done; a resumed run's ledger holds the others.
-    Began {
+    Started {
         run: &'a StoredRun,
         pending: usize,
     },
@@ -23,5 +23,5 @@ pub enum Event<'a> {
 }
 
 pub trait Observer: Send {
-    fn observe(&mut self, event: Event<'_>);
+    fn observe(&mut self, event: RunEvent<'_>);
 }

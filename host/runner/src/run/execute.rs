@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{
-    Conditions, Ending, Ledger, LogLine, Partial, RunWriter, Stop, StoredRun,
+    Ledger, LogLine, PartialReason, RunConditions, RunEnd, RunWriter, Stop, StoredRun,
 };
 use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialId};
@@ -17,7 +17,7 @@ use redfirst_core::verdict::{Tally, Verdict};
 use super::dispatch::{Dispatcher, stop_for};
 use super::job::{Chooser, Job};
 use super::schedule::schedule;
-use super::{Event, Purpose, Resources, Runner, interruptible};
+use super::{Purpose, Resources, RunEvent, Runner, interruptible};
 use crate::assess::warnings_about;
 use crate::judge::Judged;
 use crate::plan::Plan;
@@ -41,12 +41,12 @@ impl<'a> Execution<'a> {
         Ok(Self { runner, resources, calibration, chooser })
     }
 
-    fn conditions(&self) -> Conditions {
+    fn conditions(&self) -> RunConditions {
         let sandbox = self.resources.context.sandbox.as_ref();
-        Conditions {
+        RunConditions {
             sandbox: sandbox.map(|sandbox| sandbox.backend().to_string()),
             enforced: sandbox.map(|sandbox| sandbox.enforced()).unwrap_or_default(),
-            judge: self.resources.judge.as_ref().map(|judge| judge.profile.description.clone()),
+            judge: self.resources.judge.as_ref().map(|judge| judge.info.description.clone()),
             max_spend_usd: self.runner.cap(),
             goals: self.runner.options.goals,
         }
@@ -62,7 +62,7 @@ impl<'a> Execution<'a> {
     ) -> StoredRun {
         let (runner, spent_before) = (self.runner, writer.run().ledger.spend_usd());
         let stop = self.run_jobs(&mut writer, jobs).or_else(|| inherited(writer.run()));
-        let ending = Ending { at: Timestamp::now(), stop };
+        let ending = RunEnd { at: Timestamp::now(), stop };
         if writer.run().manifest.control.is_none() && !runner.cancel().is_cancelled() {
             // The run is complete without its warnings, so a signal need not wait for them.
             writer.end(ending.clone());
@@ -70,7 +70,7 @@ impl<'a> Execution<'a> {
             let progress = move || show_progress(&scenarios, runner);
             interruptible(|| alongside(progress, || self.warn(&mut writer, current)));
         }
-        runner.observe(Event::Ended);
+        runner.observe(RunEvent::Ended);
         runner.charge(writer.run().ledger.spend_usd() - spent_before);
         writer.close(ending)
     }
@@ -79,7 +79,7 @@ impl<'a> Execution<'a> {
     fn run_jobs(&mut self, writer: &mut RunWriter, jobs: VecDeque<Job<'a>>) -> Option<Stop> {
         let (runner, chooser, resources) = (self.runner, self.chooser.take(), &self.resources);
         let began = writer.append(LogLine::Began(self.conditions()));
-        runner.observe(Event::Began { run: writer.run(), pending: jobs.len() });
+        runner.observe(RunEvent::Started { run: writer.run(), pending: jobs.len() });
         if let Err(error) = began {
             return stop_for(Cause::DiskFull, &error.to_string());
         }
@@ -107,7 +107,7 @@ impl<'a> Execution<'a> {
         if cases == 0 {
             return None;
         }
-        runner.observe(Event::Notice(&format!("calibrating the judge on {cases} cases")));
+        runner.observe(RunEvent::Notice(&format!("calibrating the judge on {cases} cases")));
 
         let mut disagreements = Vec::new();
         for case in self.calibration.chunks(1) {
@@ -129,7 +129,7 @@ impl<'a> Execution<'a> {
                     let said = format!("the judge could not be calibrated: {}", error.message);
                     let message = redactor.text(said);
                     return stop_for(error.cause, &message)
-                        .or(Some(Stop { partial: Partial::JudgeUnavailable, message }));
+                        .or(Some(Stop { partial: PartialReason::JudgeUnavailable, message }));
                 }
             }
         }
@@ -142,7 +142,7 @@ impl<'a> Execution<'a> {
             disagreements.len(),
             disagreements.join("\n")
         );
-        Some(Stop { partial: Partial::JudgeDrifted, message: redactor.text(message) })
+        Some(Stop { partial: PartialReason::JudgeDrifted, message: redactor.text(message) })
     }
 
     fn warn(&self, writer: &mut RunWriter, current: Sender<&'a str>) {
@@ -180,13 +180,14 @@ fn show_progress(scenarios: &Receiver<&str>, runner: &Runner) {
         if silent_since.elapsed() >= PAUSE
             && let Some(id) = unshown.take()
         {
-            runner
-                .observe(Event::Notice(&format!("checking whether an idle agent would pass {id}")));
+            runner.observe(RunEvent::Notice(&format!(
+                "checking whether an idle agent would pass {id}"
+            )));
             silent_since = Instant::now();
         }
     }
     if runner.cancel().is_cancelled() {
-        runner.observe(Event::Notice(
+        runner.observe(RunEvent::Notice(
             "stopped checking the idle agent; the trials are stored, and `redfirst report` shows them",
         ));
     }

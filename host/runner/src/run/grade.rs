@@ -10,9 +10,9 @@ use redfirst_core::model::Cause;
 
 use super::dispatch::stop_for;
 use super::execute::Execution;
-use super::job::{Job, Source};
+use super::job::{Job, JobSource};
 use super::{Purpose, Runner};
-use crate::plan::{Parameters, Plan, Planned};
+use crate::plan::{Parameters, Plan, PlannedCell};
 
 /// `parameters` are those of the stored run, with the flags of `grade` applied.
 pub fn grade(
@@ -66,12 +66,12 @@ pub fn grade(
     }
     let jobs = plan.cells.iter().flat_map(|planned| {
         let trials = old.ledger.trials_of(&planned.cell);
-        trials.map(|trial| Job::new(planned, trial.id.number, Source::Stored(trial, &old.blobs)))
+        trials.map(|trial| Job::new(planned, trial.id.number, JobSource::Stored(trial, &old.blobs)))
     });
     Ok(execution.execute(writer, jobs.collect(), |new| still_partial(old, new)))
 }
 
-fn has_other_turns(Planned { cell, scenario, .. }: &Planned, old: &StoredRun) -> bool {
+fn has_other_turns(PlannedCell { cell, scenario, .. }: &PlannedCell, old: &StoredRun) -> bool {
     let first = old.ledger.trials_of(cell).find_map(|trial| old.evidence(trial).ok().flatten());
     first.is_some_and(|evidence| {
         let mut pairs = evidence.transcript().turns.iter().zip(&scenario.turns);

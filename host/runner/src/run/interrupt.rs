@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use redfirst_core::model::Cancel;
+use redfirst_core::model::CancelToken;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// How long interruptible work is given to stop cleanly.
@@ -31,7 +31,7 @@ pub enum Signal {
 
 #[derive(Clone, Default)]
 pub struct Interrupt {
-    pub cancel: Cancel,
+    pub cancel: CancelToken,
     first: Arc<OnceLock<Signal>>,
 }
 

@@ -7,26 +7,26 @@ use std::time::Instant;
 
 use itertools::Either;
 use redfirst_core::evidence::{Blobs, Ledger, TrialRecord};
-use redfirst_core::model::{TrialId, fault};
+use redfirst_core::model::{TrialId, trial_error};
 
 use super::Resources;
 use super::attempt::Attempt;
 use super::budget::charge;
 use crate::assess::{Grader, redact_findings};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::trial::SpendLimit;
 
 pub struct Job<'a> {
     /// Boxed if a study created the cell during the run.
-    pub planned: Either<&'a Planned, Box<Planned>>,
+    pub planned: Either<&'a PlannedCell, Box<PlannedCell>>,
     pub number: u32,
-    pub source: Source<'a>,
+    pub source: JobSource<'a>,
     pub(super) retries: u8,
 }
 
 /// Where a job's evidence comes from.
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum JobSource<'a> {
     New,
     /// A recorded trial, and the store that holds its evidence.
     Stored(&'a TrialRecord, &'a Arc<Blobs>),
@@ -43,7 +43,7 @@ pub struct JobResult {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(planned: &'a Planned, number: u32, source: Source<'a>) -> Self {
+    pub fn new(planned: &'a PlannedCell, number: u32, source: JobSource<'a>) -> Self {
         Self { planned: Either::Left(planned), number, source, retries: 0 }
     }
 
@@ -53,8 +53,8 @@ impl<'a> Job<'a> {
 
     pub fn stored(&self) -> Option<&'a TrialRecord> {
         match self.source {
-            Source::New => None,
-            Source::Stored(old, _) => Some(old),
+            JobSource::New => None,
+            JobSource::Stored(old, _) => Some(old),
         }
     }
 
@@ -71,9 +71,9 @@ impl<'a> Job<'a> {
         let grader = Grader { cell, judge, number, blobs, allowance };
         let (began, mut has_acted) = (Instant::now(), true);
         let made = catch_unwind(AssertUnwindSafe(|| match self.source {
-            Source::Stored(old, from) => grader.regrade(old, from),
-            Source::New if planned.scenario.is_static() => grader.check_in_place(),
-            Source::New => {
+            JobSource::Stored(old, from) => grader.regrade(old, from),
+            JobSource::New if planned.scenario.is_static() => grader.check_in_place(),
+            JobSource::New => {
                 let driver = resources.drivers.get(planned);
                 let (capture, commands) = Attempt { cell, driver, number, limit, blobs }.run();
                 has_acted = capture.transcript.has_acted();
@@ -81,7 +81,7 @@ impl<'a> Job<'a> {
                 Ok(grader.conclude(capture, commands, spent))
             }
         }));
-        let fault = |_| Err(fault!(Harness, "a fault in redfirst itself ended the trial"));
+        let fault = |_| Err(trial_error!(Harness, "a fault in redfirst itself ended the trial"));
         let mut record = made.unwrap_or_else(fault).unwrap_or_else(|error| grader.broken(error));
         redact_findings(&cell.context.redactor, &mut record);
         record.millis = self.stored().map_or(began.elapsed().as_millis() as u64, |old| old.millis);

@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{
-    Conditions, Ending, LogLine, Manifest, RunKind, RunWriter, Runs, Shards, StoredRun, is_live,
+    LogLine, Manifest, RunConditions, RunEnd, RunKind, RunWriter, Runs, Shards, StoredRun, is_live,
     run_id,
 };
 
@@ -63,7 +63,7 @@ pub fn merge(
     })?;
     let ends = parts.iter().filter_map(|part| Some(part.ledger.ending.as_ref()?.at));
     Ok(writer
-        .close(Ending { at: ends.max().unwrap_or(started), stop: parts.iter().find_map(stop_of) }))
+        .close(RunEnd { at: ends.max().unwrap_or(started), stop: parts.iter().find_map(stop_of) }))
 }
 
 fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
@@ -74,9 +74,9 @@ fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
         for trial in trials.clone() {
             let blobs = &writer.run().blobs;
             part.evidence(trial)?.iter().try_for_each(|evidence| evidence.copy_contents(blobs))?;
-            trial.evidence.iter().try_for_each(|hash| blobs.adopt(&part.blobs, *hash))?;
+            trial.evidence.iter().try_for_each(|hash| blobs.import(&part.blobs, *hash))?;
         }
-        writer.syncer().contents()?;
+        writer.syncer().sync_blobs()?;
         let mut outside_trials = ledger.spend_usd();
         for trial in trials {
             outside_trials -= trial.charged_usd;
@@ -91,21 +91,21 @@ fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
 }
 
 /// Shards may have used different sandboxes, so the result names them all and not just the best.
-fn joint_conditions(parts: &[StoredRun]) -> Conditions {
+fn joint_conditions(parts: &[StoredRun]) -> RunConditions {
     let all = || parts.iter().map(|part| &part.ledger.conditions);
-    let joined = |pick: &dyn Fn(&Conditions) -> Option<String>| {
+    let joined = |pick: &dyn Fn(&RunConditions) -> Option<String>| {
         let values: std::collections::BTreeSet<_> = all().filter_map(pick).collect();
         (!values.is_empty()).then(|| Vec::from_iter(values).join(" or "))
     };
     let enforced =
         |topic: &String| Some((topic.clone(), joined(&|it| it.enforced.get(topic).cloned())?));
     let topics = all().flat_map(|one| one.enforced.keys());
-    Conditions {
+    RunConditions {
         sandbox: joined(&|one| one.sandbox.clone()),
         enforced: topics.filter_map(enforced).collect(),
         judge: joined(&|one| one.judge.clone()),
         max_spend_usd: all().map(|one| one.max_spend_usd).sum(),
-        ..Conditions::default()
+        ..RunConditions::default()
     }
 }
 

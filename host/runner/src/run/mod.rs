@@ -18,8 +18,8 @@ mod schedule;
 mod start;
 
 pub use adaptive::{Strategy, run_strategy};
-pub use estimate::{Estimate, Span, estimate};
-pub use event::{Event, Observer};
+pub use estimate::{Estimate, StudyEstimate, estimate};
+pub use event::{Observer, RunEvent};
 pub use grade::grade;
 pub use interrupt::{Signal, interruptible};
 pub use merge::merge;

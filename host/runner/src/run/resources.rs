@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use redfirst_agents::{Driver, Provision};
+use redfirst_agents::{AgentGrants, Driver};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{Redactor, is_placeholder};
 use redfirst_core::files::Scratch;
@@ -15,7 +15,7 @@ use super::Runner;
 use super::budget::require_prices;
 use crate::assess::validate_stop_when;
 use crate::judge::Judge;
-use crate::plan::{Plan, Planned, is_on_path};
+use crate::plan::{Plan, PlannedCell, is_on_path};
 use crate::trial::{CellRunner, FixtureCache, PerAgent, RunContext, SlotPool};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +46,7 @@ impl<'a> Resources<'a> {
         if may_judge {
             plan.require_judge(project)?;
         }
-        let starts_programs = |planned: &&Planned| match purpose {
+        let starts_programs = |planned: &&PlannedCell| match purpose {
             Purpose::Trials => planned.needs_workspace(),
             Purpose::Grading | Purpose::Damage => planned.has_commands(),
             Purpose::Shell => true,
@@ -65,7 +65,7 @@ impl<'a> Resources<'a> {
             };
             slots.set_owner(sandbox.insert(probed?).owner());
         }
-        let provisions = PerAgent::new(&cells, |agent| Provision::of(agent, root))?;
+        let grants = PerAgent::new(&cells, |agent| AgentGrants::of(agent, root))?;
         let drivers = match (purpose, &sandbox) {
             (Purpose::Trials, Some(sandbox)) => {
                 PerAgent::new(&Vec::from_iter(&plan.cells), |it| {
@@ -81,9 +81,10 @@ impl<'a> Resources<'a> {
         if purpose == Purpose::Damage {
             // Damage can spell out a secret, even that of an agent whose cell starts no program.
             let agents = plan.cells.iter().filter_map(|one| one.scenario.agent.as_ref());
-            secrets.extend(agents.flat_map(|it| Provision::of(it, root)).flat_map(|it| it.secrets));
+            secrets
+                .extend(agents.flat_map(|it| AgentGrants::of(it, root)).flat_map(|it| it.secrets));
         }
-        let declared = provisions.0.iter().flat_map(|(_, provision)| &provision.secrets);
+        let declared = grants.0.iter().flat_map(|(_, grants)| &grants.secrets);
         let unlisted: Vec<_> = declared.filter(|one| !secrets.contains(one)).cloned().collect();
         // The error is replaced, since it would quote the secrets.
         let redactor = Redactor::new([secrets, unlisted].concat()).map(Arc::new).map_err(|_| {
@@ -91,7 +92,7 @@ impl<'a> Resources<'a> {
         })?;
 
         let (config, cancel) = (&project.suite.config, runner.cancel().clone());
-        let context = RunContext { plan, config, cancel, redactor, sandbox, provisions };
+        let context = RunContext { plan, config, cancel, redactor, sandbox, grants };
         let resources = Self { context, fixtures, slots, drivers, judge };
         if purpose == Purpose::Trials {
             require_prices(&plan.cells, &resources.drivers, runner.options.max_spend)?;
@@ -100,7 +101,7 @@ impl<'a> Resources<'a> {
         Ok(resources)
     }
 
-    pub fn cell<'b>(&'b self, planned: &'b Planned) -> CellRunner<'b> {
+    pub fn cell<'b>(&'b self, planned: &'b PlannedCell) -> CellRunner<'b> {
         CellRunner { planned, context: &self.context, fixtures: &self.fixtures, slots: &self.slots }
     }
 }
@@ -114,7 +115,7 @@ impl Drop for Resources<'_> {
 }
 
 /// An unusable temp folder would otherwise look like a fault of the sandbox.
-fn require_temp_folder_and_git(cells: &[&Planned]) -> Result<(), Diagnostic> {
+fn require_temp_folder_and_git(cells: &[&PlannedCell]) -> Result<(), Diagnostic> {
     let has_stubs = cells.iter().any(|one| !one.scenario.stubs.is_empty());
     let usable =
         if has_stubs { StubLog::require_usable_folder() } else { Scratch::new().map(drop) };
@@ -130,7 +131,9 @@ fn require_temp_folder_and_git(cells: &[&Planned]) -> Result<(), Diagnostic> {
 /// Builds the first trial's fixture while the sandbox is probed, and a slot if there is time left.
 /// `prepare` has to wait for the sandbox. Errors are ignored, since the trial meets them again.
 fn warm_up(plan: &Plan, fixtures: &FixtureCache, slots: &SlotPool, is_probed: &AtomicBool) {
-    let Some((first @ Planned { fixture, scenario, .. }, _)) = plan.trials().next() else { return };
+    let Some((first @ PlannedCell { fixture, scenario, .. }, _)) = plan.trials().next() else {
+        return;
+    };
     let build = || Ok(fixture_image(fixture, scenario, plan.parameters.date)?);
     if first.needs_workspace()
         && scenario.prepare.is_empty()
@@ -143,7 +146,7 @@ fn warm_up(plan: &Plan, fixtures: &FixtureCache, slots: &SlotPool, is_probed: &A
 
 /// The name and value of each secret of the judge and the agents.
 fn credentials(judge: Option<&Judge>, drivers: &PerAgent<'_, Driver>) -> Vec<(String, String)> {
-    let mut secrets = judge.map(|judge| judge.profile.secrets.clone()).unwrap_or_default();
+    let mut secrets = judge.map(|judge| judge.info.secrets.clone()).unwrap_or_default();
     secrets.retain(|(_, value)| !is_placeholder(value));
     secrets.extend(drivers.0.iter().flat_map(|(_, driver)| driver.secrets()));
     // A placeholder is redacted even if no real key is set. It comes last, so a real one wins.

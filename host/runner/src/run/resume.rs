@@ -7,12 +7,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Blobs, Manifest, RunKind, RunWriter, StoredRun, TrialRecord};
-use redfirst_core::model::{Cause, Outcome, Role};
+use redfirst_core::model::{Cause, CheckRole, Outcome};
 use redfirst_core::suite::Scenario;
 
 use super::dispatch::stop_for;
 use super::execute::Execution;
-use super::job::{Job, Source};
+use super::job::{Job, JobSource};
 use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan};
 
@@ -24,7 +24,7 @@ pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Dia
     let jobs = plan.trials().filter_map(|(planned, number)| {
         let source = match earlier.get(&planned.cell.trial(number)) {
             Some(old) => retry_source(old, &blobs)?,
-            None => Source::New,
+            None => JobSource::New,
         };
         Some(Job::new(planned, number, source))
     });
@@ -32,9 +32,12 @@ pub fn resume(runner: &Runner, plan: &Plan, dir: &Path) -> Result<StoredRun, Dia
 }
 
 /// How to repeat a recorded trial. None if its result is final.
-pub(super) fn retry_source<'a>(old: &'a TrialRecord, blobs: &'a Arc<Blobs>) -> Option<Source<'a>> {
-    let is_only_unjudged = old.checks.iter().any(|check| check.role == Role::Judge);
-    let source = if is_only_unjudged { Source::Stored(old, blobs) } else { Source::New };
+pub(super) fn retry_source<'a>(
+    old: &'a TrialRecord,
+    blobs: &'a Arc<Blobs>,
+) -> Option<JobSource<'a>> {
+    let is_only_unjudged = old.checks.iter().any(|check| check.role == CheckRole::Judge);
+    let source = if is_only_unjudged { JobSource::Stored(old, blobs) } else { JobSource::New };
     should_retry(old).then_some(source)
 }
 
@@ -113,7 +116,7 @@ pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan
         changes.push(changed("a plugin has changed".into()));
     }
     changes.0.dedup();
-    changes.or(plan)
+    changes.into_result(plan)
 }
 
 #[cfg(test)]

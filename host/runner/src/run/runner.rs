@@ -6,14 +6,14 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use redfirst_agents::AgentRegistry;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Goals, Runs};
+use redfirst_core::evidence::{Runs, StudyGoals};
 use redfirst_core::files::Scratch;
-use redfirst_core::model::Cancel;
+use redfirst_core::model::CancelToken;
 use redfirst_oracle::cache_folder;
 use redfirst_sandbox::confine::{Backend, Sandbox};
 
 use super::budget::no_price_error;
-use super::event::{Event, Observer};
+use super::event::{Observer, RunEvent};
 use super::interrupt::{Interrupt, Signal};
 use crate::judge::Judge;
 use crate::plan::Project;
@@ -26,7 +26,7 @@ pub struct RunOptions {
     pub max_spend: Option<f64>,
     /// The run's folder, if it is not to be stored with the project's other runs.
     pub out: Option<PathBuf>,
-    pub goals: Goals,
+    pub goals: StudyGoals,
 }
 
 pub struct Runner {
@@ -65,7 +65,7 @@ impl Runner {
         })
     }
 
-    pub fn observe(&self, event: Event<'_>) {
+    pub fn observe(&self, event: RunEvent<'_>) {
         self.observer.lock().observe(event);
     }
 
@@ -73,7 +73,7 @@ impl Runner {
         self.interrupt.signal()
     }
 
-    pub fn cancel(&self) -> &Cancel {
+    pub fn cancel(&self) -> &CancelToken {
         &self.interrupt.cancel
     }
 
@@ -87,7 +87,7 @@ impl Runner {
     /// Probed on first use, since a static check that runs no program needs none.
     pub(super) fn sandbox(&self) -> Result<Arc<Sandbox>, Diagnostic> {
         let probe = || {
-            Scratch::sweep();
+            Scratch::remove_stale();
             let out = self.options.out.as_deref().and_then(|out| std::path::absolute(out).ok());
             let hidden: Vec<_> = cache_folder().into_iter().chain(out).collect();
             Sandbox::probe(self.options.sandbox, &self.project.suite.root, &hidden).map(Arc::new)
@@ -100,7 +100,7 @@ impl Runner {
         let make = || {
             let Project { suite, agents, .. } = &self.project;
             let judge = Judge::new(table, suite, agents, self.sandbox()?, self.cancel().clone())?;
-            if self.options.max_spend.is_some() && !judge.profile.cost_is_known {
+            if self.options.max_spend.is_some() && !judge.info.cost_is_known {
                 return Err(no_price_error("--max-spend", "the judge").at(&table.place));
             }
             Ok(Arc::new(judge))

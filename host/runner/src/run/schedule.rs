@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use redfirst_core::evidence::{Stop, Syncer};
 use redfirst_core::model::{Cause, TrialId};
 
-use super::Event;
+use super::RunEvent;
 use super::dispatch::{Dispatcher, Next};
 use super::job::{Job, JobResult};
 use crate::trial::SpendLimit;
@@ -84,7 +84,9 @@ impl<'a, 'b> Workers<'a, 'b> {
         };
         drop(dispatcher);
         // The reservation is synced before any money is spent, so that it survives a power cut.
-        if limit.usd().is_some() && !self.has_synced(|it| it.contents().and_then(|()| it.log())) {
+        if limit.usd().is_some()
+            && !self.has_synced(|it| it.sync_blobs().and_then(|()| it.sync_log()))
+        {
             self.release_worker(&job.id());
             return None;
         }
@@ -93,7 +95,7 @@ impl<'a, 'b> Workers<'a, 'b> {
 
     fn record_in_batches(&self, calls: &Receiver<()>) {
         // The manifest is synced while the first trials run.
-        self.has_synced(Syncer::contents);
+        self.has_synced(Syncer::sync_blobs);
         while calls.recv().is_ok() {
             let until = Instant::now() + BATCH;
             while let Some(left) = until.checked_duration_since(Instant::now())
@@ -108,18 +110,18 @@ impl<'a, 'b> Workers<'a, 'b> {
     fn record(&self) {
         let _turn = self.recording.lock();
         let batch = std::mem::take(&mut *self.unrecorded.lock());
-        if batch.is_empty() || !self.has_synced(Syncer::contents) {
+        if batch.is_empty() || !self.has_synced(Syncer::sync_blobs) {
             return;
         }
         let mut dispatcher = self.dispatcher.lock();
         let finished: Vec<_> =
             batch.into_iter().filter_map(|(job, done)| dispatcher.finish(job, done)).collect();
         drop(dispatcher);
-        self.has_synced(Syncer::log);
+        self.has_synced(Syncer::sync_log);
         let Dispatcher { writer, runner, .. } = &mut *self.dispatcher.lock();
         let run = writer.run();
         for trial in finished.iter().filter_map(|id| run.ledger.get(id)) {
-            runner.observe(Event::TrialFinished { run, trial });
+            runner.observe(RunEvent::TrialFinished { run, trial });
         }
     }
 

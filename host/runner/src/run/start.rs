@@ -7,7 +7,7 @@ use redfirst_core::evidence::{Manifest, RunKind, RunWriter, StoredRun};
 use redfirst_core::suite::Scenario;
 
 use super::execute::Execution;
-use super::job::{Job, Source};
+use super::job::{Job, JobSource};
 use super::{Purpose, Runner};
 use crate::plan::{Parameters, Plan};
 
@@ -34,13 +34,13 @@ pub fn check(runner: &Runner, parameters: Parameters) -> Result<StoredRun, Diagn
         )))?;
     }
     let mut mistakes = Diagnostics::default();
-    mistakes.take(runner.project.registry.validate_all());
-    mistakes.take(suite.calibration());
-    mistakes.take(Plan::validate(&runner.project, &with_agent, &parameters));
-    let Some(plan) = mistakes.take(Plan::new(&runner.project, &fixed, parameters)) else {
+    mistakes.ok_or_record(runner.project.registry.validate_all());
+    mistakes.ok_or_record(suite.calibration());
+    mistakes.ok_or_record(Plan::validate(&runner.project, &with_agent, &parameters));
+    let Some(plan) = mistakes.ok_or_record(Plan::new(&runner.project, &fixed, parameters)) else {
         return Err(mistakes);
     };
-    mistakes.or(())?;
+    mistakes.into_result(())?;
     let breaches = suite.breaches().into_iter().map(|breach| breach.diagnostic).collect();
     let manifest = Manifest { breaches, ..plan.manifest(&runner.project, RunKind::Check, None) };
     begin(runner, &plan, runner.options.out.as_deref(), &manifest)
@@ -53,7 +53,7 @@ fn begin(
     manifest: &Manifest,
 ) -> Result<StoredRun, Diagnostics> {
     let execution = Execution::new(runner, plan, Purpose::Trials)?;
-    let jobs = plan.trials().map(|(cell, number)| Job::new(cell, number, Source::New));
+    let jobs = plan.trials().map(|(cell, number)| Job::new(cell, number, JobSource::New));
     let writer = RunWriter::create(&runner.runs, out, manifest)?;
     Ok(execution.execute(writer, jobs.collect(), |_| None))
 }

@@ -2,13 +2,15 @@
 
 use itertools::Either;
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::evidence::{Design, Manifest, Question, RunKind, SIDES, Study, Terms};
+use redfirst_core::evidence::{
+    AbDesign, AbThresholds, Manifest, RunKind, SIDES, Study, StudyDesign,
+};
 use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
 use redfirst_core::suite::{Scenario, Subject};
-use redfirst_core::verdict::{Experiment, Known, Pairing};
+use redfirst_core::verdict::{Experiment, KnownTrials, Pairing};
 
 use super::exclusions::Exclusions;
-use crate::plan::{Parameters, Plan, Planned, Project};
+use crate::plan::{Parameters, Plan, PlannedCell, Project};
 use crate::run::{self, Runner, Strategy};
 
 /// The limit on a run's trials. Scenarios' seeds are this far apart, so that no two scenarios share
@@ -19,7 +21,7 @@ pub struct Ab {
     plan: Plan,
     manifest: Manifest,
     pairing: Option<Pairing>,
-    terms: Terms,
+    terms: AbThresholds,
     max_trials: u32,
 }
 
@@ -28,7 +30,7 @@ impl Ab {
         project: &Project,
         mut chosen: Vec<&Scenario>,
         parameters: Parameters,
-        mut question: Question,
+        mut question: AbDesign,
         max_trials: u32,
     ) -> Result<Self, Diagnostics> {
         let mut exclusions = Exclusions::default();
@@ -49,7 +51,7 @@ impl Ab {
         }
         plan.cells.retain(|planned| chosen.iter().any(|one| one.id == planned.scenario.id));
         let terms = question.terms;
-        let study = Some(Study { design: Design::Ab(question), set_aside: exclusions.0 });
+        let study = Some(Study { design: StudyDesign::Ab(question), set_aside: exclusions.0 });
         let manifest = Manifest { study, ..plan.manifest(project, RunKind::Ab, None) };
         Ok(Self::of(plan, manifest, terms, max_trials))
     }
@@ -57,7 +59,7 @@ impl Ab {
     pub fn resumed(
         runner: &Runner,
         run: &Manifest,
-        question: &Question,
+        question: &AbDesign,
         max_trials: u32,
     ) -> Result<Self, Diagnostics> {
         let chosen = run::scenarios_of(runner, run)?;
@@ -66,7 +68,7 @@ impl Ab {
         Ok(Self::of(run::unchanged(runner, run, plan)?, run.clone(), question.terms, max_trials))
     }
 
-    fn of(mut plan: Plan, manifest: Manifest, terms: Terms, max_trials: u32) -> Self {
+    fn of(mut plan: Plan, manifest: Manifest, terms: AbThresholds, max_trials: u32) -> Self {
         let scenarios = plan.cells.len() / SIDES.len();
         for (at, planned) in plan.cells.iter_mut().enumerate() {
             planned.seed =
@@ -81,27 +83,27 @@ fn both_sides(
     project: &Project,
     chosen: &[&Scenario],
     parameters: Parameters,
-    question: &mut Question,
+    question: &mut AbDesign,
 ) -> Result<Plan, Diagnostics> {
     let mut candidate = Plan::new(project, chosen, parameters.clone())?;
     let mut then = parameters;
     then.options.set_columns(vec![question.baseline.clone()]);
-    let mut baseline = Plan::varied(project, chosen, then, question.variant.clone())?;
+    let mut baseline = Plan::with_variant(project, chosen, then, question.variant.clone())?;
     question.variant = baseline.variant.clone();
     for (plan, side) in [&mut baseline, &mut candidate].into_iter().zip(SIDES) {
         plan.cells.iter_mut().for_each(|one| one.cell.column = Some(side.into()));
     }
-    Ok(candidate.joined(baseline))
+    Ok(candidate.merged_with(baseline))
 }
 
 /// Why this side cannot fairly be compared with the other.
-fn unfair(side: &Planned) -> Option<String> {
+fn unfair(side: &PlannedCell) -> Option<String> {
     let scripted = side
         .scenario
         .is_scripted()
         .then(|| "its control is scripted, so no model has a part in it".into());
     let named = |skill| format!("it can pass only by naming `{skill}`, which the baseline lacks");
-    scripted.or(side.needed_lost_skill().map(named))
+    scripted.or(side.needed_removed_skill().map(named))
 }
 
 impl Strategy for Ab {
@@ -113,11 +115,11 @@ impl Strategy for Ab {
         &self.manifest
     }
 
-    fn wanted(&self, known: &Known<'_>) -> Vec<TrialId> {
+    fn wanted(&self, known: &KnownTrials<'_>) -> Vec<TrialId> {
         self.pairing.iter().filter_map(|it| it.next(known, self.max_trials)).flatten().collect()
     }
 
-    fn planned(&self, cell: &Cell) -> Option<Either<&Planned, Box<Planned>>> {
+    fn planned(&self, cell: &Cell) -> Option<Either<&PlannedCell, Box<PlannedCell>>> {
         self.plan.cells.iter().find(|one| one.cell == *cell).map(Either::Left)
     }
 

@@ -1,11 +1,11 @@
 //! The scenarios that a study sets aside, because they can show nothing about the model.
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::evidence::SetAside;
+use redfirst_core::evidence::ExcludedScenario;
 use redfirst_core::suite::Scenario;
 
 #[derive(Default)]
-pub struct Exclusions(pub Vec<SetAside>);
+pub struct Exclusions(pub Vec<ExcludedScenario>);
 
 impl Exclusions {
     /// Removes each scenario for which `why` gives a reason, and records the reason.
@@ -16,7 +16,7 @@ impl Exclusions {
     ) {
         scenarios.retain(|one| {
             let Some(why) = why(one) else { return true };
-            self.0.push(SetAside { id: one.id.clone(), why: why.as_ref().into() });
+            self.0.push(ExcludedScenario { id: one.id.clone(), why: why.as_ref().into() });
             false
         });
     }
@@ -28,7 +28,8 @@ impl Exclusions {
     }
 
     pub fn nothing_left(&self, to_do: &str, remedy: &str) -> Diagnostic {
-        let reasons = self.0.iter().take(8).map(|SetAside { id, why }| format!("\n{id}: {why}"));
+        let reasons =
+            self.0.iter().take(8).map(|ExcludedScenario { id, why }| format!("\n{id}: {why}"));
         mistake!("no scenario is left to {to_do}{}", String::from_iter(reasons)).remedy(remedy)
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{Redactor, TrialEvidence};
-use redfirst_core::files::{Found, Relocation};
+use redfirst_core::files::{Relocation, WalkEntry};
 use redfirst_core::model::TrialError;
-use redfirst_sandbox::workspace::{Image, Origin, Slot, fixture_image};
+use redfirst_sandbox::workspace::{FileSource, Image, Slot, fixture_image};
 
 use super::preparation::prepared_image;
 use super::{Environment, FixtureCache, RunContext, Services, SlotPool};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 /// The files by which a git worktree and its repository find each other.
 const WORKTREE_LINKS: [&str; 2] = [".git", "gitdir"];
@@ -19,7 +19,7 @@ const WORKTREE_LINKS: [&str; 2] = [".git", "gitdir"];
 /// For code that starts a cell's programs. Code that only reads evidence takes a `RunContext`.
 #[derive(Clone, Copy)]
 pub struct CellRunner<'a> {
-    pub planned: &'a Planned,
+    pub planned: &'a PlannedCell,
     pub context: &'a RunContext<'a>,
     pub(crate) fixtures: &'a FixtureCache,
     pub(crate) slots: &'a SlotPool,
@@ -28,7 +28,7 @@ pub struct CellRunner<'a> {
 impl<'a> CellRunner<'a> {
     /// The files that each trial of the cell starts with.
     pub fn image(self) -> Result<Arc<Image>, TrialError> {
-        let Planned { scenario, fixture, .. } = self.planned;
+        let PlannedCell { scenario, fixture, .. } = self.planned;
         self.fixtures.image(self.planned, || match scenario.prepare[..] {
             [] => Ok(fixture_image(fixture, scenario, self.context.plan.parameters.date)?),
             _ => prepared_image(self),
@@ -58,16 +58,16 @@ impl<'a> CellRunner<'a> {
     pub fn with_stored_workspace<T>(
         self,
         evidence: &TrialEvidence,
-        work: impl FnOnce(&Slot, Origin<'_>) -> Result<T, TrialError>,
+        work: impl FnOnce(&Slot, FileSource<'_>) -> Result<T, TrialError>,
     ) -> Result<T, TrialError> {
         let (Self { context, planned, .. }, folder) = (self, &evidence.capture.folder);
         let secrets = Redactor::new(context.secrets_of_commands(planned)).unwrap_or_default();
         self.slots.with_slot_at(folder, |slot| {
             evidence.rebuild(&slot.trial, slot.owner, &secrets)?;
-            slot.mark_all()?;
+            slot.record_start_state()?;
             if slot.path() != folder {
                 let is_prepared = !planned.scenario.prepare.is_empty();
-                let may_hold_path = |found: &Found<'_>| {
+                let may_hold_path = |found: &WalkEntry<'_>| {
                     is_prepared || WORKTREE_LINKS.map(OsStr::new).contains(&found.name)
                 };
                 let relocation = Relocation::find(&slot.trial, folder, may_hold_path)?;
@@ -79,7 +79,7 @@ impl<'a> CellRunner<'a> {
                 _ => services.start(&mut self.environment(slot, &evidence.capture.trial)?),
             };
             let done = started.and_then(|()| {
-                work(slot, Origin::Store(&|path| evidence.rebuilt_file(path, &secrets)))
+                work(slot, FileSource::Store(&|path| evidence.rebuilt_file(path, &secrets)))
             });
             services.end(&mut Vec::new()).and(done)
         })

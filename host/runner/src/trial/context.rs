@@ -3,34 +3,34 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use redfirst_agents::Provision;
+use redfirst_agents::AgentGrants;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::Redactor;
-use redfirst_core::model::{Cancel, TrialError, fault};
+use redfirst_core::model::{CancelToken, TrialError, trial_error};
 use redfirst_core::suite::{Agent, Config};
 use redfirst_sandbox::confine::Sandbox;
 
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, PlannedCell};
 
 pub struct RunContext<'a> {
     pub plan: &'a Plan,
     pub config: &'a Config,
-    pub cancel: Cancel,
+    pub cancel: CancelToken,
     /// Removes the run's secrets from everything that leaves a workspace.
     pub redactor: Arc<Redactor>,
     /// None if the run starts no program.
     pub sandbox: Option<Arc<Sandbox>>,
-    pub provisions: PerAgent<'a, Provision>,
+    pub grants: PerAgent<'a, AgentGrants>,
 }
 
 impl RunContext<'_> {
     pub fn sandbox(&self) -> Result<&Sandbox, TrialError> {
-        self.sandbox.as_deref().ok_or_else(|| fault!(Harness, "no sandbox was planned"))
+        self.sandbox.as_deref().ok_or_else(|| trial_error!(Harness, "no sandbox was planned"))
     }
 
     /// The `trial` document, with the fields that are known before the trial starts.
-    pub fn trial_document(&self, planned: &Planned, number: u32) -> Trial {
+    pub fn trial_document(&self, planned: &PlannedCell, number: u32) -> Trial {
         Trial {
             scenario: planned.scenario.id.clone(),
             number,
@@ -43,10 +43,10 @@ impl RunContext<'_> {
 
     /// The secrets that the cell's commands already have in their environment. No other secret is
     /// ever restored for them, since an agent can write any redaction marker that it likes.
-    pub fn secrets_of_commands(&self, planned: &Planned) -> Vec<(String, String)> {
-        let Some(provision) = self.provisions.get(planned) else { return Vec::new() };
-        let in_env = |(name, value): &&(String, String)| provision.env.get(name) == Some(value);
-        let secrets = BTreeSet::from_iter(self.redactor.given().iter().filter(in_env));
+    pub fn secrets_of_commands(&self, planned: &PlannedCell) -> Vec<(String, String)> {
+        let Some(grants) = self.grants.get(planned) else { return Vec::new() };
+        let in_env = |(name, value): &&(String, String)| grants.env.get(name) == Some(value);
+        let secrets = BTreeSet::from_iter(self.redactor.named_values().iter().filter(in_env));
         secrets.into_iter().cloned().collect()
     }
 }
@@ -56,7 +56,7 @@ pub struct PerAgent<'a, T>(pub Vec<(&'a Agent, T)>);
 
 impl<'a, T> PerAgent<'a, T> {
     pub fn new(
-        cells: &[&'a Planned],
+        cells: &[&'a PlannedCell],
         make: impl Fn(&Agent) -> Result<T, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let mut values = Vec::new();
@@ -68,7 +68,7 @@ impl<'a, T> PerAgent<'a, T> {
         Ok(Self(values))
     }
 
-    pub fn get(&self, planned: &Planned) -> Option<&T> {
+    pub fn get(&self, planned: &PlannedCell) -> Option<&T> {
         let agent = planned.scenario.agent.as_ref()?;
         self.0.iter().find(|(known, _)| *known == agent).map(|(_, value)| value)
     }

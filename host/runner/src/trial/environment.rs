@@ -8,20 +8,20 @@ use std::time::{Duration, Instant};
 use redfirst_agents::holds_credential;
 use redfirst_core::documents::{Stubs, Trial};
 use redfirst_core::evidence::CommandRun;
-use redfirst_core::model::{TrialError, fault};
-use redfirst_core::shell::{Slip, guarded};
+use redfirst_core::model::{TrialError, trial_error};
+use redfirst_core::shell::{IgnoredFailure, add_guards};
 use redfirst_core::suite::Step;
 use redfirst_sandbox::confine::{Bounds, Ending, Launch, Policy, Sandbox, next_port};
-use redfirst_sandbox::limits::{Allowance, Meter};
+use redfirst_sandbox::limits::{Meter, ResourceLimits};
 use redfirst_sandbox::workspace::{Slot, Staged, StubLog};
 
 use super::errors::{record_of, require_within_limits, stderr_tail};
 use super::{FixtureCache, RunContext, SandboxReport, ScriptResult};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 pub struct Environment<'a> {
     pub(super) context: &'a RunContext<'a>,
-    planned: &'a Planned,
+    planned: &'a PlannedCell,
     pub env: BTreeMap<String, String>,
     pub policy: Policy,
     pub bounds: Bounds,
@@ -44,12 +44,12 @@ impl<'a> Environment<'a> {
     pub fn new(
         context: &'a RunContext<'a>,
         fixtures: &FixtureCache,
-        planned: &'a Planned,
+        planned: &'a PlannedCell,
         slot: &Slot,
         trial: &Trial,
     ) -> Result<Self, TrialError> {
         let (sandbox, scenario) = (context.sandbox()?, &planned.scenario);
-        let (provision, limits) = (context.provisions.get(planned), &context.config.limits);
+        let (grants, limits) = (context.grants.get(planned), &context.config.limits);
         let subject = fixtures.subject(sandbox, planned, slot)?;
         slot.renew_home()?;
         let is_locale =
@@ -68,7 +68,7 @@ impl<'a> Environment<'a> {
             ("GIT_CEILING_DIRECTORIES", path_string(slot.path())),
         ];
         env.extend(basics.map(|(name, value)| (name.to_owned(), value)));
-        env.extend(provision.into_iter().flat_map(|it| it.env.clone()));
+        env.extend(grants.into_iter().flat_map(|it| it.env.clone()));
         env.extend(scenario.env.clone());
         env.insert("REDFIRST_SUBJECT".into(), path_string(subject.path()));
         let loopback = slot.loopback.lock().clone();
@@ -78,7 +78,7 @@ impl<'a> Environment<'a> {
         );
         env.insert("REDFIRST_TRIAL".into(), trial.number.to_string());
         env.insert("REDFIRST_SEED".into(), trial.seed.to_string());
-        let mut policy = provision.map(|it| it.policy.clone()).unwrap_or_default();
+        let mut policy = grants.map(|it| it.policy.clone()).unwrap_or_default();
         policy.read.push(subject.path().to_owned());
         policy.write.extend(slot.writable());
         policy.loopback = loopback;
@@ -94,7 +94,7 @@ impl<'a> Environment<'a> {
         let mut folders = slot.writable();
         folders.extend(stubs.iter().map(|stubs| stubs.writable.clone()));
         let fixture_bytes = fixtures.size(planned, slot, &folders)?;
-        let allowance = Allowance {
+        let allowance = ResourceLimits {
             memory_bytes: limits.trial_memory_bytes,
             processes: limits.trial_processes,
             disk_bytes: limits.trial_disk_bytes,
@@ -130,17 +130,19 @@ impl<'a> Environment<'a> {
         stdin: &str,
     ) -> Result<ScriptResult, TrialError> {
         let env = self.env.clone().into_iter().chain(more_env).collect();
-        let script = String::from_utf8_lossy(&guarded(script.as_bytes())).into_owned();
+        let script = String::from_utf8_lossy(&add_guards(script.as_bytes())).into_owned();
         let launch = Launch::shell(&script, env, self.workspace.clone(), self.policy.clone());
         let mut finished = self.sandbox.run(&launch, stdin.as_bytes(), &self.bounds)?;
         self.refused.extend(finished.refused.iter().cloned());
         require_within_limits(what, &self.meter)?;
         let redactor = &self.context.redactor;
-        let slip =
-            Slip::take_from(&mut finished.stderr, matches!(finished.ending, Ending::Exited(0)));
+        let slip = IgnoredFailure::extract_from(
+            &mut finished.stderr,
+            matches!(finished.ending, Ending::Exited(0)),
+        );
         Ok(ScriptResult {
             record: record_of(what, &finished, self.planned.scenario.timeout, redactor)?,
-            slip: slip.map(|slip| Slip { text: redactor.text(&slip.text), ..slip }),
+            slip: slip.map(|slip| IgnoredFailure { text: redactor.text(&slip.text), ..slip }),
         })
     }
 
@@ -177,7 +179,7 @@ impl<'a> Environment<'a> {
         for (number, step) in (1..).zip(steps) {
             let name =
                 format!("{noun} {}", step.name.clone().unwrap_or_else(|| format!("{number}")));
-            for record in step.rounds(&scenario.setup) {
+            for record in step.invocations(&scenario.setup) {
                 let fields = record.into_iter().flatten().map(setup_variable);
                 let ran = self.run(&name, &step.run, fields, "")?;
                 let (place, code) = (&step.place, ran.record.exit_code);
@@ -187,7 +189,7 @@ impl<'a> Environment<'a> {
                 };
                 runs.push(ran.stored(name.clone(), None));
                 if let Some(how) = failure {
-                    return Err(fault!(StepFailed, "{name} ({place}){how}"));
+                    return Err(trial_error!(StepFailed, "{name} ({place}){how}"));
                 }
             }
         }

@@ -4,39 +4,41 @@ use std::time::Duration;
 
 use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::Redactor;
-use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::confine::{Ending, Finished};
-use redfirst_sandbox::limits::{Allowance, Excess, Meter};
+use redfirst_sandbox::limits::{ExceededLimit, Meter, ResourceLimits};
 
 const LINES_QUOTED: usize = 8;
 const CHARACTERS_QUOTED: usize = 2000;
 
 /// Fails if a program under this meter exceeded a limit or met a full disk. `what` names it.
 pub fn require_within_limits(what: &str, meter: &Meter) -> Result<(), TrialError> {
-    let threads = meter.allowance.threads();
+    let threads = meter.limits.threads();
     let size = |bytes: u64| format!("{} MiB", (bytes as f64 / 10_485.76).round() / 100.0);
-    let Allowance { memory_bytes, processes, disk_bytes } = meter.allowance;
+    let ResourceLimits { memory_bytes, processes, disk_bytes } = meter.limits;
     let (how, key) = match meter.excess() {
         None => return Ok(()),
-        Some(Excess::Memory) => {
+        Some(ExceededLimit::Memory) => {
             (format!("held more than {} of memory", size(memory_bytes)), "memory-bytes")
         }
-        Some(Excess::Processes) => {
+        Some(ExceededLimit::Processes) => {
             (format!("ran more than {processes} processes at once"), "processes")
         }
-        Some(Excess::Threads) => (format!("ran more than {threads} threads at once"), "processes"),
-        Some(Excess::Disk) => {
+        Some(ExceededLimit::Threads) => {
+            (format!("ran more than {threads} threads at once"), "processes")
+        }
+        Some(ExceededLimit::Disk) => {
             (format!("took up more than {} of disk", size(disk_bytes)), "disk-bytes")
         }
-        Some(Excess::DiskFull) => {
-            return Err(fault!(
+        Some(ExceededLimit::DiskFull) => {
+            return Err(trial_error!(
                 DiskFull,
                 "the temp folder's disk was full while {what} ran, so its writes may have failed; \
                  free some space or lower `trial-disk-bytes` under [limits], then `redfirst run --resume`"
             ));
         }
     };
-    Err(fault!(Limit, "{what} {how}; raise `trial-{key}` under [limits] if it needs that"))
+    Err(trial_error!(Limit, "{what} {how}; raise `trial-{key}` under [limits] if it needs that"))
 }
 
 /// The record of a step or a check's command that ran to its end.

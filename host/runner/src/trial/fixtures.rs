@@ -13,7 +13,7 @@ use redfirst_sandbox::workspace::{Image, Listing, Scanner, Slot, Staged};
 use super::RunContext;
 use super::cache::Cache;
 use super::scripts::guard_scripts;
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 /// The list of a fixture's files, and the hash of the blob that stores it.
 pub type FileList = (Hash, Arc<Tree>);
@@ -30,7 +30,7 @@ impl FixtureCache {
     /// Calls `build` unless a cell with the same fixture has done so.
     pub fn image(
         &self,
-        Planned { scenario: it, fixture, hashes, .. }: &Planned,
+        PlannedCell { scenario: it, fixture, hashes, .. }: &PlannedCell,
         build: impl FnOnce() -> Result<Image, TrialError>,
     ) -> Result<Arc<Image>, TrialError> {
         // Scenarios that share a fixture share its listing, which lives as long as the plan.
@@ -63,7 +63,7 @@ impl FixtureCache {
     /// The fixture's size on disk. It is measured once, before any program has touched it.
     pub fn size(
         &self,
-        Planned { scenario: it, hashes, .. }: &Planned,
+        PlannedCell { scenario: it, hashes, .. }: &PlannedCell,
         slot: &Slot,
         folders: &[PathBuf],
     ) -> Result<u64, TrialError> {
@@ -74,7 +74,7 @@ impl FixtureCache {
     pub fn subject(
         &self,
         sandbox: &Sandbox,
-        planned: &Planned,
+        planned: &PlannedCell,
         slot: &Slot,
     ) -> Result<Staged, TrialError> {
         // `cover` tries hundreds of subjects, which would fill the disk if each were kept.

@@ -5,16 +5,16 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, MetadataExt};
 use redfirst_core::evidence::{ORIGIN, WORKSPACE, WORKSPACE_GIT};
-use redfirst_core::files::{Relocation, Scratch, Then, give, make_room, remove, walk};
+use redfirst_core::files::{Relocation, Scratch, WalkAction, chown, clear_path, remove, walk};
 use redfirst_core::model::TrialError;
-use redfirst_sandbox::workspace::{Image, finish_fixture, lay_out_fixture};
+use redfirst_sandbox::workspace::{Image, finish_fixture, write_fixture};
 
 use super::CellRunner;
 
 pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
     let CellRunner { context, planned, slots, .. } = cell;
     let (scenario, date) = (&planned.scenario, context.plan.parameters.date);
-    let bare = Image::of(lay_out_fixture(&planned.fixture, scenario, date)?)?;
+    let bare = Image::of(write_fixture(&planned.fixture, scenario, date)?)?;
     slots.with_slot(&bare, |slot| {
         let mut environment = cell.environment(slot, &context.trial_document(planned, 1))?;
         let prepared = environment.run_in_order("prepare", &scenario.prepare, &mut Vec::new());
@@ -25,7 +25,7 @@ pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
             }
             error
         })?;
-        slot.reopen()?;
+        slot.restore_access()?;
         let template = Scratch::new()?;
         take_over(&slot.trial, template.dir())?;
         if scenario.git {
@@ -45,12 +45,12 @@ pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
 
 /// Moves everything and takes ownership of it, since git refuses a folder that another user owns.
 fn take_over(from: &Dir, to: &Dir) -> io::Result<()> {
-    walk(from, &mut |found| from.rename(found.name, to, found.name).map(|()| Then::Skip))?;
+    walk(from, &mut |found| from.rename(found.name, to, found.name).map(|()| WalkAction::Skip))?;
     let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
     walk(to, &mut |found| {
         let owner = (ours.0 != found.meta.uid()).then_some(ours);
-        give(found.parent, Path::new(found.name), owner)?;
-        Ok(Then::Descend)
+        chown(found.parent, Path::new(found.name), owner)?;
+        Ok(WalkAction::Descend)
     })
 }
 
@@ -61,10 +61,10 @@ fn leave_uncommitted(template: &Dir, relocation: &Relocation) -> io::Result<()> 
     let mut paths = relocation.paths.clone();
     walk(template, &mut |found| {
         if found.name != ".git" {
-            return Ok(Then::Descend);
+            return Ok(WalkAction::Descend);
         }
         paths.extend(found.raw_path().parent().map(Into::into));
-        Ok(Then::Skip)
+        Ok(WalkAction::Skip)
     })?;
     for inside in paths.iter().flat_map(|it| it.strip_prefix(WORKSPACE)) {
         rules.push(b'/');
@@ -75,6 +75,6 @@ fn leave_uncommitted(template: &Dir, relocation: &Relocation) -> io::Result<()> 
         rules.push(b'\n');
     }
     let file = Path::new(WORKSPACE_GIT).join("info/exclude");
-    make_room(template, &file)?;
+    clear_path(template, &file)?;
     template.write(file, rules)
 }

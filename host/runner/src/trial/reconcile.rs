@@ -1,9 +1,9 @@
 //! Joins the agent's account of a conversation with what was observed from outside it.
 
 use redfirst_core::evidence::{KeyPlace, Transcript};
-use redfirst_core::model::{Cause, TrialError, fault};
+use redfirst_core::model::{Cause, TrialError, trial_error};
 
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 /// The dollars that one trial may spend.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,16 +37,16 @@ pub struct SandboxReport {
 pub fn reconcile(
     mut transcript: Transcript,
     report: &SandboxReport,
-    planned: &Planned,
+    planned: &PlannedCell,
     limit: SpendLimit,
 ) -> Transcript {
     if let (Some(error), SpendLimit::ShareOfCap(_)) = (&mut transcript.error, limit)
         && error.cause == Cause::Budget
     {
-        *error = fault!(SpendCap, "the trial ran into its share of --max-spend");
+        *error = trial_error!(SpendCap, "the trial ran into its share of --max-spend");
     }
     transcript.error = report.within_limits.clone().err().or(transcript.error);
-    if transcript.model.is_none() && !planned.pays_agent() {
+    if transcript.model.is_none() && !planned.agent_costs_money() {
         transcript.model = planned.scenario.agent.as_ref().and_then(|agent| agent.model.clone());
     }
     if report.has_credential && (!planned.scenario.steps.is_empty() || planned.has_commands()) {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use redfirst_core::evidence::{AFTER, BEFORE, Blobs, Capture, Transcript, turn_snapshot};
 use redfirst_core::model::TrialError;
-use redfirst_sandbox::limits::Excess;
+use redfirst_sandbox::limits::ExceededLimit;
 use redfirst_sandbox::workspace::{Scanner, Slot};
 
 use super::fixtures::FileList;
 use super::{Environment, RunContext, SandboxReport};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 pub struct Recorder<'a> {
     pub capture: &'a mut Capture,
@@ -23,7 +23,7 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(
         RunContext { redactor, config, .. }: &'a RunContext<'_>,
-        Planned { scenario, .. }: &Planned,
+        PlannedCell { scenario, .. }: &PlannedCell,
         slot: &'a Slot,
         blobs: &'a Blobs,
         (list, tree): FileList,
@@ -31,12 +31,16 @@ impl<'a> Recorder<'a> {
     ) -> io::Result<Self> {
         capture.fixture = Some(list);
         let mut scanner = Scanner::new(blobs, redactor, &config.limits, &scenario.ignore, tree)?;
-        scanner.home_except = scenario.names_home().then(|| config.profiles.private_home_paths());
+        scanner.home_except =
+            scenario.refers_to_home().then(|| config.profiles.private_home_paths());
         Ok(Self { capture, slot, scanner, turn_snapshots: Ok(()) })
     }
 
     /// If no program has run yet, the workspace equals the fixture and need not be scanned.
-    pub fn snapshot_before(&mut self, Planned { scenario: it, .. }: &Planned) -> io::Result<()> {
+    pub fn snapshot_before(
+        &mut self,
+        PlannedCell { scenario: it, .. }: &PlannedCell,
+    ) -> io::Result<()> {
         let is_untouched = it.steps.is_empty() && it.prepare.is_empty() && it.services.is_empty();
         let before = if is_untouched && self.scanner.home_except.is_none() {
             Arc::default()
@@ -61,7 +65,7 @@ impl<'a> Recorder<'a> {
         mut transcript: Transcript,
         environment: &Environment<'_>,
     ) -> Option<Capture> {
-        environment.context.redactor.transcript(&mut transcript);
+        environment.context.redactor.redact_transcript(&mut transcript);
         let files = self.scanner.snapshot_between_turns(self.slot);
         let stubs = environment.stub_calls().ok()?;
         let mut capture = Capture { transcript, stubs, ..self.capture.clone() };
@@ -77,7 +81,7 @@ impl<'a> Recorder<'a> {
         environment: Environment<'_>,
     ) -> Result<(), TrialError> {
         let Self { capture, slot, mut scanner, turn_snapshots } = self;
-        environment.context.redactor.transcript(&mut transcript);
+        environment.context.redactor.redact_transcript(&mut transcript);
         capture.trial.model.clone_from(&transcript.model);
         capture.trial.stopped = transcript.stopped;
         capture.trial.hides_calls = transcript.hides_calls;
@@ -85,12 +89,13 @@ impl<'a> Recorder<'a> {
         capture.trial.broken_off = transcript.error.is_some() || lacks_turns && !transcript.stopped;
         capture.transcript = transcript;
         // Files that went over the disk limit are not stored. They are deleted with the slot.
-        if matches!(environment.meter.excess(), Some(Excess::Disk | Excess::DiskFull)) {
+        if matches!(environment.meter.excess(), Some(ExceededLimit::Disk | ExceededLimit::DiskFull))
+        {
             return report.within_limits;
         }
         slot.require_free_space()?;
         capture.snapshots.insert(AFTER.into(), scanner.snapshot(slot)?);
-        capture.incomplete = scanner.left_out;
+        capture.incomplete = scanner.ignored_any;
         capture.stubs = environment.stub_calls()?;
         Ok(turn_snapshots?)
     }

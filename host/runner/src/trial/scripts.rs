@@ -7,12 +7,12 @@ use std::path::Path;
 use cap_std::fs::{Dir, MetadataExt};
 use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::CommandRun;
-use redfirst_core::files::{FIXTURE_TIME, create_file, time_of};
+use redfirst_core::files::{FIXTURE_TIME, create_file, system_time};
 use redfirst_core::model::{CheckOutcome, Hash};
-use redfirst_core::shell::{Slip, SlipKind, guarded};
+use redfirst_core::shell::{IgnoredFailure, IgnoredFailureKind, add_guards};
 use redfirst_core::suite::ASSERT_SCRIPT;
 
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 const NOT_FOUND: i32 = 127;
 
@@ -20,7 +20,7 @@ const NOT_FOUND: i32 = 127;
 #[derive(Clone, Debug)]
 pub struct ScriptResult {
     pub record: CommandRecord,
-    pub slip: Option<Slip>,
+    pub slip: Option<IgnoredFailure>,
 }
 
 impl ScriptResult {
@@ -32,10 +32,10 @@ impl ScriptResult {
     pub fn overrule(&self, found: CheckOutcome) -> Option<(CheckOutcome, String)> {
         let slip = self.slip.as_ref()?;
         let outcome = match (slip.kind, found) {
-            (SlipKind::LostFailure, CheckOutcome::Pass) => CheckOutcome::Fail,
+            (IgnoredFailureKind::LostFailure, CheckOutcome::Pass) => CheckOutcome::Fail,
             // The check expects exit code 127.
             (_, CheckOutcome::Pass) if self.record.exit_code == NOT_FOUND => return None,
-            (_, CheckOutcome::Pass) | (SlipKind::NotInstalled, _) => CheckOutcome::Error,
+            (_, CheckOutcome::Pass) | (IgnoredFailureKind::NotInstalled, _) => CheckOutcome::Error,
             _ => return None,
         };
         Some((outcome, slip.message()))
@@ -43,15 +43,16 @@ impl ScriptResult {
 }
 
 /// Each script is guarded in place, so that `$0` and `BASH_SOURCE` still lead to its neighbours.
-pub fn guard_scripts(staged: &Dir, scenarios: &[Planned]) -> io::Result<()> {
+pub fn guard_scripts(staged: &Dir, scenarios: &[PlannedCell]) -> io::Result<()> {
     let files: BTreeSet<_> = scenarios.iter().map(|it| &*it.scenario.place.file).collect();
     let beside = files.into_iter().map(|file| Path::new(file).with_file_name(ASSERT_SCRIPT));
     // Several may be links to one script.
     let scripts: BTreeSet<_> = beside.filter_map(|path| staged.canonicalize(path).ok()).collect();
     for path in scripts.iter().filter(|path| staged.is_file(path)) {
-        let (script, mode) = (guarded(&clean(&staged.read(path)?)), staged.metadata(path)?.mode());
+        let (script, mode) =
+            (add_guards(&clean(&staged.read(path)?)), staged.metadata(path)?.mode());
         staged.remove_file(path)?;
-        create_file(staged, path, &mut &script[..], mode, time_of(FIXTURE_TIME))?;
+        create_file(staged, path, &mut &script[..], mode, system_time(FIXTURE_TIME))?;
     }
     Ok(())
 }

@@ -6,16 +6,18 @@ use std::time::{Duration, Instant};
 
 use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::{CommandRun, Redactor};
-use redfirst_core::model::{Cancel, Cause, TrialError, fault};
-use redfirst_core::shell::SlipKind;
+use redfirst_core::model::{CancelToken, Cause, TrialError, trial_error};
+use redfirst_core::shell::IgnoredFailureKind;
 use redfirst_core::suite::Service;
-use redfirst_sandbox::confine::{Bounds, Ending, Finished, Launch, Loopback, Next, Part, Running};
+use redfirst_sandbox::confine::{
+    Bounds, Ending, Finished, Launch, LaunchMode, Loopback, NextLine, Running,
+};
 use redfirst_sandbox::limits::Meter;
 use redfirst_sandbox::workspace::{Slot, StubLog};
 
 use super::errors::{require_within_limits, stderr_tail};
 use super::{Environment, RunContext, ScriptResult, path_string};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
@@ -27,7 +29,7 @@ pub struct Services<'a> {
     redactor: &'a Redactor,
     slot: &'a Slot,
     /// Cancels the trial's other programs. A service that dies uses it, since their work is wasted.
-    cancel: Option<Cancel>,
+    cancel: Option<CancelToken>,
     started: Vec<(Arc<Meter>, JoinHandle<Finished>)>,
     /// The hosts that the proxy refused to the services, once they have ended.
     pub refused: Vec<String>,
@@ -38,14 +40,15 @@ impl<'a> Services<'a> {
     /// starts.
     pub fn reserve(
         context: &'a RunContext<'_>,
-        planned: &'a Planned,
+        planned: &'a PlannedCell,
         slot: &'a Slot,
     ) -> Result<Self, TrialError> {
         let (declared, redactor) = (&planned.scenario.services, &*context.redactor);
         if !declared.is_empty() {
             let loopback = Loopback::reserve(context.sandbox()?, &context.cancel)?;
-            *slot.loopback.lock() =
-                Some(loopback.ok_or(fault!(Interrupted, "the trial was interrupted"))?.into());
+            *slot.loopback.lock() = Some(
+                loopback.ok_or(trial_error!(Interrupted, "the trial was interrupted"))?.into(),
+            );
         }
         Ok(Self {
             declared,
@@ -62,12 +65,12 @@ impl<'a> Services<'a> {
         if self.declared.is_empty() {
             return Ok(());
         }
-        let bounds = Bounds { deadline: Bounds::never(), ..environment.bounds.clone() };
+        let bounds = Bounds { deadline: Bounds::no_deadline(), ..environment.bounds.clone() };
         // Cancelling the run ends the services, and they then cancel the trial's other programs.
-        environment.bounds.cancel = self.cancel.insert(Cancel::default()).clone();
+        environment.bounds.cancel = self.cancel.insert(CancelToken::default()).clone();
         // A service gets its own home and no stubs, since those are replaced for each `run` check.
         let (mut env, mut policy) = (environment.env.clone(), environment.policy.clone());
-        let home = self.slot.side_home("services")?;
+        let home = self.slot.writable_side_folder("services")?;
         env.extend(["HOME", "TMPDIR"].map(|name| (name.to_owned(), path_string(&home))));
         policy.write.push(home);
         if let Some((stubs, path)) = environment.stubs.as_ref().zip(env.get_mut("PATH")) {
@@ -80,7 +83,7 @@ impl<'a> Services<'a> {
                 environment.workspace.clone(),
                 policy.clone(),
             );
-            let running = environment.sandbox.spawn_as(Part::Service, &launch, &bounds)?;
+            let running = environment.sandbox.spawn_as(LaunchMode::Service, &launch, &bounds)?;
             let cancel = environment.bounds.cancel.clone();
             let watcher = thread::Builder::new().spawn(move || watch(running, &cancel))?;
             self.started.push((environment.meter.clone(), watcher));
@@ -91,7 +94,7 @@ impl<'a> Services<'a> {
 
     /// Stops the services and adds their output to `runs`. Fails if one of them had already died.
     pub fn end(&mut self, runs: &mut Vec<CommandRun>) -> Result<(), TrialError> {
-        self.cancel.iter().for_each(Cancel::cancel);
+        self.cancel.iter().for_each(CancelToken::cancel);
         let mut outcome = Ok(());
         for ((number, service), (meter, watcher)) in
             (1..).zip(self.declared).zip(self.started.drain(..))
@@ -122,7 +125,7 @@ impl<'a> Services<'a> {
             self.refused.extend(finished.refused.iter().map(|host| self.redactor.text(host)));
             if let Some(how) = failure {
                 let name = name(number, service);
-                let died = Err(fault!(ServiceFailed, "{name} {how}"));
+                let died = Err(trial_error!(ServiceFailed, "{name} {how}"));
                 outcome = outcome.and(require_within_limits(&name, &meter)).and(died);
             }
         }
@@ -142,16 +145,16 @@ fn name(number: u32, service: &Service) -> String {
 }
 
 /// Returns when the service dies or the trial ends. In the second case its ending is `Cancelled`.
-fn watch(mut running: Running, trial: &Cancel) -> Finished {
+fn watch(mut running: Running, trial: &CancelToken) -> Finished {
     let mut stdout = Vec::new();
     let is_dead = loop {
         // The last poll comes after the trial has ended, so that a death at any time is seen.
         let is_over = trial.is_cancelled();
         match running.next_line(Some(if is_over { Duration::ZERO } else { POLL_INTERVAL })) {
-            Next::Line(line) => stdout.extend(line.into_iter().chain([b'\n'])),
-            Next::Quiet if is_over => break false,
-            Next::Quiet => {}
-            Next::End => break true,
+            NextLine::Line(line) => stdout.extend(line.into_iter().chain([b'\n'])),
+            NextLine::NotYet if is_over => break false,
+            NextLine::NotYet => {}
+            NextLine::End => break true,
         }
     };
     trial.cancel();
@@ -167,11 +170,13 @@ fn await_ready(
     environment: &mut Environment<'_>,
 ) -> Result<(), TrialError> {
     let Some(ready) = &service.ready else { return Ok(()) };
-    let failed = |how: String| Err(fault!(ServiceFailed, "{name} {how}"));
+    let failed = |how: String| Err(trial_error!(ServiceFailed, "{name} {how}"));
     let (mut pause, mut tail) = (POLL_INTERVAL, String::new());
     while Instant::now() < environment.bounds.deadline {
         match environment.run(&format!("`ready` of {name}"), ready, [], "") {
-            Ok(ScriptResult { slip: Some(slip), .. }) if slip.kind == SlipKind::NotInstalled => {
+            Ok(ScriptResult { slip: Some(slip), .. })
+                if slip.kind == IgnoredFailureKind::NotInstalled =>
+            {
                 return failed(format!("can never be ready: {}", slip.message()));
             }
             Ok(ScriptResult { record, slip: None }) if record.exit_code == 0 => return Ok(()),

@@ -53,7 +53,7 @@ impl SlotPool {
         self.idle.lock().retain(|slot| slot.path() != path);
         let lock = self.path_locks.lock().entry(path.to_owned()).or_default().clone();
         let _guard = lock.lock();
-        let folder = Scratch::at(path).map_or_else(Scratch::new, Ok)?;
+        let folder = Scratch::recreate_at(path).map_or_else(Scratch::new, Ok)?;
         let mut slot = Slot::new(folder, self.owner)?;
         work(&mut slot)
     }

@@ -20,7 +20,7 @@ use super::grants::{UserFolders, closed_to_others};
 use super::platform::SYSTEM_FOLDERS;
 use super::toolchains::Toolchains;
 
-pub const AUTHORITY_VARIABLES: [&str; 15] = [
+pub const CA_VARIABLES: [&str; 15] = [
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",
@@ -47,7 +47,7 @@ impl Toolchains {
     /// read are omitted.
     pub fn add_callers_certificates(&mut self, user: &UserFolders) -> Result<(), Diagnostic> {
         let mut shared = BTreeMap::<PathBuf, PathBuf>::new();
-        for name in AUTHORITY_VARIABLES {
+        for name in CA_VARIABLES {
             let value = std::env::var_os(name).unwrap_or_default();
             let written = match name {
                 "SSL_CERT_DIR" => std::env::split_paths(&value).collect(),

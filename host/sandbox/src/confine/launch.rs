@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use redfirst_core::model::Cancel;
+use redfirst_core::model::CancelToken;
 
 use super::Loopback;
 
@@ -28,12 +28,12 @@ pub struct Policy {
 }
 
 /// How a program is used in its trial.
-pub enum Part {
+pub enum LaunchMode {
     Plain,
     /// Other programs connect to it.
     Service,
     /// A person uses it, through this stdin, stdout and stderr.
-    Attended([OwnedFd; 3]),
+    Interactive([OwnedFd; 3]),
 }
 
 #[derive(Clone)]
@@ -57,18 +57,22 @@ pub struct Bounds {
     pub deadline: Instant,
     /// Bytes of stdout and stderr together.
     pub max_output: u64,
-    pub cancel: Cancel,
+    pub cancel: CancelToken,
 }
 
 impl Bounds {
     /// A deadline over a century away, for a program with no time limit.
-    pub fn never() -> Instant {
+    pub fn no_deadline() -> Instant {
         Instant::now() + Duration::from_secs(1 << 32)
     }
 
     /// Bounds for a short command that redfirst runs for its own purposes.
     pub fn within(timeout: Duration) -> Self {
-        Self { deadline: Instant::now() + timeout, max_output: 1 << 20, cancel: Cancel::default() }
+        Self {
+            deadline: Instant::now() + timeout,
+            max_output: 1 << 20,
+            cancel: CancelToken::default(),
+        }
     }
 }
 
@@ -100,11 +104,11 @@ impl From<ExitStatus> for Ending {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Next {
+pub enum NextLine {
     /// A line of stdout, without its line feed.
     Line(Vec<u8>),
     /// No complete line arrived before the timeout.
-    Quiet,
+    NotYet,
     /// The program exited or reached a bound. `finish` says which.
     End,
 }

@@ -38,7 +38,7 @@ impl Sandbox {
     }
 
     /// If the sandbox stopped a shell from starting a program, appends the reason to its stderr.
-    pub fn explained(&self, mut finished: Finished, policy: &Policy) -> Finished {
+    pub fn explain_start_failure(&self, mut finished: Finished, policy: &Policy) -> Finished {
         if let Ending::Exited(CANNOT_EXECUTE | NOT_FOUND) = finished.ending
             && let Some(problem) = self.explain(&finished.stderr, policy)
         {

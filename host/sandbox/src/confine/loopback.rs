@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use redfirst_core::files::{Owner, temp_folder};
-use redfirst_core::model::Cancel;
+use redfirst_core::model::CancelToken;
 use rustix::process::Pid;
 
 use super::platform;
@@ -46,7 +46,7 @@ pub fn next_port() -> u16 {
 
 impl Loopback {
     /// `is_shared` means that programs use the machine's own loopback.
-    pub(super) fn new(is_shared: bool, cancel: &Cancel) -> io::Result<Option<Self>> {
+    pub(super) fn new(is_shared: bool, cancel: &CancelToken) -> io::Result<Option<Self>> {
         // Locking the temp folder itself works across runs, and leaves no file behind.
         let lock = is_shared.then(|| File::open(temp_folder()?)).transpose()?;
         while let Some(Err(problem)) = lock.as_ref().map(File::try_lock) {

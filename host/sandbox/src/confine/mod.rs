@@ -30,13 +30,13 @@ mod toolchains;
 mod view;
 
 pub use backend::Backend;
-pub use certificates::AUTHORITY_VARIABLES;
-pub use launch::{Bounds, Ending, Finished, Launch, Next, Part, Policy};
+pub use certificates::CA_VARIABLES;
+pub use launch::{Bounds, Ending, Finished, Launch, LaunchMode, NextLine, Policy};
 pub use loopback::{Loopback, next_port};
 pub use platform::BACKENDS;
 #[cfg(target_os = "linux")]
 pub(super) use platform::descendants;
 pub use running::Running;
 pub use sandbox::Sandbox;
-pub use supervisor::run_if_helper;
-pub use toolchains::{is_program, parts_of_codex};
+pub use supervisor::run_if_supervisor;
+pub use toolchains::{codex_companion_files, is_program};

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::{Scratch, give};
+use redfirst_core::files::{Scratch, chown};
 
 use super::grants::{Grants, UserFolders, closed_to_others};
 use super::platform::{self, BACKENDS};
@@ -95,7 +95,7 @@ fn self_test(sandbox: &Sandbox) -> io::Result<()> {
     let [allowed, denied] = ["allowed", "denied"].map(|side| {
         let path = sandbox.folder_in(&folder, side)?;
         fs::write(path.join("word"), "word\n")?;
-        give(folder.dir(), &Path::new(side).join("word"), sandbox.owner()).map(|()| path)
+        chown(folder.dir(), &Path::new(side).join("word"), sandbox.owner()).map(|()| path)
     });
     let (allowed, denied) = (allowed?, denied?);
     let policy = Policy { write: vec![allowed.clone()], ..Policy::default() };

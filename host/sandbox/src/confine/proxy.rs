@@ -8,13 +8,13 @@ use std::os::unix::net::UnixStream;
 use parking_lot::Mutex;
 
 use super::control;
-use crate::net::{Allowed, Proxy, spellings};
+use crate::net::{AllowedHosts, Proxy, lower_and_upper_case};
 
 const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
 const EXEMPTIONS: &str = "no_proxy";
 
 /// Starts the proxy on the sockets that came with `Report::Started`, if there were any.
-pub fn serve(sockets: Vec<OwnedFd>, allowed: Allowed) -> io::Result<Option<Proxy>> {
+pub fn serve(sockets: Vec<OwnedFd>, allowed: AllowedHosts) -> io::Result<Option<Proxy>> {
     let mut sockets = sockets.into_iter();
     let (Some(listener), Some(inbound)) = (sockets.next(), sockets.next()) else { return Ok(None) };
     let supervisor = Mutex::new(UnixStream::from(inbound));
@@ -27,7 +27,7 @@ pub fn serve(sockets: Vec<OwnedFd>, allowed: Allowed) -> io::Result<Option<Proxy
 }
 
 pub fn set_variables(env: &mut BTreeMap<String, String>, port: u16) {
-    for name in PROXY_VARIABLES.into_iter().flat_map(spellings) {
+    for name in PROXY_VARIABLES.into_iter().flat_map(lower_and_upper_case) {
         env.insert(name, format!("http://127.0.0.1:{port}"));
     }
     env.retain(|name, _| !name.eq_ignore_ascii_case(EXEMPTIONS));
@@ -37,7 +37,7 @@ pub fn set_variables(env: &mut BTreeMap<String, String>, port: u16) {
 
 /// With no sandbox there is no proxy of ours, so programs must use the user's themselves.
 pub fn inherit_variables(env: &mut BTreeMap<String, String>) {
-    for name in PROXY_VARIABLES.into_iter().chain([EXEMPTIONS]).flat_map(spellings) {
+    for name in PROXY_VARIABLES.into_iter().chain([EXEMPTIONS]).flat_map(lower_and_upper_case) {
         if let Ok(value) = std::env::var(&name) {
             env.entry(name).or_insert(value);
         }

@@ -17,9 +17,9 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::control::{self, Report, Request};
 use super::pipes::{Input, Output};
 use super::platform::Method;
-use super::{Bounds, Ending, Finished, Next, Part, proxy};
+use super::{Bounds, Ending, Finished, LaunchMode, NextLine, proxy};
 use crate::limits::Metered;
-use crate::net::{Allowed, Proxy};
+use crate::net::{AllowedHosts, Proxy};
 
 /// How long a supervisor may take to start a program or to kill its tree. Normally it takes
 /// milliseconds.
@@ -56,12 +56,12 @@ impl Running {
     pub(super) fn start(
         mut command: Command,
         request: &Request,
-        part: Part,
-        allowed: Allowed,
+        part: LaunchMode,
+        allowed: AllowedHosts,
         bounds: &Bounds,
         metered: Option<Metered>,
     ) -> io::Result<Self> {
-        let cancelled = bounds.cancel.bell()?;
+        let cancelled = bounds.cancel.wake_fd()?;
         let (control, their_control) = UnixStream::pair()?;
         control.set_read_timeout(Some(SUPERVISOR_TIMEOUT))?;
         control.set_write_timeout(Some(SUPERVISOR_TIMEOUT))?;
@@ -76,8 +76,8 @@ impl Running {
             }
         }
         let [their_stdin, their_stdout, their_stderr] = match part {
-            Part::Attended(streams) => streams,
-            Part::Plain | Part::Service => {
+            LaunchMode::Interactive(streams) => streams,
+            LaunchMode::Plain | LaunchMode::Service => {
                 [their_stdin.into(), their_stdout.into(), their_stderr.into()]
             }
         };
@@ -146,19 +146,19 @@ impl Running {
         self.output_count = 0;
     }
 
-    pub fn next_line(&mut self, timeout: Option<Duration>) -> Next {
+    pub fn next_line(&mut self, timeout: Option<Duration>) -> NextLine {
         let until = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let mut is_late = false;
         loop {
             if let Some(line) = self.stdout.take_line() {
-                return Next::Line(line);
+                return NextLine::Line(line);
             }
             match self.ending {
                 Some(Ending::Exited(_)) if !self.stdout.rest().is_empty() => {
-                    return Next::Line(self.stdout.take_rest());
+                    return NextLine::Line(self.stdout.take_rest());
                 }
-                Some(_) => return Next::End,
-                None if is_late => return Next::Quiet,
+                Some(_) => return NextLine::End,
+                None if is_late => return NextLine::NotYet,
                 None => self.poll_once(until),
             }
             is_late = until.is_some_and(|until| Instant::now() >= until);

@@ -9,8 +9,8 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use redfirst_core::files::{Owner, Scratch, give, set_mode};
-use redfirst_core::model::Cancel;
+use redfirst_core::files::{Owner, Scratch, chown, set_mode};
+use redfirst_core::model::CancelToken;
 
 use super::backend::Enforced;
 use super::control::{Request, ServiceRole};
@@ -18,10 +18,10 @@ use super::grants::{Grants, closed_to_others};
 use super::platform::Method;
 use super::view::{Access, View};
 use super::{
-    Backend, Bounds, Finished, Launch, Loopback, Part, Policy, Running, proxy, supervisor,
+    Backend, Bounds, Finished, Launch, LaunchMode, Loopback, Policy, Running, proxy, supervisor,
 };
 use crate::limits::{self, Meter};
-use crate::net::Allowed;
+use crate::net::AllowedHosts;
 
 #[derive(Clone, Debug)]
 pub struct Sandbox {
@@ -90,7 +90,7 @@ impl Sandbox {
     /// A new folder in `scratch` that confined programs can write to.
     pub fn folder_in(&self, scratch: &Scratch, name: &str) -> io::Result<PathBuf> {
         scratch.dir().create_dir(name)?;
-        give(scratch.dir(), name.as_ref(), self.owner())?;
+        chown(scratch.dir(), name.as_ref(), self.owner())?;
         self.owner().map_or(Ok(()), |_| set_mode(scratch.dir(), ".", 0o711))?;
         Ok(scratch.path().join(name))
     }
@@ -99,7 +99,7 @@ impl Sandbox {
     pub fn run(&self, launch: &Launch, stdin: &[u8], bounds: &Bounds) -> io::Result<Finished> {
         let mut running = self.spawn(launch, bounds)?;
         running.send(stdin);
-        Ok(self.explained(running.finish(Duration::MAX), &launch.policy))
+        Ok(self.explain_start_failure(running.finish(Duration::MAX), &launch.policy))
     }
 
     fn has_own_network(&self) -> bool {
@@ -107,13 +107,18 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, launch: &Launch, bounds: &Bounds) -> io::Result<Running> {
-        self.spawn_as(Part::Plain, launch, bounds)
+        self.spawn_as(LaunchMode::Plain, launch, bounds)
     }
 
-    pub fn spawn_as(&self, part: Part, launch: &Launch, bounds: &Bounds) -> io::Result<Running> {
+    pub fn spawn_as(
+        &self,
+        part: LaunchMode,
+        launch: &Launch,
+        bounds: &Bounds,
+    ) -> io::Result<Running> {
         let (mut hosts, loopback) = (launch.policy.hosts.clone(), launch.policy.loopback.as_ref());
         let role = ServiceRole {
-            is_service: matches!(part, Part::Service),
+            is_service: matches!(part, LaunchMode::Service),
             has_joined: loopback.is_some_and(|it| it.has_namespace()),
         };
         if self.method.is_some() && !self.has_own_network() {
@@ -121,7 +126,7 @@ impl Sandbox {
         }
         let view = self.view(&launch.policy);
         let mut env = launch.env.clone();
-        let allowed = Allowed::parse(&hosts).map_err(io::Error::other)?;
+        let allowed = AllowedHosts::parse(&hosts).map_err(io::Error::other)?;
         let needs_proxy = self.method.is_some() && !hosts.is_empty();
         let mut command = match &self.method {
             Some(method) => {
@@ -147,7 +152,7 @@ impl Sandbox {
             view,
             proxied_services: needs_proxy.then(|| allowed.loopback_services()),
             role,
-            is_interactive: matches!(part, Part::Attended(_)),
+            is_interactive: matches!(part, LaunchMode::Interactive(_)),
             open_files: limits::callers_open_files(),
         };
         // Entering namespaces takes a fork, which leaves one more process of ours above the
@@ -178,7 +183,7 @@ impl Sandbox {
 
 impl Loopback {
     /// Returns None if the run is cancelled while this trial waits for the machine's loopback.
-    pub fn reserve(sandbox: &Sandbox, cancel: &Cancel) -> io::Result<Option<Self>> {
+    pub fn reserve(sandbox: &Sandbox, cancel: &CancelToken) -> io::Result<Option<Self>> {
         Self::new(!sandbox.has_own_network(), cancel)
     }
 }

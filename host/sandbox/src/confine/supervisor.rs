@@ -22,7 +22,7 @@ use crate::limits::set_open_files;
 pub(super) const MODE: &str = "--supervise-confined-program";
 
 /// Call this first in `main`: it does the supervisor's work if this process was started as one.
-pub fn run_if_helper() -> Option<ExitCode> {
+pub fn run_if_supervisor() -> Option<ExitCode> {
     (std::env::args_os().nth(1)? == MODE).then(|| match supervise() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -64,7 +64,7 @@ impl Toolchains {
 }
 
 /// The files that were installed along with a Codex program in this folder.
-pub fn parts_of_codex(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn codex_companion_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let places = folder.ancestors().take(if folder.ends_with("bin") { 2 } else { 1 });
     places.flat_map(|place| CODEX_PARTS.map(|part| place.join(part))).filter(|part| part.exists())
 }
@@ -120,7 +120,7 @@ impl Search<'_> {
             self.grant(packages);
             return;
         }
-        for part in parts_of_codex(folder) {
+        for part in codex_companion_files(folder) {
             self.grant(&part);
         }
         let is_for_programs = ["bin", "sbin", "shims"].iter().any(|name| folder.ends_with(name));

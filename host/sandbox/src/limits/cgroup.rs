@@ -8,7 +8,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Allowance, Excess};
+use super::{ExceededLimit, ResourceLimits};
 
 /// The kernel refuses a higher `pids.max`.
 const MAX_TASKS: u64 = 1 << 22;
@@ -53,7 +53,11 @@ impl Cgroups {
     }
 
     /// Creates a cgroup with these limits, and makes the command start in it.
-    pub fn create_for(&self, command: &mut Command, allowance: Allowance) -> io::Result<Cgroup> {
+    pub fn create_for(
+        &self,
+        command: &mut Command,
+        allowance: ResourceLimits,
+    ) -> io::Result<Cgroup> {
         let number = self.made.fetch_add(1, Ordering::Relaxed);
         let folder = self.root.join(format!("program-{}-{number}", std::process::id()));
         fs::create_dir(&folder)?;
@@ -77,14 +81,14 @@ pub struct Cgroup {
 
 impl Cgroup {
     /// The limit that the kernel has had to enforce, if any.
-    pub fn excess(&self) -> Option<Excess> {
+    pub fn excess(&self) -> Option<ExceededLimit> {
         let has_event = |file, event| {
             let events = fs::read_to_string(self.folder.join(file)).unwrap_or_default();
             let mut counts = events.lines().filter_map(|line| line.split_once(' '));
             counts.any(|(name, count)| name == event && count != "0")
         };
-        (has_event("memory.events", "oom").then_some(Excess::Memory))
-            .or_else(|| has_event("pids.events", "max").then_some(Excess::Threads))
+        (has_event("memory.events", "oom").then_some(ExceededLimit::Memory))
+            .or_else(|| has_event("pids.events", "max").then_some(ExceededLimit::Threads))
     }
 }
 
@@ -121,7 +125,7 @@ mod tests {
         }
 
         let ours = group(b"1", "cpu memory pids\n", format!("{own_id}\n"));
-        let allowance = Allowance { memory_bytes: 1 << 30, processes: 100, disk_bytes: 1 };
+        let allowance = ResourceLimits { memory_bytes: 1 << 30, processes: 100, disk_bytes: 1 };
         let mut command = Command::new("true");
         let cgroup =
             Cgroups::take(ours.path()).unwrap().create_for(&mut command, allowance).unwrap();
@@ -133,6 +137,6 @@ mod tests {
         fs::write(file("memory.events"), "max 7\noom 0\n").unwrap();
         assert_eq!(cgroup.excess(), None);
         fs::write(file("memory.events"), "max 9\noom 1\n").unwrap();
-        assert_eq!(cgroup.excess(), Some(Excess::Memory));
+        assert_eq!(cgroup.excess(), Some(ExceededLimit::Memory));
     }
 }

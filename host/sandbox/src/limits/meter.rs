@@ -27,14 +27,14 @@ const LOW_SPACE_INTERVAL: Duration = Duration::from_millis(1);
 const GIB: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
+pub struct ResourceLimits {
     pub memory_bytes: u64,
     pub processes: u64,
     /// Not counting the fixture.
     pub disk_bytes: u64,
 }
 
-impl Allowance {
+impl ResourceLimits {
     /// The limit on threads. They use up the machine's process ids too, but an ordinary program has
     /// several.
     pub fn threads(self) -> u64 {
@@ -43,7 +43,7 @@ impl Allowance {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excess {
+pub enum ExceededLimit {
     Memory,
     Processes,
     Threads,
@@ -71,25 +71,25 @@ pub fn enforced() -> [(&'static str, String); 3] {
 
 #[derive(Debug)]
 pub struct Meter {
-    pub allowance: Allowance,
+    pub limits: ResourceLimits,
     folders: Vec<PathBuf>,
     fixture_bytes: u64,
     free_at_start: FreeSpace,
-    excess: OnceLock<Excess>,
+    excess: OnceLock<ExceededLimit>,
 }
 
 impl Meter {
     /// The folders must be on one file system. `fixture_bytes` is how much of their size is the
     /// fixture.
-    pub fn start(allowance: Allowance, folders: Vec<PathBuf>, fixture_bytes: u64) -> Self {
+    pub fn start(allowance: ResourceLimits, folders: Vec<PathBuf>, fixture_bytes: u64) -> Self {
         let free_at_start =
             folders.first().and_then(|path| FreeSpace::at(path)).unwrap_or_default();
-        Self { allowance, folders, fixture_bytes, free_at_start, excess: OnceLock::new() }
+        Self { limits: allowance, folders, fixture_bytes, free_at_start, excess: OnceLock::new() }
     }
 
     /// The limit that was exceeded. The program was killed for it, or its result does not count if
     /// it had already exited.
-    pub fn excess(&self) -> Option<Excess> {
+    pub fn excess(&self) -> Option<ExceededLimit> {
         self.excess.get().copied()
     }
 
@@ -100,7 +100,7 @@ impl Meter {
         command: &mut Command,
         supervisors: usize,
     ) -> io::Result<Metered> {
-        let create = |cgroups: &Cgroups| cgroups.create_for(command, self.allowance);
+        let create = |cgroups: &Cgroups| cgroups.create_for(command, self.limits);
         let now = Instant::now();
         Ok(Metered {
             meter: self.clone(),
@@ -158,19 +158,23 @@ impl Metered {
     pub fn ended_over_limit(&mut self, stderr: &[u8]) -> bool {
         let is_full = self.check_free_space() || self.reported_full_disk(stderr);
         let excess = (self.meter.excess().or_else(|| self.cgroup.as_ref()?.excess()))
-            .or_else(|| self.is_over_disk_limit(0).then_some(Excess::Disk))
-            .or(is_full.then_some(Excess::DiskFull));
+            .or_else(|| self.is_over_disk_limit(0).then_some(ExceededLimit::Disk))
+            .or(is_full.then_some(ExceededLimit::DiskFull));
         self.record(excess)
     }
 
     /// Stores `excess` unless the trial already has one. Returns whether it is `Some`.
-    fn record(&self, excess: Option<Excess>) -> bool {
+    fn record(&self, excess: Option<ExceededLimit>) -> bool {
         excess.map(|excess| self.meter.excess.get_or_init(|| excess)).is_some()
     }
 
-    fn measure(&mut self, root: Pid) -> Option<Excess> {
+    fn measure(&mut self, root: Pid) -> Option<ExceededLimit> {
         if self.check_free_space() {
-            return Some(if self.is_over_disk_limit(0) { Excess::Disk } else { Excess::DiskFull });
+            return Some(if self.is_over_disk_limit(0) {
+                ExceededLimit::Disk
+            } else {
+                ExceededLimit::DiskFull
+            });
         }
         let began = Instant::now();
         if began < self.next_process_check {
@@ -186,21 +190,21 @@ impl Metered {
         let devices: Vec<_> =
             self.mounts.iter().filter_map(|mount| Some(mount.metadata().ok()?.dev())).collect();
         let deleted = tree.deleted_file_bytes(&devices, &mut self.shared);
-        let excess = self.is_over_disk_limit(deleted).then_some(Excess::Disk);
+        let excess = self.is_over_disk_limit(deleted).then_some(ExceededLimit::Disk);
         self.next_size_check = next_check_time(began);
         excess
     }
 
-    fn check_processes(&self, tree: &ProcessTree) -> Option<Excess> {
-        let allowance = self.meter.allowance;
+    fn check_processes(&self, tree: &ProcessTree) -> Option<ExceededLimit> {
+        let allowance = self.meter.limits;
         if tree.processes() > allowance.processes {
-            Some(Excess::Processes)
+            Some(ExceededLimit::Processes)
         } else if let Some(cgroup) = &self.cgroup {
             cgroup.excess()
         } else if tree.threads() > allowance.threads() {
-            Some(Excess::Threads)
+            Some(ExceededLimit::Threads)
         } else {
-            tree.uses_more_memory_than(allowance.memory_bytes).then_some(Excess::Memory)
+            tree.uses_more_memory_than(allowance.memory_bytes).then_some(ExceededLimit::Memory)
         }
     }
 
@@ -227,7 +231,7 @@ impl Metered {
     }
 
     fn is_over_disk_limit(&self, deleted: u64) -> bool {
-        let Meter { allowance, folders, fixture_bytes, free_at_start, .. } = &*self.meter;
+        let Meter { limits: allowance, folders, fixture_bytes, free_at_start, .. } = &*self.meter;
         let is_outside = |path: &&PathBuf| !folders.iter().any(|it| path.starts_with(it));
         let shared = self.shared.iter().filter(is_outside).flat_map(fs::symlink_metadata);
         let elsewhere = deleted

@@ -16,7 +16,7 @@ mod platform;
 mod platform;
 
 pub use disk::bytes_in;
-pub use meter::{Allowance, Excess, Meter};
+pub use meter::{ExceededLimit, Meter, ResourceLimits};
 pub(crate) use meter::{Metered, enforced};
 pub(crate) use open_files::{callers_open_files, set_open_files};
 

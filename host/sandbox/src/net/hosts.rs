@@ -92,9 +92,9 @@ struct Rule {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Allowed(Vec<Rule>);
+pub struct AllowedHosts(Vec<Rule>);
 
-impl Allowed {
+impl AllowedHosts {
     /// Each entry is `HOST[:PORT]`. No port means any, and `*.` in front means any subdomain.
     pub fn parse(entries: &[String]) -> Result<Self, String> {
         let rule = |entry: &String| {
@@ -147,7 +147,7 @@ mod tests {
             ("localhost:81", "127.0.0.1:81", "127.0.0.1:82"),
             ("::1", "localhost:81", "127.0.0.2:81"),
         ] {
-            let list = Allowed::parse(&[entry.into()]).unwrap();
+            let list = AllowedHosts::parse(&[entry.into()]).unwrap();
             assert!(list.permits(&allowed.into()), "{entry} refuses {allowed}");
             assert!(!list.permits(&refused.into()), "{entry} allows {refused}");
         }
@@ -156,7 +156,9 @@ mod tests {
     #[test]
     fn an_entry_that_is_not_a_host_is_named() {
         for entry in ["", "*", "https://a.test", "a.test/path", "a..", "a.test:", "a.test:http"] {
-            assert!(Allowed::parse(&[entry.into()]).unwrap_err().contains(&format!("`{entry}`")));
+            assert!(
+                AllowedHosts::parse(&[entry.into()]).unwrap_err().contains(&format!("`{entry}`"))
+            );
         }
     }
 }

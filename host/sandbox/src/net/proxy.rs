@@ -19,7 +19,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::connection::{BoxedStream, connect, open, send_once};
-use super::hosts::{Allowed, Target};
+use super::hosts::{AllowedHosts, Target};
 use super::message::{Body, full_body, response, streamed_body, with_connection_close};
 use super::proxy_request::{normalize_request, set_request_target};
 use super::server::{drain_and_close, http, listen};
@@ -36,7 +36,7 @@ pub struct Proxy {
 }
 
 struct Shared {
-    allowed: Allowed,
+    allowed: AllowedHosts,
     refused: Mutex<Vec<String>>,
     connect_inside: Box<dyn Fn(u16) -> Option<std::net::TcpStream> + Send + Sync>,
 }
@@ -51,7 +51,7 @@ impl Proxy {
         listener: TcpListener,
         services: impl Iterator<Item = TcpListener>,
         connect_inside: impl Fn(u16) -> Option<std::net::TcpStream> + Send + Sync + 'static,
-        allowed: Allowed,
+        allowed: AllowedHosts,
     ) -> io::Result<Self> {
         let shared = Arc::new(Shared {
             allowed,

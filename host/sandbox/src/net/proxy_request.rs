@@ -20,7 +20,7 @@ pub fn normalize_request<B>(
         let target = Target::parse(&request.uri().to_string()).ok_or("CONNECT takes HOST:PORT")?;
         return Ok((target, ConnectionKind::Tunnel));
     }
-    let (target, address) = read_address(request.uri())?;
+    let (target, address) = parse_absolute_uri(request.uri())?;
     let headers = request.headers_mut();
     // If the next server disagreed with us about where the body ends, it would take the rest for a
     // second, unchecked request. hyper rejects or repairs the other ambiguous lengths.
@@ -40,7 +40,7 @@ pub fn normalize_request<B>(
 }
 
 /// Returns the target of an absolute URI, and the URI with its host in canonical form.
-pub fn read_address(address: &Uri) -> Result<(Target, Uri), &'static str> {
+pub fn parse_absolute_uri(address: &Uri) -> Result<(Target, Uri), &'static str> {
     let (Some("http"), Some(site)) = (address.scheme_str(), address.authority()) else {
         return Err("a proxy takes CONNECT or a whole http:// address");
     };
@@ -88,9 +88,9 @@ mod tests {
         #[test]
         fn another_proxy_would_read_the_same_target(address in r"[aB1.:@\[\]%/?#\\é-]{1,8}") {
             if let Ok(address) = format!("http://{address}").parse()
-                && let Ok((target, sent)) = read_address(&address)
+                && let Ok((target, sent)) = parse_absolute_uri(&address)
             {
-                prop_assert_eq!(read_address(&sent), Ok((target, sent.clone())));
+                prop_assert_eq!(parse_absolute_uri(&sent), Ok((target, sent.clone())));
             }
         }
     }

@@ -39,8 +39,9 @@ impl UpstreamProxy {
         variable: &str,
         env: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, String> {
-        let setting =
-            |name| spellings(name).iter().find_map(|it| env(it).filter(|it| !it.is_empty()));
+        let setting = |name| {
+            lower_and_upper_case(name).iter().find_map(|it| env(it).filter(|it| !it.is_empty()))
+        };
         let exemptions = setting("no_proxy").unwrap_or_default();
         if target.is_loopback() || exemptions.split([',', ' ']).any(|it| exempts(it, target)) {
             return Ok(None);
@@ -63,7 +64,7 @@ impl UpstreamProxy {
 }
 
 /// The name of a proxy variable in lower and in upper case, since programs read either.
-pub fn spellings(variable: &str) -> [String; 2] {
+pub fn lower_and_upper_case(variable: &str) -> [String; 2] {
     [variable.into(), variable.to_uppercase()]
 }
 

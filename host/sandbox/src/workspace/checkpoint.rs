@@ -6,9 +6,9 @@ use std::io;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use redfirst_core::files::{Scratch, Then, create_file, walk};
+use redfirst_core::files::{Scratch, WalkAction, create_file, walk};
 
-use super::fingerprint::{Fingerprint, Fingerprints};
+use super::fingerprint::{FileFingerprints, Fingerprint};
 use super::image::{EntryType, FileInfo, FileInfos};
 use super::restore::Restore;
 use super::{Image, Slot};
@@ -17,31 +17,31 @@ type ReadFile<'a> = dyn Fn(&str) -> io::Result<Vec<u8>> + 'a;
 
 /// Where a slot's files came from.
 #[derive(Clone, Copy)]
-pub enum Origin<'a> {
+pub enum FileSource<'a> {
     /// The image that the slot was last reset to.
     Image(&'a Image),
-    /// Returns each file's content as it was at `Slot::mark_all`.
+    /// Returns each file's content as it was at `Slot::record_start_state`.
     Store(&'a ReadFile<'a>),
 }
 
-pub struct Frozen<'a> {
-    origin: Origin<'a>,
+pub struct Checkpoint<'a> {
+    origin: FileSource<'a>,
     entries: FileInfos,
-    fingerprints: Fingerprints,
+    fingerprints: FileFingerprints,
     folder: Scratch,
     /// For each file that differs from the origin's, the name of its copy in `folder`.
     copies: HashMap<String, PathBuf>,
 }
 
-impl<'a> Frozen<'a> {
-    pub fn of(slot: &Slot, origin: Origin<'a>) -> io::Result<Self> {
+impl<'a> Checkpoint<'a> {
+    pub fn of(slot: &Slot, origin: FileSource<'a>) -> io::Result<Self> {
         let image = match origin {
-            Origin::Image(image) => Some(image.id),
-            Origin::Store(_) => None,
+            FileSource::Image(image) => Some(image.id),
+            FileSource::Store(_) => None,
         };
         let is_from_origin = slot.last_reset.image == image;
         let (mut entries, mut fingerprints, mut copies) =
-            (FileInfos::new(), Fingerprints::default(), HashMap::new());
+            (FileInfos::new(), FileFingerprints::default(), HashMap::new());
         let (folder, now, mut by_inode) = (Scratch::new()?, slot.now()?, HashMap::new());
         walk(&slot.trial, &mut |found| {
             let info = FileInfo::of(found)?;
@@ -59,18 +59,18 @@ impl<'a> Frozen<'a> {
             }
             fingerprints.set(found.path, unchanged.or_else(|| Fingerprint::of_found(found)), now);
             entries.insert(found.path.to_owned(), info);
-            Ok(Then::Descend)
+            Ok(WalkAction::Descend)
         })?;
         Ok(Self { origin, entries, fingerprints, folder, copies })
     }
 
     /// Undoes every change to the slot's workspace and origin since the checkpoint.
-    pub fn put_back(&mut self, slot: &Slot) -> io::Result<()> {
+    pub fn restore(&mut self, slot: &Slot) -> io::Result<()> {
         let dir = &slot.trial;
         let write_file = |path: &str, info: &FileInfo| match (self.copies.get(path), self.origin) {
             (Some(name), _) => info.copy(&self.folder, name, dir),
-            (None, Origin::Image(image)) => info.copy(&image.folder, &info.path, dir),
-            (None, Origin::Store(read)) => info.write(&mut &read(path)?[..], dir),
+            (None, FileSource::Image(image)) => info.copy(&image.folder, &info.path, dir),
+            (None, FileSource::Store(read)) => info.write(&mut &read(path)?[..], dir),
         };
         Restore { target: slot.target(dir), entries: &self.entries, write_file: &write_file }
             .run(&mut self.fingerprints)

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
-use redfirst_core::files::{FileTime, Found, open_regular, times_show_every_edit};
+use redfirst_core::files::{FileTime, WalkEntry, ctime_is_reliable, open_regular};
 use redfirst_core::model::Hash;
 
 /// Any write, chmod, link or rename changes one of these.
@@ -50,11 +50,11 @@ impl Fingerprint {
     /// None if the content is needed and cannot be read.
     pub fn of(dir: &Dir, path: &Path, meta: &Metadata) -> Option<Self> {
         let content =
-            if times_show_every_edit() { None } else { hash_content(dir, path, meta).ok()? };
+            if ctime_is_reliable() { None } else { hash_content(dir, path, meta).ok()? };
         Some(Self { stat: Stat::of(meta), content })
     }
 
-    pub fn of_found(found: &Found<'_>) -> Option<Self> {
+    pub fn of_found(found: &WalkEntry<'_>) -> Option<Self> {
         Self::of(found.parent, Path::new(found.name), found.meta)
     }
 }
@@ -73,15 +73,15 @@ fn hash_content(dir: &Dir, path: &Path, meta: &Metadata) -> io::Result<Option<Ha
 
 /// Fingerprints by path. No program may be running in the folder while they are taken.
 #[derive(Default)]
-pub(super) struct Fingerprints(HashMap<String, Fingerprint>);
+pub(super) struct FileFingerprints(HashMap<String, Fingerprint>);
 
-impl Fingerprints {
+impl FileFingerprints {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// The entry's fingerprint, if the entry has not changed since that was taken.
-    pub fn unchanged(&self, found: &Found<'_>) -> Option<Fingerprint> {
+    pub fn unchanged(&self, found: &WalkEntry<'_>) -> Option<Fingerprint> {
         let known = *self.0.get(found.path).filter(|known| known.stat == Stat::of(found.meta))?;
         (known.content.is_none() || Fingerprint::of_found(found) == Some(known)).then_some(known)
     }

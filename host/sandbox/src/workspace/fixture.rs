@@ -7,7 +7,7 @@ use cap_std::fs::Dir;
 use jiff::civil::Date;
 use redfirst_core::evidence::{EntryKind, WORKSPACE};
 use redfirst_core::files::{
-    FIXTURE_TIME, Scratch, Then, lay_text, set_mode, set_time, time_of, walk,
+    FIXTURE_TIME, Scratch, WalkAction, set_mode, set_time, system_time, walk, write_or_remove,
 };
 use redfirst_core::suite::{Scenario, expand_dates, globs};
 
@@ -16,33 +16,33 @@ use super::{Image, Listing};
 
 /// Builds the image of a fixture that needs no `prepare`.
 pub fn fixture_image(listing: &Listing, scenario: &Scenario, date: Date) -> io::Result<Image> {
-    finish_fixture(lay_out_fixture(listing, scenario, date)?, scenario, date)
+    finish_fixture(write_fixture(listing, scenario, date)?, scenario, date)
 }
 
 /// Copies the fixture into a new folder, expands its dates, and applies the scenario's `files`.
-pub fn lay_out_fixture(listing: &Listing, scenario: &Scenario, date: Date) -> io::Result<Scratch> {
+pub fn write_fixture(listing: &Listing, scenario: &Scenario, date: Date) -> io::Result<Scratch> {
     let template = Scratch::new()?;
     template.dir().create_dir(WORKSPACE)?;
     set_mode(template.dir(), WORKSPACE, 0o755)?;
     let workspace = template.dir().open_dir(WORKSPACE)?;
-    listing.copy_into(&workspace, time_of(FIXTURE_TIME))?;
+    listing.copy_into(&workspace, system_time(FIXTURE_TIME))?;
     for symlink in listing.0.values().filter(|listed| listed.kind == EntryKind::Symlink) {
         set_time(&workspace, &symlink.path, FIXTURE_TIME)?;
     }
     for (path, text) in expanded_files(listing, scenario, date)? {
-        write_or_remove(&workspace, &path, Some(&text))?;
+        set_file(&workspace, &path, Some(&text))?;
     }
     for (path, text) in &scenario.files {
-        write_or_remove(&workspace, path, text.as_deref())?;
+        set_file(&workspace, path, text.as_deref())?;
     }
     Ok(template)
 }
 
 /// New parent folders get a fixed mode, so that the evidence does not depend on the user's umask.
-fn write_or_remove(workspace: &Dir, path: &str, text: Option<&str>) -> io::Result<()> {
+fn set_file(workspace: &Dir, path: &str, text: Option<&str>) -> io::Result<()> {
     let parents = path.match_indices('/').map(|(end, _)| &path[..end]);
     let new: Vec<_> = parents.filter(|it| text.is_some() && !workspace.exists(it)).collect();
-    lay_text(workspace, Path::new(path), text, time_of(FIXTURE_TIME))?;
+    write_or_remove(workspace, Path::new(path), text, system_time(FIXTURE_TIME))?;
     new.iter().try_for_each(|folder| set_mode(workspace, folder, 0o755))
 }
 
@@ -81,7 +81,7 @@ fn set_distinct_times(workspace: &Dir) -> io::Result<()> {
         if found.meta.is_file() || found.meta.is_symlink() {
             files.push(((found.meta.is_file(), found.meta.len()), found.raw_path()));
         }
-        Ok(Then::Descend)
+        Ok(WalkAction::Descend)
     })?;
     files.sort_unstable();
     for alike in files.chunk_by(|(one, _), (next, _)| one == next) {

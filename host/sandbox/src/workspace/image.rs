@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use cap_std::fs::{Dir, MetadataExt};
 use redfirst_core::evidence::EntryKind;
 use redfirst_core::files::{
-    Found, Node, Relocation, Scratch, Then, create_file, open_regular, walk,
+    Relocation, Scratch, SpecialFile, WalkAction, WalkEntry, create_file, open_regular, walk,
 };
 
 pub struct Image {
@@ -40,7 +40,7 @@ pub(super) enum EntryType {
     File,
     Folder,
     Symlink(PathBuf),
-    Special(Option<Node>),
+    Special(Option<SpecialFile>),
 }
 
 impl Image {
@@ -50,7 +50,7 @@ impl Image {
         let mut entries = FileInfos::new();
         walk(folder.dir(), &mut |found| {
             entries.insert(found.path.to_owned(), FileInfo::of(found)?);
-            Ok(Then::Descend)
+            Ok(WalkAction::Descend)
         })?;
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Ok(Self { id, folder, entries, relocation: Relocation::default() })
@@ -58,13 +58,13 @@ impl Image {
 }
 
 impl FileInfo {
-    pub fn of(found: &Found<'_>) -> io::Result<Self> {
+    pub fn of(found: &WalkEntry<'_>) -> io::Result<Self> {
         let meta = found.meta;
         let kind = match EntryKind::of(meta.file_type()) {
             EntryKind::File => EntryType::File,
             EntryKind::Folder => EntryType::Folder,
             EntryKind::Symlink => EntryType::Symlink(found.parent.read_link_contents(found.name)?),
-            EntryKind::Special => EntryType::Special(Node::of(meta.file_type())),
+            EntryKind::Special => EntryType::Special(SpecialFile::of(meta.file_type())),
         };
         Ok(Self {
             path: found.raw_path(),

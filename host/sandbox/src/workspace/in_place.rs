@@ -8,13 +8,13 @@ use globset::GlobSet;
 use parking_lot::Mutex;
 use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{AFTER, EntryKind, Evidence, FileEntry, Redactor, empty_folders};
-use redfirst_core::files::at_or_below;
+use redfirst_core::files::entries_under;
 use redfirst_core::protocol::EMPTY_FOLDERS;
 use redfirst_core::suite::{Limits, globs};
 
-use super::{Listed, Listing};
+use super::{ListedFile, Listing};
 
-pub struct InPlace {
+pub struct StaticEvidence {
     listing: Arc<Listing>,
     ignore: GlobSet,
     redactor: Arc<Redactor>,
@@ -24,7 +24,7 @@ pub struct InPlace {
     read: Mutex<BTreeMap<String, Vec<u8>>>,
 }
 
-impl InPlace {
+impl StaticEvidence {
     pub fn new(
         listing: Arc<Listing>,
         ignore: &[String],
@@ -46,12 +46,15 @@ impl InPlace {
         })
     }
 
-    fn visible<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a String, &'a Listed)> {
-        at_or_below(&self.listing.0, folder).filter(|(path, _)| !self.ignore.is_match(path))
+    fn visible<'a>(
+        &'a self,
+        folder: &'a str,
+    ) -> impl Iterator<Item = (&'a String, &'a ListedFile)> {
+        entries_under(&self.listing.0, folder).filter(|(path, _)| !self.ignore.is_match(path))
     }
 }
 
-impl Evidence for InPlace {
+impl Evidence for StaticEvidence {
     fn list_files(&self, at: &str, folder: &str) -> io::Result<Option<Vec<FileEntry>>> {
         let folder = folder.trim_end_matches('/');
         if at != AFTER || !(folder.is_empty() || self.visible(folder).next().is_some()) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use redfirst_core::evidence::{Evidence, FileEntry, FileKind};
-use redfirst_core::files::{below, join};
+use redfirst_core::files::{join, strip_folder};
 use redfirst_core::protocol::LEFT_OUT;
 
 use super::Listing;
@@ -18,14 +18,14 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
-    pub fn beside(self: &Arc<Self>, inner: Arc<dyn Evidence>) -> Arc<dyn Evidence> {
+    pub fn added_to(self: &Arc<Self>, inner: Arc<dyn Evidence>) -> Arc<dyn Evidence> {
         Arc::new(WithLeftOut { inner, left_out: self.clone() })
     }
 
     /// Resolves a path. It comes from an oracle, so it is refused if it leads anywhere else.
     fn real(&self, path: &str) -> Option<PathBuf> {
         let is_inside =
-            self.parts.iter().any(|part| !part.is_empty() && below(path, part).is_some())
+            self.parts.iter().any(|part| !part.is_empty() && strip_folder(path, part).is_some())
                 && !path.split('/').any(|name| name == "..");
         let real = if is_inside { self.root.join(path).canonicalize().ok() } else { None };
         real.filter(|real| real.starts_with(&self.root))
@@ -63,7 +63,7 @@ impl Evidence for WithLeftOut {
         self.left_out.real(path).filter(|real| real.is_file()).map(std::fs::read).transpose()
     }
 
-    fn under(&self) -> Option<&dyn Evidence> {
+    fn inner(&self) -> Option<&dyn Evidence> {
         Some(&*self.inner)
     }
 }

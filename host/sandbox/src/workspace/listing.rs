@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 use ignore::WalkBuilder;
 use redfirst_core::evidence::EntryKind;
-use redfirst_core::files::{create_file, make_folder, make_room, path_text, set_mode};
+use redfirst_core::files::{clear_path, create_file, escape_path, make_folder, set_mode};
 use redfirst_core::model::{Hash, parallel};
 
 /// How much of a listing's content is kept in memory, in total and for one file.
@@ -21,7 +21,7 @@ const MEMORY_BYTES: u64 = 8 << 20;
 const MEMORY_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
-pub struct Listed {
+pub struct ListedFile {
     /// Its path in a copy. Unlike the listing's key, this need not be UTF-8.
     pub path: PathBuf,
     /// Where it is read from.
@@ -42,7 +42,7 @@ enum Pinned {
 
 /// Sorted by path, so a folder comes before its contents.
 #[derive(Clone, Debug, Default)]
-pub struct Listing(pub BTreeMap<String, Listed>);
+pub struct Listing(pub BTreeMap<String, ListedFile>);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum GitIgnore {
@@ -76,7 +76,7 @@ impl Listing {
             walker.git_ignore(true).git_exclude(true).parents(parents).require_git(parents);
         }
         let placed = place.clone();
-        walker.filter_entry(move |entry| !skip(&path_text(&placed(entry.path())), entry.path()));
+        walker.filter_entry(move |entry| !skip(&escape_path(&placed(entry.path())), entry.path()));
         for entry in walker.build() {
             let entry = entry.map_err(io::Error::other)?;
             let meta = entry.metadata().map_err(io::Error::other)?;
@@ -90,8 +90,8 @@ impl Listing {
             if !path.as_os_str().is_empty() {
                 let (source, modified, pinned) =
                     (entry.into_path(), meta.modified()?, OnceLock::new());
-                let listed = Listed { path, source, kind, mode, size, modified, pinned };
-                self.0.insert(path_text(&listed.path), listed);
+                let listed = ListedFile { path, source, kind, mode, size, modified, pinned };
+                self.0.insert(escape_path(&listed.path), listed);
             }
         }
         Ok(())
@@ -158,14 +158,14 @@ impl Listing {
                     set_mode(dir, &listed.path, listed.mode | 0o700)
                 }
             };
-            let made = make().or_else(|_| make_room(dir, &listed.path).and_then(|()| make()));
+            let made = make().or_else(|_| clear_path(dir, &listed.path).and_then(|()| make()));
             made.map_err(|error| with_path(&listed.source, error))?;
         }
         Ok(())
     }
 }
 
-impl Listed {
+impl ListedFile {
     pub fn replace(&mut self, content: Vec<u8>) {
         (self.kind, self.size) = (EntryKind::File, content.len() as u64);
         self.pinned = Pinned::InMemory(content.into()).into();

@@ -19,16 +19,16 @@ mod test_material;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoint::{Frozen, Origin};
+pub use checkpoint::{Checkpoint, FileSource};
 pub use fixture::*;
 pub use image::Image;
-pub use in_place::InPlace;
+pub use in_place::StaticEvidence;
 pub use left_out::LeftOut;
-pub use listing::{GitIgnore, Listed, Listing};
-pub use repository::{answer_of, own_git};
+pub use listing::{GitIgnore, ListedFile, Listing};
+pub use repository::{git_output, isolated_git};
 pub use scan::Scanner;
 pub use slot::Slot;
 pub use sources::Sources;
 pub use staged::Staged;
-pub use stubs::{StubLog, answer_if_stub};
+pub use stubs::{StubLog, run_if_stub};
 pub use test_material::withhold_test_material;

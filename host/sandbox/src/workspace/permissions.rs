@@ -5,7 +5,7 @@
 use std::io;
 
 use cap_std::fs::{Dir, MetadataExt};
-use redfirst_core::files::{Then, flags_of, set_mode, walk};
+use redfirst_core::files::{WalkAction, flags_of, set_mode, walk};
 
 /// Lets another uid read a tree without owning it, so that it cannot change the modes. Write access
 /// is removed, since it would allow setting times and extended attributes.
@@ -17,7 +17,7 @@ pub(super) fn make_world_readable(dir: &Dir) -> io::Result<()> {
             let for_others = if mode & 0o100 == 0 { 0o044 } else { 0o055 };
             set_mode(found.parent, found.name, mode | for_others)?;
         }
-        Ok(Then::Descend)
+        Ok(WalkAction::Descend)
     })
 }
 

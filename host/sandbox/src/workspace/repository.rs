@@ -8,7 +8,7 @@ use cap_std::fs::Dir;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use redfirst_core::evidence::{ORIGIN, WORKSPACE, WORKSPACE_GIT};
-use redfirst_core::files::{FIXTURE_TIME, Scratch, make_room, time_of};
+use redfirst_core::files::{FIXTURE_TIME, Scratch, clear_path, system_time};
 
 use super::Listing;
 use super::permissions::make_world_readable;
@@ -34,7 +34,7 @@ const BARE: &str =
 const FOLDERS: [&str; 3] = ["objects/info", "objects/pack", "refs/tags"];
 
 /// A `git` command without the caller's variables, which could point it at another repository.
-pub fn own_git(folder: &Path) -> Command {
+pub fn isolated_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).stdin(Stdio::null()).env_clear();
     git.envs(["PATH", "HOME"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
@@ -46,7 +46,7 @@ pub fn own_git(folder: &Path) -> Command {
 pub(super) fn commit_fixture(template: &Scratch, date: Date, has_origin: bool) -> io::Result<()> {
     let time = commit_time(date)?.to_string();
     let git = |arguments: &[&str]| {
-        let mut git = own_git(&template.path().join(WORKSPACE));
+        let mut git = isolated_git(&template.path().join(WORKSPACE));
         // The commit must not depend on the machine's or the user's settings.
         git.env_remove("HOME")
             .env("GIT_CONFIG_NOSYSTEM", "1")
@@ -58,7 +58,7 @@ pub(super) fn commit_fixture(template: &Scratch, date: Date, has_origin: bool) -
         git.args(["-c", "core.fsync=none"]).env("MALLOC_TRIM_THRESHOLD_", "16777216");
         // A reverse index would be one more file to copy for each pack.
         git.args(["-c", "pack.compression=1", "-c", "pack.writeReverseIndex=false"]);
-        answer_of(git.args(arguments)).map_err(|stderr| {
+        git_output(git.args(arguments)).map_err(|stderr| {
             let is_full = stderr.contains("No space left") || stderr.contains("quota exceeded");
             let kind = if is_full { io::ErrorKind::StorageFull } else { io::ErrorKind::Other };
             io::Error::new(kind, format!("git could not commit the fixture: {stderr}"))
@@ -103,17 +103,17 @@ fn add_origin(template: &Scratch, repository: &Dir) -> io::Result<()> {
     write(&origin, "refs/heads/main", &tip)?;
     FOLDERS.iter().try_for_each(|folder| origin.create_dir_all(folder))?;
     let objects = Listing::of(&template.path().join(WORKSPACE_GIT).join("objects"))?;
-    objects.copy_into(&origin.open_dir("objects")?, time_of(FIXTURE_TIME))?;
+    objects.copy_into(&origin.open_dir("objects")?, system_time(FIXTURE_TIME))?;
     make_world_readable(&origin)
 }
 
 fn write(dir: &Dir, path: &str, text: &str) -> io::Result<()> {
-    make_room(dir, Path::new(path))?;
+    clear_path(dir, Path::new(path))?;
     dir.write(path, text)
 }
 
 /// Runs git. Returns its stdout if it succeeds, and its stderr if it fails.
-pub fn answer_of(git: &mut Command) -> Result<String, String> {
+pub fn git_output(git: &mut Command) -> Result<String, String> {
     let output = git.output().map_err(|error| format!("git: {error}"))?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }

@@ -9,16 +9,17 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata};
 use redfirst_core::files::{
-    Owner, Then, clock_in, give, give_with_mode, make_node, remove, set_mode, set_time, walk,
+    Owner, WalkAction, chown, chown_with_mode, create_special_file, file_system_time, remove,
+    set_mode, set_time, walk,
 };
 
-use super::fingerprint::{Fingerprint, Fingerprints};
+use super::fingerprint::{FileFingerprints, Fingerprint};
 use super::image::{EntryType, FileInfo, FileInfos, Image};
 use super::permissions::require_no_attributes;
 
 /// The folder to restore.
 #[derive(Clone, Copy)]
-pub(super) struct Target<'a> {
+pub(super) struct RestoreTarget<'a> {
     pub dir: &'a Dir,
     pub owner: Owner,
     /// A folder of ours on the same file system, used to read that file system's clock.
@@ -31,13 +32,13 @@ pub(super) struct Target<'a> {
 #[derive(Default)]
 pub(super) struct ResetState {
     pub image: Option<u64>,
-    pub fingerprints: Fingerprints,
+    pub fingerprints: FileFingerprints,
 }
 
 impl ResetState {
-    pub fn reset(&mut self, target: Target<'_>, image: &Image) -> io::Result<()> {
+    pub fn reset(&mut self, target: RestoreTarget<'_>, image: &Image) -> io::Result<()> {
         if self.image.replace(image.id) != Some(image.id) {
-            self.fingerprints = Fingerprints::default();
+            self.fingerprints = FileFingerprints::default();
         }
         let write_file =
             |_: &str, info: &FileInfo| info.copy(&image.folder, &info.path, target.dir);
@@ -49,7 +50,7 @@ impl ResetState {
 type WriteFile<'a> = dyn Fn(&str, &FileInfo) -> io::Result<()> + 'a;
 
 pub(super) struct Restore<'a> {
-    pub target: Target<'a>,
+    pub target: RestoreTarget<'a>,
     pub entries: &'a FileInfos,
     pub write_file: &'a WriteFile<'a>,
 }
@@ -57,18 +58,18 @@ pub(super) struct Restore<'a> {
 impl<'a> Restore<'a> {
     /// `fingerprints` identifies the entries that are already correct, and is updated. If the
     /// folder cannot be repaired, it is emptied and filled again.
-    pub fn run(&self, fingerprints: &mut Fingerprints) -> io::Result<()> {
+    pub fn run(&self, fingerprints: &mut FileFingerprints) -> io::Result<()> {
         if !fingerprints.is_empty() && self.repair(fingerprints).is_ok() {
             return Ok(());
         }
-        *fingerprints = Fingerprints::default();
+        *fingerprints = FileFingerprints::default();
         let dir = self.target.dir;
         let names = dir.entries()?.map(|entry| Ok(entry?.file_name()));
         names.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|name| remove(dir, name))?;
         self.repair(fingerprints)
     }
 
-    fn repair(&self, fingerprints: &mut Fingerprints) -> io::Result<()> {
+    fn repair(&self, fingerprints: &mut FileFingerprints) -> io::Result<()> {
         let dir = self.target.dir;
         let (kept, mut touched_folders) = self.remove_what_differs(fingerprints)?;
         let (mut made, mut first_names) = (Vec::new(), HashMap::<u64, &Path>::new());
@@ -95,7 +96,7 @@ impl<'a> Restore<'a> {
             new_fingerprints.push((path, Fingerprint::of(dir, &info.path, &meta)));
         }
         if !new_fingerprints.is_empty() {
-            let now = clock_in(self.target.clock_dir)?;
+            let now = file_system_time(self.target.clock_dir)?;
             for (path, fingerprint) in new_fingerprints {
                 fingerprints.set(path, fingerprint, now);
             }
@@ -107,7 +108,7 @@ impl<'a> Restore<'a> {
     /// set. Those folders are left writable.
     fn remove_what_differs(
         &self,
-        fingerprints: &Fingerprints,
+        fingerprints: &FileFingerprints,
     ) -> io::Result<(HashSet<&'a str>, BTreeSet<&'a str>)> {
         let (dir, entries) = (self.target.dir, self.entries);
         let mut kept = HashSet::with_capacity(entries.len());
@@ -122,9 +123,9 @@ impl<'a> Restore<'a> {
                     if !is_unchanged || (found.meta.is_dir() && info.mode & 0o700 != 0o700) {
                         touched_folders.insert(path.as_str());
                     }
-                    Ok(Then::Descend)
+                    Ok(WalkAction::Descend)
                 }
-                _ => remove(found.parent, found.name).map(|()| Then::Skip),
+                _ => remove(found.parent, found.name).map(|()| WalkAction::Skip),
             }
         })?;
         for folder in &touched_folders {
@@ -144,20 +145,20 @@ impl<'a> Restore<'a> {
 
     /// Creates an entry whose parent already exists. A folder gets its mode later.
     fn make(&self, path: &str, info: &FileInfo) -> io::Result<()> {
-        let Target { dir, owner, .. } = self.target;
+        let RestoreTarget { dir, owner, .. } = self.target;
         match &info.kind {
             EntryType::File => {
                 (self.write_file)(path, info)?;
-                return give_with_mode(dir, &info.path, owner, info.mode);
+                return chown_with_mode(dir, &info.path, owner, info.mode);
             }
             EntryType::Folder => dir.create_dir(&info.path)?,
             EntryType::Symlink(target) => {
                 dir.symlink_contents(target, &info.path)?;
                 set_time(dir, &info.path, info.modified_seconds())?;
             }
-            EntryType::Special(node) => make_node(dir, &info.path, *node, info.mode)?,
+            EntryType::Special(node) => create_special_file(dir, &info.path, *node, info.mode)?,
         }
-        give(dir, &info.path, owner)
+        chown(dir, &info.path, owner)
     }
 
     /// Sets a folder's mode and time. Fails if a reused folder has attributes or flags, since only

@@ -10,20 +10,20 @@ use std::sync::Arc;
 use cap_std::fs::Dir;
 use globset::GlobSet;
 use redfirst_core::evidence::{
-    Blobs, Delta, Entry, EntryKind, HOME, Intake, ORIGIN, ObjectFiles, Redactor, Tree, WORKSPACE,
-    WORKSPACE_GIT, is_object_file,
+    BlobWriter, Blobs, Delta, Entry, EntryKind, HOME, ORIGIN, ObjectFiles, Redactor, Tree,
+    WORKSPACE, WORKSPACE_GIT, is_object_file,
 };
 use redfirst_core::files::{
-    FileTime, Found, Then, below, join, open_regular, times_show_every_edit, walk,
+    FileTime, WalkAction, WalkEntry, ctime_is_reliable, join, open_regular, strip_folder, walk,
 };
 use redfirst_core::suite::{Limits, globs};
 
-use super::fingerprint::{Fingerprints, Stat};
+use super::fingerprint::{FileFingerprints, Stat};
 use super::image::{EntryType, FileInfo};
 use super::{Image, Slot};
 
 pub struct Scanner<'a> {
-    intake: Intake<'a>,
+    intake: BlobWriter<'a>,
     redactor: &'a Redactor,
     limits: &'a Limits,
     ignore: GlobSet,
@@ -31,7 +31,7 @@ pub struct Scanner<'a> {
     /// The files that earlier snapshots of this trial have already hashed.
     cache: HashMap<String, (Stat, Entry)>,
     /// Whether `ignore` excluded anything from the latest snapshot.
-    pub left_out: bool,
+    pub ignored_any: bool,
     /// If set, snapshots include the home folder, except for these paths.
     pub home_except: Option<Vec<&'static str>>,
 }
@@ -45,20 +45,20 @@ impl<'a> Scanner<'a> {
         base: Arc<Tree>,
     ) -> io::Result<Self> {
         Ok(Self {
-            intake: blobs.one_by_one(),
+            intake: blobs.loose_writer(),
             redactor,
             limits,
             ignore: globs(ignore).map_err(io::Error::other)?,
             base,
             cache: HashMap::new(),
-            left_out: false,
+            ignored_any: false,
             home_except: None,
         })
     }
 
     /// Stores every file of an image, and returns the list of them.
     pub fn list(mut self, image: &Image) -> io::Result<Tree> {
-        self.intake = self.intake.blobs.in_packs();
+        self.intake = self.intake.blobs.pack_writer();
         let (mut tree, mut objects) = (Tree::new(), ObjectFiles::default());
         let mut linked = HardLinks::new();
         let (mut quota, mut skipped) = (Quota::new(self.limits), HashSet::new());
@@ -92,7 +92,7 @@ impl<'a> Scanner<'a> {
 
     /// Takes a snapshot. No program may be running in the slot.
     pub fn snapshot(&mut self, slot: &Slot) -> io::Result<Arc<Delta>> {
-        let now = times_show_every_edit().then(|| slot.now()).transpose()?;
+        let now = ctime_is_reliable().then(|| slot.now()).transpose()?;
         self.scan_slot(slot, now)
     }
 
@@ -103,20 +103,20 @@ impl<'a> Scanner<'a> {
     }
 
     fn scan_slot(&mut self, slot: &Slot, now: Option<FileTime>) -> io::Result<Arc<Delta>> {
-        slot.reopen()?;
+        slot.restore_access()?;
         let mut delta = self.scan(&slot.trial, &slot.last_reset.fingerprints, now)?;
-        delta.retain(|path, _| below(path, HOME).is_none());
+        delta.retain(|path, _| strip_folder(path, HOME).is_none());
         if let Some(private) = self.home_except.clone() {
             let mut quota = Quota::new(self.limits);
             delta.insert(HOME.into(), Some(Entry::new(EntryKind::Folder, 0o755, None)));
             walk(&slot.home_dir()?, &mut |found| {
                 if private.contains(&found.path) {
-                    return Ok(Then::Skip);
+                    return Ok(WalkAction::Skip);
                 }
                 quota.charge(found, true)?;
                 let entry = Entry { raw_path: None, ..self.entry(found, None)? };
                 delta.insert(join(HOME, &self.redactor.text(found.path)), Some(entry));
-                Ok(Then::Descend)
+                Ok(WalkAction::Descend)
             })?;
         }
         Ok(Arc::new(delta))
@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
     fn scan(
         &mut self,
         dir: &Dir,
-        fingerprints: &Fingerprints,
+        fingerprints: &FileFingerprints,
         now: Option<FileTime>,
     ) -> io::Result<Delta> {
         let base = self.base.clone();
@@ -135,11 +135,11 @@ impl<'a> Scanner<'a> {
         let mut objects = ObjectFiles::default();
         let mut linked = HardLinks::new();
         let mut quota = Quota::new(self.limits);
-        self.left_out = false;
+        self.ignored_any = false;
         walk(dir, &mut |found| {
             if self.is_ignored(found.path) {
-                self.left_out = true;
-                return Ok(Then::Skip);
+                self.ignored_any = true;
+                return Ok(WalkAction::Skip);
             }
             quota.charge(found, in_workspace(found.path).is_some())?;
             let path = self.redacted(found.path);
@@ -151,7 +151,9 @@ impl<'a> Scanner<'a> {
                 None
             } else {
                 match self.entry(found, now) {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Then::Skip),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                        return Ok(WalkAction::Skip);
+                    }
                     entry => Some(entry?),
                 }
             };
@@ -162,7 +164,7 @@ impl<'a> Scanner<'a> {
             if entry.is_some() && entry.as_ref() != known.map(|(_, entry)| entry) {
                 delta.insert(path.into_owned(), entry);
             }
-            Ok(Then::Descend)
+            Ok(WalkAction::Descend)
         })?;
         delta.extend(numbered_links(linked).map(|(path, entry)| (path, Some(entry))));
         // Redacted copies of the fixture's git objects exist only in the store. They count as
@@ -192,7 +194,7 @@ impl<'a> Scanner<'a> {
     /// Redacts a path. The names of our own folders are kept, even if one contains a short secret.
     fn redacted<'p>(&self, path: &'p str) -> Cow<'p, str> {
         let ours = [WORKSPACE_GIT, WORKSPACE, ORIGIN];
-        let inside = ours.iter().find_map(|folder| below(path, folder)).unwrap_or(path);
+        let inside = ours.iter().find_map(|folder| strip_folder(path, folder)).unwrap_or(path);
         match self.redactor.bytes(inside.as_bytes()) {
             Cow::Borrowed(_) => path.into(),
             Cow::Owned(new) => {
@@ -202,7 +204,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn entry(&mut self, found: &Found<'_>, now: Option<FileTime>) -> io::Result<Entry> {
+    fn entry(&mut self, found: &WalkEntry<'_>, now: Option<FileTime>) -> io::Result<Entry> {
         let stat = Stat::of(found.meta);
         if let Some((_, entry)) = self.cache.get(found.path).filter(|(known, _)| *known == stat) {
             return Ok(entry.clone());
@@ -246,8 +248,8 @@ impl<'a> Scanner<'a> {
 
 /// The path relative to the workspace, if it is in the workspace and not in its `.git`.
 fn in_workspace(path: &str) -> Option<&str> {
-    below(path, WORKSPACE)
-        .filter(|inside| !inside.is_empty() && below(path, WORKSPACE_GIT).is_none())
+    strip_folder(path, WORKSPACE)
+        .filter(|inside| !inside.is_empty() && strip_folder(path, WORKSPACE_GIT).is_none())
 }
 
 /// The names of each hard-linked file, by inode.
@@ -281,7 +283,7 @@ impl Quota {
         Self { files, others, limits: *limits }
     }
 
-    fn charge(&mut self, found: &Found<'_>, in_workspace: bool) -> io::Result<()> {
+    fn charge(&mut self, found: &WalkEntry<'_>, in_workspace: bool) -> io::Result<()> {
         let size = if found.meta.is_file() { found.meta.len() } else { 0 };
         self.charge_size(size, in_workspace && !found.meta.is_dir())
     }

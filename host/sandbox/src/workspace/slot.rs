@@ -14,7 +14,8 @@ use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::Mutex;
 use redfirst_core::evidence::{ORIGIN, WORKSPACE};
 use redfirst_core::files::{
-    FileTime, Owner, Scratch, Then, clock_in, flags_of, give, make_folder, remove, set_mode, walk,
+    FileTime, Owner, Scratch, WalkAction, chown, file_system_time, flags_of, make_folder, remove,
+    set_mode, walk,
 };
 use redfirst_core::model::parallel::alongside;
 
@@ -22,7 +23,7 @@ use super::Image;
 use super::fingerprint::Fingerprint;
 use super::permissions::{make_world_readable, require_no_attributes};
 use super::repository::WORKSPACE_IDENTITY;
-use super::restore::{ResetState, Target};
+use super::restore::{ResetState, RestoreTarget};
 use crate::confine::Loopback;
 
 const TRIAL: &str = "trial";
@@ -46,7 +47,7 @@ impl Slot {
         folder.dir().create_dir(TRIAL)?;
         if owner.is_some() {
             set_mode(folder.dir(), ".", 0o711)?;
-            give(folder.dir(), Path::new(TRIAL), owner)?;
+            chown(folder.dir(), Path::new(TRIAL), owner)?;
         }
         let trial = folder.dir().open_dir(TRIAL)?;
         let flags = flags_of(folder.dir().open(TRIAL)?);
@@ -82,7 +83,7 @@ impl Slot {
 
     /// Restores our access to the folder that holds the workspace, since a program may have removed
     /// it.
-    pub fn reopen(&self) -> io::Result<()> {
+    pub fn restore_access(&self) -> io::Result<()> {
         set_mode(self.folder.dir(), TRIAL, 0o755)
     }
 
@@ -92,14 +93,14 @@ impl Slot {
     }
 
     /// Makes an empty folder next to the trial's, which a confined program can write to.
-    pub fn side_home(&self, name: &str) -> io::Result<PathBuf> {
+    pub fn writable_side_folder(&self, name: &str) -> io::Result<PathBuf> {
         let path = self.side_folder(name, |_| Ok(()))?;
-        give(self.folder.dir(), Path::new(name), self.owner).map(|()| path)
+        chown(self.folder.dir(), Path::new(name), self.owner).map(|()| path)
     }
 
     /// Makes the workspace and origin match the image exactly.
     pub fn reset(&mut self, image: &Image) -> io::Result<()> {
-        self.reopen()?;
+        self.restore_access()?;
         if self.last_reset.image.is_some() {
             require_no_attributes(&self.folder.dir().open(TRIAL)?.into_std(), self.flags)?;
         }
@@ -127,12 +128,12 @@ impl Slot {
     }
 
     /// Records the current workspace and origin as the starting state.
-    pub fn mark_all(&mut self) -> io::Result<()> {
+    pub fn record_start_state(&mut self) -> io::Result<()> {
         let now = self.now()?;
         self.last_reset = ResetState::default();
         walk(&self.trial, &mut |found| {
             self.last_reset.fingerprints.set(found.path, Fingerprint::of_found(found), now);
-            Ok(Then::Descend)
+            Ok(WalkAction::Descend)
         })
     }
 
@@ -145,12 +146,12 @@ impl Slot {
         Ok(self.path().join(name))
     }
 
-    pub(super) fn target<'a>(&'a self, dir: &'a Dir) -> Target<'a> {
-        Target { dir, owner: self.owner, clock_dir: self.folder.dir(), flags: self.flags }
+    pub(super) fn target<'a>(&'a self, dir: &'a Dir) -> RestoreTarget<'a> {
+        RestoreTarget { dir, owner: self.owner, clock_dir: self.folder.dir(), flags: self.flags }
     }
 
     pub(super) fn now(&self) -> io::Result<FileTime> {
-        clock_in(self.folder.dir())
+        file_system_time(self.folder.dir())
     }
 
     /// Fails if the disk is full. If the agent's writes failed, the trial proves nothing, whether
@@ -179,7 +180,7 @@ impl Slot {
         for name in [HOME, TEMP] {
             remove(dir, name)?;
             dir.create_dir(name)?;
-            give(dir, Path::new(name), self.owner)?;
+            chown(dir, Path::new(name), self.owner)?;
         }
         let origin = self.path().join(TRIAL).join(ORIGIN).display().to_string();
         let origin = origin.replace('\\', "\\\\").replace('"', "\\\"");
@@ -188,7 +189,7 @@ impl Slot {
         );
         let file = Path::new(HOME).join(".gitconfig");
         dir.write(&file, settings)?;
-        give(dir, &file, self.owner)
+        chown(dir, &file, self.owner)
     }
 
     /// Makes a new folder next to the trial's, with files for a confined program to read.
@@ -209,13 +210,13 @@ impl Slot {
 
     /// Makes the confined user the owner of all the trial's files. Call this after writing to them
     /// in any way other than `reset`.
-    pub fn give_all(&self) -> io::Result<()> {
+    pub fn chown_all(&self) -> io::Result<()> {
         let Some((uid, _)) = self.owner else { return Ok(()) };
         walk(&self.trial, &mut |found| {
             if found.meta.uid() != uid {
-                give(found.parent, Path::new(found.name), self.owner)?;
+                chown(found.parent, Path::new(found.name), self.owner)?;
             }
-            Ok(Then::Descend)
+            Ok(WalkAction::Descend)
         })
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use redfirst_core::evidence::{EntryKind, STATE_FOLDER, is_run_folder};
-use redfirst_core::files::{below, is_scratch, path_text};
+use redfirst_core::files::{escape_path, is_scratch, strip_folder};
 use redfirst_core::suite::{Fixture, Scenario, Subject, Suite};
 
 use super::listing::{GitIgnore, Listing};
@@ -44,7 +44,7 @@ impl Sources {
         }
     }
 
-    pub fn hiding(&self, hidden_tests: &[String]) -> Self {
+    pub fn with_hidden_tests(&self, hidden_tests: &[String]) -> Self {
         Self { answers: [&self.answers, hidden_tests].concat(), ..self.clone() }
     }
 
@@ -85,7 +85,7 @@ impl Sources {
             let part = if path.is_empty() {
                 self.list_project(hidden.clone())?
             } else {
-                let others = hidden.iter().filter(|one| below(&path, one).is_none());
+                let others = hidden.iter().filter(|one| strip_folder(&path, one).is_none());
                 let skip = skipping(others.cloned().collect());
                 Listing::filtered(&self.revision.join(&path), &path, GitIgnore::Disregard, skip)?
             };
@@ -93,12 +93,12 @@ impl Sources {
             // A symlink to another part of the project would dangle if that part were left behind.
             for link in part.0.values().filter(|listed| listed.kind == EntryKind::Symlink) {
                 let Ok(target) = link.source.canonicalize() else { continue };
-                let Ok(target) = target.strip_prefix(&self.revision).map(path_text) else {
+                let Ok(target) = target.strip_prefix(&self.revision).map(escape_path) else {
                     continue;
                 };
                 let mut covered = hidden.iter().chain(&added).chain(&wanted);
                 let is_ours = target.split('/').any(|name| name == STATE_FOLDER || name == ".git");
-                if !is_ours && !covered.any(|folder| below(&target, folder).is_some()) {
+                if !is_ours && !covered.any(|folder| strip_folder(&target, folder).is_some()) {
                     wanted.push(target);
                 }
             }
@@ -123,8 +123,8 @@ impl Sources {
     }
 
     /// The scripts and data in a folder of scenarios, without the scenarios or their own folders.
-    pub fn beside(&self, folder: &str) -> io::Result<Listing> {
-        if !self.scenarios.iter().any(|staged| below(folder, staged).is_some()) {
+    pub fn files_beside_scenarios(&self, folder: &str) -> io::Result<Listing> {
+        if !self.scenarios.iter().any(|staged| strip_folder(folder, staged).is_some()) {
             return Ok(Listing::default());
         }
         let (source, skip) = (self.project.join(folder), skipping(Vec::new()));

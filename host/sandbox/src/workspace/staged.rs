@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
-use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, time_of};
+use redfirst_core::files::{FIXTURE_TIME, Owner, Scratch, system_time};
 
 use super::permissions::make_world_readable;
 use super::{Image, Listing, Slot};
@@ -28,7 +28,7 @@ impl Staged {
         let folder = Scratch::new()?;
         folder.dir().create_dir(ROOT)?;
         let files = folder.dir().open_dir(ROOT)?;
-        listing.copy_into(&files, time_of(FIXTURE_TIME))?;
+        listing.copy_into(&files, system_time(FIXTURE_TIME))?;
         amend(&files)?;
         if owner.is_some() {
             make_world_readable(folder.dir())?;

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use cap_std::fs::OpenOptions;
 use redfirst_core::documents::StubCall;
-use redfirst_core::files::{Scratch, create_file, give, remove, time_of};
+use redfirst_core::files::{Scratch, chown, create_file, remove, system_time};
 use redfirst_core::shell::quoted;
 use redfirst_core::suite::StubAnswer;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -40,7 +40,7 @@ impl StubLog {
     /// the real program.
     pub fn require_usable_folder() -> io::Result<()> {
         let folder = Scratch::new()?;
-        create_file(folder.dir(), Path::new(STUBS), &mut io::empty(), 0o755, time_of(0))?;
+        create_file(folder.dir(), Path::new(STUBS), &mut io::empty(), 0o755, system_time(0))?;
         let obstacle = if folder.path().to_string_lossy().contains(':') {
             "has a `:` in its path, which PATH cannot hold"
         } else if rustix::fs::access(folder.path().join(STUBS), Access::EXEC_OK).is_err() {
@@ -67,14 +67,14 @@ impl StubLog {
                 let script =
                     format!("#!/bin/sh\nexec {program} {MODE} {folder} {} \"$@\"\n", quoted(name));
                 let path = Path::new("bin").join(name);
-                create_file(dir, &path, &mut script.as_bytes(), 0o755, time_of(0)).map(drop)
+                create_file(dir, &path, &mut script.as_bytes(), 0o755, system_time(0)).map(drop)
             })
         })?;
         let dir = slot.folder.dir();
         remove(dir, CALLS)?;
         dir.create_dir(CALLS)?;
         let log = dir.open_with(LOG, OpenOptions::new().read(true).write(true).create_new(true))?;
-        [CALLS, LOG].iter().try_for_each(|path| give(dir, Path::new(path), slot.owner))?;
+        [CALLS, LOG].iter().try_for_each(|path| chown(dir, Path::new(path), slot.owner))?;
         let writable = slot.path().join(CALLS);
         Ok(Self { programs: readable.join("bin"), readable, writable, log: log.into_std() })
     }
@@ -105,7 +105,7 @@ impl StubLog {
 }
 
 /// If this process was started as a stub, answers as one.
-pub fn answer_if_stub() -> Option<ExitCode> {
+pub fn run_if_stub() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     arguments.next().filter(|mode| mode == MODE)?;
     let folder = PathBuf::from(arguments.next()?);
@@ -124,7 +124,7 @@ fn answer(folder: &Path, call: &StubCall) -> io::Result<u8> {
     let stubs: BTreeMap<String, Vec<StubAnswer>> =
         serde_json::from_slice(&std::fs::read(folder.join(STUBS).join(ANSWERS))?)?;
     let arguments = call.args.join(" ");
-    let answer = stubs.get(&call.name).into_iter().flatten().find(|one| one.fits(&arguments));
+    let answer = stubs.get(&call.name).into_iter().flatten().find(|one| one.matches(&arguments));
     let answer = answer
         .ok_or_else(|| io::Error::other(format!("this stub has no answer for `{arguments}`")))?;
     io::stdout().write_all(answer.stdout.as_bytes())?;

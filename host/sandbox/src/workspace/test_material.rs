@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use redfirst_core::evidence::EntryKind;
-use redfirst_core::files::{at_or_below, below, decode, join};
+use redfirst_core::files::{decode, entries_under, join, strip_folder};
 use redfirst_core::suite::Subject;
 use serde_json::Value;
 
@@ -26,14 +26,17 @@ pub fn withhold_test_material(listing: &mut Listing, subject: &Subject) -> Vec<S
     let Material { places, certain } = Search { listing, subject }.material();
     let mut uncertain = Vec::new();
     for place in &places {
-        let named: Vec<_> = subject.paths().filter(|path| below(path, place).is_some()).collect();
+        let named: Vec<_> =
+            subject.paths().filter(|path| strip_folder(path, place).is_some()).collect();
         let is_named = |path: &str| {
-            named.iter().any(|one| below(path, one).is_some() || below(one, path).is_some())
+            named
+                .iter()
+                .any(|one| strip_folder(path, one).is_some() || strip_folder(one, path).is_some())
         };
-        let paths = at_or_below(&listing.0, place).map(|(path, _)| path.clone());
+        let paths = entries_under(&listing.0, place).map(|(path, _)| path.clone());
         for path in paths.filter(|path| !is_named(path)).collect::<Vec<_>>() {
             let is_file = listing.0.remove(&path).is_some_and(|it| it.kind != EntryKind::Folder);
-            if is_file && !certain.iter().any(|one| below(&path, one).is_some()) {
+            if is_file && !certain.iter().any(|one| strip_folder(&path, one).is_some()) {
                 uncertain.push(path);
             }
         }
@@ -97,7 +100,7 @@ impl Search<'_> {
     }
 
     fn holds_subject(&self, folder: &str) -> bool {
-        at_or_below(&self.listing.0, folder).any(|(path, _)| path.ends_with("/SKILL.md"))
+        entries_under(&self.listing.0, folder).any(|(path, _)| path.ends_with("/SKILL.md"))
     }
 
     /// The name is not enough, because a skill or a command may itself be called `evals`.

@@ -13,7 +13,7 @@ use redfirst_core::files::Scratch;
 use redfirst_core::model::Hash;
 use redfirst_core::suite::Limits;
 
-use super::{Frozen, Image, Origin, Scanner, Slot};
+use super::{Checkpoint, FileSource, Image, Scanner, Slot};
 
 type Files = BTreeMap<String, (EntryKind, u32, Option<Hash>)>;
 
@@ -124,10 +124,10 @@ proptest! {
         slot.reset(&image).unwrap();
         before.into_iter().for_each(|one| drop(edit(&slot.workspace(), one)));
         let saved = on_disk(&slot.workspace());
-        let mut checkpoint = Frozen::of(&slot, Origin::Image(&image)).unwrap();
+        let mut checkpoint = Checkpoint::of(&slot, FileSource::Image(&image)).unwrap();
         for edits in after {
             edits.into_iter().for_each(|one| drop(edit(&slot.workspace(), one)));
-            checkpoint.put_back(&slot).unwrap();
+            checkpoint.restore(&slot).unwrap();
             prop_assert_eq!(&on_disk(&slot.workspace()), &saved);
         }
     }

@@ -3,7 +3,7 @@
 use std::net::TcpStream;
 
 use redfirst_core::suite::Provider;
-use redfirst_sandbox::net::gateway::{Ending, Gateway, Refusal};
+use redfirst_sandbox::net::gateway::{ExchangeOutcome, Gateway, Refusal};
 use serde_json::json;
 
 use super::kit::*;
@@ -83,8 +83,8 @@ fn a_budget_refuses_the_next_request() {
     let record = gateway.close();
     assert_eq!(answered(&record), 2);
     assert_eq!(
-        record.requests[3].ending,
-        Ending::Refused(Refusal::Budget("2000 is too much".into()))
+        record.requests[3].outcome,
+        ExchangeOutcome::Refused(Refusal::Budget("2000 is too much".into()))
     );
 }
 
@@ -97,5 +97,5 @@ fn a_full_record_refuses_what_it_could_not_hold() {
     assert_eq!(statuses[16..], [200, 402, 402, 402]);
     let record = gateway.close();
     assert_eq!(record.requests.len(), 18);
-    assert_eq!(record.requests[17].ending, Ending::Refused(Refusal::RecordFull));
+    assert_eq!(record.requests[17].outcome, ExchangeOutcome::Refused(Refusal::RecordFull));
 }

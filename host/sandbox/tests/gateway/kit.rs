@@ -3,7 +3,9 @@ use std::net::TcpStream;
 
 use redfirst_core::documents::ToolRole::Shell;
 use redfirst_core::suite::{AgentProfile, AgentProfiles, Provider, SubagentMark, Tokens};
-use redfirst_sandbox::net::gateway::{Api, Ending, Gateway, ModelSource, Record, key_header};
+use redfirst_sandbox::net::gateway::{
+    Api, ExchangeOutcome, Gateway, ModelSource, Record, key_header,
+};
 use serde_json::Value;
 
 pub use super::upstream::{JSON, KEY, Upstream, read_request};
@@ -86,7 +88,7 @@ pub fn key_of(gateway: &Gateway) -> String {
 }
 
 pub fn answered(record: &Record) -> usize {
-    record.requests.iter().filter(|request| request.ending == Ending::Answered).count()
+    record.requests.iter().filter(|request| request.outcome == ExchangeOutcome::Answered).count()
 }
 
 /// The usage of the first request, and whether it is an estimate.

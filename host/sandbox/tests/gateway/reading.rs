@@ -4,7 +4,7 @@ use std::io::Write;
 
 use redfirst_core::documents::ModelCall;
 use redfirst_core::suite::{Provider, Tokens};
-use redfirst_sandbox::net::gateway::{Ending, Exchange, Speaker};
+use redfirst_sandbox::net::gateway::{Exchange, ExchangeOutcome, Requester};
 use serde_json::{Value, json};
 
 use super::kit::{EVENTS, JSON, MESSAGES, Upstream, events, post};
@@ -34,13 +34,13 @@ fn answered(usage: Tokens, tools: &[&str], call: &str) -> Exchange {
     let input = Some(json!({ "text": TRICKY }));
     Exchange {
         turn: 1,
-        speaker: Speaker::Unmarked,
+        requester: Requester::Unmarked,
         conversation: None,
         text: String::new(),
         model_asked: Some("asked".into()),
         model_answering: Some("other".into()),
         status: Some(200),
-        ending: Ending::Answered,
+        outcome: ExchangeOutcome::Answered,
         usage,
         usage_is_estimated: false,
         tools: Some(tools.iter().map(|name| (*name).into()).collect()),
@@ -56,9 +56,9 @@ fn halves() -> [String; 2] {
 const USAGE: Tokens = Tokens {
     input: 100,
     cached: 60,
-    written: 0,
-    written_for_minutes: 0,
-    written_for_hour: 0,
+    cache_write: 0,
+    cache_write_5m: 0,
+    cache_write_1h: 0,
     output: 7,
 };
 
@@ -86,7 +86,7 @@ fn messages() {
     ]);
     let whole = json!({"type": "message", "model": "other", "content": [block(json!({"text": TRICKY}))], "usage": usage(7)});
     let expected = answered(
-        Tokens { written_for_minutes: 18, written_for_hour: 12, ..USAGE },
+        Tokens { cache_write_5m: 18, cache_write_1h: 12, ..USAGE },
         &["Bash", "web"],
         "Bash",
     );
@@ -115,7 +115,7 @@ fn responses() {
         json!({"type": "response.completed", "response": whole}),
     ]);
     let expected =
-        answered(Tokens { written: 5, ..USAGE }, &["web_search", "go", "team.go"], "team.go");
+        answered(Tokens { cache_write: 5, ..USAGE }, &["web_search", "go", "team.go"], "team.go");
     for (head, body) in [(EVENTS, stream), (JSON, whole.to_string())] {
         assert_eq!(read(Provider::OpenAi, "/v1/responses", &request, head, &body), expected);
     }
@@ -143,7 +143,7 @@ fn chat_completions() {
 
     // A stream reports usage only if the client asks for it.
     let unasked = read(EVENTS, &stream);
-    assert_eq!((unasked.ending, unasked.usage_is_estimated), (Ending::Answered, true));
+    assert_eq!((unasked.outcome, unasked.usage_is_estimated), (ExchangeOutcome::Answered, true));
     assert_eq!(unasked.usage.input, request.to_string().len().div_ceil(4) as u64);
 }
 
@@ -187,18 +187,19 @@ fn a_good_status_is_not_taken_for_an_answer() {
     let read = |head, body: &str| read(Provider::Anthropic, MESSAGES, &json!({}), head, body);
     let start = json!({"type": "message_start", "message": {"usage": {"input_tokens": 50, "output_tokens": 1}}});
     let text = json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": "a".repeat(400)}});
-    let broken = Ending::Failed("the answer broke off, or is not in the provider's format".into());
+    let broken =
+        ExchangeOutcome::Failed("the answer broke off, or is not in the provider's format".into());
     let error = json!({"type": "error", "error": {"message": "Overloaded"}});
     for (stream, ending) in [
         (events(&[start.clone(), text.clone()]), broken.clone()),
-        (events(&[start, text, error]), Ending::Failed("Overloaded".into())),
+        (events(&[start, text, error]), ExchangeOutcome::Failed("Overloaded".into())),
     ] {
-        let Exchange { ending: seen, usage, usage_is_estimated, .. } = read(EVENTS, &stream);
+        let Exchange { outcome: seen, usage, usage_is_estimated, .. } = read(EVENTS, &stream);
         assert_eq!((seen, usage.input, usage.output, usage_is_estimated), (ending, 50, 100, true));
     }
     let page = read(JSON, "<style>p { color: red }</style>");
-    assert_eq!((page.ending, page.calls), (broken, None));
+    assert_eq!((page.outcome, page.calls), (broken, None));
     let stream = format!("data: {{\"broken\n\n{}", events(&[json!({"type": "message_stop"})]));
     let in_part = read(EVENTS, &stream);
-    assert_eq!((in_part.ending, in_part.calls), (Ending::Answered, None));
+    assert_eq!((in_part.outcome, in_part.calls), (ExchangeOutcome::Answered, None));
 }

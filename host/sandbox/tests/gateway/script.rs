@@ -1,13 +1,15 @@
 //! The scripted model, asked by hand.
 
 use redfirst_core::suite::{Provider, ScriptStep, Tokens};
-use redfirst_sandbox::net::gateway::{Ending, Gateway, ModelSource, Refusal, Script, SideRequests};
+use redfirst_sandbox::net::gateway::{
+    ExchangeOutcome, Gateway, ModelSource, Refusal, ScriptedModel, SideRequests,
+};
 use serde_json::{Value, json};
 
 use super::kit::*;
 
 fn scripted(provider: Provider, side_requests: SideRequests, steps: &[ScriptStep]) -> Gateway {
-    open(provider, ModelSource::Script(Script::new(steps.into(), side_requests)))
+    open(provider, ModelSource::Script(ScriptedModel::new(steps.into(), side_requests)))
 }
 
 fn reply(text: &str) -> ScriptStep {
@@ -99,7 +101,10 @@ fn a_turn_may_start_afresh_and_a_script_may_run_out() {
     };
     assert_eq!([said(turn()), said(turn())], ["1", "2"]);
     assert_eq!(turn().status, 402);
-    assert_eq!(gateway.close().requests[2].ending, Ending::Refused(Refusal::ScriptRanOut));
+    assert_eq!(
+        gateway.close().requests[2].outcome,
+        ExchangeOutcome::Refused(Refusal::ScriptRanOut)
+    );
 }
 
 #[test]
@@ -112,7 +117,7 @@ fn a_shell_step_is_not_played_to_an_agent_with_no_shell() {
     assert_eq!(post(&gateway, MESSAGES, &conversation(&["go"])).status, 402);
     let record = gateway.close();
     assert_eq!(
-        (&record.requests[0].ending, record.steps_left),
-        (&Ending::Refused(Refusal::NoShell), Some(1))
+        (&record.requests[0].outcome, record.steps_left),
+        (&ExchangeOutcome::Refused(Refusal::NoShell), Some(1))
     );
 }

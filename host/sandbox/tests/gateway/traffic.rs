@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
 use redfirst_core::suite::{Provider, Tokens};
-use redfirst_sandbox::net::gateway::{Ending, MAX_REQUEST_BYTES, Refusal};
+use redfirst_sandbox::net::gateway::{ExchangeOutcome, MAX_REQUEST_BYTES, Refusal};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -146,7 +146,7 @@ fn a_providers_failure_arrives_as_it_is_and_costs_nothing() {
         assert_eq!((reply.status, reply.body.as_str()), (status, body));
         assert!(reply.head.contains("retry-after: 9"), "{reply:?}");
         let record = gateway.close();
-        assert_eq!(record.requests[0].ending, Ending::Failed(words.into()));
+        assert_eq!(record.requests[0].outcome, ExchangeOutcome::Failed(words.into()));
         assert_eq!(usage_of(&record), (Tokens::default(), false));
         assert_eq!(upstream.heard.try_iter().count(), 1);
     }
@@ -170,7 +170,8 @@ fn a_dead_provider_and_a_bad_certificate_are_named() {
             "{reply:?}"
         );
         let [failed] = gateway.close().requests.try_into().unwrap();
-        let Ending::Refused(Refusal::Unreachable { why: said, .. }) = &failed.ending else {
+        let ExchangeOutcome::Refused(Refusal::Unreachable { why: said, .. }) = &failed.outcome
+        else {
             panic!("{failed:?}")
         };
         assert!(said.contains(why) && failed.usage == Tokens::default(), "{failed:?}");
@@ -194,8 +195,8 @@ fn a_body_may_reach_the_limit_and_not_pass_it() {
     }
     for request in &gateway.close().requests[1..] {
         assert_eq!(
-            (&request.ending, request.usage),
-            (&Ending::Refused(Refusal::TooLarge), Tokens::default())
+            (&request.outcome, request.usage),
+            (&ExchangeOutcome::Refused(Refusal::TooLarge), Tokens::default())
         );
     }
 }

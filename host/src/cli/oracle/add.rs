@@ -8,9 +8,9 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
 use redfirst_core::files::Scratch;
 use redfirst_core::suite::keys::Sha256;
 use redfirst_core::suite::read::Scalar;
-use redfirst_core::suite::{Limits, Pinning};
-use redfirst_oracle::{Destination, Steadiness, Verification, verify};
-use redfirst_report::{harmless, merge_objects};
+use redfirst_core::suite::{Limits, PinEdit};
+use redfirst_oracle::{PluginDestination, Repeatability, Verification, verify};
+use redfirst_report::{escape, merge_objects};
 use serde_json::json;
 
 use super::address::Address;
@@ -45,7 +45,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let similar = || config.plugins.iter().find(|(known, _)| same_name(known, &name));
     let old = config.plugins.get_key_value(&name).or_else(similar);
     let (name, old) = old.map_or((&name, None), |(name, pin)| (name, Some(pin)));
-    let destination = Destination::of(&root, &config, name)?;
+    let destination = PluginDestination::of(&root, &config, name)?;
 
     let wanted = args.sha256.map(String::from);
     let fetched = source.fetch(&args.address, config.limits.plugin_bytes, wanted.as_deref())?;
@@ -53,7 +53,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let same_pin = old.filter(|pin| pin.sha256 == *sha256);
     // If the source is the destination, nothing is fetched, so the pin keeps its old address.
     let is_in_place = source.pinned(&root) == destination.shown;
-    let replaces = destination.holds(sha256) == Some(false) || old.is_some() && same_pin.is_none();
+    let replaces =
+        destination.has_sha256(sha256) == Some(false) || old.is_some() && same_pin.is_none();
     if replaces && !args.force {
         let remedy = "replace it with `--force`, or keep both with `--name`";
         let taken = mistake!("`{name}` is already a different plugin, {}", destination.shown);
@@ -62,15 +63,15 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 
     let found = verify_copy(&fetched.wasm, name, &args.address, config.limits)?;
     let worst = found.attempts.iter().map(|it| it.outcome).max();
-    let is_sound = worst <= Some(Steadiness::Untried);
+    let is_sound = worst <= Some(Repeatability::Untried);
     let address = match is_in_place {
         true => same_pin.and_then(|pin| pin.address.clone()),
         false => Some(source.pinned(&root)),
     };
     let is_added = is_sound && !args.dry_run;
     if is_added {
-        let pinning = Pinning::draft(&root, name, sha256, address.as_deref())?;
-        if destination.holds(sha256) != Some(true) {
+        let pinning = PinEdit::prepare(&root, name, sha256, address.as_deref())?;
+        if destination.has_sha256(sha256) != Some(true) {
             destination.store(&fetched.wasm)?;
         }
         pinning.save()?;
@@ -85,7 +86,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     } else {
         "Not added: the plugin has a fault.".into()
     };
-    let text = format!("{}\n\n{}", describe(&found), harmless(&closing));
+    let text = format!("{}\n\n{}", describe(&found), escape(&closing));
     let replaced = is_added && replaces;
     let added = json!({"added": is_added, "name": name, "address": address, "replaced": replaced});
     globals.print(merge_objects([added, json!(Verification { file, ..found })]), &text);

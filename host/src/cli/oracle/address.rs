@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::read_start;
+use redfirst_core::files::read_prefix;
 use redfirst_sandbox::net::{DownloadError, download};
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -76,7 +76,7 @@ impl Address {
     ) -> Result<Fetched, Diagnostic> {
         let read = match self {
             Self::Web(url) => download(url, most_bytes),
-            Self::File(path) => match read_start(path, most_bytes.saturating_add(1)) {
+            Self::File(path) => match read_prefix(path, most_bytes.saturating_add(1)) {
                 Ok(bytes) if bytes.len() as u64 > most_bytes => Err(DownloadError::TooLarge),
                 read => read.map_err(|error| DownloadError::Failed(error.to_string())),
             },

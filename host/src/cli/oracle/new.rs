@@ -2,7 +2,7 @@
 
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_oracle::{Language, scaffold};
-use redfirst_report::harmless;
+use redfirst_report::escape;
 use serde_json::json;
 
 use crate::cli::{Exit, Globals};
@@ -34,6 +34,6 @@ pub fn execute(Args { name, lang }: Args, globals: &Globals) -> Result<Exit, Dia
          The build writes {folder}.wasm, and a scenario can then check `{name}/max-words: 50`.",
         lang.source()
     );
-    globals.print(fields, &harmless(&text));
+    globals.print(fields, &escape(&text));
     Ok(Exit::Green)
 }

@@ -2,17 +2,17 @@
 
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Limits;
-use redfirst_oracle::{Listing, Registry};
+use redfirst_oracle::{OracleListing, OracleRegistry};
 use redfirst_report::style::{BOLD, DIM, PLAIN, paint};
 use redfirst_report::table;
 use serde_json::json;
 
 use crate::cli::{Exit, Globals};
 
-fn registry(globals: &Globals) -> Result<Registry, Diagnostics> {
+fn registry(globals: &Globals) -> Result<OracleRegistry, Diagnostics> {
     match globals.optional_config()? {
-        Some((root, config)) => Registry::new(&root, &config),
-        None => Ok(Registry::built_in(Limits::default())),
+        Some((root, config)) => OracleRegistry::new(&root, &config),
+        None => Ok(OracleRegistry::built_in(Limits::default())),
     }
 }
 
@@ -29,7 +29,7 @@ pub fn describe(name: &str, globals: &Globals) -> Result<Exit, Diagnostics> {
     Ok(Exit::Green)
 }
 
-fn page(oracle: &Listing) -> Vec<String> {
+fn page(oracle: &OracleListing) -> Vec<String> {
     let origin = paint(DIM, oracle.plugin.as_deref().unwrap_or("built in"));
     let mut lines =
         vec![format!("{}  {origin}", paint(BOLD, &oracle.name)), paint(PLAIN, &oracle.summary)];

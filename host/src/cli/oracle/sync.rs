@@ -4,8 +4,8 @@ use std::path::Path;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::{Config, Pin};
-use redfirst_oracle::Destination;
-use redfirst_report::{harmless, print};
+use redfirst_oracle::PluginDestination;
+use redfirst_report::{escape, print};
 use serde::Serialize;
 use serde_json::json;
 
@@ -46,13 +46,15 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (mut plugins, mut mistakes) = (Vec::new(), Diagnostics::default());
     for (name, pin) in &config.plugins {
         let synced = sync(&root, &config, name, pin, &args);
-        let Some(synced) = mistakes.take(synced.map_err(|it| it.at(&pin.place))) else { continue };
+        let Some(synced) = mistakes.ok_or_record(synced.map_err(|it| it.at(&pin.place))) else {
+            continue;
+        };
         if !globals.json {
-            print(&harmless(&format!("{}  {}", synced.status, synced.file)));
+            print(&escape(&format!("{}  {}", synced.status, synced.file)));
         }
         plugins.push(synced);
     }
-    let plugins = mistakes.or(plugins)?;
+    let plugins = mistakes.into_result(plugins)?;
     let hint = "No plugin is pinned in redfirst.toml. `redfirst oracle add` pins one.";
     globals.print(json!({"plugins": plugins}), if plugins.is_empty() { hint } else { "" });
     Ok(Exit::Green)
@@ -65,9 +67,9 @@ fn sync<'a>(
     pin: &'a Pin,
     args: &Args,
 ) -> Result<Synced<'a>, Diagnostic> {
-    let destination = Destination::of(root, config, name)?;
+    let destination = PluginDestination::of(root, config, name)?;
     let (file, sha256, address) = (&destination.shown, &pin.sha256, pin.address.as_deref());
-    let status = match (destination.holds(sha256), address) {
+    let status = match (destination.has_sha256(sha256), address) {
         (Some(true), _) => Status::Present,
         // The file may be the only copy of a build, so it is not replaced without `--force` and an
         // address.

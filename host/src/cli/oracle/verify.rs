@@ -7,7 +7,7 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::Runs;
 use redfirst_core::suite::{Limits, Suite};
 use redfirst_core::verdict::Verdict;
-use redfirst_oracle::{Attempt, Material, Steadiness, Verification, verify};
+use redfirst_oracle::{NamedEvidence, Repeatability, Verification, VerifyAttempt, verify};
 use redfirst_report::merge_objects;
 use redfirst_report::style::{BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use serde_json::json;
@@ -45,9 +45,11 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let found = verify(&file, &args.file.to_string_lossy(), limits, &checks, stored)?;
 
     let (verdict, closing) = match found.attempts.iter().map(|it| it.outcome).max() {
-        Some(Steadiness::Same) => (Verdict::Green, "every answer was the same twice"),
-        Some(Steadiness::Differs | Steadiness::Faulty) => (Verdict::Red, "the plugin has a fault"),
-        Some(Steadiness::Untried) | None => (
+        Some(Repeatability::Same) => (Verdict::Green, "every answer was the same twice"),
+        Some(Repeatability::Differs | Repeatability::Faulty) => {
+            (Verdict::Red, "the plugin has a fault")
+        }
+        Some(Repeatability::Untried) | None => (
             Verdict::Undecided,
             "an oracle refused made-up arguments; use it in a scenario, or give its schema `examples`",
         ),
@@ -58,12 +60,12 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 }
 
 /// The first trial of each scenario, then the second, and so on.
-fn stored_trials(root: &Path, run: Option<&str>) -> Result<Vec<Material>, Diagnostic> {
+fn stored_trials(root: &Path, run: Option<&str>) -> Result<Vec<NamedEvidence>, Diagnostic> {
     let run = Runs::of(root).open(run, |_| true)?;
     let mut trials: Vec<_> =
         run.ledger.trials.values().flat_map(|trials| trials.values()).collect();
     trials.sort_by_key(|trial| trial.id.number);
-    let mut materials: Vec<Material> = Vec::new();
+    let mut materials: Vec<NamedEvidence> = Vec::new();
     for trial in trials.into_iter().filter(|it| it.evidence.is_some()).take(STORED_TRIALS) {
         let label = trial.id.to_string();
         let evidence = run
@@ -81,14 +83,14 @@ pub fn describe(found: &Verification) -> String {
         lines.extend(names.iter().map(|name| format!("  {}", paint(PLAIN, name))));
     }
     for group in found.attempts.chunk_by(|a, b| a.oracle == b.oracle && a.args == b.args) {
-        let Attempt { oracle, args, .. } = &group[0];
+        let VerifyAttempt { oracle, args, .. } = &group[0];
         lines.push(format!("\n{} {}", paint(BOLD, oracle), paint(DIM, &args.to_string())));
-        for Attempt { outcome, evidence, message, .. } in group {
+        for VerifyAttempt { outcome, evidence, message, .. } in group {
             let outcome = match outcome {
-                Steadiness::Same => paint(GREEN, "same   "),
-                Steadiness::Untried => paint(YELLOW, "untried"),
-                Steadiness::Differs => paint(RED, "differs"),
-                Steadiness::Faulty => paint(RED, "faulty "),
+                Repeatability::Same => paint(GREEN, "same   "),
+                Repeatability::Untried => paint(YELLOW, "untried"),
+                Repeatability::Differs => paint(RED, "differs"),
+                Repeatability::Faulty => paint(RED, "faulty "),
             };
             let said = paint(PLAIN, &format!("{evidence}  {message}"));
             lines.push(format!("  {outcome}  {}", said.replace('\n', "\n      ")));

@@ -2,7 +2,7 @@
 
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::verdict::Comparison;
-use redfirst_report::{self as report, Reading};
+use redfirst_report::{self as report, RunView};
 
 use crate::cli::{Exit, Globals};
 
@@ -23,7 +23,8 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    let open = |name| globals.runs(Some(name))?.open_plain(Some(name), |_| true).map(Reading::of);
+    let open =
+        |name| globals.runs(Some(name))?.open_non_study(Some(name), |_| true).map(RunView::of);
     let (old, new) = (open(&args.old)?, open(&args.new)?);
     let [before, now] = [&old, &new].map(|side| (&side.run.manifest, &side.summary));
     let comparison = Comparison::of(before, now, args.significant);

@@ -5,8 +5,8 @@ use std::path::Path;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::{Runs, StoredRun};
 use redfirst_core::suite::Suite;
-use redfirst_core::verdict::History;
-use redfirst_report::{self as report, PastRun, Reading};
+use redfirst_core::verdict::RunHistory;
+use redfirst_report::{self as report, PastRun, RunView};
 
 use crate::cli::{Exit, Globals};
 
@@ -32,7 +32,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     };
     let past = past_runs(&root);
     let history =
-        History::of(past.iter().rev().map(|run| (&run.manifest, &run.summary)), is_current);
+        RunHistory::of(past.iter().rev().map(|run| (&run.manifest, &run.summary)), is_current);
     report::print_history(&past, &history, globals.json);
     Ok(Exit::Green)
 }
@@ -40,6 +40,6 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 fn past_runs(root: &Path) -> Vec<PastRun> {
     let runs = Runs::of(root);
     let opened = runs.listed().map(|run| run.manifest.and_then(|_| StoredRun::open(&run.dir)));
-    let warn = |error: &_| report::print_aside(&report::harmless(&format!("warning: {error}")));
-    opened.flat_map(|run| run.inspect_err(warn)).map(|run| Reading::of(run).into()).collect()
+    let warn = |error: &_| report::print_stderr(&report::escape(&format!("warning: {error}")));
+    opened.flat_map(|run| run.inspect_err(warn)).map(|run| RunView::of(run).into()).collect()
 }

@@ -2,9 +2,9 @@
 
 use jiff::SignedDuration;
 use redfirst_core::diagnostic::{Diagnostics, mistake};
-use redfirst_core::evidence::{Fate, Kept, Retention, Runs};
+use redfirst_core::evidence::{KeepReason, PruneDecision, Retention, Runs};
 use redfirst_core::suite::keys::parse_duration;
-use redfirst_report::counted;
+use redfirst_report::plural;
 use serde_json::{Value, json};
 
 use crate::cli::{Exit, Globals};
@@ -28,9 +28,9 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             .remedy("give `--keep N`, `--older-than 30d`, or both"))?;
     }
     let runs = Runs::of(&globals.root()?);
-    let mut fates = runs.fates(Retention { newest: args.keep, younger_than: args.older_than });
+    let mut fates = runs.plan_prune(Retention { newest: args.keep, younger_than: args.older_than });
     if !args.dry_run {
-        runs.sweep();
+        runs.finish_interrupted_prune();
         // Oldest first, so that a prune which stops midway has not changed what `latest` means.
         for fate in fates.iter_mut().rev().filter(|fate| fate.kept.is_none()) {
             runs.remove(fate).map_err(|error| {
@@ -43,7 +43,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     Ok(Exit::Green)
 }
 
-fn document(fates: &[Fate], dry_run: bool) -> Value {
+fn document(fates: &[PruneDecision], dry_run: bool) -> Value {
     let (kept, removed): (Vec<_>, Vec<_>) = fates.iter().partition(|fate| fate.kept.is_some());
     let removed = removed.iter().map(|it| json!({ "run": it.id, "dir": it.dir.to_string_lossy() }));
     let kept = (kept.iter())
@@ -51,18 +51,18 @@ fn document(fates: &[Fate], dry_run: bool) -> Value {
     json!({ "dry_run": dry_run, "removed": Value::from_iter(removed), "kept": Value::from_iter(kept) })
 }
 
-fn text(fates: &[Fate], dry_run: bool) -> String {
+fn text(fates: &[PruneDecision], dry_run: bool) -> String {
     let (remove, keep) = if dry_run { ("would remove", "keep") } else { ("removed", "kept") };
-    let line = |Fate { id, kept, .. }: &Fate| match kept {
+    let line = |PruneDecision { id, kept, .. }: &PruneDecision| match kept {
         None => Some(format!("{remove} {id}\n")),
-        Some(Kept::Live) => Some(format!("{keep} {id}: it is still running\n")),
-        Some(Kept::Needed) => Some(format!("{keep} {id}: a kept run needs it\n")),
-        Some(Kept::Elsewhere) => Some(format!("{keep} {id}: `--out` named its folder\n")),
-        Some(Kept::Recent) => None,
+        Some(KeepReason::Live) => Some(format!("{keep} {id}: it is still running\n")),
+        Some(KeepReason::Needed) => Some(format!("{keep} {id}: a kept run needs it\n")),
+        Some(KeepReason::Elsewhere) => Some(format!("{keep} {id}: `--out` named its folder\n")),
+        Some(KeepReason::Recent) => None,
     };
     let removed = fates.iter().filter(|fate| fate.kept.is_none()).count();
     let lines: String = fates.iter().filter_map(line).collect();
-    format!("{lines}{remove} {} and {keep} {}", counted(removed, "run"), fates.len() - removed)
+    format!("{lines}{remove} {} and {keep} {}", plural(removed, "run"), fates.len() - removed)
 }
 
 /// A bare number is refused, since it could mean days or seconds.

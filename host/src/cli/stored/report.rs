@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_report::{self as report, Format, Reading};
+use redfirst_report::{self as report, Format, RunView};
 use serde_json::json;
 
 use crate::cli::{Exit, Globals};
@@ -25,7 +25,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let out = args.out.as_deref().filter(|out| *out != Path::new("-"));
     let format = choose_format(args.format, out, globals.json)?;
     let runs = globals.runs(args.run.as_deref())?;
-    let view = Reading::of(runs.open(args.run.as_deref(), |_| true)?);
+    let view = RunView::of(runs.open(args.run.as_deref(), |_| true)?);
     let render = || format.render(&view, &runs);
     let Some(out) = out else {
         report::try_print(&render()?).map_err(|error| unwritable(Path::new("stdout"), &error))?;
@@ -38,9 +38,9 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         write(out, &render()?)?;
     }
     if !globals.json {
-        report::print_aside(&report::harmless(&format!("wrote {name}")));
+        report::print_stderr(&report::escape(&format!("wrote {name}")));
     }
-    let (run, verdict) = (&view.run.manifest.id, view.summary.word());
+    let (run, verdict) = (&view.run.manifest.id, view.summary.verdict_name());
     let proof = view.proof.as_ref().map(|proof| proof.verdict);
     globals.print(json!({ "run": run, "verdict": verdict, "proof": proof, "out": name }), "");
     Ok(Exit::Green)
@@ -51,7 +51,7 @@ fn choose_format(
     out: Option<&Path>,
     json: bool,
 ) -> Result<Format, Diagnostic> {
-    match (asked.or(out.and_then(Format::of_file)), out) {
+    match (asked.or(out.and_then(Format::from_extension)), out) {
         (Some(format), None) if json && !format.is_json() => {
             Err(mistake!("`--json` keeps stdout for JSON, and this format is not JSON")
                 .remedy("drop `--json`, or add `--out FILE`"))

@@ -5,15 +5,15 @@ use std::time::Duration;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
 use redfirst_core::model::{Cause, TrialError, Variant};
-use redfirst_report::{self as report, Reading};
+use redfirst_report::{self as report, RunView};
 use redfirst_runner::plan::{Parameters, Plan, is_on_path};
 use redfirst_runner::run::{Purpose, Resources, RunOptions, Runner};
 use redfirst_runner::trial::{Environment, require_within_limits};
-use redfirst_sandbox::confine::{Backend, Bounds, Ending, Finished, Launch, Part};
+use redfirst_sandbox::confine::{Backend, Bounds, Ending, Finished, Launch, LaunchMode};
 
 use super::show;
 use super::terminal::Streams;
-use crate::cli::making::flags::{open_runner, warn};
+use crate::cli::running::flags::{open_runner, warn};
 use crate::cli::{Exit, Globals};
 
 #[derive(clap::Args)]
@@ -80,22 +80,22 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let [stdout, stderr] =
         [finished.stdout, finished.stderr].map(|it| cell.context.redactor.text(it));
     if !finished.refused.is_empty() {
-        warn(&format!("the sandbox refused {}", report::listed(&finished.refused)));
+        warn(&format!("the sandbox refused {}", report::short_list(&finished.refused)));
     }
     if globals.json {
         report::print_json(&serde_json::json!({
             "format": FORMAT, "exit_code": code, "stdout": stdout, "stderr": stderr,
         }));
     }
-    Ok(Exit::OfCommand(code as u8))
+    Ok(Exit::Passthrough(code as u8))
 }
 
 fn stored_trial(
     runner: &Runner,
     args: &Args,
 ) -> Result<(String, Parameters, Option<TrialEvidence>), Diagnostic> {
-    let reading = Reading::of(show::open(&runner.runs, args.run.as_deref(), Some(&args.wanted))?);
-    let (run, trial) = (&reading.run, show::pick(&reading, Some(&args.wanted))?);
+    let reading = RunView::of(show::open(&runner.runs, args.run.as_deref(), Some(&args.wanted))?);
+    let (run, trial) = (&reading.run, show::select_trial(&reading, Some(&args.wanted))?);
     let id = trial.id.cell.scenario.clone();
     let evidence = run.evidence(trial).map_err(|error| show::unreadable(run, &error))?;
     let is_whole = |it: &TrialEvidence| {
@@ -113,7 +113,9 @@ fn stored_trial(
     }
     let mut parameters = Parameters::of(&run.manifest);
     let mut columns = parameters.options.columns();
-    columns.retain(|it| parameters.options.matrix.is_empty() || trial.id.cell.is_in(&it.label()));
+    columns.retain(|it| {
+        parameters.options.matrix.is_empty() || trial.id.cell.is_in_column(&it.label())
+    });
     parameters.options.set_columns(columns);
     Ok((id, parameters, Some(evidence)))
 }
@@ -139,13 +141,13 @@ fn run_in_shell(
     if command.len() > 1 {
         launch.args.extend(["sh".to_owned()].iter().chain(command).cloned());
     }
-    environment.bounds.deadline = Bounds::never();
+    environment.bounds.deadline = Bounds::no_deadline();
     let Environment { sandbox, bounds, .. } = &environment;
     let finished = if is_collected {
         sandbox.run(&launch, &[], bounds)?
     } else {
-        let (_streams, lent) = Streams::lend()?;
-        sandbox.spawn_as(Part::Attended(lent), &launch, bounds)?.finish(Duration::MAX)
+        let (_streams, lent) = Streams::open()?;
+        sandbox.spawn_as(LaunchMode::Interactive(lent), &launch, bounds)?.finish(Duration::MAX)
     };
     require_within_limits("the command", &environment.meter).map(|()| finished)
 }

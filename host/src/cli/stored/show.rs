@@ -8,7 +8,7 @@ use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{Manifest, PlannedScenario, RunKind, Runs, StoredRun, TrialRecord};
 use redfirst_core::model::{Cell, Outcome};
-use redfirst_report::{self as report, Reading};
+use redfirst_report::{self as report, RunView};
 use redfirst_runner::study::prove::ProofVerdict;
 use serde_json::json;
 
@@ -32,8 +32,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         (Some(lone), None) if lone != "latest" && runs.find(lone).is_none() => (None, Some(lone)),
         both => both,
     };
-    let view = Reading::of(open(&runs, name, wanted)?);
-    let (run, trial) = (&view.run, pick(&view, wanted)?);
+    let view = RunView::of(open(&runs, name, wanted)?);
+    let (run, trial) = (&view.run, select_trial(&view, wanted)?);
     let Some(dir) = &args.restore else {
         report::print_trial(&view, trial, globals.json).map_err(|it| unreadable(run, &it))?;
         return Ok(Exit::Green);
@@ -42,7 +42,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (run, id, dir) = (&run.manifest.id, &trial.id, dir.to_string_lossy());
     globals.print(
         json!({ "run": run, "scenario": id.cell.scenario, "number": id.number, "restored": dir }),
-        &report::harmless(&format!("wrote the files that {id} of run {run} left to {dir}")),
+        &report::escape(&format!("wrote the files that {id} of run {run} left to {dir}")),
     );
     Ok(Exit::Green)
 }
@@ -76,17 +76,17 @@ fn is_named(cell: &Cell, name: &str) -> bool {
     cell.scenario == name || cell.name() == name
 }
 
-pub(super) fn pick<'a>(
-    view: &'a Reading,
+pub(super) fn select_trial<'a>(
+    view: &'a RunView,
     wanted: Option<&str>,
 ) -> Result<&'a TrialRecord, Diagnostic> {
-    let Reading { run, summary, proof } = view;
+    let RunView { run, summary, proof } = view;
     let mistake = |what: String| mistake!("run {} has no {what}", run.manifest.id);
     let (id, number) = match wanted {
         None => (None, None),
         Some(wanted) => {
             split_name(&run.manifest, wanted).map(|(id, n)| (Some(id), n)).ok_or_else(|| {
-                let ids = report::listed(summary.scenarios.iter().map(|one| &one.name));
+                let ids = report::short_list(summary.scenarios.iter().map(|one| &one.name));
                 let ids = if ids.is_empty() { "none" } else { &ids };
                 let remedy = format!("it has {ids}; `redfirst list --runs` shows the other runs");
                 mistake(format!("scenario `{wanted}`")).remedy(remedy)
@@ -110,7 +110,7 @@ pub(super) fn pick<'a>(
             (Reverse(one.gate(false)), !is_unproved(&one.name), outcome)
         });
     best.map(|(_, trial)| *trial).ok_or_else(|| {
-        let numbers = report::listed(trials.iter().map(|(_, trial)| trial.id.number).unique());
+        let numbers = report::short_list(trials.iter().map(|(_, trial)| trial.id.number).unique());
         match wanted {
             Some(wanted) if !numbers.is_empty() => {
                 mistake(format!("trial `{wanted}`")).remedy(format!("it has {numbers}"))
@@ -127,7 +127,9 @@ fn restore(run: &StoredRun, trial: &TrialRecord, dir: &Path) -> Result<(), Diagn
                 .remedy("without `--restore`, `show` says why")
         })?;
     if trial.id.cell.agent.is_none() {
-        report::print_aside("warning: a static scenario keeps only the files that its checks read");
+        report::print_stderr(
+            "warning: a static scenario keeps only the files that its checks read",
+        );
     }
     let refused = |why: &dyn std::fmt::Display| {
         mistake!("cannot restore into {}: {why}", dir.display())

@@ -22,7 +22,7 @@ pub struct Streams(Option<(libc::termios, JoinHandle<()>)>);
 
 impl Streams {
     /// Also returns the stdin, stdout and stderr to give to the program.
-    pub fn lend() -> io::Result<(Self, [OwnedFd; 3])> {
+    pub fn open() -> io::Result<(Self, [OwnedFd; 3])> {
         let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
         let ours = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
         if !ours.iter().all(IsTerminal::is_terminal) {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::files::tagged;
+use redfirst_core::files::between_tags;
 use serde_json::Value as Json;
 
-use super::draft::Draft;
+use super::draft::ImportedScenario;
 use super::fields::Fields;
 use super::importer::Importer;
 
@@ -30,9 +30,9 @@ const BUILT_IN_COMMANDS: &str = "add-dir agents bashes bug chrome clear color co
     settings skills stats status tasks teleport terminal-setup theme todos upgrade usage vim voice";
 
 impl Importer<'_> {
-    pub fn conversation(&self, path: &Path, log: &str) -> Result<Draft, Diagnostic> {
+    pub fn conversation(&self, path: &Path, log: &str) -> Result<ImportedScenario, Diagnostic> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let mut draft = Draft::new(&name, self.place(path));
+        let mut draft = ImportedScenario::new(&name, self.place(path));
         let mut turns: Vec<String> = Vec::new();
         let (mut seen, mut parents) = (HashSet::new(), HashSet::new());
         let mut day = None;
@@ -112,15 +112,15 @@ fn typed_text(content: &Json, leave_out: &mut impl FnMut(&str)) -> Option<String
     if text.starts_with("[Request interrupted by user") {
         leave_out("an interruption");
     } else if text.starts_with("<bash-")
-        && let Some(command) = tagged(&text, "bash-input")
+        && let Some(command) = between_tags(&text, "bash-input")
     {
         leave_out(&format!("the shell command `{command}`, which the user ran"));
     } else if text.starts_with("<command-")
-        && let Some(name) = tagged(&text, "command-name")
+        && let Some(name) = between_tags(&text, "command-name")
     {
         let name = format!("/{}", name.trim_start_matches('/'));
         if !BUILT_IN_COMMANDS.split(' ').any(|known| known == &name[1..]) {
-            let args = tagged(&text, "command-args").unwrap_or_default();
+            let args = between_tags(&text, "command-args").unwrap_or_default();
             return Some(format!("{name} {args}").trim_end().into());
         }
         leave_out(&format!("`{name}`, a command to Claude Code itself"));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use redfirst_core::diagnostic::Place;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::Scenario;
 use redfirst_core::suite::paths::split;
 use serde_json::{Map, Value as Json, json};
@@ -14,7 +14,7 @@ use crate::scaffold::yaml::{comment, yaml_document};
 
 /// A scenario that is being imported.
 #[derive(Default)]
-pub struct Draft {
+pub struct ImportedScenario {
     pub id: String,
     pub from: Place,
     keys: Map<String, Json>,
@@ -23,7 +23,7 @@ pub struct Draft {
     pub fixture: Vec<(String, PathBuf)>,
 }
 
-impl Draft {
+impl ImportedScenario {
     pub fn new(name: &str, from: Place) -> Self {
         Self { id: slug(name), from, ..Self::default() }
     }

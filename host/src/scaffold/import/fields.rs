@@ -1,6 +1,6 @@
 //! The fields of another tool's test, as an importer consumes them.
 
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::{Node, Value};
 use serde_json::{Map, Value as Json};
 

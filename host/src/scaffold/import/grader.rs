@@ -2,11 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::draft::Draft;
+use super::draft::ImportedScenario;
 use super::fields::Fields;
 use super::javascript::translate;
 
-pub fn convert(draft: &mut Draft, mut fields: Fields) {
+pub fn convert(draft: &mut ImportedScenario, mut fields: Fields) {
     let whole = Json::Object(fields.0.clone());
     let kind = fields.text("type").unwrap_or_default();
     let name = fields.text("name").unwrap_or_else(|| kind.clone());
@@ -39,7 +39,7 @@ pub fn convert(draft: &mut Draft, mut fields: Fields) {
 
 /// `claude plugin eval` allows these tools on its command line, so a case may use one without
 /// listing it.
-fn allow_needed_tools(draft: &mut Draft, oracle: &str, args: &Json) {
+fn allow_needed_tools(draft: &mut ImportedScenario, oracle: &str, args: &Json) {
     let needed = match oracle {
         "tool-used" if args["min"] != 0 => vec![args["name"].clone()],
         "tool-order" => vec![args["calls"][0]["name"].clone(), args["calls"][1]["name"].clone()],
@@ -142,7 +142,7 @@ mod tests {
             json!({"type": "regex", "pattern": "a", "target": "trace"}),
             json!({"type": "regex", "pattern": "a", "match": "count:some"}),
         ] {
-            let mut draft = Draft::default();
+            let mut draft = ImportedScenario::default();
             convert(&mut draft, Fields::of(grader.clone()));
             let is_checked = draft.has("checks") || draft.has("judge");
             assert_eq!((is_checked, draft.left_out.len()), (false, 1), "{grader}");

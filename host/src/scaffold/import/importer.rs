@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::{Diagnostic, Place};
-use redfirst_core::suite::read::{front_matter, read_bytes, text_of};
+use redfirst_core::suite::read::{decode_text, front_matter, read_bytes};
 use redfirst_core::suite::{Suite, parse_yaml, read_text};
 use serde_json::Value as Json;
 
@@ -39,7 +39,7 @@ impl Importer<'_> {
         let file = self.place(path).file;
         let bytes = read_bytes(&self.suite.root, &file, MAX_BYTES)?;
         let cut = str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none());
-        text_of(&bytes[..cut.map_or(bytes.len(), |cut| cut.valid_up_to())], &file)
+        decode_text(&bytes[..cut.map_or(bytes.len(), |cut| cut.valid_up_to())], &file)
     }
 
     /// Null if the file cannot be read or parsed.

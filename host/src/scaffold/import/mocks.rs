@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::paths::names_in;
 use regex::Captures;
 use serde_json::{Map, Value as Json, json};
 
-use super::draft::Draft;
+use super::draft::ImportedScenario;
 use super::importer::{Importer, real_path_inside};
 
 impl Importer<'_> {
@@ -16,7 +16,7 @@ impl Importer<'_> {
     /// empty one.
     pub fn mocks(
         &self,
-        draft: &mut Draft,
+        draft: &mut ImportedScenario,
         case: &Path,
         plugins: &[PathBuf],
     ) -> Result<(), Diagnostic> {
@@ -80,7 +80,7 @@ impl Importer<'_> {
 
     fn mock_answer(
         &self,
-        draft: &mut Draft,
+        draft: &mut ImportedScenario,
         server: &Path,
         tool: &str,
     ) -> Result<Json, Diagnostic> {

@@ -8,7 +8,7 @@ use redfirst_core::suite::keys::tool_list;
 use redfirst_core::suite::paths::{SKILL_FILE, names_in};
 use serde_json::{Value as Json, json};
 
-use super::draft::Draft;
+use super::draft::ImportedScenario;
 use super::fields::Fields;
 use super::grader;
 use super::importer::{Importer, real_path_inside};
@@ -28,12 +28,12 @@ pub fn is_case(folder: &Path) -> bool {
 }
 
 impl Importer<'_> {
-    pub fn plugin_case(&self, folder: &Path) -> Result<Draft, Diagnostic> {
+    pub fn plugin_case(&self, folder: &Path) -> Result<ImportedScenario, Diagnostic> {
         let mut fields = self.case_fields(folder)?;
         let name = fields
             .text("name")
             .unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
-        let mut draft = Draft::new(&name, self.place(folder));
+        let mut draft = ImportedScenario::new(&name, self.place(folder));
         fields.remove("schema_version");
         if let Some(title) = fields.first_text(&["description", "expected_outcome"]) {
             draft.set("title", title);
@@ -90,7 +90,12 @@ impl Importer<'_> {
     }
 
     /// Sets the skills and plugins under test, and returns their folders.
-    fn subject(&self, draft: &mut Draft, fields: &mut Fields, case: &Path) -> Vec<PathBuf> {
+    fn subject(
+        &self,
+        draft: &mut ImportedScenario,
+        fields: &mut Fields,
+        case: &Path,
+    ) -> Vec<PathBuf> {
         let is_plugin = |folder: &Path| {
             folder.join(".claude-plugin/plugin.json").is_file()
                 || folder.join("plugin.json").is_file()
@@ -121,7 +126,7 @@ impl Importer<'_> {
     }
 
     /// Steps cannot read the project, so the script is written into the scenario.
-    fn scaffold(&self, draft: &mut Draft, fields: &mut Fields, case: &Path) {
+    fn scaffold(&self, draft: &mut ImportedScenario, fields: &mut Fields, case: &Path) {
         let script = |name: &Json| {
             let path = real_path_inside(case, name.as_str()?)?;
             let needs_its_folder =
@@ -137,7 +142,7 @@ impl Importer<'_> {
     }
 }
 
-fn execution(draft: &mut Draft, fields: &mut Fields) {
+fn execution(draft: &mut ImportedScenario, fields: &mut Fields) {
     if let Some(runs) = fields.number("runs") {
         draft.set("trials", runs);
     }

@@ -9,7 +9,7 @@ use redfirst_core::suite::paths::{SKILL_FILE, normalise};
 use redfirst_core::suite::{Suite, skill_name};
 use serde_json::{Value as Json, json};
 
-use super::draft::Draft;
+use super::draft::ImportedScenario;
 use super::fields::{Fields, text};
 use super::importer::{Importer, real_path_inside};
 use crate::scaffold::init::skill_folders;
@@ -27,7 +27,11 @@ struct Skill {
 }
 
 impl Importer<'_> {
-    pub fn skill_evals(&self, path: &Path, document: Json) -> Result<Vec<Draft>, Diagnostic> {
+    pub fn skill_evals(
+        &self,
+        path: &Path,
+        document: Json,
+    ) -> Result<Vec<ImportedScenario>, Diagnostic> {
         let mut file =
             Fields::of(if document.is_array() { json!({"evals": document}) } else { document });
         let skill = self.find_skill(path, file.text("skill_name"));
@@ -39,7 +43,8 @@ impl Importer<'_> {
             let id = fields.text("id").unwrap_or_else(|| (index + 1).to_string());
             let is_trigger = fields.0.contains_key("should_trigger");
             let kind = if is_trigger { "-trigger" } else { "" };
-            let mut draft = Draft::new(&format!("{prefix}{kind}-{id}"), self.place(path));
+            let mut draft =
+                ImportedScenario::new(&format!("{prefix}{kind}-{id}"), self.place(path));
             let expected = fields.0.get("expected_skill").map(text);
             let named =
                 fields.text("expected_skill").map(|name| self.skill_named(name, path, &skill));
@@ -104,7 +109,11 @@ impl Importer<'_> {
     }
 }
 
-fn trigger(draft: &mut Draft, fields: &mut Fields, skill: &Skill) -> Result<(), Diagnostic> {
+fn trigger(
+    draft: &mut ImportedScenario,
+    fields: &mut Fields,
+    skill: &Skill,
+) -> Result<(), Diagnostic> {
     let name = skill.name.as_ref().ok_or_else(|| {
         mistake!("this trigger set does not say which skill it is for")
             .at(&draft.from)
@@ -119,7 +128,7 @@ fn trigger(draft: &mut Draft, fields: &mut Fields, skill: &Skill) -> Result<(), 
     Ok(())
 }
 
-fn eval(draft: &mut Draft, fields: &mut Fields, skill: &Skill, path: &Path) {
+fn eval(draft: &mut ImportedScenario, fields: &mut Fields, skill: &Skill, path: &Path) {
     if let Some(name) = fields.first_text(&["name", "eval_name"]) {
         draft.set("title", name);
     }
@@ -174,5 +183,5 @@ fn input_files<'a>(
     let inside = |name: String| {
         real_path_inside(&base, &name).filter(|real| real.is_file()).map(|real| (name, real))
     };
-    mistakes.or(names).ok()?.into_iter().map(inside).collect()
+    mistakes.into_result(names).ok()?.into_iter().map(inside).collect()
 }

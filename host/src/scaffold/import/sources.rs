@@ -7,11 +7,11 @@ use std::path::Path;
 use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::Suite;
-use redfirst_core::suite::load::{self, Role};
+use redfirst_core::suite::load::{self, SubjectKind};
 use redfirst_core::suite::paths::names_in;
 use serde_json::Value as Json;
 
-use super::draft::Draft;
+use super::draft::ImportedScenario;
 use super::importer::Importer;
 use super::plugin_eval::is_case;
 use crate::scaffold::names::free_name;
@@ -46,7 +46,13 @@ impl Importer<'_> {
             mistake!("the skill {} is not in the project", skill.display())
                 .remedy("give `--skill` a skill's folder inside it")
         })?;
-        match &load::staged(&self.suite.root, &self.suite.config, Role::Skill, &inside)?[..] {
+        match &load::resolve_subject_path(
+            &self.suite.root,
+            &self.suite.config,
+            SubjectKind::Skill,
+            &inside,
+        )?[..]
+        {
             [only] => Ok(if only.is_empty() { "." } else { only }.into()),
             _ => {
                 Err(mistake!("{inside} holds several skills").remedy("give `--skill` one of them"))
@@ -55,7 +61,7 @@ impl Importer<'_> {
     }
 
     /// A case, a folder of cases, or a plugin or skill that has an `evals` folder.
-    fn folder(&self, folder: &Path, depth: usize) -> Result<Vec<Draft>, Diagnostic> {
+    fn folder(&self, folder: &Path, depth: usize) -> Result<Vec<ImportedScenario>, Diagnostic> {
         const MAX_DEPTH: usize = 5;
         if is_case(folder) {
             return Ok(vec![self.plugin_case(folder)?]);
@@ -80,7 +86,7 @@ impl Importer<'_> {
         Ok(drafts)
     }
 
-    fn file(&self, path: &Path) -> Result<Vec<Draft>, Diagnostic> {
+    fn file(&self, path: &Path) -> Result<Vec<ImportedScenario>, Diagnostic> {
         let is_case_file = path.ends_with("case.yaml") || path.ends_with("prompt.md");
         if is_case_file && let Some(folder) = path.parent() {
             return Ok(vec![self.plugin_case(folder)?]);
@@ -103,7 +109,7 @@ impl Importer<'_> {
     }
 }
 
-fn write(suite: &Suite, drafts: Vec<Draft>) -> Result<Written, Diagnostic> {
+fn write(suite: &Suite, drafts: Vec<ImportedScenario>) -> Result<Written, Diagnostic> {
     let Suite { root, config, scenarios } = suite;
     let mut written = Written::default();
     let mut ids = BTreeSet::new();
@@ -137,7 +143,7 @@ fn write(suite: &Suite, drafts: Vec<Draft>) -> Result<Written, Diagnostic> {
         let mut text = draft.text();
         // A draft that is not a valid scenario is commented out, so that it cannot break the
         // project.
-        if let Err(mistakes) = load::try_yaml(suite, &file, &text) {
+        if let Err(mistakes) = load::validate_yaml(suite, &file, &text) {
             let message = mistakes.0.iter().map(|mistake| &mistake.message).join("; ");
             draft.leave_out(format!("the whole scenario, which is commented out: {message}"));
             text = draft.text().lines().map(|line| format!("# {line}\n")).collect();

@@ -1,6 +1,6 @@
 //! A stand-in agent. It runs each prompt as a command, with a tool that no real agent has.
 
-use redfirst_agents::{Descriptor, Event, Login, Session, Setup, UsageReport};
+use redfirst_agents::{Descriptor, Login, Session, SessionEvent, Setup, UsageReport};
 use redfirst_core::documents::{CallStatus, ToolCall, ToolRole, Turn, Usage};
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::TrialError;
@@ -50,8 +50,8 @@ impl Session for Parrot<'_> {
         Ok(())
     }
 
-    fn next(&mut self) -> Result<Event, TrialError> {
-        Ok(Event::TurnEnded { usage: Usage::default(), can_go_on: true })
+    fn next(&mut self) -> Result<SessionEvent, TrialError> {
+        Ok(SessionEvent::TurnEnded { usage: Usage::default(), can_go_on: true })
     }
 
     fn so_far(&mut self) -> Transcript {

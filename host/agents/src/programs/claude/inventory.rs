@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use redfirst_core::documents::{OfferedTool, Skills, Tools};
-use redfirst_core::evidence::{Part, Vitals};
-use redfirst_core::model::Lenient;
+use redfirst_core::evidence::{PartKind, SessionHealth};
+use redfirst_core::model::LenientJson;
 use serde_json::Value;
 
 use super::profile::PROFILE;
@@ -66,12 +66,14 @@ impl Inventory {
         self.servers.values().any(|server| *server == Server::Starting)
     }
 
-    pub fn note_dead(&self, vitals: &mut Vitals) {
+    pub fn note_dead(&self, vitals: &mut SessionHealth) {
         for (name, server) in &self.servers {
             match server {
                 Server::Up => {}
-                Server::Starting => vitals.note_dead(Part::Server, name, "it never connected"),
-                Server::Dead(said) => vitals.note_dead(Part::Server, name, said),
+                Server::Starting => {
+                    vitals.record_failure(PartKind::Server, name, "it never connected")
+                }
+                Server::Dead(said) => vitals.record_failure(PartKind::Server, name, said),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use redfirst_core::documents::ToolRole;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::{AgentProfiles, Mode};
 use redfirst_sandbox::confine::Launch;
 use serde_json::{Value, json};
@@ -46,10 +46,10 @@ pub const DEBUG_LOG: &str = "redfirst-debug.log";
 
 pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     let Setup { agent, conversation, staged, config, mocks, profiles, .. } = setup;
-    SETTINGS.iter().for_each(|(name, value)| conversation.suggest(name, value));
+    SETTINGS.iter().for_each(|(name, value)| conversation.set_env_default(name, value));
     if let Some(temp) = conversation.env.get("TMPDIR").cloned() {
         // On macOS it ignores TMPDIR, and writes under /tmp.
-        conversation.suggest("CLAUDE_CODE_TMPDIR", &temp);
+        conversation.set_env_default("CLAUDE_CODE_TMPDIR", &temp);
     }
 
     // The user's arguments come first, since `program` may be a launcher such as `npx`.
@@ -71,7 +71,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     }
     if let Some(rules) = &rules {
         let mut names = tool_names(rules);
-        if conversation.is_attended() {
+        if conversation.answers_questions() {
             names.extend([QUESTION, PLAN]);
         }
         option("--tools", &names.join(","));
@@ -82,7 +82,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     }
     // A rule such as `Bash(git *)` means nothing once permissions are bypassed.
     let narrowed = rules.iter().flatten().any(|rule| rule.contains('('));
-    if conversation.is_attended() {
+    if conversation.answers_questions() {
         option("--permission-prompt-tool", "stdio");
     }
     if !mocks.is_empty() {
@@ -93,7 +93,7 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
         let trusted = |folder: &Path| {
             (folder.to_string_lossy().into_owned(), json!({ "hasTrustDialogAccepted": true }))
         };
-        let projects: Value = conversation.own_folders().map(trusted).collect();
+        let projects: Value = conversation.trial_folders().map(trusted).collect();
         config.write(".claude.json", &json!({ "projects": projects }).to_string())?;
     } else if conversation.mode == Some(Mode::Plan) {
         option("--permission-mode", "plan");
@@ -182,7 +182,7 @@ fn write_settings(conversation: &Conversation<'_>, config: &HomeFolder) -> io::R
         // Auto mode would ask a model whether each command is safe. We decide that by rule.
         settings["disableAutoMode"] = "disable".into();
     }
-    let parents = conversation.cwd.ancestors().skip(conversation.own_folders().count().max(1));
+    let parents = conversation.cwd.ancestors().skip(conversation.trial_folders().count().max(1));
     let patterns = parents.flat_map(|folder| {
         let literal = folder.to_string_lossy().replace(|c| "*[]{}()!+@|\\".contains(c), "?");
         ["*.md", ".claude/**"].map(|files| format!("{}/{files}", literal.trim_end_matches('/')))

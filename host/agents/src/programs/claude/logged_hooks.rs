@@ -1,7 +1,7 @@
 //! The hooks that Claude Code runs outside a turn, such as `SessionEnd` and `PreCompact`. Its
 //! stream leaves them out, but its debug log has their exit codes.
 
-use redfirst_core::evidence::Vitals;
+use redfirst_core::evidence::SessionHealth;
 use regex::regex;
 
 use crate::reading::hooks::{self, HookExit};
@@ -11,7 +11,7 @@ use crate::reading::hooks::{self, HookExit};
 const CAN_BLOCK: [&str; 4] = ["PreCompact", "ConfigChange", "Elicitation", "ElicitationResult"];
 
 /// `program_output` is what Claude Code printed outside its events, where it quotes a failed hook.
-pub fn read(vitals: &mut Vitals, turn: u32, log: &str, program_output: &str) {
+pub fn read(vitals: &mut SessionHealth, turn: u32, log: &str, program_output: &str) {
     let ended =
         regex!(r#"(?m)^\S+ \[DEBUG\] "?(\w+)(?::\S*)? \[(.*)\] completed with status (\d+)"#);
     let streamed: Vec<_> = vitals.hooks.iter().map(|hook| hook.event.clone()).collect();

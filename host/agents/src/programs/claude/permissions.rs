@@ -2,13 +2,13 @@
 //! control requests.
 
 use redfirst_core::documents::ToolRole;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::Mode;
 use serde_json::{Map, Value, json};
 
 use super::launch::DEFAULT_ALLOWED_TOOLS;
 use super::profile::PROFILE;
-use crate::answering::{Asked, Response};
+use crate::answering::{UserRequest, UserResponse};
 use crate::{Conversation, tools};
 
 pub const QUESTION: &str = "AskUserQuestion";
@@ -22,13 +22,13 @@ pub struct PermissionRequest {
 
 impl PermissionRequest {
     /// None if it asks only for permission. With no plan file, the plan is the last reply.
-    pub fn asked(&self, last_reply: Option<&String>) -> Option<Asked> {
+    pub fn asked(&self, last_reply: Option<&String>) -> Option<UserRequest> {
         let input = &self.request["input"];
         match self.request["tool_name"].text() {
-            QUESTION => Some(Asked::Questions(
+            QUESTION => Some(UserRequest::Questions(
                 input["questions"].items().iter().map(|it| it["question"].text().into()).collect(),
             )),
-            PLAN => Some(Asked::Plan(
+            PLAN => Some(UserRequest::Plan(
                 input["plan"].as_str().map(Into::into).or(last_reply.cloned()).unwrap_or_default(),
             )),
             _ => None,
@@ -55,13 +55,13 @@ impl PermissionRequest {
         }
     }
 
-    pub fn respond(&self, response: Response) -> Value {
+    pub fn respond(&self, response: UserResponse) -> Value {
         match response {
-            Response::Answers(answers) => {
+            UserResponse::Answers(answers) => {
                 self.allow(Map::from_iter([("answers".into(), answers.into_iter().collect())]))
             }
-            Response::Approved => self.allow(Map::new()),
-            Response::Declined(words) => self.deny(&words),
+            UserResponse::Approved => self.allow(Map::new()),
+            UserResponse::Declined(words) => self.deny(&words),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Claude Code silently skips a plugin's skills that it cannot read. This finds them.
 
-use redfirst_core::evidence::{Part, Transcript, leading_command};
+use redfirst_core::evidence::{PartKind, Transcript, leading_command};
 
 use super::inventory::{entries, is_hidden};
-use crate::subject::{Plugin, StagedSubject};
+use crate::subject::{StagedPlugin, StagedSubject};
 
 /// `transcript.skills` must still be as the program listed them.
 pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
@@ -22,14 +22,18 @@ pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
                 |(owner, name): &(&str, &str)| !is_other_plugin(owner) && same(name, &skill);
             if !alive.iter().any(is_it) {
                 let name = format!("{}:{skill}", plugin.name);
-                transcript.vitals.get_or_insert_default().note_dead(Part::Skill, &name, why);
+                transcript.vitals.get_or_insert_default().record_failure(
+                    PartKind::Skill,
+                    &name,
+                    why,
+                );
             }
         }
     }
 }
 
 /// Each skill that ought to be listed, with the likely cause if it is not.
-fn skills_of(plugin: &Plugin) -> impl Iterator<Item = (String, &'static str)> {
+fn skills_of(plugin: &StagedPlugin) -> impl Iterator<Item = (String, &'static str)> {
     let folders = entries(&plugin.path.join("skills")).filter(|(name, _)| !name.starts_with('.'));
     folders.filter(|(_, folder)| !is_hidden(folder)).filter_map(|(skill, folder)| {
         let (file, _) = entries(&folder).find(|(file, _)| file.eq_ignore_ascii_case("SKILL.md"))?;

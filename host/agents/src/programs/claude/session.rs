@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use redfirst_core::documents::{CallStatus, SkillUse, Skills};
 use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{Lenient, TrialError, fault};
+use redfirst_core::model::{LenientJson, TrialError, trial_error};
 use redfirst_core::suite::Mode;
-use redfirst_sandbox::confine::{Ending, Next, Running};
+use redfirst_sandbox::confine::{Ending, NextLine, Running};
 use serde_json::{Value, json};
 
 use super::stream::{SERVERS, Stream, TurnProgress};
 use super::{inventory, launch, logged_hooks, plugin_skills};
-use crate::answering::Response;
-use crate::failure::{self, Doing};
-use crate::session::{Event, Session, stop};
+use crate::answering::UserResponse;
+use crate::failure::{self, IoContext};
+use crate::session::{Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
 use crate::subject::{StagedSubject, not_loaded};
 
@@ -41,13 +41,14 @@ struct Claude<'a> {
 }
 
 pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError> {
-    let launch = launch::prepare(&mut setup).doing("set up Claude Code's home")?;
+    let launch = launch::prepare(&mut setup).context("set up Claude Code's home")?;
     let Setup { agent, conversation, staged, config, .. } = &setup;
-    let in_workspace = conversation.own_folders().map(|folder| folder.join(".claude"));
+    let in_workspace = conversation.trial_folders().map(|folder| folder.join(".claude"));
     let configs: Vec<_> = in_workspace.chain([config.path.clone()]).collect();
     let unlisted_skills = inventory::unlisted_skills(staged, &configs);
     let running = conversation.sandbox.spawn(&launch, &conversation.bounds);
-    let (running, stream) = (running.doing("start Claude Code")?, Stream::with_price(agent.price));
+    let (running, stream) =
+        (running.context("start Claude Code")?, Stream::with_price(agent.price));
     let is_planning = conversation.mode == Some(Mode::Plan);
     Ok(Box::new(Claude {
         setup,
@@ -62,41 +63,45 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
 
 impl Session for Claude<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
-        self.setup.write_turn_file(number).doing("write in Claude Code's home")?;
+        self.setup.write_turn_file(number).context("write in Claude Code's home")?;
         self.stream.begin_turn(prompt);
         self.running.reset_output_count();
         self.write(json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
         // A wrapper may read all of its input before it says anything.
         let conversation = &self.setup.conversation;
-        let is_last = conversation.is_last(number) && !conversation.is_attended();
+        let is_last = conversation.is_last_turn(number) && !conversation.answers_questions();
         if is_last && self.stream.start.is_none() && !self.read_within(Some(STARTUP_TIMEOUT)) {
             self.running.close_stdin();
         }
         Ok(())
     }
 
-    fn next(&mut self) -> Result<Event, TrialError> {
+    fn next(&mut self) -> Result<SessionEvent, TrialError> {
         while let Some((call, prompt)) = self.stream.permissions.front() {
             let last_reply = self.stream.transcript.turns.last().and_then(|it| it.replies.last());
             if let Some(asked) = prompt.asked(last_reply) {
-                return Ok(Event::Asks(*call as u32, asked));
+                return Ok(SessionEvent::WaitsForUser(*call as u32, asked));
             }
             self.write(prompt.permit(&self.setup.conversation, self.is_planning));
             self.stream.permissions.pop_front();
         }
         let results = self.stream.results;
         if !self.has_failed() && self.stream.progress() != TurnProgress::Ended && self.read() {
-            return Ok(if self.stream.results > results { Event::Acted } else { Event::Working });
+            return Ok(if self.stream.results > results {
+                SessionEvent::CallEnded
+            } else {
+                SessionEvent::Working
+            });
         }
         self.stream.note_unknown_command();
         let is_stuck = self.stream.progress() == TurnProgress::Working;
         let can_go_on = !is_stuck && !self.has_failed() && !self.stream.is_unanswered();
-        Ok(Event::TurnEnded { usage: self.stream.transcript.usage.clone(), can_go_on })
+        Ok(SessionEvent::TurnEnded { usage: self.stream.transcript.usage.clone(), can_go_on })
     }
 
-    fn respond(&mut self, response: Response) {
+    fn respond(&mut self, response: UserResponse) {
         let Some((call, prompt)) = self.stream.permissions.pop_front() else { return };
-        self.is_planning &= !matches!(response, Response::Approved);
+        self.is_planning &= !matches!(response, UserResponse::Approved);
         self.stream.answered.push(call);
         self.write(prompt.respond(response));
     }
@@ -109,7 +114,7 @@ impl Session for Claude<'_> {
 
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         // A server that is still starting when the trial stops is not dead.
-        if error == Some(stop()) && self.stream.inventory.is_starting() {
+        if error == Some(stop_when_error()) && self.stream.inventory.is_starting() {
             self.wait_for_servers();
         }
         self.stream.ignore_denials_of_open_calls();
@@ -124,10 +129,12 @@ impl Session for Claude<'_> {
         let Self { setup: Setup { staged, config, .. }, running, stream, .. } = *self;
         let finished = running.finish(Duration::ZERO);
         let fault = match finished.ending {
-            Ending::OutputLimit => failure::cut_short(&finished),
-            _ if stream.progress() == TurnProgress::Working => Err(failure::unfinished(&finished)),
+            Ending::OutputLimit => failure::require_exited(&finished),
+            _ if stream.progress() == TurnProgress::Working => {
+                Err(failure::exited_early(&finished))
+            }
             Ending::Exited(_) | Ending::Signalled(_) if self.has_exited => {
-                failure::ended_badly(&finished)
+                failure::require_success(&finished)
             }
             // It was only slow to exit after its last result.
             _ => Ok(()),
@@ -191,8 +198,8 @@ impl Claude<'_> {
 
     fn read_within(&mut self, timeout: Option<Duration>) -> bool {
         let next = self.running.next_line(timeout);
-        self.has_exited |= matches!(next, Next::End);
-        let Next::Line(line) = next else { return false };
+        self.has_exited |= matches!(next, NextLine::End);
+        let NextLine::Line(line) = next else { return false };
         let had_started = self.stream.start.is_some();
         self.stream.read_line(&String::from_utf8_lossy(&line));
         if !had_started
@@ -211,7 +218,7 @@ fn missing_subject(start: &Value, staged: &StagedSubject) -> Option<TrialError> 
     let is_ours = |plugin: &str| !plugin.contains('@') || plugin.ends_with("@inline");
     let mut errors = start["plugin_errors"].items().iter();
     if let Some(error) = errors.find(|error| is_ours(error["plugin"].text())) {
-        return Some(fault!(
+        return Some(trial_error!(
             SubjectNotLoaded,
             "a plugin did not load: {}",
             error["message"].text()
@@ -247,7 +254,7 @@ fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
         |name: &str| offered.iter().any(|tool| tool == name || tool == "Task" && name == "Agent");
     let missing =
         launch::tool_names(&rules).into_iter().find(|name| !certain(name) && !is_offered(name))?;
-    Some(fault!(
+    Some(trial_error!(
         Harness,
         "Claude Code has no tool called `{missing}`; in `tools`, use shell, read, write or one of \
          its own names, such as WebFetch"

@@ -19,7 +19,7 @@ pub fn install(setup: &mut Setup<'_>) -> io::Result<()> {
     let mut lines = Vec::from_iter(first.filter(is_granted).map(prefer_stubs));
     lines.push(format!(". {}", quoted(&turn_file.to_string_lossy())));
     let file = config.write("shell.sh", &lines.join("\n"))?;
-    conversation.suggest("CLAUDE_ENV_FILE", &file.to_string_lossy());
+    conversation.set_env_default("CLAUDE_ENV_FILE", &file.to_string_lossy());
     Ok(())
 }
 

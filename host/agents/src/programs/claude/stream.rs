@@ -6,16 +6,18 @@ use redfirst_core::diagnostic::nearest;
 use redfirst_core::documents::{
     CallStatus, HookOutcome, HookRun, SkillUse, Skills, ToolCall, Turn,
 };
-use redfirst_core::evidence::{Billing, Part, Silence, Transcript, Unheard, Vitals, is_silent};
-use redfirst_core::files::tagged;
-use redfirst_core::model::{Cause, Lenient, TrialError};
+use redfirst_core::evidence::{
+    Billing, PartKind, SessionHealth, Transcript, UnansweredReason, UnansweredTurn, is_silent,
+};
+use redfirst_core::files::between_tags;
+use redfirst_core::model::{Cause, LenientJson, TrialError};
 use redfirst_core::suite::Price;
 use serde_json::Value;
 
 use super::inventory::{self, Inventory};
 use super::permissions::PermissionRequest;
 use super::usage::UsageTotals;
-use crate::conversation::typed_command;
+use crate::conversation::slash_command;
 use crate::failure;
 use crate::reading::events;
 use crate::reading::hooks::{self, HookExit};
@@ -52,7 +54,7 @@ pub struct Stream {
     pub(super) start: Option<Value>,
     pub(super) inventory: Inventory,
     models: ModelTracker,
-    vitals: Vitals,
+    vitals: SessionHealth,
     totals: UsageTotals,
     /// The output of local commands, which may quote a failed hook.
     pub(super) printed: String,
@@ -145,25 +147,26 @@ impl Stream {
 
     /// Records a `/name` that was sent to the model as plain text because no such command exists.
     pub(super) fn note_unknown_command(&mut self) {
-        let command = self.transcript.turns.last().and_then(|turn| typed_command(&turn.prompt));
+        let command = self.transcript.turns.last().and_then(|turn| slash_command(&turn.prompt));
         let name = command.and_then(|word| word.strip_prefix('/'));
         let (Some(name), true, false) = (name, self.turn.echoed, self.turn.ran_command) else {
             return;
         };
         let known = self.start.iter().flat_map(|start| start["slash_commands"].items());
         let meant = nearest(name, known.map(Value::text)).map(|name| format!("/{name}"));
-        self.note_silence(Unheard::UnknownCommand, meant.unwrap_or_default());
+        self.note_silence(UnansweredReason::UnknownCommand, meant.unwrap_or_default());
     }
 
-    fn note_silence(&mut self, why: Unheard, said: String) {
+    fn note_silence(&mut self, why: UnansweredReason, said: String) {
         let turn = self.turn_number();
-        self.vitals.silences.push(Silence { turn, why, said });
+        self.vitals.silences.push(UnansweredTurn { turn, why, said });
     }
 
     /// Whether this turn ended with no reply, no call and no known reason for that.
     pub(super) fn is_unanswered(&self) -> bool {
-        let silence = self.vitals.silence_in(self.turn_number());
-        self.is_silent() && silence.is_some_and(|silence| silence.why == Unheard::Unanswered)
+        let silence = self.vitals.unanswered_turn(self.turn_number());
+        self.is_silent()
+            && silence.is_some_and(|silence| silence.why == UnansweredReason::Unanswered)
     }
 
     fn turn_number(&self) -> u32 {
@@ -240,7 +243,7 @@ impl Stream {
         let hook = &event["hook_no_verdict"];
         if hook["timed_out"] == true {
             let (name, said) = (hook["hook_event"].text(), event["content"].text());
-            self.vitals.note_dead(Part::Hook, name, said);
+            self.vitals.record_failure(PartKind::Hook, name, said);
         }
     }
 
@@ -398,10 +401,10 @@ impl Stream {
         if event["isReplay"] == true {
             self.turn.echoed = true;
             let text = content.content();
-            self.printed += tagged(&text, "local-command-stdout").unwrap_or_default();
-            if let Some(name) = tagged(&text, "command-name") {
+            self.printed += between_tags(&text, "local-command-stdout").unwrap_or_default();
+            if let Some(name) = between_tags(&text, "command-name") {
                 self.turn.ran_command = true;
-                let args = tagged(&text, "command-args").unwrap_or_default();
+                let args = between_tags(&text, "command-args").unwrap_or_default();
                 self.typed(name.trim_start_matches('/').into(), args.into());
             }
         }
@@ -461,9 +464,10 @@ impl Stream {
         let is_own = !matches!(result["local_command"].text(), "" | "custom");
         if self.turn.blocked {
             let said = said.split("\n\nOriginal prompt:").next().unwrap_or(said);
-            self.note_silence(Unheard::Blocked, said.into());
+            self.note_silence(UnansweredReason::Blocked, said.into());
         } else {
-            let why = if is_own { Unheard::OwnCommand } else { Unheard::Unanswered };
+            let why =
+                if is_own { UnansweredReason::OwnCommand } else { UnansweredReason::Unanswered };
             self.note_silence(why, said.into());
         }
     }
@@ -478,7 +482,7 @@ fn api_failure(event: &Value, said: &str) -> TrialError {
         (_, Some(status)) => failure::cause_of_status(status),
         (_, None) => Cause::ApiRefused,
     };
-    failure::reported(cause, said, LOGIN)
+    failure::reported_error(cause, said, LOGIN)
 }
 
 fn result_failure(event: &Value) -> TrialError {
@@ -490,5 +494,5 @@ fn result_failure(event: &Value) -> TrialError {
         "error_max_turns" => Cause::Limit,
         _ => event["api_error_status"].as_u64().map_or(Cause::Crashed, failure::cause_of_status),
     };
-    failure::reported(cause, said, LOGIN)
+    failure::reported_error(cause, said, LOGIN)
 }

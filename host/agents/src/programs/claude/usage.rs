@@ -1,7 +1,7 @@
 //! The tokens and cost that Claude Code reports.
 
 use redfirst_core::documents::Usage;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::{Price, Tokens};
 use serde_json::Value;
 
@@ -34,10 +34,11 @@ impl UsageTotals {
     /// `total_cost_usd` and `modelUsage` are running totals that include sub-agents. `usage` is neither.
     pub fn read_result(&mut self, event: &Value) -> Usage {
         if let Some(models) = event["modelUsage"].as_object().filter(|it| !it.is_empty()) {
-            let totals = |usage: &Value| Tokens::of_anthropic(TOTALS.map(|key| usage[key].count()));
+            let totals =
+                |usage: &Value| Tokens::from_anthropic(TOTALS.map(|key| usage[key].count()));
             self.tokens = Some(models.values().map(totals).fold(self.earlier_tokens, Tokens::plus));
         } else if event["usage"].is_object() {
-            let turn = Tokens::of_messages(&event["usage"]);
+            let turn = Tokens::from_messages_usage(&event["usage"]);
             self.tokens = Some(self.tokens.unwrap_or_default().plus(turn));
         }
         let reported = event["total_cost_usd"].as_f64().filter(|usd| *usd >= 0.0);

@@ -1,7 +1,7 @@
 //! Codex's calls in one form, whether the stream, a rollout file or the log showed them.
 
 use redfirst_core::documents::{CallStatus, ToolCall};
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::shell::{self, Redirect};
 use serde_json::{Value, json};
 
@@ -108,9 +108,11 @@ pub fn script(call: &ToolCall) -> Option<&str> {
 fn reads(script: &str) -> bool {
     shell::commands(script).iter().any(|command| {
         let program = command.program().unwrap_or_default();
-        let writes =
-            command.redirects.iter().any(|it| matches!(it, Redirect::To(_) | Redirect::Text))
-                || program == "sed" && command.words.iter().any(|word| word.starts_with("-i"));
+        let writes = command
+            .redirects
+            .iter()
+            .any(|it| matches!(it, Redirect::To(_) | Redirect::HereDocument))
+            || program == "sed" && command.words.iter().any(|word| word.starts_with("-i"));
         READERS.contains(&program) && !command.is_piped_to && !writes
     })
 }

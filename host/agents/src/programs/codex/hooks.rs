@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use redfirst_core::evidence::Vitals;
-use redfirst_core::model::Lenient;
+use redfirst_core::evidence::SessionHealth;
+use redfirst_core::model::LenientJson;
 use redfirst_core::shell::quoted;
 use serde_json::Value;
 
@@ -44,7 +44,7 @@ impl HookRecorder {
             .transpose()
     }
 
-    pub fn read(&mut self, vitals: &mut Vitals, turn: u32, limit: u64) -> io::Result<()> {
+    pub fn read(&mut self, vitals: &mut SessionHealth, turn: u32, limit: u64) -> io::Result<()> {
         let text = |name: &str, offset| {
             let read = self.records.read_from(name, offset, limit);
             read.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())

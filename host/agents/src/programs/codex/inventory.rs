@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use redfirst_core::documents::{OfferedTool, ToolCall, Tools};
-use redfirst_core::evidence::{Part, Vitals};
+use redfirst_core::evidence::{PartKind, SessionHealth};
 use regex::regex;
 
 use super::calls::{EXEC, PATCH};
@@ -31,7 +31,7 @@ pub struct Inventory {
 
 impl Inventory {
     /// Returns the log without the lines that only `LOG_FILTER` asked for.
-    pub fn read_log(&mut self, stderr: &str, vitals: &mut Vitals) -> String {
+    pub fn read_log(&mut self, stderr: &str, vitals: &mut SessionHealth) -> String {
         let listing = regex!(r#" mcp_servers="?(.*?)"? [\w.]+="#);
         let failure = regex!(r#"MCP server startup failed server_name="(.*?)" error=([^\[]*)"#);
         let is_asked_for = |line: &&str| {
@@ -40,7 +40,7 @@ impl Inventory {
         let (asked_for, rest): (Vec<_>, Vec<_>) = stderr.lines().partition(is_asked_for);
         for line in asked_for {
             if let Some(failed) = failure.captures(line) {
-                vitals.note_dead(Part::Server, &failed[1], &failed[2]);
+                vitals.record_failure(PartKind::Server, &failed[1], &failed[2]);
             } else if let Some(listed) = listing.captures(line) {
                 let names = listed[1].split(", ").filter(|name| !name.is_empty());
                 self.servers.get_or_insert_default().extend(names.map(str::to_owned));
@@ -54,7 +54,7 @@ impl Inventory {
         toolset: Option<Toolset>,
         args: &[String],
         calls: &[ToolCall],
-        vitals: &Vitals,
+        vitals: &SessionHealth,
     ) -> Tools {
         let has = |wanted: fn(Toolset) -> bool| toolset.is_none_or(wanted);
         let searches = toolset.is_some_and(|set| set.web) || args.join(" ").contains("search");
@@ -81,10 +81,10 @@ impl Inventory {
         Tools { offered: names.into_iter().map(tool).collect(), unlisted: self.prefixes(vitals) }
     }
 
-    fn prefixes(&self, vitals: &Vitals) -> Vec<String> {
+    fn prefixes(&self, vitals: &SessionHealth) -> Vec<String> {
         let Some(servers) = &self.servers else { return vec!["mcp__".into()] };
         let is_dead = |name: &String| {
-            vitals.dead.iter().any(|dead| dead.part == Part::Server && dead.name == *name)
+            vitals.dead.iter().any(|dead| dead.part == PartKind::Server && dead.name == *name)
         };
         // The stream keeps a dash in a server's name, and the rollout does not.
         let both = |prefix: String| [prefix.replace('-', "_"), prefix];

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::inventory::LOG_FILTER;
 use super::toolset::Toolset;
-use crate::failure::{self, Doing};
+use crate::failure::{self, IoContext};
 use crate::home::{HomeFolder, prepend_path};
 use crate::login::value;
 use crate::programs::settings;
@@ -22,7 +22,7 @@ pub const OWN_NAME: &str = "redfirst";
 
 pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result<()> {
     if let Some(key) = value(&setup.conversation.env, "OPENAI_API_KEY").map(str::to_owned) {
-        setup.conversation.suggest("CODEX_API_KEY", &key);
+        setup.conversation.set_env_default("CODEX_API_KEY", &key);
     }
     if let Some(login) = setup.login {
         setup.config.write("auth.json", &login.to_string())?;
@@ -119,7 +119,7 @@ fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
         _ => "workspace-write",
     }
     .into();
-    let mut gits = conversation.own_folders().map(|folder| folder.join(".git"));
+    let mut gits = conversation.trial_folders().map(|folder| folder.join(".git"));
     let git = gits.find(|git| git.symlink_metadata().is_ok());
     if git.is_none() {
         // Otherwise it looks upward for a repository, and reads that one's AGENTS.md.
@@ -181,12 +181,14 @@ fn write_config(codex_home: &HomeFolder, ours: Value) -> io::Result<()> {
 pub fn install_plugins(setup: &Setup<'_>) -> Result<(), TrialError> {
     let Setup { conversation, staged, config, .. } = setup;
     let Some(first) = staged.plugins.first() else { return Ok(()) };
-    let market = write_marketplace(staged, config).doing("stage the plugins")?;
+    let market = write_marketplace(staged, config).context("stage the plugins")?;
     let run = |project_path: &str, args: &[&str]| {
         let finished = conversation.sandbox.run(&command(setup, args), &[], &conversation.bounds);
-        failure::ended_badly(&finished.doing("start Codex")?).map_err(|error| match error.cause {
-            Cause::Crashed => not_loaded("plugin", project_path, &error.message),
-            _ => error,
+        failure::require_success(&finished.context("start Codex")?).map_err(|error| {
+            match error.cause {
+                Cause::Crashed => not_loaded("plugin", project_path, &error.message),
+                _ => error,
+            }
         })
     };
     run(&first.project_path, &["plugin", "marketplace", "add", &market.path.to_string_lossy()])?;

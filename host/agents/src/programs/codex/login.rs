@@ -61,5 +61,5 @@ fn explain(error: TrialError) -> TrialError {
         return error;
     }
     let expired = "Codex's login has expired or was revoked, and a trial may not renew it";
-    failure::reported(Cause::Auth, expired, "run `codex` once, or `codex login`")
+    failure::reported_error(Cause::Auth, expired, "run `codex` once, or `codex login`")
 }

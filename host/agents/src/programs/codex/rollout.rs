@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use redfirst_core::documents::{CallStatus, ToolCall};
-use redfirst_core::model::{Lenient, TrialError};
+use redfirst_core::model::{LenientJson, TrialError};
 use redfirst_core::suite::Tokens;
 use serde_json::{Value, json};
 
@@ -164,7 +164,7 @@ fn subagent_name(source: &Value) -> Option<String> {
 pub fn tokens(usage: &Value) -> Tokens {
     let keys = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
     let [input, cached, written, output] = keys.map(|key| usage[key].count());
-    Tokens { input, cached, written, output, ..Tokens::default() }
+    Tokens { input, cached, cache_write: written, output, ..Tokens::default() }
 }
 
 fn requested(payload: &Value) -> ToolCall {

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use cap_std::fs::FileType;
 use redfirst_core::documents::Usage;
-use redfirst_core::evidence::{Transcript, Unheard};
-use redfirst_core::model::{TrialError, fault};
-use redfirst_sandbox::confine::{Next, Policy, Running};
+use redfirst_core::evidence::{Transcript, UnansweredReason};
+use redfirst_core::model::{TrialError, trial_error};
+use redfirst_sandbox::confine::{NextLine, Policy, Running};
 
 use super::calls;
 use super::hooks::HookRecorder;
@@ -20,12 +20,12 @@ use super::skills::ListedSkill;
 use super::stream::{Stream, TurnEnd, TurnOutput};
 use super::toolset::Toolset;
 use crate::Conversation;
-use crate::failure::{self, Doing};
+use crate::failure::{self, IoContext};
 use crate::home::HomeFolder;
 use crate::reading::events;
-use crate::session::{Event, Session, stop};
+use crate::session::{Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
-use crate::subject::{Plugin, not_loaded, read_text_file};
+use crate::subject::{StagedPlugin, not_loaded, read_text_file};
 
 /// Rollouts are filed by year, month and day.
 const ROLLOUT_DEPTH: u32 = 3;
@@ -57,9 +57,9 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
     let (tools, has_skills) = (setup.conversation.tools, setup.staged.may_have_skills());
     let toolset =
         tools.map(|names| Toolset::new(names, has_skills, &setup.profiles)).transpose()?;
-    launch::write_home(&mut setup, toolset).doing("set up Codex's home")?;
+    launch::write_home(&mut setup, toolset).context("set up Codex's home")?;
     launch::install_plugins(&setup)?;
-    let hooks = HookRecorder::install(&setup.config).doing("set up Codex's hooks")?;
+    let hooks = HookRecorder::install(&setup.config).context("set up Codex's hooks")?;
     let listed = setup.staged.skills.iter().map(|skill| ListedSkill {
         name: skill.name.clone(),
         folder: skill.folder.clone(),
@@ -71,7 +71,7 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
 }
 
 /// Codex silently ignores a hooks or servers file that it cannot parse.
-fn require_json(plugin: &Plugin) -> Result<(), TrialError> {
+fn require_json(plugin: &StagedPlugin) -> Result<(), TrialError> {
     let paths = ["hooks/hooks.json", ".mcp.json"].map(|file| (file, plugin.path.join(file)));
     paths.iter().filter(|(_, path)| path.is_file()).try_for_each(|(file, path)| {
         let text = read_text_file(path);
@@ -93,12 +93,15 @@ impl Session for Codex<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
         let thread = self.stream.thread.as_deref();
         if self.stream.turn_count() > 0 && thread.is_none() {
-            return Err(fault!(Crashed, "Codex named no thread, so the conversation cannot go on"));
+            return Err(trial_error!(
+                Crashed,
+                "Codex named no thread, so the conversation cannot go on"
+            ));
         }
-        self.setup.conversation.set("REDFIRST_TURN", number.to_string());
+        self.setup.conversation.set_env("REDFIRST_TURN", number.to_string());
         let launch = launch::turn(&self.setup, thread, self.hooks.is_some());
         let Conversation { sandbox, bounds, .. } = &self.setup.conversation;
-        let mut running = sandbox.spawn(&launch, bounds).doing("start Codex")?;
+        let mut running = sandbox.spawn(&launch, bounds).context("start Codex")?;
         running.send(prompt.as_bytes());
         running.close_stdin();
         self.turn = Some(OpenTurn {
@@ -110,20 +113,20 @@ impl Session for Codex<'_> {
         Ok(())
     }
 
-    fn next(&mut self) -> Result<Event, TrialError> {
+    fn next(&mut self) -> Result<SessionEvent, TrialError> {
         if let Some(turn) = &mut self.turn
-            && let Next::Line(line) = turn.running.next_line(None)
+            && let NextLine::Line(line) = turn.running.next_line(None)
         {
             turn.stdout.extend(line.iter().chain(b"\n"));
             let event =
                 events::parse(&String::from_utf8_lossy(&line)).ok().flatten().unwrap_or_default();
             let has_acted =
                 event["type"] == "item.completed" && calls::of_item(&event["item"]).is_some();
-            return Ok(if has_acted { Event::Acted } else { Event::Working });
+            return Ok(if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working });
         }
         self.end_turn(Duration::MAX)?;
-        let can_go_on = self.stream.note_silence() != Some(Unheard::Unanswered);
-        Ok(Event::TurnEnded { usage: self.stream.usage(), can_go_on })
+        let can_go_on = self.stream.note_silence() != Some(UnansweredReason::Unanswered);
+        Ok(SessionEvent::TurnEnded { usage: self.stream.usage(), can_go_on })
     }
 
     fn so_far(&mut self) -> Transcript {
@@ -151,7 +154,7 @@ impl Session for Codex<'_> {
         let is_cut = self.turn.is_some();
         let _ = self.end_turn(Duration::ZERO);
         // A trial that `stop-when` ended is still checked, so its subject must have loaded.
-        let is_stopped = is_cut && error == Some(stop());
+        let is_stopped = is_cut && error == Some(stop_when_error());
         let missing = if is_stopped { self.require_subject("").err() } else { None };
         let mut transcript =
             Transcript { error: missing.or(error), ..self.transcript(self.stream.clone()) };
@@ -170,7 +173,7 @@ impl Codex<'_> {
             return Ok(());
         };
         let Conversation { sandbox, bounds, .. } = &self.setup.conversation;
-        let mut finished = sandbox.explained(running.finish(grace), &policy);
+        let mut finished = sandbox.explain_start_failure(running.finish(grace), &policy);
         stdout.append(&mut finished.stdout);
         finished.stdout = stdout;
         let (prompt, number) = (prompt.as_str(), self.stream.turn_count() + 1);
@@ -184,19 +187,19 @@ impl Codex<'_> {
         let stdout = String::from_utf8_lossy(&finished.stdout);
         let output = TurnOutput { stdout: &stdout, stderr: &stderr, rollouts: &rollouts };
         match self.stream.read_turn(prompt, output) {
-            TurnEnd::Completed => failure::ended_badly(&finished)?,
+            TurnEnd::Completed => failure::require_success(&finished)?,
             TurnEnd::Failed(error) => return Err(error),
-            TurnEnd::Missing => return Err(failure::unfinished(&finished)),
+            TurnEnd::Missing => return Err(failure::exited_early(&finished)),
         }
         if read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::FileTooLarge) {
-            return Err(fault!(
+            return Err(trial_error!(
                 Limit,
                 "Codex's rollout files passed the limit for one turn; raise \
                            `output-bytes` in [limits]"
             ));
         }
-        read.doing("read Codex's rollout files")?;
-        hooks.doing("read what Codex's hooks did")?;
+        read.context("read Codex's rollout files")?;
+        hooks.context("read what Codex's hooks did")?;
         self.require_subject(&stderr)?;
         self.toolset.map_or(Ok(()), |toolset| toolset.enforce(&self.stream.calls))
     }

@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
 use redfirst_core::documents::{CallStatus, SkillUse, ToolCall};
-use redfirst_core::files::unmarked;
-use redfirst_core::model::Lenient;
+use redfirst_core::files::strip_bom;
+use redfirst_core::model::LenientJson;
 use redfirst_core::shell::{self, Redirect};
 use regex::{Captures, regex};
 
@@ -42,7 +42,7 @@ impl SkillFile {
     pub fn new(name: &str, paths: Vec<PathBuf>) -> Self {
         let text = paths.iter().map(|path| read_text_file(path)).find(|text| !text.is_empty());
         let text = text.unwrap_or_default();
-        let lines = unmarked(&text).lines().map(str::trim);
+        let lines = strip_bom(&text).lines().map(str::trim);
         Self {
             name: name.into(),
             real_paths: paths.iter().filter_map(|path| path.canonicalize().ok()).collect(),

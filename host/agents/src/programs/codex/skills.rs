@@ -4,9 +4,9 @@
 use std::path::PathBuf;
 
 use redfirst_core::diagnostic::nearest;
-use redfirst_core::evidence::CLINGING;
+use redfirst_core::evidence::TRAILING_PUNCTUATION;
 
-use crate::conversation::typed_command;
+use crate::conversation::slash_command;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ListedSkill {
@@ -52,8 +52,8 @@ pub fn nearest_skill<'a>(
     prompt: &str,
     known: impl Iterator<Item = &'a ListedSkill> + Clone,
 ) -> Option<String> {
-    let command = typed_command(prompt)?;
-    let name = command[1..].trim_end_matches(CLINGING).trim_end_matches(':');
+    let command = slash_command(prompt)?;
+    let name = command[1..].trim_end_matches(TRAILING_PUNCTUATION).trim_end_matches(':');
     let known = known.map(|skill| skill.name.as_str());
     if known.clone().any(|skill| skill == name || skill.rsplit(':').next() == Some(name)) {
         return None;

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use redfirst_core::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
-use redfirst_core::evidence::{Silence, Transcript, Unheard, Vitals, is_silent};
-use redfirst_core::model::{Cause, Lenient, TrialError};
+use redfirst_core::evidence::{
+    SessionHealth, Transcript, UnansweredReason, UnansweredTurn, is_silent,
+};
+use redfirst_core::model::{Cause, LenientJson, TrialError};
 use redfirst_core::suite::{Price, Tokens};
 use regex::regex;
 use serde_json::json;
@@ -45,7 +47,7 @@ pub struct Stream {
     pub(super) calls: Vec<ToolCall>,
     used: Vec<SkillUse>,
     pub(super) thread: Option<String>,
-    pub(super) vitals: Vitals,
+    pub(super) vitals: SessionHealth,
     price: Option<Price>,
     rollouts: Rollouts,
     /// The skills to assume when there is no rollout to list them.
@@ -120,25 +122,28 @@ impl Stream {
             skills: Some(Skills { loaded, used: self.used }),
             version: self.rollouts.version,
             model: self.rerouted.or(self.rollouts.model),
-            vitals: Some(Vitals { asked_model: self.models.unused_choice(), ..self.vitals }),
+            vitals: Some(SessionHealth { asked_model: self.models.unused_choice(), ..self.vitals }),
             ..Transcript::default()
         }
     }
 
     /// If the model did not answer the last turn, records why.
-    pub(super) fn note_silence(&mut self) -> Option<Unheard> {
+    pub(super) fn note_silence(&mut self) -> Option<UnansweredReason> {
         let turn = self.turns.len() as u32;
         let (why, said) = if is_silent(&self.turns, &self.calls, turn) {
             let mut runs = self.vitals.hooks.iter().filter(|run| run.turn == turn);
             match runs.find(|run| run.outcome == HookOutcome::Blocked && run.event != "Stop") {
-                Some(block) => (Unheard::Blocked, block.output.clone()),
-                None => (Unheard::Unanswered, String::new()),
+                Some(block) => (UnansweredReason::Blocked, block.output.clone()),
+                None => (UnansweredReason::Unanswered, String::new()),
             }
         } else {
             let known = self.known().iter().chain(&self.assumed);
-            (Unheard::UnknownCommand, skills::nearest_skill(&self.turns.last()?.prompt, known)?)
+            (
+                UnansweredReason::UnknownCommand,
+                skills::nearest_skill(&self.turns.last()?.prompt, known)?,
+            )
         };
-        self.vitals.silences.push(Silence { turn, why, said });
+        self.vitals.silences.push(UnansweredTurn { turn, why, said });
         Some(why)
     }
 
@@ -296,5 +301,5 @@ fn reported(said: &str) -> TrialError {
     let by_status = status.and_then(|found| found[1].parse().ok());
     let by_words = WORDS.iter().find(|(_, words)| words.iter().any(|word| lower.contains(word)));
     let cause = by_status.map(failure::cause_of_status).or(by_words.map(|(cause, _)| *cause));
-    failure::reported(cause.unwrap_or(Cause::ApiRefused), said, LOGIN)
+    failure::reported_error(cause.unwrap_or(Cause::ApiRefused), said, LOGIN)
 }

@@ -77,9 +77,9 @@ const DIALECT: Dialect = Dialect {
 fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
     use_own_key(setup);
     let Setup { agent, conversation, config, mocks, .. } = setup;
-    agent.model.as_ref().inspect(|model| conversation.set("COPILOT_MODEL", model));
+    agent.model.as_ref().inspect(|model| conversation.set_env("COPILOT_MODEL", model));
     // This also makes it trust the workspace's own settings.
-    conversation.suggest("COPILOT_ALLOW_ALL", "true");
+    conversation.set_env_default("COPILOT_ALLOW_ALL", "true");
     // Its built-in servers act in the user's own account at GitHub.
     let mut args =
         Vec::from(["--acp", "--no-auto-update", "--disable-builtin-mcps"].map(String::from));
@@ -107,13 +107,13 @@ fn use_own_key(Setup { agent, conversation, gateway, .. }: &mut Setup<'_>) {
         _ => ("openai", "gpt-5.4"),
     };
     let base = value(&env, provider.base_url_variable()).unwrap_or(provider.default_base_url());
-    conversation.set("COPILOT_PROVIDER_TYPE", kind);
-    conversation.set("COPILOT_PROVIDER_BASE_URL", base);
-    conversation.set("COPILOT_PROVIDER_API_KEY", key);
-    conversation.suggest("COPILOT_OFFLINE", "true");
-    conversation.suggest("COPILOT_MODEL", usual_model);
+    conversation.set_env("COPILOT_PROVIDER_TYPE", kind);
+    conversation.set_env("COPILOT_PROVIDER_BASE_URL", base);
+    conversation.set_env("COPILOT_PROVIDER_API_KEY", key);
+    conversation.set_env_default("COPILOT_OFFLINE", "true");
+    conversation.set_env_default("COPILOT_MODEL", usual_model);
     let model = agent.model.as_deref().unwrap_or(&conversation.env["COPILOT_MODEL"]);
     if regex!(r"^gpt-[5-9]").is_match(model) {
-        conversation.suggest("COPILOT_PROVIDER_WIRE_API", "responses");
+        conversation.set_env_default("COPILOT_PROVIDER_WIRE_API", "responses");
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 
 use cap_std::fs::FileType;
 use redfirst_core::documents::ToolRole::*;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use redfirst_sandbox::net::gateway::CallResult;
 use serde_json::{Value, json};
@@ -70,8 +70,8 @@ const DIALECT: Dialect = Dialect {
 fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
     let Setup { agent, conversation, config, gateway, .. } = setup;
     // It would start itself a second time, only to raise Node's limit on memory.
-    conversation.suggest("GEMINI_CLI_NO_RELAUNCH", "true");
-    conversation.suggest("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    conversation.set_env_default("GEMINI_CLI_NO_RELAUNCH", "true");
+    conversation.set_env_default("GEMINI_CLI_TRUST_WORKSPACE", "true");
     let is_vertex = gateway.is_none() && value(&conversation.env, VERTEX) == Some("true");
     let login = if is_vertex { "vertex-ai" } else { "gemini-api-key" };
     // Its web tools run at Google, outside the sandbox.

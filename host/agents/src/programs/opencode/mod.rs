@@ -4,7 +4,7 @@ use std::io;
 
 use redfirst_core::documents::ToolRole::*;
 use redfirst_core::documents::{CallStatus, ToolCall};
-use redfirst_core::model::{TrialError, fault};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use serde_json::{Map, Value, json};
 
@@ -101,8 +101,8 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
         merge(&mut all, json!({ "permission": denials }));
     }
     let Setup { conversation, config, .. } = setup;
-    conversation.set(SETTINGS, all.to_string());
-    SWITCHES.iter().for_each(|name| conversation.suggest(name, "true"));
+    conversation.set_env(SETTINGS, all.to_string());
+    SWITCHES.iter().for_each(|name| conversation.set_env_default(name, "true"));
     config.make("plugin")?.write("redfirst.js", include_str!("calls.js"))?;
     // Without these files it would download its plugin SDK, which our plugin does not use.
     if config.read_settings("package-lock.json")?.is_empty() {
@@ -146,5 +146,5 @@ fn unusable(calls: &[ToolCall]) -> Option<TrialError> {
         it.status == CallStatus::Failed && it.output.starts_with(start)
     };
     let call = calls.iter().find(lacks)?;
-    Some(fault!(Harness, "OpenCode's {} tool could not run `rg`; {NEEDS_RIPGREP}", call.name))
+    Some(trial_error!(Harness, "OpenCode's {} tool could not run `rg`; {NEEDS_RIPGREP}", call.name))
 }

@@ -15,7 +15,7 @@ use super::refs::{BRANCHES, Refs, read_bytes};
 use super::status::dirty_paths;
 use crate::documents::{Commit, Git, Origin};
 use crate::evidence::{Blobs, Entry, EntryKind, ORIGIN, Snapshot, Tree, WORKSPACE, WORKSPACE_GIT};
-use crate::files::{join, name_text};
+use crate::files::{escape_name, join};
 use crate::model::Hash;
 
 /// A tree can refer to one subtree many times, and so list far more files than it stores.
@@ -252,7 +252,7 @@ fn tracked(reader: &ObjectReader<'_>, commit: ObjectId) -> io::Result<Tracked> {
     while let Some((folder, id)) = folders.pop() {
         let (_, data) = reader.read(id)?;
         for entry in TreeRef::from_bytes(&data, SHA1).map_err(damaged)?.entries {
-            let path = join(&folder, &name_text(OsStr::from_bytes(entry.filename)));
+            let path = join(&folder, &escape_name(OsStr::from_bytes(entry.filename)));
             visited += 1;
             if visited > MAX_FILES || path.len() > libc::PATH_MAX as usize {
                 return Err(damaged(format!("commit {commit} lists too many files, or too deep")));

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::{GitHistory, head_of};
 use crate::evidence::{Blobs, Snapshot, WORKSPACE_GIT};
-use crate::files::{below, join};
+use crate::files::{join, strip_folder};
 
 /// Whether `old` has a commit checked out that the workspace's repository in `new` no longer holds.
 pub fn is_repository_lost(old: &Snapshot, new: &Snapshot, blobs: &Arc<Blobs>) -> io::Result<bool> {
-    let is_removed = |path: &&str| below(path, WORKSPACE_GIT).is_some() && new.get(path).is_none();
+    let is_removed =
+        |path: &&str| strip_folder(path, WORKSPACE_GIT).is_some() && new.get(path).is_none();
     // Most git work only adds files. If none was removed, the objects need not be opened.
     if !old.changed_paths(new).any(|path| is_removed(&path)) {
         return Ok(false);

@@ -7,7 +7,7 @@ use std::path::Path;
 use gix_hash::ObjectId;
 use gix_object::{Find, Kind};
 
-use crate::files::{Scratch, create_file, make_room, time_of};
+use crate::files::{Scratch, clear_path, create_file, system_time};
 
 pub const SHA1: gix_hash::Kind = gix_hash::Kind::Sha1;
 /// A few compressed bytes can claim to be an object of any size.
@@ -40,8 +40,9 @@ impl Objects {
     }
 
     pub fn add_file(&self, inside: &str, mut content: impl Read) -> io::Result<()> {
-        make_room(self.folder.dir(), Path::new(inside))?;
-        create_file(self.folder.dir(), Path::new(inside), &mut content, 0o600, time_of(0)).map(drop)
+        clear_path(self.folder.dir(), Path::new(inside))?;
+        create_file(self.folder.dir(), Path::new(inside), &mut content, 0o600, system_time(0))
+            .map(drop)
     }
 
     /// A gix handle cannot be shared between threads, so each query opens its own.

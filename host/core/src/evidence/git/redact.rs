@@ -11,7 +11,7 @@ use gix_object::Write;
 
 use super::objects::{Objects, SHA1, damaged, split_object_path};
 use crate::evidence::{Blobs, Entry, EntryKind, Redactor, Tree};
-use crate::files::{Found, Scratch, Then, walk};
+use crate::files::{Scratch, WalkAction, WalkEntry, walk};
 
 /// Object files that are held back from the store until they have been searched.
 #[derive(Default)]
@@ -56,14 +56,14 @@ impl ObjectFiles {
                 }
                 &rewritten
             };
-            walk(kept.dir(), &mut |found: &Found<'_>| {
+            walk(kept.dir(), &mut |found: &WalkEntry<'_>| {
                 if found.meta.is_file() {
                     let (file, size) = (found.open()?, found.meta.len());
-                    let stored = blobs.one_by_one().put_redacted(file, size, redactor)?;
+                    let stored = blobs.loose_writer().put_redacted(file, size, redactor)?;
                     let entry = Entry::new(EntryKind::File, 0o444, Some(stored));
                     tree.insert(format!("{repository}/objects/{}", found.path), entry);
                 }
-                Ok(Then::Descend)
+                Ok(WalkAction::Descend)
             })?;
         }
         Ok(tree)

@@ -6,7 +6,7 @@ use std::io;
 use gix_hash::ObjectId;
 
 use crate::evidence::{Blobs, EntryKind, Snapshot, WORKSPACE_GIT};
-use crate::files::{below, join};
+use crate::files::{join, strip_folder};
 
 pub const BRANCHES: &str = "refs/heads/";
 const MAX_INDIRECTION: usize = 5;
@@ -28,7 +28,7 @@ impl Refs {
             }
         }
         for (path, _) in snapshot.at_or_below(&join(repository, "refs")) {
-            if let (Some(name), Some(content)) = (below(path, repository), text(path)?)
+            if let (Some(name), Some(content)) = (strip_folder(path, repository), text(path)?)
                 && !name.ends_with(".lock")
             {
                 refs.insert(name.to_owned(), content.trim().to_owned());

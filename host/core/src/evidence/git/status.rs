@@ -14,7 +14,7 @@ use super::history::Tracked;
 use super::objects::{MAX_OBJECT_BYTES, SHA1, damaged};
 use super::refs::{read_bytes, read_text};
 use crate::evidence::{Blobs, EntryKind, Snapshot, WORKSPACE, WORKSPACE_GIT};
-use crate::files::{below, join, path_text, unmarked};
+use crate::files::{escape_path, join, strip_bom, strip_folder};
 
 pub fn dirty_paths(
     after: &Snapshot,
@@ -33,9 +33,10 @@ pub fn dirty_paths(
         folders
             .any(|folder| committed.get(&folder).is_some_and(|one| one.kind == EntryKind::Folder))
     };
-    for stored in committed.changed_paths(after).filter(|path| below(path, WORKSPACE_GIT).is_none())
+    for stored in
+        committed.changed_paths(after).filter(|path| strip_folder(path, WORKSPACE_GIT).is_none())
     {
-        let Some(path) = below(stored, WORKSPACE) else { continue };
+        let Some(path) = strip_folder(stored, WORKSPACE) else { continue };
         let is_special = after.get(stored).is_some_and(|one| one.kind == EntryKind::Special);
         let is_unlisted = || is_special || in_submodule(path) || rules.is_ignored(path);
         if !left_out.is_match(path) && (at_head.contains_key(path) || !is_unlisted()) {
@@ -49,9 +50,9 @@ pub fn dirty_paths(
 pub fn ignored_paths(snapshot: &Snapshot, blobs: &Blobs) -> io::Result<Vec<String>> {
     let rules = IgnoreRules::read(snapshot, blobs)?;
     let files = snapshot.at_or_below(WORKSPACE).into_iter().filter(|(path, entry)| {
-        entry.kind != EntryKind::Folder && below(path, WORKSPACE_GIT).is_none()
+        entry.kind != EntryKind::Folder && strip_folder(path, WORKSPACE_GIT).is_none()
     });
-    let paths = files.filter_map(|(path, _)| below(path, WORKSPACE));
+    let paths = files.filter_map(|(path, _)| strip_folder(path, WORKSPACE));
     Ok(paths.filter(|path| rules.is_ignored(path)).map(Into::into).collect())
 }
 
@@ -66,7 +67,7 @@ fn read_index(after: &Snapshot, blobs: &Blobs) -> io::Result<Tracked> {
     let time = std::time::UNIX_EPOCH.into();
     let (index, _) = gix_index::State::from_bytes(&bytes, time, SHA1, options).map_err(damaged)?;
     let entries = index.entries().iter().map(|entry| {
-        let path = path_text(Path::new(OsStr::from_bytes(entry.path(&index))));
+        let path = escape_path(Path::new(OsStr::from_bytes(entry.path(&index))));
         // A path in conflict gets mode 0, so that it never matches a commit.
         (path, (if entry.stage_raw() == 0 { entry.mode.bits() } else { 0 }, entry.id))
     });
@@ -81,12 +82,13 @@ impl IgnoreRules {
         let exclude = read_text(after, blobs, &join(WORKSPACE_GIT, "info/exclude"))?;
         let mut texts = BTreeMap::from([(String::new(), exclude.unwrap_or_default())]);
         for (path, _) in after.at_or_below(WORKSPACE) {
-            if let Some(folder) = path.strip_suffix("/.gitignore").and_then(|f| below(f, WORKSPACE))
+            if let Some(folder) =
+                path.strip_suffix("/.gitignore").and_then(|f| strip_folder(f, WORKSPACE))
             {
                 let text = read_text(after, blobs, path)?.unwrap_or_default();
                 let lines = texts.entry(folder.to_owned()).or_default();
                 lines.push('\n');
-                lines.push_str(unmarked(&text));
+                lines.push_str(strip_bom(&text));
             }
         }
         let build = |(folder, text): (String, String)| {
@@ -106,7 +108,7 @@ impl IgnoreRules {
         let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
         folders.chain([(path, false)]).any(|(part, is_folder)| {
             let mut nearest_first = self.0.iter().rev().filter_map(|(folder, rules)| {
-                let inside = below(part, folder).filter(|inside| !inside.is_empty())?;
+                let inside = strip_folder(part, folder).filter(|inside| !inside.is_empty())?;
                 Some(rules.matched(inside, is_folder)).filter(|rule| !rule.is_none())
             });
             nearest_first.next().is_some_and(|rule| rule.is_ignore())

@@ -27,7 +27,7 @@ pub struct Runs {
 }
 
 /// A run that the project knows of, which may be damaged.
-pub struct Listed {
+pub struct ListedRun {
     pub id: String,
     pub dir: PathBuf,
     pub manifest: Result<Manifest, Diagnostic>,
@@ -45,7 +45,7 @@ impl Runs {
     }
 
     /// Newest first.
-    pub fn listed(&self) -> impl Iterator<Item = Listed> {
+    pub fn listed(&self) -> impl Iterator<Item = ListedRun> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let ids = entries.filter_map(|it| Some(it.path().file_stem()?.to_str()?.to_owned()));
         std::collections::BTreeSet::from_iter(ids)
@@ -62,9 +62,9 @@ impl Runs {
     /// The newest wanted run that is not live. A run that cannot be read may be that run, and may
     /// be red, so it gives an error and is not skipped.
     fn newest(&self, wanted: impl Fn(&Manifest) -> bool) -> Result<StoredRun, Diagnostic> {
-        let may_be_wanted = |run: &Listed| run.manifest.as_ref().map_or(true, &wanted);
+        let may_be_wanted = |run: &ListedRun| run.manifest.as_ref().map_or(true, &wanted);
         let found = self.listed().find(|run| may_be_wanted(run) && !is_live(&run.dir));
-        let Listed { id, dir, manifest } = found.ok_or_else(|| {
+        let ListedRun { id, dir, manifest } = found.ok_or_else(|| {
             mistake!("this project has no stored run to use")
                 .remedy("`redfirst run` makes one, and `redfirst list --runs` shows them all")
         })?;
@@ -93,7 +93,7 @@ impl Runs {
     }
 
     /// Like `open`, but refuses a study. It is for commands that need verdicts against bars.
-    pub fn open_plain(
+    pub fn open_non_study(
         &self,
         name: Option<&str>,
         wanted: impl Fn(&Manifest) -> bool,
@@ -121,7 +121,7 @@ impl Runs {
     }
 
     /// None if there is no such run: it was removed, or it never got as far as its manifest.
-    fn with_id(&self, id: String) -> Option<Listed> {
+    fn with_id(&self, id: String) -> Option<ListedRun> {
         let own = self.folder.join(&id);
         let (dir, is_own): (PathBuf, _) = match own.is_dir() {
             true => (own, true),
@@ -145,7 +145,7 @@ impl Runs {
             Err(damage) if dir.join(MANIFEST).try_exists().is_err_and(is_denial) => Err(damage),
             Err(_) => return None,
         };
-        Some(Listed { id, dir, manifest })
+        Some(ListedRun { id, dir, manifest })
     }
 
     /// Creates the folder of runs, and returns the default path for a new one.

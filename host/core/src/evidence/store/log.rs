@@ -12,7 +12,7 @@ use crate::model::{Cell, TrialId};
 #[serde(rename_all = "kebab-case")]
 pub enum LogLine {
     /// The run was started or resumed.
-    Began(Conditions),
+    Began(RunConditions),
     /// A trial that costs money is under way. If no `Trial` line follows, this is its charge.
     Reserved {
         #[serde(flatten)]
@@ -27,11 +27,11 @@ pub enum LogLine {
         on: String,
     },
     Warning(Warning),
-    Ended(Ending),
+    Ended(RunEnd),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Conditions {
+pub struct RunConditions {
     /// The back end's name. None if no program was run.
     pub sandbox: Option<String>,
     /// What it enforced, by topic.
@@ -40,12 +40,12 @@ pub struct Conditions {
     pub judge: Option<String>,
     pub max_spend_usd: Option<f64>,
     #[serde(flatten)]
-    pub goals: Goals,
+    pub goals: StudyGoals,
 }
 
 /// The settings of a study that can be changed when it is resumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Goals {
+pub struct StudyGoals {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_trials: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,7 +53,7 @@ pub struct Goals {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ending {
+pub struct RunEnd {
     pub at: Timestamp,
     pub stop: Option<Stop>,
 }
@@ -61,14 +61,14 @@ pub struct Ending {
 /// Why a run ended with trials left to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
-    pub partial: Partial,
+    pub partial: PartialReason,
     /// What happened, and the remedy.
     pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Partial {
+pub enum PartialReason {
     SpendCap,
     RateLimit,
     Auth,
@@ -94,14 +94,14 @@ impl LogLine {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
     /// From the latest start.
-    pub conditions: Conditions,
+    pub conditions: RunConditions,
     /// The latest attempt at each trial, by cell and number.
     pub trials: BTreeMap<Cell, BTreeMap<u32, TrialRecord>>,
     /// Attempts that a retry or `--resume` replaced.
     pub replaced: Vec<TrialRecord>,
     pub warnings: Vec<Warning>,
     /// None while the run is live, or if it was killed.
-    pub ending: Option<Ending>,
+    pub ending: Option<RunEnd>,
     settled_usd: f64,
     reserved: BTreeMap<TrialId, f64>,
 }

@@ -67,7 +67,7 @@ impl Manifest {
     pub fn variant(&self) -> Variant {
         match (&self.options.control, &self.control) {
             (Some(name), _) => Variant::Control(name.clone()),
-            (_, Some(arm)) => Variant::labelled(&arm.label),
+            (_, Some(arm)) => Variant::from_label(&arm.label),
             (_, None) => Variant::Unaltered,
         }
     }
@@ -110,7 +110,7 @@ pub struct Shards {
 }
 
 impl Shards {
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.held.len() as u64 == u64::from(self.of)
     }
 }

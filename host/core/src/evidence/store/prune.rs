@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::locate::time_of;
 use super::reader::LOG;
-use super::{Listed, Runs, is_live};
+use super::{ListedRun, Runs, is_live};
 
 /// A run is renamed with this extension before it is removed, so that a half-removed one is never
 /// mistaken for a run.
@@ -25,7 +25,7 @@ pub struct Retention {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kept {
+pub enum KeepReason {
     Recent,
     Live,
     /// `--out` put it in a folder of the user's choosing.
@@ -34,44 +34,44 @@ pub enum Kept {
     Needed,
 }
 
-pub struct Fate {
+pub struct PruneDecision {
     pub id: String,
     pub dir: PathBuf,
-    pub kept: Option<Kept>,
+    pub kept: Option<KeepReason>,
 }
 
 impl Runs {
     /// Decides for each run whether it is kept, newest first.
-    pub fn fates(&self, retention: Retention) -> Vec<Fate> {
+    pub fn plan_prune(&self, retention: Retention) -> Vec<PruneDecision> {
         let runs: Vec<_> = self.listed().collect();
         let mut slots_left = retention.newest.unwrap_or(0);
-        let mut own_reason = |run: &Listed| {
+        let mut own_reason = |run: &ListedRun| {
             let started = run.manifest.as_ref().map(|it| it.started).ok().or(time_of(&run.id));
             let age = started.map(|started| Timestamp::now().duration_since(started));
             let is_young = retention.younger_than.zip(age).is_some_and(|(most, age)| age < most);
             if is_live(&run.dir) {
-                Some(Kept::Live)
+                Some(KeepReason::Live)
             } else if run.dir != self.folder.join(&run.id) {
-                Some(Kept::Elsewhere)
+                Some(KeepReason::Elsewhere)
             } else if slots_left > 0 {
                 // A damaged run does not use up a slot, so that it cannot displace an intact one.
                 slots_left -= usize::from(run.manifest.is_ok());
-                Some(Kept::Recent)
+                Some(KeepReason::Recent)
             } else {
-                is_young.then_some(Kept::Recent)
+                is_young.then_some(KeepReason::Recent)
             }
         };
         let mut kept: Vec<_> = runs.iter().map(&mut own_reason).collect();
         while keep_needed(&runs, &mut kept) {}
-        let fate = |(Listed { id, dir, .. }, kept)| Fate { id, dir, kept };
+        let fate = |(ListedRun { id, dir, .. }, kept)| PruneDecision { id, dir, kept };
         runs.into_iter().zip(kept).map(fate).collect()
     }
 
     /// Removes a run that is not kept, unless it has been resumed since that was decided.
-    pub fn remove(&self, fate: &mut Fate) -> io::Result<()> {
+    pub fn remove(&self, fate: &mut PruneDecision) -> io::Result<()> {
         let log = File::options().append(true).open(fate.dir.join(LOG));
         if log.as_ref().is_ok_and(|log| matches!(log.try_lock(), Err(TryLockError::WouldBlock))) {
-            fate.kept = Some(Kept::Live);
+            fate.kept = Some(KeepReason::Live);
             return Ok(());
         }
         let renamed = fate.dir.with_extension(PRUNED_EXTENSION);
@@ -80,7 +80,7 @@ impl Runs {
     }
 
     /// Finishes the work of a prune that was killed.
-    pub fn sweep(&self) {
+    pub fn finish_interrupted_prune(&self) {
         for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.path()) {
             let is_run = path.file_stem().and_then(|id| time_of(id.to_str()?)).is_some();
             if is_run && path.extension().is_some_and(|it| it == PRUNED_EXTENSION) {
@@ -93,22 +93,22 @@ impl Runs {
 /// Also keeps the runs that kept runs need, and returns whether there were any. A baseline and its
 /// controls are reported together, so each needs the other. A graded or merged run needs its
 /// sources only until it ends.
-fn keep_needed(runs: &[Listed], kept: &mut [Option<Kept>]) -> bool {
-    fn baseline(run: &Listed) -> Option<&String> {
+fn keep_needed(runs: &[ListedRun], kept: &mut [Option<KeepReason>]) -> bool {
+    fn baseline(run: &ListedRun) -> Option<&String> {
         run.manifest.as_ref().ok()?.control.as_ref()?.baseline.as_ref()
     }
     let mut wanted = HashSet::new();
     for (run, why) in runs.iter().zip(&*kept).filter(|(_, why)| why.is_some()) {
         wanted.insert(&run.id);
         wanted.extend(baseline(run));
-        if *why == Some(Kept::Live) {
+        if *why == Some(KeepReason::Live) {
             wanted.extend(run.manifest.iter().flat_map(|manifest| &manifest.sources));
         }
     }
     let mut has_grown = false;
     for (run, why) in runs.iter().zip(kept).filter(|(_, why)| why.is_none()) {
         if wanted.contains(&run.id) || baseline(run).is_some_and(|id| wanted.contains(id)) {
-            (*why, has_grown) = (Some(Kept::Needed), true);
+            (*why, has_grown) = (Some(KeepReason::Needed), true);
         }
     }
     has_grown

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Place;
-use crate::evidence::{Billing, KeyPlace, Read};
-use crate::model::{Cause, CheckOutcome, Hash, Outcome, Role, TrialId};
+use crate::evidence::{Billing, EvidenceRead, KeyPlace};
+use crate::model::{Cause, CheckOutcome, CheckRole, Hash, Outcome, TrialId};
 use crate::protocol::Details;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,7 +67,7 @@ pub struct CheckRecord {
     pub name: String,
     /// `judge` for a criterion.
     pub oracle: String,
-    pub role: Role,
+    pub role: CheckRole,
     pub place: Place,
     pub outcome: CheckOutcome,
     pub message: String,
@@ -78,13 +78,19 @@ pub struct CheckRecord {
     /// The judge's evidence.
     pub quotation: Option<String>,
     /// The first things that the check read, and how many it read in all.
-    pub reads: Vec<Read>,
+    pub reads: Vec<EvidenceRead>,
     pub read_count: usize,
 }
 
 impl CheckRecord {
     /// A record whose oracle has the same name as the check.
-    pub fn new(name: &str, role: Role, at: &Place, outcome: CheckOutcome, message: String) -> Self {
+    pub fn new(
+        name: &str,
+        role: CheckRole,
+        at: &Place,
+        outcome: CheckOutcome,
+        message: String,
+    ) -> Self {
         let (name, oracle, place) = (name.into(), name.into(), at.clone());
         Self { name, oracle, role, place, outcome, message, ..Self::default() }
     }

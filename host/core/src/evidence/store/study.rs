@@ -9,20 +9,20 @@ pub const SIDES: [&str; 2] = ["baseline", "candidate"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Study {
-    pub design: Design,
+    pub design: StudyDesign,
     /// The chosen scenarios that could not take part.
-    pub set_aside: Vec<SetAside>,
+    pub set_aside: Vec<ExcludedScenario>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Design {
-    Ab(Question),
+pub enum StudyDesign {
+    Ab(AbDesign),
     Cover(Rulebook),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SetAside {
+pub struct ExcludedScenario {
     pub id: String,
     pub why: String,
 }
@@ -30,23 +30,23 @@ pub struct SetAside {
 /// The design of an `ab` run. The candidate is the unaltered project, with the run's own agent and
 /// model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Question {
+pub struct AbDesign {
     pub baseline: Column,
     /// What is altered in the baseline.
     pub variant: Variant,
     /// The revision as the user named it.
     pub against: Option<String>,
-    pub terms: Terms,
+    pub terms: AbThresholds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct AbThresholds {
     /// A difference in pass rates that is too small to matter.
     pub margin: f64,
     pub confidence: f64,
 }
 
-impl Default for Terms {
+impl Default for AbThresholds {
     fn default() -> Self {
         Self { margin: 0.2, confidence: 0.95 }
     }

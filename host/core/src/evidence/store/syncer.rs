@@ -21,7 +21,7 @@ pub struct Syncer {
 
 impl Syncer {
     /// Syncs everything that a log line can refer to. Call it before writing the line.
-    pub fn contents(&self) -> io::Result<()> {
+    pub fn sync_blobs(&self) -> io::Result<()> {
         let Some((blobs, _)) = &self.store else { return Ok(()) };
         retry_on_shortage(|| {
             let mut layout = self.layout.lock();
@@ -36,7 +36,7 @@ impl Syncer {
         })
     }
 
-    pub fn log(&self) -> io::Result<()> {
+    pub fn sync_log(&self) -> io::Result<()> {
         self.store.as_ref().map_or(Ok(()), |(_, log)| if_supported(log.sync_data()))
     }
 }

@@ -108,18 +108,18 @@ impl RunWriter {
 
     /// Ends the run even on a full disk, in which case the stored log looks like that of a killed
     /// run.
-    pub fn end(&mut self, ending: super::Ending) {
+    pub fn end(&mut self, ending: super::RunEnd) {
         if self.append(LogLine::Ended(ending.clone())).is_err() {
             self.run.ledger.add(LogLine::Ended(ending));
         }
     }
 
-    pub fn close(mut self, ending: super::Ending) -> StoredRun {
+    pub fn close(mut self, ending: super::RunEnd) -> StoredRun {
         if self.run.ledger.ending.as_ref() != Some(&ending) {
             self.end(ending);
         }
         // Each trial's line is on disk by now, so a failure here loses none.
-        let _ = self.syncer.contents().and_then(|()| self.syncer.log());
+        let _ = self.syncer.sync_blobs().and_then(|()| self.syncer.sync_log());
         self.run
     }
 }

@@ -63,9 +63,9 @@ impl Scalar for Dollars {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Budget(pub f64);
+pub struct BudgetDollars(pub f64);
 
-impl Scalar for Budget {
+impl Scalar for BudgetDollars {
     const TAKES: &str = Dollars::TAKES;
 
     fn parse(text: &str) -> Result<Self, String> {

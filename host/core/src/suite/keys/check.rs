@@ -31,8 +31,8 @@ impl FromNode for Check {
         let (options, oracles) =
             entries.into_iter().partition(|(key, _)| CheckOptions::KEYS.contains(&&*key.text));
         let options = CheckOptions::read(&with(Value::Map(options)), "checks", mistakes)?;
-        let (oracle, args) =
-            mistakes.take(only_oracle(oracles).map_err(|mistake| mistake.at(&node.place)))?;
+        let (oracle, args) = mistakes
+            .ok_or_record(only_oracle(oracles).map_err(|mistake| mistake.at(&node.place)))?;
         // Plugin authors choose their own names, so those are not normalised.
         let is_plugin = oracle.text.contains('/');
         Some(Self {

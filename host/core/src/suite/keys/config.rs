@@ -119,7 +119,7 @@ table!(DefaultKeys {
     /// How long a trial may take. Default: 10m.
     timeout: Duration,
     /// Dollars per trial.
-    budget: Budget,
+    budget: BudgetDollars,
 });
 
 table!(CalibrationKeys {

@@ -100,7 +100,7 @@ table!(ScenarioKeys {
     /// How long a trial may take. Default: 10m.
     timeout: Duration,
     /// Dollars per trial.
-    budget: Budget,
+    budget: BudgetDollars,
     /// Counts the scenario toward precision, recall and F1.
     class: Class,
     /// Variations, by name, under which the scenario must go red.

@@ -20,10 +20,10 @@ impl Suite {
             }
             let text = read_text(&self.root, &file, limits.file_bytes);
             let node = text.and_then(|text| parse_yaml(&text, &Place::file(&file), limits));
-            let Some(node) = mistakes.take(node) else { continue };
+            let Some(node) = mistakes.ok_or_record(node) else { continue };
             for keys in Vec::read(&node, "a calibration case", &mut mistakes).into_iter().flatten()
             {
-                cases.extend(mistakes.take(case(keys)));
+                cases.extend(mistakes.ok_or_record(case(keys)));
             }
         }
         if cases.is_empty() && mistakes.0.is_empty() {
@@ -33,7 +33,7 @@ impl Suite {
                  `calibration`",
             ));
         }
-        mistakes.or(cases)
+        mistakes.into_result(cases)
     }
 }
 

@@ -8,14 +8,14 @@ use crate::suite::keys::{ConfigKeys, JudgeKeys, JudgeKindName};
 use crate::suite::read::{FromNode, Located, parse_toml};
 use crate::suite::{
     Agent, AgentKind, AgentProfiles, CONFIG_FILE, Config, Defaults, JudgeConfig, JudgeKind, Limits,
-    Pin, Policy, Sampling, read_text,
+    Pin, Sampling, ScenarioPolicy, read_text,
 };
 
 impl Config {
     pub fn load(root: &Path, profiles: AgentProfiles) -> Result<Self, Diagnostics> {
         let mut mistakes = Diagnostics::default();
         let config = Self::read(root, profiles, &mut mistakes)?;
-        mistakes.or(config)
+        mistakes.into_result(config)
     }
 
     /// Fails only if so little could be read that scenarios cannot be checked against it.
@@ -46,18 +46,24 @@ impl Config {
         for (name, Located { value, place }) in keys.agents.into_iter().flatten() {
             // An invalid agent still gets an entry, so that its scenarios do not report it as
             // missing.
-            let agent =
-                mistakes.take(agent::declared(Some(&name.0), value, place, &config.profiles));
+            let agent = mistakes.ok_or_record(agent::declared(
+                Some(&name.0),
+                value,
+                place,
+                &config.profiles,
+            ));
             let agent =
                 agent.unwrap_or_else(|| Agent::new(&name.0, AgentKind::Command(String::new())));
             config.agents.insert(name.0, agent);
         }
         if let Some(Located { value: name, place }) = keys.default_agent
-            && mistakes.take(config.agent(&name.0).map_err(|mistake| mistake.at(&place))).is_some()
+            && mistakes
+                .ok_or_record(config.agent(&name.0).map_err(|mistake| mistake.at(&place)))
+                .is_some()
         {
             config.default_agent = name.0;
         }
-        config.judge = keys.judge.and_then(|keys| mistakes.take(judge(keys, &config)));
+        config.judge = keys.judge.and_then(|keys| mistakes.ok_or_record(judge(keys, &config)));
         for (name, Located { value, place }) in keys.plugins.into_iter().flatten() {
             let Some(digest) = value.sha256 else {
                 mistakes.add(
@@ -71,7 +77,7 @@ impl Config {
             config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
         }
         if let Some(Located { value, place }) = keys.policy {
-            config.policy = Policy {
+            config.policy = ScenarioPolicy {
                 require_source: value.require_source.unwrap_or(false),
                 require_chafe: value.require_chafe.unwrap_or(false),
                 max_bootstrap: value.max_bootstrap.map(|most| most.0 as usize),

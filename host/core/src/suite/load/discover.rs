@@ -184,7 +184,7 @@ pub fn files_below(
             continue;
         }
         let names = names_in(&path).map_err(|error| mistake!("cannot list {folder}: {error}"));
-        for name in mistakes.take(names).into_iter().flatten() {
+        for name in mistakes.ok_or_record(names).into_iter().flatten() {
             // Editors' lock files, and the resource forks that macOS leaves on other file systems.
             let is_junk = name.starts_with(".#") || name.starts_with("._") || name == ".git";
             let child = join(&folder, &name);

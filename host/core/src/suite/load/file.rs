@@ -59,7 +59,7 @@ impl ScenarioFile<'_> {
     }
 
     fn markdown(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Draft> {
-        let parts = mistakes.take(parse_markdown(text, self.path, &self.config.limits))?;
+        let parts = mistakes.ok_or_record(parse_markdown(text, self.path, &self.config.limits))?;
         let mut keys = match &parts.front_matter {
             Some(node) => ScenarioKeys::read(node, "the front matter", mistakes)?,
             None => ScenarioKeys::default(),
@@ -106,8 +106,11 @@ impl ScenarioFile<'_> {
     }
 
     fn yaml(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
-        let mut node =
-            mistakes.take(parse_yaml(text, &Place::file(self.path), &self.config.limits))?;
+        let mut node = mistakes.ok_or_record(parse_yaml(
+            text,
+            &Place::file(self.path),
+            &self.config.limits,
+        ))?;
         let Value::Map(entries) = &mut node.value else {
             let mistake = mistake!("this file holds no scenario").at(&self.top());
             mistakes.push(mistake.remedy(
@@ -134,7 +137,7 @@ impl ScenarioFile<'_> {
             return Some(vec![self.draft(defaults, sampling, self.top())]);
         };
         let cases = if cases.is_blank() { &[] } else { cases.items() };
-        mistakes.take(
+        mistakes.ok_or_record(
             self.check_case_count(cases.len(), &node).map_err(|mistake| mistake.at(&key.place)),
         )?;
         Some(cases.iter().filter_map(|case| self.case(case, &defaults, mistakes)).collect())

@@ -15,5 +15,5 @@ mod suite;
 
 pub use discover::{ASSERT_SCRIPT, files_below, holds_scenarios};
 pub(super) use script::is_script;
-pub use subject::{Role, staged};
-pub use suite::try_yaml;
+pub use subject::{SubjectKind, resolve_subject_path};
+pub use suite::validate_yaml;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::dialogue;
 use super::file::Draft;
 use super::parts;
-use super::subject::{self, Role};
+use super::subject::{self, SubjectKind};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake};
 use crate::suite::keys::{
     AgentChoice, ControlKeys, Name, Paths, Positive, ScenarioKeys, Script, comma_list, string_map,
@@ -44,9 +44,9 @@ impl Resolver<'_> {
             let message = "`origin` needs a repository, and `git` is false";
             self.mistakes.add(&origin.place, message, "remove one of them");
         }
-        let fixture = keys
-            .fixture
-            .and_then(|name| self.missing.take(subject::fixture(self.root, self.config, &name)));
+        let fixture = keys.fixture.and_then(|name| {
+            self.missing.ok_or_record(subject::fixture(self.root, self.config, &name))
+        });
         let agent = self
             .agent(keys.agent)
             .unwrap_or_else(|| self.config.agents[&self.config.default_agent].clone());
@@ -54,12 +54,14 @@ impl Resolver<'_> {
         checks.extend(parts::expected(keys.expected.unwrap_or_default()));
         let stubs = keys.stubs.into_iter().flatten();
         let stubs = stubs
-            .filter_map(|(name, stub)| Some((name.0, self.mistakes.take(dialogue::stub(stub))?)))
+            .filter_map(|(name, stub)| {
+                Some((name.0, self.mistakes.ok_or_record(dialogue::stub(stub))?))
+            })
             .collect();
         let mut mcp = BTreeMap::<_, MockServer>::new();
         for (server, tools) in keys.mcp.into_iter().flat_map(|it| it.value) {
             let mocked = |(name, answers): (Name, _)| {
-                Some((name.0, self.mistakes.take(dialogue::mock_tool(answers))?))
+                Some((name.0, self.mistakes.ok_or_record(dialogue::mock_tool(answers))?))
             };
             mcp.insert(server.0, tools.into_iter().filter_map(mocked).collect());
         }
@@ -74,7 +76,7 @@ impl Resolver<'_> {
             source: keys.source.map(Into::into),
             agent: (!is_static).then_some(agent),
             fixture: fixture.unwrap_or(if is_static { Fixture::Project } else { Fixture::Empty }),
-            files: self.mistakes.take(parts::files(keys.files)).unwrap_or_default(),
+            files: self.mistakes.ok_or_record(parts::files(keys.files)).unwrap_or_default(),
             expand: strings(keys.expand),
             ignore: strings(keys.ignore),
             cwd: keys.cwd.map(Into::into).unwrap_or_default(),
@@ -82,10 +84,12 @@ impl Resolver<'_> {
             origin: origin.is_some(),
             stubs,
             subject: Subject {
-                skills: self.paths(keys.skills, Role::Skill).unwrap_or_default(),
-                plugins: self.paths(keys.plugins, Role::Plugin).unwrap_or_default(),
-                instructions: self.paths(keys.instructions, Role::Instructions).unwrap_or_default(),
-                mount: self.paths(keys.mount, Role::Mount).unwrap_or_default(),
+                skills: self.paths(keys.skills, SubjectKind::Skill).unwrap_or_default(),
+                plugins: self.paths(keys.plugins, SubjectKind::Plugin).unwrap_or_default(),
+                instructions: self
+                    .paths(keys.instructions, SubjectKind::Instructions)
+                    .unwrap_or_default(),
+                mount: self.paths(keys.mount, SubjectKind::Mount).unwrap_or_default(),
             },
             tools: keys.tools.map(tool_list),
             allow_denials: keys.allow_denials.unwrap_or(false),
@@ -123,7 +127,7 @@ impl Resolver<'_> {
             archived: keys.archived.map(Into::into),
         };
         if scenario.archived.is_none() {
-            self.mistakes.take(self.missing.or(()));
+            self.mistakes.ok_or_record(self.missing.into_result(()));
         }
         scenario
     }
@@ -133,7 +137,11 @@ impl Resolver<'_> {
         items: Option<Vec<K>>,
         read: impl Fn(K) -> Result<T, Diagnostic>,
     ) -> Vec<T> {
-        items.into_iter().flatten().filter_map(|item| self.mistakes.take(read(item))).collect()
+        items
+            .into_iter()
+            .flatten()
+            .filter_map(|item| self.mistakes.ok_or_record(read(item)))
+            .collect()
     }
 
     fn script(&mut self, script: Option<Script>) -> Option<Vec<ScriptStep>> {
@@ -141,20 +149,20 @@ impl Resolver<'_> {
     }
 
     fn agent(&mut self, choice: Option<AgentChoice>) -> Option<Agent> {
-        self.missing.take(self.config.chosen_agent(choice?))
+        self.missing.ok_or_record(self.config.chosen_agent(choice?))
     }
 
-    fn paths(&mut self, paths: Option<Paths>, role: Role) -> Option<Vec<String>> {
+    fn paths(&mut self, paths: Option<Paths>, role: SubjectKind) -> Option<Vec<String>> {
         let mut found = Vec::new();
         let mut skills = BTreeMap::new();
         for Located { value, place } in paths? {
-            let staged = subject::staged(self.root, self.config, role, &value.0)
+            let staged = subject::resolve_subject_path(self.root, self.config, role, &value.0)
                 .map_err(|mistake| mistake.at(&place));
-            for path in self.missing.take(staged).into_iter().flatten() {
+            for path in self.missing.ok_or_record(staged).into_iter().flatten() {
                 if found.contains(&path) {
                     continue;
                 }
-                if matches!(role, Role::Skill)
+                if matches!(role, SubjectKind::Skill)
                     && let Some(other) =
                         skills.insert(skill_name(&self.root.join(&path)), path.clone())
                 {
@@ -171,11 +179,11 @@ impl Resolver<'_> {
     fn control(&mut self, Located { value: keys, place }: Located<ControlKeys>) -> Control {
         Control {
             env: string_map(keys.env),
-            files: self.mistakes.take(parts::files(keys.files)).unwrap_or_default(),
-            skills: self.paths(keys.skills, Role::Skill),
-            plugins: self.paths(keys.plugins, Role::Plugin),
-            instructions: self.paths(keys.instructions, Role::Instructions),
-            mount: self.paths(keys.mount, Role::Mount),
+            files: self.mistakes.ok_or_record(parts::files(keys.files)).unwrap_or_default(),
+            skills: self.paths(keys.skills, SubjectKind::Skill),
+            plugins: self.paths(keys.plugins, SubjectKind::Plugin),
+            instructions: self.paths(keys.instructions, SubjectKind::Instructions),
+            mount: self.paths(keys.mount, SubjectKind::Mount),
             agent: self.agent(keys.agent),
             script: self.script(keys.script),
             expect_red: keys.expect_red.map(|names| strings(Some(names))),

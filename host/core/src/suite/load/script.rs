@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::discover::ASSERT_SCRIPT;
 use crate::diagnostic::{Diagnostic, Place, mistake};
-use crate::files::{read_start, unmarked};
+use crate::files::{read_prefix, strip_bom};
 use crate::shell::quoted;
 use crate::suite::{Check, Node};
 
@@ -16,17 +16,17 @@ pub fn script_check(
     chafe: Option<String>,
 ) -> Result<Check, Diagnostic> {
     let place = Place::file(path);
-    let bytes = read_start(&root.join(path), most_bytes).map_err(|error| {
+    let bytes = read_prefix(&root.join(path), most_bytes).map_err(|error| {
         let mistake = mistake!("cannot read {path}: {error}").at(&place);
         mistake.remedy("make it a readable file, or remove it")
     })?;
     // Bash takes any bytes, and decodes none.
     let text = String::from_utf8_lossy(&bytes);
-    if let Some((fault, remedy)) = fault(unmarked(&text)) {
+    if let Some((fault, remedy)) = fault(strip_bom(&text)) {
         let place = Place { line: 1, ..place };
         return Err(mistake!("{path} {fault}").at(&place).remedy(remedy));
     }
-    let command = if unmarked(&text) != text || text.contains("\r\n") || text.ends_with('\r') {
+    let command = if strip_bom(&text) != text || text.contains("\r\n") || text.ends_with('\r') {
         run_clean_copy(path)
     } else {
         format!("bash \"$REDFIRST_SCENARIO/{ASSERT_SCRIPT}\"")

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, mistake, nearest};
-use crate::files::{below, join};
+use crate::files::{join, strip_folder};
 use crate::suite::keys::RelativePath;
 use crate::suite::paths::{SKILL_FILE, names_in, split};
 use crate::suite::read::Located;
@@ -11,7 +11,7 @@ use crate::suite::{Config, Fixture};
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Role {
+pub enum SubjectKind {
     Skill,
     Plugin,
     #[strum(to_string = "instructions file")]
@@ -29,7 +29,7 @@ pub fn fixture(
         return Ok(Fixture::Project);
     }
     let mut path = join(&config.fixtures, name);
-    if below(name, &config.fixtures).is_some() && !root.join(&path).exists() {
+    if strip_folder(name, &config.fixtures).is_some() && !root.join(&path).exists() {
         path.clone_from(name);
     }
     require_in_project(root, &path, "fixture").map_err(|mistake| mistake.at(place))?;
@@ -41,26 +41,26 @@ pub fn fixture(
 }
 
 /// Resolves one entry of the subject. A folder of skills resolves to several paths.
-pub fn staged(
+pub fn resolve_subject_path(
     root: &Path,
     config: &Config,
-    role: Role,
+    role: SubjectKind,
     path: &str,
 ) -> Result<Vec<String>, Diagnostic> {
     let what: &str = role.into();
     require_in_project(root, path, what)?;
     let hidden = [&config.scenarios, &config.fixtures, ".redfirst"];
-    if let Some(hidden) = hidden.into_iter().find(|hidden| below(path, hidden).is_some()) {
+    if let Some(hidden) = hidden.into_iter().find(|hidden| strip_folder(path, hidden).is_some()) {
         return Err(mistake!("the {what} {path} cannot be staged: the agent never sees {hidden}/")
             .remedy("move it out of that folder"));
     }
     let is_folder = root.join(path).is_dir();
     match role {
-        Role::Skill => skills(root, path),
-        Role::Plugin if !is_folder => {
+        SubjectKind::Skill => skills(root, path),
+        SubjectKind::Plugin if !is_folder => {
             Err(mistake!("the plugin {path} is a file").remedy("name its folder"))
         }
-        Role::Instructions if is_folder => {
+        SubjectKind::Instructions if is_folder => {
             Err(mistake!("`instructions` takes files, and {path}/ is a folder")
                 .remedy("list the files in it"))
         }

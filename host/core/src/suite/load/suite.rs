@@ -27,27 +27,30 @@ impl Suite {
             .map_err(|error| mistake!("cannot open {}: {error}", root.display()))?;
         let mut scenarios = Vec::new();
         for path in discover::scenario_files(&root, &config, &mut mistakes) {
-            let Some(text) = mistakes.take(read_text(&root, &path, config.limits.file_bytes))
+            let Some(text) =
+                mistakes.ok_or_record(read_text(&root, &path, config.limits.file_bytes))
             else {
                 continue;
             };
             let (found, faults) =
                 resolve(&ScenarioFile { root: &root, config: &config, path: &path }, &text);
             scenarios.extend(found);
-            mistakes.take(faults.or(()));
+            mistakes.ok_or_record(faults.into_result(()));
         }
         let has_no_mistakes = mistakes.0.is_empty();
         duplicate_ids(&scenarios, &mut mistakes);
         if has_no_mistakes {
             unknown_expectations(&scenarios, &mut mistakes);
         }
-        mistakes.or(Self { root, config, scenarios })
+        mistakes.into_result(Self { root, config, scenarios })
     }
 }
 
 /// Whether a file that is about to be written would load.
-pub fn try_yaml(suite: &Suite, path: &str, text: &str) -> Result<(), Diagnostics> {
-    resolve(&ScenarioFile { root: &suite.root, config: &suite.config, path }, text).1.or(())
+pub fn validate_yaml(suite: &Suite, path: &str, text: &str) -> Result<(), Diagnostics> {
+    resolve(&ScenarioFile { root: &suite.root, config: &suite.config, path }, text)
+        .1
+        .into_result(())
 }
 
 fn resolve(file: &ScenarioFile, text: &str) -> (Vec<Scenario>, Diagnostics) {

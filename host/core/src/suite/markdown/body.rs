@@ -23,11 +23,11 @@ pub fn parse_markdown(
     })?;
     let offset = text.len() - body.len();
     let mut reader = Reader { body, offset, lines, limits: *limits, ..Reader::default() };
-    let front = reader.mistakes.take(parse_yaml(front, &Place::file(file), limits));
+    let front = reader.mistakes.ok_or_record(parse_yaml(front, &Place::file(file), limits));
     reader.found.front_matter = front.filter(|node| !node.is_blank());
     reader.blocks();
     reader.end_section();
-    reader.mistakes.or(reader.found)
+    reader.mistakes.into_result(reader.found)
 }
 
 impl Reader<'_> {

@@ -56,7 +56,8 @@ impl Reader<'_> {
             }
             Section::When | Section::Judged if in_item => {}
             Section::Deterministic | Section::Judged if is_yaml || lists_keys || holds_checks => {
-                let Some(node) = self.mistakes.take(parse_yaml(code, &start, &self.limits)) else {
+                let Some(node) = self.mistakes.ok_or_record(parse_yaml(code, &start, &self.limits))
+                else {
                     return;
                 };
                 let (list, key) = if self.section == Section::Judged {

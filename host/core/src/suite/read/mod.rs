@@ -7,9 +7,9 @@ mod toml;
 mod typed;
 mod yaml;
 
-pub use scalar::core_value;
+pub use scalar::plain_scalar_value;
 pub(super) use text::Lines;
-pub use text::{front_matter, read_bytes, read_text, text_of};
+pub use text::{decode_text, front_matter, read_bytes, read_text};
 pub(super) use toml::parse_toml;
 pub use typed::Scalar;
 pub(super) use typed::*;

@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-pub fn core_value(text: &str) -> Value {
+pub fn plain_scalar_value(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => Value::Bool(true),

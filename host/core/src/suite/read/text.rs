@@ -4,17 +4,17 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Place, mistake};
-use crate::files::{decode, read_start};
+use crate::files::{decode, read_prefix};
 
 pub const FENCE_REMEDY: &str =
     "remove the lines of backticks: they belong to Markdown, not to this file";
 
 pub fn read_text(root: &Path, file: &str, most_bytes: u64) -> Result<String, Diagnostic> {
-    text_of(&read_bytes(root, file, most_bytes)?, file)
+    decode_text(&read_bytes(root, file, most_bytes)?, file)
 }
 
 pub fn read_bytes(root: &Path, file: &str, most_bytes: u64) -> Result<Vec<u8>, Diagnostic> {
-    let mistake = match read_start(&root.join(file), most_bytes.saturating_add(1)) {
+    let mistake = match read_prefix(&root.join(file), most_bytes.saturating_add(1)) {
         Ok(bytes) if bytes.len() as u64 <= most_bytes => return Ok(bytes),
         Ok(_) => mistake!("{file} is larger than the limit of {most_bytes} bytes")
             .remedy("split it, or raise `file-bytes` under `[limits]` in redfirst.toml"),
@@ -27,7 +27,7 @@ pub fn read_bytes(root: &Path, file: &str, most_bytes: u64) -> Result<Vec<u8>, D
 }
 
 /// Decodes a file, removes its byte-order mark and converts its line ends to `\n`.
-pub fn text_of(bytes: &[u8], file: &str) -> Result<String, Diagnostic> {
+pub fn decode_text(bytes: &[u8], file: &str) -> Result<String, Diagnostic> {
     let (text, has_invalid_bytes) = decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // The YAML parser would take a NUL for the end of the file, and lose what follows.

@@ -37,7 +37,7 @@ impl<T: Scalar> FromNode for T {
                 "if it is text that holds `: ` or starts with a bracket, put it in quotes",
             )),
         };
-        mistakes.take(value.map_err(|mistake| mistake.at(&node.place)))
+        mistakes.ok_or_record(value.map_err(|mistake| mistake.at(&node.place)))
     }
 
     fn schema() -> Json {

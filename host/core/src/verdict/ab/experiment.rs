@@ -8,7 +8,7 @@
 use serde::Serialize;
 
 use super::interval::{Differences, Interval, Outcomes};
-use crate::evidence::Terms;
+use crate::evidence::AbThresholds;
 use crate::model::Outcome;
 
 /// The default for `--max-trials`, which counts both sides.
@@ -20,7 +20,7 @@ const FIRST_EARLY_LOOK: usize = 16;
 /// The share of the risk that those early looks use. Each uses half of what the previous one left.
 const EARLY_SHARE: f64 = 0.1;
 /// After this many pairs in a row with an error, more would only cost money.
-pub const HOPELESS_PAIRS: usize = 10;
+pub const MAX_ERROR_PAIRS: usize = 10;
 /// How many pairs may start ahead of a slow one that holds up the count. The allowance grows as
 /// pairs end.
 const MAX_PAIRS_AHEAD: usize = 16;
@@ -29,7 +29,7 @@ const MAX_FORECAST_PAIRS: usize = 100_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Answer {
+pub enum AbVerdict {
     Worse,
     Better,
     Same,
@@ -37,7 +37,7 @@ pub enum Answer {
 }
 
 pub struct Experiment {
-    pub terms: Terms,
+    pub terms: AbThresholds,
     /// Each scenario's pairs in order, up to the first that has not ended. There is at least one
     /// scenario. They are shuffled, so that part of a round is a fair sample.
     pub scenarios: Vec<Vec<Outcomes>>,
@@ -50,25 +50,25 @@ pub fn pass_rates(pairs: &[Outcomes]) -> Option<[f64; 2]> {
 }
 
 impl Experiment {
-    pub fn answer(&self) -> Answer {
+    pub fn answer(&self) -> AbVerdict {
         let is_open = |pairs: &Vec<_>| pairs.len() < MIN_PAIRS || self.is_suspect(pairs);
         let is_worse = |pairs: &Vec<_>| Differences::of(pairs).is_worse(self.scenario_risk());
         match self.interval_answer(self.interval()) {
-            _ if self.scenarios.iter().any(is_worse) => Answer::Worse,
-            Answer::Better | Answer::Same if self.scenarios.iter().any(is_open) => {
-                Answer::Undecided
+            _ if self.scenarios.iter().any(is_worse) => AbVerdict::Worse,
+            AbVerdict::Better | AbVerdict::Same if self.scenarios.iter().any(is_open) => {
+                AbVerdict::Undecided
             }
             answer => answer,
         }
     }
 
     /// The answer that an interval gives, ignoring individual scenarios.
-    pub fn interval_answer(&self, Interval { low, high }: Interval) -> Answer {
+    pub fn interval_answer(&self, Interval { low, high }: Interval) -> AbVerdict {
         match self.terms.margin {
-            _ if high < 0.0 => Answer::Worse,
-            _ if low > 0.0 => Answer::Better,
-            margin if -margin <= low && high <= margin => Answer::Same,
-            _ => Answer::Undecided,
+            _ if high < 0.0 => AbVerdict::Worse,
+            _ if low > 0.0 => AbVerdict::Better,
+            margin if -margin <= low && high <= margin => AbVerdict::Same,
+            _ => AbVerdict::Undecided,
         }
     }
 
@@ -108,10 +108,10 @@ impl Experiment {
         Differences::of(pairs).interval(self.scenario_risk())
     }
 
-    pub fn verdict_of(&self, pairs: &[Outcomes]) -> Answer {
+    pub fn verdict_of(&self, pairs: &[Outcomes]) -> AbVerdict {
         // The interval's ends are approximate, so use the exact test, which agrees with `answer`.
         let is_worse = Differences::of(pairs).is_worse(self.scenario_risk());
-        if is_worse { Answer::Worse } else { self.interval_answer(self.interval_of(pairs)) }
+        if is_worse { AbVerdict::Worse } else { self.interval_answer(self.interval_of(pairs)) }
     }
 
     /// Whether the change may have broken the scenario, which an average must not hide.
@@ -131,7 +131,7 @@ impl Experiment {
     pub fn next(&self, started: &[usize], max_trials: u32) -> Option<usize> {
         let total: usize = started.iter().sum();
         let has_room = 2 * (total + 1) <= max_trials as usize;
-        if !has_room || self.is_hopeless() || self.answer() != Answer::Undecided {
+        if !has_room || self.is_hopeless() || self.answer() != AbVerdict::Undecided {
             return None;
         }
         let (position, counted) = (in_rounds(started.iter().copied()), self.counted());
@@ -150,8 +150,8 @@ impl Experiment {
         let suspect = suspects.map(|(index, _)| index).min_by_key(|index| started[*index]);
         match self.interval_answer(self.interval()) {
             // A suspect's extra pairs count in later rounds, but the rounds must advance too.
-            Answer::Undecided if total < 2 * position => suspect.or(in_turn),
-            Answer::Undecided => in_turn,
+            AbVerdict::Undecided if total < 2 * position => suspect.or(in_turn),
+            AbVerdict::Undecided => in_turn,
             _ => suspect,
         }
     }
@@ -167,8 +167,8 @@ impl Experiment {
         let answer_at =
             |pairs| self.interval_answer(seen.scaled(pairs).interval(self.round_risk()));
         let mut rounds = growing_counts(counted / size);
-        let rounds = rounds.find(|rounds| answer_at(rounds * size) != Answer::Undecided)?;
-        let is_worse = answer_at(rounds * size) == Answer::Worse;
+        let rounds = rounds.find(|rounds| answer_at(rounds * size) != AbVerdict::Undecided)?;
+        let is_worse = answer_at(rounds * size) == AbVerdict::Worse;
         let more = |pairs: &Vec<Outcomes>| {
             let is_enough = |count: &usize| {
                 Differences::of(pairs).scaled(*count).is_worse(self.scenario_risk())
@@ -243,8 +243,8 @@ fn in_rounds(counts: impl ExactSizeIterator<Item = usize>) -> usize {
 }
 
 fn ends_in_errors<'a>(pairs: impl DoubleEndedIterator<Item = &'a Outcomes>) -> bool {
-    let erred = pairs.rev().take(HOPELESS_PAIRS).filter(|pair| pair.contains(&Outcome::Error));
-    erred.count() == HOPELESS_PAIRS
+    let erred = pairs.rev().take(MAX_ERROR_PAIRS).filter(|pair| pair.contains(&Outcome::Error));
+    erred.count() == MAX_ERROR_PAIRS
 }
 
 fn growing_counts(from: usize) -> impl Iterator<Item = usize> {

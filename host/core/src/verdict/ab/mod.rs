@@ -7,7 +7,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use experiment::{Answer, Experiment, HOPELESS_PAIRS, MAX_TRIALS};
+pub use experiment::{AbVerdict, Experiment, MAX_ERROR_PAIRS, MAX_TRIALS};
 pub use interval::{Differences, Interval, Outcomes};
 pub use pairing::Pairing;
-pub use summary::{AbSummary, ScenarioEffect, Side};
+pub use summary::{AbSummary, ScenarioEffect, SideTotals};

@@ -3,23 +3,25 @@
 use serde::Serialize;
 
 use super::experiment::pass_rates;
-use super::{Answer, Interval, Outcomes, Pairing};
-use crate::evidence::{Ledger, Manifest, Question, Terms, TrialRecord, Warning, WarningKind};
+use super::{AbVerdict, Interval, Outcomes, Pairing};
+use crate::evidence::{
+    AbDesign, AbThresholds, Ledger, Manifest, TrialRecord, Warning, WarningKind,
+};
 use crate::model::{Cell, Outcome};
-use crate::verdict::{Known, Tally, Verdict};
+use crate::verdict::{KnownTrials, Tally, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct AbSummary {
-    pub verdict: Answer,
+    pub verdict: AbVerdict,
     /// The candidate's pass rate minus the baseline's. None until a pair has ended.
     pub effect: Option<f64>,
     pub interval: Interval,
     #[serde(flatten)]
-    pub terms: Terms,
+    pub terms: AbThresholds,
     pub trials: u32,
     pub errors: u32,
-    pub baseline: Side,
-    pub candidate: Side,
+    pub baseline: SideTotals,
+    pub candidate: SideTotals,
     /// An estimate of what it would take to decide an undecided run. None if errors would prevent
     /// that.
     pub more_trials: Option<usize>,
@@ -35,7 +37,7 @@ pub struct AbSummary {
 
 /// One side's results. All but the rate are totals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Side {
+pub struct SideTotals {
     /// The mean of the scenarios' rates.
     pub pass_rate: Option<f64>,
     #[serde(flatten)]
@@ -49,7 +51,7 @@ pub struct Side {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ScenarioEffect {
     pub id: String,
-    pub verdict: Answer,
+    pub verdict: AbVerdict,
     pub effect: Option<f64>,
     /// Corrected for the number of scenarios.
     pub interval: Interval,
@@ -59,7 +61,7 @@ pub struct ScenarioEffect {
     pub suspect: bool,
 }
 
-impl Side {
+impl SideTotals {
     fn of(pass_rate: Option<f64>, trials: &[&TrialRecord]) -> Self {
         Self {
             pass_rate,
@@ -72,13 +74,13 @@ impl Side {
 }
 
 impl AbSummary {
-    pub fn of(manifest: &Manifest, question: &Question, ledger: &Ledger) -> Option<Self> {
+    pub fn of(manifest: &Manifest, question: &AbDesign, ledger: &Ledger) -> Option<Self> {
         let pairing = Pairing::of(manifest, question.terms)?;
-        let experiment = pairing.experiment(&Known::stored(ledger));
+        let experiment = pairing.experiment(&KnownTrials::stored(ledger));
         let (verdict, rates) = (experiment.answer(), experiment.pass_rates());
         let [baseline, candidate] = [0, 1].map(|side| {
             let trials = pairing.cells.iter().flat_map(|sides| ledger.trials_of(&sides[side]));
-            Side::of(rates.map(|rates| rates[side]), &Vec::from_iter(trials))
+            SideTotals::of(rates.map(|rates| rates[side]), &Vec::from_iter(trials))
         });
         let effect = |(sides, pairs): (&[Cell; 2], &Vec<Outcomes>)| {
             let [baseline, candidate] =
@@ -92,7 +94,7 @@ impl AbSummary {
                 interval,
                 baseline,
                 candidate,
-                suspect: verdict != Answer::Worse && experiment.is_suspect(pairs),
+                suspect: verdict != AbVerdict::Worse && experiment.is_suspect(pairs),
             }
         };
         let mut scenarios: Vec<_> =
@@ -101,7 +103,7 @@ impl AbSummary {
             .sort_by_cached_key(|one| manifest.scenarios.iter().position(|it| it.id == one.id));
         let trials = baseline.tally.total() + candidate.tally.total();
         let more_pairs =
-            (verdict == Answer::Undecided).then(|| experiment.pairs_to_settle()).flatten();
+            (verdict == AbVerdict::Undecided).then(|| experiment.pairs_to_settle()).flatten();
         let more_trials = more_pairs.map(|pairs| 2 * pairs);
         let usd_each = (baseline.cost_usd + candidate.cost_usd) / f64::from(trials);
         Some(Self {
@@ -127,9 +129,9 @@ impl AbSummary {
 
     pub fn gate(&self) -> Verdict {
         match self.verdict {
-            Answer::Worse => Verdict::Red,
-            Answer::Better | Answer::Same => Verdict::Green,
-            Answer::Undecided => Verdict::Undecided,
+            AbVerdict::Worse => Verdict::Red,
+            AbVerdict::Better | AbVerdict::Same => Verdict::Green,
+            AbVerdict::Undecided => Verdict::Undecided,
         }
     }
 

@@ -5,11 +5,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::evidence::Terms;
+use crate::evidence::AbThresholds;
 use crate::model::Outcome::{self, Error, Fail, Pass};
 
 fn experiment(scenarios: Vec<Vec<Outcomes>>) -> Experiment {
-    Experiment { terms: Terms::default(), scenarios }
+    Experiment { terms: AbThresholds::default(), scenarios }
 }
 
 /// The exact chance that the mean is ever ruled out from below within so many pairs, however
@@ -72,16 +72,16 @@ fn the_promise_is_not_kept_by_saying_nothing() {
     let answer = |pair, count| experiment(vec![vec![pair; count]]).answer();
     assert_eq!(
         [7, 8].map(|count| answer([Fail, Pass], count)),
-        [Answer::Undecided, Answer::Better]
+        [AbVerdict::Undecided, AbVerdict::Better]
     );
-    assert_eq!(answer([Pass, Fail], 8), Answer::Worse);
+    assert_eq!(answer([Pass, Fail], 8), AbVerdict::Worse);
     assert_eq!(
         [20, 40].map(|count| answer([Pass, Pass], count)),
-        [Answer::Undecided, Answer::Same]
+        [AbVerdict::Undecided, AbVerdict::Same]
     );
     assert_eq!(
         [[Error, Pass], [Pass, Error]].map(|pair| answer(pair, 100)),
-        [Answer::Undecided; 2]
+        [AbVerdict::Undecided; 2]
     );
 }
 
@@ -89,10 +89,10 @@ fn the_promise_is_not_kept_by_saying_nothing() {
 fn a_scenario_that_may_be_broken_holds_back_better_and_gets_the_next_pair() {
     let with =
         |last: Vec<Outcomes>| experiment([vec![vec![[Fail, Pass]; 2]; 20], vec![last]].concat());
-    assert_eq!(with(vec![[Pass, Fail], [Pass, Pass]]).answer(), Answer::Better);
-    assert_eq!(with(vec![[Pass, Pass]]).answer(), Answer::Undecided);
+    assert_eq!(with(vec![[Pass, Fail], [Pass, Pass]]).answer(), AbVerdict::Better);
+    assert_eq!(with(vec![[Pass, Pass]]).answer(), AbVerdict::Undecided);
     let suspect = with(vec![[Pass, Fail]; 2]);
-    assert_eq!((suspect.answer(), suspect.next(&[2; 21], 400)), (Answer::Undecided, Some(20)));
+    assert_eq!((suspect.answer(), suspect.next(&[2; 21], 400)), (AbVerdict::Undecided, Some(20)));
     assert_eq!(suspect.next(&[2; 21], 85), None);
-    assert_eq!(with(vec![[Pass, Fail]; 14]).answer(), Answer::Worse);
+    assert_eq!(with(vec![[Pass, Fail]; 14]).answer(), AbVerdict::Worse);
 }

@@ -6,5 +6,5 @@ mod summary;
 mod tests;
 mod trials;
 
-pub use search::{Findings, Search};
-pub use summary::{CoverSummary, CoverVerdict, Pin, RuleStatus, RuleSummary, searches};
+pub use search::{Search, SearchResult};
+pub use summary::{CoverSummary, CoverVerdict, RulePin, RuleStatus, RuleSummary, searches};

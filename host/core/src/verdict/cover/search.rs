@@ -28,7 +28,7 @@ pub struct Search {
 }
 
 #[derive(Debug, Default)]
-pub struct Findings {
+pub struct SearchResult {
     /// The verdict with every rule in place. None until it is known.
     pub start: Option<Verdict>,
     /// Each minimal set of rules whose removal turns the scenario red, and the number of a trial
@@ -43,12 +43,12 @@ pub struct Findings {
 }
 
 impl Search {
-    pub fn replay(&self, outcome: &dyn Fn(&RuleSet, u32) -> Option<Outcome>) -> Findings {
+    pub fn replay(&self, outcome: &dyn Fn(&RuleSet, u32) -> Option<Outcome>) -> SearchResult {
         let mut replay = Replay {
             search: self,
             trials: Trials {
                 bar: self.bar,
-                most: self.most_trials(),
+                most: self.max_trials(),
                 outcome,
                 used: BTreeMap::new(),
             },
@@ -56,19 +56,19 @@ impl Search {
             suspected: Vec::new(),
             repeats: 1,
             setbacks: 0,
-            found: Findings::default(),
+            found: SearchResult::default(),
         };
         let wanted = replay.run().err().map(|wanted| wanted.0).unwrap_or_default();
-        Findings { wanted, ..replay.found }
+        SearchResult { wanted, ..replay.found }
     }
 
     /// The trials that it takes if the scenario is green, and stays green with every rule removed.
-    pub fn least_trials(&self) -> usize {
+    pub fn min_trials(&self) -> usize {
         2 * self.bar.needed as usize
     }
 
     /// Enough for every rule to be pinned. No search gets more.
-    pub fn most_trials(&self) -> usize {
+    pub fn max_trials(&self) -> usize {
         let (rules, run) = (self.rules.len(), self.bar.trials as usize);
         let halvings = rules.next_power_of_two().ilog2() as usize;
         2 * (run + MAX_PAIRS as usize) + rules * (run * (halvings + 2) + TRIALS_TO_CONFIRM)
@@ -85,7 +85,7 @@ struct Replay<'a> {
     /// How many reds in a row it takes to believe one. It grows as the scenario proves noisy.
     repeats: u32,
     setbacks: u32,
-    found: Findings,
+    found: SearchResult,
 }
 
 impl Replay<'_> {

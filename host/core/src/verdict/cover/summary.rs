@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use strum::Display;
 
-use super::{Findings, Search};
-use crate::evidence::{Ledger, Manifest, PlannedScenario, Rule, Rulebook, SetAside};
+use super::{Search, SearchResult};
+use crate::evidence::{ExcludedScenario, Ledger, Manifest, PlannedScenario, Rule, Rulebook};
 use crate::model::{Cell, RuleSet, TrialId};
-use crate::verdict::{Known, Verdict};
+use crate::verdict::{KnownTrials, Verdict};
 
 /// The chance that any pin of a run is false.
 const RISK: f64 = 0.05;
@@ -50,7 +50,7 @@ pub struct CoverSummary {
     /// The scenarios that were green with every rule in place.
     pub green: Vec<String>,
     /// The others, which could pin nothing.
-    pub not_green: Vec<SetAside>,
+    pub not_green: Vec<ExcludedScenario>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,14 +59,14 @@ pub struct RuleSummary {
     pub rule: Rule,
     pub status: RuleStatus,
     /// Pins of this rule alone come first.
-    pub pins: Vec<Pin>,
+    pub pins: Vec<RulePin>,
     /// For an unpinned rule: without it, each scenario fails less often than this, at 95%
     /// confidence.
     pub failure_rate_below: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pin {
+pub struct RulePin {
     /// A trial that failed without the rule, and whose counterpart with the rule passed.
     pub trial: TrialId,
     /// The indexes of the other rules that had to be removed with it.
@@ -90,15 +90,15 @@ pub fn searches(manifest: &Manifest, book: &Rulebook) -> Vec<(Cell, Search)> {
 }
 
 impl Search {
-    pub fn findings(&self, cell: &Cell, known: &Known<'_>) -> Findings {
-        self.replay(&|without, number| known.outcome(&cell.without(without).trial(number)))
+    pub fn findings(&self, cell: &Cell, known: &KnownTrials<'_>) -> SearchResult {
+        self.replay(&|without, number| known.outcome(&cell.without_rules(without).trial(number)))
     }
 }
 
 impl CoverSummary {
     pub fn of(manifest: &Manifest, book: &Rulebook, ledger: &Ledger) -> Self {
         let searched = searches(manifest, book).into_iter().map(|(cell, search)| {
-            let found = search.findings(&cell, &Known::stored(ledger));
+            let found = search.findings(&cell, &KnownTrials::stored(ledger));
             Searched { cell, rules: search.rules.into_iter().collect(), found }
         });
         let searched: Vec<_> = searched.collect();
@@ -117,7 +117,7 @@ impl CoverSummary {
                 (_, Some(error)) => format!("it erred with every rule in place: {error}"),
                 (_, None) => "the run stopped before it had a verdict".into(),
             };
-            not_green.push(SetAside { id, why });
+            not_green.push(ExcludedScenario { id, why });
         }
         let coverage = rules.iter().filter(|it| it.status.is_pinned()).count() as f64
             / rules.len().max(1) as f64;
@@ -152,7 +152,7 @@ impl CoverSummary {
 struct Searched {
     cell: Cell,
     rules: BTreeSet<usize>,
-    found: Findings,
+    found: SearchResult,
 }
 
 impl RuleSummary {
@@ -164,8 +164,8 @@ impl RuleSummary {
         let mut pins = Vec::new();
         for Searched { cell, found, .. } in asked.clone() {
             for (rules, number) in found.pins.iter().filter(|(rules, _)| rules.contains(&at)) {
-                let trial = cell.without(&RuleSet::of(rules.iter().copied())).trial(*number);
-                pins.push(Pin {
+                let trial = cell.without_rules(&RuleSet::of(rules.iter().copied())).trial(*number);
+                pins.push(RulePin {
                     trial,
                     together: rules.iter().copied().filter(|it| *it != at).collect(),
                 });
@@ -196,7 +196,7 @@ impl RuleSummary {
     }
 
     /// Whether a scenario cites this rule, but was shown not to depend on it.
-    pub fn is_cited_in_vain(&self) -> bool {
+    pub fn is_cited_but_unpinned(&self) -> bool {
         self.status == RuleStatus::Unpinned && !self.rule.cited_by.is_empty()
     }
 }

@@ -19,7 +19,7 @@ fn search(rules: usize, bar: Bar) -> Search {
 }
 
 /// Its findings, and how many trials they took.
-fn carry_out(search: &Search, agent: impl Fn(&RuleSet, u32) -> Outcome) -> (Findings, usize) {
+fn carry_out(search: &Search, agent: impl Fn(&RuleSet, u32) -> Outcome) -> (SearchResult, usize) {
     let made = RefCell::new(BTreeMap::new());
     let found = search.replay(&|without, number| {
         Some(
@@ -38,10 +38,10 @@ fn needing(sets: &[Vec<usize>], without: &RuleSet) -> Outcome {
 }
 
 fn is_lucky(percent: u32, trial: &impl serde::Serialize) -> bool {
-    Hash::of_json(trial).first_word() % 100 < percent
+    Hash::of_json(trial).first_u32() % 100 < percent
 }
 
-fn pins(found: &Findings) -> BTreeSet<Vec<usize>> {
+fn pins(found: &SearchResult) -> BTreeSet<Vec<usize>> {
     found.pins.iter().map(|(rules, _)| rules.clone()).collect()
 }
 

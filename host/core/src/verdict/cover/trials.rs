@@ -65,7 +65,7 @@ impl Trials<'_> {
     fn run(&mut self, without: &RuleSet, first: u32) -> Result<Tally, MissingTrials> {
         let mut tally = Tally::default();
         loop {
-            let to_break = self.bar.breaking_failures() - tally.failed - tally.errored;
+            let to_break = self.bar.min_failures_for_red() - tally.failed - tally.errored;
             let (next, batch) =
                 (first + tally.total(), to_break.min(self.bar.needed - tally.passed));
             if batch == 0 {

@@ -3,11 +3,11 @@
 use redfirst_core::evidence::{StoredRun, WarningKind};
 
 use crate::assess::overlay::{Interference, interference_in};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 const PATHS_NAMED: usize = 10;
 
-pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {
+pub fn about(planned: &PlannedCell, run: &StoredRun) -> Vec<(WarningKind, String)> {
     let interfering_files = interference_in(planned, run);
     let with = |wanted| -> Vec<_> {
         interfering_files

@@ -6,12 +6,12 @@ use redfirst_core::evidence::{StoredRun, TrialEvidence, WarningKind};
 use redfirst_core::model::{Cell, Outcome};
 use redfirst_core::suite::Scenario;
 
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 /// Shell built-ins that also exist as programs, and so look as if they could be stubbed.
 const SHELL_BUILTINS: [&str; 8] = ["[", "echo", "false", "kill", "printf", "pwd", "test", "true"];
 
-pub fn about(planned: &Planned, run: &StoredRun) -> Vec<(WarningKind, String)> {
+pub fn about(planned: &PlannedCell, run: &StoredRun) -> Vec<(WarningKind, String)> {
     let scenario = &planned.scenario;
     let kinds = [
         (WarningKind::StubIsBuiltIn, built_in_stub(scenario)),
@@ -36,14 +36,17 @@ fn passing_evidence(run: &StoredRun, cell: &Cell) -> impl Iterator<Item = TrialE
     passed.filter_map(|trial| run.evidence(trial).ok().flatten())
 }
 
-fn unanswered_call(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) -> Option<String> {
+fn unanswered_call(
+    PlannedCell { cell, scenario, .. }: &PlannedCell,
+    run: &StoredRun,
+) -> Option<String> {
     if scenario.stubs.values().all(|answers| answers.iter().any(|one| one.args.is_none())) {
         return None;
     }
     passing_evidence(run, cell).find_map(|evidence| {
         evidence.stubs().calls.iter().find_map(|call| {
             let (answers, arguments) = (scenario.stubs.get(&call.name)?, call.args.join(" "));
-            (!answers.iter().any(|answer| answer.fits(&arguments))).then(|| {
+            (!answers.iter().any(|answer| answer.matches(&arguments))).then(|| {
                 format!(
                     "in a trial that passed, the stub `{}` had no answer for `{arguments}` and \
                      exited 127; widen an `args`, or end its list with an answer that has none",
@@ -54,7 +57,10 @@ fn unanswered_call(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) ->
     })
 }
 
-fn unanswered_mock(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) -> Option<String> {
+fn unanswered_mock(
+    PlannedCell { cell, scenario, .. }: &PlannedCell,
+    run: &StoredRun,
+) -> Option<String> {
     if scenario.mcp.is_empty() {
         return None;
     }
@@ -69,7 +75,7 @@ fn unanswered_mock(Planned { cell, scenario, .. }: &Planned, run: &StoredRun) ->
     })
 }
 
-fn ignored_permissions(Planned { scenario, fixture, .. }: &Planned) -> Option<String> {
+fn ignored_permissions(PlannedCell { scenario, fixture, .. }: &PlannedCell) -> Option<String> {
     let agent = scenario.agent.as_ref()?;
     if scenario.mode.is_some() {
         return None;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use globset::GlobSet;
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::EntryKind;
-use redfirst_core::files::{below, join, path_text};
+use redfirst_core::files::{escape_path, join, strip_folder};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::paths::split;
 use redfirst_core::suite::{
@@ -18,13 +18,13 @@ use redfirst_sandbox::workspace::{Listing, Sources};
 
 use super::Changes;
 use super::lookup::{Lookup, resolve_symlinks};
-use crate::plan::{Parameters, Plan, Planned, Project};
+use crate::plan::{Parameters, Plan, PlannedCell, Project};
 
 const MARKDOWN_SCENARIO: &str = "scenario.md";
 
 impl Changes {
     /// Those of `chosen` that read something that has changed, each with one such path.
-    pub fn readers<'a>(
+    pub fn affected_scenarios<'a>(
         &self,
         project: &Project,
         chosen: &[&'a Scenario],
@@ -38,7 +38,7 @@ impl Changes {
         let reader = |written: &&'a Scenario| {
             let mut cells = plan.cells.iter().filter(|one| one.scenario.id == written.id);
             let path = cells.find_map(|planned| search.cell(written, planned))?;
-            let shown = path_text(path.strip_prefix(root).unwrap_or(&path));
+            let shown = escape_path(path.strip_prefix(root).unwrap_or(&path));
             let doubt = if self.ignored.contains(&path) {
                 ", which git ignores"
             } else if !path.starts_with(&self.git_root) {
@@ -64,7 +64,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn cell(&mut self, written: &Scenario, planned: &Planned) -> Option<PathBuf> {
+    fn cell(&mut self, written: &Scenario, planned: &PlannedCell) -> Option<PathBuf> {
         (self.named_paths(written, planned).iter().find_map(|path| self.changed.in_tree(path)))
             .or_else(|| self.subject(written, planned))
             .or_else(|| self.fixture(planned))
@@ -72,7 +72,7 @@ impl Search<'_> {
     }
 
     /// The files, and whole folders, that the cell names.
-    fn named_paths(&self, written: &Scenario, planned: &Planned) -> Vec<String> {
+    fn named_paths(&self, written: &Scenario, planned: &PlannedCell) -> Vec<String> {
         let (Project { suite, registry, .. }, scenario) = (self.project, &planned.scenario);
         let file = &*scenario.place.file;
         let mut named = vec![file.to_owned(), CONFIG_FILE.to_owned()];
@@ -80,7 +80,7 @@ impl Search<'_> {
         named.extend(markdown_folder(file).map(|home| join(home, ASSERT_SCRIPT)));
         // If a cited file cannot be found, any change may have removed it, so the whole project
         // counts.
-        named.extend(written.rule.iter().map(|rule| suite.file_cited(rule).unwrap_or_default()));
+        named.extend(written.rule.iter().map(|rule| suite.cited_file(rule).unwrap_or_default()));
         for check in planned.checks.iter().chain(&planned.stop_when) {
             let plan = &check.prepared.plan;
             named.extend(plan.project_files.iter().cloned());
@@ -89,7 +89,7 @@ impl Search<'_> {
             let plugin = check.check.oracle.split_once('/').map(|(plugin, _)| plugin);
             let unpinned = plugin.filter(|name| !suite.config.plugins.contains_key(*name));
             named.extend(unpinned.and_then(|name| registry.file_of(name)));
-            if check.has(Trait::FollowsPaths) && scenario.fixture == Fixture::Project {
+            if check.has_trait(Trait::FollowsPaths) && scenario.fixture == Fixture::Project {
                 named.extend(self.sources.left_out(scenario, &[]));
             }
         }
@@ -126,8 +126,9 @@ impl Search<'_> {
         files.map(|file| file.rsplit_once('/').map_or(file, |(folder, _)| folder).into()).collect()
     }
 
-    fn subject(&mut self, written: &Scenario, planned: &Planned) -> Option<PathBuf> {
-        let controlled = written.controls.values().map(|control| written.under(control).subject);
+    fn subject(&mut self, written: &Scenario, planned: &PlannedCell) -> Option<PathBuf> {
+        let controlled =
+            written.controls.values().map(|control| written.with_control(control).subject);
         for subject in controlled.chain([written.subject.clone()]) {
             let found = if subject == planned.scenario.subject {
                 self.in_cached_listing(&planned.subject)
@@ -155,7 +156,7 @@ impl Search<'_> {
         self.changed.below(&folder).find(was_skill).map(Into::into)
     }
 
-    fn fixture(&mut self, planned: &Planned) -> Option<PathBuf> {
+    fn fixture(&mut self, planned: &PlannedCell) -> Option<PathBuf> {
         let folder = match &planned.scenario.fixture {
             Fixture::Empty => return None,
             Fixture::Folder(folder) => folder,
@@ -169,7 +170,7 @@ impl Search<'_> {
         };
         let (links, tree) = resolve_symlinks(&self.root.join(folder));
         let is_checked = |path: &&Path| {
-            let inside = path_text(path.strip_prefix(&tree).unwrap_or(path));
+            let inside = escape_path(path.strip_prefix(&tree).unwrap_or(path));
             let is_listed = planned.fixture.0.contains_key(&inside);
             let is_seen = is_listed || path.symlink_metadata().is_err();
             // Git reports a folder for any change in it, and `.gitignore` decides what is listed.
@@ -186,7 +187,7 @@ impl Search<'_> {
 
     /// Commands can see the files of all scenarios. We assume that they do not read another
     /// scenario's folder, unless they mention a parent folder.
-    fn scenario_folder(&self, planned: &Planned) -> Option<PathBuf> {
+    fn scenario_folder(&self, planned: &PlannedCell) -> Option<PathBuf> {
         let commands = planned.checks.iter().filter_map(|it| it.prepared.plan.command.as_ref());
         let commands: Vec<_> = commands.collect();
         if commands.is_empty() {
@@ -194,7 +195,9 @@ impl Search<'_> {
         }
         let (suite, file) = (&self.project.suite, &*planned.scenario.place.file);
         let own = split(file).0;
-        let Ok(listing) = self.sources.beside(own) else { return Some(self.root.join(own)) };
+        let Ok(listing) = self.sources.files_beside_scenarios(own) else {
+            return Some(self.root.join(own));
+        };
         let mentions_parent =
             |text: &str| ["../", "/..", ".parent"].iter().any(|it| text.contains(it));
         let files = || listing.0.values().filter(|listed| listed.kind != EntryKind::Folder);
@@ -204,15 +207,15 @@ impl Search<'_> {
                 .any(|it| mentions_parent(&String::from_utf8_lossy(&it)));
         let scenario_files = || suite.scenarios.iter().map(|one| &*one.place.file);
         let is_read = |path: &str| {
-            let holders = scenario_files().filter(|it| below(path, split(it).0).is_some());
+            let holders = scenario_files().filter(|it| strip_folder(path, split(it).0).is_some());
             let nearest = holders.max_by_key(|it| split(it).0.len());
             let is_yaml = path.ends_with(".yaml") || path.ends_with(".yml");
             let is_scenario = markdown_folder(path).is_some()
                 || (is_yaml && nearest.and_then(markdown_folder).is_none());
             let is_anothers = nearest.is_some_and(|other| {
                 let folder = split(other).0;
-                below(own, folder).is_none()
-                    && (markdown_folder(other).is_some() || below(folder, own).is_none())
+                strip_folder(own, folder).is_none()
+                    && (markdown_folder(other).is_some() || strip_folder(folder, own).is_none())
             });
             !is_scenario && (may_leave_folder || !is_anothers)
         };
@@ -225,7 +228,8 @@ impl Search<'_> {
             [own, area].into_iter().find_map(|folder| {
                 let real = resolve_symlinks(&self.root.join(folder)).1;
                 let is_read = |path: &&Path| {
-                    path.strip_prefix(&real).is_ok_and(|it| is_read(&join(folder, &path_text(it))))
+                    path.strip_prefix(&real)
+                        .is_ok_and(|it| is_read(&join(folder, &escape_path(it))))
                 };
                 self.changed.below(&real).find(is_read).map(Into::into)
             })
@@ -246,14 +250,14 @@ fn markdown_folder(file: &str) -> Option<&str> {
 
 /// The paths that a static scenario's checks read. None if the cell may read any file of its
 /// fixture.
-fn checked_paths(planned: &Planned) -> Option<GlobSet> {
+fn checked_paths(planned: &PlannedCell) -> Option<GlobSet> {
     if planned.needs_workspace() || planned.is_judged {
         return None;
     }
     let mut patterns = Vec::new();
     for check in &planned.checks {
         let (paths, is_plugin) = (&check.prepared.plan.paths, check.check.oracle.contains('/'));
-        if paths.is_empty() || is_plugin || check.has(Trait::FollowsPaths) {
+        if paths.is_empty() || is_plugin || check.has_trait(Trait::FollowsPaths) {
             return None;
         }
         patterns.extend(paths.iter().flat_map(|path| [path.clone(), globset::escape(path)]));

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::STATE_FOLDER;
-use redfirst_core::files::path_text;
-use redfirst_sandbox::workspace::{answer_of, own_git};
+use redfirst_core::files::escape_path;
+use redfirst_sandbox::workspace::{git_output, isolated_git};
 
 /// Tried in this order. A clone made by CI often lacks the first.
 const DEFAULT_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
@@ -78,7 +78,7 @@ impl Changes {
     /// The files that were below `root` and are gone.
     pub fn removed(&self, root: &Path) -> impl Iterator<Item = String> {
         let gone = self.differing.iter().filter(|path| path.symlink_metadata().is_err());
-        gone.filter_map(move |path| path.strip_prefix(root).ok()).map(path_text)
+        gone.filter_map(move |path| path.strip_prefix(root).ok()).map(escape_path)
     }
 
     /// A file below `root` as it was, if it was there.
@@ -92,12 +92,12 @@ fn cannot_tell(why: impl Display) -> Diagnostic {
 }
 
 fn git_text(folder: &Path, args: &[&str]) -> Result<String, String> {
-    answer_of(own_git(folder).args(args))
+    git_output(isolated_git(folder).args(args))
 }
 
 /// Returns bytes, since a file's name need not be valid UTF-8.
 fn git_bytes(folder: &Path, args: &[&str]) -> Result<Vec<u8>, Diagnostic> {
-    let mut git = own_git(folder);
+    let mut git = isolated_git(folder);
     git.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     let output = git.args(args).output().map_err(cannot_tell)?;
     if !output.status.success() {

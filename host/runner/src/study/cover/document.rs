@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::files::decode;
-use redfirst_core::suite::read::{front_matter, text_of};
+use redfirst_core::suite::read::{decode_text, front_matter};
 use regex::{Captures, regex};
 
 pub struct Document {
@@ -38,7 +38,7 @@ struct Item {
 impl Document {
     pub fn read(bytes: &[u8], file: &str) -> Result<Self, Diagnostic> {
         const BOM: &str = "\u{feff}";
-        let (text, saved) = (text_of(bytes, file)?, decode(bytes).0);
+        let (text, saved) = (decode_text(bytes, file)?, decode(bytes).0);
         let lines = regex!(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+").find_iter(&saved);
         let lines = lines.map(|line| line.as_str().to_owned()).collect();
         let bom = if bytes.starts_with(BOM.as_bytes()) { BOM } else { "" };

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::{EntryKind, Rule, RuleFile, Rulebook};
-use redfirst_core::files::below;
-use redfirst_core::suite::{Scenario, Subject, Suite, unwrapped};
-use redfirst_sandbox::workspace::Listed;
+use redfirst_core::files::strip_folder;
+use redfirst_core::suite::{Scenario, Subject, Suite, normalise_prose};
+use redfirst_sandbox::workspace::ListedFile;
 
 use super::document::Document;
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 
 const MOST_FILE_BYTES: u64 = 1 << 20;
 const MOST_RULES: usize = 20_000;
@@ -19,14 +19,14 @@ const FOR_PEOPLE: [&str; 5] = ["readme", "changelog", "license", "contributing",
 
 /// The rule files below `paths`. With no paths, all those that an agent may read.
 pub fn gather(
-    cells: &[Planned],
+    cells: &[PlannedCell],
     paths: &[String],
 ) -> Result<(Rulebook, Vec<Document>), Diagnostics> {
-    let mut found = BTreeMap::<&String, (&Listed, Vec<String>)>::new();
-    for Planned { scenario, subject, .. } in cells {
+    let mut found = BTreeMap::<&String, (&ListedFile, Vec<String>)>::new();
+    for PlannedCell { scenario, subject, .. } in cells {
         for (path, listed) in subject.0.iter().filter(|(_, it)| it.kind == EntryKind::File) {
             let is_asked_for =
-                paths.is_empty() || paths.iter().any(|asked| below(path, asked).is_some());
+                paths.is_empty() || paths.iter().any(|asked| strip_folder(path, asked).is_some());
             if is_asked_for
                 && holds_rules(path, &scenario.subject, paths.iter().any(|it| it == path))
             {
@@ -36,7 +36,8 @@ pub fn gather(
     }
     let (mut book, mut documents, mut mistakes) =
         (Rulebook::default(), Vec::new(), Diagnostics::default());
-    for asked in paths.iter().filter(|asked| found.keys().all(|path| below(path, asked).is_none()))
+    for asked in
+        paths.iter().filter(|asked| found.keys().all(|path| strip_folder(path, asked).is_none()))
     {
         mistakes.push(
             mistake!("no chosen scenario loads or mounts a Markdown file at `{asked}`")
@@ -44,7 +45,8 @@ pub fn gather(
         );
     }
     for (path, (listed, loaded_by)) in found {
-        let Some(document) = mistakes.take(read(path, listed)).filter(|it| !it.rules.is_empty())
+        let Some(document) =
+            mistakes.ok_or_record(read(path, listed)).filter(|it| !it.rules.is_empty())
         else {
             continue;
         };
@@ -62,7 +64,7 @@ pub fn gather(
         book.files.push(RuleFile { path: path.clone(), text: document.text.clone(), loaded_by });
         documents.push(document);
     }
-    mistakes.or((book, documents))
+    mistakes.into_result((book, documents))
 }
 
 pub fn is_markdown(path: &str) -> bool {
@@ -73,7 +75,7 @@ pub fn is_markdown(path: &str) -> bool {
 fn holds_rules(path: &str, subject: &Subject, is_named: bool) -> bool {
     let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
     let is_for_people = |plugin: &String| {
-        below(stem, plugin)
+        strip_folder(stem, plugin)
             .is_some_and(|name| FOR_PEOPLE.iter().any(|it| name.eq_ignore_ascii_case(it)))
     };
     let is_passed_over = path.split('/').any(|part| part == "node_modules")
@@ -82,7 +84,7 @@ fn holds_rules(path: &str, subject: &Subject, is_named: bool) -> bool {
         || (is_markdown(path) && (is_named || !is_passed_over))
 }
 
-fn read(path: &str, listed: &Listed) -> Result<Document, Diagnostic> {
+fn read(path: &str, listed: &ListedFile) -> Result<Document, Diagnostic> {
     if listed.size > MOST_FILE_BYTES {
         return Err(mistake!("{path} is over 1 MiB, the most that `cover` reads of a file")
             .remedy("name the other files: `redfirst cover PATH`"));
@@ -98,14 +100,14 @@ pub fn mark_citations(book: &mut Rulebook, suite: &Suite, scenarios: &[&Scenario
             (Vec::from_iter(file.text.lines()), String::new(), Vec::new());
         for rule in &rules {
             let start = text.len();
-            text += &unwrapped(&lines[rule.line - 1..rule.last_line].join("\n"));
+            text += &normalise_prose(&lines[rule.line - 1..rule.last_line].join("\n"));
             spans.push(start..text.len());
             text.push(' ');
         }
         for scenario in scenarios {
-            let phrases = scenario.rule.iter().map(|it| (it, unwrapped(&it.phrase)));
+            let phrases = scenario.rule.iter().map(|it| (it, normalise_prose(&it.phrase)));
             let here = phrases.filter(|(it, phrase)| {
-                text.contains(phrase) && suite.file_cited(it).as_ref() == Some(&file.path)
+                text.contains(phrase) && suite.cited_file(it).as_ref() == Some(&file.path)
             });
             let found: Vec<_> = here
                 .flat_map(|(_, phrase)| {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use itertools::Either;
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::evidence::{Design, Manifest, Rulebook, RunKind, Study};
+use redfirst_core::evidence::{Manifest, Rulebook, RunKind, Study, StudyDesign};
 use redfirst_core::model::{Cell, Hash, TrialId, Variant};
 use redfirst_core::suite::Scenario;
-use redfirst_core::verdict::{Known, Search, searches};
+use redfirst_core::verdict::{KnownTrials, Search, searches};
 
 use super::document::Document;
 use super::rulebook::{gather, mark_citations};
-use crate::plan::{Parameters, Plan, Planned};
+use crate::plan::{Parameters, Plan, PlannedCell};
 use crate::run::{self, Purpose, Resources, Runner, Strategy};
 use crate::study::exclusions::Exclusions;
 
@@ -52,7 +52,8 @@ impl Cover {
         let redactor = Resources::new(runner, &plan, Purpose::Damage)?.context.redactor.clone();
         book.files.iter_mut().for_each(|file| file.text = redactor.text(&file.text));
         book.rules.iter_mut().for_each(|rule| rule.text = redactor.text(&rule.text));
-        let study = Some(Study { design: Design::Cover(book.clone()), set_aside: exclusions.0 });
+        let study =
+            Some(Study { design: StudyDesign::Cover(book.clone()), set_aside: exclusions.0 });
         let manifest = Manifest { study, ..plan.manifest(project, RunKind::Cover, None) };
         Ok(Self::of(plan, manifest, &book, documents))
     }
@@ -83,19 +84,19 @@ impl Strategy for Cover {
         &self.manifest
     }
 
-    fn wanted(&self, known: &Known<'_>) -> Vec<TrialId> {
+    fn wanted(&self, known: &KnownTrials<'_>) -> Vec<TrialId> {
         let wanted = self.searches.iter().flat_map(|(cell, search)| {
             let trials = search.findings(cell, known).wanted.into_iter();
-            trials.map(|(without, number)| cell.without(&without).trial(number))
+            trials.map(|(without, number)| cell.without_rules(&without).trial(number))
         });
         wanted.collect()
     }
 
     /// The rules are taken out of the listing in memory, so the user's files are never touched.
-    fn planned(&self, cell: &Cell) -> Option<Either<&Planned, Box<Planned>>> {
+    fn planned(&self, cell: &Cell) -> Option<Either<&PlannedCell, Box<PlannedCell>>> {
         let whole = self.plan.cells.iter().find(|one| one.scenario.id == cell.scenario)?;
         let Variant::WithoutRules(gone) = &cell.variant else { return Some(Either::Left(whole)) };
-        let mut planned = Planned { cell: cell.clone(), ..whole.clone() };
+        let mut planned = PlannedCell { cell: cell.clone(), ..whole.clone() };
         for (path, first, document) in &self.documents {
             let is_gone = |at| gone.contains(first + at);
             let listed = Arc::make_mut(&mut planned.subject).0.get_mut(path);
@@ -111,6 +112,6 @@ impl Strategy for Cover {
 
     fn trial_ranges(&self) -> Vec<[f64; 2]> {
         let searches = self.searches.iter().map(|(_, search)| search);
-        searches.map(|it| [it.least_trials() as f64, it.most_trials() as f64]).collect()
+        searches.map(|it| [it.min_trials() as f64, it.max_trials() as f64]).collect()
     }
 }

@@ -72,7 +72,7 @@ impl Arm {
     pub fn variant(&self) -> Variant {
         match self.kind {
             ArmKind::Control => Variant::Control(self.label.clone()),
-            ArmKind::Revision | ArmKind::Step => Variant::labelled(&self.label),
+            ArmKind::Revision | ArmKind::Step => Variant::from_label(&self.label),
         }
     }
 
@@ -146,5 +146,5 @@ pub fn baseline_of(runner: &Runner, control: &Plan) -> Option<StoredRun> {
                 .any(|old| old.hashes == one.hashes && old.column == one.cell.column)
         })
     };
-    runner.runs.open_plain(None, has_all).ok()
+    runner.runs.open_non_study(None, has_all).ok()
 }

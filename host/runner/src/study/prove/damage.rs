@@ -3,21 +3,21 @@
 
 use std::sync::Arc;
 
-use redfirst_core::evidence::{Evidence, PROJECT, Read};
-use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::evidence::{Evidence, EvidenceRead, PROJECT};
+use redfirst_core::model::{CheckOutcome, CheckRole};
 use redfirst_core::protocol::{Damage, Edit};
 use serde_json::{Value, json};
 
 use super::CheckStatus;
 use super::capabilities::Capabilities;
 use crate::assess::{CheckInput, assess};
-use crate::plan::ReadyCheck;
+use crate::plan::PlannedCheck;
 
 /// A check that reads a whole tree will fail on damage to the first few files, or not at all.
 const READS_DAMAGED: usize = 40;
 const NOISE: &str = "lorem ipsum ((\n";
 
-pub fn try_damage(check: &ReadyCheck, input: &CheckInput<'_>) -> (CheckStatus, String) {
+pub fn try_damage(check: &PlannedCheck, input: &CheckInput<'_>) -> (CheckStatus, String) {
     let evidence = &input.evidence;
     if let Some(why) = assess(input, [check]).checks.remove(0).details.moot {
         return (CheckStatus::NeverRed, format!("could not have failed: {why}"));
@@ -38,7 +38,7 @@ pub fn try_damage(check: &ReadyCheck, input: &CheckInput<'_>) -> (CheckStatus, S
         (Capabilities::of(&**evidence), Vec::new(), None);
     for damage in &damages {
         // A requirement may guard the fixture or a step, which the agent's tools do not limit.
-        if check.role == Role::Check
+        if check.role == CheckRole::Check
             && let Some(why) =
                 damage.edits.iter().find_map(|edit| capabilities.why_impossible(edit))
         {
@@ -67,13 +67,13 @@ pub fn try_damage(check: &ReadyCheck, input: &CheckInput<'_>) -> (CheckStatus, S
 }
 
 /// Empties and alters each thing that the check read.
-fn generic_damage(check: &ReadyCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
+fn generic_damage(check: &PlannedCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
     let mut damages = Vec::new();
     let mut add = |summary: String, edit| damages.push(Damage { summary, edits: vec![edit] });
     for read in check.prepared.check(view.clone()).reads.into_iter().take(READS_DAMAGED) {
         match read {
-            Read::File { at, .. } | Read::Listing { at, .. } if at == PROJECT => {}
-            Read::File { at, path } => {
+            EvidenceRead::File { at, .. } | EvidenceRead::Listing { at, .. } if at == PROJECT => {}
+            EvidenceRead::File { at, path } => {
                 let old = view.read_file(&at, &path).ok().flatten().unwrap_or_default();
                 let altered = format!("{}\n{NOISE}", String::from_utf8_lossy(&old));
                 for (done, text) in [("emptied", String::new()), ("added a line to", altered)] {
@@ -82,20 +82,20 @@ fn generic_damage(check: &ReadyCheck, view: &Arc<dyn Evidence>) -> Vec<Damage> {
                 }
                 add(format!("removed {path}"), Edit::RemoveFile { at, path });
             }
-            Read::Listing { at, folder } => {
+            EvidenceRead::Listing { at, folder } => {
                 add(format!("emptied {folder}/"), Edit::RemoveFile { at, path: folder })
             }
-            Read::Changes { old, new } => {
+            EvidenceRead::Changes { old, new } => {
                 let (at, path, text) = (new.clone(), "stray.txt".into(), NOISE.into());
                 add("added stray.txt".into(), Edit::WriteFile { at, path, text });
                 add("undid every change".into(), Edit::CopySnapshot { from: old, to: new });
             }
-            Read::Replies { turn } => {
+            EvidenceRead::Replies { turn } => {
                 for (done, replies) in [("emptied", Vec::new()), ("replaced", vec![NOISE.into()])] {
                     add(format!("{done} reply {turn}"), Edit::SetReplies { turn, replies });
                 }
             }
-            Read::Document { name } => {
+            EvidenceRead::Document { name } => {
                 let Some(old) = view.document(&name).ok().flatten() else { continue };
                 let Ok(old) = serde_json::from_str::<Value>(&old) else { continue };
                 for (done, text) in [("emptied", None), ("altered", Some(NOISE))] {

@@ -4,33 +4,36 @@ use std::sync::Arc;
 
 use redfirst_core::documents::Turn;
 use redfirst_core::evidence::{Capture, StoredRun, Transcript, TrialEvidence};
-use redfirst_core::model::{Role, TrialError};
+use redfirst_core::model::{CheckRole, TrialError};
 use redfirst_core::protocol::Trait;
 use redfirst_core::suite::{Mutant, Scenario};
 
 use super::mutants::PassingEvidence;
 use crate::assess::{CheckInput, assess};
-use crate::plan::{Planned, ReadyCheck};
+use crate::plan::{PlannedCell, PlannedCheck};
 use crate::trial::CellRunner;
 
 fn texts(scenario: &Scenario) -> Vec<&str> {
     scenario.setup.iter().filter_map(|record| record.get("text")).map(String::as_str).collect()
 }
 
-fn reply_checks(planned: &Planned) -> impl Iterator<Item = &ReadyCheck> {
-    planned.checks.iter().filter(|check| check.role == Role::Check && check.has(Trait::ReadsReply))
+fn reply_checks(planned: &PlannedCell) -> impl Iterator<Item = &PlannedCheck> {
+    planned
+        .checks
+        .iter()
+        .filter(|check| check.role == CheckRole::Check && check.has_trait(Trait::ReadsReply))
 }
 
 /// Whether the case has several `setup` records to choose from, and checks the reply.
-pub fn needs_discriminator(planned: &Planned) -> bool {
+pub fn needs_discriminator(planned: &PlannedCell) -> bool {
     texts(&planned.scenario).len() >= 2 && reply_checks(planned).next().is_some()
 }
 
-pub fn is_presence_only(planned: &Planned) -> bool {
+pub fn is_presence_only(planned: &PlannedCell) -> bool {
     let has_records = !texts(&planned.scenario).is_empty();
     has_records
         && reply_checks(planned).next().is_some()
-        && !reply_checks(planned).any(|check| check.has(Trait::Absence))
+        && !reply_checks(planned).any(|check| check.has_trait(Trait::Absence))
 }
 
 /// Whether the case fails when the reply is the text of all its records. A known-red case does not

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use redfirst_core::evidence::{StoredRun, TrialEvidence};
-use redfirst_core::model::{CheckOutcome, Outcome, Role, TrialError};
+use redfirst_core::model::{CheckOutcome, CheckRole, Outcome, TrialError};
 use redfirst_core::suite::Mutant;
 
 use super::capabilities::Capabilities;
 use super::damage::try_damage;
 use super::{CheckProof, CheckStatus, FindingKind, ScenarioProof};
 use crate::assess::{Assessment, CheckInput, assess};
-use crate::plan::{Planned, ReadyCheck};
+use crate::plan::{PlannedCell, PlannedCheck};
 use crate::trial::CellRunner;
 
 /// Damage can go unnoticed in one trial and be caught in another, but a few trials are enough.
@@ -69,7 +69,7 @@ pub fn passing_trials(
 }
 
 pub fn test_checks(
-    planned: &Planned,
+    planned: &PlannedCell,
     passed: &[PassingEvidence<'_>],
     proof: &mut ScenarioProof,
 ) -> Result<(), TrialError> {
@@ -120,7 +120,7 @@ pub fn test_checks(
             }
         }
         // The judge is not asked about mutants, and it may be what would catch this one.
-        let is_check = |index: &usize| planned.checks[*index].role == Role::Check;
+        let is_check = |index: &usize| planned.checks[*index].role == CheckRole::Check;
         if !caught.iter().any(is_check) && planned.scenario.judge.is_empty() {
             let why = if caught.is_empty() { "" } else { "; an unmet `requires` is no red" };
             let detail = format!("no check failed on the mutant at {}{why}", mutant.place);
@@ -145,7 +145,7 @@ pub fn test_checks(
     Ok(())
 }
 
-fn best_damage(check: &ReadyCheck, passed: &[PassingEvidence<'_>]) -> (CheckStatus, String) {
+fn best_damage(check: &PlannedCheck, passed: &[PassingEvidence<'_>]) -> (CheckStatus, String) {
     if check.is_skipped() {
         return (CheckStatus::Unexercised, "it was skipped".into());
     }

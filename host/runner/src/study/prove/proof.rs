@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use redfirst_core::diagnostic::Place;
-use redfirst_core::evidence::Partial;
+use redfirst_core::evidence::PartialReason;
 use redfirst_core::verdict::Verdict;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ pub struct Proof {
     pub run: String,
     pub dir: String,
     /// Why some run stopped short, if one did.
-    pub partial: Option<Partial>,
+    pub partial: Option<PartialReason>,
     /// The total over all of its runs.
     pub spend_usd: f64,
     pub scenarios: Vec<ScenarioProof>,
@@ -43,7 +43,7 @@ pub struct ScenarioProof {
     pub proved: bool,
     /// The reason, if it was red as expected and so set aside.
     pub known_red: Option<String>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<ProofFinding>,
     /// What could not be found out.
     pub undecided: Vec<String>,
     pub checks: Vec<CheckProof>,
@@ -70,11 +70,11 @@ impl ScenarioProof {
     }
 
     pub(super) fn add_finding(&mut self, kind: FindingKind, detail: String) {
-        self.findings.push(Finding { kind, detail, run: None });
+        self.findings.push(ProofFinding { kind, detail, run: None });
     }
 
     pub(super) fn add_arm_finding(&mut self, arm: &Arm, kind: FindingKind, detail: String) {
-        self.findings.push(Finding { kind, detail, run: Some(arm.run.clone()) });
+        self.findings.push(ProofFinding { kind, detail, run: Some(arm.run.clone()) });
     }
 
     /// Every text that may quote a check's arguments.
@@ -132,7 +132,7 @@ pub enum BlindSpotKind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
+pub struct ProofFinding {
     pub kind: FindingKind,
     pub detail: String,
     /// The altered run that should have been red.

@@ -14,7 +14,7 @@ use super::discriminator::{discriminates, is_presence_only, needs_discriminator}
 use super::mutants::{PassingEvidence, test_checks};
 use super::{Arm, ArmKind, Effect, FindingKind, Proof, ProofVerdict, Row, ScenarioProof};
 use crate::assess::idle_passes;
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, PlannedCell};
 use crate::run::{self, Purpose, Resources, Runner, interruptible};
 use crate::trial::CellRunner;
 
@@ -51,7 +51,7 @@ impl<'a> Prover<'a> {
             let mut parameters = plan.parameters.clone();
             // `red-bar` can ask for more failures than it takes to settle the verdict.
             parameters.options.stop_early &= !matches!(variant, Variant::Revision(_));
-            Plan::varied(&runner.project, &scenarios, parameters, variant)
+            Plan::with_variant(&runner.project, &scenarios, parameters, variant)
                 .map(|plan| arms.push(plan))
         };
         let mut controls: BTreeSet<_> = chosen.iter().flat_map(|one| one.controls.keys()).collect();
@@ -95,12 +95,12 @@ impl<'a> Prover<'a> {
                 "{passed} passed, {failed} failed and {errored} errored, with a bar of {bar}"
             );
             match one.gate(base.manifest.options.strict) {
-                _ if one.is_excused() => proof.known_red.clone_from(&one.known_red),
+                _ if one.is_known_red() => proof.known_red.clone_from(&one.known_red),
                 Verdict::Green => drop(green.insert(one.name.as_str())),
                 Verdict::Undecided if partial.is_some() => {
                     proof.undecided.push("the run stopped short".into())
                 }
-                _ if one.outgrew_marker() => proof
+                _ if one.has_stale_known_red() => proof
                     .add_finding(FindingKind::NotGreen, "it passes, so remove `known-red`".into()),
                 _ => proof.add_finding(FindingKind::NotGreen, tally),
             }
@@ -222,7 +222,7 @@ impl<'a> Prover<'a> {
         let rows = arm.scenarios.iter().filter(|row| green.contains(row.id.as_str()));
         let rows: Vec<_> = rows.filter_map(|row| Some((row, scenario_of(row)?))).collect();
         let label = &arm.label;
-        for (row, Planned { scenario, cell, .. }) in &rows {
+        for (row, PlannedCell { scenario, cell, .. }) in &rows {
             let proof = proof_of(proofs, &row.id);
             let errors =
                 row.error.as_ref().map(|error| format!("; an error is not a red: {error}"));
@@ -242,7 +242,7 @@ impl<'a> Prover<'a> {
                 ArmKind::Revision => {
                     let (bar, failed) = (scenario.bar, row.altered.failed);
                     let needed = scenario.red_bar.map(|share| share.scaled(bar.trials).needed);
-                    let needed = needed.unwrap_or(bar.breaking_failures());
+                    let needed = needed.unwrap_or(bar.min_failures_for_red());
                     if failed < needed {
                         let detail = format!(
                             "{label}, {failed} of {} trials failed, and {needed} must{errors}",
@@ -293,6 +293,6 @@ fn proof_of<'a>(proofs: &'a mut Proofs, id: &str) -> &'a mut ScenarioProof {
 
 /// The named steps that a scenario really runs.
 fn steps_run(scenario: &Scenario) -> impl Iterator<Item = &str> {
-    let run = scenario.steps.iter().filter(|step| !step.rounds(&scenario.setup).is_empty());
+    let run = scenario.steps.iter().filter(|step| !step.invocations(&scenario.setup).is_empty());
     run.filter_map(|step| step.name.as_deref())
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::STATE_FOLDER;
-use redfirst_core::files::{below, decode, read_start};
+use redfirst_core::files::{decode, read_prefix, strip_folder};
 use redfirst_core::suite::Suite;
 use similar::{DiffTag, TextDiff};
 
@@ -45,7 +45,7 @@ impl Pages {
                 continue;
             }
             let is_changed = changes.differs(&path);
-            let bytes = read_start(&path, LARGEST_FILE).ok();
+            let bytes = read_prefix(&path, LARGEST_FILE).ok();
             let Some(bytes) = bytes.filter(|bytes| (bytes.len() as u64) < LARGEST_FILE) else {
                 pages.changed.extend(is_changed.then(|| file.clone()));
                 pages.unread.insert(file);
@@ -107,7 +107,7 @@ impl Pages {
 /// Fixtures and scenarios say untrue things on purpose.
 fn is_test_material(suite: &Suite, file: &str) -> bool {
     let folders = [&*suite.config.scenarios, &suite.config.fixtures, STATE_FOLDER];
-    folders.iter().any(|folder| !folder.is_empty() && below(file, folder).is_some())
+    folders.iter().any(|folder| !folder.is_empty() && strip_folder(file, folder).is_some())
 }
 
 fn lines_of(bytes: &[u8]) -> Vec<String> {

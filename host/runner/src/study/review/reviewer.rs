@@ -85,13 +85,13 @@ impl Review {
     pub fn ask(&mut self, runner: &Runner) -> Result<(), Diagnostic> {
         let wanted = (self.status == ReviewStatus::DryRun).then(|| runner.judge());
         let Some(judge) = wanted.transpose()?.flatten() else { return Ok(()) };
-        let secrets = judge.profile.secrets.iter().filter(|(_, value)| !is_placeholder(value));
+        let secrets = judge.info.secrets.iter().filter(|(_, value)| !is_placeholder(value));
         let redactor = Redactor::new(secrets.cloned())
             .map_err(|error| mistake!("cannot redact the judge's key: {error}"))?;
         // Each attempt needs enough left to pay for the request itself.
         let allowance = runner.options.max_spend.map(|cap| cap - self.estimate_usd.unwrap_or(0.0));
         let judged = judge.review(&self.pages, allowance);
-        (self.judge, self.spend_usd) = (Some(judge.profile.description.clone()), judged.cost_usd);
+        (self.judge, self.spend_usd) = (Some(judge.info.description.clone()), judged.cost_usd);
         match judged.result {
             Ok(found) => (self.status, self.found) = (ReviewStatus::Reviewed, found),
             Err(error) => (self.status, self.error) = (ReviewStatus::Failed, Some(error.message)),

@@ -1,11 +1,11 @@
 //! Reading a model's answer in any of the protocols, either one streamed event at a time or whole.
 
 use redfirst_core::documents::ModelCall;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::Tokens;
 use serde_json::{Value, json};
 
-use super::record::Ending;
+use super::record::ExchangeOutcome;
 use super::request::full_name;
 use super::routes::Protocol;
 use super::scanner::{OMITTED, ScannedObject};
@@ -22,7 +22,7 @@ const BYTES_PER_TOKEN: usize = 4;
 pub struct AnswerReader {
     pub protocol: Protocol,
     pub model: Option<String>,
-    pub ending: Ending,
+    pub ending: ExchangeOutcome,
     /// The streamed text. None if it is not being captured.
     pub text: Option<String>,
     usage: Option<ReportedUsage>,
@@ -46,7 +46,7 @@ impl AnswerReader {
         Self {
             protocol,
             model: None,
-            ending: Ending::Cut,
+            ending: ExchangeOutcome::Cut,
             text: None,
             usage: None,
             has_final_usage: false,
@@ -82,14 +82,14 @@ impl AnswerReader {
             self.generated_bytes += object.omitted_bytes;
         }
         if let Some(message) = error_message(&event, whole) {
-            self.ending = Ending::Failed(message.chars().take(MAX_ERROR_CHARS).collect());
-        } else if has_ended && self.ending == Ending::Cut {
-            self.ending = Ending::Answered;
+            self.ending = ExchangeOutcome::Failed(message.chars().take(MAX_ERROR_CHARS).collect());
+        } else if has_ended && self.ending == ExchangeOutcome::Cut {
+            self.ending = ExchangeOutcome::Answered;
         }
         let usage = first_of(whole, &["usage", "usageMetadata"]);
         if let Some(usage) = ReportedUsage::read(self.protocol, usage) {
             self.usage = Some(self.usage.map_or(usage, |earlier| earlier.merge(usage)));
-            self.has_final_usage |= self.ending != Ending::Cut;
+            self.has_final_usage |= self.ending != ExchangeOutcome::Cut;
         }
     }
 
@@ -184,7 +184,7 @@ impl AnswerReader {
             self.generated_bytes += text_bytes(part);
         }
         if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
-            self.ending = Ending::Failed(format!("the prompt was blocked: {reason}"));
+            self.ending = ExchangeOutcome::Failed(format!("the prompt was blocked: {reason}"));
         }
         candidates.iter().any(|candidate| is_reason(&candidate["finishReason"]))
     }

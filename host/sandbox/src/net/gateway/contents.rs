@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use serde_json::Value;
 
 use super::request::{first_prompt, messages, offered_tools};
@@ -15,9 +15,9 @@ const MAX_BYTES: usize = 64 << 20;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RequestContents {
     /// The text of the first request that offered tools or, if none did, of the first request.
-    pub briefing: Option<Arc<str>>,
+    pub first_request_text: Option<Arc<str>>,
     /// The first prompt of each conversation.
-    pub openings: Vec<Arc<str>>,
+    pub first_prompts: Vec<Arc<str>>,
     /// Only Gemini's protocol says whether a call failed, so only its results are here.
     pub results: Vec<Arc<CallResult>>,
     has_seen_tools: bool,
@@ -56,19 +56,19 @@ impl RequestContents {
     /// Returns the index of the request's conversation, or None if the size limit has been reached.
     pub(super) fn capture(&mut self, request: &Value) -> Option<usize> {
         let has_tools = !offered_tools(request).is_empty();
-        if self.briefing.is_none() || has_tools && !self.has_seen_tools {
-            self.briefing = Some(request.all_texts().join("\n").into());
+        if self.first_request_text.is_none() || has_tools && !self.has_seen_tools {
+            self.first_request_text = Some(request.all_texts().join("\n").into());
         }
         self.has_seen_tools |= has_tools;
         if self.bytes > MAX_BYTES {
             return None;
         }
         let (history, prompt) = (messages(request), first_prompt(request));
-        let known = self.openings.iter().position(|known| **known == prompt);
+        let known = self.first_prompts.iter().position(|known| **known == prompt);
         let conversation = known.unwrap_or_else(|| {
             self.bytes += prompt.len();
-            self.openings.push(prompt.into());
-            self.openings.len() - 1
+            self.first_prompts.push(prompt.into());
+            self.first_prompts.len() - 1
         });
         if self.seen.insert((conversation, history.len())) {
             for result in last_results(history) {

@@ -22,9 +22,9 @@ mod usage;
 
 pub use api::{Api, cause_of_status};
 pub use contents::{CallResult, RequestContents};
-pub use record::{Ending, Exchange, Record, Speaker};
+pub use record::{Exchange, ExchangeOutcome, Record, Requester};
 pub use refusal::{MAX_REQUEST_BYTES, Refusal};
 pub use routes::{Protocol, key_header};
-pub use script::{Script, SideRequests, is_spelling_of};
+pub use script::{ScriptedModel, SideRequests, is_same_tool};
 pub use service::{Gateway, ModelSource};
 pub use usage::ReportedUsage;

@@ -16,19 +16,19 @@ pub struct Record {
     /// How many steps of the script were never played. None if the model is not scripted.
     pub steps_left: Option<usize>,
     /// Empty unless the gateway was told to capture the contents of requests.
-    pub overheard: RequestContents,
+    pub contents: RequestContents,
 }
 
 /// One request to the model, and its answer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exchange {
     pub turn: u32,
-    pub speaker: Speaker,
+    pub requester: Requester,
     pub model_asked: Option<String>,
     pub model_answering: Option<String>,
     /// The HTTP status. None if no response began.
     pub status: Option<u16>,
-    pub ending: Ending,
+    pub outcome: ExchangeOutcome,
     pub usage: Tokens,
     /// The provider gave no final counts, so the missing ones come from the length of the text.
     pub usage_is_estimated: bool,
@@ -45,7 +45,7 @@ pub struct Exchange {
 
 /// Who sent a request, as far as the request itself shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Speaker {
+pub enum Requester {
     /// The main conversation, a side request such as one for a title, a program in the agent's
     /// shell, or a sub-agent of an agent that does not mark them.
     #[default]
@@ -54,7 +54,7 @@ pub enum Speaker {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Ending {
+pub enum ExchangeOutcome {
     Answered,
     /// The agent disconnected, or is still waiting.
     #[default]
@@ -65,7 +65,7 @@ pub enum Ending {
     Refused(Refusal),
 }
 
-impl Speaker {
+impl Requester {
     /// Any agent's mark counts, since a command agent may start any program.
     pub(super) fn of(
         headers: &HeaderMap,

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use redfirst_core::suite::Tokens;
 
 use super::answer::{AnswerReader, MAX_INPUT_BYTES};
-use super::record::{Ending, Exchange};
+use super::record::{Exchange, ExchangeOutcome};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::request::{full_name, offered_tools};
 use super::routes::Protocol;
@@ -31,7 +31,7 @@ const INCOMPLETE_ANSWER: &str = "the answer broke off, or is not in the provider
 
 /// A request's entry in the record. It can be read at any time, even while the answer is streaming.
 #[derive(Clone)]
-pub struct Entry(Arc<Mutex<State>>);
+pub struct RecordEntry(Arc<Mutex<State>>);
 
 enum State {
     Open(Box<OpenExchange>),
@@ -55,13 +55,13 @@ struct OpenExchange {
 }
 
 /// Dropping it closes the entry, however the exchange ended.
-pub struct Recorder(Entry);
+pub struct ExchangeRecorder(RecordEntry);
 
-impl Recorder {
+impl ExchangeRecorder {
     pub fn new(protocol: Protocol, known: Exchange) -> Self {
         let mut answer = AnswerReader::new(protocol);
         answer.text = known.conversation.map(|_| String::new());
-        Self(Entry(Arc::new(Mutex::new(State::Open(Box::new(OpenExchange {
+        Self(RecordEntry(Arc::new(Mutex::new(State::Open(Box::new(OpenExchange {
             known,
             request_bytes: 0,
             request_scanner: ObjectScanner::new(MAX_NAME_BYTES),
@@ -74,7 +74,7 @@ impl Recorder {
         }))))))
     }
 
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> RecordEntry {
         self.0.clone()
     }
 
@@ -126,7 +126,7 @@ impl Recorder {
     }
 }
 
-impl Drop for Recorder {
+impl Drop for ExchangeRecorder {
     fn drop(&mut self) {
         let exchange = self.0.exchange();
         let bytes = ENTRY_BYTES + format!("{exchange:?}").len();
@@ -134,7 +134,7 @@ impl Drop for Recorder {
     }
 }
 
-impl Entry {
+impl RecordEntry {
     pub fn exchange(&self) -> Exchange {
         match &*self.0.lock() {
             State::Open(open) => open.exchange(),
@@ -187,18 +187,20 @@ impl OpenExchange {
         let model = request.as_ref().and_then(|request| request["model"].as_str());
         let offered = request.as_ref().map(offered_tools);
         let ending = match (&self.refusal, &self.answer.ending, self.known.status) {
-            (Some(refusal), ..) => Ending::Refused(refusal.clone()),
-            (_, Ending::Answered | Ending::Cut, Some(status @ 300..)) => {
-                Ending::Failed(format!("the provider answered {status}"))
+            (Some(refusal), ..) => ExchangeOutcome::Refused(refusal.clone()),
+            (_, ExchangeOutcome::Answered | ExchangeOutcome::Cut, Some(status @ 300..)) => {
+                ExchangeOutcome::Failed(format!("the provider answered {status}"))
             }
-            (_, Ending::Cut, _) if self.is_finished => Ending::Failed(INCOMPLETE_ANSWER.into()),
+            (_, ExchangeOutcome::Cut, _) if self.is_finished => {
+                ExchangeOutcome::Failed(INCOMPLETE_ANSWER.into())
+            }
             (_, ending, _) => ending.clone(),
         };
         let (usage, usage_is_estimated) = self.usage();
         Exchange {
             model_asked: self.known.model_asked.clone().or(model.map(str::to_owned)),
             model_answering: self.answer.model.clone(),
-            ending,
+            outcome: ending,
             usage,
             usage_is_estimated,
             tools: offered

@@ -1,6 +1,6 @@
 //! Reading the tools and the conversation in a request to a model, in any of the protocols.
 
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use serde_json::Value;
 
 /// The namespace of the tools that have none.

@@ -21,11 +21,11 @@ use tokio::task::JoinSet;
 
 use super::api::{Api, keys};
 use super::contents::RequestContents;
-use super::record::{Ending, Exchange, Record, Speaker};
-use super::recorder::{Entry, Recorder};
+use super::record::{Exchange, ExchangeOutcome, Record, Requester};
+use super::recorder::{ExchangeRecorder, RecordEntry};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::routes::{Route, base_path, route};
-use super::script::Script;
+use super::script::ScriptedModel;
 use crate::net::message::{Body, full_body, read_body, streamed_body};
 use crate::net::server::{drain_and_close, http, listen};
 
@@ -34,7 +34,7 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 
 pub enum ModelSource {
     Api(Api),
-    Script(Script),
+    Script(ScriptedModel),
 }
 
 /// Dropping it closes the port and every connection, after which the placeholder is useless.
@@ -52,7 +52,7 @@ struct Shared {
     model: ModelSource,
     token: u128,
     budget: BudgetCheck,
-    entries: Mutex<Vec<Entry>>,
+    entries: Mutex<Vec<RecordEntry>>,
     captures_contents: AtomicBool,
     contents: Mutex<RequestContents>,
     turn: AtomicU32,
@@ -113,7 +113,7 @@ impl Gateway {
 
     /// Starts capturing the contents of requests. Each is then read in full before it is forwarded,
     /// even while the gateway is held.
-    pub fn overhear(&self) {
+    pub fn capture_contents(&self) {
         self.shared.captures_contents.store(true, Ordering::SeqCst);
     }
 
@@ -132,8 +132,8 @@ impl Gateway {
     pub fn record(&self) -> Record {
         let entries = self.shared.entries.lock().clone();
         Record {
-            requests: entries.iter().map(Entry::exchange).collect(),
-            overheard: self.shared.contents.lock().clone(),
+            requests: entries.iter().map(RecordEntry::exchange).collect(),
+            contents: self.shared.contents.lock().clone(),
             steps_left: match &self.shared.model {
                 ModelSource::Script(script) => Some(script.steps_left()),
                 ModelSource::Api(_) => None,
@@ -182,7 +182,7 @@ impl Shared {
         }
         let conversation =
             if json.is_object() { self.contents.lock().capture(&json) } else { None };
-        let speaker = Speaker::of(request.headers(), &json, self.provider, &self.agents);
+        let speaker = Requester::of(request.headers(), &json, self.provider, &self.agents);
         drop(json);
         let _ = self.is_held.subscribe().wait_for(|is_held| !is_held).await;
         let Some(protocol) = route.protocol else {
@@ -195,8 +195,9 @@ impl Shared {
                 .unwrap_or_else(|it| it.response(None));
         };
         let (turn, model_asked) = (self.turn.load(Ordering::SeqCst), route.model.clone());
-        let known = Exchange { turn, speaker, conversation, model_asked, ..Exchange::default() };
-        let recorder = Recorder::new(protocol, known);
+        let known =
+            Exchange { turn, requester: speaker, conversation, model_asked, ..Exchange::default() };
+        let recorder = ExchangeRecorder::new(protocol, known);
         let request = request.map(|body| recorder.watch_request(body));
         let answer = match self.admit(recorder.entry()) {
             Ok(()) if is_too_large => Err(Refusal::TooLarge),
@@ -224,17 +225,17 @@ impl Shared {
 
     /// Adds the entry to the record, and checks the record's size and the budget. The first request
     /// that does not fit is still added, so that the record shows that it filled up.
-    fn admit(&self, entry: Entry) -> Result<(), Refusal> {
+    fn admit(&self, entry: RecordEntry) -> Result<(), Refusal> {
         let mut entries = self.entries.lock();
-        if entries.iter().map(Entry::bytes).sum::<usize>() > MAX_RECORD_BYTES {
-            let full = Ending::Refused(Refusal::RecordFull);
-            if entries.last().is_some_and(|last| last.exchange().ending != full) {
+        if entries.iter().map(RecordEntry::bytes).sum::<usize>() > MAX_RECORD_BYTES {
+            let full = ExchangeOutcome::Refused(Refusal::RecordFull);
+            if entries.last().is_some_and(|last| last.exchange().outcome != full) {
                 entries.push(entry);
             }
             return Err(Refusal::RecordFull);
         }
         entries.push(entry);
-        let used = entries.iter().map(Entry::usage).fold(Tokens::default(), Tokens::plus);
+        let used = entries.iter().map(RecordEntry::usage).fold(Tokens::default(), Tokens::plus);
         (self.budget)(used).map_err(Refusal::Budget)
     }
 

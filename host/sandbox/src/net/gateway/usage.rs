@@ -52,8 +52,8 @@ impl ReportedUsage {
     pub fn tokens(self) -> Tokens {
         let [input, cached, written, _, output] = self.counts;
         match self.protocol {
-            Protocol::Messages => Tokens::of_anthropic(self.counts),
-            _ => Tokens { input, cached, written, output, ..Tokens::default() },
+            Protocol::Messages => Tokens::from_anthropic(self.counts),
+            _ => Tokens { input, cached, cache_write: written, output, ..Tokens::default() },
         }
     }
 }

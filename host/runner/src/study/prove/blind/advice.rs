@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use redfirst_core::evidence::{AFTER, BEFORE};
-use redfirst_core::model::{CheckOutcome, Role};
+use redfirst_core::model::{CheckOutcome, CheckRole};
 use redfirst_core::suite::paths::split;
 use redfirst_core::suite::{Check, parse_yaml};
 use regex::regex;
@@ -14,7 +14,7 @@ use super::file_damage::FileDamage;
 use super::negations::negation;
 use super::trials::PassingTrials;
 use crate::assess::{CheckInput, assess};
-use crate::plan::{Planned, Project, ReadyCheck};
+use crate::plan::{PlannedCell, PlannedCheck, Project};
 use crate::study::prove::BlindSpotKind as Kind;
 use crate::trial::RunContext;
 
@@ -32,7 +32,7 @@ pub struct Advice {
 pub struct Advisor<'a> {
     pub project: &'a Project,
     pub context: &'a RunContext<'a>,
-    pub planned: &'a Planned,
+    pub planned: &'a PlannedCell,
     pub passes: &'a PassingTrials,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Advisor<'a> {
         let candidates = candidates.collect_vec();
         let (mut advice, mut left) = (Advice::default(), unnoticed.iter().collect_vec());
         let mut is_too_strict = false;
-        let has_outcome = |check: &ReadyCheck, input: &CheckInput<'_>, outcome| {
+        let has_outcome = |check: &PlannedCheck, input: &CheckInput<'_>, outcome| {
             assess(input, [check]).outcomes() == [outcome]
         };
         for trials in [&self.passes.all[..], &self.passes.all[..1]] {
@@ -82,10 +82,10 @@ impl<'a> Advisor<'a> {
     }
 
     /// Parses the check just as it would be parsed in the user's scenario.
-    fn parse_check(&self, yaml: &str) -> Option<ReadyCheck> {
+    fn parse_check(&self, yaml: &str) -> Option<PlannedCheck> {
         let (scenario, (oracle, args)) = (&self.planned.scenario, yaml.split_once(": ")?);
         let args = parse_yaml(args, &scenario.place, &self.project.suite.config.limits).ok()?;
-        ReadyCheck::new(self.project, scenario, &Check::new(oracle, args), Role::Check).ok()
+        PlannedCheck::new(self.project, scenario, &Check::new(oracle, args), CheckRole::Check).ok()
     }
 
     /// The checks to try, with the most general first.

@@ -12,7 +12,7 @@ use super::file_damage::FileDamage;
 use super::halves::partial_reverts;
 use super::negations::{Negation, is_prose};
 use super::trials::{PassingTrials, collapsed, is_regular};
-use crate::plan::Planned;
+use crate::plan::PlannedCell;
 use crate::study::prove::BlindSpotKind as Kind;
 
 const OTHER_FILES: usize = 12;
@@ -29,7 +29,7 @@ pub struct DamageSample {
     pub sampled_part: Option<String>,
 }
 
-pub fn samples(planned: &Planned, passes: &PassingTrials) -> io::Result<Vec<DamageSample>> {
+pub fn samples(planned: &PlannedCell, passes: &PassingTrials) -> io::Result<Vec<DamageSample>> {
     let trial = passes.first();
     let files = trial.list_files(AFTER, "")?.unwrap_or_default();
     let paths = planned.checks.iter().flat_map(|check| check.prepared.plan.paths.clone());

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use redfirst_core::evidence::StoredRun;
-use redfirst_core::model::{Role, TrialError};
+use redfirst_core::model::{CheckRole, TrialError};
 
 use super::advice::Advisor;
 use super::samples::{DamageSample, samples};
@@ -32,7 +32,8 @@ pub fn find_blind_spots(
     if cell.planned.scenario.is_static() {
         return Ok(());
     }
-    if cell.planned.checks.iter().all(|check| check.role != Role::Check || check.is_skipped()) {
+    if cell.planned.checks.iter().all(|check| check.role != CheckRole::Check || check.is_skipped())
+    {
         proof.blind_spot_limits.push("it has no check that can be made on damage".into());
         return Ok(());
     }

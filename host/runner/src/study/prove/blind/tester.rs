@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use redfirst_core::documents::Git;
-use redfirst_core::evidence::{AFTER, Read, turn_snapshot};
+use redfirst_core::evidence::{AFTER, EvidenceRead, turn_snapshot};
 use redfirst_core::model::{CheckOutcome, TrialError};
 use redfirst_core::protocol::Edit;
 use redfirst_core::suite::Mutant;
@@ -12,7 +12,7 @@ use redfirst_core::suite::Mutant;
 use super::file_damage::FileDamage;
 use super::trials::PassingTrials;
 use crate::assess::{Assessment, CheckInput, assess};
-use crate::plan::ReadyCheck;
+use crate::plan::PlannedCheck;
 use crate::trial::CellRunner;
 
 /// The most damage to try with commands, since each try rebuilds the workspace and runs them all.
@@ -32,9 +32,9 @@ pub struct DamageTester<'a> {
     cell: CellRunner<'a>,
     input: CheckInput<'a>,
     passes: &'a PassingTrials,
-    oracles: Vec<&'a ReadyCheck>,
+    oracles: Vec<&'a PlannedCheck>,
     /// The checks with commands that pass on the rebuilt workspace. None until that has been tried.
-    commands: Option<Vec<&'a ReadyCheck>>,
+    commands: Option<Vec<&'a PlannedCheck>>,
     rounds_left: usize,
     /// The turns and git refs that checks read.
     snapshots: BTreeSet<String>,
@@ -50,17 +50,17 @@ impl<'a> DamageTester<'a> {
         let (mut snapshots, mut git) = (BTreeSet::from([AFTER.to_owned()]), None);
         for read in made.checks.iter().flat_map(|check| &check.reads) {
             match read {
-                Read::File { at, .. }
-                | Read::Listing { at, .. }
-                | Read::Changes { new: at, .. } => {
+                EvidenceRead::File { at, .. }
+                | EvidenceRead::Listing { at, .. }
+                | EvidenceRead::Changes { new: at, .. } => {
                     let is_ref = at.starts_with("git:") && !at.contains("@{");
                     snapshots.extend((is_ref || at.starts_with("turn-")).then(|| at.clone()));
                 }
-                Read::Document { name } if name == "git" => {
+                EvidenceRead::Document { name } if name == "git" => {
                     let json = input.evidence.document(name).ok().flatten();
                     git = json.and_then(|json| serde_json::from_str(&json).ok());
                 }
-                Read::Document { .. } | Read::Replies { .. } => {}
+                EvidenceRead::Document { .. } | EvidenceRead::Replies { .. } => {}
             }
         }
         let oracles = passing(oracles, &made);
@@ -95,7 +95,7 @@ impl<'a> DamageTester<'a> {
         if by_oracles != Detection::Unnoticed || !cell.planned.has_commands() {
             return Ok(by_oracles);
         }
-        let under = |files, checks: &[&ReadyCheck]| {
+        let under = |files, checks: &[&PlannedCheck]| {
             let mutant = Mutant { files, ..Mutant::default() };
             let input = CheckInput::mutated(cell, self.passes.first(), &mutant);
             input.map(|input| assess(&input, checks.iter().copied()))
@@ -134,7 +134,7 @@ impl<'a> DamageTester<'a> {
     }
 }
 
-fn passing<'a>(checks: Vec<&'a ReadyCheck>, made: &Assessment) -> Vec<&'a ReadyCheck> {
+fn passing<'a>(checks: Vec<&'a PlannedCheck>, made: &Assessment) -> Vec<&'a PlannedCheck> {
     let outcomes = checks.into_iter().zip(made.outcomes());
     outcomes.filter(|(_, outcome)| *outcome == CheckOutcome::Pass).map(|(check, _)| check).collect()
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use redfirst_core::evidence::{AFTER, BEFORE, Evidence, FileEntry, FileKind, HOME, TrialEvidence};
-use redfirst_core::files::{below, unmarked};
+use redfirst_core::files::{strip_bom, strip_folder};
 
 /// Larger files are seldom what an agent edits by hand, and each damage copies its file.
 const LARGEST_TEXT: u64 = 256 << 10;
@@ -21,7 +21,7 @@ impl PassingTrials {
     pub fn new(all: Vec<Arc<TrialEvidence>>) -> io::Result<Self> {
         let changed = |trial: &Arc<TrialEvidence>| {
             let paths = trial.changed_paths(BEFORE, AFTER)?.unwrap_or_default();
-            Ok(paths.into_iter().filter(|path| below(path, HOME).is_none()).collect())
+            Ok(paths.into_iter().filter(|path| strip_folder(path, HOME).is_none()).collect())
         };
         Ok(Self { changed: all.iter().map(changed).collect::<io::Result<_>>()?, all })
     }
@@ -50,5 +50,5 @@ pub fn is_regular(entry: &FileEntry) -> bool {
 }
 
 pub fn collapsed(text: &str) -> String {
-    unmarked(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    strip_bom(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }

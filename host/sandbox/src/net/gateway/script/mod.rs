@@ -4,5 +4,5 @@ mod response;
 mod steps;
 mod tool;
 
-pub use steps::{Script, SideRequests};
-pub use tool::is_spelling_of;
+pub use steps::{ScriptedModel, SideRequests};
+pub use tool::is_same_tool;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::response::{ScriptedAnswer, respond};
 use super::tool;
-use crate::net::gateway::record::Speaker;
+use crate::net::gateway::record::Requester;
 use crate::net::gateway::refusal::Refusal;
 use crate::net::gateway::request::{first_prompt, messages, offered_tools};
 use crate::net::gateway::routes::Route;
@@ -31,7 +31,7 @@ pub enum SideRequests {
     Unknown,
 }
 
-pub struct Script {
+pub struct ScriptedModel {
     steps: Vec<ScriptStep>,
     side_requests: SideRequests,
     state: Mutex<ScriptState>,
@@ -55,7 +55,7 @@ struct Position {
     has_tools: bool,
 }
 
-impl Script {
+impl ScriptedModel {
     pub fn new(steps: Vec<ScriptStep>, side_requests: SideRequests) -> Self {
         Self { steps, side_requests, state: Mutex::default() }
     }
@@ -106,7 +106,7 @@ impl Script {
             }
         };
         let is_unscripted = is_side_request
-            || Speaker::of(&head.headers, &request, provider, agents) == Speaker::Subagent;
+            || Requester::of(&head.headers, &request, provider, agents) == Requester::Subagent;
         state.answers += 1;
         let step = if is_unscripted { None } else { state.step_for(&position, &bytes) };
         let content = match step {

@@ -1,7 +1,7 @@
 //! Turning a script's step into a call of one of the tools that a request offers.
 
 use redfirst_core::documents::ToolRole;
-use redfirst_core::model::Lenient;
+use redfirst_core::model::LenientJson;
 use redfirst_core::suite::AgentProfiles;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ pub fn named(offered: &[OfferedTool<'_>], name: &str, input: &Value) -> Scripted
     let is_meant = |tool: &&OfferedTool| {
         let joined =
             tool.namespace.map(|it| format!("{}__{}", it.trim_end_matches('_'), tool.name));
-        is_spelling_of(tool.name, name) || joined.is_some_and(|joined| joined == name)
+        is_same_tool(tool.name, name) || joined.is_some_and(|joined| joined == name)
     };
     // Codex accepts a direct call even when it offers MCP tools only inside `exec`.
     let in_exec = || if has_exec { name.rsplit_once("__") } else { None };
@@ -71,7 +71,7 @@ pub fn named(offered: &[OfferedTool<'_>], name: &str, input: &Value) -> Scripted
 
 /// Whether `own` is an agent's name for this tool. For `mcp__db__ask`, Gemini CLI has `mcp_db_ask`,
 /// OpenCode `db_ask` and Copilot CLI `db-ask`.
-pub fn is_spelling_of(own: &str, tool: &str) -> bool {
+pub fn is_same_tool(own: &str, tool: &str) -> bool {
     let fold = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "_");
     let parts = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
     own == tool

@@ -169,12 +169,12 @@ impl RunFlags {
 }
 
 pub fn open_runner(options: RunOptions, globals: &Globals) -> Result<Runner, Diagnostics> {
-    let progress = Box::<report::Progress>::default();
+    let progress = Box::<report::ProgressDisplay>::default();
     Runner::open(&globals.root()?, globals.agents.clone(), options, progress)
 }
 
 pub fn warn(text: &str) {
-    report::print_aside(&report::harmless(&format!("warning: {text}")));
+    report::print_stderr(&report::escape(&format!("warning: {text}")));
 }
 
 pub fn dollars(text: &str) -> Result<f64, &'static str> {

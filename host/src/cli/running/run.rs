@@ -63,7 +63,7 @@ pub fn execute(
     if let Some(baseline) = baseline
         && !globals.json
     {
-        report::print_arm(&Arm::between(&baseline, &run));
+        report::print_control_result(&Arm::between(&baseline, &run));
     }
     Ok(exit)
 }
@@ -75,12 +75,12 @@ fn keep_failed(
     chosen: &mut Vec<&Scenario>,
     parameters: &mut Parameters,
 ) -> Result<Vec<String>, Diagnostic> {
-    let old = runner.runs.open_plain(Some(name), |run| run.kind != RunKind::Check)?;
+    let old = runner.runs.open_non_study(Some(name), |run| run.kind != RunKind::Check)?;
     let (id, then) = (&old.manifest.id, &old.manifest.options);
     let mut failed = Summary::of(&old.manifest, &old.ledger).scenarios;
     failed.retain(|one| one.verdict != Verdict::Green || one.gate(then.strict) != Verdict::Green);
     let is_gone = |id: &&String| runner.project.scenario(id).is_none_or(|it| it.archived.is_some());
-    let gone = report::listed(failed.iter().map(|one| &one.id).dedup().filter(is_gone));
+    let gone = report::short_list(failed.iter().map(|one| &one.id).dedup().filter(is_gone));
     if !gone.is_empty() {
         warn(&format!("gone or archived, so not run: {gone}"));
     }

@@ -3,7 +3,7 @@
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::FORMAT;
 use redfirst_core::suite::Scenario;
-use redfirst_report::{counted, harmless, listed, print, print_aside, print_json};
+use redfirst_report::{escape, plural, print, print_json, print_stderr, short_list};
 use redfirst_runner::plan::{Changes, Parameters, Project};
 use serde_json::json;
 
@@ -38,12 +38,13 @@ impl Changed {
                 None => mistake,
             }
         })?;
-        let (readers, base) = (changes.readers(project, &chosen, parameters)?, &changes.base);
-        let all = counted(chosen.len(), "scenario");
+        let (readers, base) =
+            (changes.affected_scenarios(project, &chosen, parameters)?, &changes.base);
+        let all = plural(chosen.len(), "scenario");
         if !readers.is_empty() {
-            let why = listed(readers.iter().map(|(one, path)| format!("{} ({path})", one.id)));
+            let why = short_list(readers.iter().map(|(one, path)| format!("{} ({path})", one.id)));
             let count = readers.len();
-            print_aside(&harmless(&format!("{count} of {all} changed since {base:.12}: {why}")));
+            print_stderr(&escape(&format!("{count} of {all} changed since {base:.12}: {why}")));
             return Ok(Some(readers.into_iter().map(|(scenario, _)| scenario).collect()));
         }
         let notice = format!(
@@ -51,7 +52,7 @@ impl Changed {
              left out)"
         );
         if json {
-            print_aside(&notice);
+            print_stderr(&notice);
             print_json(&json!({
                 "format": FORMAT, "run": null, "verdict": null, "spend_usd": 0.0, "scenarios": [],
                 "unchanged_since": base, "message": notice,

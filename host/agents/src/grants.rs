@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::suite::Agent;
-use redfirst_sandbox::confine::{AUTHORITY_VARIABLES, Policy};
+use redfirst_sandbox::confine::{CA_VARIABLES, Policy};
 
 #[derive(Debug, Default)]
-pub struct Provision {
+pub struct AgentGrants {
     /// The values of `env`, `pass-env` and `secrets`.
     pub env: BTreeMap<String, String>,
     /// `expose` and `allow-hosts`.
@@ -18,15 +18,15 @@ pub struct Provision {
     pub secrets: Vec<(String, String)>,
 }
 
-impl Provision {
+impl AgentGrants {
     pub fn of(agent: &Agent, root: &Path) -> Result<Self, Diagnostic> {
-        let env = variables(agent).map_err(|mistake| placed(mistake, agent))?;
+        let env = variables(agent).map_err(|mistake| at_agent_table(mistake, agent))?;
         let exposed = agent.expose.iter().map(|path| exposed(path, root));
-        let authorities = AUTHORITY_VARIABLES.iter().filter_map(|name| env.get(*name));
+        let authorities = CA_VARIABLES.iter().filter_map(|name| env.get(*name));
         let authorities =
             authorities.map(PathBuf::from).filter(|it| it.is_absolute() && it.is_file());
         let read = exposed.chain(authorities.map(Ok)).collect::<Result<_, _>>();
-        let read = read.map_err(|mistake| placed(mistake, agent))?;
+        let read = read.map_err(|mistake| at_agent_table(mistake, agent))?;
         let policy = Policy { read, hosts: agent.allow_hosts.clone(), ..Policy::default() };
         let mut secrets = Vec::from_iter(env.clone());
         secrets.retain(|(name, value)| agent.secrets.contains(name) && !value.is_empty());
@@ -35,7 +35,7 @@ impl Provision {
 }
 
 /// An agent that exists without being declared has no place.
-pub(super) fn placed(mistake: Diagnostic, agent: &Agent) -> Diagnostic {
+pub(super) fn at_agent_table(mistake: Diagnostic, agent: &Agent) -> Diagnostic {
     if agent.place.file.is_empty() { mistake } else { mistake.at(&agent.place) }
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Design, Ledger, RunKind, StoredRun};
+use redfirst_core::evidence::{Ledger, RunKind, StoredRun, StudyDesign};
 use redfirst_core::verdict::Summary;
-use redfirst_report::{self as report, Format, Reading};
-use redfirst_runner::run::{self, Runner, Span, Strategy};
+use redfirst_report::{self as report, Format, RunView};
+use redfirst_runner::run::{self, Runner, Strategy, StudyEstimate};
 
 use super::flags::TrialFlags;
 use crate::cli::{Exit, Globals, stored};
@@ -27,14 +27,15 @@ impl<'a> StudyCommand<'a> {
     ) -> Result<Self, Diagnostics> {
         let mut runner = common.paid.run.runner(common.paid.max_spend, globals)?;
         let out = runner.options.out.take();
-        let report = out.as_ref().and_then(|file| Some((Format::of_file(file)?, file.clone())));
+        let report =
+            out.as_ref().and_then(|file| Some((Format::from_extension(file)?, file.clone())));
         let folder = if report.is_none() { out } else { None };
         if let Some(file) = folder.as_ref().filter(|it| it.extension().is_some()) {
             Err(mistake!("{} names no format", file.display())
                 .remedy("end it in .html, .lcov, .md, .json or .xml for a report, or in nothing for the run's folder"))?;
         }
         if let Some((format, file)) = &report {
-            format.require_fit(kind)?;
+            format.require_support_for(kind)?;
             stored::report::require_writable(file)?;
         }
         runner.options.out.clone_from(&folder);
@@ -53,25 +54,25 @@ impl<'a> StudyCommand<'a> {
     }
 
     /// The design of the study that is being resumed.
-    pub fn design(&self) -> Option<&Design> {
+    pub fn design(&self) -> Option<&StudyDesign> {
         Some(&self.resumed.as_ref()?.manifest.study.as_ref()?.design)
     }
 
     pub fn run_strategy(&self, strategy: &impl Strategy) -> Result<Exit, Diagnostics> {
         let (runner, manifest) = (&self.runner, strategy.manifest());
         if self.common.dry_run {
-            report::print_span(&Span::of(runner, strategy)?, self.globals.json);
+            report::print_study_estimate(&StudyEstimate::of(runner, strategy)?, self.globals.json);
             return Ok(Exit::Green);
         }
         if self.resumed.is_none() {
-            report::print_cautions(&Summary::of(manifest, &Ledger::default()));
+            report::print_warnings(&Summary::of(manifest, &Ledger::default()));
         }
-        let reading = Reading::of(run::run_strategy(runner, strategy, self.resumed.as_ref())?);
+        let reading = RunView::of(run::run_strategy(runner, strategy, self.resumed.as_ref())?);
         let root = &runner.project.suite.root;
         report::print_run(&reading.run, &reading.summary, Some(root), self.globals.json);
         if let Some((format, file)) = &self.report {
             stored::report::write(file, &format.render(&reading, &runner.runs)?)?;
-            report::print_aside(&report::harmless(&format!("wrote {}", file.display())));
+            report::print_stderr(&report::escape(&format!("wrote {}", file.display())));
         }
         Ok(self.common.paid.run.exit(runner, reading.summary.verdict.into()))
     }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Design, PlanOptions, RunKind};
-use redfirst_core::files::path_text;
+use redfirst_core::evidence::{PlanOptions, RunKind, StudyDesign};
+use redfirst_core::files::escape_path;
 use redfirst_core::suite::paths::normalise;
 use redfirst_runner::study::cover::Cover;
 
@@ -44,7 +44,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             .remedy("run it once for each"))?;
     }
     let cover = match (&command.resumed, command.design()) {
-        (Some(old), Some(Design::Cover(book))) => {
+        (Some(old), Some(StudyDesign::Cover(book))) => {
             let (given, options) =
                 ((!args.common.columns.is_empty()).then_some(columns), &old.manifest.options);
             require_same("`--agent` or `--model`", given, Some(options.columns()))?;
@@ -67,7 +67,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 /// resolved, since a subject's files are known by the names that the scenario gives them.
 fn in_project(path: &Path, here: &Path, root: &Path) -> Result<String, Diagnostic> {
     let found = [here, root].map(|folder| folder.join(path)).into_iter().find(|it| it.exists());
-    let inside = found.and_then(|found| normalise(&path_text(found.strip_prefix(root).ok()?)).ok());
+    let inside =
+        found.and_then(|found| normalise(&escape_path(found.strip_prefix(root).ok()?)).ok());
     inside.ok_or_else(|| {
         mistake!("{} is no file or folder of the project", path.display())
             .remedy("name a part of the subject, or choose scenarios with `--scenario`")

@@ -20,7 +20,8 @@ pub struct Args {
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let PaidFlags { max_spend, no_judge, run: flags } = args.paid;
     let runner = flags.runner(max_spend, globals)?;
-    let old = runner.runs.open_plain(args.stored.as_deref(), |run| run.kind != RunKind::Check)?;
+    let old =
+        runner.runs.open_non_study(args.stored.as_deref(), |run| run.kind != RunKind::Check)?;
     let mut parameters = Parameters::of(&old.manifest);
     (parameters.options.no_judge, parameters.options.strict) = (no_judge, flags.strict);
     let run = run::grade(&runner, &old, parameters)?;

@@ -3,7 +3,7 @@
 use std::ops::Bound::Excluded;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::evidence::{Design, Ledger, PlanOptions, Question, RunKind, Terms};
+use redfirst_core::evidence::{AbDesign, AbThresholds, Ledger, PlanOptions, RunKind, StudyDesign};
 use redfirst_core::model::{Column, Variant};
 use redfirst_core::verdict::MAX_TRIALS;
 use redfirst_runner::study::ab::{Ab, MOST_TRIALS};
@@ -51,7 +51,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (runner, project) = (&command.runner, &command.runner.project);
     let columns = args.common.columns.pairs(&project.suite.config)?;
     let ab = match (&command.resumed, command.design()) {
-        (Some(old), Some(Design::Ab(question))) => {
+        (Some(old), Some(StudyDesign::Ab(question))) => {
             args.require_same(&columns, question, &old.manifest.options)?;
             Ab::resumed(runner, &old.manifest, question, max_trials)?
         }
@@ -79,7 +79,7 @@ fn next_limit(ledger: &Ledger) -> u32 {
 
 impl Args {
     /// Also returns the candidate's agent and model.
-    fn question(&self, columns: &[Column]) -> Result<(Question, Column), Diagnostic> {
+    fn question(&self, columns: &[Column]) -> Result<(AbDesign, Column), Diagnostic> {
         let named = self
             .against
             .clone()
@@ -102,13 +102,13 @@ impl Args {
                 ));
             }
         };
-        let usual = Terms::default();
-        let terms = Terms {
+        let usual = AbThresholds::default();
+        let terms = AbThresholds {
             margin: self.margin.unwrap_or(usual.margin),
             confidence: self.confidence.unwrap_or(usual.confidence),
         };
         Ok((
-            Question { baseline: baseline.clone(), variant, against: self.against.clone(), terms },
+            AbDesign { baseline: baseline.clone(), variant, against: self.against.clone(), terms },
             candidate.clone(),
         ))
     }
@@ -116,7 +116,7 @@ impl Args {
     fn require_same(
         &self,
         columns: &[Column],
-        old: &Question,
+        old: &AbDesign,
         options: &PlanOptions,
     ) -> Result<(), Diagnostic> {
         let mut sides = options.columns();
