@@ -43,12 +43,6 @@ pub struct Request {
     pub open_files: Option<u64>,
 }
 
-impl Request {
-    pub fn has_own_network(&self) -> bool {
-        self.method.as_ref().is_some_and(Method::has_own_network)
-    }
-}
-
 /// How a program relates to its trial's services.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ServiceRole {

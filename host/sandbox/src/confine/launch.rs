@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -92,15 +90,6 @@ pub enum Ending {
     TimedOut,
     OutputLimit,
     Cancelled,
-}
-
-impl From<ExitStatus> for Ending {
-    fn from(status: ExitStatus) -> Self {
-        match status.code() {
-            Some(code) => Self::Exited(code),
-            None => Self::Signalled(status.signal().unwrap_or(libc::SIGKILL)),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 
 use super::grants::closed_to_others;
@@ -25,16 +26,12 @@ impl Sandbox {
         remedy: &str,
     ) -> Result<PathBuf, Diagnostic> {
         let view = self.view(policy);
-        let mut first_problem = None;
-        for candidate in self.candidates(program) {
-            let access = self.check_access(&candidate, &view);
-            match access.and_then(|()| self.check_interpreter(&candidate, &view)) {
-                Ok(()) => return Ok(candidate),
-                Err(problem) => first_problem = first_problem.or(Some(problem)),
-            }
-        }
-        Err(first_problem
-            .unwrap_or_else(|| mistake!("cannot find the program `{program}`").remedy(remedy)))
+        let check = |candidate: PathBuf| {
+            self.check_access(&candidate, &view)?;
+            self.check_interpreter(&candidate, &view).map(|()| candidate)
+        };
+        let found = self.candidates(program).into_iter().map(check).find_or_first(Result::is_ok);
+        found.unwrap_or_else(|| Err(mistake!("cannot find the program `{program}`").remedy(remedy)))
     }
 
     /// If the sandbox stopped a shell from starting a program, appends the reason to its stderr.
@@ -99,6 +96,6 @@ impl Sandbox {
         let is_name = |word: &&str| !word.ends_with("/env") && !word.starts_with('-');
         let candidates = words.find(is_name).map(|name| self.candidates(name)).unwrap_or_default();
         let attempts = candidates.iter().map(|interpreter| self.check_access(interpreter, view));
-        attempts.reduce(|first, next| if next.is_ok() { next } else { first }).unwrap_or(Ok(()))
+        attempts.find_or_first(Result::is_ok).unwrap_or(Ok(()))
     }
 }

@@ -9,7 +9,6 @@ use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
-use std::process::Command;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -19,7 +18,7 @@ use redfirst_core::files::{Owner, temp_folder};
 use redfirst_core::model::CancelToken;
 use rustix::process::Pid;
 
-use super::platform;
+use super::{Sandbox, platform};
 
 /// Below the kernel's ephemeral ports, so that no outgoing connection can take one before its
 /// service does.
@@ -29,7 +28,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 #[derive(Debug)]
 pub struct Loopback {
     pub port: u16,
-    namespace: OnceLock<OwnedFd>,
+    pub(super) namespace: OnceLock<OwnedFd>,
     /// Each service's supervisor.
     services: Mutex<Vec<Pid>>,
     _lock: Option<File>,
@@ -45,10 +44,10 @@ pub fn next_port() -> u16 {
 }
 
 impl Loopback {
-    /// `is_shared` means that programs use the machine's own loopback.
-    pub(super) fn new(is_shared: bool, cancel: &CancelToken) -> io::Result<Option<Self>> {
+    /// Returns None if the run is cancelled while this trial waits for the machine's loopback.
+    pub fn reserve(sandbox: &Sandbox, cancel: &CancelToken) -> io::Result<Option<Self>> {
         // Locking the temp folder itself works across runs, and leaves no file behind.
-        let lock = is_shared.then(|| File::open(temp_folder()?)).transpose()?;
+        let lock = (!sandbox.has_own_network()).then(|| File::open(temp_folder()?)).transpose()?;
         while let Some(Err(problem)) = lock.as_ref().map(File::try_lock) {
             match problem {
                 TryLockError::Error(error) => return Err(error),
@@ -66,15 +65,6 @@ impl Loopback {
     pub(super) fn add_service(&self, supervisor: Pid, namespace: Option<OwnedFd>) {
         self.services.lock().push(supervisor);
         namespace.map(|namespace| self.namespace.set(namespace));
-    }
-
-    pub(super) fn has_namespace(&self) -> bool {
-        self.namespace.get().is_some()
-    }
-
-    /// Makes a supervisor start in the services' network.
-    pub(super) fn join(&self, supervisor: &mut Command) -> io::Result<()> {
-        self.namespace.get().map_or(Ok(()), |network| platform::join_network(supervisor, network))
     }
 
     /// The services' addresses, to be allowed when the loopback is the machine's own.

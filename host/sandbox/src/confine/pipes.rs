@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 
+#[derive(Default)]
 pub struct Input {
     pub pipe: Option<PipeWriter>,
     pub queued: VecDeque<u8>,
@@ -19,10 +20,6 @@ pub struct Output {
 }
 
 impl Input {
-    pub fn new(pipe: PipeWriter) -> Self {
-        Self { pipe: Some(pipe), queued: VecDeque::new(), closes_when_sent: false }
-    }
-
     /// Writes as much of the queue as the pipe accepts.
     pub fn flush(&mut self) {
         while !self.queued.is_empty()

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::files::{Scratch, chown};
 
@@ -61,11 +62,9 @@ impl Sandbox {
                 Err(reason) => reasons.push(format!("{backend}: {reason}")),
             }
         }
-        let remedies: Vec<_> = BACKENDS.iter().map(|it| platform::remedy(*it)).collect();
-        Err(mistake!("no sandbox works here ({})", reasons.join("; ")).remedy(format!(
-            "{}; or pass `--sandbox none` to run agents unconfined",
-            remedies.join("; or ")
-        )))
+        let remedies = BACKENDS.iter().map(|it| platform::remedy(*it)).join("; or ");
+        Err(mistake!("no sandbox works here ({})", reasons.join("; "))
+            .remedy(format!("{remedies}; or pass `--sandbox none` to run agents unconfined")))
     }
 }
 

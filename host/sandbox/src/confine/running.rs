@@ -29,8 +29,9 @@ const MAX_POLL: Duration = Duration::from_secs(3600);
 
 /// A running program. Dropping this kills its process tree.
 pub struct Running {
-    supervisor: Supervisor,
-    /// Declared after `supervisor`, so that the cgroup is empty by the time this is dropped.
+    supervisor: Child,
+    control: UnixStream,
+    group: Option<Pid>,
     metered: Option<Metered>,
     proxy: Option<Proxy>,
     /// The network namespace that a service created.
@@ -41,14 +42,6 @@ pub struct Running {
     stdout: Output,
     stderr: Output,
     output_count: u64,
-    ending: Option<Ending>,
-}
-
-/// The host's handle on a supervisor process.
-struct Supervisor {
-    process: Child,
-    control: UnixStream,
-    group: Option<Pid>,
     ending: Option<Ending>,
 }
 
@@ -84,32 +77,33 @@ impl Running {
         // In its own process group, the supervisor survives a signal sent to ours and can clean up.
         command.env_clear().current_dir("/").process_group(0);
         command.stdin(OwnedFd::from(their_control)).stdout(their_stdout).stderr(their_stderr);
-        let process = command.spawn()?;
+        let supervisor = command.spawn()?;
         drop(command);
 
         let mut running = Self {
-            supervisor: Supervisor { process, control, group: None, ending: None },
+            supervisor,
+            control,
+            group: None,
             metered,
             proxy: None,
             network: None,
             bounds: bounds.clone(),
             cancelled,
-            stdin: Input::new(stdin),
+            stdin: Input { pipe: Some(stdin), ..Input::default() },
             stdout: Output::new(stdout),
             stderr: Output::new(stderr),
             output_count: 0,
             ending: None,
         };
-        let control = &running.supervisor.control;
-        let sent = control::send(control, request, &[their_stdin.as_fd()]);
-        match sent.and_then(|()| control::receive(control)) {
+        let sent = control::send(&running.control, request, &[their_stdin.as_fd()]);
+        match sent.and_then(|()| control::receive(&running.control)) {
             Ok((Report::Started { group, mounts, has_network }, mut sockets)) => {
                 running.network = if has_network { sockets.pop() } else { None };
                 let mounts = sockets.split_off(sockets.len().saturating_sub(mounts));
                 if let Some(metered) = &mut running.metered {
-                    metered.add_mounts(mounts);
+                    metered.mounts = mounts.into_iter().map(Into::into).collect();
                 }
-                running.supervisor.group = group.and_then(Pid::from_raw);
+                running.group = group.and_then(Pid::from_raw);
                 running.proxy = proxy::serve(sockets, allowed)?;
                 Ok(running)
             }
@@ -125,7 +119,7 @@ impl Running {
     }
 
     pub(super) fn supervisor_id(&self) -> Pid {
-        Pid::from_child(&self.supervisor.process)
+        Pid::from_child(&self.supervisor)
     }
 
     /// Queues input without blocking. The rest of the queue is written while we wait for output.
@@ -191,7 +185,7 @@ impl Running {
         let wake = self.metered.as_ref().map_or(wake, |metered| wake.min(metered.next_poll()));
         let wait = wake.saturating_duration_since(Instant::now()).min(MAX_POLL);
         let mut watched = vec![
-            PollFd::new(&self.supervisor.control, PollFlags::IN),
+            PollFd::new(&self.control, PollFlags::IN),
             PollFd::new(&self.cancelled, PollFlags::IN),
         ];
         let outputs = self.stdout.pipe.iter().chain(&self.stderr.pipe);
@@ -235,7 +229,7 @@ impl Running {
 
     /// Ends the process tree, reads the remaining output, and decides how the program ended.
     fn stop(&mut self, cause: Option<Ending>) {
-        let own_ending = self.supervisor.end();
+        let own_ending = self.end_tree();
         while self.output_count <= self.bounds.max_output && self.read_output() > 0 {}
         let overflow = (self.output_count > self.bounds.max_output).then_some(Ending::OutputLimit);
         let is_over_limit = self.metered.take().is_some_and(|mut metered| {
@@ -244,32 +238,34 @@ impl Running {
         let killed = is_over_limit.then_some(Ending::Signalled(libc::SIGKILL));
         self.ending = Some(cause.or(overflow).or(killed).unwrap_or(own_ending));
     }
-}
 
-impl Supervisor {
     /// Has the supervisor kill the process tree if it is still alive, and waits until it is gone.
-    fn end(&mut self) -> Ending {
-        if let Some(ending) = self.ending {
-            return ending;
-        }
+    fn end_tree(&mut self) -> Ending {
         let _ = self.control.shutdown(Shutdown::Write);
         let ending = match control::receive(&self.control) {
-            Ok((Report::Ended(status), _)) => ExitStatus::from_raw(status).into(),
+            Ok((Report::Ended(status), _)) => {
+                let status = ExitStatus::from_raw(status);
+                let signal = status.signal().unwrap_or(libc::SIGKILL);
+                status.code().map_or(Ending::Signalled(signal), Ending::Exited)
+            }
             // The supervisor is dead or stuck, so killing the process groups is the last resort.
             _ => {
-                for group in self.group.into_iter().chain([Pid::from_child(&self.process)]) {
+                for group in self.group.into_iter().chain([self.supervisor_id()]) {
                     let _ = kill_process_group(group, Signal::KILL);
                 }
                 Ending::Signalled(libc::SIGKILL)
             }
         };
-        let _ = self.process.wait();
-        *self.ending.insert(ending)
+        let _ = self.supervisor.wait();
+        ending
     }
 }
 
-impl Drop for Supervisor {
+impl Drop for Running {
+    /// This runs before `metered` is dropped, so the cgroup is empty by then.
     fn drop(&mut self) {
-        self.end();
+        if self.ending.is_none() {
+            self.end_tree();
+        }
     }
 }

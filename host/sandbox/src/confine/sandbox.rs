@@ -9,17 +9,15 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use itertools::Itertools;
 use redfirst_core::files::{Owner, Scratch, chown, set_mode};
-use redfirst_core::model::CancelToken;
 
 use super::backend::Enforced;
 use super::control::{Request, ServiceRole};
 use super::grants::{Grants, closed_to_others};
-use super::platform::Method;
+use super::platform::{Method, join_network};
 use super::view::{Access, View};
-use super::{
-    Backend, Bounds, Finished, Launch, LaunchMode, Loopback, Policy, Running, proxy, supervisor,
-};
+use super::{Backend, Bounds, Finished, Launch, LaunchMode, Policy, Running, proxy, supervisor};
 use crate::limits::{self, Meter};
 use crate::net::AllowedHosts;
 
@@ -102,7 +100,7 @@ impl Sandbox {
         Ok(self.explain_start_failure(running.finish(Duration::MAX), &launch.policy))
     }
 
-    fn has_own_network(&self) -> bool {
+    pub(super) fn has_own_network(&self) -> bool {
         self.method.as_ref().is_some_and(Method::has_own_network)
     }
 
@@ -117,9 +115,10 @@ impl Sandbox {
         bounds: &Bounds,
     ) -> io::Result<Running> {
         let (mut hosts, loopback) = (launch.policy.hosts.clone(), launch.policy.loopback.as_ref());
+        let network = loopback.and_then(|it| it.namespace.get());
         let role = ServiceRole {
             is_service: matches!(part, LaunchMode::Service),
-            has_joined: loopback.is_some_and(|it| it.has_namespace()),
+            has_joined: network.is_some(),
         };
         if self.method.is_some() && !self.has_own_network() {
             hosts.extend(loopback.iter().flat_map(|it| it.hosts(self.owner())));
@@ -159,7 +158,7 @@ impl Sandbox {
         // program.
         let supervisors = usize::from(self.has_own_network());
         let metered = self.meter.as_ref().map(|meter| meter.attach(&mut command, supervisors));
-        loopback.map(|loopback| loopback.join(&mut command)).transpose()?;
+        network.map(|network| join_network(&mut command, network)).transpose()?;
         let mut running =
             Running::start(command, &request, part, allowed, bounds, metered.transpose()?)?;
         if role.is_service
@@ -181,20 +180,13 @@ impl Sandbox {
     }
 }
 
-impl Loopback {
-    /// Returns None if the run is cancelled while this trial waits for the machine's loopback.
-    pub fn reserve(sandbox: &Sandbox, cancel: &CancelToken) -> io::Result<Option<Self>> {
-        Self::new(!sandbox.has_own_network(), cancel)
-    }
-}
-
 /// Removes the entries of a `PATH` that the sandbox hides. Some back ends let a shell see a program
 /// that it cannot run, which would shadow a usable one later on the path.
 fn without_hidden_entries(path: &str, view: &View) -> String {
     let is_hidden = |entry: &Path| {
         entry.is_absolute() && entry.canonicalize().is_ok_and(|real| !view.reaches_into(&real))
     };
-    path.split(':').filter(|entry| !is_hidden(Path::new(entry))).collect::<Vec<_>>().join(":")
+    path.split(':').filter(|entry| !is_hidden(Path::new(entry))).join(":")
 }
 
 fn copy_for_everyone(binary: &Path) -> io::Result<(Scratch, PathBuf)> {

@@ -32,28 +32,19 @@ pub fn run_if_supervisor() -> Option<ExitCode> {
     })
 }
 
-/// A program that has started, and the descriptors to pass to the host.
-struct Program {
-    id: Pid,
-    proxy_sockets: Vec<OwnedFd>,
-    /// Files written to these use memory, and the host could not otherwise measure them.
-    mounts: Vec<OwnedFd>,
-}
-
 fn supervise() -> io::Result<()> {
     mask_signals(libc::SIG_BLOCK);
     close_inherited_descriptors()?;
     let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (request, mut descriptors) = control::receive::<Request>(&control)?;
     let stdin = descriptors.pop().ok_or_else(|| io::Error::other("no stdin was sent"))?;
-    let shares_network = request.role.is_service && request.has_own_network();
-    let program = match start(request, stdin, &control) {
-        Ok(program) => program,
+    let (program, report, descriptors) = match start(request, stdin, &control) {
+        Ok(started) => started,
         Err(error) => return control::send(&control, &Report::Failed(error.to_string()), &[]),
     };
-    let status =
-        report_start(&control, &program, shares_network).and_then(|()| wait_for(program.id));
-    let _ = kill_process_group(program.id, Signal::KILL);
+    let descriptors: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();
+    let status = control::send(&control, &report, &descriptors).and_then(|()| wait_for(program));
+    let _ = kill_process_group(program, Signal::KILL);
     platform::end_descendants();
     control::send(&control, &Report::Ended(status?), &[])
 }
@@ -70,17 +61,24 @@ fn close_inherited_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-fn start(mut request: Request, stdin: OwnedFd, control: &UnixStream) -> io::Result<Program> {
+/// The program's id, the report of its start, and the descriptors that go with the report.
+type Started = (Pid, Report, Vec<OwnedFd>);
+
+fn start(mut request: Request, stdin: OwnedFd, control: &UnixStream) -> io::Result<Started> {
     if let Some(method) = &request.method {
         method.enter(&request.view, request.role)?;
     }
+    // Files written to these use memory, and the host could not otherwise measure them.
     let mounts = request.method.iter().flat_map(|method| method.own_mounts(&request.view));
-    let mounts = mounts.flat_map(fs::File::open).map(OwnedFd::from).collect();
+    let mounts: Vec<_> = mounts.flat_map(fs::File::open).map(OwnedFd::from).collect();
+    let has_own_network = request.method.as_ref().is_some_and(platform::Method::has_own_network);
+    let has_network = request.role.is_service && has_own_network;
+    let network = has_network.then(platform::own_network).transpose()?;
     platform::become_supervisor()?;
     // Start our threads before the program's seccomp filter is built, so that it protects them from
     // signals too.
     let to_kill = kill_on_disconnect(control)?;
-    let (proxy_sockets, ports) = open_network(&mut request)?;
+    let (proxy_sockets, ports) = open_network(&mut request, has_own_network)?;
     let mut command = match &request.method {
         Some(method) => method.confine(&request.program, &request.view, &ports, request.role)?,
         None => Command::new(&request.program),
@@ -108,16 +106,9 @@ fn start(mut request: Request, stdin: OwnedFd, control: &UnixStream) -> io::Resu
     })?;
     let id = Pid::from_child(&child);
     let _ = to_kill.send(id);
-    Ok(Program { id, proxy_sockets, mounts })
-}
-
-fn report_start(control: &UnixStream, program: &Program, shares_network: bool) -> io::Result<()> {
-    let Program { id, proxy_sockets, mounts } = program;
-    let network = shares_network.then(platform::own_network).transpose()?;
     let group = (!rustix::process::getpid().is_init()).then_some(id.as_raw_pid());
-    let report = Report::Started { group, mounts: mounts.len(), has_network: shares_network };
-    let descriptors = proxy_sockets.iter().chain(mounts).chain(&network).map(AsFd::as_fd);
-    control::send(control, &report, &descriptors.collect::<Vec<_>>())
+    let report = Report::Started { group, mounts: mounts.len(), has_network };
+    Ok((id, report, proxy_sockets.into_iter().chain(mounts).chain(network).collect()))
 }
 
 /// Reaps children, including adopted orphans, until the program exits. Returns its wait status.
@@ -132,11 +123,11 @@ fn wait_for(program: Pid) -> io::Result<i32> {
 
 /// Opens listening sockets inside the sandbox, which the host then serves from outside. Returns the
 /// sockets to send with `Report::Started`, and the ports that the program may connect to.
-fn open_network(request: &mut Request) -> io::Result<(Vec<OwnedFd>, Vec<u16>)> {
+fn open_network(request: &mut Request, is_own: bool) -> io::Result<(Vec<OwnedFd>, Vec<u16>)> {
     let Some(services) = &request.proxied_services else { return Ok(Default::default()) };
     let (inbound, hosts_inbound) = UnixStream::pair()?;
     let mut forwarded = Vec::new();
-    if request.has_own_network() {
+    if is_own {
         // A service whose port cannot be bound here, such as a low port, is still reachable through
         // the proxy.
         let listeners = services.iter().filter_map(|service| TcpListener::bind(service).ok());

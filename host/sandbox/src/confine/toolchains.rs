@@ -54,7 +54,10 @@ impl Toolchains {
         let mut search = Search { user, searched: BTreeSet::new(), found: Self::default() };
         for entry in std::env::split_paths(path) {
             if entry.is_absolute() && !search.found.search.contains(&entry) {
-                search.grant_path_entry(&entry);
+                if let Some(real) = search.grant(&entry) {
+                    search.grant_nearby(&real);
+                    search.grant_linked_programs(&real);
+                }
                 search.found.search.push(entry);
             }
         }
@@ -91,13 +94,6 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn grant_path_entry(&mut self, entry: &Path) {
-        if let Some(real) = self.grant(entry) {
-            self.grant_nearby(&real);
-            self.grant_linked_programs(&real);
-        }
-    }
-
     fn grant_linked_programs(&mut self, folder: &Path) {
         let is_distributions = DISTRIBUTION_FOLDERS.iter().any(|it| folder == Path::new(it));
         if is_distributions || !self.searched.insert(folder.into()) {

@@ -13,65 +13,36 @@ use super::{ExceededLimit, ResourceLimits};
 /// The kernel refuses a higher `pids.max`.
 const MAX_TASKS: u64 = 1 << 22;
 
-pub struct Cgroups {
-    root: PathBuf,
-    made: AtomicU64,
+/// The root of our subtree, if we have one. The first call must come while this process has no
+/// child.
+pub fn delegated() -> Option<&'static Path> {
+    static OURS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let memberships = fs::read_to_string("/proc/self/cgroup").ok()?;
+        let own = memberships.lines().find_map(|line| line.strip_prefix("0::/"))?;
+        take(&Path::new("/sys/fs/cgroup").join(own))
+    });
+    OURS.as_deref()
 }
 
-impl Cgroups {
-    /// The first call must come while this process has no child.
-    pub fn delegated() -> Option<&'static Self> {
-        static OURS: LazyLock<Option<Cgroups>> = LazyLock::new(|| {
-            let memberships = fs::read_to_string("/proc/self/cgroup").ok()?;
-            let own = memberships.lines().find_map(|line| line.strip_prefix("0::/"))?;
-            Cgroups::take(&Path::new("/sys/fs/cgroup").join(own))
-        });
-        OURS.as_ref()
+/// Takes over a cgroup if it was delegated to us. Write access is not enough, since root always
+/// has it: the cgroup must have systemd's delegation attribute, and contain no other process.
+fn take(root: &Path) -> Option<PathBuf> {
+    let is_marked = ["user.delegate", "trusted.delegate"].into_iter().any(|name| {
+        let mut value = [0_u8; 1];
+        rustix::fs::getxattr(root, name, &mut value[..]).is_ok() && value == *b"1"
+    });
+    let read = |name| fs::read_to_string(root.join(name)).unwrap_or_default();
+    let offers = |wanted| read("cgroup.controllers").split_whitespace().any(|it| it == wanted);
+    let own_id = std::process::id().to_string();
+    if !(is_marked && offers("memory") && offers("pids")) || read("cgroup.procs").trim() != own_id {
+        return None;
     }
-
-    /// Takes over a cgroup if it was delegated to us. Write access is not enough, since root always
-    /// has it: the cgroup must have systemd's delegation attribute, and contain no other process.
-    fn take(root: &Path) -> Option<Self> {
-        let is_marked = ["user.delegate", "trusted.delegate"].into_iter().any(|name| {
-            let mut value = [0_u8; 1];
-            rustix::fs::getxattr(root, name, &mut value[..]).is_ok() && value == *b"1"
-        });
-        let read = |name| fs::read_to_string(root.join(name)).unwrap_or_default();
-        let offers = |wanted| read("cgroup.controllers").split_whitespace().any(|it| it == wanted);
-        let own_id = std::process::id().to_string();
-        if !(is_marked && offers("memory") && offers("pids"))
-            || read("cgroup.procs").trim() != own_id
-        {
-            return None;
-        }
-        // A cgroup that controls its children's memory cannot contain processes itself.
-        let host = root.join("redfirst");
-        fs::create_dir_all(&host).ok()?;
-        fs::write(host.join("cgroup.procs"), own_id).ok()?;
-        fs::write(root.join("cgroup.subtree_control"), "+memory +pids").ok()?;
-        Some(Self { root: root.to_owned(), made: AtomicU64::new(0) })
-    }
-
-    /// Creates a cgroup with these limits, and makes the command start in it.
-    pub fn create_for(
-        &self,
-        command: &mut Command,
-        allowance: ResourceLimits,
-    ) -> io::Result<Cgroup> {
-        let number = self.made.fetch_add(1, Ordering::Relaxed);
-        let folder = self.root.join(format!("program-{}-{number}", std::process::id()));
-        fs::create_dir(&folder)?;
-        let cgroup = Cgroup { folder };
-        let set = |name, value: u64| fs::write(cgroup.folder.join(name), value.to_string());
-        set("memory.max", allowance.memory_bytes)?;
-        set("pids.max", allowance.threads().min(MAX_TASKS))?;
-        // A kernel without swap has no such file.
-        let _ = set("memory.swap.max", 0);
-        let members = File::create(cgroup.folder.join("cgroup.procs"))?;
-        // SAFETY: the closure makes one system call, on a file that was opened before the fork.
-        unsafe { command.pre_exec(move || (&members).write_all(b"0")) };
-        Ok(cgroup)
-    }
+    // A cgroup that controls its children's memory cannot contain processes itself.
+    let host = root.join("redfirst");
+    fs::create_dir_all(&host).ok()?;
+    fs::write(host.join("cgroup.procs"), own_id).ok()?;
+    fs::write(root.join("cgroup.subtree_control"), "+memory +pids").ok()?;
+    Some(root.to_owned())
 }
 
 /// One program's cgroup. It is removed when dropped, so its processes must be dead by then.
@@ -80,6 +51,24 @@ pub struct Cgroup {
 }
 
 impl Cgroup {
+    /// Creates a cgroup with these limits, and makes the command start in it.
+    pub fn create(root: &Path, command: &mut Command, limits: ResourceLimits) -> io::Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let number = MADE.fetch_add(1, Ordering::Relaxed);
+        let folder = root.join(format!("program-{}-{number}", std::process::id()));
+        fs::create_dir(&folder)?;
+        let cgroup = Self { folder };
+        let set = |name, value: u64| fs::write(cgroup.folder.join(name), value.to_string());
+        set("memory.max", limits.memory_bytes)?;
+        set("pids.max", limits.threads().min(MAX_TASKS))?;
+        // A kernel without swap has no such file.
+        let _ = set("memory.swap.max", 0);
+        let members = File::create(cgroup.folder.join("cgroup.procs"))?;
+        // SAFETY: the closure makes one system call, on a file that was opened before the fork.
+        unsafe { command.pre_exec(move || (&members).write_all(b"0")) };
+        Ok(cgroup)
+    }
+
     /// The limit that the kernel has had to enforce, if any.
     pub fn excess(&self) -> Option<ExceededLimit> {
         let has_event = |file, event| {
@@ -120,15 +109,14 @@ mod tests {
             group(b"1", "cpu pids", format!("{own_id}\n")),
             group(b"1", "memory pids", format!("{own_id}\n1\n")),
         ] {
-            assert!(Cgroups::take(foreign.path()).is_none());
+            assert!(take(foreign.path()).is_none());
             assert_eq!(fs::read_dir(foreign.path()).unwrap().count(), 2);
         }
 
         let ours = group(b"1", "cpu memory pids\n", format!("{own_id}\n"));
         let allowance = ResourceLimits { memory_bytes: 1 << 30, processes: 100, disk_bytes: 1 };
         let mut command = Command::new("true");
-        let cgroup =
-            Cgroups::take(ours.path()).unwrap().create_for(&mut command, allowance).unwrap();
+        let cgroup = Cgroup::create(&take(ours.path()).unwrap(), &mut command, allowance).unwrap();
         assert!(command.status().unwrap().success());
         let file = |name| ours.path().join(format!("program-{own_id}-0/{name}"));
         let written = ["memory.max", "pids.max", "cgroup.procs"]

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
-use super::cgroup::{Cgroup, Cgroups};
+use super::cgroup::{self, Cgroup};
 use super::disk::{BLOCK, FreeSpace, bytes_in, bytes_on};
 use super::platform::{ProcessTree, WHICH_PROCESSES};
 
@@ -55,15 +54,10 @@ pub enum ExceededLimit {
 /// How each limit is enforced on this machine, by its key.
 pub fn enforced() -> [(&'static str, String); 3] {
     let watching = format!("By watching {WHICH_PROCESSES}.");
-    let (memory, processes) = match Cgroups::delegated() {
-        Some(_) => (
-            "By the kernel, in a cgroup.".to_owned(),
-            "By watching, and by the kernel, which caps the threads of a cgroup.".to_owned(),
-        ),
-        None => (watching.clone(), watching),
-    };
+    let how = |in_cgroup: &str| cgroup::delegated().map_or(&*watching, |_| in_cgroup).to_owned();
+    let processes = how("By watching, and by the kernel, which caps the threads of a cgroup.");
     [
-        ("trial-memory-bytes", memory),
+        ("trial-memory-bytes", how("By the kernel, in a cgroup.")),
         ("trial-processes", processes),
         ("trial-disk-bytes", "By watching the trial's folders.".into()),
     ]
@@ -100,11 +94,11 @@ impl Meter {
         command: &mut Command,
         supervisors: usize,
     ) -> io::Result<Metered> {
-        let create = |cgroups: &Cgroups| cgroups.create_for(command, self.limits);
+        let create = |root| Cgroup::create(root, command, self.limits);
         let now = Instant::now();
         Ok(Metered {
             meter: self.clone(),
-            cgroup: Cgroups::delegated().map(create).transpose()?,
+            cgroup: cgroup::delegated().map(create).transpose()?,
             supervisors,
             mounts: Vec::new(),
             shared: HashSet::new(),
@@ -125,7 +119,7 @@ pub struct Metered {
     supervisors: usize,
     /// The sandbox's private file systems. They are kept open so that they can be measured after it
     /// exits.
-    mounts: Vec<File>,
+    pub mounts: Vec<File>,
     /// The files that the program was seen writing in the machine's `/dev/shm`.
     shared: HashSet<PathBuf>,
     free: FreeSpace,
@@ -138,10 +132,6 @@ pub struct Metered {
 }
 
 impl Metered {
-    pub fn add_mounts(&mut self, mounts: Vec<OwnedFd>) {
-        self.mounts.extend(mounts.into_iter().map(File::from));
-    }
-
     pub fn next_poll(&self) -> Instant {
         self.next_space_check
     }
@@ -170,11 +160,8 @@ impl Metered {
 
     fn measure(&mut self, root: Pid) -> Option<ExceededLimit> {
         if self.check_free_space() {
-            return Some(if self.is_over_disk_limit(0) {
-                ExceededLimit::Disk
-            } else {
-                ExceededLimit::DiskFull
-            });
+            let is_over = self.is_over_disk_limit(0);
+            return Some(if is_over { ExceededLimit::Disk } else { ExceededLimit::DiskFull });
         }
         let began = Instant::now();
         if began < self.next_process_check {

@@ -23,5 +23,5 @@ pub(crate) use open_files::{callers_open_files, set_open_files};
 /// Call this before any other process is started.
 pub fn prepare() {
     open_files::raise_open_files();
-    cgroup::Cgroups::delegated();
+    cgroup::delegated();
 }

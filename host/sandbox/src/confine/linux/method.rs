@@ -113,11 +113,11 @@ impl Method {
         let (ruleset, gaps) = match *self {
             Self::Bubblewrap(_) => (None, Gaps::default()),
             Self::LandlockInNamespaces(abi) => (
-                Some(ruleset::in_namespaces(abi, view)?),
+                Some(ruleset::build(abi, view, None)?),
                 Gaps { unix_sockets: !abi.covers_unix_sockets(), ..Gaps::default() },
             ),
             Self::LandlockAlone(abi) => (
-                Some(ruleset::alone(abi, view, ports, role.is_service)?),
+                Some(ruleset::build(abi, view, Some((ports, role.is_service)))?),
                 Gaps {
                     unix_sockets: !abi.covers_unix_sockets(),
                     truncation: !abi.covers_truncation(),
@@ -154,8 +154,8 @@ impl Method {
             user: user.into(),
         };
         let landlock = |abi: Abi| match abi.allows_moves() {
-            true => format!("Landlock ABI {abi}"),
-            false => format!("Landlock ABI {abi}, which cannot rename across folders,"),
+            true => format!("Landlock ABI {}", abi.0),
+            false => format!("Landlock ABI {}, which cannot rename across folders,", abi.0),
         };
         match *self {
             Self::Bubblewrap(_) => in_namespaces("Only granted paths are mounted.".into()),

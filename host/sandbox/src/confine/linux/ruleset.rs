@@ -2,7 +2,7 @@
 
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
-use std::{fmt, fs, io};
+use std::{fs, io};
 
 use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath,
@@ -34,7 +34,7 @@ const DEVICES: [&str; 7] =
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys/fs/cgroup", "/sys/kernel/mm"];
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Abi(i32);
+pub struct Abi(pub i32);
 
 impl Abi {
     pub fn of_kernel() -> io::Result<Self> {
@@ -73,18 +73,14 @@ impl Abi {
     }
 }
 
-impl fmt::Display for Abi {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+/// Given if there are no namespaces: the TCP ports that the program may connect to, and whether it
+/// is a service, which may listen.
+type SharedMachine<'a> = Option<(&'a [u16], bool)>;
 
-pub fn in_namespaces(abi: Abi, view: &View) -> io::Result<OwnedFd> {
-    build(abi, view, None, AccessFs::from_all(abi.0.into()))
-}
-
-pub fn alone(abi: Abi, view: &View, ports: &[u16], is_service: bool) -> io::Result<OwnedFd> {
-    build(abi, view, abi.covers_tcp().then_some((ports, is_service)), USE_WITHOUT_LISTING)
+pub fn build(abi: Abi, view: &View, shared: SharedMachine<'_>) -> io::Result<OwnedFd> {
+    let rules = Rules::new(abi, view, shared).map_err(io::Error::other)?;
+    let descriptor: Option<OwnedFd> = rules.created.into();
+    descriptor.ok_or_else(|| io::Error::other("the kernel made no Landlock ruleset"))
 }
 
 pub fn restrict_self(ruleset: &OwnedFd) -> io::Result<()> {
@@ -93,47 +89,21 @@ pub fn restrict_self(ruleset: &OwnedFd) -> io::Result<()> {
     checked(result).map(drop)
 }
 
-fn build(
-    abi: Abi,
-    view: &View,
-    ports: Option<(&[u16], bool)>,
-    in_shm: Rights,
-) -> io::Result<OwnedFd> {
-    let rules = Rules::new(abi, ports).and_then(|mut rules| {
-        for (path, access) in &view.rules {
-            match access {
-                Access::Hidden => {}
-                Access::Read => rules.allow_except_hidden(path, READ, view)?,
-                Access::Write => rules.allow_except_hidden(path, BitFlags::all(), view)?,
-            }
-        }
-        KERNEL_FOLDERS.iter().try_for_each(|folder| rules.allow(Path::new(folder), READ))?;
-        DEVICES.iter().try_for_each(|device| rules.allow(Path::new(device), DEVICE))?;
-        if terminals_are_safe() {
-            rules.allow(Path::new("/dev/pts"), DEVICE)?;
-        }
-        if !uses_shared_memory(view) {
-            rules.allow(Path::new(SHARED_MEMORY), in_shm)?;
-        }
-        Ok(rules)
-    });
-    let descriptor: Option<OwnedFd> = rules.map_err(io::Error::other)?.created.into();
-    descriptor.ok_or_else(|| io::Error::other("the kernel made no Landlock ruleset"))
-}
-
 /// A program needs /dev/pts to open its own terminal, but must not reach the user's. That holds if
 /// the namespace has its own /dev/pts, or if we are root and the program runs under another uid.
 fn terminals_are_safe() -> bool {
     rustix::process::getpid().is_init() || rustix::process::geteuid().is_root()
 }
 
-struct Rules {
+struct Rules<'a> {
     created: RulesetCreated,
     abi: ABI,
+    view: &'a View,
 }
 
-impl Rules {
-    fn new(abi: Abi, ports: Option<(&[u16], bool)>) -> Result<Self, RulesetError> {
+impl<'a> Rules<'a> {
+    fn new(abi: Abi, view: &'a View, shared: SharedMachine<'_>) -> Result<Self, RulesetError> {
+        let ports = if abi.covers_tcp() { shared } else { None };
         let mut ruleset = Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
             .handle_access(AccessFs::from_all(abi.0.into()))?;
@@ -148,17 +118,31 @@ impl Rules {
         for port in ports.unwrap_or_default().0 {
             created = created.add_rule(NetPort::new(*port, AccessNet::ConnectTcp))?;
         }
-        Ok(Self { created, abi: abi.0.into() })
+
+        let mut rules = Self { created, abi: abi.0.into(), view };
+        for (path, access) in &view.rules {
+            match access {
+                Access::Hidden => {}
+                Access::Read => rules.allow_except_hidden(path, READ)?,
+                Access::Write => rules.allow_except_hidden(path, BitFlags::all())?,
+            }
+        }
+        KERNEL_FOLDERS.iter().try_for_each(|folder| rules.allow(Path::new(folder), READ))?;
+        DEVICES.iter().try_for_each(|device| rules.allow(Path::new(device), DEVICE))?;
+        if terminals_are_safe() {
+            rules.allow(Path::new("/dev/pts"), DEVICE)?;
+        }
+        if !uses_shared_memory(view) {
+            let rights = if shared.is_some() { USE_WITHOUT_LISTING } else { BitFlags::all() };
+            rules.allow(Path::new(SHARED_MEMORY), rights)?;
+        }
+        Ok(rules)
     }
 
     /// A Landlock rule covers everything below its path, so a folder that contains a hidden path is
     /// granted one entry at a time.
-    fn allow_except_hidden(
-        &mut self,
-        path: &Path,
-        rights: Rights,
-        view: &View,
-    ) -> Result<(), RulesetError> {
+    fn allow_except_hidden(&mut self, path: &Path, rights: Rights) -> Result<(), RulesetError> {
+        let view = self.view;
         let below = view.rules.range(path.to_owned()..).take_while(|(it, _)| it.starts_with(path));
         let hidden: Vec<_> = below.filter(|(_, access)| **access == Access::Hidden).collect();
         if hidden.is_empty() {
@@ -171,7 +155,7 @@ impl Rules {
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             let child = entry.path();
             if !view.rules.contains_key(&child) {
-                self.allow_except_hidden(&child, rights, view)?;
+                self.allow_except_hidden(&child, rights)?;
             }
         }
         Ok(())

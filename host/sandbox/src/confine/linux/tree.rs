@@ -1,8 +1,8 @@
 //! Finds and kills every process that a program starts.
 
-use std::collections::HashMap;
 use std::{fs, io};
 
+use itertools::Itertools;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{
     DumpableBehavior, Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group,
@@ -44,12 +44,8 @@ pub fn end_descendants() {
 /// Lists descendants, parents first. Not every kernel lists a process's children, so this reads all
 /// of /proc.
 pub fn descendants(root: Pid) -> Vec<Pid> {
-    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
-    for process in numbered_entries("/proc") {
-        if let Some(parent) = parent_of(process) {
-            children.entry(parent).or_default().push(process);
-        }
-    }
+    let with_parent = |process| Some((parent_of(process)?, process));
+    let mut children = numbered_entries("/proc").filter_map(with_parent).into_group_map();
     let mut found = children.remove(&root).unwrap_or_default();
     let mut next = 0;
     while let Some(process) = found.get(next) {
