@@ -19,8 +19,8 @@ const MAX_ERROR_CHARS: usize = 2000;
 /// This is about right for English and for code, but greatly overestimates an image.
 const BYTES_PER_TOKEN: usize = 4;
 
+#[derive(Default)]
 pub struct AnswerReader {
-    pub protocol: Protocol,
     pub model: Option<String>,
     pub ending: ExchangeOutcome,
     /// The streamed text. None if it is not being captured.
@@ -28,8 +28,9 @@ pub struct AnswerReader {
     usage: Option<ReportedUsage>,
     has_final_usage: bool,
     generated_bytes: usize,
-    /// None once something could not be read.
-    calls: Option<Vec<PartialCall>>,
+    calls: Vec<PartialCall>,
+    /// Something could not be read, so `calls` may be incomplete.
+    has_gap: bool,
     input_bytes: usize,
 }
 
@@ -42,24 +43,10 @@ struct PartialCall {
 }
 
 impl AnswerReader {
-    pub fn new(protocol: Protocol) -> Self {
-        Self {
-            protocol,
-            model: None,
-            ending: ExchangeOutcome::Cut,
-            text: None,
-            usage: None,
-            has_final_usage: false,
-            generated_bytes: 0,
-            calls: Some(Vec::new()),
-            input_bytes: 0,
-        }
-    }
-
-    pub fn read(&mut self, object: &ScannedObject) {
+    pub fn read(&mut self, protocol: Protocol, object: &ScannedObject) {
         let Some(event) = object.parse() else {
             self.generated_bytes += object.size;
-            self.calls = None;
+            self.has_gap = true;
             return;
         };
         let wrapped = [&event["message"], &event["response"]].into_iter().find(|it| it.is_object());
@@ -72,7 +59,7 @@ impl AnswerReader {
             text.extend(streamed_text(&event));
         }
         let before = self.generated_bytes;
-        let has_ended = match self.protocol {
+        let has_ended = match protocol {
             Protocol::Messages => self.read_messages(&event),
             Protocol::Responses => self.read_responses(&event, whole),
             Protocol::Chat => self.read_chat(&event),
@@ -87,7 +74,7 @@ impl AnswerReader {
             self.ending = ExchangeOutcome::Answered;
         }
         let usage = first_of(whole, &["usage", "usageMetadata"]);
-        if let Some(usage) = ReportedUsage::read(self.protocol, usage) {
+        if let Some(usage) = ReportedUsage::read(protocol, usage) {
             self.usage = Some(self.usage.map_or(usage, |earlier| earlier.merge(usage)));
             self.has_final_usage |= self.ending != ExchangeOutcome::Cut;
         }
@@ -117,7 +104,7 @@ impl AnswerReader {
             name: call.name.clone(),
             input: call.input.as_deref().map(read),
         };
-        Some(self.calls.as_ref()?.iter().map(close).collect())
+        (!self.has_gap).then(|| self.calls.iter().map(close).collect())
     }
 
     /// This and the next three methods return whether the model has finished.
@@ -146,9 +133,7 @@ impl AnswerReader {
         let output = match kind {
             Some("response.output_item.done") => std::slice::from_ref(&event["item"]),
             // A stream's last event repeats the items.
-            _ if has_ended && self.calls.as_ref().is_some_and(Vec::is_empty) => {
-                response["output"].items()
-            }
+            _ if has_ended && self.calls.is_empty() => response["output"].items(),
             _ => &[],
         };
         for item in output {
@@ -192,12 +177,11 @@ impl AnswerReader {
     /// A name starts a new call, unless a stream is only repeating the name of the call in
     /// progress.
     fn add_to_call(&mut self, index: Option<u64>, id: &Value, name: Option<&str>, input: &Value) {
-        let Some(calls) = &mut self.calls else { return };
-        let id = id.as_str().map(str::to_owned);
+        let (calls, id) = (&mut self.calls, id.as_str().map(str::to_owned));
         let is_open = calls.iter().any(|it| it.index == index && (id.is_none() || it.id == id));
         if let Some(name) = name.filter(|name| !name.is_empty() && (index.is_none() || !is_open)) {
             if calls.len() == MAX_CALLS {
-                self.calls = None;
+                self.has_gap = true;
                 return;
             }
             calls.push(PartialCall { index, id, name: name.into(), input: Some(String::new()) });

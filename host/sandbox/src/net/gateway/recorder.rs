@@ -14,7 +14,8 @@ use parking_lot::Mutex;
 use redfirst_core::suite::Tokens;
 
 use super::answer::{AnswerReader, MAX_INPUT_BYTES};
-use super::record::{Exchange, ExchangeOutcome};
+use super::record::Exchange;
+use super::record::ExchangeOutcome::{Answered, Cut, Failed, Refused};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::request::{full_name, offered_tools};
 use super::routes::Protocol;
@@ -39,7 +40,8 @@ enum State {
 }
 
 struct OpenExchange {
-    /// The fields that do not come from the bodies, such as the turn and the status.
+    protocol: Protocol,
+    /// The fields that do not come from the bodies, such as the turn, the status and a refusal.
     known: Exchange,
     request_bytes: usize,
     request_scanner: ObjectScanner,
@@ -51,7 +53,6 @@ struct OpenExchange {
     answer: AnswerReader,
     /// Whether the response has ended, normally or not.
     is_finished: bool,
-    refusal: Option<Refusal>,
 }
 
 /// Dropping it closes the entry, however the exchange ended.
@@ -59,9 +60,10 @@ pub struct ExchangeRecorder(RecordEntry);
 
 impl ExchangeRecorder {
     pub fn new(protocol: Protocol, known: Exchange) -> Self {
-        let mut answer = AnswerReader::new(protocol);
+        let mut answer = AnswerReader::default();
         answer.text = known.conversation.map(|_| String::new());
         Self(RecordEntry(Arc::new(Mutex::new(State::Open(Box::new(OpenExchange {
+            protocol,
             known,
             request_bytes: 0,
             request_scanner: ObjectScanner::new(MAX_NAME_BYTES),
@@ -70,7 +72,6 @@ impl ExchangeRecorder {
             answer_scanner: ObjectScanner::new(MAX_INPUT_BYTES),
             answer,
             is_finished: false,
-            refusal: None,
         }))))))
     }
 
@@ -108,19 +109,19 @@ impl ExchangeRecorder {
             if open.request_bytes > MAX_REQUEST_BYTES {
                 refusal = Refusal::TooLarge;
             }
-            open.known.status = Some(refusal.status(Some(open.answer.protocol)).as_u16());
-            open.refusal = Some(refusal.clone());
+            open.known.status = Some(refusal.status(Some(open.protocol)).as_u16());
+            open.known.outcome = Refused(refusal.clone());
         });
         refusal
     }
 
     fn receive(&self, bytes: &[u8], is_last: bool) {
-        self.0.update(|OpenExchange { sse_state, answer_scanner, answer, is_finished, .. }| {
-            *is_finished = is_last;
-            let found = &mut |object: ScannedObject| answer.read(&object);
-            match sse_state {
-                Some(state) => state.feed(bytes, answer_scanner, found),
-                None => answer_scanner.feed(bytes, found),
+        self.0.update(|open| {
+            open.is_finished = is_last;
+            let found = &mut |object: ScannedObject| open.answer.read(open.protocol, &object);
+            match &mut open.sse_state {
+                Some(state) => state.feed(bytes, &mut open.answer_scanner, found),
+                None => open.answer_scanner.feed(bytes, found),
             }
         });
     }
@@ -170,11 +171,11 @@ impl RecordEntry {
 
 impl OpenExchange {
     fn usage(&self) -> (Tokens, bool) {
-        let may_be_billed = match (&self.refusal, self.known.status) {
+        let may_be_billed = match (&self.known.outcome, self.known.status) {
             // If the connection broke after the request was sent, the model may have run anyway.
-            (Some(Refusal::Unreachable { .. }), _) | (None, None) => self.request_bytes > 0,
-            (Some(_), _) => false,
-            (None, Some(status)) => status < 300,
+            (Refused(Refusal::Unreachable { .. }), _) | (_, None) => self.request_bytes > 0,
+            (Refused(_), _) => false,
+            (_, Some(status)) => status < 300,
         };
         match may_be_billed {
             true => self.answer.usage(self.request_bytes, self.answer_scanner.unfinished()),
@@ -186,21 +187,19 @@ impl OpenExchange {
         let request = self.request.as_ref().and_then(ScannedObject::parse);
         let model = request.as_ref().and_then(|request| request["model"].as_str());
         let offered = request.as_ref().map(offered_tools);
-        let ending = match (&self.refusal, &self.answer.ending, self.known.status) {
-            (Some(refusal), ..) => ExchangeOutcome::Refused(refusal.clone()),
-            (_, ExchangeOutcome::Answered | ExchangeOutcome::Cut, Some(status @ 300..)) => {
-                ExchangeOutcome::Failed(format!("the provider answered {status}"))
+        let outcome = match (&self.known.outcome, &self.answer.ending, self.known.status) {
+            (refused @ Refused(_), ..) => refused.clone(),
+            (_, Answered | Cut, Some(status @ 300..)) => {
+                Failed(format!("the provider answered {status}"))
             }
-            (_, ExchangeOutcome::Cut, _) if self.is_finished => {
-                ExchangeOutcome::Failed(INCOMPLETE_ANSWER.into())
-            }
+            (_, Cut, _) if self.is_finished => Failed(INCOMPLETE_ANSWER.into()),
             (_, ending, _) => ending.clone(),
         };
         let (usage, usage_is_estimated) = self.usage();
         Exchange {
             model_asked: self.known.model_asked.clone().or(model.map(str::to_owned)),
             model_answering: self.answer.model.clone(),
-            outcome: ending,
+            outcome,
             usage,
             usage_is_estimated,
             tools: offered

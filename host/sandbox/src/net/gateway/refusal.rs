@@ -1,65 +1,40 @@
 //! The errors that the gateway returns in place of the provider's answer.
 
-use std::fmt;
-
 use hyper::{Response, StatusCode};
 use serde_json::json;
+use strum::Display;
 
 use super::routes::Protocol;
 use crate::net::message::{Body, response, with_connection_close};
 
+/// The message of `Refusal::TooLarge` states this figure.
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Refusal {
+    #[strum(to_string = "the gateway takes only the key that this trial was given")]
     WrongKey,
     /// With the method and path.
+    #[strum(to_string = "the gateway serves only the model's endpoints, not {0}")]
     OtherEndpoint(String),
+    #[strum(to_string = "a request to the model passed the gateway's limit of 64 MiB")]
     TooLarge,
-    Unreachable {
-        site: String,
-        why: String,
-    },
+    #[strum(to_string = "cannot reach the model at {site}: {why}; check the base URL and \
+        HTTPS_PROXY, and name a private certificate authority in SSL_CERT_FILE")]
+    Unreachable { site: String, why: String },
     /// With the message from the budget check.
+    #[strum(to_string = "{0}")]
     Budget(String),
+    #[strum(to_string = "the trial made more model requests than the gateway can record")]
     RecordFull,
     /// A script cannot count tokens, list models, or answer what is not JSON.
+    #[strum(to_string = "a script answers only a conversation, sent as JSON")]
     NotScripted,
+    #[strum(to_string = "the script ran out, and the agent asked for more; add a step to it")]
     ScriptRanOut,
+    #[strum(to_string = "the script has a `shell` step, but the agent offers no shell; add shell \
+        to `tools`")]
     NoShell,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::WrongKey => write!(f, "the gateway takes only the key that this trial was given"),
-            Self::OtherEndpoint(request) => {
-                write!(f, "the gateway serves only the model's endpoints, not {request}")
-            }
-            Self::TooLarge => write!(
-                f,
-                "a request to the model passed the gateway's limit of {} MiB",
-                MAX_REQUEST_BYTES >> 20
-            ),
-            Self::Unreachable { site, why } => write!(
-                f,
-                "cannot reach the model at {site}: {why}; check the base URL and HTTPS_PROXY, and \
-                 name a private certificate authority in SSL_CERT_FILE"
-            ),
-            Self::Budget(words) => f.write_str(words),
-            Self::RecordFull => {
-                write!(f, "the trial made more model requests than the gateway can record")
-            }
-            Self::NotScripted => write!(f, "a script answers only a conversation, sent as JSON"),
-            Self::ScriptRanOut => {
-                write!(f, "the script ran out, and the agent asked for more; add a step to it")
-            }
-            Self::NoShell => write!(
-                f,
-                "the script has a `shell` step, but the agent offers no shell; add shell to `tools`"
-            ),
-        }
-    }
 }
 
 impl Refusal {
@@ -94,5 +69,20 @@ impl Refusal {
         let body = json!({ "type": "error", "error": error }).to_string();
         // Close the connection, since the request's body may not have been read.
         with_connection_close(response(status, "application/json", body))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_has_the_limit_or_the_details() {
+        let limit = format!(" {} MiB", MAX_REQUEST_BYTES >> 20);
+        assert!(Refusal::TooLarge.to_string().ends_with(&limit));
+        assert_eq!(Refusal::Budget("spent".into()).to_string(), "spent");
+        assert!(Refusal::OtherEndpoint("GET /a".into()).to_string().ends_with(", not GET /a"));
+        let message = Refusal::Unreachable { site: "a".into(), why: "b".into() }.to_string();
+        assert!(message.contains(" at a: b; check the base URL and HTTPS_PROXY, and name "));
     }
 }

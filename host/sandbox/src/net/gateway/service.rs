@@ -182,26 +182,19 @@ impl Shared {
         }
         let conversation =
             if json.is_object() { self.contents.lock().capture(&json) } else { None };
-        let speaker = Requester::of(request.headers(), &json, self.provider, &self.agents);
+        let requester = Requester::of(request.headers(), &json, self.provider, &self.agents);
         drop(json);
         let _ = self.is_held.subscribe().wait_for(|is_held| !is_held).await;
+        let send = |request| self.send_to_model(&route, request, is_too_large);
         let Some(protocol) = route.protocol else {
-            if is_too_large {
-                return Refusal::TooLarge.response(None);
-            }
-            return self
-                .send_to_model(&route, request)
-                .await
-                .unwrap_or_else(|it| it.response(None));
+            return send(request).await.unwrap_or_else(|refusal| refusal.response(None));
         };
         let (turn, model_asked) = (self.turn.load(Ordering::SeqCst), route.model.clone());
-        let known =
-            Exchange { turn, requester: speaker, conversation, model_asked, ..Exchange::default() };
+        let known = Exchange { turn, requester, conversation, model_asked, ..Exchange::default() };
         let recorder = ExchangeRecorder::new(protocol, known);
         let request = request.map(|body| recorder.watch_request(body));
         let answer = match self.admit(recorder.entry()) {
-            Ok(()) if is_too_large => Err(Refusal::TooLarge),
-            Ok(()) => self.send_to_model(&route, request).await,
+            Ok(()) => send(request).await,
             Err(refusal) => Err(refusal),
         };
         match answer {
@@ -243,7 +236,11 @@ impl Shared {
         &self,
         route: &Route,
         request: Request<Body>,
+        is_too_large: bool,
     ) -> Result<Response<Body>, Refusal> {
+        if is_too_large {
+            return Err(Refusal::TooLarge);
+        }
         let request = request
             .map(|body| Limited::new(body, MAX_REQUEST_BYTES).map_err(io::Error::other).boxed());
         match &self.model {

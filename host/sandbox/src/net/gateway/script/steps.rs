@@ -113,17 +113,15 @@ impl ScriptedModel {
             None if wants_json => ScriptedAnswer::Text("{}"),
             None => ScriptedAnswer::Text(NO_STEP),
             Some(index) => {
+                let call = |call| ScriptedAnswer::Call(call_id(index), call);
                 let content = match self.steps.get(index).ok_or(Refusal::ScriptRanOut)? {
                     ScriptStep::Reply(text) => ScriptedAnswer::Text(text),
                     ScriptStep::Shell(command) => {
-                        let call =
-                            tool::shell(&offered, command, agents).ok_or(Refusal::NoShell)?;
-                        ScriptedAnswer::Call(call_id(index), call)
+                        call(tool::shell(&offered, command, agents).ok_or(Refusal::NoShell)?)
                     }
-                    ScriptStep::Tool { name, input } => ScriptedAnswer::Call(
-                        call_id(index),
-                        tool::named(&offered, name, &input.json()),
-                    ),
+                    ScriptStep::Tool { name, input } => {
+                        call(tool::named(&offered, name, input.json()))
+                    }
                 };
                 (state.played, state.last) = (index + 1, Some(position));
                 content

@@ -25,7 +25,7 @@ pub fn shell(
         // For some models Codex offers its shell only inside `exec`, but it accepts a direct call.
         let exec = offered.iter().find(|tool| tool.name == "exec")?;
         let has_shell = exec.declaration["description"].as_str()?.contains("exec_command(");
-        return has_shell.then(|| named(&[], "exec_command", &json!({ "cmd": command })));
+        return has_shell.then(|| named(&[], "exec_command", json!({ "cmd": command })));
     };
     let schemas = ["input_schema", "parameters", "parametersJsonSchema"];
     let schema = schemas.iter().find_map(|key| tool.declaration.get(key)).unwrap_or(&Value::Null);
@@ -39,11 +39,11 @@ pub fn shell(
     if schema["required"].items().contains(&json!("description")) {
         input["description"] = "A scripted step".into();
     }
-    Some(named(&[], tool.name, &input))
+    Some(named(&[], tool.name, input))
 }
 
 /// A tool that is not offered is still called, since an agent may load it on demand.
-pub fn named(offered: &[OfferedTool<'_>], name: &str, input: &Value) -> ScriptedCall {
+pub fn named(offered: &[OfferedTool<'_>], name: &str, input: Value) -> ScriptedCall {
     let has_exec = offered.iter().any(|it| it.name == "exec");
     // Only Codex has an `exec` tool, and it writes a dash in an MCP server's name as `_`.
     let underscored = name.replace('-', "_");
@@ -62,11 +62,7 @@ pub fn named(offered: &[OfferedTool<'_>], name: &str, input: &Value) -> Scripted
             (None, Some((namespace, name))) => (Some(namespace), name),
             (None, None) => (None, name),
         };
-    ScriptedCall {
-        namespace: namespace.map(str::to_owned),
-        name: name.into(),
-        input: input.clone(),
-    }
+    ScriptedCall { namespace: namespace.map(str::to_owned), name: name.into(), input }
 }
 
 /// Whether `own` is an agent's name for this tool. For `mcp__db__ask`, Gemini CLI has `mcp_db_ask`,
