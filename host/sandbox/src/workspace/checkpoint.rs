@@ -72,7 +72,7 @@ impl<'a> Checkpoint<'a> {
             (None, FileSource::Image(image)) => info.copy(&image.folder, &info.path, dir),
             (None, FileSource::Store(read)) => info.write(&mut &read(path)?[..], dir),
         };
-        Restore { target: slot.target(dir), entries: &self.entries, write_file: &write_file }
+        Restore { slot, dir, entries: &self.entries, write_file: &write_file }
             .run(&mut self.fingerprints)
     }
 }

@@ -4,7 +4,6 @@
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 use std::collections::HashMap;
-use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata, MetadataExt};
@@ -49,26 +48,20 @@ pub(super) struct Fingerprint {
 impl Fingerprint {
     /// None if the content is needed and cannot be read.
     pub fn of(dir: &Dir, path: &Path, meta: &Metadata) -> Option<Self> {
-        let content =
-            if ctime_is_reliable() { None } else { hash_content(dir, path, meta).ok()? };
+        let content = if !(meta.is_file() || meta.is_symlink()) || ctime_is_reliable() {
+            None
+        } else if meta.is_file() {
+            let file = open_regular(dir, path).ok()?;
+            Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().into())
+        } else {
+            Some(Hash::of(dir.read_link_contents(path).ok()?.as_os_str().as_encoded_bytes()))
+        };
         Some(Self { stat: Stat::of(meta), content })
     }
 
     pub fn of_found(found: &WalkEntry<'_>) -> Option<Self> {
         Self::of(found.parent, Path::new(found.name), found.meta)
     }
-}
-
-fn hash_content(dir: &Dir, path: &Path, meta: &Metadata) -> io::Result<Option<Hash>> {
-    let mut hasher = blake3::Hasher::new();
-    if meta.is_file() {
-        io::copy(&mut open_regular(dir, path)?, &mut hasher)?;
-    } else if meta.is_symlink() {
-        hasher.update(dir.read_link_contents(path)?.as_os_str().as_encoded_bytes());
-    } else {
-        return Ok(None);
-    }
-    Ok(Some(hasher.finalize().into()))
 }
 
 /// Fingerprints by path. No program may be running in the folder while they are taken.

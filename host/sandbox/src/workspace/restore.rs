@@ -9,24 +9,13 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, Metadata};
 use redfirst_core::files::{
-    Owner, WalkAction, chown, chown_with_mode, create_special_file, file_system_time, remove,
-    set_mode, set_time, walk,
+    WalkAction, chown, chown_with_mode, create_special_file, remove, set_mode, set_time, walk,
 };
 
+use super::Slot;
 use super::fingerprint::{FileFingerprints, Fingerprint};
 use super::image::{EntryType, FileInfo, FileInfos, Image};
 use super::permissions::require_no_attributes;
-
-/// The folder to restore.
-#[derive(Clone, Copy)]
-pub(super) struct RestoreTarget<'a> {
-    pub dir: &'a Dir,
-    pub owner: Owner,
-    /// A folder of ours on the same file system, used to read that file system's clock.
-    pub clock_dir: &'a Dir,
-    /// The `chattr` flags that a new folder inherits.
-    pub flags: u32,
-}
 
 /// The image that a folder was last reset to, and the fingerprints of its entries at that time.
 #[derive(Default)]
@@ -36,13 +25,12 @@ pub(super) struct ResetState {
 }
 
 impl ResetState {
-    pub fn reset(&mut self, target: RestoreTarget<'_>, image: &Image) -> io::Result<()> {
+    pub fn reset(&mut self, slot: &Slot, dir: &Dir, image: &Image) -> io::Result<()> {
         if self.image.replace(image.id) != Some(image.id) {
             self.fingerprints = FileFingerprints::default();
         }
-        let write_file =
-            |_: &str, info: &FileInfo| info.copy(&image.folder, &info.path, target.dir);
-        Restore { target, entries: &image.entries, write_file: &write_file }
+        let write_file = |_: &str, info: &FileInfo| info.copy(&image.folder, &info.path, dir);
+        Restore { slot, dir, entries: &image.entries, write_file: &write_file }
             .run(&mut self.fingerprints)
     }
 }
@@ -50,7 +38,9 @@ impl ResetState {
 type WriteFile<'a> = dyn Fn(&str, &FileInfo) -> io::Result<()> + 'a;
 
 pub(super) struct Restore<'a> {
-    pub target: RestoreTarget<'a>,
+    pub slot: &'a Slot,
+    /// The folder to restore, which is in the slot.
+    pub dir: &'a Dir,
     pub entries: &'a FileInfos,
     pub write_file: &'a WriteFile<'a>,
 }
@@ -63,14 +53,14 @@ impl<'a> Restore<'a> {
             return Ok(());
         }
         *fingerprints = FileFingerprints::default();
-        let dir = self.target.dir;
+        let dir = self.dir;
         let names = dir.entries()?.map(|entry| Ok(entry?.file_name()));
         names.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|name| remove(dir, name))?;
         self.repair(fingerprints)
     }
 
     fn repair(&self, fingerprints: &mut FileFingerprints) -> io::Result<()> {
-        let dir = self.target.dir;
+        let dir = self.dir;
         let (kept, mut touched_folders) = self.remove_what_differs(fingerprints)?;
         let (mut made, mut first_names) = (Vec::new(), HashMap::<u64, &Path>::new());
         for (path, info) in self.entries.iter().filter(|(path, _)| !kept.contains(path.as_str())) {
@@ -96,7 +86,7 @@ impl<'a> Restore<'a> {
             new_fingerprints.push((path, Fingerprint::of(dir, &info.path, &meta)));
         }
         if !new_fingerprints.is_empty() {
-            let now = file_system_time(self.target.clock_dir)?;
+            let now = self.slot.now()?;
             for (path, fingerprint) in new_fingerprints {
                 fingerprints.set(path, fingerprint, now);
             }
@@ -110,7 +100,7 @@ impl<'a> Restore<'a> {
         &self,
         fingerprints: &FileFingerprints,
     ) -> io::Result<(HashSet<&'a str>, BTreeSet<&'a str>)> {
-        let (dir, entries) = (self.target.dir, self.entries);
+        let (dir, entries) = (self.dir, self.entries);
         let mut kept = HashSet::with_capacity(entries.len());
         let mut touched_folders = BTreeSet::new();
         walk(dir, &mut |found| {
@@ -145,7 +135,7 @@ impl<'a> Restore<'a> {
 
     /// Creates an entry whose parent already exists. A folder gets its mode later.
     fn make(&self, path: &str, info: &FileInfo) -> io::Result<()> {
-        let RestoreTarget { dir, owner, .. } = self.target;
+        let (dir, owner) = (self.dir, self.slot.owner);
         match &info.kind {
             EntryType::File => {
                 (self.write_file)(path, info)?;
@@ -164,9 +154,9 @@ impl<'a> Restore<'a> {
     /// Sets a folder's mode and time. Fails if a reused folder has attributes or flags, since only
     /// replacing it removes those.
     fn finish_folder(&self, info: &FileInfo, is_old: bool) -> io::Result<Metadata> {
-        let folder = self.target.dir.open(&info.path)?.into_std();
+        let folder = self.dir.open(&info.path)?.into_std();
         if is_old {
-            require_no_attributes(&folder, self.target.flags)?;
+            require_no_attributes(&folder, self.slot.flags)?;
         }
         folder.set_modified(info.modified)?;
         folder.set_permissions(PermissionsExt::from_mode(info.mode))?;

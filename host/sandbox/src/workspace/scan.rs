@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use cap_std::fs::Dir;
 use globset::GlobSet;
 use redfirst_core::evidence::{
     BlobWriter, Blobs, Delta, Entry, EntryKind, HOME, ORIGIN, ObjectFiles, Redactor, Tree,
@@ -18,7 +17,7 @@ use redfirst_core::files::{
 };
 use redfirst_core::suite::{Limits, globs};
 
-use super::fingerprint::{FileFingerprints, Stat};
+use super::fingerprint::Stat;
 use super::image::{EntryType, FileInfo};
 use super::{Image, Slot};
 
@@ -104,7 +103,7 @@ impl<'a> Scanner<'a> {
 
     fn scan_slot(&mut self, slot: &Slot, now: Option<FileTime>) -> io::Result<Arc<Delta>> {
         slot.restore_access()?;
-        let mut delta = self.scan(&slot.trial, &slot.last_reset.fingerprints, now)?;
+        let mut delta = self.scan(slot, now)?;
         delta.retain(|path, _| strip_folder(path, HOME).is_none());
         if let Some(private) = self.home_except.clone() {
             let mut quota = Quota::new(self.limits);
@@ -123,12 +122,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// If `now` is given, the hashes of files older than that are cached for the next snapshot.
-    fn scan(
-        &mut self,
-        dir: &Dir,
-        fingerprints: &FileFingerprints,
-        now: Option<FileTime>,
-    ) -> io::Result<Delta> {
+    fn scan(&mut self, slot: &Slot, now: Option<FileTime>) -> io::Result<Delta> {
         let base = self.base.clone();
         let mut seen = HashSet::with_capacity(base.len());
         let mut delta = Delta::new();
@@ -136,7 +130,7 @@ impl<'a> Scanner<'a> {
         let mut linked = HardLinks::new();
         let mut quota = Quota::new(self.limits);
         self.ignored_any = false;
-        walk(dir, &mut |found| {
+        walk(&slot.trial, &mut |found| {
             if self.is_ignored(found.path) {
                 self.ignored_any = true;
                 return Ok(WalkAction::Skip);
@@ -144,7 +138,7 @@ impl<'a> Scanner<'a> {
             quota.charge(found, in_workspace(found.path).is_some())?;
             let path = self.redacted(found.path);
             let known = base.get_key_value(&*path);
-            let entry = if fingerprints.unchanged(found).is_some() {
+            let entry = if slot.last_reset.fingerprints.unchanged(found).is_some() {
                 None
             } else if found.meta.is_file() && self.may_hide_secret(&path) {
                 objects.hold(&path, found.open()?)?;

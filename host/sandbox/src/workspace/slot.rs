@@ -23,7 +23,7 @@ use super::Image;
 use super::fingerprint::Fingerprint;
 use super::permissions::{make_world_readable, require_no_attributes};
 use super::repository::WORKSPACE_IDENTITY;
-use super::restore::{ResetState, RestoreTarget};
+use super::restore::ResetState;
 use crate::confine::Loopback;
 
 const TRIAL: &str = "trial";
@@ -37,7 +37,8 @@ pub struct Slot {
     pub owner: Owner,
     /// The network of the current trial's services, if it has any.
     pub loopback: Mutex<Option<Arc<Loopback>>>,
-    flags: u32,
+    /// The `chattr` flags that a new folder inherits.
+    pub(super) flags: u32,
     pub(super) last_reset: ResetState,
     side_copies: Mutex<HashMap<&'static str, ResetState>>,
 }
@@ -105,7 +106,7 @@ impl Slot {
             require_no_attributes(&self.folder.dir().open(TRIAL)?.into_std(), self.flags)?;
         }
         let mut last_reset = std::mem::take(&mut self.last_reset);
-        last_reset.reset(self.target(&self.trial), image)?;
+        last_reset.reset(self, &self.trial, image)?;
         self.last_reset = last_reset;
         image.relocation.apply(&self.trial, self.path(), self.owner)
     }
@@ -142,14 +143,11 @@ impl Slot {
         make_folder(self.folder.dir(), Path::new(name))?;
         let dir = self.folder.dir().open_dir(name)?;
         let mut copies = self.side_copies.lock();
-        copies.entry(name).or_default().reset(self.target(&dir), image)?;
+        copies.entry(name).or_default().reset(self, &dir, image)?;
         Ok(self.path().join(name))
     }
 
-    pub(super) fn target<'a>(&'a self, dir: &'a Dir) -> RestoreTarget<'a> {
-        RestoreTarget { dir, owner: self.owner, clock_dir: self.folder.dir(), flags: self.flags }
-    }
-
+    /// The time on the clock of the slot's file system.
     pub(super) fn now(&self) -> io::Result<FileTime> {
         file_system_time(self.folder.dir())
     }

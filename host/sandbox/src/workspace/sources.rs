@@ -1,10 +1,10 @@
 //! Which of the project's files make up a fixture or a subject, and which an agent must never see.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
 use redfirst_core::evidence::{EntryKind, STATE_FOLDER, is_run_folder};
 use redfirst_core::files::{escape_path, is_scratch, strip_folder};
 use redfirst_core::suite::{Fixture, Scenario, Subject, Suite};
@@ -28,9 +28,7 @@ impl Sources {
     pub fn new(suite: &Suite, revision: Option<&Path>) -> Self {
         let config = &suite.config;
         let scenarios = match config.scenarios.as_str() {
-            "" => {
-                suite.scenarios.iter().map(own_files).collect::<BTreeSet<_>>().into_iter().collect()
-            }
+            "" => suite.scenarios.iter().map(own_files).sorted().dedup().collect(),
             folder => vec![folder.to_owned()],
         };
         let calibration = config.judge.as_ref().and_then(|judge| judge.calibration.clone());

@@ -23,7 +23,7 @@ const MAX_BYTES: u64 = 16 << 20;
 /// Removes test material from the listing, except for paths that the subject names explicitly.
 /// Returns the removed files that might not be test material.
 pub fn withhold_test_material(listing: &mut Listing, subject: &Subject) -> Vec<String> {
-    let Material { places, certain } = Search { listing, subject }.material();
+    let (places, certain) = Search { listing, subject }.material();
     let mut uncertain = Vec::new();
     for place in &places {
         let named: Vec<_> =
@@ -44,23 +44,17 @@ pub fn withhold_test_material(listing: &mut Listing, subject: &Subject) -> Vec<S
     uncertain
 }
 
-#[derive(Default)]
-struct Material {
-    /// Files and folders to exclude.
-    places: BTreeSet<String>,
-    /// The parts of them that are certainly test material.
-    certain: Vec<String>,
-}
-
 struct Search<'a> {
     listing: &'a Listing,
     subject: &'a Subject,
 }
 
 impl Search<'_> {
-    fn material(&self) -> Material {
-        let mut found = Material::default();
-        found.places.extend(self.listing.0.keys().filter(|it| self.is_unused_evals(it)).cloned());
+    /// Returns the files and folders to exclude, and the parts of them that are certainly test
+    /// material.
+    fn material(&self) -> (BTreeSet<String>, Vec<String>) {
+        let (mut places, mut certain) = (BTreeSet::new(), Vec::new());
+        places.extend(self.listing.0.keys().filter(|it| self.is_unused_evals(it)).cloned());
         let files = self.listing.0.iter().filter(|(_, listed)| listed.kind != EntryKind::Folder);
         for path in files.map(|(path, _)| path.as_str()) {
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
@@ -71,23 +65,23 @@ impl Search<'_> {
             }
             let evals = parents(path).filter(|folder| self.is_eval_folder(folder)).last();
             if self.is_eval_set(path, &name, evals.is_some()) {
-                found.places.insert(evals.unwrap_or(path).into());
-                found.certain.push(path.into());
-                found.certain.extend(evals.map(|evals| join(evals, "files")));
+                places.insert(evals.unwrap_or(path).into());
+                certain.push(path.into());
+                certain.extend(evals.map(|evals| join(evals, "files")));
             } else if let Some(evals) = evals.filter(|evals| *evals != folder)
                 && matches!(&*name, "case.yaml" | "prompt.md")
             {
-                found.places.insert(evals.into());
+                places.insert(evals.into());
                 if name == "case.yaml" || self.has(folder, "graders") {
-                    found.certain.push(folder.into());
+                    certain.push(folder.into());
                 }
             } else if self.is_scenario(path, &name, extension) {
                 let owns_folder = extension == "md" && !self.is_subject(folder);
                 let own = if owns_folder && !self.holds_subject(folder) { folder } else { path };
-                found.places.insert(own.into());
+                places.insert(own.into());
             }
         }
-        found
+        (places, certain)
     }
 
     fn has(&self, folder: &str, name: &str) -> bool {
