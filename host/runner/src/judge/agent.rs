@@ -46,7 +46,7 @@ impl JudgeBackend for AgentJudge {
             TrialError::new(cause, format!("the judge, {}, failed: {why}", self.description))
         };
         let prompt = format!("{}\n\n{}", request.instructions(), request.prompt());
-        let bounds = self.limits.bounds_from_now(request.cancel);
+        let bounds = self.limits.bounds_from_now();
         let transcript =
             self.driver.run_single_turn(&self.sandbox, prompt, Some(&[]), None, bounds);
         let transcript = transcript.map_err(|error| failure(Cause::Judge, error.to_string()))?;

@@ -146,7 +146,7 @@ impl JudgeBackend for ApiJudge {
             sent.iter().for_each(|(field, index)| body[field.names[*index]] = field.value.into());
             let input = body.to_string().len() as u64 / BYTES_PER_TOKEN;
             let bill = || *cost += self.cost(Tokens { input, ..Tokens::default() });
-            let response = self.endpoint.post(&body, request.cancel, bill)?;
+            let response = self.endpoint.post(&body, bill)?;
             if (200..300).contains(&response.status) {
                 let answer: Value = serde_json::from_str(&response.body).unwrap_or_default();
                 let output = response.body.len() as u64 / BYTES_PER_TOKEN;

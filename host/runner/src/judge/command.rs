@@ -44,8 +44,8 @@ impl CommandJudge {
 impl JudgeBackend for CommandJudge {
     fn send(&self, request: &JudgeRequest, _: &mut f64) -> Result<Reply, TrialError> {
         let failure = |what| trial_error!(Judge, "the judge's command {what}");
-        let RequestLimits { timeout, output_bytes } = self.limits;
-        let bounds = self.limits.bounds_from_now(request.cancel);
+        let RequestLimits { timeout, output_bytes, .. } = self.limits;
+        let bounds = self.limits.bounds_from_now();
         let finished = self.supervisor.run(&self.launch, request.json().as_bytes(), &bounds);
         let finished =
             finished.map_err(|error| failure(format!("could not be started: {error}")))?;

@@ -1,14 +1,12 @@
 //! The pages that a review shows the judge, and checking its findings against them.
 
-use std::fmt::Write;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::grades::extract_json;
+use super::grades::parse_array;
 use super::quotation::{QuotationIndex, strip_spaces};
-use super::request::excerpt;
 
 /// A Markdown file, or some of its lines.
 #[derive(Clone)]
@@ -28,11 +26,9 @@ impl Page {
     /// The page as the judge sees it. Every line has a mark or an indent, so no page can forge the
     /// start of another.
     pub fn material(&self) -> String {
-        let mut text = format!("File: {}\n", self.file.replace(char::is_control, " "));
-        for line in &self.lines {
-            let _ = writeln!(text, "{} {}", if line.is_changed { '+' } else { ' ' }, line.text);
-        }
-        text
+        let marked = |it: &Line| format!("{} {}\n", if it.is_changed { '+' } else { ' ' }, it.text);
+        let lines: String = self.lines.iter().map(marked).collect();
+        format!("File: {}\n{lines}", self.file.replace(char::is_control, " "))
     }
 }
 
@@ -67,25 +63,15 @@ struct RawFinding {
 
 /// The findings, or what is wrong with the reply.
 pub(super) fn read(reply: &str, pages: &[Page], material: &str) -> Result<Contradictions, String> {
-    let json = extract_json(reply, material, "contradicts")?;
-    let raw_findings: Vec<RawFinding> = serde_json::from_str(json).map_err(|error| {
-        let error = excerpt(&error.to_string());
-        format!("it is not a JSON array of {{changed, contradicts, why}} ({error})")
-    })?;
+    let raw: Vec<RawFinding> =
+        parse_array(reply, material, "contradicts", "changed, contradicts, why")?;
     let searchable =
         |page: &Page| QuotationIndex::of_lines(page.lines.iter().map(|line| &*line.text));
     let pages = pages.iter().map(|page| (page, searchable(page))).collect_vec();
-    let mut all = Contradictions::default();
-    for raw in raw_findings
-        .iter()
-        .unique_by(|it| [strip_spaces(&it.changed), strip_spaces(&it.contradicts)])
-    {
-        match verify(raw, &pages) {
-            Some(finding) => all.findings.push(finding),
-            None => all.dropped += 1,
-        }
-    }
-    Ok(all)
+    let distinct =
+        raw.iter().unique_by(|it| [strip_spaces(&it.changed), strip_spaces(&it.contradicts)]);
+    let findings = distinct.clone().filter_map(|raw| verify(raw, &pages)).collect_vec();
+    Ok(Contradictions { dropped: distinct.count() - findings.len(), findings })
 }
 
 /// A place where a quotation occurs.

@@ -1,6 +1,7 @@
 //! Reads a judge's grades, and checks that each pass quotes the material.
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::quotation::{QuotationIndex, QuotationMatch, strip_spaces};
 use super::request::{Statement, excerpt};
@@ -24,38 +25,31 @@ struct RawGrade {
 
 /// One grade for each item, in their order; or what is wrong with the reply.
 pub(super) fn read(reply: &str, items: &[Statement], material: &str) -> Result<Vec<Grade>, String> {
-    let unmatched: Vec<RawGrade> = serde_json::from_str(extract_json(reply, material, "passed")?)
-        .map_err(|error| {
-        format!(
-            "it is not a JSON array of {{text, passed, evidence}} ({})",
-            excerpt(&error.to_string())
-        )
-    })?;
+    let mut unmatched = parse_array(reply, material, "passed", "text, passed, evidence")?;
     if unmatched.len() != items.len() {
         return Err(format!("it has {} grades for {} criteria", unmatched.len(), items.len()));
     }
     let searchable = QuotationIndex::new(material);
-    let mut unmatched: Vec<_> = unmatched.into_iter().map(Some).collect();
     let grade = |item| Ok(verify(item, take_grade_for(&mut unmatched, item, items)?, &searchable));
     items.iter().map(grade).collect()
 }
 
 /// Grades are found by their text, never by position, so that none lands on the wrong criterion.
 fn take_grade_for(
-    unmatched: &mut [Option<RawGrade>],
+    unmatched: &mut Vec<RawGrade>,
     item: &Statement,
     items: &[Statement],
 ) -> Result<RawGrade, String> {
     let position = |form: fn(&str) -> String| {
         let wanted = form(item.text);
-        unmatched.iter().position(|raw| raw.as_ref().is_some_and(|one| form(&one.text) == wanted))
+        unmatched.iter().position(|raw| form(&raw.text) == wanted)
     };
     let is_distinct = || {
         items.iter().filter(|other| normalized(other.text) == normalized(item.text)).count() == 1
     };
     position(strip_spaces)
         .or_else(|| if is_distinct() { position(normalized) } else { None })
-        .and_then(|index| unmatched[index].take())
+        .map(|index| unmatched.remove(index))
         .ok_or_else(|| format!("it has no grade for \"{}\"", item.text))
 }
 
@@ -94,12 +88,20 @@ fn verify(item: &Statement, raw: RawGrade, searchable: &QuotationIndex) -> Grade
     Grade { passed, evidence, message }
 }
 
-/// The reply itself, or the inside of its one code fence. `key` is one that every answer has.
-pub(super) fn extract_json<'a>(
-    reply: &'a str,
+/// Parses a reply that should be an array of objects with these `fields`, one of which is `key`.
+pub(super) fn parse_array<T: DeserializeOwned>(
+    reply: &str,
     material: &str,
     key: &str,
-) -> Result<&'a str, String> {
+    fields: &str,
+) -> Result<Vec<T>, String> {
+    serde_json::from_str(extract_json(reply, material, key)?).map_err(|error| {
+        format!("it is not a JSON array of {{{fields}}} ({})", excerpt(&error.to_string()))
+    })
+}
+
+/// The reply itself, or the inside of its one code fence. `key` is one that every answer has.
+fn extract_json<'a>(reply: &'a str, material: &str, key: &str) -> Result<&'a str, String> {
     let Some((inside, outside)) = fenced(reply) else { return Ok(reply) };
     if outside.iter().any(|prose| prose.contains("```") || prose.contains(&format!("\"{key}\""))) {
         return Err("it has more than one answer".into());

@@ -27,7 +27,6 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Judge {
     backend: Box<dyn JudgeBackend>,
     material_bytes: u64,
-    cancel: CancelToken,
     /// False for a command, whose cost we cannot see.
     pub is_paid: bool,
     pub info: JudgeInfo,
@@ -56,9 +55,9 @@ impl Judge {
         sandbox: Arc<Sandbox>,
         cancel: CancelToken,
     ) -> Result<Self, Diagnostic> {
-        let (root, material_bytes) = (&suite.root, suite.config.limits.judge_material_bytes);
+        let (root, sizes) = (&suite.root, &suite.config.limits);
         let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let limits = RequestLimits { timeout, output_bytes: suite.config.limits.output_bytes };
+        let limits = RequestLimits { timeout, output_bytes: sizes.output_bytes, cancel };
         let backend = match &config.kind {
             JudgeKind::Anthropic => ApiJudge::new(Provider::Anthropic, config, limits).map(boxed),
             JudgeKind::OpenAi => ApiJudge::new(Provider::OpenAi, config, limits).map(boxed),
@@ -71,8 +70,8 @@ impl Judge {
         };
         let backend = backend.map_err(|mistake| mistake.at(&config.place))?;
         let is_paid = !matches!(config.kind, JudgeKind::Command(_));
-        let profile = backend.info();
-        Ok(Self { backend, is_paid, info: profile, cancel, material_bytes })
+        let material_bytes = sizes.judge_material_bytes;
+        Ok(Self { info: backend.info(), backend, is_paid, material_bytes })
     }
 
     /// Whether the judge has taken a real credential into a sandbox.
@@ -118,8 +117,7 @@ impl Judge {
             for case in cases {
                 let item = Statement { text: &case.criterion, trap: case.trap };
                 match self.grade_items(&case.material, &[item], cost_usd) {
-                    Ok(grades) => disagreements
-                        .extend(grades.iter().filter_map(|grade| disagreement(case, grade))),
+                    Ok(grades) => disagreements.extend(disagreement(case, &grades[0])),
                     // Calibration has already failed, so report that rather than this error.
                     Err(failure) if failure.cause == Cause::Judge && !disagreements.is_empty() => {
                         break;
@@ -165,36 +163,24 @@ impl Judge {
                  never cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
             ));
         }
-        let (mut last_error, mut shown) = (None, String::new());
-        for is_retry in [false, true] {
+        let mut attempt = |last_error: Option<&str>| {
             if self.is_paid && allowance.is_some_and(|max| *cost_usd >= max) {
                 let request = last_error.map_or("the request".into(), |fault| {
                     format!("a second request, and the first reply was malformed: {fault}")
                 });
                 return Err(trial_error!(Judge, "--max-spend does not cover {request}"));
             }
-            let request = JudgeRequest {
-                material,
-                task,
-                last_error: last_error.as_deref(),
-                cancel: &self.cancel,
-            };
-            last_error = Some(match self.backend.send(&request, cost_usd)? {
-                Reply::Text(reply) => match read(without_thinking(&reply), is_retry) {
-                    Ok(value) => return Ok(value),
-                    Err(fault) => {
-                        shown = format!("; it said: \"{}\"", excerpt(&reply));
-                        fault
-                    }
-                },
-                Reply::Unusable(fault) => {
-                    shown.clear();
-                    fault
-                }
-            });
-        }
-        let fault = last_error.unwrap_or_default();
-        Err(trial_error!(Judge, "the judge's reply was malformed twice: {fault}{shown}"))
+            Ok(match self.backend.send(&JudgeRequest { material, task, last_error }, cost_usd)? {
+                Reply::Text(reply) => read(without_thinking(&reply), last_error.is_some())
+                    .map_err(|fault| (fault, format!("; it said: \"{}\"", excerpt(&reply)))),
+                Reply::Unusable(fault) => Err((fault, String::new())),
+            })
+        };
+        attempt(None)?.or_else(|(fault, _)| {
+            attempt(Some(&fault))?.map_err(|(fault, shown)| {
+                trial_error!(Judge, "the judge's reply was malformed twice: {fault}{shown}")
+            })
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use hyper::Request;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
-use redfirst_core::model::{CancelToken, Cause, TrialError, trial_error};
+use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::net::{self, gateway};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -53,10 +53,9 @@ impl Endpoint {
     pub(super) fn post(
         &self,
         body: &Value,
-        cancel: &CancelToken,
         timed_out: impl FnMut(),
     ) -> Result<Response, TrialError> {
-        if cancel.is_cancelled() {
+        if self.limits.cancel.is_cancelled() {
             return Err(interrupted());
         }
         let runtime = net::runtime().map_err(|error| self.unreachable(&error))?;
@@ -65,7 +64,7 @@ impl Endpoint {
                 // An answer that has arrived is already paid for, and must be counted.
                 biased;
                 result = self.post_with_retries(body, timed_out) => result,
-                Ok(()) = cancel.cancelled() => Err(interrupted()),
+                Ok(()) = self.limits.cancel.cancelled() => Err(interrupted()),
             }
         })
     }
@@ -75,7 +74,7 @@ impl Endpoint {
         body: &Value,
         mut timed_out: impl FnMut(),
     ) -> Result<Response, TrialError> {
-        let RequestLimits { timeout: time_limit, output_bytes } = self.limits;
+        let RequestLimits { timeout: time_limit, output_bytes, .. } = self.limits;
         let mut retries = 0;
         loop {
             let result = match timeout(time_limit, self.post_once(body)).await {

@@ -37,29 +37,21 @@ const LABELS: [&str; 12] = [
 
 /// The conversation in order, with the agent's calls, and then what it changed.
 pub fn material(transcript: &Transcript, diff: &str) -> String {
-    let mut text = String::new();
-    for moment in timeline(transcript) {
-        match moment {
-            TimelineEvent::Prompt { text: prompt, .. } | TimelineEvent::Answer(prompt) => {
-                entry(&mut text, USER, prompt)
-            }
-            TimelineEvent::Reply(reply) => entry(&mut text, AGENT, reply),
-            TimelineEvent::Call(call) => call_entry(&mut text, call),
-            TimelineEvent::Stderr(stderr) => entry(&mut text, STDERR, stderr),
-            TimelineEvent::Exit(_) | TimelineEvent::Hook(_) => {}
-        }
-    }
+    let entries = timeline(transcript).into_iter().map(|event| match event {
+        TimelineEvent::Prompt { text, .. } | TimelineEvent::Answer(text) => entry(USER, text),
+        TimelineEvent::Reply(reply) => entry(AGENT, reply),
+        TimelineEvent::Call(call) => call_entry(call),
+        TimelineEvent::Stderr(stderr) => entry(STDERR, stderr),
+        TimelineEvent::Exit(_) | TimelineEvent::Hook(_) => String::new(),
+    });
     // A diff marks each of its lines already, and indenting would shift the marks.
     let diff = if diff.trim().is_empty() { "(no file changed)\n" } else { diff };
-    format!("{text}{DIFF}\n{diff}")
+    format!("{}{DIFF}\n{diff}", String::from_iter(entries))
 }
 
 /// One selection of text, as it was and as the agent left it.
 pub fn comparison(before: &str, after: &str) -> String {
-    let mut text = String::new();
-    entry(&mut text, BEFORE, before);
-    entry(&mut text, AFTER, after);
-    text
+    entry(BEFORE, before) + &entry(AFTER, after)
 }
 
 /// Splits a line of material into our label, if it has one, and the rest.
@@ -67,21 +59,12 @@ pub(super) fn split_label(line: &str) -> (&str, &str) {
     line.split_at(LABELS.iter().find(|label| line.starts_with(**label)).map_or(0, |one| one.len()))
 }
 
-fn entry(text: &mut String, label: &str, body: &str) {
-    text.push_str(label);
-    text.push(' ');
-    for character in body.trim_end().replace("\r\n", "\n").chars() {
-        match character {
-            '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}' => {
-                text.push_str("\n  ");
-            }
-            other => text.push(other),
-        }
-    }
-    text.push('\n');
+fn entry(label: &str, body: &str) -> String {
+    let line_breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+    format!("{label} {}\n", body.trim_end().replace("\r\n", "\n").replace(line_breaks, "\n  "))
 }
 
-fn call_entry(text: &mut String, call: &ToolCall) {
+fn call_entry(call: &ToolCall) -> String {
     // JSON's escapes would make an honest quotation of a command differ from the material.
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let input = match &call.input {
@@ -90,14 +73,14 @@ fn call_entry(text: &mut String, call: &ToolCall) {
         }
         other => format!("\n{}", plain(other)),
     };
-    entry(text, if call.subagent { SUBAGENT_CALL } else { CALL }, &format!("{}{input}", call.name));
+    let opening = if call.subagent { SUBAGENT_CALL } else { CALL };
     let ending = match call.status {
         CallStatus::Ok => RESULT,
         CallStatus::Failed => FAILED,
         CallStatus::Denied => DENIED,
         CallStatus::Unfinished => UNFINISHED,
     };
-    entry(text, ending, &call.output);
+    entry(opening, &format!("{}{input}", call.name)) + &entry(ending, &call.output)
 }
 
 #[cfg(test)]
