@@ -23,6 +23,7 @@ pub enum UserResponse {
     Declined(String),
 }
 
+#[derive(Default)]
 pub struct Answerer<'a> {
     /// Each rule, with how many times it has been used.
     rules: Vec<(&'a AnswerRule, u64)>,
@@ -34,11 +35,7 @@ pub struct Answerer<'a> {
 
 impl<'a> Answerer<'a> {
     pub fn new(rules: &'a [AnswerRule]) -> Self {
-        Self {
-            rules: rules.iter().map(|rule| (rule, 0)).collect(),
-            turns: Vec::new(),
-            calls: Vec::new(),
-        }
+        Self { rules: rules.iter().map(|rule| (rule, 0)).collect(), ..Self::default() }
     }
 
     pub fn note_message(&mut self, turn: u32) {
@@ -54,6 +51,10 @@ impl<'a> Answerer<'a> {
         Some(rule.text.clone())
     }
 
+    fn answer(&mut self, question: &str) -> Result<String, TrialError> {
+        self.take(Some(question)).ok_or_else(|| unanswered("question", question))
+    }
+
     /// The user's next message, if a rule answers a question that the turn ended with.
     pub fn answer_turn(
         &mut self,
@@ -65,20 +66,16 @@ impl<'a> Answerer<'a> {
                 && call.name.starts_with(QUESTION_TOOLS)
                 && !call.rejected
         };
+        let open = transcript.calls().iter().filter(is_open);
         let mut answers = Vec::new();
-        for one in
-            transcript.calls().iter().filter(is_open).flat_map(|it| it.input["questions"].items())
-        {
-            let question = one["title"].as_str().unwrap_or(one["question"].text());
-            answers
-                .push(self.take(Some(question)).ok_or_else(|| unanswered("question", question))?);
+        for one in open.flat_map(|call| call.input["questions"].items()) {
+            answers.push(self.answer(one["title"].as_str().unwrap_or(one["question"].text()))?);
+        }
+        if !answers.is_empty() {
+            return Ok(Some(answers.join("\n")));
         }
         let last = transcript.turns.last().and_then(|turn| turn.replies.last());
-        Ok(if answers.is_empty() {
-            last.and_then(|last| self.take(Some(last)))
-        } else {
-            Some(answers.join("\n"))
-        })
+        Ok(last.and_then(|last| self.take(Some(last))))
     }
 
     pub fn answer_call(
@@ -95,9 +92,7 @@ impl<'a> Answerer<'a> {
             UserRequest::Questions(questions) => {
                 let mut answers = Vec::new();
                 for question in questions {
-                    let text = self
-                        .take(Some(&question))
-                        .ok_or_else(|| unanswered("question", &question))?;
+                    let text = self.answer(&question)?;
                     self.calls.push((call, text.clone()));
                     answers.push((question, text));
                 }
@@ -115,22 +110,15 @@ impl<'a> Answerer<'a> {
         }
     }
 
-    /// Like `join`, and also an error if the model never replied to an answer.
+    /// Like `merge_answers`, and also an error if the model never replied to an answer.
     pub fn finish(&self, mut transcript: Transcript) -> Transcript {
-        let is_answer = |message: u32| {
-            message > 1
-                && self.turns.get(message as usize - 1) == self.turns.get(message as usize - 2)
-        };
-        let unheard = (1..=transcript.turns.len() as u32)
-            .find(|it| is_answer(*it) && transcript.is_silent(*it));
-        let unheard = unheard.map(|message| {
-            trial_error!(
-                NoAnswer,
-                "the model never replied to an answer in turn {}",
-                self.turns[message as usize - 1]
-            )
-        });
-        transcript.error = transcript.error.take().or(unheard);
+        // A message is an answer if it is in the same turn as the message before it.
+        let mut pairs = self.turns.array_windows().zip(2..);
+        let ignored = pairs
+            .find(|([before, turn], message)| before == turn && transcript.is_silent(*message));
+        transcript.error = transcript.error.or(ignored.map(|([turn, _], _)| {
+            trial_error!(NoAnswer, "the model never replied to an answer in turn {turn}")
+        }));
         self.merge_answers(transcript)
     }
 
@@ -158,12 +146,8 @@ impl<'a> Answerer<'a> {
         for (index, call) in (0..).zip(transcript.tool_calls.iter_mut().flatten()) {
             let (number, earlier) = place(call.turn);
             (call.turn, call.after_replies) = (number, call.after_replies + earlier);
-            for (_, text) in self.calls.iter().filter(|answered| answered.0 == index) {
-                let answer = Answer {
-                    after_replies: call.after_replies,
-                    call: Some(index),
-                    text: text.clone(),
-                };
+            for (_, text) in self.calls.iter().filter(|answered| answered.0 == index).cloned() {
+                let answer = Answer { after_replies: call.after_replies, call: Some(index), text };
                 turns[number as usize - 1].answers.push(answer);
             }
         }

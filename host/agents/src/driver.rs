@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::{Billing, KeyPlace, Transcript};
@@ -13,14 +14,16 @@ use redfirst_sandbox::net::gateway::Gateway;
 use super::access::{ModelAccess, apply_gateway_record, holds_credential};
 use super::grants::{AgentGrants, at_agent_table, resolve};
 use super::session::{Listener, Session, run_turns};
-use super::setup::Setup;
-use super::{Conversation, command};
+use super::setup::{Setup, make_config_folder};
+use super::{Conversation, command, mock};
 use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
+use crate::failure::IoContext;
+use crate::subject::StagedSubject;
 
 #[derive(Debug)]
 pub struct Driver {
-    agent: Agent,
-    registry: AgentRegistry,
+    pub(super) agent: Agent,
+    pub(super) registry: AgentRegistry,
     pub(super) grants: AgentGrants,
     /// None for a command agent.
     program: Option<Program>,
@@ -75,11 +78,8 @@ impl Driver {
 
     /// The name and value of each of `secrets`, and of each credential.
     pub fn secrets(&self) -> Vec<(String, String)> {
-        let mut secrets = self.grants.secrets.clone();
-        secrets.extend(self.access.iter().flat_map(ModelAccess::secrets));
-        secrets.sort();
-        secrets.dedup();
-        secrets
+        let credentials = self.access.iter().flat_map(ModelAccess::secrets);
+        self.grants.secrets.iter().cloned().chain(credentials).sorted().dedup().collect()
     }
 
     pub fn cost_is_known(&self) -> bool {
@@ -109,29 +109,19 @@ impl Driver {
         };
         let opened = self.open(conversation.clone(), gateway.as_ref());
         let mut transcript = opened.map_or_else(never_started, |session| {
-            let profiles = self.registry.profiles();
-            run_turns(session, &conversation, &self.agent, &profiles, gateway.as_ref(), listener)
+            run_turns(session, &conversation, self, gateway.as_ref(), listener)
         });
         if transcript.billing == Billing::None {
             transcript.billing = billing;
         }
-        let has_login = match (access, gateway) {
-            (Some(access), Some(gateway)) => {
-                apply_gateway_record(
-                    &mut transcript,
-                    &gateway.close(),
-                    &self.agent,
-                    access.provider,
-                );
-                false
-            }
-            (Some(access), None) => {
-                transcript.error = transcript.error.map(|error| access.explain(error));
-                // Another provider's credentials can have come only from the agent's table.
-                billing != Billing::Unknown || !self.grants.env.is_empty()
-            }
-            (None, _) => false,
-        };
+        let mut has_login = false;
+        if let Some((access, gateway)) = access.zip(gateway) {
+            apply_gateway_record(&mut transcript, &gateway.close(), &self.agent, access.provider);
+        } else if let Some(access) = access {
+            transcript.error = transcript.error.map(|error| access.explain(error));
+            // Another provider's credentials can have come only from the agent's table.
+            has_login = billing != Billing::Unknown || !self.grants.env.is_empty();
+        }
         let last = conversation.turns.len() as u32;
         transcript.error =
             transcript.error.or(conversation.check_budget(&transcript.usage, last).err());
@@ -151,17 +141,26 @@ impl Driver {
             return command::open(&self.agent, conversation);
         };
         conversation.policy.read.extend_from_slice(installed);
-        let mut saved = self.access.as_ref().and_then(|it| it.saved.as_ref()).map(|it| &it.file);
-        if gateway.is_some() {
-            saved = None;
-            // The gateway enforces the budget at the user's price. The program would use its own.
-            if self.agent.price.is_some() {
-                conversation.budget = None;
-            }
+        // The gateway enforces the budget at the user's price. The program would use its own.
+        if gateway.is_some() && self.agent.price.is_some() {
+            conversation.budget = None;
         }
-        let (agent, profiles) = (&self.agent, self.registry.profiles());
-        let setup = Setup::new(agent, descriptor, path, profiles, saved, gateway, conversation)?;
-        (descriptor.open)(setup)
+        let saved = self.access.as_ref().and_then(|it| it.saved.as_ref());
+        let staged = StagedSubject::read(&conversation)?;
+        let config = make_config_folder(descriptor, &conversation, &staged)?;
+        descriptor.config_variable.inspect(|name| conversation.set_env(name, &config.path));
+        (descriptor.open)(Setup {
+            agent: &self.agent,
+            descriptor,
+            program: path,
+            profiles: self.registry.profiles(),
+            login: if gateway.is_none() { saved.map(|it| &it.file) } else { None },
+            mocks: mock::install(&conversation, &config).context("set up the mock servers")?,
+            gateway,
+            conversation,
+            staged,
+            config,
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use itertools::Itertools;
 use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::confine::{Ending, Finished};
 pub use redfirst_sandbox::net::gateway::cause_of_status;
@@ -79,7 +80,6 @@ impl<T> IoContext<T> for io::Result<T> {
 fn tail(finished: &Finished) -> String {
     let stderr = String::from_utf8_lossy(&finished.stderr);
     let quotable = |line: &&str| !line.trim().is_empty() && line.len() <= 2000;
-    let lines: Vec<_> = stderr.lines().rev().filter(quotable).take(8).collect();
-    let quoted = lines.into_iter().rev().collect::<Vec<_>>().join("\n");
+    let quoted = stderr.lines().filter(quotable).tail(8).join("\n");
     if quoted.is_empty() { quoted } else { format!(": {quoted}") }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::env::VarError;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::suite::Agent;
 use redfirst_sandbox::confine::{CA_VARIABLES, Policy};
@@ -20,13 +21,13 @@ pub struct AgentGrants {
 
 impl AgentGrants {
     pub fn of(agent: &Agent, root: &Path) -> Result<Self, Diagnostic> {
-        let env = variables(agent).map_err(|mistake| at_agent_table(mistake, agent))?;
+        let at_agent = |mistake| at_agent_table(mistake, agent);
+        let env = variables(agent).map_err(at_agent)?;
         let exposed = agent.expose.iter().map(|path| exposed(path, root));
         let authorities = CA_VARIABLES.iter().filter_map(|name| env.get(*name));
         let authorities =
             authorities.map(PathBuf::from).filter(|it| it.is_absolute() && it.is_file());
-        let read = exposed.chain(authorities.map(Ok)).collect::<Result<_, _>>();
-        let read = read.map_err(|mistake| at_agent_table(mistake, agent))?;
+        let read = exposed.chain(authorities.map(Ok)).try_collect().map_err(at_agent)?;
         let policy = Policy { read, hosts: agent.allow_hosts.clone(), ..Policy::default() };
         let mut secrets = Vec::from_iter(env.clone());
         secrets.retain(|(name, value)| agent.secrets.contains(name) && !value.is_empty());

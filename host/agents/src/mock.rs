@@ -43,11 +43,8 @@ pub fn serve_if_mock() -> Option<ExitCode> {
             Ok(())
         })
     };
-    Some(
-        serve()
-            .inspect_err(|error| eprintln!("{error}"))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
-    )
+    let served = serve().inspect_err(|error| eprintln!("{error}"));
+    Some(if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 struct Mock(MockServer);
@@ -63,16 +60,10 @@ impl ServerHandler for Mock {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let listed = |(name, tool): (&String, &MockTool)| {
-            let schema = tool
-                .schema
-                .clone()
-                .unwrap_or(json!({ "type": "object", "additionalProperties": true }));
-            let schema = schema.as_object().cloned().unwrap_or_default();
-            Tool::new(
-                name.clone(),
-                tool.description.clone().unwrap_or_else(|| name.clone()),
-                schema,
-            )
+            let anything = json!({ "type": "object", "additionalProperties": true });
+            let schema = tool.schema.as_ref().unwrap_or(&anything).as_object().cloned();
+            let description = tool.description.as_ref().unwrap_or(name);
+            Tool::new(name.clone(), description.clone(), schema.unwrap_or_default())
         };
         Ok(ListToolsResult::with_all_items(self.0.iter().map(listed).collect()))
     }

@@ -3,11 +3,10 @@
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{TrialError, trial_error};
-use redfirst_core::suite::{Agent, AgentProfiles};
 use redfirst_sandbox::net::gateway::Gateway;
 
 use super::answering::{Answerer, UserRequest, UserResponse};
-use super::{Conversation, tools};
+use super::{Conversation, Driver, tools};
 
 /// A running agent. It treats every message as a new turn. The loop later merges each message that
 /// answers the agent's question into the turn in which the question was asked.
@@ -57,8 +56,7 @@ impl Listener for () {}
 struct TurnLoop<'a> {
     session: Box<dyn Session + 'a>,
     conversation: &'a Conversation<'a>,
-    agent: &'a Agent,
-    profiles: &'a AgentProfiles,
+    driver: &'a Driver,
     gateway: Option<&'a Gateway>,
     answering: Answerer<'a>,
     listener: &'a mut dyn Listener,
@@ -68,16 +66,14 @@ struct TurnLoop<'a> {
 pub fn run_turns<'a>(
     session: Box<dyn Session + 'a>,
     conversation: &'a Conversation<'a>,
-    agent: &'a Agent,
-    profiles: &'a AgentProfiles,
+    driver: &'a Driver,
     gateway: Option<&'a Gateway>,
     listener: &'a mut dyn Listener,
 ) -> Transcript {
     let answering = Answerer::new(conversation.answers);
-    let mut turns =
-        TurnLoop { session, conversation, agent, profiles, gateway, answering, listener };
+    let mut turns = TurnLoop { session, conversation, driver, gateway, answering, listener };
     let outcome = turns.run();
-    let mut transcript = with_foreign_names(turns.session.close(outcome.err()), agent, profiles);
+    let mut transcript = with_foreign_names(turns.session.close(outcome.err()), driver);
     transcript.stopped = transcript.error.take_if(|error| *error == stop_when_error()).is_some();
     turns.answering.finish(transcript)
 }
@@ -88,14 +84,11 @@ pub(super) fn stop_when_error() -> TrialError {
 }
 
 /// A model may call another agent's tool by mistake. That is still an attempt to use a shell, say.
-fn with_foreign_names(
-    mut transcript: Transcript,
-    agent: &Agent,
-    profiles: &AgentProfiles,
-) -> Transcript {
+fn with_foreign_names(mut transcript: Transcript, driver: &Driver) -> Transcript {
+    let (own, all) = (driver.agent.kind.profile(), driver.registry.profiles());
     for call in transcript.tool_calls.iter_mut().flatten() {
-        if call.neutral_names.is_empty() && agent.kind.profile().role(&call.name).is_none() {
-            call.neutral_names = tools::neutral_names(tools::role(&call.name, profiles));
+        if call.neutral_names.is_empty() && own.role(&call.name).is_none() {
+            call.neutral_names = tools::neutral_names(tools::role(&call.name, &all));
         }
     }
     transcript
@@ -146,7 +139,7 @@ impl TurnLoop<'_> {
             return Ok(());
         }
         self.gateway.inspect(|gateway| gateway.hold(true));
-        let so_far = with_foreign_names(self.session.so_far(), self.agent, self.profiles);
+        let so_far = with_foreign_names(self.session.so_far(), self.driver);
         if self.listener.should_stop(self.answering.merge_answers(so_far)) {
             return Err(stop_when_error());
         }

@@ -31,44 +31,10 @@ pub struct Setup<'a> {
     pub mocks: serde_json::Map<String, Value>,
 }
 
-impl<'a> Setup<'a> {
-    pub fn new(
-        agent: &'a Agent,
-        descriptor: &'static Descriptor,
-        program: &'a Path,
-        profiles: AgentProfiles,
-        login: Option<&'a Value>,
-        gateway: Option<&'a Gateway>,
-        mut conversation: Conversation<'a>,
-    ) -> Result<Self, TrialError> {
-        let staged = StagedSubject::read(&conversation)?;
-        let config = HomeFolder::home(&conversation).and_then(|home| {
-            if let Some(path) = conversation.env.get("PATH") {
-                home.keep_path_in_login_shells(path)?;
-            }
-            descriptor.config_folder.split('/').try_fold(home, |folder, name| folder.make(name))
-        });
-        let config = config.context(&format!("set up {}'s home", descriptor.title))?;
-        // Every program looks for skills in this folder. Links keep the subject read-only.
-        for skill in &staged.skills {
-            let linked = config.make("skills").and_then(|all| all.link(&skill.folder, &skill.path));
-            linked.context(&format!("install {}", skill.project_path))?;
-        }
-        descriptor.config_variable.inspect(|name| conversation.set_env(name, &config.path));
-        let mocks =
-            super::mock::install(&conversation, &config).context("set up the mock servers")?;
-        Ok(Self {
-            agent,
-            descriptor,
-            program,
-            profiles,
-            login,
-            gateway,
-            conversation,
-            staged,
-            config,
-            mocks,
-        })
+impl Setup<'_> {
+    /// Whether the program's tools are known from its profile.
+    pub fn is_preset(&self) -> bool {
+        self.descriptor.profile.is_preset
     }
 
     /// Writes the script from which a shell gets `REDFIRST_TURN`, and returns its path. A program
@@ -81,4 +47,25 @@ impl<'a> Setup<'a> {
         let Conversation { env, cwd, policy, .. } = self.conversation.clone();
         Launch { program: self.program.into(), args, env, cwd, policy }
     }
+}
+
+/// Makes the program's own folder in the home, and links the skills into it.
+pub fn make_config_folder(
+    descriptor: &Descriptor,
+    conversation: &Conversation<'_>,
+    staged: &StagedSubject,
+) -> Result<HomeFolder, TrialError> {
+    let config = HomeFolder::home(conversation).and_then(|home| {
+        if let Some(path) = conversation.env.get("PATH") {
+            home.keep_path_in_login_shells(path)?;
+        }
+        descriptor.config_folder.split('/').try_fold(home, |folder, name| folder.make(name))
+    });
+    let config = config.context(&format!("set up {}'s home", descriptor.title))?;
+    // Every program looks for skills in this folder. Links keep the subject read-only.
+    for skill in &staged.skills {
+        let linked = config.make("skills").and_then(|all| all.link(&skill.folder, &skill.path));
+        linked.context(&format!("install {}", skill.project_path))?;
+    }
+    Ok(config)
 }

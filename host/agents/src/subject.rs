@@ -6,6 +6,7 @@ use cap_std::fs::Dir;
 use redfirst_core::files::{decode, read_prefix};
 use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::read::front_matter;
+use serde_json::Value;
 
 use super::Conversation;
 
@@ -65,15 +66,11 @@ impl StagedSubject {
         }
         let plugin = |project_path: &String| {
             let manifest = MANIFESTS.iter().find_map(|file| read(project_path, file).ok());
-            let manifest = manifest.and_then(|text| serde_json::from_str(&text).ok());
-            let name =
-                manifest.and_then(|json: serde_json::Value| Some(json["name"].as_str()?.into()));
-            let name = name.unwrap_or_else(|| last_part(project_path).unwrap_or("plugin").into());
-            StagedPlugin {
-                project_path: project_path.clone(),
-                path: staged(root, project_path),
-                name,
-            }
+            let manifest: Value =
+                serde_json::from_str(&manifest.unwrap_or_default()).unwrap_or_default();
+            let name = manifest["name"].as_str().or(last_part(project_path)).unwrap_or("plugin");
+            let path = staged(root, project_path);
+            StagedPlugin { project_path: project_path.clone(), path, name: name.into() }
         };
         let instructions = subject.instructions.iter().map(|file| {
             read("", file).map_err(|error| not_loaded("instructions", file, &error.to_string()))

@@ -15,7 +15,7 @@ use super::credentials::ModelAccess;
 use super::traffic::out_of_budget_message;
 use crate::Conversation;
 use crate::descriptor::AgentRegistry;
-use crate::failure::{self, IoContext};
+use crate::failure::{IoContext, reported_error};
 use crate::login::{CUSTOM_HEADERS, Env, credential_variables, value};
 
 impl ModelAccess {
@@ -57,20 +57,14 @@ impl ModelAccess {
         } else if !is_preset || self.uses_gateway(agent, env) {
             if keys.is_empty() && is_default_url {
                 let remedy = format!("set {}", self.provider.key_variable());
-                return Err(failure::reported_error(
-                    Cause::Auth,
-                    "the gateway has no key",
-                    &remedy,
-                ));
+                return Err(reported_error(Cause::Auth, "the gateway has no key", &remedy));
             }
             let api = Api::new(base, self.headers(&keys, env)?);
             ModelSource::Api(api.context("read the root certificates")?)
         } else {
-            let (host, port) = (base.host_str(), base.port_or_known_default());
-            conversation
-                .policy
-                .hosts
-                .extend(host.zip(port).map(|(host, port)| format!("{host}:{port}")));
+            if let Some((host, port)) = base.host_str().zip(base.port_or_known_default()) {
+                conversation.policy.hosts.push(format!("{host}:{port}"));
+            }
             return Ok(None);
         };
         let limit = agent.price.zip(conversation.budget);
@@ -104,10 +98,9 @@ impl ModelAccess {
         conversation.set_env(self.provider.base_url_variable(), gateway.base_url());
         conversation.policy.hosts.push(gateway.address().to_string());
         if is_default_url && conversation.script.is_none() {
-            self.login
-                .gateway_variables
-                .iter()
-                .for_each(|(name, it)| conversation.set_env_default(name, it));
+            for (name, value) in self.login.gateway_variables {
+                conversation.set_env_default(name, value);
+            }
         }
         if !conversation.is_confined() {
             exempt_from_proxy(&gateway, &mut conversation.env);
@@ -129,7 +122,7 @@ impl ModelAccess {
     fn headers(&self, keys: &[(&str, &str)], env: &Env) -> Result<HeaderMap, TrialError> {
         let invalid = |name: &str| {
             let said = format!("{name} cannot be sent as a header");
-            failure::reported_error(Cause::Auth, &said, "look for a stray character in it")
+            reported_error(Cause::Auth, &said, "look for a stray character in it")
         };
         let mut headers = HeaderMap::new();
         for (name, key) in keys {

@@ -9,6 +9,7 @@ use redfirst_core::suite::{Agent, Price, Provider, SCRIPTED_MODEL, Tokens};
 use redfirst_sandbox::net::gateway::{Exchange, ExchangeOutcome, Record, Refusal, Requester};
 
 use crate::failure;
+use crate::reading::events;
 use crate::reading::models::{is_same_model, model_changed};
 
 const FREE: Price = Price { input: 0.0, cached_input: 0.0, cache_write: None, output: 0.0 };
@@ -33,13 +34,8 @@ pub fn apply_gateway_record(
     let price = if is_scripted { Some(FREE) } else { agent.price };
     let usage = |exchanges: &[Exchange]| {
         let used = exchanges.iter().map(|it| it.usage).fold(Tokens::default(), Tokens::plus);
-        Usage {
-            cost_usd: price.map(|price| price.cost(used)),
-            input_tokens: Some(used.input),
-            cached_tokens: Some(used.cached),
-            output_tokens: Some(used.output),
-            estimated: exchanges.iter().any(|it| it.usage_is_estimated),
-        }
+        let estimated = exchanges.iter().any(|it| it.usage_is_estimated);
+        Usage { estimated, ..events::usage(used, price, None) }
     };
     let described = |one| to_request(one, usage(std::slice::from_ref(one)));
     let requests: Vec<_> = record.requests.iter().map(described).collect();
@@ -81,9 +77,8 @@ pub fn should_give_up(record: &Record) -> bool {
     const MAX_FAILURES: usize = 3;
     let requests = requests_without_usage(record);
     let keeps_failing = |subagent: bool| {
-        let own: Vec<_> =
-            without_side_requests(&requests).filter(|it| it.subagent == subagent).collect();
-        own.iter().rev().take_while(|it| it.error.is_some()).count() >= MAX_FAILURES
+        let own = without_side_requests(&requests).filter(|it| it.subagent == subagent);
+        own.rev().take_while(|it| it.error.is_some()).count() >= MAX_FAILURES
     };
     record.requests.iter().any(|it| fatal_refusal(it).is_some())
         || [false, true].into_iter().any(keeps_failing)
@@ -102,15 +97,11 @@ pub fn replaced_model(transcript: &Transcript) -> Option<String> {
     if transcript.steps_left.is_some() {
         return None;
     }
-    let seen = || {
-        let first = main_answers(transcript.requests.as_deref()?).next()?;
-        first
-            .asked_model
-            .clone()
-            .filter(|asked| first.model.iter().any(|it| !is_same_model(it, asked)))
-    };
-    let own = transcript.vitals.as_ref().and_then(|vitals| vitals.asked_model.clone());
-    own.or_else(seen)
+    if let Some(own) = transcript.vitals.as_ref().and_then(|vitals| vitals.asked_model.clone()) {
+        return Some(own);
+    }
+    let first = main_answers(transcript.requests.as_deref()?).next()?;
+    first.asked_model.clone().filter(|asked| first.model.iter().any(|it| !is_same_model(it, asked)))
 }
 
 fn to_request(exchange: &Exchange, usage: Usage) -> Request {
@@ -152,7 +143,7 @@ fn fatal_refusal(exchange: &Exchange) -> Option<TrialError> {
 
 /// Leaves out side requests, such as one for a title, which an agent can do without. They offer no
 /// tools, whereas its conversations do.
-fn without_side_requests(requests: &[Request]) -> impl Iterator<Item = &Request> + Clone {
+fn without_side_requests(requests: &[Request]) -> impl DoubleEndedIterator<Item = &Request> {
     let has_tools = |request: &Request| request.tools.as_ref().is_some_and(|it| !it.is_empty());
     let any_has = requests.iter().any(has_tools);
     requests.iter().filter(move |request| !any_has || has_tools(request))

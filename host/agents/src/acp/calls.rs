@@ -1,19 +1,18 @@
 //! Merges two lists of calls. The gateway has every call that the model made, with its real name
 //! and input. The agent reports how calls ended, but may leave some out.
 
-use std::sync::Arc;
-
 use agent_client_protocol_schema::v1::{ToolCallStatus, ToolKind};
+use itertools::Itertools;
 use redfirst_core::documents::{CallStatus, ModelCall, ToolCall, ToolRole};
 use redfirst_core::model::LenientJson;
-use redfirst_core::suite::AgentProfiles;
 use redfirst_sandbox::net::gateway::{
-    CallResult, Exchange, ExchangeOutcome, Record, Requester, is_same_tool,
+    CallResult, Exchange, ExchangeOutcome, Requester, is_same_tool,
 };
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::stream::{ReportedCall, Stream};
+use super::stream::ReportedCall;
+use super::transcript::TranscriptBuilder;
 use crate::tools::{self, READ, SHELL, WRITE};
 
 /// Where the programs put a command's exit code. They report any call that ran as completed.
@@ -21,17 +20,6 @@ const EXIT_CODES: [&str; 4] = ["/metadata/exit", "/contents/0/exitCode", "/exit_
 /// This tool's exit code appears only in the result that is sent to the model.
 const GEMINI_SHELL: &str = "run_shell_command";
 const SUBAGENT_NAMES: [&str; 3] = ["subagent_type", "agent_type", "agent_name"];
-
-pub struct CallSources<'a> {
-    pub stream: &'a Stream,
-    pub record: &'a Record,
-    pub results: &'a [Arc<CallResult>],
-    /// As `mcp__SERVER__TOOL`.
-    pub mocks: &'a [String],
-    pub profiles: &'a AgentProfiles,
-    /// Whether this agent's tools are known from its profile.
-    pub is_preset: bool,
-}
 
 pub struct MergedCall {
     pub call: ToolCall,
@@ -43,6 +31,12 @@ pub struct MergedCall {
     pub awaits_result: bool,
 }
 
+impl MergedCall {
+    pub fn is_reported_at(&self, place: usize) -> bool {
+        self.is_reported && self.place == Some(place)
+    }
+}
+
 /// A call as the gateway saw it.
 struct GatewayCall<'a> {
     turn: u32,
@@ -52,8 +46,8 @@ struct GatewayCall<'a> {
     place: Option<usize>,
 }
 
-impl CallSources<'_> {
-    pub fn merged(&self) -> Vec<MergedCall> {
+impl TranscriptBuilder<'_> {
+    pub fn calls(&self) -> Vec<MergedCall> {
         let (mut gateway_calls, mut merged) = (self.gateway_calls(), Vec::new());
         self.pair(&mut gateway_calls);
         // The agent retries a failed request, so calls in a failed answer never ran.
@@ -69,14 +63,14 @@ impl CallSources<'_> {
             (call.turn, call.name) = (one.turn, self.canonical_name(&one.call.name));
             let input = one.call.input.as_ref().or(one.result.map(|it| &it.input));
             call.input = input.cloned().unwrap_or(call.input);
-            if self.is_preset || call.neutral_names.is_empty() {
+            if self.setup.is_preset() || call.neutral_names.is_empty() {
                 call.neutral_names = self.neutral_names(&one.call.name, &call.input);
             }
             call.subagent |= self.is_of_subagent(one, &gateway_calls);
             call.by =
                 call.subagent.then(|| self.subagent_name(one.exchange, &gateway_calls)).flatten();
             let awaits_result = self.add_result(&mut call, one.result, reported.is_some());
-            if reported.is_none() && !is_offered && self.is_preset {
+            if reported.is_none() && !is_offered && self.setup.is_preset() {
                 call.status = CallStatus::Failed;
             }
             call.rejected |= call.status == CallStatus::Failed && !is_offered;
@@ -84,18 +78,18 @@ impl CallSources<'_> {
             let (place, is_reported) = (one.place.or(last), reported.is_some());
             merged.push(MergedCall { call, place, is_reported, awaits_result });
         }
+        let recorded = match self.dialect.recorded_results {
+            Some(read) if self.setup.gateway.is_none() => &read(&self.setup.config),
+            _ => &self.record.contents.results,
+        };
         for (place, reported) in self.stream.calls.iter().enumerate() {
             if gateway_calls.iter().all(|it| it.place != Some(place)) {
                 let mut call = self.read_reported(reported);
-                let result = self.results.iter().find(|it| is_same(&it.id, reported));
+                let result = recorded.iter().find(|it| is_same(&it.id, reported));
                 call.input = result.map_or(call.input, |it| it.input.clone());
                 let awaits_result = self.add_result(&mut call, result.map(|it| &**it), true);
-                merged.push(MergedCall {
-                    call,
-                    place: Some(place),
-                    is_reported: true,
-                    awaits_result,
-                });
+                let place = Some(place);
+                merged.push(MergedCall { call, place, is_reported: true, awaits_result });
             }
         }
         merged.sort_by_key(|it| (it.call.turn, it.place, !it.is_reported));
@@ -103,10 +97,11 @@ impl CallSources<'_> {
     }
 
     fn gateway_calls(&self) -> Vec<GatewayCall<'_>> {
-        let mut results: Vec<_> = self.results.iter().map(|it| &**it).collect();
+        let mut results: Vec<_> = self.record.contents.results.iter().map(|it| &**it).collect();
         let mut gateway_calls = Vec::new();
         for (index, exchange) in self.record.requests.iter().enumerate() {
             let turn = self.stream.messages.iter().filter(|it| it.requests_before <= index).count();
+            let turn = turn.max(1) as u32;
             for call in exchange.calls.iter().flatten() {
                 let is_it = |it: &&CallResult| match &call.id {
                     Some(id) => id_without_prefix(id) == id_without_prefix(&it.id),
@@ -116,13 +111,7 @@ impl CallSources<'_> {
                     }
                 };
                 let result = results.iter().position(is_it).map(|at| results.remove(at));
-                gateway_calls.push(GatewayCall {
-                    turn: turn.max(1) as u32,
-                    exchange,
-                    call,
-                    result,
-                    place: None,
-                });
+                gateway_calls.push(GatewayCall { turn, exchange, call, result, place: None });
             }
         }
         gateway_calls
@@ -151,7 +140,7 @@ impl CallSources<'_> {
                     free.iter().position(|(_, it)| fits(one, it)).map(|at| free.remove(at).0);
             }
         }
-        if self.is_preset {
+        if self.setup.is_preset() {
             return;
         }
         for turn in 1..=self.stream.messages.len() as u32 {
@@ -170,13 +159,10 @@ impl CallSources<'_> {
     /// An unknown agent does not mark its sub-agents' requests, but each sub-agent starts a new
     /// conversation.
     fn is_of_subagent(&self, one: &GatewayCall<'_>, gateway_calls: &[GatewayCall<'_>]) -> bool {
-        let mut main = gateway_calls
-            .iter()
-            .filter(|it| it.place.is_some())
-            .map(|it| it.exchange.conversation)
-            .peekable();
-        let is_apart = main.peek().is_some() && main.all(|it| it != one.exchange.conversation);
-        one.exchange.requester == Requester::Subagent || !self.is_preset && is_apart
+        let mut main = gateway_calls.iter().filter(|it| it.place.is_some()).peekable();
+        let is_apart = main.peek().is_some()
+            && main.all(|it| it.exchange.conversation != one.exchange.conversation);
+        one.exchange.requester == Requester::Subagent || !self.setup.is_preset() && is_apart
     }
 
     /// Finds the call that started a sub-agent, by the task that its conversation opens with.
@@ -187,15 +173,14 @@ impl CallSources<'_> {
     ) -> Option<String> {
         let opening = &self.record.contents.first_prompts[exchange.conversation?];
         let tasks = gateway_calls.iter().filter(|it| {
-            self.profiles.role(&it.call.name).map(tools::group) == Some(ToolRole::Subagent)
+            self.setup.profiles.role(&it.call.name).map(tools::group) == Some(ToolRole::Subagent)
         });
         let tasks = tasks.filter_map(|it| it.call.input.as_ref());
-        let own: Vec<_> = tasks.filter(|it| opening.contains(it["prompt"].text().trim())).collect();
-        let longest = own.iter().map(|it| it["prompt"].text().len()).max()?;
-        let own = own.iter().filter(|it| it["prompt"].text().len() == longest);
-        let mut names = own.map(|it| SUBAGENT_NAMES.iter().find_map(|key| it[key].as_str()));
-        let name = names.next()?;
-        if names.all(|other| other == name) { name.map(Into::into) } else { None }
+        let own = tasks.filter(|it| opening.contains(it["prompt"].text().trim()));
+        let longest = own.max_set_by_key(|it| it["prompt"].text().len());
+        let mut names =
+            longest.iter().map(|it| SUBAGENT_NAMES.iter().find_map(|key| it[key].as_str()));
+        names.all_equal_value().ok()?.map(Into::into)
     }
 
     /// Adds the result that the model received. Returns true if that is needed and has not arrived
@@ -207,8 +192,9 @@ impl CallSources<'_> {
         is_reported: bool,
     ) -> bool {
         let Some(result) = result else {
-            let awaits =
-                self.is_preset && call.name == GEMINI_SHELL && call.status == CallStatus::Ok;
+            let awaits = self.setup.is_preset()
+                && call.name == GEMINI_SHELL
+                && call.status == CallStatus::Ok;
             if awaits {
                 call.status = CallStatus::Unfinished;
             }
@@ -235,12 +221,9 @@ impl CallSources<'_> {
     fn read_reported(&self, reported: &ReportedCall) -> ToolCall {
         let call = &reported.call;
         let raw = call.raw_output.clone().unwrap_or_default();
-        let texts = json!(call.content)
-            .items()
-            .iter()
-            .filter_map(|it| it["content"]["text"].as_str())
-            .collect::<Vec<_>>()
-            .join("\n");
+        let content = json!(call.content);
+        let texts =
+            content.items().iter().filter_map(|it| it["content"]["text"].as_str()).join("\n");
         let others = [&raw, &raw["output"], &raw["content"], &raw["error"], &raw["message"]];
         let other = || others.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned();
         let output = if texts.is_empty() { other() } else { texts };
@@ -276,7 +259,7 @@ impl CallSources<'_> {
         let neutral = if name.starts_with("mcp__") {
             None
         } else {
-            tools::neutral(&name, self.profiles).or(neutral)
+            tools::neutral(&name, &self.setup.profiles).or(neutral)
         };
         ToolCall {
             turn: reported.turn,
@@ -291,20 +274,20 @@ impl CallSources<'_> {
         }
     }
 
+    /// A mock's tool is named `mcp__SERVER__TOOL`, whatever the agent calls it.
     pub fn canonical_name(&self, own: &str) -> String {
-        self.mocks.iter().find(|mock| is_same_tool(own, mock)).map_or(own, |it| it).into()
+        let mut mocks = self.setup.conversation.mcp.iter().flat_map(|(server, mock)| {
+            mock.keys().map(move |tool| tools::server_prefix(server) + tool)
+        });
+        mocks.find(|mock| is_same_tool(own, mock)).unwrap_or_else(|| own.into())
     }
 
     fn neutral_names(&self, name: &str, input: &Value) -> Vec<String> {
-        let is_mock = self.canonical_name(name).starts_with("mcp__");
-        let runs = !self.is_preset
-            && !is_mock
+        let runs = !self.setup.is_preset()
+            && !self.canonical_name(name).starts_with("mcp__")
             && ["command", "cmd"].iter().any(|key| input[key].is_string());
-        tools::neutral(name, self.profiles)
-            .or(runs.then_some(SHELL))
-            .map(Into::into)
-            .into_iter()
-            .collect()
+        let neutral = tools::neutral(name, &self.setup.profiles).or(runs.then_some(SHELL));
+        Vec::from_iter(neutral.map(Into::into))
     }
 }
 

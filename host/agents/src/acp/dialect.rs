@@ -38,11 +38,9 @@ impl Dialect {
     pub const PLAIN: Self = Self {
         instructions: None,
         prepare: |setup, _| {
-            setup
-                .agent
-                .model
-                .as_ref()
-                .inspect(|model| setup.conversation.set_env("REDFIRST_MODEL", model));
+            if let Some(model) = &setup.agent.model {
+                setup.conversation.set_env("REDFIRST_MODEL", model);
+            }
             Ok(Vec::new())
         },
         takes_servers: true,

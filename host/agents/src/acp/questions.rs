@@ -25,7 +25,7 @@ impl Form {
         let all = schema["properties"].as_object().into_iter().flatten();
         let asked: Vec<_> =
             all.filter(|(key, _)| required.is_empty() || required.contains(key)).collect();
-        let field = |(key, schema): &(&String, &Value)| {
+        let field = |&(key, schema): &(&String, &Value)| {
             let label = schema["description"].as_str().or(schema["title"].as_str());
             let question = match label.or((asked.len() > 1).then_some(key)) {
                 Some(label) if !message.contains(label) || asked.len() > 1 => {
@@ -33,7 +33,7 @@ impl Form {
                 }
                 _ => message.into(),
             };
-            Field { key: Some((*key).clone()), question, schema: (*schema).clone() }
+            Field { key: Some(key.clone()), question, schema: schema.clone() }
         };
         let mut fields: Vec<_> = asked.iter().map(field).collect();
         if fields.is_empty() {
@@ -55,23 +55,18 @@ impl Form {
 
     /// Completes the call, and returns the response for the agent.
     pub fn answer(&self, response: UserResponse, call: &mut ToolCall) -> Value {
-        let answers = match response {
-            UserResponse::Answers(answers)
-                if self.fields[0].key.is_some() || is_yes(&answers[0].1) =>
-            {
-                Some(answers)
-            }
-            _ => None,
+        let result = if let UserResponse::Answers(answers) = response
+            && (self.fields[0].key.is_some() || is_yes(&answers[0].1))
+        {
+            call.status = ToolCallStatus::Completed;
+            let filled = self.fields.iter().zip(&answers).filter_map(|(field, (_, text))| {
+                Some((field.key.clone()?, value(&field.schema, text)))
+            });
+            json!({ "action": "accept", "content": Map::from_iter(filled) })
+        } else {
+            call.status = ToolCallStatus::Failed;
+            json!({ "action": "decline" })
         };
-        let filled = |(field, (_, text)): (&Field, &(String, String))| {
-            Some((field.key.clone()?, value(&field.schema, text)))
-        };
-        let result = answers.as_ref().map_or(json!({ "action": "decline" }), |answers| {
-            let content: Map<_, _> = self.fields.iter().zip(answers).filter_map(filled).collect();
-            json!({ "action": "accept", "content": content })
-        });
-        call.status =
-            if answers.is_some() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
         call.raw_output = Some(result.to_string().into());
         result
     }
@@ -84,13 +79,12 @@ fn is_yes(text: &str) -> bool {
 
 /// Converts an answer to the field's type. An option may be chosen by its label.
 fn value(schema: &Value, text: &str) -> Value {
-    let options = schema["oneOf"].items().iter().chain(schema["anyOf"].items());
+    let mut options = schema["oneOf"].items().iter().chain(schema["anyOf"].items());
     match schema["type"].text() {
         "boolean" => is_yes(text).into(),
         "number" | "integer" => text.trim().parse().map_or(text.into(), Value::Number),
         "array" => text.split(',').map(|item| value(&schema["items"], item.trim())).collect(),
         _ => options
-            .into_iter()
             .find(|option| option["title"].text().eq_ignore_ascii_case(text))
             .map_or(text.into(), |option| option["const"].clone()),
     }

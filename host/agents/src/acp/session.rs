@@ -39,6 +39,7 @@ const POLL: Duration = Duration::from_millis(50);
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
 /// The protocol's code for a missing login.
 const AUTH_REQUIRED: i32 = -32000;
+const UNKNOWN_LOGIN: &str = "name its credentials in `secrets`";
 
 struct Client<'a> {
     setup: Setup<'a>,
@@ -58,22 +59,15 @@ struct Client<'a> {
     has_exited: bool,
 }
 
-enum Received {
-    Event(SessionEvent),
-    Response(Result<Value, Error>),
-}
-
 pub fn open<'a>(
     mut setup: Setup<'a>,
     dialect: &'static Dialect,
 ) -> Result<Box<dyn Session + 'a>, TrialError> {
     require_no_stray_instructions(&setup.conversation)?;
     let has_skills = setup.staged.may_have_skills();
-    let toolset = setup
-        .conversation
-        .tools
-        .map(|names| Toolset::new(names, has_skills, setup.descriptor.profile, &setup.profiles))
-        .transpose()?;
+    let toolset =
+        |names| Toolset::new(names, has_skills, setup.descriptor.profile, &setup.profiles);
+    let toolset = setup.conversation.tools.map(toolset).transpose()?;
     let title = setup.descriptor.title;
     let launch = dialect::prepare(&mut setup, dialect, toolset.as_ref())
         .context(&format!("set up {title}'s home"))?;
@@ -100,28 +94,24 @@ impl Session for Client<'_> {
         let requests_before = self.record().requests.len();
         self.stream.messages.push(SentPrompt { prompt: prompt.into(), requests_before });
         self.connection.running.reset_output_count();
-        self.connection.request(
-            AGENT.session_prompt,
-            PromptRequest::new(session, vec![prompt.to_owned().into()]),
-        );
+        let request = PromptRequest::new(session, vec![prompt.to_owned().into()]);
+        self.connection.request(AGENT.session_prompt, request);
         self.is_waiting = true;
         Ok(())
     }
 
     fn next(&mut self) -> Result<SessionEvent, TrialError> {
         if let Some((form, _, place)) = self.forms.front() {
-            let calls = self.builder().calls();
-            let index = calls.iter().position(|it| it.is_reported && it.place == Some(*place));
-            return Ok(SessionEvent::WaitsForUser(
-                index.unwrap_or(0) as u32,
-                UserRequest::Questions(form.questions()),
-            ));
+            let index = self.builder().calls().iter().position(|it| it.is_reported_at(*place));
+            let asked = UserRequest::Questions(form.questions());
+            return Ok(SessionEvent::WaitsForUser(index.unwrap_or(0) as u32, asked));
         }
-        match self.listen()? {
-            Received::Response(response) => self.end_turn(response),
-            Received::Event(SessionEvent::Working) => self.watch_gateway(),
-            Received::Event(event) => Ok(event),
+        let incoming = self.connection.read(POLL)?;
+        if let Incoming::Response(response) = incoming {
+            self.is_waiting = false;
+            return self.end_turn(response);
         }
+        if self.handle(incoming)? { Ok(SessionEvent::CallEnded) } else { self.watch_gateway() }
     }
 
     fn respond(&mut self, response: UserResponse) {
@@ -144,25 +134,18 @@ impl Session for Client<'_> {
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         self.cancel();
         let builder = self.builder();
-        let unloaded = if self.stream.messages.is_empty() {
-            None
-        } else {
-            builder.subject_check().load_error()
-        };
+        let unloaded = if self.stream.messages.is_empty() { None } else { builder.load_error() };
         let mut transcript = builder.transcript();
         let breach = self.toolset.as_ref().and_then(|it| it.enforce(transcript.calls()).err());
         let unusable = (self.dialect.unusable)(transcript.calls());
         let finished = self.connection.running.finish(Duration::ZERO);
-        let error = match finished.ending {
+        let mut error = match finished.ending {
             Ending::OutputLimit => failure::require_exited(&finished).err(),
             _ if self.has_exited => Some(failure::exited_early(&finished)),
             _ => error,
         };
         // `stop-when` ends the session like an error, but it must not hide a real one.
-        let (stop, error) = match error {
-            Some(error) if error == stop_when_error() => (Some(error), None),
-            error => (None, error),
-        };
+        let stop = error.take_if(|error| *error == stop_when_error());
         transcript.error = error.or(unloaded).or(unusable).or(breach).or(stop);
         transcript.network.refused = finished.refused;
         Transcript { version: self.version, ..transcript }
@@ -201,22 +184,17 @@ impl Client<'_> {
         self.version = agent_info.map(|info| info.version);
 
         let server = |(name, start): (&String, &Value)| {
-            McpServer::Stdio(
-                McpServerStdio::new(name, start["command"].text()).args(start["args"].strings()),
-            )
+            McpServerStdio::new(name, start["command"].text()).args(start["args"].strings())
         };
-        let servers = if self.dialect.takes_servers {
-            self.setup.mocks.iter().map(server).collect()
-        } else {
-            vec![]
-        };
+        let servers = self.setup.mocks.iter().map(server).map(McpServer::Stdio);
+        let servers = if self.dialect.takes_servers { servers.collect() } else { vec![] };
         let request = NewSessionRequest::new(&self.setup.conversation.cwd).mcp_servers(servers);
         let opened = self.call(AGENT.session_new, request)?;
         let has_models = opened["models"].is_object();
         let NewSessionResponse { session_id, config_options, .. } = typed(opened)?;
         self.stream.session = Some(session_id.clone());
 
-        if !self.setup.descriptor.profile.is_preset
+        if !self.setup.is_preset()
             && let Some(model) = self.setup.agent.model.as_deref()
         {
             let mut options = config_options.into_iter().flatten();
@@ -238,27 +216,23 @@ impl Client<'_> {
     fn call(&mut self, method: &str, params: impl serde::Serialize) -> Result<Value, TrialError> {
         self.connection.request(method, params);
         loop {
-            if let Received::Response(response) = self.listen()? {
-                return response.map_err(|error| self.explain(&error));
-            }
+            match self.connection.read(POLL)? {
+                Incoming::Response(response) => return response.map_err(|it| self.explain(&it)),
+                other => self.handle(other)?,
+            };
         }
     }
 
-    fn listen(&mut self) -> Result<Received, TrialError> {
-        match self.connection.read(POLL)? {
+    /// Acts on anything but a response, and returns whether it ended a call.
+    fn handle(&mut self, incoming: Incoming) -> Result<bool, TrialError> {
+        match incoming {
             Incoming::End => {
                 self.has_exited = true;
                 // `close` finds out why.
                 return Err(trial_error!(Crashed, "the agent hung up"));
             }
-            Incoming::Response(response) => {
-                self.is_waiting = false;
-                return Ok(Received::Response(response));
-            }
             Incoming::Notification { method, params } if method == CLIENT.session_update => {
-                if self.stream.update(params)? {
-                    return Ok(Received::Event(SessionEvent::CallEnded));
-                }
+                return self.stream.update(params);
             }
             Incoming::Request { id, method, params }
                 if method == CLIENT.session_request_permission =>
@@ -282,9 +256,9 @@ impl Client<'_> {
             Incoming::Request { id, .. } => {
                 self.connection.respond(id, Err::<(), _>(Error::method_not_found()))
             }
-            Incoming::Notification { .. } | Incoming::Nothing => {}
+            Incoming::Notification { .. } | Incoming::Response(_) | Incoming::Nothing => {}
         }
-        Ok(Received::Event(SessionEvent::Working))
+        Ok(false)
     }
 
     /// Allows any tool that `tools` does not exclude. A preset has been started without the
@@ -292,24 +266,17 @@ impl Client<'_> {
     fn permit(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
         let place = self.stream.find(&request.session_id, &request.tool_call);
-        let is_allowed = self.setup.descriptor.profile.is_preset
+        let is_allowed = self.setup.is_preset()
             || self.toolset.as_ref().is_none_or(|toolset| {
-                let calls = self.builder().calls();
-                calls.iter().any(|it| {
-                    it.is_reported
-                        && it.place == Some(place)
-                        && toolset.allows(&it.call.name, &it.call.neutral_names)
-                })
+                let own = self.builder().calls().into_iter().find(|it| it.is_reported_at(place));
+                own.is_some_and(|it| toolset.allows(&it.call.name, &it.call.neutral_names))
             });
         let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
         let option =
             kinds.iter().find_map(|kind| request.options.iter().find(|it| it.kind == *kind));
         self.stream.calls[place].is_denied = !is_allowed || option.is_none();
-        option.map_or(RequestPermissionOutcome::Cancelled, |option| {
-            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-                option.option_id.clone(),
-            ))
-        })
+        let selected = option.map(|it| SelectedPermissionOutcome::new(it.option_id.clone()));
+        selected.map_or(RequestPermissionOutcome::Cancelled, RequestPermissionOutcome::Selected)
     }
 
     fn watch_gateway(&mut self) -> Result<SessionEvent, TrialError> {
@@ -322,7 +289,7 @@ impl Client<'_> {
             }
             let has_begun =
                 builder.record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
-            if has_begun && let Some(error) = builder.subject_check().load_error() {
+            if has_begun && let Some(error) = builder.load_error() {
                 return Err(error);
             }
         }
@@ -358,7 +325,7 @@ impl Client<'_> {
             (StopReason::Refusal, _) => (Cause::ApiRefused, "the model would not go on"),
             _ => (Cause::Crashed, "it cancelled its own turn"),
         };
-        Err(failure::reported_error(cause, said, &self.login()))
+        Err(self.reported_error(cause, said))
     }
 
     fn ended(&self, can_go_on: bool) -> SessionEvent {
@@ -376,14 +343,12 @@ impl Client<'_> {
             status @ 400..600 => failure::cause_of_status(status as u64),
             _ => cause_from_text(&said).unwrap_or(Cause::Crashed),
         };
-        failure::reported_error(cause, &said, &self.login())
+        self.reported_error(cause, &said)
     }
 
-    fn login(&self) -> String {
-        match self.setup.agent.provider() {
-            Some(provider) => format!("set {}", provider.key_variable()),
-            None => "name its credentials in `secrets`".into(),
-        }
+    fn reported_error(&self, cause: Cause, said: &str) -> TrialError {
+        let login = self.setup.agent.provider().map(|it| format!("set {}", it.key_variable()));
+        failure::reported_error(cause, said, login.as_deref().unwrap_or(UNKNOWN_LOGIN))
     }
 
     /// Cancels the turn, and gives the agent a moment to report the calls that were still running.

@@ -88,10 +88,10 @@ impl Stream {
                 if open.is_none_or(|it| it.has_ended()) {
                     self.begin(&session_id, call.clone());
                 }
-                return Ok(self.apply_update(&session_id, call.into()).has_ended());
+                return Ok(self.apply_update(&session_id, call.into()));
             }
             SessionUpdate::ToolCallUpdate(update) if turn > 0 => {
-                return Ok(self.apply_update(&session_id, update).has_ended());
+                return Ok(self.apply_update(&session_id, update));
             }
             SessionUpdate::AvailableCommandsUpdate(update) if is_main => {
                 self.commands =
@@ -118,11 +118,11 @@ impl Stream {
         })
     }
 
-    fn apply_update(&mut self, session: &SessionId, update: ToolCallUpdate) -> &ReportedCall {
+    /// Returns whether the call has ended.
+    fn apply_update(&mut self, session: &SessionId, update: ToolCallUpdate) -> bool {
         let index = self.find(session, &update);
-        let reported = &mut self.calls[index];
-        reported.call.update(update.fields);
-        reported
+        self.calls[index].call.update(update.fields);
+        self.calls[index].has_ended()
     }
 
     /// Adds a call, and returns its index.

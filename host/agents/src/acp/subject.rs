@@ -2,43 +2,41 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use redfirst_core::documents::{CallStatus, SkillUse, Skills, ToolCall, ToolRole};
 use redfirst_core::evidence::TRAILING_PUNCTUATION;
 use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::read::front_matter;
 use regex::regex;
 
-use super::stream::Stream;
+use super::transcript::TranscriptBuilder;
 use crate::conversation::{Conversation, slash_command};
-use crate::setup::Setup;
 use crate::subject::{StagedSkill, not_loaded, read_text_file};
 
 const INSTRUCTION_FILES: [&str; 5] =
     ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];
 
-/// `briefing` is the text of the first request, if a gateway saw one.
-pub struct SubjectCheck<'a> {
-    pub setup: &'a Setup<'a>,
-    pub stream: &'a Stream,
-    pub briefing: Option<&'a str>,
-}
+impl TranscriptBuilder<'_> {
+    /// The text of the first request, if a gateway saw one.
+    fn briefing(&self) -> Option<&str> {
+        self.record.contents.first_request_text.as_deref()
+    }
 
-impl SubjectCheck<'_> {
     /// Every ACP program lists its skills for the model in this form.
-    fn listed(&self) -> Vec<String> {
+    fn listed_skills(&self) -> Vec<String> {
         let found = regex!(r"<skill>\s*<name>(.*?)</name>")
-            .captures_iter(self.briefing.unwrap_or_default());
+            .captures_iter(self.briefing().unwrap_or_default());
         found.map(|it| it[1].to_owned()).collect()
     }
 
-    fn has(&self, skill: &StagedSkill) -> bool {
+    fn has_skill(&self, skill: &StagedSkill) -> bool {
         let text = read_text_file(&skill.path.join("SKILL.md"));
         let (head, _) = front_matter(&text).unwrap_or_default();
         let has_key = |key: &str| head.lines().any(|line| line.starts_with(key));
         let is_command = self.stream.commands.iter().flatten().any(|it| *it == skill.name);
-        match self.briefing {
+        match self.briefing() {
             Some(_) => {
-                self.listed().contains(&skill.name)
+                self.listed_skills().contains(&skill.name)
                     || is_command && has_key("disable-model-invocation:")
             }
             None => is_command || has_key("name:") && has_key("description:"),
@@ -46,7 +44,7 @@ impl SubjectCheck<'_> {
     }
 
     pub fn load_error(&self) -> Option<TrialError> {
-        if let Some(skill) = self.setup.staged.skills.iter().find(|skill| !self.has(skill)) {
+        if let Some(skill) = self.setup.staged.skills.iter().find(|skill| !self.has_skill(skill)) {
             let why = "the model was not offered it; its SKILL.md needs front matter with a `name` \
                        and a `description`";
             return Some(not_loaded("skill", &skill.project_path, why));
@@ -57,7 +55,7 @@ impl SubjectCheck<'_> {
         lines.retain(|line| !line.contains('@') && !line.is_empty());
         lines.sort_by_key(|line| Reverse(line.len()));
         let (briefing, file) =
-            (self.briefing?, self.setup.conversation.subject.instructions.first()?);
+            (self.briefing()?, self.setup.conversation.subject.instructions.first()?);
         let is_missing =
             !lines.is_empty() && !lines.iter().take(3).any(|line| briefing.contains(line));
         let why = "they were not in the first request; look for a setting that turns them off";
@@ -65,11 +63,10 @@ impl SubjectCheck<'_> {
     }
 
     pub fn skills(&self, calls: &[ToolCall]) -> Skills {
-        let present = self.setup.staged.skills.iter().filter(|skill| self.has(skill));
-        let mut loaded = self.listed();
-        loaded.extend(present.flat_map(|skill| [skill.name.clone(), skill.folder.clone()]));
-        loaded.sort();
-        loaded.dedup();
+        let staged = &self.setup.staged.skills;
+        let present = staged.iter().filter(|skill| self.has_skill(skill));
+        let own = present.flat_map(|skill| [skill.name.clone(), skill.folder.clone()]);
+        let loaded = self.listed_skills().into_iter().chain(own).sorted().dedup().collect_vec();
         let mut used = Vec::new();
         for (message, turn) in self.stream.messages.iter().zip(1..) {
             let Some(name) = command(&message.prompt) else { continue };
@@ -82,11 +79,8 @@ impl SubjectCheck<'_> {
                 used.push(SkillUse { turn, position, name, args, typed: true, by: None, status });
             }
         }
-        for (call, position) in calls
-            .iter()
-            .zip(0..)
-            .filter(|it| self.setup.profiles.role(&it.0.name) == Some(ToolRole::Skill))
-        {
+        let is_skill = |name| self.setup.profiles.role(name) == Some(ToolRole::Skill);
+        for (call, position) in calls.iter().zip(0..).filter(|(call, _)| is_skill(&call.name)) {
             // With no gateway, all that Gemini CLI shows is a title that quotes the name.
             let in_title = call.input["title"].as_str().and_then(|title| title.split('"').nth(1));
             let name = call.input["name"].as_str().or(call.input["skill"].as_str()).or(in_title);
@@ -95,12 +89,7 @@ impl SubjectCheck<'_> {
         }
         // A check may use a skill's folder, as it may with Claude Code.
         let twin = |used: &SkillUse| {
-            let skill = self
-                .setup
-                .staged
-                .skills
-                .iter()
-                .find(|it| it.name == used.name && it.folder != it.name)?;
+            let skill = staged.iter().find(|it| it.name == used.name && it.folder != it.name)?;
             Some(SkillUse { name: skill.folder.clone(), ..used.clone() })
         };
         used.extend(used.iter().filter_map(twin).collect::<Vec<_>>());

@@ -55,16 +55,12 @@ impl Toolset {
     /// Fails if the agent used an excluded tool. It need not ask for permission, and one setting
     /// may cover several tools.
     pub fn enforce(&self, calls: &[ToolCall]) -> Result<(), TrialError> {
+        let kept = self.kept.iter().filter_map(|kept| tools::neutral(kept, &self.profiles));
         let is_breach = |call: &&ToolCall| {
-            let is_same_job = |kept: &String| {
-                tools::neutral(kept, &self.profiles)
-                    .is_some_and(|it| call.neutral_names.iter().any(|name| name == it))
-            };
+            let is_same_job =
+                kept.clone().any(|it| call.neutral_names.iter().any(|name| name == it));
             let has_run = call.status != CallStatus::Denied && !call.rejected;
-            has_run
-                && !call.neutral_names.is_empty()
-                && !self.kept.iter().any(is_same_job)
-                && !self.has(&call.name)
+            has_run && !call.neutral_names.is_empty() && !is_same_job && !self.has(&call.name)
         };
         let Some(call) = calls.iter().find(is_breach) else { return Ok(()) };
         Err(trial_error!(

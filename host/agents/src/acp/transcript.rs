@@ -7,12 +7,12 @@ use redfirst_core::documents::{CallStatus, OfferedTool, ToolCall, Tools, Turn, U
 use redfirst_core::evidence::{
     PartKind, SessionHealth, Transcript, UnansweredReason, UnansweredTurn,
 };
-use redfirst_sandbox::net::gateway::{Exchange, Record, Requester};
+use redfirst_sandbox::net::gateway::{Record, Requester};
 
-use super::calls::{CallSources, MergedCall};
+use super::calls::MergedCall;
 use super::dialect::Dialect;
 use super::stream::{ReplyChunk, Stream};
-use super::subject::{SubjectCheck, command};
+use super::subject::command;
 use super::toolset::Toolset;
 use crate::setup::Setup;
 use crate::tools;
@@ -30,42 +30,8 @@ pub struct TranscriptBuilder<'a> {
 type Reply = (u32, usize, String);
 
 impl TranscriptBuilder<'_> {
-    /// As `mcp__SERVER__TOOL`.
-    fn mocks(&self) -> Vec<String> {
-        let servers = self.setup.conversation.mcp.iter();
-        servers
-            .flat_map(|(server, mock)| {
-                mock.keys().map(move |tool| tools::server_prefix(server) + tool)
-            })
-            .collect()
-    }
-
-    pub fn calls(&self) -> Vec<MergedCall> {
-        self.with_sources(|it| it.merged())
-    }
-
-    fn with_sources<T>(&self, read: impl FnOnce(CallSources<'_>) -> T) -> T {
-        let recorded = match self.setup.gateway {
-            Some(_) => None,
-            None => self.dialect.recorded_results.map(|read| read(&self.setup.config)),
-        };
-        read(CallSources {
-            stream: self.stream,
-            record: &self.record,
-            results: recorded.as_ref().unwrap_or(&self.record.contents.results),
-            mocks: &self.mocks(),
-            profiles: &self.setup.profiles,
-            is_preset: self.setup.descriptor.profile.is_preset,
-        })
-    }
-
-    pub fn subject_check(&self) -> SubjectCheck<'_> {
-        let briefing = self.record.contents.first_request_text.as_deref();
-        SubjectCheck { setup: self.setup, stream: self.stream, briefing }
-    }
-
     pub fn transcript(&self) -> Transcript {
-        let (replies, is_preset) = (self.replies(), self.setup.descriptor.profile.is_preset);
+        let (replies, is_preset) = (self.replies(), self.setup.is_preset());
         let placed = |MergedCall { call, place, .. }| {
             let is_earlier = |reply: &&Reply| reply.0 == call.turn && Some(reply.1) <= place;
             ToolCall { after_replies: replies.iter().filter(is_earlier).count() as u32, ..call }
@@ -83,16 +49,12 @@ impl TranscriptBuilder<'_> {
         let tools = self.tools(&calls);
         for (server, _) in self.setup.conversation.mcp.iter().filter(|it| !it.1.is_empty()) {
             let is_its = |name: &String| name.starts_with(&tools::server_prefix(server));
-            let is_offered =
-                tools.as_ref().is_none_or(|it| it.offered.iter().any(|it| is_its(&it.name)));
-            if !is_offered
-                && calls.iter().all(|it| !is_its(&it.name) || it.status != CallStatus::Ok)
-            {
-                vitals.record_failure(
-                    PartKind::Server,
-                    server,
-                    "the model was offered none of its tools",
-                );
+            let is_alive =
+                tools.as_ref().is_none_or(|it| it.offered.iter().any(|it| is_its(&it.name)))
+                    || calls.iter().any(|it| is_its(&it.name) && it.status == CallStatus::Ok);
+            if !is_alive {
+                let why = "the model was offered none of its tools";
+                vitals.record_failure(PartKind::Server, server, why);
             }
         }
         let requests = &self.record.requests;
@@ -105,7 +67,7 @@ impl TranscriptBuilder<'_> {
             turns,
             hides_calls: requests.is_empty() || is_unread,
             tools,
-            skills: is_preset.then(|| self.subject_check().skills(&calls)),
+            skills: is_preset.then(|| self.skills(&calls)),
             tool_calls: Some(calls),
             vitals: Some(vitals),
             model: asked.or_else(|| self.setup.agent.model.clone()),
@@ -118,11 +80,10 @@ impl TranscriptBuilder<'_> {
         }
     }
 
-    fn requests_of(&self, turn: u32) -> &[Exchange] {
+    fn has_requests(&self, turn: u32) -> bool {
         let start =
-            |turn: u32| self.stream.messages.get(turn as usize - 1).map(|it| it.requests_before);
-        let all = &self.record.requests;
-        all.get(start(turn).unwrap_or(0)..start(turn + 1).unwrap_or(all.len())).unwrap_or_default()
+            |index: u32| self.stream.messages.get(index as usize).map(|it| it.requests_before);
+        start(turn - 1).unwrap_or(0) < start(turn).unwrap_or(self.record.requests.len())
     }
 
     fn replies(&self) -> Vec<Reply> {
@@ -169,11 +130,9 @@ impl TranscriptBuilder<'_> {
         let (name, known) = (command(&turn.prompt)?, self.stream.commands.as_ref()?);
         let names = || known.iter().map(|it| it.trim_start_matches('/'));
         let (why, said) = if names().all(|it| it != name) {
-            (
-                UnansweredReason::UnknownCommand,
-                nearest(name, names()).map(|it| format!("/{it}")).unwrap_or_default(),
-            )
-        } else if self.setup.gateway.is_some() && self.requests_of(number).is_empty() {
+            let meant = nearest(name, names()).map(|it| format!("/{it}"));
+            (UnansweredReason::UnknownCommand, meant.unwrap_or_default())
+        } else if self.setup.gateway.is_some() && !self.has_requests(number) {
             (UnansweredReason::OwnCommand, std::mem::take(&mut turn.replies).join("\n"))
         } else {
             return None;
@@ -185,21 +144,17 @@ impl TranscriptBuilder<'_> {
     fn tools(&self, calls: &[ToolCall]) -> Option<Tools> {
         let mut lists = self.record.requests.iter().filter_map(|it| it.tools.as_ref()).peekable();
         lists.peek()?;
-        let names: BTreeSet<_> =
-            self.with_sources(|it| lists.flatten().map(|own| it.canonical_name(own)).collect());
+        let names: BTreeSet<_> = lists.flatten().map(|own| self.canonical_name(own)).collect();
         let offered = |name: String| {
-            let made =
-                calls.iter().find(|call| call.name == name).map(|it| it.neutral_names.clone());
-            OfferedTool {
-                neutral_names: made.unwrap_or_else(|| {
-                    tools::neutral_names(tools::role(&name, &self.setup.profiles))
-                }),
-                name,
-            }
+            let neutral_names = match calls.iter().find(|call| call.name == name) {
+                Some(call) => call.neutral_names.clone(),
+                None => tools::neutral_names(tools::role(&name, &self.setup.profiles)),
+            };
+            OfferedTool { name, neutral_names }
         };
         // An unknown agent still offers the tools that we would refuse it.
         let is_usable = |tool: &OfferedTool| {
-            self.setup.descriptor.profile.is_preset
+            self.setup.is_preset()
                 || self.toolset.is_none_or(|it| it.allows(&tool.name, &tool.neutral_names))
         };
         Some(Tools {

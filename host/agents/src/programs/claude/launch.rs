@@ -3,9 +3,10 @@
 use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
 use redfirst_core::documents::ToolRole;
 use redfirst_core::model::LenientJson;
-use redfirst_core::suite::{AgentProfiles, Mode};
+use redfirst_core::suite::Mode;
 use redfirst_sandbox::confine::Launch;
 use serde_json::{Value, json};
 
@@ -15,7 +16,6 @@ use super::shell;
 use crate::home::HomeFolder;
 use crate::programs::settings;
 use crate::setup::Setup;
-use crate::subject::StagedSubject;
 use crate::{Conversation, tools};
 
 const STREAMING: &str = "-p --input-format stream-json --output-format stream-json --verbose \
@@ -45,7 +45,8 @@ const SETTINGS: [(&str, &str); 7] = [
 pub const DEBUG_LOG: &str = "redfirst-debug.log";
 
 pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
-    let Setup { agent, conversation, staged, config, mocks, profiles, .. } = setup;
+    let rules = rules(setup);
+    let Setup { agent, conversation, staged, config, mocks, .. } = setup;
     SETTINGS.iter().for_each(|(name, value)| conversation.set_env_default(name, value));
     if let Some(temp) = conversation.env.get("TMPDIR").cloned() {
         // On macOS it ignores TMPDIR, and writes under /tmp.
@@ -57,7 +58,6 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     let given = |flag: &str| theirs.iter().any(|arg| arg.split('=').next() == Some(flag));
     let mut args = theirs.clone();
     args.extend(STREAMING.split(' ').map(str::to_owned));
-    let rules = rules(conversation.tools, staged, profiles);
     if rules.as_ref().is_some_and(Vec::is_empty) {
         args.push("--strict-mcp-config".into());
     }
@@ -132,29 +132,19 @@ fn unwanted_hosted_tools<'a>(written: impl Iterator<Item = &'a String>) -> Vec<&
 }
 
 /// The scenario's `tools` in Claude Code's terms: names, and rules such as `Bash(git *)`.
-pub fn rules(
-    tools: Option<&[String]>,
-    staged: &StagedSubject,
-    profiles: &AgentProfiles,
-) -> Option<Vec<String>> {
-    let mut rules = Vec::<String>::new();
+pub fn rules(Setup { conversation, staged, profiles, .. }: &Setup<'_>) -> Option<Vec<String>> {
     let skill = staged.may_have_skills().then_some("Skill");
-    for tool in tools?.iter().map(String::as_str).chain(skill) {
+    let rules = conversation.tools?.iter().map(String::as_str).chain(skill).flat_map(|tool| {
         let foreign = if PROFILE.role(tool).is_none() { tools::role(tool, profiles) } else { None };
-        let names = match (foreign, foreign.and_then(ToolRole::neutral_name)) {
+        match (foreign, foreign.and_then(ToolRole::neutral_name)) {
             (_, Some(neutral)) => {
                 basic_tools().filter(|it| it.1 == neutral).map(|it| it.0).collect()
             }
             (Some(ToolRole::WebSearch), _) => vec!["WebSearch"],
             _ => vec![tool],
-        };
-        for rule in names {
-            if !rules.iter().any(|known| known == rule) {
-                rules.push(rule.into());
-            }
         }
-    }
-    Some(rules)
+    });
+    Some(rules.unique().map(Into::into).collect())
 }
 
 /// The tools that `shell`, `read` and `write` grant, each with its neutral name.
@@ -164,9 +154,7 @@ pub fn basic_tools() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub fn tool_names(rules: &[String]) -> Vec<&str> {
-    let mut names: Vec<_> = rules.iter().filter_map(|rule| rule.split('(').next()).collect();
-    names.dedup();
-    names
+    rules.iter().filter_map(|rule| rule.split('(').next()).dedup().collect()
 }
 
 /// Claude Code reads instruction files from every parent folder, even above the repository, so

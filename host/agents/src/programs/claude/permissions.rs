@@ -4,7 +4,7 @@
 use redfirst_core::documents::ToolRole;
 use redfirst_core::model::LenientJson;
 use redfirst_core::suite::Mode;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::launch::DEFAULT_ALLOWED_TOOLS;
 use super::profile::PROFILE;
@@ -49,7 +49,7 @@ impl PermissionRequest {
             && is_usual
             && !(is_narrowed || is_early_edit || is_asked_by_hook)
         {
-            self.allow(Map::new())
+            self.allow(None)
         } else {
             self.deny("The user did not allow this.")
         }
@@ -57,17 +57,15 @@ impl PermissionRequest {
 
     pub fn respond(&self, response: UserResponse) -> Value {
         match response {
-            UserResponse::Answers(answers) => {
-                self.allow(Map::from_iter([("answers".into(), answers.into_iter().collect())]))
-            }
-            UserResponse::Approved => self.allow(Map::new()),
+            UserResponse::Answers(answers) => self.allow(Some(answers.into_iter().collect())),
+            UserResponse::Approved => self.allow(None),
             UserResponse::Declined(words) => self.deny(&words),
         }
     }
 
-    fn allow(&self, more: Map<String, Value>) -> Value {
+    fn allow(&self, answers: Option<Value>) -> Value {
         let mut input = self.request["input"].as_object().cloned().unwrap_or_default();
-        input.extend(more);
+        input.extend(answers.map(|answers| ("answers".into(), answers)));
         self.message(json!({ "behavior": "allow", "updatedInput": input }))
     }
 

@@ -14,6 +14,7 @@ pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
         .filter_map(|name| name.split_once(':'))
         .chain(typed.map(|command| command[1..].split_once(':').unwrap_or(("", &command[1..]))))
         .collect();
+    let vitals = transcript.vitals.get_or_insert_default();
     for plugin in &staged.plugins {
         let is_other_plugin =
             |owner: &str| owner != plugin.name && staged.plugins.iter().any(|it| it.name == owner);
@@ -22,11 +23,7 @@ pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
                 |(owner, name): &(&str, &str)| !is_other_plugin(owner) && same(name, &skill);
             if !alive.iter().any(is_it) {
                 let name = format!("{}:{skill}", plugin.name);
-                transcript.vitals.get_or_insert_default().record_failure(
-                    PartKind::Skill,
-                    &name,
-                    why,
-                );
+                vitals.record_failure(PartKind::Skill, &name, why);
             }
         }
     }

@@ -1,18 +1,18 @@
 //! One Claude Code process for the whole conversation. Each message is sent only when the turn
 //! before it has ended, since messages that arrive early are merged into one turn.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use redfirst_core::documents::{CallStatus, SkillUse, Skills};
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{LenientJson, TrialError, trial_error};
 use redfirst_core::suite::Mode;
 use redfirst_sandbox::confine::{Ending, NextLine, Running};
 use serde_json::{Value, json};
 
+use super::inventory::SkillSources;
 use super::stream::{SERVERS, Stream, TurnProgress};
-use super::{inventory, launch, logged_hooks, plugin_skills};
+use super::{launch, logged_hooks, plugin_skills};
 use crate::answering::UserResponse;
 use crate::failure::{self, IoContext};
 use crate::session::{Session, SessionEvent, stop_when_error};
@@ -32,9 +32,7 @@ struct Claude<'a> {
     setup: Setup<'a>,
     running: Running,
     stream: Stream,
-    /// The `.claude` folders that it reads.
-    configs: Vec<PathBuf>,
-    unlisted_skills: Vec<String>,
+    skills: SkillSources,
     /// Whether the program exited by itself.
     has_exited: bool,
     is_planning: bool,
@@ -42,23 +40,12 @@ struct Claude<'a> {
 
 pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError> {
     let launch = launch::prepare(&mut setup).context("set up Claude Code's home")?;
-    let Setup { agent, conversation, staged, config, .. } = &setup;
-    let in_workspace = conversation.trial_folders().map(|folder| folder.join(".claude"));
-    let configs: Vec<_> = in_workspace.chain([config.path.clone()]).collect();
-    let unlisted_skills = inventory::unlisted_skills(staged, &configs);
+    let (skills, conversation) = (SkillSources::read(&setup), &setup.conversation);
     let running = conversation.sandbox.spawn(&launch, &conversation.bounds);
-    let (running, stream) =
-        (running.context("start Claude Code")?, Stream::with_price(agent.price));
+    let running = running.context("start Claude Code")?;
+    let stream = Stream::with_price(setup.agent.price);
     let is_planning = conversation.mode == Some(Mode::Plan);
-    Ok(Box::new(Claude {
-        setup,
-        running,
-        stream,
-        configs,
-        unlisted_skills,
-        has_exited: false,
-        is_planning,
-    }))
+    Ok(Box::new(Claude { setup, running, stream, skills, has_exited: false, is_planning }))
 }
 
 impl Session for Claude<'_> {
@@ -87,11 +74,8 @@ impl Session for Claude<'_> {
         }
         let results = self.stream.results;
         if !self.has_failed() && self.stream.progress() != TurnProgress::Ended && self.read() {
-            return Ok(if self.stream.results > results {
-                SessionEvent::CallEnded
-            } else {
-                SessionEvent::Working
-            });
+            let has_acted = self.stream.results > results;
+            return Ok(if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working });
         }
         self.stream.note_unknown_command();
         let is_stuck = self.stream.progress() == TurnProgress::Working;
@@ -107,9 +91,7 @@ impl Session for Claude<'_> {
     }
 
     fn so_far(&mut self) -> Transcript {
-        let mut transcript = self.stream.clone().finish();
-        name_skills(&mut transcript, &self.unlisted_skills, &self.setup.staged, &self.configs);
-        transcript
+        self.skills.complete(self.stream.clone().finish(), &self.setup.staged)
     }
 
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
@@ -154,8 +136,7 @@ impl Session for Claude<'_> {
         let log = config.read_from(launch::DEBUG_LOG, 0, DEBUG_LOG_BYTES).unwrap_or_default();
         let (turn, log) = (transcript.turns.len() as u32, String::from_utf8_lossy(&log));
         logged_hooks::read(transcript.vitals.get_or_insert_default(), turn, &log, &program_output);
-        name_skills(&mut transcript, &self.unlisted_skills, &staged, &self.configs);
-        transcript
+        self.skills.complete(transcript, &staged)
     }
 }
 
@@ -218,11 +199,8 @@ fn missing_subject(start: &Value, staged: &StagedSubject) -> Option<TrialError> 
     let is_ours = |plugin: &str| !plugin.contains('@') || plugin.ends_with("@inline");
     let mut errors = start["plugin_errors"].items().iter();
     if let Some(error) = errors.find(|error| is_ours(error["plugin"].text())) {
-        return Some(trial_error!(
-            SubjectNotLoaded,
-            "a plugin did not load: {}",
-            error["message"].text()
-        ));
+        let said = error["message"].text();
+        return Some(trial_error!(SubjectNotLoaded, "a plugin did not load: {said}"));
     }
     for plugin in &staged.plugins {
         let real = plugin.path.canonicalize().unwrap_or_default();
@@ -243,7 +221,7 @@ fn missing_subject(start: &Value, staged: &StagedSubject) -> Option<TrialError> 
 /// pass any ban on it.
 fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
     let offered = start["tools"].as_array()?;
-    let rules = launch::rules(setup.conversation.tools, &setup.staged, &setup.profiles)?;
+    let rules = launch::rules(setup)?;
     // MCP servers may still be starting.
     let certain = |name: &str| {
         launch::basic_tools().any(|(tool, _)| tool == name)
@@ -259,43 +237,4 @@ fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
         "Claude Code has no tool called `{missing}`; in `tools`, use shell, read, write or one of \
          its own names, such as WebFetch"
     ))
-}
-
-fn name_skills(
-    transcript: &mut Transcript,
-    unlisted: &[String],
-    staged: &StagedSubject,
-    configs: &[PathBuf],
-) {
-    let skills = transcript.skills.get_or_insert_default();
-    inventory::prefix_built_ins(skills, unlisted, staged, configs);
-    add_unlisted(skills, unlisted.to_vec(), staged);
-    add_other_names(skills, staged);
-}
-
-fn add_unlisted(skills: &mut Skills, unlisted: Vec<String>, staged: &StagedSubject) {
-    let ran = skills.used.iter().filter(|used| used.typed && used.status == CallStatus::Ok);
-    let hidden = staged.skills.iter().filter(|skill| !skill.user_invocable);
-    let hidden = hidden.flat_map(|skill| [&skill.folder, &skill.name]);
-    for name in unlisted.into_iter().chain(ran.map(|used| &used.name).chain(hidden).cloned()) {
-        if !skills.loaded.contains(&name) {
-            skills.loaded.push(name);
-        }
-    }
-}
-
-/// Claude Code accepts both a skill's folder name and the name in its front matter, so a check may
-/// use either.
-fn add_other_names(skills: &mut Skills, staged: &StagedSubject) {
-    for skill in staged.skills.iter().filter(|skill| skill.folder != skill.name) {
-        let names = [&skill.folder, &skill.name];
-        let other =
-            |name: &String| Some(names[1 - names.iter().position(|one| *one == name)?].clone());
-        let unlisted =
-            skills.loaded.iter().filter_map(other).find(|name| !skills.loaded.contains(name));
-        skills.loaded.extend(unlisted);
-        let twin = |used: &SkillUse| Some(SkillUse { name: other(&used.name)?, ..used.clone() });
-        let both = skills.used.iter().flat_map(|used| [Some(used.clone()), twin(used)]);
-        skills.used = both.flatten().collect();
-    }
 }

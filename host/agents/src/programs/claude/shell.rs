@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
 use redfirst_core::shell::quoted;
 
 use super::inventory::entries;
@@ -26,7 +27,6 @@ pub fn install(setup: &mut Setup<'_>) -> io::Result<()> {
 /// Claude Code replaces programs such as `grep` and `rg` with shell functions, and loads aliases
 /// and PATH from the home's start-up files. Any of those would hide a stub.
 fn prefer_stubs(folder: &str) -> String {
-    let names =
-        entries(folder.as_ref()).map(|(name, _)| quoted(&name)).collect::<Vec<_>>().join(" ");
+    let names = entries(folder.as_ref()).map(|(name, _)| quoted(&name)).join(" ");
     format!("{{ unalias -- {names}; unset -f -- {names}; }} 2>/dev/null\n{}", prepend_path(folder))
 }

@@ -55,6 +55,7 @@ pub struct Stream {
     pub(super) inventory: Inventory,
     models: ModelTracker,
     vitals: SessionHealth,
+    price: Option<Price>,
     totals: UsageTotals,
     /// The output of local commands, which may quote a failed hook.
     pub(super) printed: String,
@@ -93,7 +94,7 @@ struct TurnState {
 
 impl Stream {
     pub(super) fn with_price(price: Option<Price>) -> Self {
-        Self { totals: UsageTotals::with_price(price), ..Self::default() }
+        Self { price, ..Self::default() }
     }
 
     pub fn begin_turn(&mut self, prompt: &str) {
@@ -434,7 +435,7 @@ impl Stream {
 
     fn result(&mut self, event: &Value) {
         event["permission_denials"].items().iter().for_each(|denial| self.deny(denial));
-        self.transcript.usage = self.totals.read_result(event);
+        self.transcript.usage = self.totals.read_result(event, self.price);
         if !self.turn.echoed
             && let Some((name, args)) = self.typed_in_prompt()
             && !self.is_silent()
@@ -462,14 +463,12 @@ impl Stream {
         self.printed += said;
         // A skill that failed to load is reported as the local command `custom`.
         let is_own = !matches!(result["local_command"].text(), "" | "custom");
-        if self.turn.blocked {
-            let said = said.split("\n\nOriginal prompt:").next().unwrap_or(said);
-            self.note_silence(UnansweredReason::Blocked, said.into());
-        } else {
-            let why =
-                if is_own { UnansweredReason::OwnCommand } else { UnansweredReason::Unanswered };
-            self.note_silence(why, said.into());
-        }
+        let (why, said) = match said.split("\n\nOriginal prompt:").next() {
+            Some(reason) if self.turn.blocked => (UnansweredReason::Blocked, reason),
+            _ if is_own => (UnansweredReason::OwnCommand, said),
+            _ => (UnansweredReason::Unanswered, said),
+        };
+        self.note_silence(why, said.into());
     }
 }
 

@@ -17,7 +17,6 @@ const TOTALS: [&str; 5] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct UsageTotals {
-    price: Option<Price>,
     /// None until a result has counted any.
     tokens: Option<Tokens>,
     usd: Option<f64>,
@@ -27,12 +26,8 @@ pub struct UsageTotals {
 }
 
 impl UsageTotals {
-    pub fn with_price(price: Option<Price>) -> Self {
-        Self { price, ..Self::default() }
-    }
-
     /// `total_cost_usd` and `modelUsage` are running totals that include sub-agents. `usage` is neither.
-    pub fn read_result(&mut self, event: &Value) -> Usage {
+    pub fn read_result(&mut self, event: &Value, price: Option<Price>) -> Usage {
         if let Some(models) = event["modelUsage"].as_object().filter(|it| !it.is_empty()) {
             let totals =
                 |usage: &Value| Tokens::from_anthropic(TOTALS.map(|key| usage[key].count()));
@@ -44,7 +39,7 @@ impl UsageTotals {
         let reported = event["total_cost_usd"].as_f64().filter(|usd| *usd >= 0.0);
         self.usd = reported.map(|usd| self.earlier_usd + usd);
         match self.tokens {
-            Some(tokens) => events::usage(tokens, self.price, self.usd),
+            Some(tokens) => events::usage(tokens, price, self.usd),
             None => Usage { cost_usd: self.usd, ..Usage::default() },
         }
     }

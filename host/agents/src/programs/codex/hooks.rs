@@ -39,9 +39,8 @@ impl HookRecorder {
                 }
             }
         }
-        (wrapped > 0)
-            .then(|| Ok(Self { records: codex_home.make(RECORDS)?, offset: 0 }))
-            .transpose()
+        let records = (wrapped > 0).then(|| codex_home.make(RECORDS)).transpose()?;
+        Ok(records.map(|records| Self { records, offset: 0 }))
     }
 
     pub fn read(&mut self, vitals: &mut SessionHealth, turn: u32, limit: u64) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use redfirst_core::documents::{OfferedTool, ToolCall, Tools};
 use redfirst_core::evidence::{PartKind, SessionHealth};
 use regex::regex;
@@ -89,8 +90,6 @@ impl Inventory {
         // The stream keeps a dash in a server's name, and the rollout does not.
         let both = |prefix: String| [prefix.replace('-', "_"), prefix];
         let alive = servers.iter().filter(|name| !is_dead(name));
-        let prefixes: BTreeSet<_> =
-            alive.flat_map(|name| both(tools::server_prefix(name))).collect();
-        prefixes.into_iter().collect()
+        alive.flat_map(|name| both(tools::server_prefix(name))).sorted().dedup().collect()
     }
 }

@@ -115,10 +115,7 @@ impl Activity {
                 self.push(requested(payload), by);
             }
             "function_call_output" | "custom_tool_call_output" => {
-                let Some(&(index, has_status)) = self.open.get(&key(&payload["call_id"])) else {
-                    return;
-                };
-                if !has_status {
+                if let Some(&(index, false)) = self.open.get(&key(&payload["call_id"])) {
                     let call = &mut self.calls[index];
                     call.output = payload["output"].content();
                     call.status = status_of(call);
@@ -186,17 +183,14 @@ fn status_of(call: &ToolCall) -> CallStatus {
     let after = |words| header.lines().find_map(|line| line.strip_prefix(words));
     let exit_code = after("Process exited with code ").or_else(|| after("Exit code: "));
     let script_error = printed.rsplit_once("Script error:").map_or("", |(_, error)| error);
+    let has_failed =
+        ["Script failed", "unsupported", "failed to"].iter().any(|it| header.starts_with(it));
     match exit_code {
         Some("0") => CallStatus::Ok,
         Some(_) => CallStatus::Failed,
         None if calls::is_refusal(header) || calls::is_refusal(script_error) => CallStatus::Denied,
         None if header.contains("Process running") => CallStatus::Ok,
-        None if header.starts_with("Script failed") || header.starts_with("unsupported") => {
-            CallStatus::Failed
-        }
-        None if header.starts_with("failed to") || !call.neutral_names.is_empty() => {
-            CallStatus::Failed
-        }
+        None if has_failed || !call.neutral_names.is_empty() => CallStatus::Failed,
         None => CallStatus::Ok,
     }
 }

@@ -104,12 +104,8 @@ impl Session for Codex<'_> {
         let mut running = sandbox.spawn(&launch, bounds).context("start Codex")?;
         running.send(prompt.as_bytes());
         running.close_stdin();
-        self.turn = Some(OpenTurn {
-            running,
-            policy: launch.policy,
-            prompt: prompt.into(),
-            stdout: Vec::new(),
-        });
+        let (policy, prompt) = (launch.policy, prompt.into());
+        self.turn = Some(OpenTurn { running, policy, prompt, stdout: Vec::new() });
         Ok(())
     }
 
@@ -206,11 +202,9 @@ impl Codex<'_> {
 
     fn transcript(&self, stream: Stream) -> Transcript {
         let Setup { agent, conversation, staged, .. } = &self.setup;
-        let Conversation { env, cwd, home, subject_root, .. } = conversation;
         let Stream { calls, vitals, .. } = &stream;
         let tools = Some(self.inventory.tools(self.toolset, &agent.args, calls, vitals));
-        let outside = [*home, *subject_root];
-        let read = SkillFiles { skills: self.skill_files(&stream), env, cwd, outside }.uses(calls);
+        let read = SkillFiles { skills: self.skill_files(&stream), conversation }.uses(calls);
         let mut transcript = Transcript { tools, ..stream.finish() };
         let skills = transcript.skills.get_or_insert_default();
         let own = staged.skills.iter().map(|skill| skill.name.clone());

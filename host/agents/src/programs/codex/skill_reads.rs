@@ -1,7 +1,6 @@
 //! Finds the skills that a command read. A read counts only if it is of the file that Codex was
 //! given, by any path, and only if the text reached the model.
 
-use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
@@ -12,6 +11,7 @@ use redfirst_core::shell::{self, Redirect};
 use regex::{Captures, regex};
 
 use super::calls;
+use crate::Conversation;
 use crate::subject::read_text_file;
 
 const FILE: &str = "SKILL.md";
@@ -32,10 +32,7 @@ pub struct SkillFile {
 
 pub struct SkillFiles<'a> {
     pub skills: Vec<SkillFile>,
-    pub env: &'a BTreeMap<String, String>,
-    pub cwd: &'a Path,
-    /// The agent's home and the staged subject.
-    pub outside: [&'a Path; 2],
+    pub conversation: &'a Conversation<'a>,
 }
 
 impl SkillFile {
@@ -91,11 +88,9 @@ impl SkillFiles<'_> {
         let is_copy =
             |path: &PathBuf| path.is_file() && !self.skills.iter().any(|skill| skill.is_at(path));
         let script_and_folder = self.expanded(script) + call.input["workdir"].text();
-        let was_there = self
-            .outside
-            .iter()
-            .any(|at| script_and_folder.contains(&*at.to_string_lossy()))
-            || !skill.paths.iter().any(|path| self.outside.iter().any(|at| path.starts_with(at)));
+        let outside = [self.conversation.home, self.conversation.subject_root];
+        let was_there = outside.iter().any(|at| script_and_folder.contains(&*at.to_string_lossy()))
+            || !skill.paths.iter().any(|path| outside.iter().any(|at| path.starts_with(at)));
         let first_lines = || skill.lines.iter().take(IDENTIFYING_LINES);
         let is_twin = |other: &SkillFile| {
             printed.iter().any(|path| other.is_at(path))
@@ -112,7 +107,7 @@ impl SkillFiles<'_> {
 
     /// Each word that was given to a program that prints files, as a path.
     fn printed_paths(&self, script: &str, workdir: &str) -> Vec<PathBuf> {
-        let (mut cwd, mut paths) = (self.cwd.join(workdir), Vec::new());
+        let (mut cwd, mut paths) = (self.conversation.cwd.join(workdir), Vec::new());
         for command in shell::commands(script) {
             let inputs = command.redirects.iter().filter_map(|redirect| match redirect {
                 Redirect::From(path) => Some(path),
@@ -134,7 +129,7 @@ impl SkillFiles<'_> {
         let variable = regex!(r"\$(\w+)|\$\{(\w+)(?::?[-?][^}]*)?\}|\B~\B");
         let value = |found: &Captures| {
             let name = found.get(1).or(found.get(2)).map_or("HOME", |name| name.as_str());
-            self.env.get(name).map_or(&found[0], String::as_str).to_owned()
+            self.conversation.env.get(name).map_or(&found[0], String::as_str).to_owned()
         };
         variable.replace_all(text, value).into_owned()
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use redfirst_core::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
 use redfirst_core::evidence::{
     SessionHealth, Transcript, UnansweredReason, UnansweredTurn, is_silent,
@@ -138,10 +139,8 @@ impl Stream {
             }
         } else {
             let known = self.known().iter().chain(&self.assumed);
-            (
-                UnansweredReason::UnknownCommand,
-                skills::nearest_skill(&self.turns.last()?.prompt, known)?,
-            )
+            let meant = skills::nearest_skill(&self.turns.last()?.prompt, known)?;
+            (UnansweredReason::UnknownCommand, meant)
         };
         self.vitals.silences.push(UnansweredTurn { turn, why, said });
         Some(why)
@@ -198,12 +197,14 @@ impl Stream {
                 "item.started" | "item.updated" | "item.completed" => {
                     let Some(call) = calls::of_item(item) else { continue };
                     let index = *by_id.entry(item["id"].text().to_owned()).or_insert(calls.len());
-                    let begun = calls.get(index).map(|begun| begun.after_replies);
-                    let after_replies = begun.unwrap_or(replies.len() as u32);
-                    calls.splice(
-                        index..calls.len().min(index + 1),
-                        [ToolCall { after_replies, ..call }],
-                    );
+                    match calls.get_mut(index) {
+                        Some(begun) => {
+                            *begun = ToolCall { after_replies: begun.after_replies, ..call }
+                        }
+                        None => {
+                            calls.push(ToolCall { after_replies: replies.len() as u32, ..call })
+                        }
+                    }
                 }
                 _ => {}
             }
@@ -248,10 +249,7 @@ fn merge(mut calls: Vec<ToolCall>, streamed: Vec<ToolCall>) -> Vec<ToolCall> {
         Some(script) => (calls::EXEC.to_owned(), script.to_owned()),
         None => (call.name.clone(), String::new()),
     };
-    let mut unmatched = HashMap::<_, usize>::new();
-    for call in calls.iter().filter(|call| !call.subagent) {
-        *unmatched.entry(key(call)).or_default() += 1;
-    }
+    let mut unmatched = calls.iter().filter(|call| !call.subagent).counts_by(key);
     for call in streamed {
         match unmatched.get_mut(&key(&call)) {
             Some(count @ 1..) => *count -= 1,

@@ -1,7 +1,7 @@
 //! A scenario's `tools`, as far as Codex can honour them. What it cannot is an error.
 
 use redfirst_core::documents::{CallStatus, ToolCall, ToolRole};
-use redfirst_core::model::{Cause, TrialError};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::AgentProfiles;
 
 use super::calls::PATCH;
@@ -33,16 +33,17 @@ impl Toolset {
                 Some(ToolRole::Skill) => {}
                 _ if name.starts_with("mcp__") => {}
                 _ => {
-                    return Err(refusal(format!(
+                    return Err(trial_error!(
+                        Harness,
                         "Codex has no tool like `{name}`; in `tools`, use shell, read, write, \
                          web_search or spawn_agent"
-                    )));
+                    ));
                 }
             }
         }
         if (set.read || has_skills) && !set.shell {
             let why = "Codex reads files, skills included, only through its shell";
-            return Err(refusal(format!("{why}; add shell to `tools`")));
+            return Err(trial_error!(Harness, "{why}; add shell to `tools`"));
         }
         Ok(set)
     }
@@ -54,10 +55,6 @@ impl Toolset {
             return Ok(());
         }
         let why = "Codex used apply_patch, which it keeps whatever `tools` says";
-        Err(refusal(format!("{why}; add write to `tools`")))
+        Err(trial_error!(Harness, "{why}; add write to `tools`"))
     }
-}
-
-fn refusal(message: String) -> TrialError {
-    TrialError::new(Cause::Harness, message)
 }

@@ -88,11 +88,9 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     config.write("settings.json", &all.to_string())?;
 
     let mut args = vec!["--acp".to_owned()];
-    if !agent
-        .args
-        .iter()
-        .any(|arg| arg.starts_with("--approval-mode") || ["-y", "--yolo"].contains(&&**arg))
-    {
+    let sets_mode =
+        |arg: &String| arg.starts_with("--approval-mode") || arg == "-y" || arg == "--yolo";
+    if !agent.args.iter().any(sets_mode) {
         // In any other mode it refuses to start a sub-agent, and does not ask.
         args.push("--approval-mode=yolo".into());
     }
@@ -102,16 +100,13 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
 
 /// Reads the calls' results from its saved chats.
 fn recorded_results(config: &HomeFolder) -> io::Result<CallResults> {
+    let result = |call: &Value| CallResult::of(call, &call["result"][0]["functionResponse"]);
     let mut results = Vec::new();
     for chats in config.open("tmp")?.folders()?.iter().filter_map(|it| it.open("chats").ok()) {
         for name in chats.names(FileType::is_file)? {
             let chat = chats.read_from(&name, 0, CHAT_BYTES)?;
-            for message in serde_json::Deserializer::from_slice(&chat)
-                .into_iter::<Value>()
-                .map_while(Result::ok)
-            {
-                let result =
-                    |call: &Value| CallResult::of(call, &call["result"][0]["functionResponse"]);
+            let messages = serde_json::Deserializer::from_slice(&chat).into_iter::<Value>();
+            for message in messages.map_while(Result::ok) {
                 results
                     .extend(message["toolCalls"].items().iter().filter_map(result).map(Into::into));
             }
