@@ -38,15 +38,10 @@ pub(super) fn findings<'a>(run: &'a StoredRun, cell: &Cell) -> Vec<ReportedProbl
                 None => (trial.reason.as_ref(), None),
             };
             let key = (index, outcome == Outcome::Fail, words);
-            let position = *positions.entry(key).or_insert_with(|| {
-                found.push(ReportedProblem {
-                    trials: Vec::new(),
-                    first_trial: trial,
-                    outcome,
-                    check,
-                });
-                found.len() - 1
-            });
+            let position = *positions.entry(key).or_insert(found.len());
+            if position == found.len() {
+                found.push(ReportedProblem { trials: vec![], first_trial: trial, outcome, check });
+            }
             found[position].trials.push(trial.id.number);
         }
     }
@@ -78,11 +73,8 @@ fn problems(trial: &TrialRecord) -> Vec<(Option<usize>, Outcome)> {
 impl ReportedProblem<'_> {
     /// Such as `trials 2, 5`.
     pub(super) fn trials(&self) -> String {
-        format!(
-            "trial{} {}",
-            if self.trials.len() == 1 { "" } else { "s" },
-            short_list(&self.trials)
-        )
+        let noun = if self.trials.len() == 1 { "trial" } else { "trials" };
+        format!("{noun} {}", short_list(&self.trials))
     }
 
     pub(super) fn title(&self) -> String {
@@ -106,9 +98,7 @@ impl ReportedProblem<'_> {
 
     pub(super) fn message(&self) -> Vec<String> {
         let reason = self.first_trial.reason.as_deref().unwrap_or_default();
-        first_lines(
-            self.check.map_or_else(|| normalize_newlines(reason).into(), explanation).lines(),
-        )
+        first_lines(self.check.map_or_else(|| normalize_newlines(reason), explanation).lines())
     }
 
     pub(super) fn diff(&self) -> Vec<String> {
@@ -138,7 +128,7 @@ impl ReportedProblem<'_> {
 }
 
 fn first_lines<'a>(mut lines: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let fit = |line| truncate(&strip_controls(line), LINE_WIDTH).into_owned();
+    let fit = |line| truncate(&strip_controls(line), LINE_WIDTH);
     let mut kept: Vec<_> = lines.by_ref().take(LINES).map(fit).collect();
     kept.extend(more(lines.count(), "line"));
     kept
@@ -152,7 +142,7 @@ pub(super) fn label(check: &CheckRecord) -> String {
 
 /// The check's message, with the file and line that it is about added if it does not name them.
 pub(super) fn located_message(check: &CheckRecord) -> String {
-    let mut text = normalize_newlines(check.message.trim_end()).into_owned();
+    let mut text = normalize_newlines(check.message.trim_end());
     if let Some(path) = &check.details.path {
         let place = check.details.line.map_or(path.clone(), |line| format!("{path}:{line}"));
         if !text.contains(&place) {

@@ -19,15 +19,14 @@ mod text;
 mod trial_details;
 mod wording;
 
-pub use formats::annotations::diagnostic_annotation;
 pub use formats::atif::write_trajectories;
 pub use formats::format::Format;
 pub use json_text::{merge_objects, versioned};
-pub use output::{print, print_either, print_json, print_stderr, try_print, write_line};
+pub use output::{print, print_either, print_stderr, write_line};
 pub use review::{print_review, review_comment};
 pub use run_view::RunView;
 pub use terminal::comparison::{model_changes, print_comparison};
-pub use terminal::diagnostic::render_diagnostic;
+pub use terminal::diagnostic::print_diagnostics;
 pub use terminal::estimate::{print_estimate, print_study_estimate};
 pub use terminal::listing::{PastRun, print_history, print_scenarios};
 pub use terminal::progress::ProgressDisplay;

@@ -8,14 +8,9 @@ use crate::json_text::to_text;
 
 /// Writes to stdout and adds a final newline. Styles are stripped unless colour is enabled.
 pub fn print(text: &str) {
-    if let Err(error) = try_print(text) {
+    if let Err(error) = write_line(anstream::stdout().lock(), text) {
         print_stderr(&format!("error: the output was cut short: {error}"));
     }
-}
-
-/// Like `print`, but returns a write error, for a command whose only job is its output.
-pub fn try_print(text: &str) -> io::Result<()> {
-    write_line(anstream::stdout().lock(), text)
 }
 
 pub fn print_json(document: &impl Serialize) {

@@ -1,7 +1,5 @@
 //! Escapes untrusted text for display, and formats numbers, lists and tables.
 
-use std::borrow::Cow;
-
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -13,54 +11,42 @@ pub(super) fn is_unsafe(c: char) -> bool {
 }
 
 /// The text without terminal escapes, control characters or bidi marks.
-pub(super) fn strip_controls(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
+pub(super) fn strip_controls(text: &str) -> String {
     // A string sequence (such as OSC) must end on its line, so that an unclosed one hides no text.
     let sequence = regex::regex!(
         r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
     );
-    sequence.replace_all(text, "").replace(is_unsafe, "").into()
+    sequence.replace_all(text, "").replace(is_unsafe, "")
 }
 
 /// Turns CR and CRLF into LF. `strip_controls` would drop a lone CR, and so join two lines.
-pub(super) fn normalize_newlines(text: &str) -> Cow<'_, str> {
-    regex::regex!(r"\r+\n?").replace_all(text, "\n")
+pub(super) fn normalize_newlines(text: &str) -> String {
+    regex::regex!(r"\r+\n?").replace_all(text, "\n").into()
 }
 
 /// Escapes text so that it can neither control a terminal nor send commands to a CI runner that
 /// reads the log. Runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]`
 /// anywhere.
-pub fn escape(text: &str) -> Cow<'_, str> {
-    let text = strip_controls(text);
-    if !text.contains("::") && !text.contains("##") {
-        return text;
-    }
-    let mut safe = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
+pub fn escape(text: &str) -> String {
+    let mut safe = String::new();
+    for line in strip_controls(text).split_inclusive('\n') {
         // Some runners skip invisible characters when they look for a command.
         let (indent, rest) = line.split_at(line.find(|c: char| c.is_ascii_graphic()).unwrap_or(0));
         let is_command = rest.starts_with("::") && !indent.contains(char::is_alphanumeric);
         safe.extend([indent, if is_command { "\\" } else { "" }, rest]);
     }
-    safe.replace("##[", "##\\[").replace("##vso[", "##vso\\[").into()
+    safe.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
 }
 
 /// At most `limit` characters, and a note of how many more there were.
-pub(super) fn truncate(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        None => text.into(),
-        Some((end, _)) => {
-            let rest = plural(text[end..].chars().count(), "more character");
-            format!("{}… ({rest})", &text[..end]).into()
-        }
-    }
+pub(super) fn truncate(text: &str, limit: usize) -> String {
+    let Some((end, _)) = text.char_indices().nth(limit) else { return text.into() };
+    format!("{}… ({})", &text[..end], plural(text[end..].chars().count(), "more character"))
 }
 
 /// The text on one line of at most `limit` characters, for a heading or a table cell.
 pub(super) fn one_line(text: &str, limit: usize) -> String {
-    truncate(&strip_controls(&text.split_whitespace().join(" ")), limit).into_owned()
+    truncate(&strip_controls(&text.split_whitespace().join(" ")), limit)
 }
 
 /// Such as `1 trial` or `2 breaches`.

@@ -1,6 +1,5 @@
 //! A trial's evidence, arranged for a person to read.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
 
@@ -49,11 +48,7 @@ pub(super) enum Speaker {
 
 impl Speaker {
     fn message(self, label: &str, text: &str) -> Message {
-        Message {
-            speaker: self,
-            label: label.into(),
-            text: normalize_newlines(text.trim_end()).into(),
-        }
+        Message { speaker: self, label: label.into(), text: normalize_newlines(text) }
     }
 }
 
@@ -75,7 +70,7 @@ impl TrialDetails {
     }
 
     /// Each changed file as a label and a patch. Files that git ignores come last, as one entry.
-    pub(super) fn changes(&self) -> Vec<(String, Cow<'_, str>)> {
+    pub(super) fn changes(&self) -> Vec<(String, String)> {
         let (ignored, shown): (Vec<_>, Vec<_>) =
             self.diff.iter().partition(|it| self.ignored.contains(&it.path));
         let places = BTreeSet::from_iter(ignored.iter().filter_map(|it| it.path.split('/').next()));
@@ -109,6 +104,7 @@ impl TrialDetails {
             TimelineEvent::Stderr(text) => Speaker::Program.message("stderr", text),
             TimelineEvent::Exit(code) => Speaker::Program.message(&format!("exit {code}"), ""),
         });
+        let messages = messages.map(|it| Message { text: it.text.trim_end().into(), ..it });
         let stop = Speaker::Program.message("stopped by `stop-when`", "");
         messages.chain(self.transcript.stopped.then_some(stop)).collect()
     }
@@ -117,16 +113,13 @@ impl TrialDetails {
     pub(super) fn programs(&self) -> Vec<Message> {
         let commands = self.commands.iter().map(|CommandRun { name, record, .. }| {
             let streams = [record.stdout.trim_end(), record.stderr.trim_end()];
-            (format!("{name}: exit {}", record.exit_code), streams.join("\n").trim().to_owned())
+            let label = format!("{name}: exit {}", record.exit_code);
+            Speaker::Program.message(&label, streams.join("\n").trim())
         });
-        let stubs =
-            self.stub_calls.iter().map(|call| (format!("stub {}", call.name), call.args.join(" ")));
-        let message = |(label, text): (_, String)| Message {
-            speaker: Speaker::Program,
-            label,
-            text: normalize_newlines(&text).into(),
-        };
-        commands.chain(stubs).map(message).collect()
+        let stubs = self.stub_calls.iter().map(|StubCall { name, args, .. }| {
+            Speaker::Program.message(&format!("stub {name}"), &args.join(" "))
+        });
+        commands.chain(stubs).collect()
     }
 }
 
@@ -151,7 +144,7 @@ pub(super) fn describe_reads(check: &CheckRecord) -> String {
 }
 
 /// Such as `modified notes.md`, and the patch without the two lines that repeat the path.
-fn hunks(file: &FileDiff) -> (String, Cow<'_, str>) {
+fn hunks(file: &FileDiff) -> (String, String) {
     let hunks = file.patch.splitn(3, '\n').nth(2).unwrap_or(&file.patch);
     (format!("{} {}", serde_name(file.change), file.path), normalize_newlines(hunks))
 }

@@ -1,5 +1,6 @@
 //! The sentences that every format says about a run, as plain text.
 
+use itertools::Itertools;
 use redfirst_core::evidence::{Billing, PartialReason, RunKind, StoredRun, TrialRecord, Warning};
 use redfirst_core::model::TrialId;
 use redfirst_core::shell::shell_word;
@@ -181,16 +182,11 @@ pub(super) fn partial_note(run: &StoredRun, summary: &Summary) -> Option<String>
 /// The warnings, and the hosts that the sandbox refused. A warning that several scenarios share is
 /// listed once.
 pub(super) fn warnings(summary: &Summary) -> Vec<String> {
-    let mut grouped = Vec::<(&Warning, Vec<&str>)>::new();
-    for warning in &summary.warnings {
-        let scenario = warning.scenario.as_deref();
-        match grouped.iter_mut().find(|(first, _)| first.message == warning.message) {
-            Some((_, scenarios)) => scenarios.extend(scenario),
-            None => grouped.push((warning, scenario.into_iter().collect())),
-        }
-    }
-    let lines = grouped.into_iter().map(|(Warning { kind, message, .. }, scenarios)| {
-        let about = if scenarios.is_empty() { String::new() } else { short_list(scenarios) + ": " };
+    let distinct = summary.warnings.iter().unique_by(|warning| &warning.message);
+    let lines = distinct.map(|Warning { kind, message, .. }| {
+        let same = summary.warnings.iter().filter(|other| other.message == *message);
+        let scenarios = short_list(same.filter_map(|other| other.scenario.as_ref()));
+        let about = if scenarios.is_empty() { scenarios } else { scenarios + ": " };
         format!("{about}{message} ({kind})")
     });
     let refused = (!summary.refused_hosts.is_empty()).then(|| {

@@ -95,9 +95,10 @@ enum Command {
         redfirst prune --older-than 30d --dry-run")]
     Prune(super::stored::prune::Args),
     /// List and describe oracles, and start, verify or fetch a plugin
+    #[command(subcommand)]
     #[command(after_help = "Examples:\n  redfirst oracle describe survives\n  \
         redfirst oracle new acme --lang python")]
-    Oracle(super::oracle::Args),
+    Oracle(super::oracle::Command),
     /// Print the JSON Schema of the config or of a scenario, for an editor
     #[command(after_help = "Example:\n  redfirst schema scenario > scenario.schema.json")]
     Schema(super::schema::Args),
@@ -152,8 +153,9 @@ pub fn main(agents: redfirst_agents::AgentRegistry) -> ExitCode {
     app.globals.agents = agents;
     redfirst_sandbox::limits::prepare();
     let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
-        super::diagnostics::show(&mistakes, &app.globals);
-        Exit::NothingRun
+        let root = app.globals.root().ok();
+        redfirst_report::print_diagnostics(&mistakes, root.as_deref(), app.globals.json);
+        Exit::NOTHING_RUN
     });
-    ExitCode::from(exit.code())
+    ExitCode::from(exit.0)
 }

@@ -1,5 +1,3 @@
-//! `redfirst completions`
-
 use clap::CommandFactory;
 use redfirst_core::diagnostic::Diagnostics;
 use serde_json::json;
@@ -19,5 +17,5 @@ pub fn execute(Args { shell }: Args, globals: &Globals) -> Result<Exit, Diagnost
     clap_complete::generate(shell, &mut App::command(), "redfirst", &mut script);
     let script = String::from_utf8_lossy(&script);
     globals.print(json!({"shell": shell.to_string(), "script": script}), &script);
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }

@@ -1,5 +1,3 @@
-//! `redfirst doctor`
-
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Config;
 
@@ -12,5 +10,5 @@ pub fn execute(globals: &Globals) -> Result<Exit, Diagnostics> {
     let agents: Vec<_> = config.agents.into_values().collect();
     let health = Health::examine(root.as_deref(), &agents, &globals.agents);
     globals.print(&health, &health.text());
-    Ok(if health.is_ready() { Exit::Green } else { Exit::Red })
+    Ok(if health.is_ready() { Exit::GREEN } else { Exit::RED })
 }

@@ -3,40 +3,26 @@
 use redfirst_core::verdict::Verdict;
 use redfirst_runner::run::Signal;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// Green, proved, or a command that did what it was asked.
-    Green,
-    /// Red or unproved.
-    Red,
-    /// Bad usage, a bad file or an empty selection.
-    NothingRun,
-    Undecided,
-    Interrupted,
-    Terminated,
-    /// The exit code of the user's command in `redfirst shell`.
-    Passthrough(u8),
-}
+/// Only `redfirst shell` has other codes than these, since it passes on its command's.
+pub struct Exit(pub u8);
 
 impl Exit {
-    pub fn code(self) -> u8 {
-        match self {
-            Self::Green => 0,
-            Self::Red => 1,
-            Self::NothingRun => 2,
-            Self::Undecided => 3,
-            Self::Interrupted => 130,
-            Self::Terminated => 143,
-            Self::Passthrough(code) => code,
-        }
-    }
+    /// Green, proved, or a command that did what it was asked.
+    pub const GREEN: Self = Self(0);
+    /// Red or unproved.
+    pub const RED: Self = Self(1);
+    /// Bad usage, a bad file or an empty selection.
+    pub const NOTHING_RUN: Self = Self(2);
+    pub const UNDECIDED: Self = Self(3);
+    const INTERRUPTED: Self = Self(130);
+    const TERMINATED: Self = Self(143);
 }
 
 impl From<Signal> for Exit {
     fn from(signal: Signal) -> Self {
         match signal {
-            Signal::Interrupt => Self::Interrupted,
-            Signal::Terminate => Self::Terminated,
+            Signal::Interrupt => Self::INTERRUPTED,
+            Signal::Terminate => Self::TERMINATED,
         }
     }
 }
@@ -44,9 +30,9 @@ impl From<Signal> for Exit {
 impl From<Verdict> for Exit {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::Green => Self::Green,
-            Verdict::Red => Self::Red,
-            Verdict::Undecided => Self::Undecided,
+            Verdict::Green => Self::GREEN,
+            Verdict::Red => Self::RED,
+            Verdict::Undecided => Self::UNDECIDED,
         }
     }
 }

@@ -1,5 +1,3 @@
-//! `redfirst import`
-
 use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::Diagnostics;
@@ -23,5 +21,5 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let skill = args.skill.as_deref().map(locate);
     let written = scaffold::import(&suite, &locate(&args.path), skill.as_deref())?;
     globals.print(&written, &written.text());
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }

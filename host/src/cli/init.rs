@@ -1,5 +1,3 @@
-//! `redfirst init`
-
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 
 use super::{Exit, Globals};
@@ -24,5 +22,5 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     };
     let written = scaffold::init(&root, args.hook, globals.agents.profiles())?;
     globals.print(&written, &written.text());
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }

@@ -2,7 +2,6 @@
 
 mod app;
 mod completions;
-mod diagnostics;
 mod doctor;
 mod exit;
 mod globals;

@@ -1,5 +1,3 @@
-//! `redfirst review`
-
 use std::fs;
 use std::path::PathBuf;
 
@@ -56,7 +54,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     }
     Ok(match runner.signal() {
         Some(signal) => signal.into(),
-        None if review.status == ReviewStatus::Failed || written.is_err() => Exit::Undecided,
-        None => Exit::Green,
+        None if review.status == ReviewStatus::Failed || written.is_err() => Exit::UNDECIDED,
+        None => Exit::GREEN,
     })
 }

@@ -1,5 +1,3 @@
-//! `redfirst schema`
-
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Schema;
 use redfirst_report::print;
@@ -14,5 +12,5 @@ pub struct Args {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     print(&args.file.text(&globals.agents.profiles()));
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }

@@ -16,15 +16,9 @@ impl Health {
             let details = enforced.map(|(topic, sentence)| format!("{topic}: {sentence}"));
             text += &entry(&backend.name.to_string(), state, &backend.diagnosis, details.collect());
         }
-        text += &entry("git", &version_and_path(&self.git), &self.git.diagnosis, Vec::new());
+        text += &program("git", &self.git, Vec::new());
         for agent in &self.agents {
-            let program = &agent.program;
-            text += &entry(
-                &agent.name,
-                &version_and_path(program),
-                &program.diagnosis,
-                vec![credentials(agent)],
-            );
+            text += &program(&agent.name, &agent.program, vec![credentials(agent)]);
         }
         let cache = &self.cache;
         let (path, megabytes) =
@@ -38,8 +32,8 @@ impl Health {
     }
 }
 
-fn version_and_path(program: &ProgramHealth) -> String {
-    program.version.iter().chain(&program.path).join(", ")
+fn program(name: &str, health: &ProgramHealth, details: Vec<String>) -> String {
+    entry(name, &health.version.iter().chain(&health.path).join(", "), &health.diagnosis, details)
 }
 
 fn credentials(agent: &AgentHealth) -> String {

@@ -105,10 +105,10 @@ impl Health {
     }
 }
 
-struct Checker<'a> {
-    sandbox: &'a Sandbox,
-    root: &'a Path,
-    registry: &'a AgentRegistry,
+pub struct Checker<'a> {
+    pub sandbox: &'a Sandbox,
+    pub root: &'a Path,
+    pub registry: &'a AgentRegistry,
 }
 
 impl Checker<'_> {
@@ -139,7 +139,7 @@ impl Checker<'_> {
             && self.is_confined()
             && agent.provider().is_some()
             && program.diagnosis.problem.is_none()
-            && let Err(mut error) = smoke_test(agent, self.registry, self.root, self.sandbox)
+            && let Err(mut error) = smoke_test(self, agent)
         {
             error.message = format!("{version} does not start in the sandbox: {}", error.message);
             program.diagnosis = error.into();

@@ -1,24 +1,21 @@
 //! Starts an agent as a trial would, with a script in place of its model.
 
-use std::path::Path;
 use std::time::Duration;
 
-use redfirst_agents::{AgentRegistry, Driver};
+use redfirst_agents::Driver;
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::Cause;
 use redfirst_core::suite::{Agent, ScriptStep};
-use redfirst_sandbox::confine::{Bounds, Sandbox};
+use redfirst_sandbox::confine::Bounds;
+
+use super::examine::Checker;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Succeeds if the agent gets as far as asking for its model.
-pub fn smoke_test(
-    agent: &Agent,
-    registry: &AgentRegistry,
-    root: &Path,
-    sandbox: &Sandbox,
-) -> Result<(), Diagnostic> {
+pub fn smoke_test(checker: &Checker, agent: &Agent) -> Result<(), Diagnostic> {
+    let Checker { sandbox, root, registry } = checker;
     // With no allowed host and no real key, the agent cannot spend money however it is configured.
     let agent = Agent { allow_hosts: Vec::new(), secrets: Vec::new(), ..agent.clone() };
     let bounds = Bounds::within(TIMEOUT);

@@ -9,7 +9,7 @@ use redfirst_core::suite::load::holds_scenarios;
 use redfirst_core::suite::paths::{SKILL_FILE, names_in, project_files, split};
 use redfirst_core::suite::{AgentProfiles, CONFIG_FILE, Config, Schema, Suite, skill_name};
 
-use super::hook::Hook;
+use super::hook::plan_hook;
 use super::names::{free_name, slug};
 use super::written::{EXECUTABLE, REGULAR, Written};
 use super::yaml::yaml_text;
@@ -27,7 +27,7 @@ const EXAMPLES: [(&str, &str); 2] = [
 /// In an existing project it adds only the missing files or, with `hook`, only the hook.
 pub fn init(root: &Path, hook: bool, profiles: AgentProfiles) -> Result<Written, Diagnostics> {
     let mut written = Written::default();
-    let hook = hook.then(|| Hook::plan(root)).transpose()?;
+    let hook = hook.then(|| plan_hook(root)).transpose()?;
     let is_project = root.join(CONFIG_FILE).symlink_metadata().is_ok();
     if hook.is_none() || !is_project {
         let suite = if is_project {
@@ -46,7 +46,7 @@ pub fn init(root: &Path, hook: bool, profiles: AgentProfiles) -> Result<Written,
             written.next.insert(0, note);
         }
     }
-    if let Some(Hook { path, script }) = hook {
+    if let Some((path, script)) = hook {
         written.create(root, &path, script.as_bytes(), EXECUTABLE)?;
     }
     Ok(written)

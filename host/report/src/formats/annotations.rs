@@ -19,35 +19,6 @@ pub fn for_github(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> St
     if !is_on_github() || run.manifest.control.is_some() || run.manifest.study.is_some() {
         return String::new();
     }
-    let mut all = annotations(run, summary, root);
-    all.sort_by_key(|annotation| annotation.level);
-    all.iter().take(MOST).map(|annotation| annotation.command(root) + "\n").collect()
-}
-
-/// The annotation for an error that stopped a command. Empty outside GitHub Actions.
-pub fn diagnostic_annotation(mistake: &Diagnostic, root: Option<&Path>) -> String {
-    if is_on_github() { Annotation::of(mistake).command(root) } else { String::new() }
-}
-
-fn is_on_github() -> bool {
-    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-enum Level {
-    Error,
-    Warning,
-}
-
-struct Annotation {
-    level: Level,
-    place: Option<Place>,
-    title: Option<String>,
-    message: String,
-}
-
-fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<Annotation> {
     let mut all: Vec<_> = run.manifest.breaches.iter().map(Annotation::of).collect();
     for (planned, one) in run.manifest.scenarios.iter().zip(&summary.scenarios) {
         let blocks = one.gate(run.manifest.options.strict) == Verdict::Red;
@@ -73,7 +44,31 @@ fn annotations(run: &StoredRun, summary: &Summary, root: Option<&Path>) -> Vec<A
             message: finding.body(),
         }));
     }
-    all
+    all.sort_by_key(|annotation| annotation.level);
+    all.iter().take(MOST).map(|annotation| annotation.command(root) + "\n").collect()
+}
+
+/// The annotation for an error that stopped a command. Empty outside GitHub Actions.
+pub fn diagnostic_annotation(mistake: &Diagnostic, root: Option<&Path>) -> String {
+    if is_on_github() { Annotation::of(mistake).command(root) } else { String::new() }
+}
+
+fn is_on_github() -> bool {
+    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Level {
+    Error,
+    Warning,
+}
+
+struct Annotation {
+    level: Level,
+    place: Option<Place>,
+    title: Option<String>,
+    message: String,
 }
 
 /// A static scenario's finding points at the project's file that it is about. An agent's workspace

@@ -43,10 +43,6 @@ impl Format {
         }
     }
 
-    pub fn is_json(self) -> bool {
-        matches!(self, Self::Json | Self::Atif)
-    }
-
     pub fn require_support_for(self, kind: RunKind) -> Result<(), Diagnostic> {
         if self == Self::Lcov && kind != RunKind::Cover { Err(not_coverage()) } else { Ok(()) }
     }

@@ -73,7 +73,7 @@ fn of_one_cell(run: &StoredRun, summary: &Summary) -> Value {
     })
 }
 
-fn position(place: &Place) -> (&str, Option<u32>) {
+pub fn position(place: &Place) -> (&str, Option<u32>) {
     (&place.file, Some(place.line).filter(|line| *line > 0))
 }
 

@@ -21,7 +21,7 @@ pub fn render(view: &RunView) -> Result<String, quick_junit::SerializeError> {
         status.set_type(summary.verdict_name());
         let (name, mut suite) = (serde_name(run.manifest.kind), TestSuite::new("study"));
         let mut whole = case("study", &name, status, &study_report.sentence);
-        whole.set_system_out(clean(&terminal::study::text(run, summary, &study_report)));
+        whole.set_system_out(escape(&terminal::study::text(run, summary, &study_report)));
         suite.add_test_case(whole);
         return report.add_test_suite(suite).to_string();
     }
@@ -33,12 +33,16 @@ pub fn render(view: &RunView) -> Result<String, quick_junit::SerializeError> {
         let own = summary.columns.iter().find(|it| Some(&it.label) == column.as_ref());
         let summary = own.map_or(summary, |it| &it.summary);
         let mut suite =
-            TestSuite::new(clean(&[&lane.to_string()].into_iter().chain(column).join("@")));
-        suite.add_property(("run", &*clean(&run.manifest.id)));
-        suite.add_property(("conditions", &*clean(&wording::conditions(run, summary))));
+            TestSuite::new(escape(&[&lane.to_string()].into_iter().chain(column).join("@")));
+        suite.add_property(("run", &*escape(&run.manifest.id)));
+        suite.add_property(("conditions", &*escape(&wording::conditions(run, summary))));
         suite.set_time(members.iter().map(|one| Duration::from_millis(one.millis)).sum());
         for one in members {
-            suite.add_test_case(scenario(view, one)).add_test_cases(skipped(one));
+            suite.add_test_case(scenario(view, one));
+            for check in &one.skipped {
+                let (name, class) = (format!("{}: {}", one.name, label(check)), lane.to_string());
+                suite.add_test_case(case(&class, &name, TestCaseStatus::skipped(), &check.message));
+            }
         }
         report.add_test_suite(suite);
     }
@@ -62,7 +66,7 @@ fn scenario(RunView { run, summary, .. }: &RunView, one: &ScenarioSummary) -> Te
     let command =
         |it: &ReportedProblem| wording::show_command(Some(&run.manifest.id), &it.first_trial.id);
     details.extend(found.first().map(|first| format!("more: {}", command(first))));
-    let details = clean(&details.join("\n"));
+    let details = escape(&details.join("\n"));
     let first = found.first().map(ReportedProblem::gist);
     let gist = [Some(wording::passes(summary, one)), first];
     let gist = short_list(gist.into_iter().flatten().filter(|part| !part.is_empty()));
@@ -90,16 +94,9 @@ fn proof_case(one: &ScenarioProof) -> TestCase {
         ProofVerdict::Proved if one.known_red.is_some() => TestCaseStatus::skipped(),
         verdict => status(verdict.into()),
     };
-    status.set_type(serde_name(one.verdict())).set_description(clean(&objections.join("\n")));
+    status.set_type(serde_name(one.verdict())).set_description(escape(&objections.join("\n")));
     let message = objections.first().or(one.known_red.as_ref()).map_or("", String::as_str);
     case("proof", &one.id, status, message)
-}
-
-fn skipped(one: &ScenarioSummary) -> impl Iterator<Item = TestCase> {
-    one.skipped.iter().map(|check| {
-        let name = format!("{}: {}", one.name, label(check));
-        case(&one.lane.to_string(), &name, TestCaseStatus::skipped(), &check.message)
-    })
 }
 
 /// Test cases for problems of the run as a whole, which no scenario's case would show.
@@ -124,8 +121,8 @@ fn run_cases(RunView { run, summary, .. }: &RunView) -> Vec<TestCase> {
 }
 
 fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
-    status.set_message(clean(&one_line(message, 400)));
-    let mut case = TestCase::new(clean(name), status);
+    status.set_message(escape(&one_line(message, 400)));
+    let mut case = TestCase::new(escape(name), status);
     case.set_classname(format!("redfirst.{class}"));
     case
 }
@@ -136,8 +133,4 @@ fn status(verdict: Verdict) -> TestCaseStatus {
         Verdict::Red => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Verdict::Undecided => TestCaseStatus::non_success(NonSuccessKind::Error),
     }
-}
-
-fn clean(text: &str) -> String {
-    escape(text).into_owned()
 }

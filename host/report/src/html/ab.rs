@@ -5,34 +5,24 @@ use redfirst_core::evidence::SIDES;
 use redfirst_core::verdict::{AbSummary, AbVerdict, Interval, ScenarioEffect, Verdict};
 use serde_json::{Value, json};
 
-use super::trials::{CellTrials, Relevance, TrialIndex};
-use crate::RunView;
+use super::trials::{CellTrials, Page, Relevance};
 use crate::study::StudyReport;
 use crate::study::ab::{as_percent, points, range, worst_first};
 use crate::text::{dollars, duration, plural};
 use crate::wording::tally;
 
-pub(super) fn tables<'a>(
-    view: &'a RunView,
-    ab: &AbSummary,
-    report: &StudyReport,
-    trials: &mut TrialIndex<'a>,
-) -> Value {
+pub(super) fn tables(page: &mut Page, ab: &AbSummary, report: &StudyReport) -> Value {
     let scenarios = worst_first(ab).into_iter();
     json!({ "ab": {
         "chart": chart(ab),
         "sides": report.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
         "count": plural(ab.scenarios.len(), "scenario"),
-        "scenarios": Value::from_iter(scenarios.map(|one| scenario(view, ab, one, trials))),
+        "scenarios": Value::from_iter(scenarios.map(|one| scenario(page, ab, one))),
     }})
 }
 
-fn scenario<'a>(
-    view: &'a RunView,
-    ab: &AbSummary,
-    one: &ScenarioEffect,
-    trials: &mut TrialIndex<'a>,
-) -> Value {
+fn scenario(page: &mut Page, ab: &AbSummary, one: &ScenarioEffect) -> Value {
+    let view = page.view;
     let has_fallen = ab.verdict == AbVerdict::Worse && one.effect.is_some_and(|it| it < 0.0);
     let of_candidate = match one.verdict {
         AbVerdict::Worse => Relevance::Red,
@@ -45,7 +35,7 @@ fn scenario<'a>(
         let group = CellTrials { view, cell: &side.cell, control: None, relevance, note: None };
         Some(json!({
             "name": side.cell.column,
-            "trials": trials.all_links(&group),
+            "trials": page.all_links(&group),
             "figures": format!("{}, {}, {}", tally(side.tally), dollars(side.cost_usd), duration(side.millis)),
         }))
     });

@@ -6,33 +6,29 @@ use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
 use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
 use serde_json::{Value, json};
 
-use super::trials::{CellTrials, Note, Relevance, TrialIndex};
-use crate::RunView;
+use super::trials::{CellTrials, Page, Relevance};
 use crate::study::cover::place;
 use crate::text::{plural, short_list};
 use crate::wording::tally;
 
-struct Page<'a, 'b> {
-    view: &'a RunView,
+struct CoverPage<'a, 'b> {
+    page: &'b mut Page<'a>,
     cover: &'a CoverSummary,
-    trials: &'b mut TrialIndex<'a>,
 }
 
-pub(super) fn tables<'a>(
-    view: &'a RunView,
-    cover: &'a CoverSummary,
-    trials: &mut TrialIndex<'a>,
-) -> Value {
-    let files = match view.run.manifest.study.as_ref().map(|study| &study.design) {
+pub(super) fn tables<'a>(page: &mut Page<'a>, cover: &'a CoverSummary) -> Value {
+    let manifest = &page.view.run.manifest;
+    let files = match manifest.study.as_ref().map(|study| &study.design) {
         Some(StudyDesign::Cover(book)) => &book.files[..],
         _ => &[],
     };
-    let mut page = Page { view, cover, trials };
-    let cited = (0..cover.rules.len()).filter(|at| is_only_cited(&cover.rules[*at]));
+    let mut page = CoverPage { page, cover };
+    let is_only_cited = |it: &RuleSummary| !it.status.is_pinned() && !it.rule.cited_by.is_empty();
+    let cited = cover.rules.iter().positions(is_only_cited);
     let cited = Value::from_iter(cited.map(|at| page.rule(at, &cover.rules[at].rule.text)));
     let files = files.iter().enumerate().filter_map(|(at, file)| page.file(at, file));
     let files = Value::from_iter(files);
-    let scenarios = view.run.manifest.scenarios.iter().map(|one| page.scenario(&one.id));
+    let scenarios = manifest.scenarios.iter().map(|one| page.scenario(&one.id));
     json!({ "cover": {
         "cited": cited,
         "files": files,
@@ -41,7 +37,7 @@ pub(super) fn tables<'a>(
     }})
 }
 
-impl<'a> Page<'a, '_> {
+impl<'a> CoverPage<'a, '_> {
     /// The file's whole text, in blocks: the rules, and the text between them. None if it has no
     /// rule.
     fn file(&mut self, position: usize, file: &RuleFile) -> Option<Value> {
@@ -76,7 +72,7 @@ impl<'a> Page<'a, '_> {
             link
         });
         let mut links: Vec<_> = pins.collect();
-        let ledger = &self.view.run.ledger;
+        let ledger = &self.page.view.run.ledger;
         let citing = if one.is_cited_but_unpinned() { &one.rule.cited_by[..] } else { &[] };
         for scenario in citing {
             let cells = ledger.trials.keys();
@@ -102,7 +98,7 @@ impl<'a> Page<'a, '_> {
     }
 
     fn link(&mut self, trial: &'a TrialId, words: &str, relevance: Relevance) -> Value {
-        let trials = self.trials.links(&self.group(&trial.cell, relevance), [trial.number]);
+        let trials = self.page.links(&self.group(&trial.cell, relevance), [trial.number]);
         json!({ "trials": trials, "words": format!("{} {words}", trial.cell.scenario) })
     }
 
@@ -110,10 +106,10 @@ impl<'a> Page<'a, '_> {
     fn scenario(&mut self, id: &str) -> Value {
         let is_green = self.cover.green.iter().any(|green| green == id);
         let relevance = if is_green { Relevance::None } else { Relevance::Undecided };
-        let cells = self.view.summary.scenarios.iter().filter(|one| one.id == id).map(|one| {
+        let cells = self.page.view.summary.scenarios.iter().filter(|one| one.id == id).map(|one| {
             json!({
                 "without": self.without(&one.cell),
-                "trials": self.trials.all_links(&self.group(&one.cell, relevance)),
+                "trials": self.page.all_links(&self.group(&one.cell, relevance)),
                 "passes": tally(one.tally),
             })
         });
@@ -121,8 +117,8 @@ impl<'a> Page<'a, '_> {
     }
 
     fn group(&self, cell: &'a Cell, relevance: Relevance) -> CellTrials<'a> {
-        let note = Some(Note { tone: None, text: self.without(cell) });
-        CellTrials { view: self.view, cell, control: None, relevance, note }
+        let note = Some(json!({ "tone": null, "text": self.without(cell) }));
+        CellTrials { view: self.page.view, cell, control: None, relevance, note }
     }
 
     /// Such as `without 3 rules: SKILL.md:12, 14, 15`.
@@ -137,10 +133,6 @@ impl<'a> Page<'a, '_> {
             count => format!("without {}: {}", plural(count, "rule"), short_list(files)),
         }
     }
-}
-
-fn is_only_cited(one: &RuleSummary) -> bool {
-    !one.status.is_pinned() && !one.rule.cited_by.is_empty()
 }
 
 fn is_without(cell: &Cell, rule: usize) -> bool {

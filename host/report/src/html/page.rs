@@ -4,11 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
-use redfirst_core::verdict::{StudySummary, Summary};
+use redfirst_core::verdict::StudySummary;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::trials::TrialIndex;
+use super::trials::Page;
 use super::{ab, cover, scenarios};
 use crate::study::{self, StudyReport};
 use crate::text::strip_controls;
@@ -32,20 +32,19 @@ pub fn render(view: &RunView, arms: &[RunView]) -> Result<String, minijinja::Err
         templates.add_template(name, source)?;
     }
     let html = templates.get_template("page.html")?.render(Serde(page(view, arms)))?;
-    Ok(strip_controls(&html).into_owned())
+    Ok(strip_controls(&html))
 }
 
 fn page(view: &RunView, arms: &[RunView]) -> Value {
     let RunView { run, summary, .. } = view;
-    let mut trials = TrialIndex::default();
+    let mut page = Page::new(view, arms);
     let report = study::report(run, summary);
     let tables = match summary.study.as_ref().zip(report.as_ref()) {
-        Some((StudySummary::Ab(ab), report)) => ab::tables(view, ab, report, &mut trials),
-        Some((StudySummary::Cover(cover), _)) => cover::tables(view, cover, &mut trials),
-        None => scenarios::tables(view, arms, &mut trials),
+        Some((StudySummary::Ab(ab), report)) => ab::tables(&mut page, ab, report),
+        Some((StudySummary::Cover(cover), _)) => cover::tables(&mut page, cover),
+        None => scenarios::tables(&mut page),
     };
     let started = run.manifest.started.strftime("%F %R UTC");
-    let lead = report.map_or_else(|| run_heading(view), |it| study_heading(summary, it));
     json!({
         "style": include_str!("page.css"),
         "script": SCRIPT,
@@ -58,14 +57,23 @@ fn page(view: &RunView, arms: &[RunView]) -> Value {
         "objections": Value::from_iter(view.proof.iter().flat_map(proof::all_objections)),
         "figures": wording::score_rows(summary),
         "tables": tables,
-        "opening": trials.first_to_open(),
-        "panels": trials.panels(),
-        "lead": lead,
+        "opening": page.first_to_open(),
+        "panels": page.panels(),
+        "lead": lead(view, report),
     })
 }
 
-fn run_heading(view: &RunView) -> Value {
+fn lead(view: &RunView, report: Option<StudyReport>) -> Value {
     let RunView { run, summary, .. } = view;
+    if let Some(report) = report {
+        return json!({
+            "headline": summary.verdict_name(),
+            "tone": summary.verdict,
+            "sentence": report.sentence,
+            "notes": report.cautions,
+            "remarks": report.remarks,
+        });
+    }
     let (headline, tone) = view.headline();
     let altered = view.control().map(|label| {
         format!("this is the control run \"{label}\": it was altered on purpose, to turn red")
@@ -77,15 +85,5 @@ fn run_heading(view: &RunView) -> Value {
         "sentence": view.closing_line(),
         "notes": Value::from_iter(notes.chain(wording::warnings(summary))),
         "remarks": [],
-    })
-}
-
-fn study_heading(summary: &Summary, report: StudyReport) -> Value {
-    json!({
-        "headline": summary.verdict_name(),
-        "tone": summary.verdict,
-        "sentence": report.sentence,
-        "notes": report.cautions,
-        "remarks": report.remarks,
     })
 }

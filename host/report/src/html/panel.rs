@@ -26,9 +26,8 @@ struct SizeLimit(usize);
 
 impl SizeLimit {
     fn take(&mut self, text: &str) -> String {
-        let text =
-            truncate(&strip_controls(&normalize_newlines(text)), (self.0 / 2).max(LEAST / 2))
-                .into_owned();
+        let text = strip_controls(&normalize_newlines(text));
+        let text = truncate(&text, (self.0 / 2).max(LEAST / 2));
         self.0 = self.0.saturating_sub(text.len() + OVERHEAD);
         text
     }

@@ -5,7 +5,7 @@ use redfirst_core::verdict::{Lane, ScenarioSummary, Verdict};
 use redfirst_runner::study::prove::{BlindSpot, CheckStatus, ProofVerdict, ScenarioProof};
 use serde_json::{Value, json};
 
-use super::trials::{CellTrials, Note, Relevance, TrialIndex};
+use super::trials::{CellTrials, Page, Relevance};
 use crate::finding::findings;
 use crate::json_text::merge_objects;
 use crate::text::{dollars, duration, one_line, percent, plural};
@@ -17,17 +17,13 @@ const GIST_WIDTH: usize = 240;
 type Row<'a> = [Option<&'a ScenarioSummary>];
 
 /// A table for each lane or, for a matrix, one grid.
-pub(super) fn tables<'a>(
-    view: &'a RunView,
-    arms: &'a [RunView],
-    trials: &mut TrialIndex<'a>,
-) -> Value {
-    let summary = &view.summary;
+pub(super) fn tables(page: &mut Page) -> Value {
+    let (view, summary) = (page.view, &page.view.summary);
     let as_written = if view.proof.is_some() { "as written, " } else { "" };
     if summary.columns.is_empty() {
         let lanes = summary.lanes.keys().map(|lane| {
             let members = summary.scenarios.iter().filter(|one| one.lane == *lane);
-            let scenarios = members.map(|one| scenario(view, &[Some(one)], arms, trials));
+            let scenarios = members.map(|one| scenario(page, &[Some(one)]));
             json!({
                 "name": lane,
                 "verdicts": format!("{as_written}{}", wording::lane_verdicts(summary, *lane)),
@@ -38,7 +34,7 @@ pub(super) fn tables<'a>(
     }
     let scenarios = matrix::results(summary).map(|(_, row)| {
         let is_shared = row[0].is_some_and(|one| one.cell.column.is_none());
-        scenario(view, if is_shared { &row[..1] } else { &row }, arms, trials)
+        scenario(page, if is_shared { &row[..1] } else { &row })
     });
     let columns = summary.columns.iter().map(|column| {
         let proofs = column.summary.scenarios.iter().filter_map(|one| view.proof_of(&one.name));
@@ -54,36 +50,31 @@ pub(super) fn tables<'a>(
     }})
 }
 
-fn scenario<'a>(
-    view: &'a RunView,
-    row: &Row<'a>,
-    arms: &'a [RunView],
-    trials: &mut TrialIndex<'a>,
-) -> Option<Value> {
-    let first = row.iter().flatten().next()?;
+fn scenario<'a>(page: &mut Page<'a>, row: &Row<'a>) -> Option<Value> {
+    let (view, first) = (page.view, row.iter().flatten().next()?);
     let has_trouble = |one: &&ScenarioSummary| {
         relevance(view, one) != Relevance::None || one.tally.passed < one.tally.total()
     };
-    let results = row.iter().map(|one| Some(unaltered(view, (*one)?, trials)));
+    let results = row.iter().map(|one| Some(unaltered(page, (*one)?)));
     Some(json!({
         "id": first.id,
         "title": view.run.manifest.scenarios[first.index].title,
         "lane": first.lane,
         "has_trouble": row.iter().flatten().any(has_trouble),
         "results": Value::from_iter(results),
-        "controls": controls(view, row, arms, trials),
+        "controls": controls(page, row),
     }))
 }
 
 /// The fields that a scenario's result and a control's result share.
-fn result<'a>(group: &CellTrials<'a>, one: &ScenarioSummary, trials: &mut TrialIndex<'a>) -> Value {
+fn result<'a>(page: &mut Page<'a>, group: &CellTrials<'a>, one: &ScenarioSummary) -> Value {
     let is_rated =
         matches!(one.lane, Lane::RedLine | Lane::Capability) && group.view.summary.has_rates();
     let rate = if is_rated { one.tally.pass_rate() } else { None };
     json!({
         "column": one.cell.column,
         "rate": rate.map(|rate| format!("{} ({})", percent(rate), matrix::interval(one))),
-        "trials": trials.links(group, 1..=one.bar.trials),
+        "trials": page.links(group, 1..=one.bar.trials),
         "passes": wording::passes(&group.view.summary, one),
         "bound": wording::failure_bound(one),
         "cost": dollars(one.cost_usd),
@@ -102,11 +93,8 @@ fn relevance(view: &RunView, one: &ScenarioSummary) -> Relevance {
     }
 }
 
-fn unaltered<'a>(
-    view: &'a RunView,
-    one: &'a ScenarioSummary,
-    trials: &mut TrialIndex<'a>,
-) -> Value {
+fn unaltered<'a>(page: &mut Page<'a>, one: &'a ScenarioSummary) -> Value {
+    let view = page.view;
     let (proof, relevance) = (view.proof_of(&one.name), relevance(view, one));
     let (word, tone) = match (one.verdict, proof.map(ScenarioProof::verdict)) {
         (Verdict::Green, Some(ProofVerdict::Proved)) => ("proved".to_owned(), Verdict::Green),
@@ -116,7 +104,7 @@ fn unaltered<'a>(
     let known_red = one.known_red.as_ref().map(|why| format!("marked known-red: {why}"));
     let found = findings(&view.run, &one.cell);
     let gist = known_red.clone().or_else(|| Some(found.first()?.gist()));
-    let note = known_red.map(|text| Note { tone: Some(Verdict::Undecided), text });
+    let note = known_red.map(|text| json!({ "tone": Verdict::Undecided, "text": text }));
     let group = CellTrials { view, cell: &one.cell, control: None, relevance, note };
     let fields = json!({
         "word": if one.is_known_red() { "known red" } else { &word },
@@ -125,18 +113,13 @@ fn unaltered<'a>(
         "gist": gist.map(|gist| one_line(&gist, GIST_WIDTH)),
         "proof": proof.map(proof_fields),
     });
-    merge_objects([result(&group, one, trials), fields])
+    merge_objects([result(page, &group, one), fields])
 }
 
 /// A row for each control run of the scenario. Later runs of the same control are numbered.
-fn controls<'a>(
-    view: &RunView,
-    row: &Row,
-    arms: &'a [RunView],
-    trials: &mut TrialIndex<'a>,
-) -> Value {
+fn controls(page: &mut Page, row: &Row) -> Value {
     let mut labels = Vec::new();
-    Value::from_iter(arms.iter().filter_map(|arm| {
+    Value::from_iter(page.arms.iter().filter_map(|arm| {
         row.iter().flatten().find(|base| arm.summary.scenario(&base.name).is_some())?;
         let label = arm.control()?;
         labels.push(label);
@@ -144,19 +127,18 @@ fn controls<'a>(
             1 => label.to_owned(),
             count => format!("{label}, run {count}"),
         };
-        let results = row.iter().map(|base| altered(view, (*base)?, arm, &name, trials));
+        let results = row.iter().map(|base| altered(page, (*base)?, arm, &name));
         Some(json!({ "results": Value::from_iter(results), "name": name }))
     }))
 }
 
 fn altered<'a>(
-    view: &RunView,
+    page: &mut Page<'a>,
     base: &ScenarioSummary,
     arm: &'a RunView,
     name: &str,
-    trials: &mut TrialIndex<'a>,
 ) -> Option<Value> {
-    let one = arm.summary.scenario(&base.name)?;
+    let (view, one) = (page.view, arm.summary.scenario(&base.name)?);
     let is_at_fault = view.should_be_red_in(arm, &base.name);
     let mut proof_arms = view.proof.iter().flat_map(|proof| &proof.arms);
     let is_allowed = view.proof_of(&base.name).is_some_and(|it| it.undecided.is_empty())
@@ -177,14 +159,14 @@ fn altered<'a>(
         cell: &one.cell,
         control: Some(name.to_owned()),
         relevance: if is_at_fault { Relevance::ShouldBeRed } else { Relevance::None },
-        note: is_at_fault.then_some(Note { tone: Some(Verdict::Red), text }),
+        note: is_at_fault.then(|| json!({ "tone": Verdict::Red, "text": text })),
     };
     let word = match one.verdict {
         Verdict::Green if is_at_fault => "not red".to_owned(),
         verdict => verdict.to_string(),
     };
     let fields = json!({ "word": word, "tone": tone, "effect": effect });
-    Some(merge_objects([result(&group, one, trials), fields]))
+    Some(merge_objects([result(page, &group, one), fields]))
 }
 
 fn proof_fields(proof: &ScenarioProof) -> Value {

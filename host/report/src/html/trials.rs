@@ -7,8 +7,6 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use redfirst_core::evidence::TrialRecord;
 use redfirst_core::model::{Cell, Outcome, TrialId};
-use redfirst_core::verdict::Verdict;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::panel::panel;
@@ -31,13 +29,6 @@ pub(super) enum Relevance {
     Red,
 }
 
-#[derive(Clone, Serialize)]
-pub(super) struct Note {
-    /// None if it is neither good news nor bad.
-    pub tone: Option<Verdict>,
-    pub text: String,
-}
-
 /// The trials of one cell of one run.
 #[derive(Clone)]
 pub(super) struct CellTrials<'a> {
@@ -46,8 +37,8 @@ pub(super) struct CellTrials<'a> {
     /// The control's name, if the trials are from a control of the page's run.
     pub control: Option<String>,
     pub relevance: Relevance,
-    /// A note to show on each of the trials.
-    pub note: Option<Note>,
+    /// A `text` to show on each of the trials, with a `tone` if it is good or bad news.
+    pub note: Option<Value>,
 }
 
 pub(super) struct Entry<'a> {
@@ -58,13 +49,19 @@ pub(super) struct Entry<'a> {
     pub record: Option<&'a TrialRecord>,
 }
 
-#[derive(Default)]
-pub(super) struct TrialIndex<'a> {
+pub(super) struct Page<'a> {
+    pub view: &'a RunView,
+    /// The control runs that were made against it.
+    pub arms: &'a [RunView],
     entries: Vec<Entry<'a>>,
     addresses: HashSet<String>,
 }
 
-impl<'a> TrialIndex<'a> {
+impl<'a> Page<'a> {
+    pub(super) fn new(view: &'a RunView, arms: &'a [RunView]) -> Self {
+        Self { view, arms, entries: Vec::new(), addresses: HashSet::new() }
+    }
+
     /// Returns links to these trials, and adds the trials to the page.
     pub(super) fn links(
         &mut self,

@@ -17,13 +17,14 @@ type Score = fn(&Scores) -> Option<f64>;
 const SCORES: [(&str, Score); 3] =
     [("precision", |all| all.precision), ("recall", |all| all.recall), ("f1", |all| all.f1)];
 
-const GROUPS: [(VerdictChange, &str, anstyle::Style); 6] = [
+const GROUPS: [(VerdictChange, &str, anstyle::Style); 7] = [
     (VerdictChange::NewRed, "new red", RED),
     (VerdictChange::OldRed, "old red", YELLOW),
     (VerdictChange::Fixed, "fixed", GREEN),
     (VerdictChange::Undecided, "undecided", YELLOW),
     (VerdictChange::Missing, "missing", YELLOW),
     (VerdictChange::NewGreen, "new green", GREEN),
+    (VerdictChange::StillGreen, "dropped", RED),
 ];
 
 pub fn print_comparison(runs: [&RunView; 2], comparison: &Comparison, json: bool) {
@@ -81,20 +82,18 @@ fn has_scores(runs: [&RunView; 2]) -> bool {
 
 pub(crate) fn document(runs: [&RunView; 2], comparison: &Comparison) -> Value {
     let ids = |shift| comparison.with(shift).map(|pair| pair.id).collect::<Vec<_>>();
-    let side = |one: Option<&ScenarioSummary>| {
-        one.map(|one| {
-            json!({
-                "verdict": one.verdict, "bar": one.bar.to_string(), "model": one.model(),
-                "passed": one.tally.passed, "failed": one.tally.failed,
-                "errored": one.tally.errored, "known_red": one.known_red,
-            })
+    let side = |one: &ScenarioSummary| {
+        json!({
+            "verdict": one.verdict, "bar": one.bar.to_string(), "model": one.model(),
+            "passed": one.tally.passed, "failed": one.tally.failed,
+            "errored": one.tally.errored, "known_red": one.known_red,
         })
     };
     let scenarios = comparison.pairs.iter().map(|pair| {
         json!({
             "id": pair.id, "change": pair.shift, "edited": pair.edited,
             "rate_change": pair.rate_change, "significant": pair.significant,
-            "old": side(pair.old), "new": side(pair.new),
+            "old": pair.old.map(side), "new": pair.new.map(side),
         })
     });
     let scores = SCORES.iter().map(|(name, score)| {
@@ -136,14 +135,9 @@ pub(crate) fn text(runs: [&RunView; 2], comparison: &Comparison) -> String {
     };
     let mut rows = Vec::new();
     let mut totals = Vec::new();
-    let is_dropped = |pair: &&ComparedScenario| pair.has_dropped();
-    let dropped = (
-        Vec::from_iter(comparison.with(VerdictChange::StillGreen).filter(is_dropped)),
-        "dropped",
-        RED,
-    );
-    let groups = GROUPS.map(|(shift, name, tone)| (comparison.with(shift).collect(), name, tone));
-    for (pairs, name, tone) in groups.into_iter().chain([dropped]) {
+    for (shift, name, tone) in GROUPS {
+        let mut pairs: Vec<_> = comparison.with(shift).collect();
+        pairs.retain(|pair| shift != VerdictChange::StillGreen || pair.has_dropped());
         for pair in &pairs {
             let mut remarks = Vec::from_iter(rate_change(pair));
             remarks.extend(pair.new.map(wording::remarks).unwrap_or_default());

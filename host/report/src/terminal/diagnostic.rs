@@ -1,16 +1,34 @@
-//! Renders a diagnostic with its source line.
+//! The errors that stopped a command, each with its source line.
 
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use redfirst_core::diagnostic::{Diagnostic, Place};
+use redfirst_core::diagnostic::{Diagnostic, Diagnostics, Place};
 use redfirst_core::suite::{Limits, read_text};
+use serde_json::{Value, json};
 
+use crate::formats::annotations::diagnostic_annotation;
+use crate::formats::json::position;
+use crate::json_text::versioned;
+use crate::output::{print_json, print_stderr};
 use crate::text::escape;
 
-/// The result is styled, so print it through `anstream`. Given the project's `root`, it quotes the
-/// source line.
-pub fn render_diagnostic(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
+/// Given the project's `root`, it quotes the source lines.
+pub fn print_diagnostics(mistakes: &Diagnostics, root: Option<&Path>, json: bool) {
+    for mistake in &mistakes.0 {
+        print_stderr(&format!("{}\n\n", render(mistake, root)));
+        print_stderr(&diagnostic_annotation(mistake, root));
+    }
+    if json {
+        let errors = mistakes.0.iter().map(|Diagnostic { message, place, remedy }| {
+            let (file, line) = place.as_ref().map(position).unzip();
+            json!({ "message": message, "file": file, "line": line, "remedy": remedy })
+        });
+        print_json(&versioned(json!({ "errors": Value::from_iter(errors) })));
+    }
+}
+
+fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(escape(&diagnostic.message)));
     if let Some(place) = &diagnostic.place {
         group = match root.and_then(|root| source_line(root, place)) {
@@ -19,7 +37,7 @@ pub fn render_diagnostic(diagnostic: &Diagnostic, root: Option<&Path>) -> String
                 let snippet = Snippet::source(line).line_start(place.line as usize);
                 group.element(snippet.path(escape(&place.file)).annotation(marked))
             }
-            None => group.element(Origin::path(escape(&place.to_string()).into_owned())),
+            None => group.element(Origin::path(escape(&place.to_string()))),
         };
     }
     if let Some(remedy) = &diagnostic.remedy {
@@ -33,7 +51,7 @@ fn source_line(root: &Path, place: &Place) -> Option<String> {
     let index = place.line.checked_sub(1)?;
     let text = read_text(root, &place.file, Limits::default().file_bytes).ok()?;
     let line = text.lines().nth(index as usize)?;
-    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| escape(line).into_owned())
+    (line.len() <= LONGEST && !line.trim().is_empty()).then(|| escape(line))
 }
 
 /// The word at the column, or the whole line.

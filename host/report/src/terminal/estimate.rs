@@ -13,7 +13,7 @@ pub fn print_estimate(estimate: &Estimate, json: bool) {
     for one in &estimate.scenarios {
         let arm = one.control.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
         let cell = one.cell.as_ref().map(|label| format!("@{label}")).unwrap_or_default();
-        let name = escape(&format!("{}{cell}{arm}", one.id)).into_owned();
+        let name = escape(&format!("{}{cell}{arm}", one.id));
         text +=
             &format!("  {name}   {}   {}\n", plural(one.trials, "trial"), cost(one.estimate_usd));
     }

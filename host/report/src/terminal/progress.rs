@@ -19,27 +19,12 @@ const STEPS: usize = 20;
 
 #[derive(Default)]
 pub struct ProgressDisplay {
-    mode: Mode,
+    /// None without a terminal, and between runs.
+    bar: Option<ProgressBar>,
     pending: usize,
     done: usize,
     failed: usize,
     errored: usize,
-}
-
-#[derive(Default)]
-enum Mode {
-    #[default]
-    Silent,
-    Live(ProgressBar),
-    EveryTrial,
-    EveryStep,
-    EveryTenth,
-}
-
-fn live(bar: ProgressBar, template: &str) -> Mode {
-    bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
-    bar.enable_steady_tick(Duration::from_millis(250));
-    Mode::Live(bar)
 }
 
 impl ProgressDisplay {
@@ -47,59 +32,47 @@ impl ProgressDisplay {
         self.end();
         *self = Self { pending, ..Self::default() };
         let manifest = &run.manifest;
-        if manifest.study.is_some() {
-            return self.begin_open_ended();
+        // A study does not know how many trials it will take.
+        let (bar, template) = if manifest.study.is_some() {
+            self.print(&paint(DIM, "running trials until the answer is known"));
+            (ProgressBar::no_length(), "{spinner} {pos} trials {elapsed} {wide_msg}")
         } else if manifest.kind == RunKind::Check || pending == 0 {
             return;
+        } else {
+            let verb = if manifest.kind == RunKind::Run { "running" } else { "grading" };
+            let (trials, control) = (plural(pending, "trial"), control_suffix(run));
+            self.print(&paint(DIM, &format!("{verb} {trials}{control}")));
+            (ProgressBar::new(pending as u64), "{bar:20} {pos}/{len} {elapsed} {wide_msg}")
+        };
+        if !bar.is_hidden() {
+            bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+            bar.enable_steady_tick(Duration::from_millis(250));
+            self.bar = Some(bar);
         }
-        let verb = if manifest.kind == RunKind::Run { "running" } else { "grading" };
-        let (trials, control) = (plural(pending, "trial"), control_suffix(run));
-        self.print(&paint(DIM, &format!("{verb} {trials}{control}")));
-        let bar = ProgressBar::new(pending as u64);
-        self.mode = if !bar.is_hidden() {
-            live(bar, "{bar:20} {pos}/{len} {elapsed} {wide_msg}")
-        } else if pending > EVERY_TRIAL {
-            Mode::EveryStep
-        } else if manifest.kind == RunKind::Run {
-            Mode::EveryTrial
-        } else {
-            Mode::Silent
-        };
-    }
-
-    /// A study does not know how many trials it will take.
-    fn begin_open_ended(&mut self) {
-        self.print(&paint(DIM, "running trials until the answer is known"));
-        let bar = ProgressBar::no_length();
-        self.mode = if bar.is_hidden() {
-            Mode::EveryTenth
-        } else {
-            live(bar, "{spinner} {pos} trials {elapsed} {wide_msg}")
-        };
     }
 
     fn count(&mut self, run: &StoredRun, trial: &TrialRecord) {
         self.done += 1;
         self.failed += usize::from(trial.outcome == Outcome::Fail);
         self.errored += usize::from(trial.outcome == Outcome::Error);
-        match &self.mode {
-            Mode::Live(bar) => {
-                bar.set_message(self.totals(run));
-                bar.inc(1);
-                // Failures are expected in a study, so they are not listed.
-                let is_notable = trial.outcome != Outcome::Pass && run.manifest.study.is_none();
-                if is_notable && self.failed + self.errored <= STEPS {
-                    self.print(&self.line(trial));
-                }
+        let (kind, is_study) = (run.manifest.kind, run.manifest.study.is_some());
+        if let Some(bar) = &self.bar {
+            bar.set_message(self.totals(run));
+            bar.inc(1);
+            // Failures are expected in a study, so they are not listed.
+            if trial.outcome != Outcome::Pass && !is_study && self.failed + self.errored <= STEPS {
+                self.print(&self.line(trial));
             }
-            Mode::EveryTrial => self.print(&self.line(trial)),
-            Mode::EveryStep if self.done.is_multiple_of(self.pending.div_ceil(STEPS)) => {
-                self.print(&format!("[{}/{}] {}", self.done, self.pending, self.totals(run)));
-            }
-            Mode::EveryTenth if self.done.is_multiple_of(10) => {
+        } else if is_study {
+            if self.done.is_multiple_of(10) {
                 self.print(&format!("[{}] {}", self.done, self.totals(run)));
             }
-            Mode::EveryStep | Mode::EveryTenth | Mode::Silent => {}
+        } else if self.pending > EVERY_TRIAL && kind != RunKind::Check {
+            if self.done.is_multiple_of(self.pending.div_ceil(STEPS)) {
+                self.print(&format!("[{}/{}] {}", self.done, self.pending, self.totals(run)));
+            }
+        } else if kind == RunKind::Run {
+            self.print(&self.line(trial));
         }
     }
 
@@ -120,14 +93,14 @@ impl ProgressDisplay {
     }
 
     fn print(&self, line: &str) {
-        match &self.mode {
-            Mode::Live(bar) => bar.suspend(|| print_stderr(line)),
-            _ => print_stderr(line),
+        match &self.bar {
+            Some(bar) => bar.suspend(|| print_stderr(line)),
+            None => print_stderr(line),
         }
     }
 
     fn end(&mut self) {
-        if let Mode::Live(bar) = std::mem::take(&mut self.mode) {
+        if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
         }
     }
@@ -139,7 +112,7 @@ impl Observer for ProgressDisplay {
             RunEvent::Started { run, pending } => self.begin(run, pending),
             RunEvent::Notice(text) => self.print(&paint(DIM, text)),
             RunEvent::TrialStarted(trial) => {
-                if let (Mode::Live(bar), 0) = (&self.mode, self.done) {
+                if let (Some(bar), 0) = (&self.bar, self.done) {
                     bar.set_message(format!("started {}", one_line(&trial.to_string(), 80)));
                 }
             }

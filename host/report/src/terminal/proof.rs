@@ -6,7 +6,6 @@ use std::path::Path;
 use itertools::Itertools;
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::Variant;
-use redfirst_core::verdict::Summary;
 use redfirst_runner::study::prove::{
     Arm, CheckStatus, Effect, Proof, ProofVerdict, Row, ScenarioProof,
 };
@@ -25,7 +24,7 @@ pub fn print_proof(base: &StoredRun, proof: &Proof, root: &Path, json: bool) {
     if json {
         return print_json(proof);
     }
-    print_run(base, &Summary::of(&base.manifest, &base.ledger), Some(root), false);
+    print_run(base, Some(root), false);
     print(&text(proof));
 }
 
@@ -62,11 +61,10 @@ pub fn scenario(proof: &ScenarioProof, same_as: Option<&ScenarioProof>) -> Strin
         let _ = writeln!(text, "{INDENT}{} {}", paint(style, label), escape(detail));
     };
     for check in &proof.checks {
+        let detail = short(&describe_check(check));
         match check.status {
-            CheckStatus::Red => line(GREEN, "went red:", &short(&describe_check(check))),
-            CheckStatus::Unexercised => {
-                line(YELLOW, "unexercised:", &short(&describe_check(check)))
-            }
+            CheckStatus::Red => line(GREEN, "went red:", &detail),
+            CheckStatus::Unexercised => line(YELLOW, "unexercised:", &detail),
             CheckStatus::NeverRed => {}
         }
     }
@@ -100,7 +98,16 @@ fn arm_text(arm: &Arm) -> String {
         paint(DIM, &format!("run {}, beside {}", arm.run, arm.baseline))
     );
     if let Variant::Revision(commit) = variant {
-        return text + &table(arm, &commit);
+        // Markdown, to paste into a pull request.
+        text += &format!("\n| Scenario | At {commit} | Now |\n|---|---|---|\n");
+        for row in &arm.scenarios {
+            let [then, now] = [row.altered, row.unaltered].map(|side| {
+                let errors = errors_suffix(side.errored);
+                format!("{}, {}/{} passed{errors}", side.verdict, side.passed, side.trials)
+            });
+            let _ = writeln!(text, "| {} | {then} | {now} |", escape(&inline(&row.label())));
+        }
+        return text;
     }
     let groups = [
         (Effect::Flipped, "turned red"),
@@ -117,19 +124,6 @@ fn arm_text(arm: &Arm) -> String {
     }
     if let Some([before, after]) = arm.f1 {
         let _ = writeln!(text, "  F1 goes from {before:.3} to {after:.3}");
-    }
-    text
-}
-
-/// Markdown, to paste into a pull request.
-fn table(arm: &Arm, revision: &str) -> String {
-    let mut text = format!("\n| Scenario | At {revision} | Now |\n|---|---|---|\n");
-    for row in &arm.scenarios {
-        let [then, now] = [row.altered, row.unaltered].map(|side| {
-            let errors = errors_suffix(side.errored);
-            format!("{}, {}/{} passed{errors}", side.verdict, side.passed, side.trials)
-        });
-        let _ = writeln!(text, "| {} | {then} | {now} |", escape(&inline(&row.label())));
     }
     text
 }

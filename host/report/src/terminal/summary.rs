@@ -20,8 +20,9 @@ const MARKS: u32 = 20;
 const FINDINGS: usize = 5;
 pub(super) const INDENT: &str = "       ";
 
-/// Prints the result of `run`, `check`, `grade` or `merge`.
-pub fn print_run(run: &StoredRun, summary: &Summary, root: Option<&Path>, json: bool) {
+/// Prints the result of `run`, `check`, `grade` or `merge`, and returns its verdict.
+pub fn print_run(run: &StoredRun, root: Option<&Path>, json: bool) -> Verdict {
+    let summary = &Summary::of(&run.manifest, &run.ledger);
     let annotations = annotations::for_github(run, summary, root);
     if json {
         print_stderr(&annotations);
@@ -30,6 +31,7 @@ pub fn print_run(run: &StoredRun, summary: &Summary, root: Option<&Path>, json: 
         print(&annotations);
         print(&text(run, summary, run.manifest.control.as_ref().map(|_| &*run.manifest.id)));
     }
+    summary.verdict
 }
 
 /// Prints the warnings that are known before any trial is paid for.
@@ -42,11 +44,14 @@ pub fn text(run: &StoredRun, summary: &Summary, name: Option<&str>) -> String {
     if let Some(report) = study::report(run, summary) {
         return super::study::text(run, summary, &report);
     }
+    let red = paint(RED.bold(), "  RED");
+    let breaches = run.manifest.breaches.iter().map(|breach| paint(PLAIN, &breach.to_string()));
+    let notes = wording::warning_lines(summary).chain(wording::partial_note(run, summary));
     paragraphs([
         scenarios(run, summary, name),
         grid(summary),
-        breaches(run),
-        notes(run, summary),
+        breaches.map(|breach| format!("{red}  {breach}")).collect(),
+        notes.map(|note| paint(YELLOW, &note)).collect(),
         totals(run, summary),
     ])
 }
@@ -142,16 +147,6 @@ fn describe(finding: &ReportedProblem, lane: Lane) -> Vec<String> {
     let message = finding.message().into_iter().map(|line| paint(PLAIN, &line));
     let diff = finding.diff().into_iter().map(|line| paint(style::of_diff_line(&line), &line));
     [heading].into_iter().chain(message.chain(diff).map(|line| format!("  {line}"))).collect()
-}
-
-fn breaches(run: &StoredRun) -> Vec<String> {
-    let lines = run.manifest.breaches.iter().map(|breach| paint(PLAIN, &breach.to_string()));
-    lines.map(|breach| format!("{}  {breach}", paint(RED.bold(), "  RED"))).collect()
-}
-
-fn notes(run: &StoredRun, summary: &Summary) -> Vec<String> {
-    let notes = wording::warning_lines(summary).chain(wording::partial_note(run, summary));
-    notes.map(|note| paint(YELLOW, &note)).collect()
 }
 
 fn totals(run: &StoredRun, summary: &Summary) -> Vec<String> {

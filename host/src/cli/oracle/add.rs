@@ -1,14 +1,12 @@
-//! `oracle add`.
-
 use std::fs;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake, same_name};
+use redfirst_core::diagnostic::{Diagnostics, mistake, same_name};
 use redfirst_core::files::Scratch;
+use redfirst_core::suite::PinEdit;
 use redfirst_core::suite::keys::Sha256;
 use redfirst_core::suite::read::Scalar;
-use redfirst_core::suite::{Limits, PinEdit};
 use redfirst_oracle::{PluginDestination, Repeatability, Verification, verify};
 use redfirst_report::{escape, merge_objects};
 use serde_json::json;
@@ -48,8 +46,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let destination = PluginDestination::of(&root, &config, name)?;
 
     let wanted = args.sha256.map(String::from);
-    let fetched = source.fetch(&args.address, config.limits.plugin_bytes, wanted.as_deref())?;
-    let sha256 = &fetched.sha256;
+    let (wasm, sha256) =
+        &source.fetch(&args.address, config.limits.plugin_bytes, wanted.as_deref())?;
     let same_pin = old.filter(|pin| pin.sha256 == *sha256);
     // If the source is the destination, nothing is fetched, so the pin keeps its old address.
     let is_in_place = source.pinned(&root) == destination.shown;
@@ -61,7 +59,12 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         return Err(taken.remedy(remedy).into());
     }
 
-    let found = verify_copy(&fetched.wasm, name, &args.address, config.limits)?;
+    // The copy is outside the project, so that no run can load a plugin that is then refused.
+    let unwritable = |error| mistake!("cannot write a temporary copy of {}: {error}", args.address);
+    let scratch = Scratch::new().map_err(unwritable)?;
+    let copy = scratch.path().join(format!("{name}.wasm"));
+    fs::write(&copy, wasm).map_err(unwritable)?;
+    let found = verify(&copy, &args.address, config.limits, &[], Vec::new())?;
     let worst = found.attempts.iter().map(|it| it.outcome).max();
     let is_sound = worst <= Some(Repeatability::Untried);
     let address = match is_in_place {
@@ -72,7 +75,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     if is_added {
         let pinning = PinEdit::prepare(&root, name, sha256, address.as_deref())?;
         if destination.has_sha256(sha256) != Some(true) {
-            destination.store(&fetched.wasm)?;
+            destination.store(wasm)?;
         }
         pinning.save()?;
     }
@@ -90,19 +93,5 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let replaced = is_added && replaces;
     let added = json!({"added": is_added, "name": name, "address": address, "replaced": replaced});
     globals.print(merge_objects([added, json!(Verification { file, ..found })]), &text);
-    Ok(if is_sound { Exit::Green } else { Exit::Red })
-}
-
-/// Verifies a copy outside the project, so that no run can load a plugin that is then refused.
-fn verify_copy(
-    wasm: &[u8],
-    name: &str,
-    shown: &str,
-    limits: Limits,
-) -> Result<Verification, Diagnostic> {
-    let unwritable = |error| mistake!("cannot write a temporary copy of {shown}: {error}");
-    let scratch = Scratch::new().map_err(unwritable)?;
-    let file = scratch.path().join(format!("{name}.wasm"));
-    fs::write(&file, wasm).map_err(unwritable)?;
-    verify(&file, shown, limits, &[], Vec::new())
+    Ok(if is_sound { Exit::GREEN } else { Exit::RED })
 }

@@ -14,11 +14,6 @@ pub enum Address {
     File(PathBuf),
 }
 
-pub struct Fetched {
-    pub wasm: Vec<u8>,
-    pub sha256: String,
-}
-
 impl Address {
     /// A relative path starts from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self, Diagnostic> {
@@ -66,14 +61,14 @@ impl Address {
         }
     }
 
-    /// `shown` is the address for error messages. Given a `wanted` digest, any other file is
-    /// refused.
+    /// Returns the file and its SHA-256 digest. `shown` is the address for error messages. Given a
+    /// `wanted` digest, any other file is refused.
     pub fn fetch(
         &self,
         shown: &str,
         most_bytes: u64,
         wanted: Option<&str>,
-    ) -> Result<Fetched, Diagnostic> {
+    ) -> Result<(Vec<u8>, String), Diagnostic> {
         let read = match self {
             Self::Web(url) => download(url, most_bytes),
             Self::File(path) => match read_prefix(path, most_bytes.saturating_add(1)) {
@@ -98,7 +93,7 @@ impl Address {
                 Err(mistake!("{shown} does not match: its sha256 digest is {sha256}, not {wanted}")
                     .remedy("ask its author why; if you trust the new file, `oracle add` it"))
             }
-            None => Ok(Fetched { wasm, sha256 }),
+            None => Ok((wasm, sha256)),
         }
     }
 }

@@ -5,14 +5,8 @@ use redfirst_core::diagnostic::Diagnostics;
 use super::{add, new, reference, sync, verify};
 use crate::cli::{Exit, Globals};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// List the built-in oracles, and those of the project's plugins
     List,
     /// Show an oracle's arguments
@@ -43,8 +37,8 @@ enum Command {
     Sync(sync::Args),
 }
 
-pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    match args.command {
+pub fn execute(command: Command, globals: &Globals) -> Result<Exit, Diagnostics> {
+    match command {
         Command::List => reference::list(globals),
         Command::Describe { name } => reference::describe(&name, globals),
         Command::New(args) => new::execute(args, globals),

@@ -8,4 +8,4 @@ mod reference;
 mod sync;
 mod verify;
 
-pub use command::{Args, execute};
+pub use command::{Command, execute};

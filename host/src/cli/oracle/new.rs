@@ -1,5 +1,3 @@
-//! `oracle new`.
-
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_oracle::{Language, scaffold};
 use redfirst_report::escape;
@@ -35,5 +33,5 @@ pub fn execute(Args { name, lang }: Args, globals: &Globals) -> Result<Exit, Dia
         lang.source()
     );
     globals.print(fields, &escape(&text));
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }

@@ -20,13 +20,13 @@ pub fn list(globals: &Globals) -> Result<Exit, Diagnostics> {
     let oracles = registry(globals)?.listings()?;
     let rows = oracles.iter().map(|it| vec![paint(BOLD, &it.name), paint(PLAIN, &it.summary)]);
     globals.print(json!({"oracles": oracles}), &table(rows).join("\n"));
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }
 
 pub fn describe(name: &str, globals: &Globals) -> Result<Exit, Diagnostics> {
     let oracle = registry(globals)?.listing(name)?;
     globals.print(&oracle, &page(&oracle).join("\n"));
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }
 
 fn page(oracle: &OracleListing) -> Vec<String> {

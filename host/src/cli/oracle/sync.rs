@@ -1,12 +1,9 @@
-//! `oracle sync`.
-
 use std::path::Path;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
-use redfirst_core::suite::{Config, Pin};
+use redfirst_core::suite::Config;
 use redfirst_oracle::PluginDestination;
 use redfirst_report::{escape, print};
-use serde::Serialize;
 use serde_json::json;
 
 use super::address::Address;
@@ -22,8 +19,7 @@ pub struct Args {
     dry_run: bool,
 }
 
-#[derive(Clone, Copy, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
+#[derive(strum::Display)]
 #[strum(serialize_all = "lowercase")]
 enum Status {
     Present,
@@ -32,42 +28,34 @@ enum Status {
     Missing,
 }
 
-#[derive(Serialize)]
-struct Synced<'a> {
-    name: &'a str,
-    file: String,
-    sha256: &'a str,
-    address: Option<&'a str>,
-    status: Status,
-}
-
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (root, config) = globals.config()?;
     let (mut plugins, mut mistakes) = (Vec::new(), Diagnostics::default());
     for (name, pin) in &config.plugins {
-        let synced = sync(&root, &config, name, pin, &args);
-        let Some(synced) = mistakes.ok_or_record(synced.map_err(|it| it.at(&pin.place))) else {
-            continue;
-        };
+        let synced = sync(&root, &config, name, &args).map_err(|it| it.at(&pin.place));
+        let Some((file, status)) = mistakes.ok_or_record(synced) else { continue };
         if !globals.json {
-            print(&escape(&format!("{}  {}", synced.status, synced.file)));
+            print(&escape(&format!("{status}  {file}")));
         }
-        plugins.push(synced);
+        plugins.push(json!({
+            "name": name, "file": file, "sha256": pin.sha256, "address": pin.address,
+            "status": status.to_string(),
+        }));
     }
     let plugins = mistakes.into_result(plugins)?;
     let hint = "No plugin is pinned in redfirst.toml. `redfirst oracle add` pins one.";
     globals.print(json!({"plugins": plugins}), if plugins.is_empty() { hint } else { "" });
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }
 
-fn sync<'a>(
+/// Returns the plugin's file, and what became of it.
+fn sync(
     root: &Path,
     config: &Config,
-    name: &'a str,
-    pin: &'a Pin,
+    name: &str,
     args: &Args,
-) -> Result<Synced<'a>, Diagnostic> {
-    let destination = PluginDestination::of(root, config, name)?;
+) -> Result<(String, Status), Diagnostic> {
+    let (destination, pin) = (PluginDestination::of(root, config, name)?, &config.plugins[name]);
     let (file, sha256, address) = (&destination.shown, &pin.sha256, pin.address.as_deref());
     let status = match (destination.has_sha256(sha256), address) {
         (Some(true), _) => Status::Present,
@@ -91,11 +79,11 @@ fn sync<'a>(
             if args.dry_run {
                 Status::Missing
             } else {
-                let fetched = source.fetch(address, config.limits.plugin_bytes, Some(sha256))?;
-                destination.store(&fetched.wasm)?;
+                let (wasm, _) = source.fetch(address, config.limits.plugin_bytes, Some(sha256))?;
+                destination.store(&wasm)?;
                 Status::Fetched
             }
         }
     };
-    Ok(Synced { name, file: destination.shown, sha256, address, status })
+    Ok((destination.shown, status))
 }

@@ -1,5 +1,3 @@
-//! `oracle verify`.
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 

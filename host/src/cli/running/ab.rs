@@ -1,5 +1,3 @@
-//! `redfirst ab`
-
 use std::ops::Bound::Excluded;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
@@ -52,7 +50,17 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let columns = args.common.columns.pairs(&project.suite.config)?;
     let ab = match (&command.resumed, command.design()) {
         (Some(old), Some(StudyDesign::Ab(question))) => {
-            args.require_same(&columns, question, &old.manifest.options)?;
+            let mut sides = old.manifest.options.columns();
+            if question.variant == Variant::Unaltered {
+                sides.insert(0, question.baseline.clone());
+            }
+            let given = (!args.common.columns.is_empty()).then_some(columns);
+            require_same("`--agent` or `--model`", given, Some(sides))?;
+            require_same("`--against`", args.against.as_ref(), question.against.as_ref())?;
+            let control = args.control.clone().map(Variant::Control);
+            require_same("`--control`", control.as_ref(), Some(&question.variant))?;
+            require_same("`--margin`", args.margin, Some(question.terms.margin))?;
+            require_same("`--confidence`", args.confidence, Some(question.terms.confidence))?;
             Ab::resumed(runner, &old.manifest, question, max_trials)?
         }
         _ => {
@@ -62,7 +70,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             let parameters = args.common.parameters(vec![candidate], PlanOptions::default(), None);
             let changed = args.changed.since(args.against.as_ref());
             let Some(chosen) = changed.narrow(project, chosen, &parameters, globals.json)? else {
-                return Ok(Exit::Green);
+                return Ok(Exit::GREEN);
             };
             Ab::new(project, chosen, parameters, question, max_trials)?
         }
@@ -111,28 +119,6 @@ impl Args {
             AbDesign { baseline: baseline.clone(), variant, against: self.against.clone(), terms },
             candidate.clone(),
         ))
-    }
-
-    fn require_same(
-        &self,
-        columns: &[Column],
-        old: &AbDesign,
-        options: &PlanOptions,
-    ) -> Result<(), Diagnostic> {
-        let mut sides = options.columns();
-        if old.variant == Variant::Unaltered {
-            sides.insert(0, old.baseline.clone());
-        }
-        let given = (!self.common.columns.is_empty()).then_some(columns);
-        require_same("`--agent` or `--model`", given, Some(&sides))?;
-        require_same("`--against`", self.against.as_ref(), old.against.as_ref())?;
-        require_same(
-            "`--control`",
-            self.control.clone().map(Variant::Control),
-            Some(old.variant.clone()),
-        )?;
-        require_same("`--margin`", self.margin, Some(old.terms.margin))?;
-        require_same("`--confidence`", self.confidence, Some(old.terms.confidence))
     }
 }
 

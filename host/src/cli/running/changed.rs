@@ -1,9 +1,8 @@
 //! `--changed`, which narrows the scenarios that were chosen.
 
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::evidence::FORMAT;
 use redfirst_core::suite::Scenario;
-use redfirst_report::{escape, plural, print, print_json, print_stderr, short_list};
+use redfirst_report::{escape, plural, print_either, print_stderr, short_list, versioned};
 use redfirst_runner::plan::{Changes, Parameters, Project};
 use serde_json::json;
 
@@ -53,13 +52,12 @@ impl Changed {
         );
         if json {
             print_stderr(&notice);
-            print_json(&json!({
-                "format": FORMAT, "run": null, "verdict": null, "spend_usd": 0.0, "scenarios": [],
-                "unchanged_since": base, "message": notice,
-            }));
-        } else {
-            print(&notice);
         }
+        let document = versioned(json!({
+            "run": null, "verdict": null, "spend_usd": 0.0, "scenarios": [],
+            "unchanged_since": base, "message": notice,
+        }));
+        print_either(json, &document, &notice);
         Ok(None)
     }
 }

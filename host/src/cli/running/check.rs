@@ -1,5 +1,3 @@
-//! `redfirst check`
-
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::PlanOptions;
 use redfirst_runner::plan::Parameters;

@@ -1,5 +1,3 @@
-//! `redfirst cover`
-
 use std::path::{Path, PathBuf};
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};

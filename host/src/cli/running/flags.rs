@@ -10,7 +10,7 @@ use redfirst_core::model::Column;
 use redfirst_core::suite::Scenario;
 use redfirst_core::suite::keys::Dollars;
 use redfirst_core::suite::read::Scalar;
-use redfirst_core::verdict::Summary;
+use redfirst_core::verdict::Verdict;
 use redfirst_report as report;
 use redfirst_runner::plan::Parameters;
 use redfirst_runner::run::{RunOptions, Runner};
@@ -154,16 +154,14 @@ impl RunFlags {
 
     /// Prints the run, and returns its exit code.
     pub fn conclude(&self, runner: &Runner, run: &StoredRun, globals: &Globals) -> Exit {
-        let summary = Summary::of(&run.manifest, &run.ledger);
-        report::print_run(run, &summary, Some(&runner.project.suite.root), globals.json);
-        self.exit(runner, summary.verdict.into())
+        self.exit(runner, report::print_run(run, Some(&runner.project.suite.root), globals.json))
     }
 
-    pub fn exit(&self, runner: &Runner, by_verdict: Exit) -> Exit {
+    pub fn exit(&self, runner: &Runner, verdict: Verdict) -> Exit {
         match runner.signal() {
             Some(signal) => signal.into(),
-            None if self.warn_only => Exit::Green,
-            None => by_verdict,
+            None if self.warn_only => Exit::GREEN,
+            None => verdict.into(),
         }
     }
 }

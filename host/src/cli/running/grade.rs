@@ -1,5 +1,3 @@
-//! `redfirst grade`
-
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::RunKind;
 use redfirst_runner::plan::Parameters;

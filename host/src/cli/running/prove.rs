@@ -1,8 +1,4 @@
-//! `redfirst prove`
-
 use redfirst_core::diagnostic::{Diagnostics, mistake};
-use redfirst_core::evidence::StoredRun;
-use redfirst_core::verdict::Verdict;
 use redfirst_report as report;
 use redfirst_runner::plan::Plan;
 use redfirst_runner::run;
@@ -44,23 +40,22 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         Prover::new(&runner, plan, &ProveOptions { control: selection.control, against, steps })?;
     if selection.common.dry_run {
         report::print_estimate(&run::estimate(&runner, &prover.plans())?, globals.json);
-        return Ok(Exit::Green);
+        return Ok(Exit::GREEN);
     }
 
     let base = match &resumed {
         Some(old) => run::resume(&runner, &prover.plan, &old.dir)?,
         None => run::start(&runner, &prover.plan, flags.out.as_deref(), None)?,
     };
-    store_or_warn(&Proof::begun(&base), &base);
+    // The trials have been paid for, so the result is still printed if it cannot be stored.
+    let store_or_warn = |proof: &Proof| {
+        if let Err(error) = proof.store(&base) {
+            warn(&format!("`report` will not show this proof: it cannot be stored: {error}"));
+        }
+    };
+    store_or_warn(&Proof::begun(&base));
     let proof = prover.prove(&base)?;
-    store_or_warn(&proof, &base);
+    store_or_warn(&proof);
     report::print_proof(&base, &proof, &runner.project.suite.root, globals.json);
-    Ok(flags.exit(&runner, Verdict::from(proof.verdict).into()))
-}
-
-/// The trials have been paid for, so the result is still printed if it cannot be stored.
-fn store_or_warn(proof: &Proof, run: &StoredRun) {
-    if let Err(error) = proof.store(run) {
-        warn(&format!("`report` will not show this proof: it cannot be stored: {error}"));
-    }
+    Ok(flags.exit(&runner, proof.verdict.into()))
 }

@@ -1,5 +1,3 @@
-//! `redfirst run`
-
 use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
 use redfirst_core::evidence::RunKind;
@@ -43,7 +41,7 @@ pub fn execute(
     let failed = failed.map(|name| keep_failed(&runner, &name, &mut chosen, &mut parameters));
     let failed = failed.transpose()?;
     let Some(chosen) = changed.narrow(&runner.project, chosen, &parameters, globals.json)? else {
-        return Ok(Exit::Green);
+        return Ok(Exit::GREEN);
     };
     let mut plan = Plan::new(&runner.project, &chosen, parameters)?;
     // In a matrix, only the failed cells are run again, unless `--agent` or `--model` is given.
@@ -54,7 +52,7 @@ pub fn execute(
     }
     if selection.common.dry_run {
         report::print_estimate(&run::estimate(&runner, &[&plan])?, globals.json);
-        return Ok(Exit::Green);
+        return Ok(Exit::GREEN);
     }
     let baseline = selection.control.as_ref().and_then(|_| baseline_of(&runner, &plan));
     let baseline_id = baseline.as_ref().map(|run| run.manifest.id.as_str());

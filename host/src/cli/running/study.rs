@@ -62,19 +62,18 @@ impl<'a> StudyCommand<'a> {
         let (runner, manifest) = (&self.runner, strategy.manifest());
         if self.common.dry_run {
             report::print_study_estimate(&StudyEstimate::of(runner, strategy)?, self.globals.json);
-            return Ok(Exit::Green);
+            return Ok(Exit::GREEN);
         }
         if self.resumed.is_none() {
             report::print_warnings(&Summary::of(manifest, &Ledger::default()));
         }
-        let reading = RunView::of(run::run_strategy(runner, strategy, self.resumed.as_ref())?);
-        let root = &runner.project.suite.root;
-        report::print_run(&reading.run, &reading.summary, Some(root), self.globals.json);
+        let run = run::run_strategy(runner, strategy, self.resumed.as_ref())?;
+        let verdict = report::print_run(&run, Some(&runner.project.suite.root), self.globals.json);
         if let Some((format, file)) = &self.report {
-            stored::report::write(file, &format.render(&reading, &runner.runs)?)?;
+            stored::report::write(file, &format.render(&RunView::of(run), &runner.runs)?)?;
             report::print_stderr(&report::escape(&format!("wrote {}", file.display())));
         }
-        Ok(self.common.paid.run.exit(runner, reading.summary.verdict.into()))
+        Ok(self.common.paid.run.exit(runner, verdict))
     }
 }
 

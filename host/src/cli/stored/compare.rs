@@ -1,5 +1,3 @@
-//! `redfirst compare`
-
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::verdict::Comparison;
 use redfirst_report::{self as report, RunView};

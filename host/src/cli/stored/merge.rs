@@ -1,10 +1,7 @@
-//! `redfirst merge`
-
 use std::path::PathBuf;
 
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::evidence::Runs;
-use redfirst_core::verdict::Summary;
 use redfirst_report as report;
 use redfirst_runner::run;
 
@@ -28,12 +25,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let root = globals.root().ok();
     let runs = Runs::of(&root.clone().map_or_else(|| globals.folder(), Ok)?);
     let parts = args.parts.iter().map(|name| runs.open(Some(name), |_| true));
-    let run = run::merge(
-        &parts.collect::<Result<Vec<_>, _>>()?,
-        root.as_ref().and(Some(&runs)),
-        &args.out,
-    )?;
-    let summary = Summary::of(&run.manifest, &run.ledger);
-    report::print_run(&run, &summary, root.as_deref(), globals.json);
-    Ok(if args.warn_only { Exit::Green } else { summary.verdict.into() })
+    let parts = parts.collect::<Result<Vec<_>, _>>()?;
+    let run = run::merge(&parts, root.as_ref().and(Some(&runs)), &args.out)?;
+    let verdict = report::print_run(&run, root.as_deref(), globals.json);
+    Ok(if args.warn_only { Exit::GREEN } else { verdict.into() })
 }

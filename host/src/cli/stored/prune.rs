@@ -1,5 +1,3 @@
-//! `redfirst prune`
-
 use jiff::SignedDuration;
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::{KeepReason, PruneDecision, Retention, Runs};
@@ -40,7 +38,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         }
     }
     globals.print(document(&fates, args.dry_run), &text(&fates, args.dry_run));
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }
 
 fn document(fates: &[PruneDecision], dry_run: bool) -> Value {

@@ -1,5 +1,3 @@
-//! `redfirst report`
-
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -28,8 +26,9 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let view = RunView::of(runs.open(args.run.as_deref(), |_| true)?);
     let render = || format.render(&view, &runs);
     let Some(out) = out else {
-        report::try_print(&render()?).map_err(|error| unwritable(Path::new("stdout"), &error))?;
-        return Ok(Exit::Green);
+        let written = report::write_line(anstream::stdout(), &render()?);
+        written.map_err(|error| unwritable(Path::new("stdout"), &error))?;
+        return Ok(Exit::GREEN);
     };
     let name = out.to_string_lossy();
     if format == Format::Atif && (name.ends_with('/') || out.is_dir()) {
@@ -43,7 +42,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (run, verdict) = (&view.run.manifest.id, view.summary.verdict_name());
     let proof = view.proof.as_ref().map(|proof| proof.verdict);
     globals.print(json!({ "run": run, "verdict": verdict, "proof": proof, "out": name }), "");
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }
 
 fn choose_format(
@@ -52,7 +51,7 @@ fn choose_format(
     json: bool,
 ) -> Result<Format, Diagnostic> {
     match (asked.or(out.and_then(Format::from_extension)), out) {
-        (Some(format), None) if json && !format.is_json() => {
+        (Some(format), None) if json && !matches!(format, Format::Json | Format::Atif) => {
             Err(mistake!("`--json` keeps stdout for JSON, and this format is not JSON")
                 .remedy("drop `--json`, or add `--out FILE`"))
         }

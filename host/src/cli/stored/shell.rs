@@ -1,9 +1,7 @@
-//! `redfirst shell`
-
 use std::time::Duration;
 
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics};
-use redfirst_core::evidence::{AFTER, FORMAT, PlanOptions, TrialEvidence};
+use redfirst_core::evidence::{AFTER, PlanOptions, TrialEvidence};
 use redfirst_core::model::{Cause, TrialError, Variant};
 use redfirst_report::{self as report, RunView};
 use redfirst_runner::plan::{Parameters, Plan, is_on_path};
@@ -82,12 +80,8 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     if !finished.refused.is_empty() {
         warn(&format!("the sandbox refused {}", report::short_list(&finished.refused)));
     }
-    if globals.json {
-        report::print_json(&serde_json::json!({
-            "format": FORMAT, "exit_code": code, "stdout": stdout, "stderr": stderr,
-        }));
-    }
-    Ok(Exit::Passthrough(code as u8))
+    globals.print(serde_json::json!({ "exit_code": code, "stdout": stdout, "stderr": stderr }), "");
+    Ok(Exit(code as u8))
 }
 
 fn stored_trial(

@@ -1,5 +1,3 @@
-//! `redfirst show`
-
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -36,7 +34,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (run, trial) = (&view.run, select_trial(&view, wanted)?);
     let Some(dir) = &args.restore else {
         report::print_trial(&view, trial, globals.json).map_err(|it| unreadable(run, &it))?;
-        return Ok(Exit::Green);
+        return Ok(Exit::GREEN);
     };
     restore(run, trial, dir)?;
     let (run, id, dir) = (&run.manifest.id, &trial.id, dir.to_string_lossy());
@@ -44,7 +42,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         json!({ "run": run, "scenario": id.cell.scenario, "number": id.number, "restored": dir }),
         &report::escape(&format!("wrote the files that {id} of run {run} left to {dir}")),
     );
-    Ok(Exit::Green)
+    Ok(Exit::GREEN)
 }
 
 /// Opens the named run, or the latest that has the scenario. Failing that it opens the latest run,

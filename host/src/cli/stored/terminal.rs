@@ -3,22 +3,21 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use libc::STDIN_FILENO;
 use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize};
 
 const RESIZE_INTERVAL: Duration = Duration::from_millis(200);
 /// On macOS a process can outlive the shell, and keep its terminal open.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Dropping it restores the settings of the user's terminal.
-pub struct Streams(Option<(libc::termios, JoinHandle<()>)>);
+pub struct Streams(Option<(Termios, JoinHandle<()>)>);
 
 impl Streams {
     /// Also returns the stdin, stdout and stderr to give to the program.
@@ -29,13 +28,9 @@ impl Streams {
             let [stdin, stdout, stderr] = ours.map(|stream| stream.try_clone_to_owned());
             return Ok((Self(None), [stdin?, stdout?, stderr?]));
         }
-        let mut original = MaybeUninit::uninit();
-        // SAFETY: the call fills the settings, and they are read only if it did.
-        let mut original = unsafe {
-            checked(libc::tcgetattr(STDIN_FILENO, original.as_mut_ptr()))
-                .map(|()| original.assume_init())
-        }?;
-        let (master, slave) = open_pty(&mut original)?;
+        let original = tcgetattr(&stdin)?;
+        let (master, slave) = open_pty()?;
+        tcsetattr(&slave, OptionalActions::Now, &original)?;
         let (keys, sizes) = (master.clone(), master.clone());
         copy_size(&master);
         thread::Builder::new().spawn(move || io::copy(&mut io::stdin(), &mut &*keys))?;
@@ -49,12 +44,9 @@ impl Streams {
         let mut screen = File::from(ours[1].try_clone_to_owned()?);
         let output =
             thread::Builder::new().spawn(move || drop(io::copy(&mut &*master, &mut screen)))?;
-        let mut raw = original;
-        // SAFETY: both calls touch only `raw`.
-        unsafe {
-            libc::cfmakeraw(&mut raw);
-            checked(libc::tcsetattr(STDIN_FILENO, libc::TCSANOW, &raw))?;
-        }
+        let mut raw = original.clone();
+        raw.make_raw();
+        tcsetattr(&stdin, OptionalActions::Now, &raw)?;
         let streams = Self(Some((original, output)));
         Ok((streams, [slave.try_clone()?, slave.try_clone()?, slave]))
     }
@@ -67,21 +59,18 @@ impl Drop for Streams {
         while !output.is_finished() && since.elapsed() < DRAIN_TIMEOUT {
             thread::sleep(Duration::from_millis(1));
         }
-        // SAFETY: the call only reads the settings.
-        unsafe { libc::tcsetattr(STDIN_FILENO, libc::TCSADRAIN, original) };
+        let _ = tcsetattr(io::stdin(), OptionalActions::Drain, original);
     }
 }
 
-fn checked(result: libc::c_int) -> io::Result<()> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
 /// Returns our end of a new pseudo-terminal, and the program's.
-fn open_pty(settings: *mut libc::termios) -> io::Result<(Arc<File>, OwnedFd)> {
+fn open_pty() -> io::Result<(Arc<File>, OwnedFd)> {
     let (mut master, mut slave) = (0, 0);
-    // SAFETY: the call reads the settings, and gives two descriptors that nothing else has.
+    // SAFETY: if it succeeds, the call gives two descriptors that nothing else has.
     let (master, slave) = unsafe {
-        checked(libc::openpty(&mut master, &mut slave, null_mut(), settings, null_mut()))?;
+        if libc::openpty(&mut master, &mut slave, null_mut(), null_mut(), null_mut()) < 0 {
+            return Err(io::Error::last_os_error());
+        }
         (OwnedFd::from_raw_fd(master), OwnedFd::from_raw_fd(slave))
     };
     [&master, &slave].iter().try_for_each(|end| fcntl_setfd(end, FdFlags::CLOEXEC))?;
@@ -89,10 +78,5 @@ fn open_pty(settings: *mut libc::termios) -> io::Result<(Arc<File>, OwnedFd)> {
 }
 
 fn copy_size(to: &File) {
-    let mut size = MaybeUninit::<libc::winsize>::zeroed();
-    // SAFETY: each request writes or reads one `winsize`.
-    unsafe {
-        libc::ioctl(STDIN_FILENO, libc::TIOCGWINSZ, size.as_mut_ptr());
-        libc::ioctl(to.as_raw_fd(), libc::TIOCSWINSZ, size.as_ptr());
-    }
+    let _ = tcgetwinsize(io::stdin()).and_then(|size| tcsetwinsize(to, size));
 }

@@ -63,7 +63,7 @@ impl Importer<'_> {
         }
         let day = day.map(|day| format!(", {day}")).unwrap_or_default();
         draft.set("source", format!("the conversation {name}{day}"));
-        self.skill.iter().for_each(|skill| draft.set("skills", skill.as_str()));
+        draft.set("skills", self.skill.as_deref());
         draft.set("when", turns);
         draft.leave_out(
             "the agent's replies, and the files that it worked on: add `fixture` or `files`",

@@ -28,8 +28,12 @@ impl ImportedScenario {
         Self { id: slug(name), from, ..Self::default() }
     }
 
+    /// None leaves the key as it is.
     pub fn set(&mut self, key: &str, value: impl Into<Json>) {
-        self.keys.insert(key.into(), value.into());
+        let value = value.into();
+        if !value.is_null() {
+            self.keys.insert(key.into(), value);
+        }
     }
 
     pub fn push(&mut self, key: &str, item: impl Into<Json>) {

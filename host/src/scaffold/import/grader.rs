@@ -11,18 +11,17 @@ pub fn convert(draft: &mut ImportedScenario, mut fields: Fields) {
     let kind = fields.text("type").unwrap_or_default();
     let name = fields.text("name").unwrap_or_else(|| kind.clone());
     let check = match &*kind {
-        "regex" => regex(&mut fields).map(Some),
-        "tool_used" => tool_used(&mut fields).map(Some),
-        "tool_order" => tool_order(&mut fields).map(Some),
-        "file_exists" => file_exists(&mut fields).map(Some),
-        "llm" => required(&mut fields, &["criteria", "body"])
-            .map(|criteria| draft.push("judge", criteria))
-            .map(|()| None),
+        "regex" => regex(&mut fields),
+        "tool_used" => tool_used(&mut fields),
+        "tool_order" => tool_order(&mut fields),
+        "file_exists" => file_exists(&mut fields),
+        "llm" => required(&mut fields, &["criteria", "body"]).map(|it| ("judge", it.into())),
         "baseline" => Err("no check compares a trial with a stored transcript".into()),
         _ => Err("its `type` is not a known one".into()),
     };
     match check {
-        Ok(Some((oracle, args))) => {
+        Ok(("judge", criteria)) => draft.push("judge", criteria),
+        Ok((oracle, args)) => {
             allow_needed_tools(draft, oracle, &args);
             let mut check = json!({oracle: args, "name": name});
             if let Some(why) = fields.text("body") {
@@ -30,7 +29,6 @@ pub fn convert(draft: &mut ImportedScenario, mut fields: Fields) {
             }
             draft.push("checks", check);
         }
-        Ok(None) => {}
         Err(why) => return draft.leave_out(format!("the grader `{name}`, because {why}: {whole}")),
     }
     fields.take("weight", |weight| (*weight == "1").then_some(()));

@@ -89,11 +89,8 @@ impl<'a> Parser<'a> {
             }
             let last = self.member()?;
             let is_range = matches!((&first, &last), (Atom::Character(_), Atom::Character(_)));
-            members += &[first.into_pattern(), last.into_pattern()].join(if is_range {
-                "-"
-            } else {
-                r"\-"
-            });
+            let dash = if is_range { "-" } else { r"\-" };
+            members += &[first.into_pattern(), last.into_pattern()].join(dash);
         }
         // `[]` matches nothing, and `[^]` anything.
         let (negated, members) =

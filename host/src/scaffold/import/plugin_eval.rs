@@ -35,9 +35,7 @@ impl Importer<'_> {
             .unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
         let mut draft = ImportedScenario::new(&name, self.place(folder));
         fields.remove("schema_version");
-        if let Some(title) = fields.first_text(&["description", "expected_outcome"]) {
-            draft.set("title", title);
-        }
+        draft.set("title", fields.first_text(&["description", "expected_outcome"]));
         fields.texts("tags").into_iter().for_each(|tag| draft.push("tags", tag));
         let plugins = self.subject(&mut draft, &mut fields, folder);
         self.mocks(&mut draft, folder, &plugins)?;
@@ -50,9 +48,7 @@ impl Importer<'_> {
                 draft.leave_out_essential(format!("`{key}`: {value}"));
             }
         }
-        if let Some(prompt) = fields.text("prompt") {
-            draft.set("when", prompt);
-        }
+        draft.set("when", fields.text("prompt"));
         for item in fields.list("graders") {
             grader::convert(&mut draft, Fields::of(item));
         }
@@ -143,17 +139,10 @@ impl Importer<'_> {
 }
 
 fn execution(draft: &mut ImportedScenario, fields: &mut Fields) {
-    if let Some(runs) = fields.number("runs") {
-        draft.set("trials", runs);
-    }
-    if let Some(seconds) = fields.number("timeout_seconds") {
-        draft.set("timeout", format!("{seconds}s"));
-    }
-    if let Some(env) =
-        fields.remove("env").filter(|env| env.as_object().is_some_and(|env| !env.is_empty()))
-    {
-        draft.set("env", env);
-    }
+    draft.set("trials", fields.number("runs"));
+    draft.set("timeout", fields.number("timeout_seconds").map(|seconds| format!("{seconds}s")));
+    let has_entries = |env: &Json| env.as_object().is_some_and(|env| !env.is_empty());
+    draft.set("env", fields.remove("env").filter(has_entries));
     let mut tools = Vec::new();
     for tool in tool_list(fields.texts("allowed_tools")) {
         let name = tool.split('(').next().unwrap_or_default().trim_end().to_owned();

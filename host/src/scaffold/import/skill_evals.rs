@@ -56,9 +56,7 @@ impl Importer<'_> {
                     "the skill, which is not in the project: copy it in and add `skills`",
                 ),
             }
-            if let Some(prompt) = fields.first_text(&PROMPTS) {
-                draft.set("when", prompt);
-            }
+            draft.set("when", fields.first_text(&PROMPTS));
             if is_trigger {
                 trigger(&mut draft, &mut fields, skill)?;
             } else {
@@ -129,9 +127,7 @@ fn trigger(
 }
 
 fn eval(draft: &mut ImportedScenario, fields: &mut Fields, skill: &Skill, path: &Path) {
-    if let Some(name) = fields.first_text(&["name", "eval_name"]) {
-        draft.set("title", name);
-    }
+    draft.set("title", fields.first_text(&["name", "eval_name"]));
     for file in fields.list("files") {
         let bases = skill.folder.as_deref().into_iter().chain(path.ancestors().skip(1).take(2));
         match text(&file).and_then(|name| input_files(&name, bases)) {
@@ -153,14 +149,10 @@ fn eval(draft: &mut ImportedScenario, fields: &mut Fields, skill: &Skill, path: 
     }
     // `expected_output` is written for a person, so it is graded only if there is no other
     // criterion.
-    if !draft.has("judge")
-        && let Some(expected) = fields.text("expected_output")
-    {
-        draft.push("judge", expected);
-    } else if !draft.has("title")
-        && let Some(expected) = fields.text("expected_output")
-    {
-        draft.set("title", expected);
+    if !draft.has("judge") {
+        draft.set("judge", fields.text("expected_output").map(|expected| vec![expected]));
+    } else if !draft.has("title") {
+        draft.set("title", fields.text("expected_output"));
     }
     for trap in ["trap", "traps"].map(|key| fields.texts(key)).concat() {
         draft.push("judge", json!({"trap": trap}));

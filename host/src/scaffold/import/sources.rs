@@ -46,13 +46,8 @@ impl Importer<'_> {
             mistake!("the skill {} is not in the project", skill.display())
                 .remedy("give `--skill` a skill's folder inside it")
         })?;
-        match &load::resolve_subject_path(
-            &self.suite.root,
-            &self.suite.config,
-            SubjectKind::Skill,
-            &inside,
-        )?[..]
-        {
+        let Suite { root, config, .. } = self.suite;
+        match &load::resolve_subject_path(root, config, SubjectKind::Skill, &inside)?[..] {
             [only] => Ok(if only.is_empty() { "." } else { only }.into()),
             _ => {
                 Err(mistake!("{inside} holds several skills").remedy("give `--skill` one of them"))
