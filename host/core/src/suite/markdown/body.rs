@@ -1,7 +1,5 @@
 //! Parses a `scenario.md`. Anything that looks like a turn, check or criterion is read or refused.
 
-use std::ops::Range;
-
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::heading::{self, HEADINGS, Section};
@@ -36,6 +34,7 @@ impl Reader<'_> {
         let mut code = String::new();
         let mut language = None;
         for (event, range) in Parser::new(self.body).into_offset_iter() {
+            self.block = range.clone();
             match event {
                 Event::Start(tag) => {
                     match tag {
@@ -43,11 +42,11 @@ impl Reader<'_> {
                             code.clear();
                             language = Some(kind);
                         }
-                        Tag::Heading { level, .. } if depth == 0 => self.heading(level, range),
+                        Tag::Heading { level, .. } if depth == 0 => self.heading(level),
                         Tag::Heading { .. } => self.refuse_malformed_headings(range),
-                        Tag::Item if depth == 1 => self.item(range),
-                        Tag::HtmlBlock => self.html(range, depth > 0),
-                        Tag::Paragraph | Tag::BlockQuote(_) if depth == 0 => self.prose(range),
+                        Tag::Item if depth == 1 => self.item(),
+                        Tag::HtmlBlock => self.html(depth > 0),
+                        Tag::Paragraph | Tag::BlockQuote(_) if depth == 0 => self.prose(),
                         _ => {}
                     }
                     depth += 1;
@@ -58,7 +57,7 @@ impl Reader<'_> {
                     if tag == TagEnd::CodeBlock
                         && let Some(kind) = language.take()
                     {
-                        self.code(&kind, &code, range, depth > 0);
+                        self.code(&kind, &code, depth > 0);
                     }
                 }
                 _ => {}
@@ -66,8 +65,8 @@ impl Reader<'_> {
         }
     }
 
-    fn heading(&mut self, level: HeadingLevel, range: Range<usize>) {
-        let source = &self.body[range.clone()];
+    fn heading(&mut self, level: HeadingLevel) {
+        let (source, place) = (self.source(), self.place(self.block.start));
         let name = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
         if self.level.is_some_and(|open| level <= open)
             && let Some(interrupted) = self.interrupted_section.take()
@@ -76,7 +75,7 @@ impl Reader<'_> {
         }
         self.judge_heading.take_if(|(open, _)| level <= *open);
         if heading::names_the_judge(name) && (self.level.is_some() || level > HeadingLevel::H1) {
-            self.judge_heading = Some((level, range.start));
+            self.judge_heading = Some((level, place.clone()));
         }
         let is_run = !matches!(self.section, Section::Prose | Section::Unknown);
         let takes_items = matches!(self.section, Section::When | Section::Judged);
@@ -90,11 +89,10 @@ impl Reader<'_> {
             }
             // Front matter that is not at the top reads as a heading, underlined by its `---`.
             None if !source.starts_with('#') && name.contains(": ") => {
-                return self.refuse_stray_keys(range.start);
+                return self.refuse_stray_keys();
             }
             None if takes_items && name.contains(['"', '“']) => {
                 return self.refuse(
-                    range.start,
                     "a quotation in a heading is neither sent nor judged",
                     "make it a list item",
                 );
@@ -106,7 +104,6 @@ impl Reader<'_> {
             }
             None if nested && takes_items && heading::is_for_the_reader(name) => {
                 return self.refuse(
-                    range.start,
                     &format!("`{name}` may head remarks, or items that are to be run"),
                     "name it `Notes` if they are remarks; otherwise remove it",
                 );
@@ -114,7 +111,6 @@ impl Reader<'_> {
             None if nested && heading::only_groups(name, self.section) => return,
             None if nested && self.section == Section::Judged && heading::negates(name) => {
                 return self.refuse(
-                    range.start,
                     &format!(
                         "the judge would not see `{name}`, and would take what is under it as \
                      wanted"
@@ -124,7 +120,6 @@ impl Reader<'_> {
             }
             None if heading::is_near_miss(name) => {
                 self.refuse(
-                    range.start,
                     &format!("nothing under the heading `{name}` would be run"),
                     &format!("write {HEADINGS}; a remark goes in parentheses"),
                 );
@@ -135,7 +130,7 @@ impl Reader<'_> {
             None => Section::Unknown,
         };
         if section == Section::When {
-            self.found.when = Some(self.place(range.start));
+            self.found.when = Some(place);
         }
         self.end_section();
         if section == Section::Deterministic && heading::is_remarked_then(name) {

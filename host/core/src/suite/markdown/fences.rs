@@ -1,7 +1,5 @@
 //! The code fences of a Markdown scenario, and the HTML that can hide one.
 
-use std::ops::Range;
-
 use pulldown_cmark::{CodeBlockKind, HeadingLevel};
 
 use super::block;
@@ -13,29 +11,21 @@ const MOVE: &str =
     "move them under `## Then — deterministic`; or, if they are prose, tag the fence `text`";
 
 impl Reader<'_> {
-    pub(super) fn code(
-        &mut self,
-        kind: &CodeBlockKind,
-        code: &str,
-        range: Range<usize>,
-        in_item: bool,
-    ) {
-        let (at, source) = (range.start, self.body[range.clone()].trim());
-        let mut start = self.place(at);
+    pub(super) fn code(&mut self, kind: &CodeBlockKind, code: &str, in_item: bool) {
+        let mut start = self.place(self.block.start);
         let language = match kind {
             CodeBlockKind::Fenced(info) => {
                 info.split_whitespace().next().unwrap_or_default().to_lowercase()
             }
             CodeBlockKind::Indented => {
                 start.line -= 1;
-                self.refuse_malformed_headings(range);
+                self.refuse_malformed_headings(self.block.clone());
                 String::new()
             }
         };
-        let closed = source.lines().count() > code.lines().count() + 1;
+        let closed = self.source().trim().lines().count() > code.lines().count() + 1;
         if kind.is_fenced() && !closed {
             return self.refuse(
-                at,
                 "this code fence is never closed",
                 "close it with a line of the same backticks",
             );
@@ -52,7 +42,7 @@ impl Reader<'_> {
         };
         match self.section {
             Section::Judged if in_item && holds_checks => {
-                self.refuse(at, "these checks would be shown to the judge, and not run", MOVE)
+                self.refuse("these checks would be shown to the judge, and not run", MOVE)
             }
             Section::When | Section::Judged if in_item => {}
             Section::Deterministic | Section::Judged if is_yaml || lists_keys || holds_checks => {
@@ -69,20 +59,17 @@ impl Reader<'_> {
                 self.remarked_then = None;
             }
             Section::Deterministic if is_data && !language.is_empty() => self.refuse(
-                at,
                 "this block would not be run",
                 "fence it as `yaml` if it holds checks, or as `text` if it is for the reader",
             ),
-            Section::Deterministic => self.note_deterministic_prose(at),
+            Section::Deterministic => self.note_deterministic_prose(),
             Section::When | Section::Judged => self.refuse(
-                at,
                 "this block belongs to no list item, so it would be ignored",
                 "indent it under its item; checks go under `## Then — deterministic`",
             ),
             Section::Prose if self.level > Some(HeadingLevel::H1) && is_sample() => {}
             section if holds_checks || (section == Section::Unknown && lists_keys && !is_text) => {
                 self.refuse(
-                    at,
                     "these look like checks, but their heading is not one that is run",
                     MOVE,
                 )
@@ -92,33 +79,31 @@ impl Reader<'_> {
     }
 
     /// An HTML block runs to the next blank line, and swallows any Markdown written before that.
-    pub(super) fn html(&mut self, range: Range<usize>, in_item: bool) {
+    pub(super) fn html(&mut self, in_item: bool) {
         if in_item && matches!(self.section, Section::When | Section::Judged) {
             return;
         }
-        let source = &self.body[range.clone()];
+        let source = self.source();
         let Some(shown) = without_comments(source) else {
             return self.refuse(
-                range.start,
                 "this comment never ends, so it hides the rest of the file",
                 "close it with `-->`",
             );
         };
         let is_fence = |line: &&str| ["```", "~~~"].iter().any(|fence| line.contains(fence));
         if let Some(line) = shown.lines().find(is_fence) {
-            self.refuse(
-                range.start + source.find(line).unwrap_or_default(),
+            self.mistakes.add(
+                &self.place(self.block.start + source.find(line).unwrap_or_default()),
                 "this code fence is taken for part of the HTML before it, so it would be ignored",
                 "put a blank line before it",
             );
         } else if shown.lines().any(block::starts_a_check) {
             self.refuse(
-                range.start,
                 "checks inside HTML would not be run",
                 "put them in a ```yaml block under `## Then — deterministic`, after a blank line",
             );
         } else if !shown.trim().is_empty() && !in_item {
-            self.prose(range);
+            self.prose();
         }
     }
 }

@@ -1,7 +1,5 @@
 //! The list items of a Markdown scenario: turns, criteria and traps.
 
-use std::ops::Range;
-
 use super::heading::{self, HEADINGS, Section};
 use super::item::{self, Line};
 use super::reader::Reader;
@@ -10,14 +8,13 @@ use crate::diagnostic::Place;
 use crate::suite::Node;
 
 impl Reader<'_> {
-    pub(super) fn item(&mut self, range: Range<usize>) {
-        let (at, source) = (range.start, &self.body[range.clone()]);
+    pub(super) fn item(&mut self) {
+        let (at, source) = (self.block.start, self.source());
         let (lines, place) = (item::lines(source), self.place(at));
         let number = item::number(source).unwrap_or(0);
         let follows = number.abs_diff(std::mem::replace(&mut self.number, number)) <= 1;
         if matches!(self.section, Section::When | Section::Judged) && number >= 100 && !follows {
             self.refuse(
-                at,
                 &format!("`{number}` would start a new item, and be lost from the text"),
                 "if this is a wrapped line, indent it; otherwise number the items in order",
             );
@@ -58,14 +55,13 @@ impl Reader<'_> {
                 self.found.turns.push(Node::text(text, &place));
             }
             (Section::Judged, _) => self.criteria(&lines, &place),
-            (Section::Deterministic, None) => self.note_deterministic_prose(at),
+            (Section::Deterministic, None) => self.note_deterministic_prose(),
             (Section::Deterministic | Section::Unknown, Some(index)) => self.mistakes.add(
                 &below(&place, index),
                 "the judge would not see this trap",
                 "move it under `## Then — judged`",
             ),
             (Section::Unknown, None) if quoted => self.refuse(
-                at,
                 "this looks like a turn or a criterion, but its heading is not one that is run",
                 &format!(
                     "move it directly under {HEADINGS}; or, if it is prose, do not start it \
