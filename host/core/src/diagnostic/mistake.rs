@@ -92,7 +92,6 @@ impl Diagnostics {
         }
     }
 
-    /// Records a mistake with its place and its remedy.
     pub fn add(&mut self, place: &Place, message: impl Into<String>, remedy: impl Into<String>) {
         self.push(place.mistake(message, remedy));
     }

@@ -21,7 +21,6 @@ pub fn decode(bytes: &[u8]) -> (String, bool) {
     (strip_bom(&text).into(), has_invalid_bytes)
 }
 
-/// Removes a leading byte-order mark from decoded text.
 pub fn strip_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }

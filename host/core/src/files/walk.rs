@@ -58,22 +58,15 @@ pub fn open_regular(dir: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
+type Visit<'a> = dyn FnMut(&WalkEntry<'_>) -> io::Result<WalkAction> + 'a;
+
 /// Visits each folder before its contents. A folder's permissions are widened if it cannot be read.
-pub fn walk(
-    root: &Dir,
-    visit: &mut dyn FnMut(&WalkEntry<'_>) -> io::Result<WalkAction>,
-) -> io::Result<()> {
-    walk_below(root, "", Path::new(""), 0, visit)
+pub fn walk(root: &Dir, visit: &mut Visit) -> io::Result<()> {
+    walk_below(root, "", Path::new(""), visit)
 }
 
-fn walk_below(
-    dir: &Dir,
-    folder: &str,
-    parent_path: &Path,
-    depth: usize,
-    visit: &mut dyn FnMut(&WalkEntry<'_>) -> io::Result<WalkAction>,
-) -> io::Result<()> {
-    if depth > MAX_DEPTH {
+fn walk_below(dir: &Dir, folder: &str, parent_path: &Path, visit: &mut Visit) -> io::Result<()> {
+    if parent_path.iter().count() > MAX_DEPTH {
         let message = format!("folders are nested more than {MAX_DEPTH} deep");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
@@ -99,7 +92,7 @@ fn walk_below(
         if locked {
             set_mode(dir, &name, meta.mode() | 0o700)?;
         }
-        walk_below(&dir.open_dir_nofollow(&name)?, &path, &found.raw_path(), depth + 1, visit)?;
+        walk_below(&dir.open_dir_nofollow(&name)?, &path, &found.raw_path(), visit)?;
         if locked {
             set_mode(dir, &name, meta.mode())?;
         }

@@ -82,10 +82,6 @@ pub fn clear_path(dir: &Dir, path: &Path) -> io::Result<()> {
     remove(dir, path)
 }
 
-pub fn default_mode(text: &str) -> u32 {
-    if text.starts_with("#!") { 0o755 } else { 0o644 }
-}
-
 /// Writes `text` to a path, or removes the path if it is None. A replaced file keeps its mode, and
 /// a new one is executable if it starts with `#!`.
 pub fn write_or_remove(
@@ -97,7 +93,8 @@ pub fn write_or_remove(
     let Some(text) = text else { return remove(dir, path) };
     let mode = match dir.symlink_metadata(path) {
         Ok(meta) if meta.is_file() => meta.permissions().mode(),
-        _ => default_mode(text),
+        _ if text.starts_with("#!") => 0o755,
+        _ => 0o644,
     };
     clear_path(dir, path)?;
     create_file(dir, path, &mut text.as_bytes(), mode, time).map(drop)

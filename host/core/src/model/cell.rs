@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 pub struct Cell {
     pub scenario: String,
     /// The agent's name. None for a static scenario.
-    #[serde(default)]
     pub agent: Option<String>,
     /// The model that was asked for, which may be an alias. In a log, `model` is the one that answered.
     #[serde(default, rename = "requested_model")]

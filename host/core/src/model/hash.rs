@@ -12,7 +12,6 @@ impl Hash {
         Self(blake3::hash(bytes))
     }
 
-    /// The hash of a value's JSON.
     pub fn of_json(value: &impl Serialize) -> Self {
         Self::of(&serde_json::to_vec(value).expect("our types have text keys, so they serialise"))
     }

@@ -8,7 +8,7 @@
 use super::ignored_failure::{NOTE_FORMAT, Note};
 use super::parse::parse;
 use super::script_info::{ScriptInfo, start_of};
-use super::syntax::{Command, Connector, List, Part, Redirect, ShellScript, Stage, StageKind};
+use super::syntax::{BinaryOp, Command, List, Part, Redirect, ShellScript, Stage, StageKind};
 
 /// These change the state of the shell itself, so they are not wrapped.
 const STATEFUL_BUILTINS: &str = ". alias break continue declare eval exec exit export getopts \
@@ -162,8 +162,8 @@ impl Guard<'_> {
         for pipeline in &list.pipelines {
             let mut context = match pipeline.then {
                 None => last,
-                Some(Connector::And) => last.with(StatusUse::Branched),
-                Some(Connector::Or) => last.with(StatusUse::Handled),
+                Some(BinaryOp::Or) => last.with(StatusUse::Handled),
+                Some(_) => last.with(StatusUse::Branched),
             };
             context.is_negated ^= pipeline.is_negated;
             let Some((end, earlier)) = pipeline.stages.split_last() else { continue };

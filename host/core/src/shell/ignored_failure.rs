@@ -1,17 +1,11 @@
 //! Failures that a script's exit code hides, and the notes on stderr that report them.
 
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
+use regex::bytes::regex;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
 /// The `printf` format of a note, which is one line.
 pub(super) const NOTE_FORMAT: &str = r"\036redfirst:%s\n";
-static NOTE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1eredfirst:([a-z]+):([0-9a-f]+):([0-9]+):([0-9A-Za-z_%+.-]*)\n")
-        .expect("it is valid")
-});
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IgnoredFailure {
@@ -64,7 +58,8 @@ impl Note {
 impl IgnoredFailure {
     /// Removes the notes from a guarded script's stderr, and returns the most serious failure.
     pub fn extract_from(stderr: &mut Vec<u8>, has_succeeded: bool) -> Option<Self> {
-        let notes = NOTE.captures_iter(stderr).filter_map(|found| {
+        let pattern = regex!(r"\x1eredfirst:([a-z]+):([0-9a-f]+):([0-9]+):([0-9A-Za-z_%+.-]*)\n");
+        let notes = pattern.captures_iter(stderr).filter_map(|found| {
             let [name, script, line, text] = found.extract().1;
             let note: Note = str::from_utf8(name).ok()?.parse().ok()?;
             Some((note, script, str::from_utf8(line).ok()?.parse().ok()?, text))
@@ -85,7 +80,7 @@ impl IgnoredFailure {
             Some(Self { kind, line, text })
         });
         let slip = slips.min_by_key(|slip| slip.kind);
-        *stderr = NOTE.replace_all(stderr, b"").into_owned();
+        *stderr = pattern.replace_all(stderr, b"").into_owned();
         slip
     }
 

@@ -7,7 +7,7 @@ use shuck_ast::{self as ast, BinaryOp, BuiltinCommand, CompoundCommand, Span, St
 use shuck_parser::parser::Parser;
 
 use super::syntax::{
-    Command, Connector, List, Part, Pipeline, Redirect, ShellScript, Stage, StageKind, each_stage,
+    Command, List, Part, Pipeline, Redirect, ShellScript, Stage, StageKind, each_stage,
 };
 use super::words::{self, Substitutions};
 
@@ -71,7 +71,7 @@ impl Reader<'_> {
         Pipeline {
             stages: stages.map(|(index, (stage, _))| self.stage(stage, index > 0)).collect(),
             is_negated: statement.negated,
-            then: then.map(|it| if it == BinaryOp::And { Connector::And } else { Connector::Or }),
+            then,
         }
     }
 

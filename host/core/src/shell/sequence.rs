@@ -2,7 +2,7 @@
 //! that is uncertain, a command does not count as having succeeded.
 
 use super::parse::parse;
-use super::syntax::{Command, Connector, List, Part, ShellScript, Stage, StageKind};
+use super::syntax::{BinaryOp, Command, List, Part, ShellScript, Stage, StageKind};
 use super::wrappers::wrapped_script;
 use crate::documents::ShellCommand;
 
@@ -64,7 +64,7 @@ impl Sequence {
         let (mut known, mut connector) = (Succeeded::new(), None);
         for (number, pipeline) in (1..).zip(&list.pipelines) {
             let is_exit = number == list.pipelines.len() && exits_on_failure(list);
-            let needs = if connector == Some(Connector::And) {
+            let needs = if connector == Some(BinaryOp::And) {
                 [needs, &known].concat()
             } else {
                 needs.to_vec()
@@ -75,8 +75,8 @@ impl Sequence {
                 own = if options.pipefail { [own, succeeded].concat() } else { succeeded };
             }
             match connector {
-                Some(Connector::Or) if is_exit => {}
-                Some(Connector::Or) => known.clear(),
+                Some(BinaryOp::Or) if is_exit => {}
+                Some(BinaryOp::Or) => known.clear(),
                 _ if pipeline.is_negated => {}
                 _ => known.extend(own),
             }
@@ -157,7 +157,7 @@ fn exits_on_failure(list: &List) -> bool {
     let is_exit = |it: &Command| {
         it.program() == Some("exit") && it.words.last().is_some_and(|code| code != "0")
     };
-    connector == Some(Connector::Or) && last_command(list).is_some_and(is_exit)
+    connector == Some(BinaryOp::Or) && last_command(list).is_some_and(is_exit)
 }
 
 #[cfg(test)]

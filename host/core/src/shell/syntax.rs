@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub use shuck_ast::BinaryOp;
+
 pub type ShellScript = Vec<List>;
 
 /// Pipelines joined by `&&` and `||`.
@@ -15,14 +17,8 @@ pub struct List {
 pub struct Pipeline {
     pub stages: Vec<Stage>,
     pub is_negated: bool,
-    /// The operator between this pipeline and the next.
-    pub then: Option<Connector>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Connector {
-    And,
-    Or,
+    /// The `&&` or `||` between this pipeline and the next.
+    pub then: Option<BinaryOp>,
 }
 
 #[derive(Clone, Debug)]

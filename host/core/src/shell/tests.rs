@@ -1,7 +1,7 @@
 //! Tests of the parser.
 
 use super::parse::{commands, parse};
-use super::syntax::{Connector, StageKind, each_stage};
+use super::syntax::{BinaryOp, StageKind, each_stage};
 
 fn read(script: &str) -> String {
     commands(script).iter().map(|it| it.words.join(",")).collect::<Vec<_>>().join(" ")
@@ -56,7 +56,7 @@ fn a_script_shows_where_each_status_goes() {
     let shape = script[0].pipelines.iter().map(|it| (it.stages.len(), it.is_negated, it.then));
     assert_eq!(
         shape.collect::<Vec<_>>(),
-        [(1, false, Some(Connector::And)), (2, true, Some(Connector::Or)), (1, false, None)]
+        [(1, false, Some(BinaryOp::And)), (2, true, Some(BinaryOp::Or)), (1, false, None)]
     );
     assert_eq!([script[0].is_background, script[1].is_background], [false, true]);
 }
