@@ -8,21 +8,30 @@ use crate::diagnostic::suggest;
 use crate::suite::read::Scalar;
 use crate::suite::{Bar, BarSpec, Class, Mode, Provider, Routing};
 
-impl Scalar for bool {
-    const TAKES: &str = "true or false";
+/// Implements `Scalar`, given what the type takes, its schema and its parser.
+macro_rules! scalar {
+    ($type:ty, $takes:expr, $schema:expr, |$text:ident| $parse:expr) => {
+        impl Scalar for $type {
+            const TAKES: &str = $takes;
 
-    fn parse(text: &str) -> Result<Self, String> {
-        match &*text.trim().to_lowercase() {
-            "true" | "yes" | "on" => Ok(true),
-            "false" | "no" | "off" => Ok(false),
-            _ => Err("write `true` or `false`".into()),
+            fn parse($text: &str) -> Result<Self, String> {
+                $parse
+            }
+
+            fn schema() -> Json {
+                $schema
+            }
         }
-    }
-
-    fn schema() -> Json {
-        json!({"type": "boolean"})
-    }
+    };
 }
+
+scalar!(bool, "true or false", json!({"type": "boolean"}), |text| {
+    match &*text.trim().to_lowercase() {
+        "true" | "yes" | "on" => Ok(true),
+        "false" | "no" | "off" => Ok(false),
+        _ => Err("write `true` or `false`".into()),
+    }
+});
 
 #[derive(Clone, Copy, Debug)]
 pub struct Integer<const MIN: u64, const MAX: u64>(pub u64);
@@ -48,66 +57,46 @@ impl<const MIN: u64, const MAX: u64> Scalar for Integer<MIN, MAX> {
 #[derive(Clone, Copy, Debug)]
 pub struct Dollars(pub f64);
 
-impl Scalar for Dollars {
-    const TAKES: &str = "an amount of dollars";
-
-    fn parse(text: &str) -> Result<Self, String> {
+scalar!(
+    Dollars,
+    "an amount of dollars",
+    json!({"type": ["number", "string"], "minimum": 0}),
+    |text| {
         let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
         let amount = amount.filter(|amount| amount.is_finite() && *amount >= 0.0);
         amount.map(Self).ok_or_else(|| "write a number with a decimal point, such as `0.50`".into())
     }
-
-    fn schema() -> Json {
-        json!({"type": ["number", "string"], "minimum": 0})
-    }
-}
+);
 
 #[derive(Clone, Copy, Debug)]
 pub struct BudgetDollars(pub f64);
 
-impl Scalar for BudgetDollars {
-    const TAKES: &str = Dollars::TAKES;
-
-    fn parse(text: &str) -> Result<Self, String> {
-        match Dollars::parse(text)? {
-            Dollars(amount) if amount > 0.0 => Ok(Self(amount)),
-            _ => Err("allow more than nothing, or remove the key".into()),
-        }
+scalar!(BudgetDollars, Dollars::TAKES, Dollars::schema(), |text| {
+    match Dollars::parse(text)? {
+        Dollars(amount) if amount > 0.0 => Ok(Self(amount)),
+        _ => Err("allow more than nothing, or remove the key".into()),
     }
-
-    fn schema() -> Json {
-        Dollars::schema()
-    }
-}
+});
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bytes(pub u64);
 
-impl Scalar for Bytes {
-    const TAKES: &str = "a size";
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim().to_lowercase();
-        let number = text.trim_end_matches(char::is_alphabetic);
-        let unit = &text[number.len()..];
-        let base = if unit.ends_with("ib") { 1024.0_f64 } else { 1000.0 };
-        let power = match unit {
-            "" => Some(0),
-            "ib" => None,
-            _ => ["b", "kb", "mb", "gb", "tb"].iter().position(|it| *it == unit.replace("ib", "b")),
-        };
-        let size =
-            power.and_then(|it| Some(number.trim().parse::<f64>().ok()? * base.powi(it as i32)));
-        match size {
-            Some(size) if (1.0..1e18).contains(&size) => Ok(Self(size as u64)),
-            _ => Err("write a number of bytes, or text such as \"8 MiB\"".into()),
-        }
+scalar!(Bytes, "a size", json!({"type": ["integer", "string"], "examples": ["64 MiB"]}), |text| {
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = &text[number.len()..];
+    let base = if unit.ends_with("ib") { 1024.0_f64 } else { 1000.0 };
+    let power = match unit {
+        "" => Some(0),
+        "ib" => None,
+        _ => ["b", "kb", "mb", "gb", "tb"].iter().position(|it| *it == unit.replace("ib", "b")),
+    };
+    let size = power.and_then(|it| Some(number.trim().parse::<f64>().ok()? * base.powi(it as i32)));
+    match size {
+        Some(size) if (1.0..1e18).contains(&size) => Ok(Self(size as u64)),
+        _ => Err("write a number of bytes, or text such as \"8 MiB\"".into()),
     }
-
-    fn schema() -> Json {
-        json!({"type": ["integer", "string"], "examples": ["64 MiB"]})
-    }
-}
+});
 
 /// Parses a duration with a unit. jiff rejects days and weeks, since a day may have 23 or 25 hours.
 pub fn parse_duration(text: &str) -> Option<Duration> {
@@ -121,10 +110,11 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * days * 86_400.0).ok()
 }
 
-impl Scalar for Duration {
-    const TAKES: &str = "a duration";
-
-    fn parse(text: &str) -> Result<Self, String> {
+scalar!(
+    Duration,
+    "a duration",
+    json!({"type": ["string", "number"], "examples": ["90s", "10m"]}),
+    |text| {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
         let duration = match text.trim().parse::<f64>() {
             Ok(seconds) => Self::try_from_secs_f64(seconds).ok(),
@@ -135,16 +125,13 @@ impl Scalar for Duration {
             "write one above zero and under a year, such as `90s`, `10m` or `1h30m`".into()
         })
     }
+);
 
-    fn schema() -> Json {
-        json!({"type": ["string", "number"], "examples": ["90s", "10m"]})
-    }
-}
-
-impl Scalar for BarSpec {
-    const TAKES: &str = "`all`, `majority` or `k/n`";
-
-    fn parse(text: &str) -> Result<Self, String> {
+scalar!(
+    BarSpec,
+    "`all`, `majority` or `k/n`",
+    json!({"anyOf": [{"enum": ["all", "majority"]}, {"type": "string", "pattern": "^[0-9]+ */ *[0-9]+$"}]}),
+    |text| {
         let number = |text: &str| text.trim().parse::<u32>().ok();
         match &*text.trim().to_lowercase() {
             "all" => Ok(Self::All),
@@ -161,27 +148,15 @@ impl Scalar for BarSpec {
             },
         }
     }
-
-    fn schema() -> Json {
-        json!({"anyOf": [{"enum": ["all", "majority"]}, {"type": "string", "pattern": "^[0-9]+ */ *[0-9]+$"}]})
-    }
-}
+);
 
 /// The kinds depend on the registry, so the loader checks the name and `Schema` fills in the list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentKindName(pub String);
 
-impl Scalar for AgentKindName {
-    const TAKES: &str = "a kind of agent";
-
-    fn parse(text: &str) -> Result<Self, String> {
-        Ok(Self(text.into()))
-    }
-
-    fn schema() -> Json {
-        json!({"enum": Self::TAKES})
-    }
-}
+scalar!(AgentKindName, "a kind of agent", json!({"enum": Self::TAKES}), |text| {
+    String::parse(text).map(Self)
+});
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JudgeKindName {
@@ -194,20 +169,12 @@ pub enum JudgeKindName {
 /// Implements `Scalar` for an enum. `$remedy` is given the text and the words that are accepted.
 macro_rules! choice {
     ($type:ty, $takes:literal, $remedy:expr, $($word:literal => $variant:ident),+) => {
-        impl Scalar for $type {
-            const TAKES: &str = $takes;
-
-            fn parse(text: &str) -> Result<Self, String> {
-                match &*text.trim().to_lowercase().replace('_', "-") {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(($remedy)(text, [$($word),+])),
-                }
+        scalar!($type, $takes, json!({"enum": [$($word),+]}), |text| {
+            match &*text.trim().to_lowercase().replace('_', "-") {
+                $($word => Ok(Self::$variant),)+
+                _ => Err(($remedy)(text, [$($word),+])),
             }
-
-            fn schema() -> Json {
-                json!({"enum": [$($word),+]})
-            }
-        }
+        });
     };
 }
 
@@ -218,10 +185,11 @@ choice!(
     "plan" => Plan, "own-permissions" => OwnPermissions
 );
 
-impl Scalar for Routing {
-    const TAKES: &str = "`anthropic`, `openai`, `gemini` or `false`";
-
-    fn parse(text: &str) -> Result<Self, String> {
+scalar!(
+    Routing,
+    "`anthropic`, `openai`, `gemini` or `false`",
+    json!({"enum": ["anthropic", "openai", "gemini", false]}),
+    |text| {
         match (&*text.trim().to_lowercase(), bool::parse(text)) {
             ("anthropic", _) => Ok(Self::Gateway(Provider::Anthropic)),
             ("openai", _) => Ok(Self::Gateway(Provider::OpenAi)),
@@ -230,8 +198,4 @@ impl Scalar for Routing {
             _ => Err("name the API that the agent calls; `openai` is any compatible one".into()),
         }
     }
-
-    fn schema() -> Json {
-        json!({"enum": ["anthropic", "openai", "gemini", false]})
-    }
-}
+);
