@@ -52,7 +52,7 @@ impl BarSpec {
 
 /// `trials` and `bar`. A file overrides the project's, and a case overrides its file's.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sampling {
+pub struct Sampling {
     pub trials: u32,
     pub share: BarSpec,
 }
@@ -60,12 +60,6 @@ pub(super) struct Sampling {
 impl Default for Sampling {
     fn default() -> Self {
         Self { trials: 3, share: BarSpec::All }
-    }
-}
-
-impl Sampling {
-    pub fn bar(self) -> Bar {
-        self.share.of(self.trials)
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::keys::{DefaultKeys, PolicyKeys};
+use super::read::Located;
 use super::{Ability, AgentProfile, AgentProfiles, Limits, Price, Provider, Sampling};
 use crate::diagnostic::Place;
 
@@ -21,40 +23,12 @@ pub struct Config {
     pub agents: BTreeMap<String, Agent>,
     pub judge: Option<JudgeConfig>,
     pub plugins: BTreeMap<String, Pin>,
-    pub policy: ScenarioPolicy,
+    pub policy: Located<PolicyKeys>,
     pub limits: Limits,
-    pub defaults: Defaults,
-}
-
-impl Config {
-    /// The config of a project whose `redfirst.toml` is empty.
-    pub fn new(profiles: AgentProfiles) -> Self {
-        let presets = profiles.iter().filter(|it| it.is_preset);
-        let agents =
-            presets.map(|it| (it.name.into(), Agent::new(it.name, AgentKind::Program(it))));
-        Self {
-            scenarios: "scenarios".into(),
-            fixtures: "fixtures".into(),
-            oracles: "oracles".into(),
-            default_agent: "claude".into(),
-            agents: agents.collect(),
-            profiles,
-            judge: None,
-            plugins: BTreeMap::new(),
-            policy: ScenarioPolicy::default(),
-            limits: Limits::default(),
-            defaults: Defaults::default(),
-        }
-    }
-}
-
-/// `[defaults]`. A loaded scenario already has them applied.
-#[derive(Clone, Debug, Default)]
-pub struct Defaults {
-    pub(super) sampling: Sampling,
-    pub(super) red_bar: Option<super::BarSpec>,
-    pub(super) timeout: Option<std::time::Duration>,
-    pub(super) budget: Option<f64>,
+    /// A loaded scenario already has these applied.
+    pub defaults: DefaultKeys,
+    /// What the `trials` and `bar` of `defaults` come to.
+    pub sampling: Sampling,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,25 +72,6 @@ impl Agent {
 
     pub fn can(&self, ability: Ability) -> bool {
         self.kind.profile().abilities.contains(&ability)
-    }
-
-    /// An agent of this kind with default settings.
-    pub fn new(name: &str, kind: AgentKind) -> Self {
-        Self {
-            name: name.into(),
-            kind,
-            model: None,
-            program: None,
-            args: Vec::new(),
-            env: BTreeMap::new(),
-            pass_env: Vec::new(),
-            secrets: Vec::new(),
-            expose: Vec::new(),
-            allow_hosts: Vec::new(),
-            price: None,
-            gateway: None,
-            place: Place::file(CONFIG_FILE),
-        }
     }
 }
 
@@ -186,14 +141,5 @@ pub struct Pin {
     /// Lower-case hexadecimal.
     pub sha256: String,
     pub address: Option<String>,
-    pub place: Place,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct ScenarioPolicy {
-    pub require_source: bool,
-    pub require_chafe: bool,
-    pub max_bootstrap: Option<usize>,
-    pub max_scenarios: Option<usize>,
     pub place: Place,
 }

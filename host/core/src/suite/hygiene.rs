@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::cited_file::cited_paths;
 use super::load::is_script;
 use super::paths::{normalise, project_files, split};
+use super::read::Located;
 use super::{Check, Citation, Scenario, Suite, read_text};
 use crate::diagnostic::{Diagnostic, mistake};
 use crate::files::{join, strip_folder};
@@ -44,7 +45,7 @@ impl Suite {
     }
 
     fn missing_explanations(&self, scenario: &Scenario) -> Vec<Diagnostic> {
-        let (policy, id) = (&self.config.policy, &scenario.id);
+        let (policy, id) = (&self.config.policy.value, &scenario.id);
         let bare = |check: &Check| {
             let oracle = &check.oracle;
             let message = format!(
@@ -58,9 +59,10 @@ impl Suite {
             };
             check.place.mistake(message, remedy)
         };
-        if scenario.is_static() && policy.require_chafe {
+        let lacks_source = policy.require_source == Some(true) && scenario.source.is_none();
+        if scenario.is_static() && policy.require_chafe == Some(true) {
             scenario.checks.iter().filter(|check| check.chafe.is_none()).map(bare).collect()
-        } else if !scenario.is_static() && policy.require_source && scenario.source.is_none() {
+        } else if !scenario.is_static() && lacks_source {
             let message = format!("`{id}` has no `source`, which `require-source` asks for");
             vec![scenario.place.mistake(message, "add `source:` with the real incident")]
         } else {
@@ -69,7 +71,7 @@ impl Suite {
     }
 
     fn exceeded_limits(&self, live: &[&Scenario]) -> impl Iterator<Item = Diagnostic> {
-        let policy = &self.config.policy;
+        let Located { value: policy, place } = &self.config.policy;
         let is_bootstrap = |source: &str| source.to_lowercase().starts_with("harness-bootstrap");
         let bootstrap =
             live.iter().filter(|one| one.source.as_deref().is_some_and(is_bootstrap)).count();
@@ -79,9 +81,9 @@ impl Suite {
             ("max-scenarios", policy.max_scenarios, with_agent, "scenarios with an agent"),
         ];
         maximums.into_iter().filter_map(|(key, most, count, what)| {
-            let most = most.filter(|most| count > *most)?;
+            let most = most.map(|most| most.0 as usize).filter(|most| count > *most)?;
             let message = format!("{what}: {count}, but `{key}` allows {most}");
-            Some(policy.place.mistake(message, format!("archive or delete {}", count - most)))
+            Some(place.mistake(message, format!("archive or delete {}", count - most)))
         })
     }
 }

@@ -62,7 +62,6 @@ impl Node {
         matches!(&self.value, Value::Plain(text) if text.is_empty())
     }
 
-    /// Whether the value is an explicit null.
     pub fn is_null(&self) -> bool {
         matches!(&self.value, Value::Plain(text) if matches!(&**text, "null" | "Null" | "NULL" | "~"))
     }

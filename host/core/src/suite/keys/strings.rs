@@ -17,51 +17,6 @@ impl Scalar for String {
     }
 }
 
-macro_rules! words {
-    ($($name:ident, $takes:literal, $parse:expr;)+) => {$(
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub struct $name(pub String);
-
-        impl Scalar for $name {
-            const TAKES: &str = $takes;
-
-            fn parse(text: &str) -> Result<Self, String> {
-                if text.trim().is_empty() {
-                    return Err("fill it in, or remove it".into());
-                }
-                if text.contains('\0') {
-                    return Err("remove the NUL character".into());
-                }
-                ($parse)(text).map(Self)
-            }
-        }
-
-        impl From<$name> for String {
-            fn from(word: $name) -> Self {
-                word.0
-            }
-        }
-    )+};
-}
-
-words! {
-    Text, "text", |text: &str| Ok(text.to_owned());
-    Name, "a name", name;
-    Reason, "the reason", reason;
-    Source, "the real incident", source;
-    RelativePath, "a relative path", normalise;
-    FilePath, "a file's path in the workspace", file_path;
-    Glob, "a glob", glob;
-    Pattern, "a regular expression", pattern;
-    Variable, "a variable's name", variable;
-    Field, "a field's name", field;
-    Program, "a program's name", program;
-    Programs, "programs' names", programs;
-    Host, "`HOST` or `HOST:PORT`", host;
-    Url, "an http or https address", address;
-    Sha256, "a SHA-256 digest", digest;
-}
-
 pub fn strings<T: Into<String>>(words: Option<Vec<T>>) -> Vec<String> {
     words.into_iter().flatten().map(Into::into).collect()
 }
@@ -101,27 +56,57 @@ fn split_outside_parentheses(text: &str, is_separator: impl Fn(&str) -> bool) ->
     names.into_iter().map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
 }
 
-pub fn string_map<K: Into<String>, V: Into<W>, W>(
-    map: Option<BTreeMap<K, V>>,
-) -> BTreeMap<String, W> {
-    map.into_iter().flatten().map(|(key, value)| (key.into(), value.into())).collect()
+pub fn string_map<K: Into<String>, V>(map: Option<BTreeMap<K, V>>) -> BTreeMap<String, V> {
+    map.into_iter().flatten().map(|(key, value)| (key.into(), value)).collect()
+}
+
+/// Declares a kind of string. `$parse` is given text that is not blank. Its error is the remedy.
+macro_rules! word {
+    ($name:ident, $takes:literal, $parse:expr) => {
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub struct $name(pub String);
+
+        impl Scalar for $name {
+            const TAKES: &str = $takes;
+
+            fn parse(text: &str) -> Result<Self, String> {
+                if text.trim().is_empty() {
+                    return Err("fill it in, or remove it".into());
+                }
+                if text.contains('\0') {
+                    return Err("remove the NUL character".into());
+                }
+                let parse: fn(&str) -> Result<String, String> = $parse;
+                parse(text).map(Self)
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(word: $name) -> Self {
+                word.0
+            }
+        }
+    };
 }
 
 fn accept(text: &str, valid: bool, remedy: &str) -> Result<String, String> {
     if valid { Ok(text.trim().into()) } else { Err(remedy.into()) }
 }
 
-fn name(text: &str) -> Result<String, String> {
+word!(Text, "text", |text| Ok(text.into()));
+word!(RelativePath, "a relative path", normalise);
+
+word!(Name, "a name", |text| {
     let valid = !text.trim().contains(char::is_control);
     accept(text, valid, "keep it on one line, without control characters")
-}
+});
 
-/// `known-red: false` would otherwise excuse a red, for the reason "false".
-fn reason(text: &str) -> Result<String, String> {
+// `known-red: false` would otherwise excuse a red, for the reason "false".
+word!(Reason, "the reason", |text| {
     accept(text, bool::parse(text).is_err(), "say why in a few words, or remove the key")
-}
+});
 
-fn source(text: &str) -> Result<String, String> {
+word!(Source, "the real incident", |text| {
     let words = text.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     // `speculative decoding broke` is an incident; `speculative (a hunch)` is not.
     let goes_on = |rest: &str| {
@@ -129,9 +114,9 @@ fn source(text: &str) -> Result<String, String> {
     };
     let remedy = "a speculative scenario is always refused: say what went wrong, and when";
     accept(text, words.strip_prefix("speculative").is_none_or(goes_on), remedy)
-}
+});
 
-fn file_path(text: &str) -> Result<String, String> {
+word!(FilePath, "a file's path in the workspace", |text| {
     let path = normalise(text)?;
     if path.is_empty() || text.ends_with('/') {
         Err("name a file, not a folder".into())
@@ -140,50 +125,50 @@ fn file_path(text: &str) -> Result<String, String> {
     } else {
         Ok(path)
     }
-}
+});
 
-fn glob(text: &str) -> Result<String, String> {
+word!(Glob, "a glob", |text| {
     let outside = text.starts_with('/') || text.split('/').any(|part| part == "..");
     globs(&[text.into()]).map_err(|error| error.kind().to_string())?;
     accept(text, !outside, "write it relative to the workspace, without `..`")
-}
+});
 
-fn pattern(text: &str) -> Result<String, String> {
+word!(Pattern, "a regular expression", |text| {
     regex::Regex::new(text).map(|_| text.into()).map_err(|error| {
         let error = error.to_string();
         error.lines().last().unwrap_or_default().trim_start_matches("error: ").into()
     })
-}
+});
 
-fn variable(text: &str) -> Result<String, String> {
+word!(Variable, "a variable's name", |text| {
     let valid = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !text.starts_with(|c: char| c.is_ascii_digit());
     accept(text, valid, "use letters, digits and `_`, and do not start with a digit")
-}
+});
 
-fn field(text: &str) -> Result<String, String> {
+word!(Field, "a field's name", |text| {
     let valid = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     accept(text, valid, "it becomes part of a variable's name, so use letters, digits, `-` and `_`")
-}
+});
 
-fn program(text: &str) -> Result<String, String> {
+word!(Program, "a program's name", |text| {
     let valid = text.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
         && !text.starts_with(['.', '-']);
     let remedy =
         "give the bare name that is looked up on PATH, such as `gh`; match arguments with `args`";
     accept(text, valid, remedy)
-}
+});
 
-/// A malformed name matches no program, so its check would be skipped for ever.
-fn programs(text: &str) -> Result<String, String> {
+// A malformed name matches no program, so its check would be skipped for ever.
+word!(Programs, "programs' names", |text| {
     let is_name =
         |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || "._+-/@[".contains(c));
     let valid = text.split(',').all(is_name);
     let remedy = "give bare names, with no arguments or versions, split by commas: `jq, git`";
     accept(text, valid, remedy)
-}
+});
 
-fn host(text: &str) -> Result<String, String> {
+word!(Host, "`HOST` or `HOST:PORT`", |text| {
     let text = text.trim();
     let (name, port) = match text.rsplit_once(':') {
         Some((name, port)) if !text.ends_with(']') => (name, Some(port)),
@@ -195,22 +180,22 @@ fn host(text: &str) -> Result<String, String> {
         && port.is_none_or(|port| port.parse::<u16>().is_ok_and(|port| port > 0));
     let remedy = "write `example.com`, `*.example.com` or `localhost:8080`, with no scheme or path";
     accept(text, valid, remedy)
-}
+});
 
-fn address(text: &str) -> Result<String, String> {
+word!(Url, "an http or https address", |text| {
     let valid = url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
     accept(text, valid, "write it in full, such as `http://localhost:11434/v1`")
-}
+});
 
-fn digest(text: &str) -> Result<String, String> {
+word!(Sha256, "a SHA-256 digest", |text| {
     let hex = text.trim().trim_start_matches("sha256:").to_lowercase();
     let valid = hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit());
     accept(&hex, valid, "give the 64 hexadecimal digits that `sha256sum` prints")
-}
+});
 
 /// A file's text. None removes the file.
 #[derive(Clone, Debug)]
-pub struct FileContent(Option<String>);
+pub struct FileContent(pub Option<String>);
 
 impl FromNode for FileContent {
     fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
@@ -227,12 +212,6 @@ impl FromNode for FileContent {
 
     fn schema() -> Json {
         VariableValue::schema()
-    }
-}
-
-impl From<FileContent> for Option<String> {
-    fn from(content: FileContent) -> Self {
-        content.0
     }
 }
 

@@ -31,39 +31,38 @@ pub fn declared(
     profiles: &AgentProfiles,
 ) -> Result<Agent, Diagnostic> {
     let refuse = |message: &str, remedy: &str| Err(place.mistake(message, remedy));
-    let kind_name = keys.kind.map(|kind| known_kind(kind, profiles)).transpose()?;
+    let known_kind = |Located { value: AgentKindName(text), place }| {
+        profiles.kind_names().find(|name| name.eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
+            let remedy = suggest(&text, profiles.kind_names());
+            wrong_text::<AgentKindName>("kind", &text).at(&place).remedy(remedy)
+        })
+    };
+    let kind_name = keys.kind.map(known_kind).transpose()?;
     let profile = profiles.iter().find(|it| match kind_name {
         Some(kind) => it.name == kind,
         None => it.is_preset && Some(it.name) == name,
     });
     let kind = match (keys.command, profile) {
-        (Some(_), Some(_)) if kind_name.is_some() => {
-            return refuse(
-                "only a command agent takes a `command`",
-                "remove `kind`, or name the program with `program`",
-            );
-        }
+        (Some(_), Some(_)) if kind_name.is_some() => refuse(
+            "only a command agent takes a `command`",
+            "remove `kind`, or name the program with `program`",
+        ),
         (Some(_), _) if keys.program.is_some() || keys.args.is_some() => {
-            return refuse(
-                "a command agent takes no `program` or `args`",
-                "write them in its `command`",
-            );
+            refuse("a command agent takes no `program` or `args`", "write them in its `command`")
         }
-        (Some(command), _) => AgentKind::Command(command.0),
-        (None, Some(profile)) if !profile.is_preset && keys.program.is_none() => {
-            return refuse(
-                "this agent has no `program`",
-                "name the program that speaks the protocol, and put its arguments in `args`",
-            );
-        }
-        (None, Some(profile)) => AgentKind::Program(profile),
+        (Some(command), _) => Ok(AgentKind::Command(command.0)),
+        (None, Some(profile)) if !profile.is_preset && keys.program.is_none() => refuse(
+            "this agent has no `program`",
+            "name the program that speaks the protocol, and put its arguments in `args`",
+        ),
+        (None, Some(profile)) => Ok(AgentKind::Program(profile)),
         (None, None) => {
             let mut names: Vec<_> = profiles.iter().map(|it| it.name).collect();
             let last = names.pop().unwrap_or_default();
             let remedy = format!("give it one, or set `kind` to {} or {last}", names.join(", "));
-            return refuse("this agent has no `command`", &remedy);
+            refuse("this agent has no `command`", &remedy)
         }
-    };
+    }?;
     let kind_name = kind.profile().name;
     let agent = Agent {
         name: name.unwrap_or(kind_name).into(),
@@ -80,24 +79,12 @@ pub fn declared(
         gateway: keys.gateway,
         place: place.clone(),
     };
-    match agent.gateway {
-        Some(Routing::Gateway(provider)) if agent.provider() != Some(provider) => refuse(
-            &format!("{kind_name} does not call the API that `gateway` names"),
-            "remove `gateway`, which is on by default with an API key, or set it to false",
-        ),
-        _ => Ok(agent),
+    if matches!(agent.gateway, Some(Routing::Gateway(named)) if agent.provider() != Some(named)) {
+        let message = format!("{kind_name} does not call the API that `gateway` names");
+        let remedy = "remove `gateway`, which is on by default with an API key, or set it to false";
+        return Err(place.mistake(message, remedy));
     }
-}
-
-fn known_kind(
-    written: Located<AgentKindName>,
-    profiles: &AgentProfiles,
-) -> Result<&'static str, Diagnostic> {
-    let text = &written.value.0;
-    profiles.kind_names().find(|name| name.eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
-        let remedy = suggest(text, profiles.kind_names());
-        wrong_text::<AgentKindName>("kind", text).at(&written.place).remedy(remedy)
-    })
+    Ok(agent)
 }
 
 pub fn price(Located { value: keys, place }: Located<PriceKeys>) -> Result<Price, Diagnostic> {

@@ -1,17 +1,22 @@
 //! Loads `redfirst.toml`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::agent;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::suite::keys::{ConfigKeys, JudgeKeys, JudgeKindName};
+use crate::diagnostic::{Diagnostic, Diagnostics, Place};
+use crate::suite::keys::{AgentKeys, ConfigKeys, JudgeKeys, JudgeKindName, Name, RelativePath};
 use crate::suite::read::{FromNode, Located, parse_toml};
 use crate::suite::{
-    Agent, AgentKind, AgentProfiles, CONFIG_FILE, Config, Defaults, JudgeConfig, JudgeKind, Limits,
-    Pin, Sampling, ScenarioPolicy, read_text,
+    AgentProfiles, CONFIG_FILE, Config, JudgeConfig, JudgeKind, Limits, Pin, Sampling, read_text,
 };
 
 impl Config {
+    /// The config of a project whose `redfirst.toml` is empty.
+    pub fn new(profiles: AgentProfiles) -> Self {
+        Self::from_keys(ConfigKeys::default(), profiles, &mut Diagnostics::default())
+    }
+
     pub fn load(root: &Path, profiles: AgentProfiles) -> Result<Self, Diagnostics> {
         let mut mistakes = Diagnostics::default();
         let config = Self::read(root, profiles, &mut mistakes)?;
@@ -25,43 +30,50 @@ impl Config {
         mistakes: &mut Diagnostics,
     ) -> Result<Self, Diagnostics> {
         let text = read_text(root, CONFIG_FILE, Limits::default().file_bytes)?;
-        let keys = ConfigKeys::read(&parse_toml(&text, CONFIG_FILE)?, CONFIG_FILE, mistakes)
-            .unwrap_or_default();
-        let mut config =
-            Self { limits: keys.limits.unwrap_or_default().into(), ..Self::new(profiles) };
-        for (folder, given) in
-            [(&mut config.scenarios, keys.scenarios), (&mut config.fixtures, keys.fixtures)]
-        {
-            match given {
-                Some(Located { value, place }) if value.0.is_empty() => mistakes.add(
-                    &place,
-                    format!("`{folder}` cannot be the whole project, since agents must not see it"),
-                    "name a folder inside it",
-                ),
-                Some(given) => *folder = given.value.0,
-                None => {}
+        let keys = ConfigKeys::read(&parse_toml(&text, CONFIG_FILE)?, CONFIG_FILE, mistakes);
+        Ok(Self::from_keys(keys.unwrap_or_default(), profiles, mistakes))
+    }
+
+    fn from_keys(keys: ConfigKeys, profiles: AgentProfiles, mistakes: &mut Diagnostics) -> Self {
+        let mut hidden_folder = |key: &str, given: Option<Located<RelativePath>>| {
+            if let Some(root) = given.as_ref().filter(|it| it.value.0.is_empty()) {
+                let message =
+                    format!("`{key}` cannot be the whole project, since agents must not see it");
+                mistakes.add(&root.place, message, "name a folder inside it");
+            }
+            given.map(|it| it.value.0).filter(|it| !it.is_empty()).unwrap_or(key.into())
+        };
+        let mut config = Self {
+            scenarios: hidden_folder("scenarios", keys.scenarios),
+            fixtures: hidden_folder("fixtures", keys.fixtures),
+            oracles: keys.oracles.map_or("oracles".into(), Into::into),
+            default_agent: "claude".into(),
+            profiles,
+            agents: BTreeMap::new(),
+            judge: None,
+            plugins: BTreeMap::new(),
+            policy: keys.policy.unwrap_or_default(),
+            limits: keys.limits.unwrap_or_default().into(),
+            defaults: keys.defaults.unwrap_or_default(),
+            sampling: Sampling::default(),
+        };
+        // A preset is declared as if by an empty table.
+        let empty = Located { value: AgentKeys::default(), place: Place::file(CONFIG_FILE) };
+        let presets = config.profiles.iter().filter(|it| it.is_preset);
+        let presets = presets.map(|it| (Name(it.name.into()), empty.clone()));
+        for (name, Located { value, place }) in presets.chain(keys.agents.into_iter().flatten()) {
+            let agent = agent::declared(Some(&name.0), value, place, &config.profiles);
+            // An invalid agent gets a stand-in, so that its scenarios do not report it as missing.
+            let stand_in = || config.agents.values().next().cloned();
+            if let Some(agent) = mistakes.ok_or_record(agent).or_else(stand_in) {
+                config.agents.insert(name.0, agent);
             }
         }
-        config.oracles = keys.oracles.map_or(config.oracles, Into::into);
-        for (name, Located { value, place }) in keys.agents.into_iter().flatten() {
-            // An invalid agent still gets an entry, so that its scenarios do not report it as
-            // missing.
-            let agent = mistakes.ok_or_record(agent::declared(
-                Some(&name.0),
-                value,
-                place,
-                &config.profiles,
-            ));
-            let agent =
-                agent.unwrap_or_else(|| Agent::new(&name.0, AgentKind::Command(String::new())));
-            config.agents.insert(name.0, agent);
-        }
-        if let Some(Located { value: name, place }) = keys.default_agent
-            && mistakes
-                .ok_or_record(config.agent(&name.0).map_err(|mistake| mistake.at(&place)))
-                .is_some()
-        {
-            config.default_agent = name.0;
+        if let Some(Located { value: name, place }) = keys.default_agent {
+            match config.agent(&name.0) {
+                Ok(_) => config.default_agent = name.0,
+                Err(mistake) => mistakes.push(mistake.at(&place)),
+            }
         }
         config.judge = keys.judge.and_then(|keys| mistakes.ok_or_record(judge(keys, &config)));
         for (name, Located { value, place }) in keys.plugins.into_iter().flatten() {
@@ -76,24 +88,9 @@ impl Config {
             let address = value.address.map(Into::into);
             config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
         }
-        if let Some(Located { value, place }) = keys.policy {
-            config.policy = ScenarioPolicy {
-                require_source: value.require_source.unwrap_or(false),
-                require_chafe: value.require_chafe.unwrap_or(false),
-                max_bootstrap: value.max_bootstrap.map(|most| most.0 as usize),
-                max_scenarios: value.max_scenarios.map(|most| most.0 as usize),
-                place,
-            };
-        }
-        let defaults = keys.defaults.unwrap_or_default();
-        let (trials, bar) = (&defaults.trials, &defaults.bar);
-        config.defaults = Defaults {
-            sampling: Sampling::default().overridden_by(trials, bar, &config.limits, mistakes),
-            red_bar: defaults.red_bar,
-            timeout: defaults.timeout,
-            budget: defaults.budget.map(|budget| budget.0),
-        };
-        Ok(config)
+        let (trials, bar) = (&config.defaults.trials, &config.defaults.bar);
+        config.sampling = config.sampling.overridden_by(trials, bar, &config.limits, mistakes);
+        config
     }
 }
 
@@ -103,35 +100,27 @@ fn judge(
 ) -> Result<JudgeConfig, Diagnostic> {
     use JudgeKindName::{Agent, Anthropic, Command, OpenAi};
     let refuse = |message, remedy| Err(place.mistake(message, remedy));
+    let by_agent = |agent| JudgeKind::Agent(Box::new(agent));
     let kind = match (keys.kind, keys.command, keys.agent) {
-        (None | Some(Command), Some(command), None) => JudgeKind::Command(command.0),
-        (None | Some(Agent), None, Some(agent)) => {
-            JudgeKind::Agent(config.chosen_agent(agent)?.into())
-        }
-        (Some(Agent), None, None) => {
-            JudgeKind::Agent(config.agent(&config.default_agent)?.clone().into())
-        }
+        (None | Some(Command), Some(command), None) => Ok(JudgeKind::Command(command.0)),
+        (None | Some(Agent), None, Some(agent)) => config.chosen_agent(agent).map(by_agent),
+        (Some(Agent), None, None) => config.agent(&config.default_agent).cloned().map(by_agent),
         (Some(Anthropic | OpenAi), None, None) if keys.model.is_none() => {
-            return refuse("the judge has no `model`", "name the model that grades");
+            refuse("the judge has no `model`", "name the model that grades")
         }
-        (Some(Anthropic), None, None) => JudgeKind::Anthropic,
-        (Some(OpenAi), None, None) => JudgeKind::OpenAi,
+        (Some(Anthropic), None, None) => Ok(JudgeKind::Anthropic),
+        (Some(OpenAi), None, None) => Ok(JudgeKind::OpenAi),
         (Some(Command), None, None) => {
-            return refuse("the judge has no `command`", "give the command that grades");
+            refuse("the judge has no `command`", "give the command that grades")
         }
         (None, None, None) => {
-            return refuse(
-                "the judge has no `kind`",
-                "set it to anthropic, openai, agent or command",
-            );
+            refuse("the judge has no `kind`", "set it to anthropic, openai, agent or command")
         }
-        _ => {
-            return refuse(
-                "the judge's `kind`, `command` and `agent` disagree",
-                "give `command` only to kind command, and `agent` only to kind agent",
-            );
-        }
-    };
+        _ => refuse(
+            "the judge's `kind`, `command` and `agent` disagree",
+            "give `command` only to kind command, and `agent` only to kind agent",
+        ),
+    }?;
     Ok(JudgeConfig {
         kind,
         model: keys.model.map(Into::into),

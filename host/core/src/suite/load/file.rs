@@ -1,15 +1,16 @@
-//! Reads one YAML or Markdown file into the keys of its scenarios.
+//! Loads one YAML or Markdown file, first into the keys of its scenarios.
 
 use std::path::Path;
 
 use super::discover::{ASSERT_SCRIPT, is_markdown_scenario};
+use super::scenario::omissions;
 use super::script::script_check;
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake};
 use crate::files::join;
 use crate::suite::keys::{Name, ScenarioKeys};
 use crate::suite::paths::split;
 use crate::suite::read::{FromNode, Located};
-use crate::suite::{Config, Node, Sampling, Value, parse_markdown, parse_yaml};
+use crate::suite::{Check, Config, Node, Sampling, Scenario, Value, parse_markdown, parse_yaml};
 
 /// A scenario's keys, with its file's defaults applied.
 pub struct Draft {
@@ -21,24 +22,36 @@ pub struct Draft {
     pub unfinished: Vec<Diagnostic>,
 }
 
-pub struct ScenarioFile<'a> {
+pub struct Loader<'a> {
     pub root: &'a Path,
     pub config: &'a Config,
-    pub path: &'a str,
+    path: &'a str,
+    pub mistakes: Diagnostics,
+    /// Things that a scenario names but the project lacks. Allowed in an archived scenario.
+    pub missing: Diagnostics,
 }
 
-impl ScenarioFile<'_> {
-    pub fn drafts(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
-        if is_markdown_scenario(self.path) {
-            Some(vec![self.markdown(text, mistakes)?])
-        } else {
-            self.yaml(text, mistakes)
+pub fn load(root: &Path, config: &Config, path: &str, text: &str) -> (Vec<Scenario>, Diagnostics) {
+    let (mistakes, missing) = Default::default();
+    let mut loader = Loader { root, config, path, mistakes, missing };
+    let drafts = if is_markdown_scenario(path) { loader.markdown(text) } else { loader.yaml(text) };
+    // A misspelt `checks` must not also be reported as a scenario with nothing to check.
+    let has_no_mistakes = loader.mistakes.0.is_empty();
+    let mut scenarios = Vec::new();
+    for draft in drafts.into_iter().flatten() {
+        if has_no_mistakes && draft.keys.archived.is_none() {
+            omissions(&draft, &mut loader.mistakes);
         }
+        scenarios.push(loader.scenario(draft));
     }
+    loader.mistakes.0.sort_by_key(|mistake| mistake.place.as_ref().map(|place| place.line));
+    (scenarios, loader.mistakes)
+}
 
-    fn sampling(&self, keys: &ScenarioKeys, mistakes: &mut Diagnostics) -> Sampling {
-        let Config { limits, defaults, .. } = self.config;
-        defaults.sampling.overridden_by(&keys.trials, &keys.bar, limits, mistakes)
+impl Loader<'_> {
+    fn sampling(&mut self, keys: &ScenarioKeys) -> Sampling {
+        let Config { limits, sampling, .. } = self.config;
+        sampling.overridden_by(&keys.trials, &keys.bar, limits, &mut self.mistakes)
     }
 
     fn draft(&self, keys: ScenarioKeys, sampling: Sampling, place: Place) -> Draft {
@@ -58,13 +71,14 @@ impl ScenarioFile<'_> {
         Place { line: 1, ..Place::file(self.path) }
     }
 
-    fn markdown(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Draft> {
+    fn markdown(&mut self, text: &str) -> Option<Vec<Draft>> {
+        let (top, mistakes) = (self.top(), &mut self.mistakes);
         let parts = mistakes.ok_or_record(parse_markdown(text, self.path, &self.config.limits))?;
         let mut keys = match &parts.front_matter {
             Some(node) => ScenarioKeys::read(node, "the front matter", mistakes)?,
             None => ScenarioKeys::default(),
         };
-        let list = |items| Node { value: Value::List(items), place: self.top() };
+        let list = |items| Node { value: Value::List(items), place: top.clone() };
         let mut unfinished = Vec::new();
         if let Some(place) = &parts.when {
             if let Some(when) = &keys.when {
@@ -93,29 +107,26 @@ impl ScenarioFile<'_> {
         let checks = keys.checks.get_or_insert_default();
         checks.extend(Vec::read(&list(parts.checks), "checks", mistakes)?);
         if has_script {
+            // The script has no keys of its own, so the scenario's `source` is its `chafe`.
             let chafe = keys.source.clone().map(Into::into);
-            match script_check(self.root, &script, self.config.limits.file_bytes, chafe) {
-                Ok(check) => checks.push(check),
+            match script_check(self.root, &script, self.config.limits.file_bytes) {
+                Ok(check) => checks.push(Check { chafe, ..check }),
                 Err(mistake) => unfinished.push(mistake),
             }
         }
         let criteria = Vec::read(&list(parts.criteria), "Then — judged", mistakes)?;
         keys.judge.get_or_insert_default().extend(criteria);
-        let sampling = self.sampling(&keys, mistakes);
-        Some(Draft { unfinished, ..self.draft(keys, sampling, self.top()) })
+        let sampling = self.sampling(&keys);
+        Some(vec![Draft { unfinished, ..self.draft(keys, sampling, top) }])
     }
 
-    fn yaml(&self, text: &str, mistakes: &mut Diagnostics) -> Option<Vec<Draft>> {
-        let mut node = mistakes.ok_or_record(parse_yaml(
-            text,
-            &Place::file(self.path),
-            &self.config.limits,
-        ))?;
+    fn yaml(&mut self, text: &str) -> Option<Vec<Draft>> {
+        let node = parse_yaml(text, &Place::file(self.path), &self.config.limits);
+        let mut node = self.mistakes.ok_or_record(node)?;
         let Value::Map(entries) = &mut node.value else {
-            let mistake = mistake!("this file holds no scenario").at(&self.top());
-            mistakes.push(mistake.remedy(
-                "give keys such as `when:` and `checks:`, or list several scenarios under `cases:`",
-            ));
+            let remedy =
+                "give keys such as `when:` and `checks:`, or list several scenarios under `cases:`";
+            self.mistakes.add(&self.top(), "this file holds no scenario", remedy);
             return None;
         };
         let cases =
@@ -124,23 +135,19 @@ impl ScenarioFile<'_> {
         if let Some((key, _)) =
             entries.iter().find(|it| misspellings.contains(&&*it.0.text.to_lowercase()))
         {
-            mistakes.add(
-                &key.place,
-                format!("unknown key `{}`", key.text),
-                "did you mean `cases`?",
-            );
+            let message = format!("unknown key `{}`", key.text);
+            self.mistakes.add(&key.place, message, "did you mean `cases`?");
             return None;
         }
-        let defaults = ScenarioKeys::read(&node, "a scenario", mistakes)?;
-        let sampling = self.sampling(&defaults, mistakes);
+        let defaults = ScenarioKeys::read(&node, "a scenario", &mut self.mistakes)?;
+        let sampling = self.sampling(&defaults);
         let Some((key, cases)) = cases else {
             return Some(vec![self.draft(defaults, sampling, self.top())]);
         };
         let cases = if cases.is_blank() { &[] } else { cases.items() };
-        mistakes.ok_or_record(
-            self.check_case_count(cases.len(), &node).map_err(|mistake| mistake.at(&key.place)),
-        )?;
-        Some(cases.iter().filter_map(|case| self.case(case, &defaults, mistakes)).collect())
+        let count = self.check_case_count(cases.len(), &node);
+        self.mistakes.ok_or_record(count.map_err(|mistake| mistake.at(&key.place)))?;
+        Some(cases.iter().filter_map(|case| self.case(case, &defaults)).collect())
     }
 
     /// Each case gets a copy of the defaults, so a small file could expand as it can with aliases.
@@ -159,12 +166,7 @@ impl ScenarioFile<'_> {
         }
     }
 
-    fn case(
-        &self,
-        case: &Node,
-        defaults: &ScenarioKeys,
-        mistakes: &mut Diagnostics,
-    ) -> Option<Draft> {
+    fn case(&mut self, case: &Node, defaults: &ScenarioKeys) -> Option<Draft> {
         let mut case = case.clone();
         let mut cleared = Vec::new();
         if let Value::Map(entries) = &mut case.value {
@@ -173,12 +175,12 @@ impl ScenarioFile<'_> {
             });
             cleared.extend(nulls.map(|(key, _)| key.text.replace('-', "_")));
         }
+        let (limits, mistakes) = (&self.config.limits, &mut self.mistakes);
         let mut keys = ScenarioKeys::read(&case, "cases", mistakes)?;
         let is_cleared = |key: &str| cleared.iter().any(|cleared| cleared == key);
         let trials = if is_cleared("trials") { &None } else { &defaults.trials };
         let bar = if is_cleared("bar") { &None } else { &defaults.bar };
-        let Config { limits, defaults: project, .. } = self.config;
-        let shared = project.sampling.overridden_by(trials, bar, limits, mistakes);
+        let shared = self.config.sampling.overridden_by(trials, bar, limits, mistakes);
         let sampling = shared.overridden_by(&keys.trials, &keys.bar, limits, mistakes);
         if let (Some(own), Some(shared)) = (&mut keys.env, &defaults.env) {
             *own = shared.clone().into_iter().chain(std::mem::take(own)).collect();

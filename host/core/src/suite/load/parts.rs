@@ -15,7 +15,7 @@ use crate::suite::{
 
 pub fn files(files: Option<Files>) -> Result<BTreeMap<String, Option<String>>, Diagnostic> {
     let Some(Located { value, place }) = files else { return Ok(BTreeMap::new()) };
-    let files: BTreeMap<String, Option<String>> = string_map(Some(value));
+    let files: BTreeMap<_, _> = value.into_iter().map(|(path, text)| (path.0, text.0)).collect();
     for path in files.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path) {
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         if let Some(folder) = folders.find(|folder| files.get(*folder).is_some_and(Option::is_some))

@@ -1,70 +1,56 @@
 //! Turns a draft into a scenario.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Duration;
 
 use super::dialogue;
-use super::file::Draft;
+use super::file::{Draft, Loader};
 use super::parts;
 use super::subject::{self, SubjectKind};
-use crate::diagnostic::{Diagnostic, Diagnostics, Place, mistake};
+use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::keys::{
     AgentChoice, ControlKeys, Name, Paths, Positive, ScenarioKeys, Script, comma_list, string_map,
     strings, tool_list, variables,
 };
 use crate::suite::read::{Located, TextOr};
 use crate::suite::{
-    Agent, Bar, BarSpec, Config, Control, Fixture, MockServer, Scenario, ScriptStep, Subject,
-    parse_citations, skill_name,
+    Agent, Bar, BarSpec, Control, Fixture, Scenario, ScriptStep, Subject, parse_citations,
+    skill_name,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-pub struct Resolver<'a> {
-    pub root: &'a Path,
-    pub config: &'a Config,
-    pub mistakes: &'a mut Diagnostics,
-    /// Things that the scenario names but the project lacks. Allowed in an archived scenario.
-    pub missing: Diagnostics,
-}
-
-impl Resolver<'_> {
-    pub fn scenario(mut self, Draft { id, place, keys, sampling, .. }: Draft) -> Scenario {
+impl Loader<'_> {
+    pub fn scenario(&mut self, Draft { id, place, keys, sampling, .. }: Draft) -> Scenario {
         let defaults = &self.config.defaults;
         let turns = strings(keys.when.map(|when| when.value));
         let is_static = turns.is_empty();
         let is_counted = keys.trials.is_some()
             || keys.bar.is_some_and(|bar| matches!(bar.value, BarSpec::Exact(_)));
         let is_once = is_static || keys.script.is_some() && !is_counted;
-        let bar = if is_once { Bar::ONCE } else { sampling.bar() };
+        let bar = if is_once { Bar::ONCE } else { sampling.share.of(sampling.trials) };
         let git = keys.git.unwrap_or(true);
         let origin = keys.origin.filter(|origin| origin.value);
         if !git && let Some(origin) = &origin {
             let message = "`origin` needs a repository, and `git` is false";
             self.mistakes.add(&origin.place, message, "remove one of them");
         }
-        let fixture = keys.fixture.and_then(|name| {
-            self.missing.ok_or_record(subject::fixture(self.root, self.config, &name))
+        let fixture = keys.fixture.and_then(|Located { value, place }| {
+            let fixture = subject::fixture(self.root, self.config, &value.0);
+            self.missing.ok_or_record(fixture.map_err(|mistake| mistake.at(&place)))
         });
         let agent = self
             .agent(keys.agent)
             .unwrap_or_else(|| self.config.agents[&self.config.default_agent].clone());
         let mut checks = keys.checks.unwrap_or_default();
         checks.extend(parts::expected(keys.expected.unwrap_or_default()));
-        let stubs = keys.stubs.into_iter().flatten();
-        let stubs = stubs
-            .filter_map(|(name, stub)| {
-                Some((name.0, self.mistakes.ok_or_record(dialogue::stub(stub))?))
-            })
-            .collect();
-        let mut mcp = BTreeMap::<_, MockServer>::new();
+        let stubs = self.each(keys.stubs, |(name, stub)| Ok((name.0, dialogue::stub(stub)?)));
+        let mut mcp = BTreeMap::new();
         for (server, tools) in keys.mcp.into_iter().flat_map(|it| it.value) {
-            let mocked = |(name, answers): (Name, _)| {
-                Some((name.0, self.mistakes.ok_or_record(dialogue::mock_tool(answers))?))
-            };
-            mcp.insert(server.0, tools.into_iter().filter_map(mocked).collect());
+            let mocked = |(name, answers): (Name, _)| Ok((name.0, dialogue::mock_tool(answers)?));
+            mcp.insert(server.0, self.each(Some(tools), mocked));
         }
+        let rules: Vec<_> = self.each(keys.rule, |it| parse_citations(&it.value.0, &it.place));
         let controls = keys.controls.into_iter().flatten();
         let scenario = Scenario {
             id,
@@ -72,7 +58,7 @@ impl Resolver<'_> {
             title: keys.title.map(Into::into),
             tags: comma_list(keys.tags),
             category: keys.category.map(Into::into),
-            rule: self.each(keys.rule, |rule| parse_citations(&rule.value.0, &rule.place)).concat(),
+            rule: rules.concat(),
             source: keys.source.map(Into::into),
             agent: (!is_static).then_some(agent),
             fixture: fixture.unwrap_or(if is_static { Fixture::Project } else { Fixture::Empty }),
@@ -118,7 +104,7 @@ impl Resolver<'_> {
                 share => share.of(bar.trials),
             }),
             timeout: keys.timeout.or(defaults.timeout).unwrap_or(TIMEOUT),
-            budget: keys.budget.map(|budget| budget.0).or(defaults.budget),
+            budget: keys.budget.or(defaults.budget).map(|budget| budget.0),
             class: keys.class,
             controls: controls.map(|(name, keys)| (name.0, self.control(keys))).collect(),
             mutants: self.each(keys.mutants, parts::mutant),
@@ -126,22 +112,20 @@ impl Resolver<'_> {
             allow_idle: keys.allow_idle.map(Into::into),
             archived: keys.archived.map(Into::into),
         };
+        let missing = std::mem::take(&mut self.missing);
         if scenario.archived.is_none() {
-            self.mistakes.ok_or_record(self.missing.into_result(()));
+            self.mistakes.ok_or_record(missing.into_result(()));
         }
         scenario
     }
 
-    fn each<K, T>(
+    fn each<K, T, All: FromIterator<T>>(
         &mut self,
-        items: Option<Vec<K>>,
-        read: impl Fn(K) -> Result<T, Diagnostic>,
-    ) -> Vec<T> {
-        items
-            .into_iter()
-            .flatten()
-            .filter_map(|item| self.mistakes.ok_or_record(read(item)))
-            .collect()
+        items: Option<impl IntoIterator<Item = K>>,
+        load: impl Fn(K) -> Result<T, Diagnostic>,
+    ) -> All {
+        let loaded = items.into_iter().flatten().map(load);
+        loaded.filter_map(|item| self.mistakes.ok_or_record(item)).collect()
     }
 
     fn script(&mut self, script: Option<Script>) -> Option<Vec<ScriptStep>> {
@@ -202,15 +186,11 @@ fn turn_number(
     })
 }
 
-/// Mistakes that would let a scenario pass without testing what its author meant.
-pub fn omissions(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagnostic> {
-    if keys.archived.is_some() {
-        return Vec::new();
-    }
+/// Records the mistakes that would let a scenario pass without testing what its author meant.
+pub fn omissions(Draft { id, place, keys, unfinished, .. }: &Draft, mistakes: &mut Diagnostics) {
     if !unfinished.is_empty() {
-        return unfinished.clone();
+        return unfinished.iter().for_each(|mistake| mistakes.push(mistake.clone()));
     }
-    let mut omissions = Vec::new();
     let expects =
         keys.expected.clone().is_some_and(|expected| parts::expected(expected).count() > 0);
     if keys.checks.as_ref().is_none_or(Vec::is_empty)
@@ -218,23 +198,21 @@ pub fn omissions(Draft { id, place, keys, unfinished, .. }: &Draft) -> Vec<Diagn
         && keys.expect_block.as_ref().is_none_or(Vec::is_empty)
         && !expects
     {
-        let mistake = mistake!("`{id}` has nothing to check").at(place);
-        omissions.push(mistake.remedy(
-            "give it `checks`, `expected` or `judge` criteria; `requires` alone cannot fail it",
-        ));
+        let remedy =
+            "give it `checks`, `expected` or `judge` criteria; `requires` alone cannot fail it";
+        mistakes.add(place, format!("`{id}` has nothing to check"), remedy);
     }
     if keys.when.as_ref().is_none_or(|when| when.value.is_empty())
         && let Some((key, place)) = needs_an_agent(keys)
     {
-        let mistake =
-            mistake!("`{id}` has `{key}` but no turns, so it is static and no agent would run")
-                .at(place);
-        omissions.push(mistake.remedy(format!(
+        let message =
+            format!("`{id}` has `{key}` but no turns, so it is static and no agent would run");
+        let remedy = format!(
             "its turns were probably lost: add `when` (in Markdown, a list under `## When`), \
              or remove `{key}`"
-        )));
+        );
+        mistakes.add(place, message, remedy);
     }
-    omissions
 }
 
 fn needs_an_agent(keys: &ScenarioKeys) -> Option<(&'static str, &Place)> {

@@ -8,13 +8,7 @@ use crate::files::{read_prefix, strip_bom};
 use crate::shell::quoted;
 use crate::suite::{Check, Node};
 
-/// The script has no keys of its own, so the scenario's `source` is its `chafe`.
-pub fn script_check(
-    root: &Path,
-    path: &str,
-    most_bytes: u64,
-    chafe: Option<String>,
-) -> Result<Check, Diagnostic> {
+pub fn script_check(root: &Path, path: &str, most_bytes: u64) -> Result<Check, Diagnostic> {
     let place = Place::file(path);
     let bytes = read_prefix(&root.join(path), most_bytes).map_err(|error| {
         let mistake = mistake!("cannot read {path}: {error}").at(&place);
@@ -32,7 +26,7 @@ pub fn script_check(
         format!("bash \"$REDFIRST_SCENARIO/{ASSERT_SCRIPT}\"")
     };
     let run = Check::new("run", Node::text(command, &place));
-    Ok(Check { name: Some(ASSERT_SCRIPT.into()), chafe, ..run })
+    Ok(Check { name: Some(ASSERT_SCRIPT.into()), ..run })
 }
 
 pub fn is_script(check: &Check) -> bool {

@@ -4,9 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, mistake, nearest};
 use crate::files::{join, strip_folder};
-use crate::suite::keys::RelativePath;
 use crate::suite::paths::{SKILL_FILE, names_in, split};
-use crate::suite::read::Located;
 use crate::suite::{Config, Fixture};
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -20,22 +18,19 @@ pub enum SubjectKind {
     Mount,
 }
 
-pub fn fixture(
-    root: &Path,
-    config: &Config,
-    Located { value: RelativePath(name), place }: &Located<RelativePath>,
-) -> Result<Fixture, Diagnostic> {
+pub fn fixture(root: &Path, config: &Config, name: &str) -> Result<Fixture, Diagnostic> {
     if name.is_empty() {
         return Ok(Fixture::Project);
     }
     let mut path = join(&config.fixtures, name);
     if strip_folder(name, &config.fixtures).is_some() && !root.join(&path).exists() {
-        path.clone_from(name);
+        path = name.into();
     }
-    require_in_project(root, &path, "fixture").map_err(|mistake| mistake.at(place))?;
+    require_in_project(root, &path, "fixture")?;
     if !root.join(&path).is_dir() {
-        let message = format!("the fixture {path} is a file");
-        return Err(place.mistake(message, "name a folder, or use `files`"));
+        return Err(
+            mistake!("the fixture {path} is a file").remedy("name a folder, or use `files`")
+        );
     }
     Ok(Fixture::Folder(path))
 }

@@ -3,9 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::discover;
-use super::file::ScenarioFile;
-use super::scenario::{Resolver, omissions};
+use super::{discover, file};
 use crate::diagnostic::{Diagnostics, mistake, suggest};
 use crate::suite::{AgentProfiles, Config, Scenario, Suite, read_text};
 
@@ -27,13 +25,9 @@ impl Suite {
             .map_err(|error| mistake!("cannot open {}: {error}", root.display()))?;
         let mut scenarios = Vec::new();
         for path in discover::scenario_files(&root, &config, &mut mistakes) {
-            let Some(text) =
-                mistakes.ok_or_record(read_text(&root, &path, config.limits.file_bytes))
-            else {
-                continue;
-            };
-            let (found, faults) =
-                resolve(&ScenarioFile { root: &root, config: &config, path: &path }, &text);
+            let text = read_text(&root, &path, config.limits.file_bytes);
+            let Some(text) = mistakes.ok_or_record(text) else { continue };
+            let (found, faults) = file::load(&root, &config, &path, &text);
             scenarios.extend(found);
             mistakes.ok_or_record(faults.into_result(()));
         }
@@ -48,26 +42,7 @@ impl Suite {
 
 /// Whether a file that is about to be written would load.
 pub fn validate_yaml(suite: &Suite, path: &str, text: &str) -> Result<(), Diagnostics> {
-    resolve(&ScenarioFile { root: &suite.root, config: &suite.config, path }, text)
-        .1
-        .into_result(())
-}
-
-fn resolve(file: &ScenarioFile, text: &str) -> (Vec<Scenario>, Diagnostics) {
-    let mut mistakes = Diagnostics::default();
-    let drafts = file.drafts(text, &mut mistakes);
-    // A misspelt `checks` must not also be reported as a scenario with nothing to check.
-    let has_no_mistakes = mistakes.0.is_empty();
-    let mut scenarios = Vec::new();
-    for draft in drafts.into_iter().flatten() {
-        if has_no_mistakes {
-            omissions(&draft).into_iter().for_each(|omission| mistakes.push(omission));
-        }
-        let (root, config, missing) = (file.root, file.config, Diagnostics::default());
-        scenarios.push(Resolver { root, config, mistakes: &mut mistakes, missing }.scenario(draft));
-    }
-    mistakes.0.sort_by_key(|mistake| mistake.place.as_ref().map(|place| place.line));
-    (scenarios, mistakes)
+    file::load(&suite.root, &suite.config, path, text).1.into_result(())
 }
 
 fn duplicate_ids(scenarios: &[Scenario], mistakes: &mut Diagnostics) {

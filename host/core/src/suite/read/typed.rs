@@ -61,8 +61,7 @@ fn wrong_kind(node: &Node, key: &str, takes: &str) -> Diagnostic {
     mistake!("`{key}` takes {takes}, not {found}").at(&node.place)
 }
 
-/// A value with its place.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Located<T> {
     pub value: T,
     pub place: Place,
@@ -210,8 +209,7 @@ pub fn table_schema(fields: Vec<(&str, &str, Json)>) -> Json {
 
 /// Declares a table: a struct with an optional field for each key, its reader and its schema.
 macro_rules! table {
-    ($(#[$meta:meta])* $name:ident { $($(#[doc = $doc:literal])+ $field:ident: $type:ty,)+ }) => {
-        $(#[$meta])*
+    ($name:ident { $($(#[doc = $doc:literal])+ $field:ident: $type:ty,)+ }) => {
         #[derive(Clone, Debug, Default)]
         pub struct $name {
             $($(#[doc = $doc])+ pub $field: Option<$type>,)+

@@ -187,7 +187,9 @@ impl Builder<'_> {
             Event::Alias(anchor) => (self.anchors[&anchor].clone(), 0, None),
             _ => return Ok(None),
         };
-        if tag.is_some_and(|tag| !is_redundant_tag(&tag)) {
+        let is_redundant =
+            |tag: &Tag| tag.is_yaml_core_schema() && matches!(&*tag.suffix, "str" | "seq" | "map");
+        if tag.is_some_and(|tag| !is_redundant(&tag)) {
             return Err(mistake!("YAML reads the `!` before this value as a tag, and drops it")
                 .at(&place)
                 .remedy("put the whole value in quotes"));
@@ -235,10 +237,6 @@ impl Builder<'_> {
         );
         Ok(Value::Map(entries))
     }
-}
-
-fn is_redundant_tag(tag: &Tag) -> bool {
-    tag.is_yaml_core_schema() && matches!(&*tag.suffix, "str" | "seq" | "map")
 }
 
 /// Word processors replace punctuation with lookalikes, which gives valid YAML with another
