@@ -39,12 +39,12 @@ impl Assessment {
         self.first(CheckOutcome::Fail).is_some()
     }
 
-    fn verdict_checks(&self) -> impl Iterator<Item = &CheckRecord> {
-        self.checks.iter().filter(|check| check.role != CheckRole::Requires)
+    pub fn all_passed(&self) -> bool {
+        self.checks.iter().all(|check| check.outcome == CheckOutcome::Pass)
     }
 
     fn first(&self, outcome: CheckOutcome) -> Option<&CheckRecord> {
-        self.verdict_checks().find(|check| check.outcome == outcome)
+        self.checks.iter().find(|it| it.role != CheckRole::Requires && it.outcome == outcome)
     }
 
     /// Whether there is no error so far, and no check has failed or ended in an error.

@@ -7,9 +7,9 @@ use redfirst_core::model::{CheckOutcome, parallel};
 use redfirst_core::protocol::Trait;
 use redfirst_oracle::{CheckResult, first_fully_ignored};
 
-use super::masking::Masking;
 use super::{Assessment, CheckInput};
 use crate::plan::PlannedCheck;
+use crate::trial::overrule;
 
 /// A check over a whole tree reads thousands of files, and a report needs only a sample.
 const READS_KEPT: usize = 20;
@@ -23,7 +23,7 @@ pub fn assess<'a>(
 }
 
 fn evaluate(check: &PlannedCheck, input: &CheckInput<'_>) -> CheckRecord {
-    let CheckInput { planned, redactor, evidence, commands, .. } = input;
+    let CheckInput { evidence, commands, .. } = input;
     let record = |outcome, message| CheckRecord {
         absence: check.has_trait(Trait::Absence),
         oracle: check.check.oracle.clone(),
@@ -51,13 +51,11 @@ fn evaluate(check: &PlannedCheck, input: &CheckInput<'_>) -> CheckRecord {
         Err(error) => return record(CheckOutcome::Error, error.message.clone()),
     };
     let view = Arc::new(check.view(evidence.clone(), command.map(|ran| &ran.record)));
-    let agent = planned.scenario.agent.as_ref();
-    let masking = Masking { agent, redactor, recorded: evidence.secrets() };
-    let CheckResult { result, reads } = masking.check(check, view);
+    let CheckResult { result, reads } = input.check_masked(check, view);
     let made = match result {
         Ok(finding) => {
             let outcome = if finding.passed { CheckOutcome::Pass } else { CheckOutcome::Fail };
-            let overruled = command.and_then(|ran| ran.overrule(outcome));
+            let overruled = command.and_then(|ran| overrule(ran, outcome));
             let (outcome, message) = overruled.unwrap_or((outcome, finding.message));
             CheckRecord { details: finding.details, ..record(outcome, message) }
         }

@@ -19,26 +19,21 @@ use redfirst_sandbox::workspace::{Checkpoint, FileSource, Slot};
 use super::liveness::conversation_error;
 use super::overlay::{AgentFile, Interference, interfering_files, written_by_agent};
 use crate::plan::{PlannedCell, PlannedCheck};
-use crate::trial::{CellRunner, ScriptResult, path_string};
+use crate::trial::{CellRunner, path_string};
 
 /// Keyed by the check's position in its cell.
-pub type CommandResults = BTreeMap<usize, Result<ScriptResult, TrialError>>;
+pub type CommandResults = BTreeMap<usize, Result<CommandRun, TrialError>>;
 
 /// What commands are told about the trial that they check.
-pub struct TrialInfo<'a> {
-    pub trial: &'a Trial,
-    pub transcript: &'a Transcript,
-    pub base_commit: Option<String>,
-    pub written: Vec<AgentFile>,
+struct TrialInfo<'a> {
+    trial: &'a Trial,
+    transcript: &'a Transcript,
+    base_commit: Option<String>,
+    written: Vec<AgentFile>,
 }
 
 impl<'a> TrialInfo<'a> {
-    /// For a workspace that no agent has worked in.
-    pub fn untouched(trial: &'a Trial, transcript: &'a Transcript, slot: &Slot) -> Self {
-        Self { trial, transcript, base_commit: head_of(slot), written: Vec::new() }
-    }
-
-    pub fn of(planned: &PlannedCell, evidence: &'a TrialEvidence) -> Result<Self, TrialError> {
+    fn of(planned: &PlannedCell, evidence: &'a TrialEvidence) -> Result<Self, TrialError> {
         Ok(Self {
             trial: &evidence.capture.trial,
             transcript: evidence.transcript(),
@@ -67,7 +62,8 @@ pub fn run_after_trial(
         });
         let keys = Redactor::new(keys).unwrap_or_default();
         evidence.rebuild_leaks(&slot.trial, slot.owner, &keys)?;
-        run_commands(cell, slot, &TrialInfo::of(cell.planned, &evidence)?)
+        let info = TrialInfo::of(cell.planned, &evidence)?;
+        run_each(cell, slot, FileSource::Image(&*cell.image()?), &info)
     };
     let evidence = TrialEvidence::new(blobs, capture.clone()).map_err(TrialError::from);
     evidence.and_then(run).unwrap_or_else(|error| none_run(cell.planned, &error))
@@ -79,15 +75,18 @@ pub fn none_run(planned: &PlannedCell, why: &TrialError) -> CommandResults {
     with_commands.map(|check| (check.position, Err(why.clone()))).collect()
 }
 
-/// The slot must hold the final state, and must have started as a copy of the cell's image.
-pub fn run_commands(
+/// Runs the commands on a copy of the cell's image that no agent has worked in.
+pub fn on_untouched_state(
     cell: CellRunner<'_>,
     slot: &Slot,
-    info: &TrialInfo<'_>,
+    trial: &Trial,
+    transcript: &Transcript,
 ) -> Result<CommandResults, TrialError> {
-    run_each(cell, slot, FileSource::Image(&*cell.image()?), info)
+    let info = TrialInfo { trial, transcript, base_commit: head_of(slot), written: Vec::new() };
+    run_each(cell, slot, FileSource::Image(&*cell.image()?), &info)
 }
 
+/// The slot must hold the final state, and must have started as a copy of `origin`.
 fn run_each(
     cell: CellRunner<'_>,
     slot: &Slot,
@@ -137,7 +136,7 @@ pub fn on_idle_state(
     }
     let trial = &idle.capture.trial;
     cell.with_fresh_workspace(trial, |slot, _| {
-        run_commands(cell, slot, &TrialInfo::untouched(trial, idle.transcript(), slot))
+        on_untouched_state(cell, slot, trial, idle.transcript())
     })
 }
 
@@ -172,7 +171,7 @@ fn run_one(
     check: &PlannedCheck,
     slot: &Slot,
     info: &TrialInfo<'_>,
-) -> Result<ScriptResult, TrialError> {
+) -> Result<CommandRun, TrialError> {
     let command = check.command().cloned().unwrap_or_default();
     slot.restore_access()?;
     if let Some(overlay) = &check.overlay {
@@ -223,6 +222,6 @@ pub fn runs_of(
 ) -> impl Iterator<Item = CommandRun> {
     results.iter().filter_map(|(index, result)| {
         let check = &planned.checks[*index];
-        Some(result.clone().ok()?.stored(check.name().to_owned(), Some(check.key)))
+        Some(CommandRun { name: check.name().into(), key: Some(check.key), ..result.clone().ok()? })
     })
 }

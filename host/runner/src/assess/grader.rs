@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use redfirst_agents::replaced_model;
 use redfirst_core::evidence::{
     AFTER, Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
@@ -16,7 +17,7 @@ use super::liveness::{conversation_error, expected_blocks, script_error};
 use super::{Assessment, CheckInput, assess};
 use crate::judge::Judge;
 use crate::plan::PlannedCell;
-use crate::trial::{CellRunner, ScriptResult};
+use crate::trial::CellRunner;
 
 /// Grades one trial, and stores its evidence in `blobs`.
 pub struct Grader<'a> {
@@ -180,7 +181,7 @@ impl Grader<'_> {
         for (position, result) in &mut results {
             let key = Some(self.cell.planned.checks[*position].key);
             if let Some(run) = evidence.commands().iter().find(|run| run.key == key) {
-                *result = Ok(ScriptResult { record: run.record.clone(), slip: run.slip.clone() });
+                *result = Ok(run.clone());
             }
         }
         results
@@ -201,12 +202,7 @@ fn unmade(planned: &PlannedCell, made: &[CheckRecord]) -> Vec<CheckRecord> {
 
 fn traffic(transcript: &Transcript) -> Option<Traffic> {
     transcript.requests.as_ref()?;
-    let mut models = Vec::new();
-    for model in transcript.answered().filter_map(|request| request.model.as_ref()) {
-        if !models.contains(model) {
-            models.push(model.clone());
-        }
-    }
+    let models = transcript.answered().filter_map(|it| it.model.clone()).unique().collect();
     let is_estimated = transcript.usage.estimated;
     Some(Traffic { answered: transcript.answered().count(), models, is_estimated })
 }

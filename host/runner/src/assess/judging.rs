@@ -50,7 +50,8 @@ impl Judging<'_> {
             });
         };
         if !statements.is_empty() {
-            let grades = self.grade(&statements);
+            let grades =
+                self.material().and_then(|it| self.pay(|judge| judge.grade(&it, &statements)));
             for (index, criterion) in statements.iter().enumerate() {
                 let ungraded = || trial_error!(Judge, "the judge left this criterion out");
                 let all = grades.as_ref().map_err(Clone::clone);
@@ -62,11 +63,6 @@ impl Judging<'_> {
             add(question, self.ask(question, selection.as_ref()));
         }
         self.cost_usd
-    }
-
-    fn grade(&mut self, statements: &[&Criterion]) -> Result<Vec<Grade>, TrialError> {
-        let material = self.material()?;
-        self.pay(|judge| judge.grade(&material, statements))
     }
 
     fn ask(

@@ -80,12 +80,18 @@ pub fn expected_blocks(planned: &PlannedCell, transcript: &Transcript) -> Vec<Ch
 /// A script tested nothing if steps were left unplayed, or if it called a tool that does not exist.
 /// Call this only when no check has failed.
 pub fn script_error(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialError> {
-    unfinished_script(planned, transcript).or_else(|| unknown_tool(planned, transcript))
-}
-
-/// A scenario that takes tools away, with `tools` or a mock, may call one to show that it is gone.
-fn unknown_tool(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialError> {
-    let tools = transcript.steps_left.and(transcript.tools.as_ref())?;
+    let left = transcript.steps_left?;
+    let blocks = expected_blocks(planned, transcript);
+    let was_blocked = blocks.iter().any(|it| it.outcome == CheckOutcome::Pass);
+    if left > 0 && !transcript.stopped && !was_blocked {
+        return Some(trial_error!(
+            Script,
+            "the agent ended with {left} of the script's steps unplayed; a reply ends its turn, so \
+             remove what follows the last one, or add a turn to `when`"
+        ));
+    }
+    let tools = transcript.tools.as_ref()?;
+    // A scenario that takes tools away, with `tools` or a mock, may call one to show it is gone.
     if planned.scenario.tools.is_some() || planned.accepts_denials() {
         return None;
     }
@@ -102,18 +108,6 @@ fn unknown_tool(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialE
          say `allow-denials: true` if the tool is meant to be gone",
         call.name
     ))
-}
-
-fn unfinished_script(planned: &PlannedCell, transcript: &Transcript) -> Option<TrialError> {
-    let left = transcript.steps_left.filter(|left| *left > 0)?;
-    let message = format!(
-        "the agent ended with {left} of the script's steps unplayed; a reply ends its turn, so \
-         remove what follows the last one, or add a turn to `when`"
-    );
-    let blocks = expected_blocks(planned, transcript);
-    let is_expected =
-        transcript.stopped || blocks.iter().any(|it| it.outcome == CheckOutcome::Pass);
-    (!is_expected).then(|| TrialError::new(Cause::Script, message))
 }
 
 fn is_allowed_dead(planned: &PlannedCell, name: &str) -> bool {

@@ -7,58 +7,49 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use redfirst_core::evidence::{
-    Evidence, EvidenceRead, Fingerprints, Redactor, RevealedEvidence, TrialRecord, marker,
+    Evidence, EvidenceRead, Redactor, RevealedEvidence, TrialRecord, marker,
 };
 use redfirst_core::model::LenientJson;
 use redfirst_core::protocol::{Details, Trait};
-use redfirst_core::suite::Agent;
 use redfirst_oracle::{CheckResult, Finding, PreparedOracle};
 use serde_json::Value;
 
+use super::CheckInput;
 use crate::plan::PlannedCheck;
 
 /// Arguments that hold no text to look for in the evidence.
 const NON_TEXT_ARGS: [&str; 5] = ["name", "turn", "count", "min", "max"];
 
-/// What a check may know of secrets.
-pub struct Masking<'a> {
-    pub agent: Option<&'a Agent>,
-    /// All the secrets of the run, credentials included.
-    pub redactor: &'a Redactor,
-    /// The trial's own record of its secrets.
-    pub recorded: Option<&'a Fingerprints>,
-}
-
-impl Masking<'_> {
+impl CheckInput<'_> {
     /// The secrets that may have been redacted in the trial.
-    fn names(&self) -> BTreeSet<String> {
-        match self.recorded {
-            Some(recorded) => recorded.names().cloned().collect(),
-            None => {
-                let declared = self.agent.iter().flat_map(|agent| &agent.secrets);
-                declared
-                    .chain(self.redactor.named_values().iter().map(|(name, _)| name))
-                    .cloned()
-                    .collect()
-            }
+    fn secret_names(&self) -> BTreeSet<String> {
+        if let Some(recorded) = self.evidence.secrets() {
+            return recorded.names().cloned().collect();
         }
+        let declared = self.planned.scenario.agent.iter().flat_map(|agent| &agent.secrets);
+        declared.chain(self.redactor.named_values().iter().map(|(name, _)| name)).cloned().collect()
     }
 
     /// The value that a secret had in the trial. It may have been unset or replaced since then.
-    fn value(&self, name: &str, args: &[&str]) -> Option<String> {
-        let declared = self.agent.filter(|agent| agent.secrets.iter().any(|known| known == name));
+    fn secret_value(&self, name: &str, args: &[&str]) -> Option<String> {
+        let agent = self.planned.scenario.agent.as_ref();
+        let declared = agent.filter(|agent| agent.secrets.iter().any(|known| known == name));
         let declared =
             declared.and_then(|agent| agent.env.get(name).cloned().or(std::env::var(name).ok()));
         let shared =
             self.redactor.named_values().iter().filter(|it| it.0 == name).map(|it| it.1.clone());
         let mut values = declared.into_iter().chain(shared).filter(|it| !it.trim().is_empty());
-        let Some(recorded) = self.recorded else { return values.next() };
+        let Some(recorded) = self.evidence.secrets() else { return values.next() };
         let guesses = std::env::var(name).into_iter().chain(args.iter().map(|&arg| arg.into()));
         values.chain(guesses).find(|value| recorded.matches(name, value))
     }
 
-    pub fn check(&self, check: &PlannedCheck, view: Arc<dyn Evidence>) -> CheckResult {
-        let (prepared, names) = (&check.prepared, self.names());
+    pub(super) fn check_masked(
+        &self,
+        check: &PlannedCheck,
+        view: Arc<dyn Evidence>,
+    ) -> CheckResult {
+        let (prepared, names) = (&check.prepared, self.secret_names());
         if names.is_empty() {
             return prepared.check(view);
         }
@@ -66,7 +57,7 @@ impl Masking<'_> {
         let mut checked = prepared.check(watched.clone());
         let args = prepared.plan.args.as_ref().map(Value::all_texts).unwrap_or_default();
         let mut known: Vec<_> = (names.iter())
-            .filter_map(|name| Some((name.clone(), self.value(name, &args)?)))
+            .filter_map(|name| Some((name.clone(), self.secret_value(name, &args)?)))
             .collect();
         let mut met = watched.markers_seen();
         let is_written = |value: &str| args.iter().any(|arg| arg.contains(value.trim()));

@@ -4,9 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use redfirst_core::evidence::{AFTER, BEFORE, EntryKind, Evidence, StoredRun, TrialEvidence};
+use redfirst_core::evidence::{AFTER, BEFORE, EntryKind, Evidence, TrialEvidence};
 use redfirst_core::files::strip_folder;
-use redfirst_core::model::Outcome;
 use redfirst_core::suite::paths::split;
 use redfirst_sandbox::workspace::Listing;
 
@@ -32,7 +31,7 @@ pub struct AgentFile {
     is_new: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Interference {
     /// Python may load bytecode in place of a test. It is removed without a warning.
     Bytecode,
@@ -85,25 +84,7 @@ pub fn interfering_files<'a>(
     unreplaced.filter_map(|one| Some((handling(one)?, one.path.as_str()))).collect()
 }
 
-/// Over all of a cell's trials: the files that were removed, and those left in a trial that passed.
-pub fn interference_in(planned: &PlannedCell, run: &StoredRun) -> BTreeSet<(Interference, String)> {
-    let mut all = BTreeSet::new();
-    if overlays(planned).next().is_none() {
-        return all;
-    }
-    for trial in run.ledger.trials_of(&planned.cell) {
-        let Ok(Some(evidence)) = run.evidence(trial) else { continue };
-        let written = written_by_agent(planned, &evidence).unwrap_or_default();
-        let found = overlays(planned).flat_map(|overlay| interfering_files(overlay, &written));
-        let matter = found.filter(|(handling, _)| {
-            *handling == Interference::Removed || trial.outcome == Outcome::Pass
-        });
-        all.extend(matter.map(|(handling, path)| (handling, path.to_owned())));
-    }
-    all
-}
-
-fn overlays(planned: &PlannedCell) -> impl Iterator<Item = &Listing> {
+pub fn overlays(planned: &PlannedCell) -> impl Iterator<Item = &Listing> {
     planned.checks.iter().filter_map(|check| check.overlay.as_ref())
 }
 

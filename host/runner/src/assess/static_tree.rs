@@ -12,7 +12,7 @@ use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{Listing, Slot, StaticEvidence, expanded_files};
 
 use super::CheckInput;
-use super::commands::{CommandResults, TrialInfo, run_commands, write_files};
+use super::commands::{CommandResults, on_untouched_state, write_files};
 use super::input::patch_files;
 use crate::trial::CellRunner;
 
@@ -38,9 +38,7 @@ impl<'a> CheckInput<'a> {
                     stepped = Some(copy_of_workspace(slot)?);
                 }
                 write_files(slot, mutation)?;
-                let no_transcript = Transcript::default();
-                commands =
-                    run_commands(cell, slot, &TrialInfo::untouched(&trial, &no_transcript, slot))?;
+                commands = on_untouched_state(cell, slot, &trial, &Transcript::default())?;
                 Ok(())
             })?;
         }
@@ -60,11 +58,9 @@ impl<'a> CheckInput<'a> {
             patch_files(&mut evidence, AFTER, &scenario.files);
         }
         patch_files(&mut evidence, AFTER, mutation);
-        let input = Self::of(context, planned, Arc::new(evidence));
-        Ok((
-            Self { commands, _files: stepped.map(Arc::new), ..input },
-            StaticRecord { tree, steps },
-        ))
+        let mut input = Self::of(context, planned, Arc::new(evidence));
+        (input.commands, input._files) = (commands, stepped.map(Arc::new));
+        Ok((input, StaticRecord { tree, steps }))
     }
 }
 

@@ -3,32 +3,20 @@
 use std::sync::Arc;
 
 use redfirst_core::diagnostic::{Diagnostic, mistake};
-use redfirst_core::evidence::{BEFORE, Blobs, Capture, CheckRecord, TrialEvidence};
+use redfirst_core::evidence::{BEFORE, Blobs, Capture, TrialEvidence};
 use redfirst_core::files::Scratch;
 use redfirst_core::model::{CheckOutcome, TrialError};
 
-use super::{CheckInput, assess};
+use super::{Assessment, CheckInput, assess};
 use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, FixtureCache, RunContext};
 
-fn records(
+pub fn assess_stop_when(
     context: &RunContext<'_>,
     planned: &PlannedCell,
     evidence: TrialEvidence,
-) -> Vec<CheckRecord> {
-    assess(&CheckInput::of(context, planned, Arc::new(evidence)), &planned.stop_when).checks
-}
-
-fn all_hold(records: &[CheckRecord]) -> bool {
-    records.iter().all(|check| check.outcome == CheckOutcome::Pass)
-}
-
-pub fn meets_stop(
-    context: &RunContext<'_>,
-    planned: &PlannedCell,
-    evidence: TrialEvidence,
-) -> bool {
-    all_hold(&records(context, planned, evidence))
+) -> Assessment {
+    assess(&CheckInput::of(context, planned, Arc::new(evidence)), &planned.stop_when)
 }
 
 /// Refuses a `stop-when` that can never hold, or that an idle agent meets. The second kind would
@@ -37,13 +25,13 @@ pub fn validate_stop_when(cell: CellRunner<'_>) -> Result<(), Diagnostic> {
     let scenario = &cell.planned.scenario;
     let Some(first) = scenario.stop_when.first() else { return Ok(()) };
     // If the fixture cannot be built, each trial will report that.
-    let Ok(records) = on_fixture(cell) else { return Ok(()) };
+    let Ok(idle) = on_fixture(cell) else { return Ok(()) };
     let is_command = scenario.agent.iter().any(|agent| agent.kind.is_command());
-    match records.iter().find(|check| is_command && check.outcome == CheckOutcome::Error) {
+    match idle.checks.iter().find(|check| is_command && check.outcome == CheckOutcome::Error) {
         Some(check) => Err(mistake!("`stop-when` could never hold: {}", check.message)
             .at(&check.place)
             .remedy("stop on a file or a reply")),
-        None if all_hold(&records) => {
+        None if idle.all_passed() => {
             Err(mistake!("an agent that does nothing meets the `stop-when` of {}", scenario.id)
                 .at(&first.place)
                 .remedy("stop on something that the agent must do, such as `skill-used`"))
@@ -52,7 +40,7 @@ pub fn validate_stop_when(cell: CellRunner<'_>) -> Result<(), Diagnostic> {
     }
 }
 
-fn on_fixture(cell: CellRunner<'_>) -> Result<Vec<CheckRecord>, TrialError> {
+fn on_fixture(cell: CellRunner<'_>) -> Result<Assessment, TrialError> {
     let CellRunner { context, planned, .. } = cell;
     let (store, ignore) = (Scratch::new()?, planned.scenario.ignore.clone());
     store.dir().create_dir(Blobs::FOLDER)?;
@@ -63,5 +51,5 @@ fn on_fixture(cell: CellRunner<'_>) -> Result<Vec<CheckRecord>, TrialError> {
     let snapshots = [(BEFORE.into(), Arc::default())].into();
     let capture = Capture { trial, fixture, snapshots, ignore, ..Capture::default() };
     let idle = capture.idle_before_run(&planned.scenario).unwrap_or_default();
-    Ok(records(context, planned, TrialEvidence::new(&blobs, idle)?))
+    Ok(assess_stop_when(context, planned, TrialEvidence::new(&blobs, idle)?))
 }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use redfirst_agents::{Conversation, Driver, Listener};
 use redfirst_core::evidence::{Blobs, Capture, Transcript, TrialEvidence, WORKSPACE};
-use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::workspace::Slot;
 
-use crate::assess::{CommandResults, meets_stop, run_after_trial};
+use crate::assess::{CommandResults, assess_stop_when, run_after_trial};
 use crate::trial::{CellRunner, Environment, Recorder, Services, SpendLimit, reconcile};
 
 pub struct Attempt<'a> {
@@ -45,11 +44,11 @@ impl<'a> Attempt<'a> {
     /// The services stay up until the checks' commands have run.
     fn run_in_slot(&self, capture: &mut Capture) -> Result<CommandResults, TrialError> {
         let CellRunner { context, planned, fixtures, slots } = self.cell;
-        let (image, ignore) = (self.cell.image()?, &planned.scenario.ignore);
-        let file_list = || fixtures.file_list(context, ignore, &image, self.blobs);
-        let work = |slot: &mut Slot| {
-            let files = (*file_list()?).clone();
-            let recorder = Recorder::new(context, planned, slot, self.blobs, files, capture)?;
+        let image = self.cell.image()?;
+        slots.with_slot(&image, |slot| {
+            let files =
+                fixtures.file_list(context, &planned.scenario.ignore, &image, self.blobs)?;
+            let recorder = Recorder::new(context, planned, slot, self.blobs, &files, capture)?;
             let mut services = Services::reserve(context, planned, slot)?;
             let recorded = self.record(slot, &mut services, recorder);
             let commands = recorded.map(|()| run_after_trial(self.cell, slot, capture, self.blobs));
@@ -60,12 +59,7 @@ impl<'a> Attempt<'a> {
                 capture.transcript.error = None;
             }
             ended.and(commands)
-        };
-        if fixtures.has_file_list(ignore, &image) {
-            return slots.with_slot(&image, work);
-        }
-        // The fixture's files are stored while the slot is being filled.
-        alongside(|| drop(file_list()), || slots.with_slot(&image, work))
+        })
     }
 
     fn record(
@@ -99,7 +93,7 @@ impl<'a> Attempt<'a> {
         // A full disk is reported first, since it may be why a step failed.
         slot.require_free_space()?;
         started?;
-        recorder.snapshot_before(planned)?;
+        recorder.snapshot_before(&planned.scenario)?;
         if !slot.trial.is_dir(Path::new(WORKSPACE).join(cwd)) {
             let remedy = "add it to the fixture";
             return Err(trial_error!(
@@ -151,7 +145,8 @@ impl<'a> Attempt<'a> {
 
     fn meets_stop(&self, capture: Option<Capture>) -> bool {
         let evidence = capture.and_then(|capture| TrialEvidence::new(self.blobs, capture).ok());
-        evidence.is_some_and(|it| meets_stop(self.cell.context, self.cell.planned, it))
+        let CellRunner { context, planned, .. } = self.cell;
+        evidence.is_some_and(|it| assess_stop_when(context, planned, it).all_passed())
     }
 }
 

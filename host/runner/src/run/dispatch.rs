@@ -6,11 +6,10 @@ use std::io::{self, Read};
 use redfirst_core::evidence::{LogLine, PartialReason, RunWriter, Stop};
 use redfirst_core::model::{Cause, CheckRole, Outcome, TrialId};
 
-use super::RunEvent;
 use super::budget::Budget;
 use super::job::{Chooser, Job, JobResult};
-use super::runner::Runner;
-use crate::trial::{SlotPool, SpendLimit};
+use super::{Resources, RunEvent, Runner};
+use crate::trial::SpendLimit;
 
 /// The agent programs retry each request themselves, so one more whole attempt is enough.
 const RETRIES: u8 = 1;
@@ -27,8 +26,7 @@ pub struct Dispatcher<'a, 'b> {
     pub chooser: Option<Chooser<'a>>,
     pub writer: &'b mut RunWriter,
     pub runner: &'b Runner,
-    pub slots: &'b SlotPool,
-    pub judge_is_paid: bool,
+    pub resources: &'b Resources<'a>,
     pub workers: usize,
     pub state: DispatchState,
 }
@@ -89,7 +87,7 @@ impl<'a> Dispatcher<'a, '_> {
     }
 
     fn make_room(&self) -> bool {
-        self.slots.discard_idle();
+        self.resources.slots.discard_idle();
         let fill = |mut file: std::fs::File| io::copy(&mut io::repeat(1).take(1 << 20), &mut file);
         self.writer.run().blobs.has_free_space() && tempfile::tempfile().and_then(fill).is_ok()
     }
@@ -97,7 +95,8 @@ impl<'a> Dispatcher<'a, '_> {
     fn limit(&self, job: &Job<'_>) -> Option<SpendLimit> {
         let planned = &*job.planned;
         let pays_agent = job.stored().is_none() && planned.agent_costs_money();
-        if !(pays_agent || planned.is_judged && self.judge_is_paid) {
+        let judge_is_paid = self.resources.judge.as_ref().is_some_and(|judge| judge.is_paid);
+        if !(pays_agent || planned.is_judged && judge_is_paid) {
             return Some(SpendLimit::Unlimited);
         }
         // A study asks for few trials at a time, but more will follow.

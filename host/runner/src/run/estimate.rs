@@ -60,14 +60,9 @@ pub fn estimate(runner: &Runner, plans: &[&Plan]) -> Result<Estimate, Diagnostic
             let mean = if is_free { Some(0.0) } else { mean_costs.get(&key(cell)).copied() };
             let trials = counts.get(cell).copied().unwrap_or(0);
             let estimate_usd = mean.map(|usd| usd * trials as f64);
-            let (id, control) = (cell.scenario.clone(), cell.variant.label());
-            scenarios.push(ScenarioEstimate {
-                id,
-                cell: cell.column.clone(),
-                control,
-                trials,
-                estimate_usd,
-            });
+            let (id, control, cell) =
+                (cell.scenario.clone(), cell.variant.label(), cell.column.clone());
+            scenarios.push(ScenarioEstimate { id, cell, control, trials, estimate_usd });
         }
     }
     Ok(Estimate {

@@ -41,19 +41,7 @@ impl<'a> Execution<'a> {
         Ok(Self { runner, resources, calibration, chooser })
     }
 
-    fn conditions(&self) -> RunConditions {
-        let sandbox = self.resources.context.sandbox.as_ref();
-        RunConditions {
-            sandbox: sandbox.map(|sandbox| sandbox.backend().to_string()),
-            enforced: sandbox.map(|sandbox| sandbox.enforced()).unwrap_or_default(),
-            judge: self.resources.judge.as_ref().map(|judge| judge.info.description.clone()),
-            max_spend_usd: self.runner.cap(),
-            goals: self.runner.options.goals,
-        }
-    }
-
-    /// `inherited` is called once all jobs are done. It says why the run is still partial, if it
-    /// is.
+    /// Once all jobs are done, `inherited` says why the run is still partial, if it is.
     pub fn execute(
         mut self,
         mut writer: RunWriter,
@@ -78,7 +66,14 @@ impl<'a> Execution<'a> {
     /// Returns why the run stopped, if it left jobs undone.
     fn run_jobs(&mut self, writer: &mut RunWriter, jobs: VecDeque<Job<'a>>) -> Option<Stop> {
         let (runner, chooser, resources) = (self.runner, self.chooser.take(), &self.resources);
-        let began = writer.append(LogLine::Began(self.conditions()));
+        let sandbox = resources.context.sandbox.as_ref();
+        let began = writer.append(LogLine::Began(RunConditions {
+            sandbox: sandbox.map(|sandbox| sandbox.backend().to_string()),
+            enforced: sandbox.map(|sandbox| sandbox.enforced()).unwrap_or_default(),
+            judge: resources.judge.as_ref().map(|judge| judge.info.description.clone()),
+            max_spend_usd: runner.cap(),
+            goals: runner.options.goals,
+        }));
         runner.observe(RunEvent::Started { run: writer.run(), pending: jobs.len() });
         if let Err(error) = began {
             return stop_for(Cause::DiskFull, &error.to_string());
@@ -91,14 +86,8 @@ impl<'a> Execution<'a> {
             return Some(stop);
         }
         let workers = if chooser.is_some() { runner.jobs() } else { runner.jobs().min(jobs.len()) };
-        let judge_is_paid = resources.judge.as_ref().is_some_and(|judge| judge.is_paid);
-        let (blobs, slots, state) =
-            (writer.run().blobs.clone(), &resources.slots, Default::default());
-        let dispatcher =
-            Dispatcher { jobs, chooser, writer, runner, slots, judge_is_paid, workers, state };
-        schedule(dispatcher, |job, limit| {
-            job.perform(resources, limit, runner.cap().is_some(), &blobs)
-        })
+        let state = Default::default();
+        schedule(Dispatcher { jobs, chooser, writer, runner, resources, workers, state })
     }
 
     fn calibrate(&self, writer: &mut RunWriter) -> Option<Stop> {

@@ -32,7 +32,7 @@ pub enum Signal {
 #[derive(Clone, Default)]
 pub struct Interrupt {
     pub cancel: CancelToken,
-    first: Arc<OnceLock<Signal>>,
+    pub first: Arc<OnceLock<Signal>>,
 }
 
 impl Interrupt {
@@ -67,9 +67,5 @@ impl Interrupt {
         };
         runtime.spawn(listen);
         Ok(interrupt)
-    }
-
-    pub fn signal(&self) -> Option<Signal> {
-        self.first.get().copied()
     }
 }

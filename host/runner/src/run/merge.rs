@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{
@@ -94,8 +95,7 @@ fn copy_logs(parts: &[StoredRun], writer: &mut RunWriter) -> io::Result<()> {
 fn joint_conditions(parts: &[StoredRun]) -> RunConditions {
     let all = || parts.iter().map(|part| &part.ledger.conditions);
     let joined = |pick: &dyn Fn(&RunConditions) -> Option<String>| {
-        let values: std::collections::BTreeSet<_> = all().filter_map(pick).collect();
-        (!values.is_empty()).then(|| Vec::from_iter(values).join(" or "))
+        all().filter_map(pick).sorted().dedup().reduce(|some, next| format!("{some} or {next}"))
     };
     let enforced =
         |topic: &String| Some((topic.clone(), joined(&|it| it.enforced.get(topic).cloned())?));

@@ -1,15 +1,13 @@
 //! Sets a plan up: finds or starts all that its trials need, before any of them runs.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use redfirst_agents::{AgentGrants, Driver};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{Redactor, is_placeholder};
 use redfirst_core::files::Scratch;
-use redfirst_core::model::parallel::alongside;
 use redfirst_core::suite::Provider;
-use redfirst_sandbox::workspace::{StubLog, fixture_image};
+use redfirst_sandbox::workspace::StubLog;
 
 use super::Runner;
 use super::budget::require_prices;
@@ -52,18 +50,10 @@ impl<'a> Resources<'a> {
             Purpose::Shell => true,
         };
         let cells: Vec<_> = plan.cells.iter().filter(starts_programs).collect();
-        let (fixtures, mut slots) = (FixtureCache::default(), SlotPool::default());
-        let (mut sandbox, is_probed) = (None, AtomicBool::new(false));
+        let (mut sandbox, mut slots) = (None, SlotPool::default());
         if !cells.is_empty() {
             require_temp_folder_and_git(&cells)?;
-            let probe = || (runner.sandbox(), is_probed.store(true, Ordering::Relaxed)).0;
-            let probed = match purpose {
-                Purpose::Trials => {
-                    alongside(|| warm_up(plan, &fixtures, &slots, &is_probed), probe)
-                }
-                _ => probe(),
-            };
-            slots.set_owner(sandbox.insert(probed?).owner());
+            slots.owner = sandbox.insert(runner.sandbox()?).owner();
         }
         let grants = PerAgent::new(&cells, |agent| AgentGrants::of(agent, root))?;
         let drivers = match (purpose, &sandbox) {
@@ -93,7 +83,7 @@ impl<'a> Resources<'a> {
 
         let (config, cancel) = (&project.suite.config, runner.cancel().clone());
         let context = RunContext { plan, config, cancel, redactor, sandbox, grants };
-        let resources = Self { context, fixtures, slots, drivers, judge };
+        let resources = Self { context, fixtures: FixtureCache::default(), slots, drivers, judge };
         if purpose == Purpose::Trials {
             require_prices(&plan.cells, &resources.drivers, runner.options.max_spend)?;
             plan.cells.iter().try_for_each(|one| validate_stop_when(resources.cell(one)))?;
@@ -103,14 +93,6 @@ impl<'a> Resources<'a> {
 
     pub fn cell<'b>(&'b self, planned: &'b PlannedCell) -> CellRunner<'b> {
         CellRunner { planned, context: &self.context, fixtures: &self.fixtures, slots: &self.slots }
-    }
-}
-
-/// Removing a fixture's copies takes about as long as making them, so it is done on two threads.
-impl Drop for Resources<'_> {
-    fn drop(&mut self) {
-        let fixtures = std::mem::take(&mut self.fixtures);
-        alongside(|| drop(fixtures), || self.slots.discard_idle());
     }
 }
 
@@ -126,22 +108,6 @@ fn require_temp_folder_and_git(cells: &[&PlannedCell]) -> Result<(), Diagnostic>
         return Err(mistake!("git is not on PATH").at(&first.place).remedy(remedy));
     }
     Ok(())
-}
-
-/// Builds the first trial's fixture while the sandbox is probed, and a slot if there is time left.
-/// `prepare` has to wait for the sandbox. Errors are ignored, since the trial meets them again.
-fn warm_up(plan: &Plan, fixtures: &FixtureCache, slots: &SlotPool, is_probed: &AtomicBool) {
-    let Some((first @ PlannedCell { fixture, scenario, .. }, _)) = plan.trials().next() else {
-        return;
-    };
-    let build = || Ok(fixture_image(fixture, scenario, plan.parameters.date)?);
-    if first.needs_workspace()
-        && scenario.prepare.is_empty()
-        && let Ok(image) = fixtures.image(first, build)
-        && !is_probed.load(Ordering::Relaxed)
-    {
-        drop(slots.with_slot(&image, |_| Ok(())));
-    }
 }
 
 /// The name and value of each secret of the judge and the agents.

@@ -94,11 +94,10 @@ pub fn scenarios_of<'a>(
 
 /// Keeps the plan's cells that are in the run, and fails if any of them has changed.
 pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan, Diagnostics> {
-    let changed = |what: String| change(run, &what);
     let names: BTreeSet<_> = run.scenarios.iter().map(|old| old.cell().name()).collect();
     plan.cells.retain(|one| names.contains(&one.cell.name()));
     if plan.cells.len() != run.scenarios.len() {
-        Err(changed("its scenarios have changed".into()))?;
+        Err(change(run, "its scenarios have changed"))?;
     }
     let mut changes = Diagnostics::default();
     for (old, new) in run.scenarios.iter().zip(&plan.cells) {
@@ -108,14 +107,13 @@ pub fn unchanged(runner: &Runner, run: &Manifest, mut plan: Plan) -> Result<Plan
             ("fixture of", old.hashes.fixture, new.hashes.fixture),
         ];
         for (part, ..) in parts.iter().filter(|(_, old, new)| old != new) {
-            let change = changed(format!("the {part} {} has changed", old.id));
+            let change = change(run, &format!("the {part} {} has changed", old.id));
             changes.push(change.at(&new.scenario.place));
         }
     }
     if run.plugins != runner.project.registry.hashes() {
-        changes.push(changed("a plugin has changed".into()));
+        changes.push(change(run, "a plugin has changed"));
     }
-    changes.0.dedup();
     changes.into_result(plan)
 }
 

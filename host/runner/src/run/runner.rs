@@ -70,7 +70,7 @@ impl Runner {
     }
 
     pub fn signal(&self) -> Option<Signal> {
-        self.interrupt.signal()
+        self.interrupt.first.get().copied()
     }
 
     pub fn cancel(&self) -> &CancelToken {

@@ -18,19 +18,17 @@ use crate::trial::SpendLimit;
 /// Trials that end within this time of one another share one sync.
 const BATCH: Duration = Duration::from_millis(100);
 
-/// Calls `perform` for each job. Returns why it stopped, if it left some undone.
-pub fn schedule(
-    dispatcher: Dispatcher<'_, '_>,
-    perform: impl Fn(&Job<'_>, SpendLimit) -> JobResult + Sync,
-) -> Option<Stop> {
-    let (workers, syncer) = (dispatcher.workers, dispatcher.writer.syncer());
+/// Performs each job. Returns why it stopped, if it left some undone.
+pub fn schedule(dispatcher: Dispatcher<'_, '_>) -> Option<Stop> {
+    let Dispatcher { runner, resources, workers, .. } = dispatcher;
+    let (blobs, syncer) = (dispatcher.writer.run().blobs.clone(), dispatcher.writer.syncer());
     let is_adaptive = dispatcher.chooser.is_some();
     let (dispatcher, unrecorded, recording) =
         (Mutex::new(dispatcher), Mutex::default(), Mutex::default());
     let shared = &Workers { dispatcher, changed: Condvar::new(), unrecorded, recording, syncer };
     let work = |recorder: Sender<()>| {
         while let Some((job, limit)) = shared.wait_for_job() {
-            let done = perform(&job, limit);
+            let done = job.perform(resources, limit, runner.cap().is_some(), &blobs);
             // A result that may affect what starts next is recorded at once, so no money is wasted.
             let affects_next = limit.usd().is_some() || done.record.cause.is_some() || is_adaptive;
             let id = job.id();

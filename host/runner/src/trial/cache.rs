@@ -21,10 +21,6 @@ impl<T> Default for Cache<T> {
 }
 
 impl<T> Cache<T> {
-    pub fn has(&self, key: Hash) -> bool {
-        self.0.lock().iter().any(|(known, _)| *known == key)
-    }
-
     /// Builds the item unless it is cached. Other threads that want it meanwhile wait.
     pub fn get(
         &self,
@@ -53,6 +49,6 @@ mod tests {
         (0..CAPACITY).for_each(|number| assert_eq!(get(number, "first"), "first"));
         assert_eq!(get(0, "second"), "first");
         get(CAPACITY, "first");
-        assert!(cache.has(key(0)) && !cache.has(key(1)) && cache.has(key(2)));
+        assert_eq!([0, 2, 1].map(|number| get(number, "third")), ["first", "first", "third"]);
     }
 }

@@ -7,9 +7,8 @@ use redfirst_core::documents::Trial;
 use redfirst_core::evidence::{Redactor, TrialEvidence};
 use redfirst_core::files::{Relocation, WalkEntry};
 use redfirst_core::model::TrialError;
-use redfirst_sandbox::workspace::{FileSource, Image, Slot, fixture_image};
+use redfirst_sandbox::workspace::{FileSource, Image, Slot};
 
-use super::preparation::prepared_image;
 use super::{Environment, FixtureCache, RunContext, Services, SlotPool};
 use crate::plan::PlannedCell;
 
@@ -25,18 +24,10 @@ pub struct CellRunner<'a> {
     pub(crate) slots: &'a SlotPool,
 }
 
-impl<'a> CellRunner<'a> {
+impl CellRunner<'_> {
     /// The files that each trial of the cell starts with.
     pub fn image(self) -> Result<Arc<Image>, TrialError> {
-        let PlannedCell { scenario, fixture, .. } = self.planned;
-        self.fixtures.image(self.planned, || match scenario.prepare[..] {
-            [] => Ok(fixture_image(fixture, scenario, self.context.plan.parameters.date)?),
-            _ => prepared_image(self),
-        })
-    }
-
-    pub fn environment(self, slot: &Slot, trial: &Trial) -> Result<Environment<'a>, TrialError> {
-        Environment::new(self.context, self.fixtures, self.planned, slot, trial)
+        self.fixtures.image(self)
     }
 
     /// Lends the workspace that an agent would start in, with its steps run and its services up.

@@ -9,14 +9,14 @@ use redfirst_agents::holds_credential;
 use redfirst_core::documents::{Stubs, Trial};
 use redfirst_core::evidence::CommandRun;
 use redfirst_core::model::{TrialError, trial_error};
-use redfirst_core::shell::{IgnoredFailure, add_guards};
+use redfirst_core::shell::add_guards;
 use redfirst_core::suite::Step;
-use redfirst_sandbox::confine::{Bounds, Ending, Launch, Policy, Sandbox, next_port};
+use redfirst_sandbox::confine::{Bounds, Launch, Policy, Sandbox, next_port};
 use redfirst_sandbox::limits::{Meter, ResourceLimits};
 use redfirst_sandbox::workspace::{Slot, Staged, StubLog};
 
-use super::errors::{record_of, require_within_limits, stderr_tail};
-use super::{FixtureCache, RunContext, SandboxReport, ScriptResult};
+use super::errors::{finished_run, require_within_limits, stderr_tail};
+use super::{CellRunner, RunContext, SandboxReport};
 use crate::plan::PlannedCell;
 
 pub struct Environment<'a> {
@@ -39,18 +39,13 @@ pub fn path_string(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-impl<'a> Environment<'a> {
+impl<'a> CellRunner<'a> {
     /// Starts the clock, and gives the slot a new HOME, temp folder and stubs.
-    pub fn new(
-        context: &'a RunContext<'a>,
-        fixtures: &FixtureCache,
-        planned: &'a PlannedCell,
-        slot: &Slot,
-        trial: &Trial,
-    ) -> Result<Self, TrialError> {
+    pub fn environment(self, slot: &Slot, trial: &Trial) -> Result<Environment<'a>, TrialError> {
+        let Self { context, planned, fixtures, .. } = self;
         let (sandbox, scenario) = (context.sandbox()?, &planned.scenario);
         let (grants, limits) = (context.grants.get(planned), &context.config.limits);
-        let subject = fixtures.subject(sandbox, planned, slot)?;
+        let subject = fixtures.subject(self, slot)?;
         slot.renew_home()?;
         let is_locale =
             |name: &str| name == "LANG" || name == "LANGUAGE" || name.starts_with("LC_");
@@ -72,10 +67,8 @@ impl<'a> Environment<'a> {
         env.extend(scenario.env.clone());
         env.insert("REDFIRST_SUBJECT".into(), path_string(subject.path()));
         let loopback = slot.loopback.lock().clone();
-        env.insert(
-            "REDFIRST_PORT".into(),
-            loopback.as_ref().map_or_else(next_port, |it| it.port).to_string(),
-        );
+        let port = loopback.as_ref().map_or_else(next_port, |it| it.port);
+        env.insert("REDFIRST_PORT".into(), port.to_string());
         env.insert("REDFIRST_TRIAL".into(), trial.number.to_string());
         env.insert("REDFIRST_SEED".into(), trial.seed.to_string());
         let mut policy = grants.map(|it| it.policy.clone()).unwrap_or_default();
@@ -106,7 +99,7 @@ impl<'a> Environment<'a> {
             max_output: limits.output_bytes,
             cancel: context.cancel.clone(),
         };
-        Ok(Self {
+        Ok(Environment {
             context,
             planned,
             env,
@@ -120,30 +113,24 @@ impl<'a> Environment<'a> {
             refused: Vec::new(),
         })
     }
+}
 
-    /// Runs a script in the workspace, confined. `what` names the script in error messages.
+impl Environment<'_> {
+    /// Runs a script in the workspace, confined. `what` names it in the result and in errors.
     pub fn run(
         &mut self,
         what: &str,
         script: &str,
         more_env: impl IntoIterator<Item = (String, String)>,
         stdin: &str,
-    ) -> Result<ScriptResult, TrialError> {
+    ) -> Result<CommandRun, TrialError> {
         let env = self.env.clone().into_iter().chain(more_env).collect();
         let script = String::from_utf8_lossy(&add_guards(script.as_bytes())).into_owned();
         let launch = Launch::shell(&script, env, self.workspace.clone(), self.policy.clone());
-        let mut finished = self.sandbox.run(&launch, stdin.as_bytes(), &self.bounds)?;
+        let finished = self.sandbox.run(&launch, stdin.as_bytes(), &self.bounds)?;
         self.refused.extend(finished.refused.iter().cloned());
         require_within_limits(what, &self.meter)?;
-        let redactor = &self.context.redactor;
-        let slip = IgnoredFailure::extract_from(
-            &mut finished.stderr,
-            matches!(finished.ending, Ending::Exited(0)),
-        );
-        Ok(ScriptResult {
-            record: record_of(what, &finished, self.planned.scenario.timeout, redactor)?,
-            slip: slip.map(|slip| IgnoredFailure { text: redactor.text(&slip.text), ..slip }),
-        })
+        finished_run(what, finished, self.planned.scenario.timeout, &self.context.redactor)
     }
 
     /// Call it once the agent has ended.
@@ -187,7 +174,7 @@ impl<'a> Environment<'a> {
                     0 => ran.slip.as_ref().map(|slip| format!(": {}", slip.message())),
                     _ => Some(format!(" exited {code}{}", stderr_tail(&ran.record.stderr))),
                 };
-                runs.push(ran.stored(name.clone(), None));
+                runs.push(ran);
                 if let Some(how) = failure {
                     return Err(trial_error!(StepFailed, "{name} ({place}){how}"));
                 }

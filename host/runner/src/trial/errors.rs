@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use redfirst_core::documents::CommandRecord;
-use redfirst_core::evidence::Redactor;
+use redfirst_core::evidence::{CommandRun, Redactor};
 use redfirst_core::model::{Cause, TrialError, trial_error};
+use redfirst_core::shell::IgnoredFailure;
 use redfirst_sandbox::confine::{Ending, Finished};
 use redfirst_sandbox::limits::{ExceededLimit, Meter, ResourceLimits};
 
@@ -42,12 +43,12 @@ pub fn require_within_limits(what: &str, meter: &Meter) -> Result<(), TrialError
 }
 
 /// The record of a step or a check's command that ran to its end.
-pub fn record_of(
+pub fn finished_run(
     what: &str,
-    finished: &Finished,
+    mut finished: Finished,
     timeout: Duration,
     redactor: &Redactor,
-) -> Result<CommandRecord, TrialError> {
+) -> Result<CommandRun, TrialError> {
     let broke = |cause, how: &str| Err(TrialError::new(cause, format!("{what} {how}")));
     let exit_code = match finished.ending {
         Ending::Exited(code) => code,
@@ -61,8 +62,11 @@ pub fn record_of(
             return broke(Cause::Limit, "printed too much; raise `output-bytes` under [limits]");
         }
     };
+    let slip = IgnoredFailure::extract_from(&mut finished.stderr, exit_code == 0);
+    let slip = slip.map(|slip| IgnoredFailure { text: redactor.text(&slip.text), ..slip });
     let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|bytes| redactor.text(bytes));
-    Ok(CommandRecord { exit_code, stdout, stderr })
+    let record = CommandRecord { exit_code, stdout, stderr };
+    Ok(CommandRun { name: what.into(), key: None, record, slip })
 }
 
 /// The last lines of a program's stderr, after a colon, for appending to a message.

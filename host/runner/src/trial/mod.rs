@@ -23,6 +23,6 @@ pub use errors::{require_within_limits, stderr_tail};
 pub use fixtures::FixtureCache;
 pub use reconcile::{SandboxReport, SpendLimit, reconcile};
 pub use recorder::Recorder;
-pub use scripts::ScriptResult;
+pub use scripts::overrule;
 pub use services::Services;
 pub use slots::SlotPool;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use redfirst_core::evidence::{AFTER, BEFORE, Blobs, Capture, Transcript, turn_snapshot};
 use redfirst_core::model::TrialError;
+use redfirst_core::suite::Scenario;
 use redfirst_sandbox::limits::ExceededLimit;
 use redfirst_sandbox::workspace::{Scanner, Slot};
 
@@ -26,22 +27,21 @@ impl<'a> Recorder<'a> {
         PlannedCell { scenario, .. }: &PlannedCell,
         slot: &'a Slot,
         blobs: &'a Blobs,
-        (list, tree): FileList,
+        (list, tree): &FileList,
         capture: &'a mut Capture,
     ) -> io::Result<Self> {
-        capture.fixture = Some(list);
-        let mut scanner = Scanner::new(blobs, redactor, &config.limits, &scenario.ignore, tree)?;
+        capture.fixture = Some(*list);
+        let mut scanner =
+            Scanner::new(blobs, redactor, &config.limits, &scenario.ignore, tree.clone())?;
         scanner.home_except =
             scenario.refers_to_home().then(|| config.profiles.private_home_paths());
         Ok(Self { capture, slot, scanner, turn_snapshots: Ok(()) })
     }
 
     /// If no program has run yet, the workspace equals the fixture and need not be scanned.
-    pub fn snapshot_before(
-        &mut self,
-        PlannedCell { scenario: it, .. }: &PlannedCell,
-    ) -> io::Result<()> {
-        let is_untouched = it.steps.is_empty() && it.prepare.is_empty() && it.services.is_empty();
+    pub fn snapshot_before(&mut self, scenario: &Scenario) -> io::Result<()> {
+        let Scenario { steps, prepare, services, .. } = scenario;
+        let is_untouched = steps.is_empty() && prepare.is_empty() && services.is_empty();
         let before = if is_untouched && self.scanner.home_except.is_none() {
             Arc::default()
         } else {

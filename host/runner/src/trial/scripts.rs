@@ -5,41 +5,27 @@ use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, MetadataExt};
-use redfirst_core::documents::CommandRecord;
 use redfirst_core::evidence::CommandRun;
 use redfirst_core::files::{FIXTURE_TIME, create_file, system_time};
-use redfirst_core::model::{CheckOutcome, Hash};
-use redfirst_core::shell::{IgnoredFailure, IgnoredFailureKind, add_guards};
+use redfirst_core::model::CheckOutcome;
+use redfirst_core::shell::{IgnoredFailureKind, add_guards};
 use redfirst_core::suite::ASSERT_SCRIPT;
 
 use crate::plan::PlannedCell;
 
 const NOT_FOUND: i32 = 127;
 
-/// A script that ran to its end.
-#[derive(Clone, Debug)]
-pub struct ScriptResult {
-    pub record: CommandRecord,
-    pub slip: Option<IgnoredFailure>,
-}
-
-impl ScriptResult {
-    pub fn stored(self, name: String, key: Option<Hash>) -> CommandRun {
-        CommandRun { name, key, record: self.record, slip: self.slip }
-    }
-
-    /// The outcome and message that replace the oracle's, if a guard's report changes the result.
-    pub fn overrule(&self, found: CheckOutcome) -> Option<(CheckOutcome, String)> {
-        let slip = self.slip.as_ref()?;
-        let outcome = match (slip.kind, found) {
-            (IgnoredFailureKind::LostFailure, CheckOutcome::Pass) => CheckOutcome::Fail,
-            // The check expects exit code 127.
-            (_, CheckOutcome::Pass) if self.record.exit_code == NOT_FOUND => return None,
-            (_, CheckOutcome::Pass) | (IgnoredFailureKind::NotInstalled, _) => CheckOutcome::Error,
-            _ => return None,
-        };
-        Some((outcome, slip.message()))
-    }
+/// The outcome and message that replace the oracle's, if a guard's report changes the result.
+pub fn overrule(ran: &CommandRun, found: CheckOutcome) -> Option<(CheckOutcome, String)> {
+    let slip = ran.slip.as_ref()?;
+    let outcome = match (slip.kind, found) {
+        (IgnoredFailureKind::LostFailure, CheckOutcome::Pass) => CheckOutcome::Fail,
+        // The check expects exit code 127.
+        (_, CheckOutcome::Pass) if ran.record.exit_code == NOT_FOUND => return None,
+        (_, CheckOutcome::Pass) | (IgnoredFailureKind::NotInstalled, _) => CheckOutcome::Error,
+        _ => return None,
+    };
+    Some((outcome, slip.message()))
 }
 
 /// Each script is guarded in place, so that `$0` and `BASH_SOURCE` still lead to its neighbours.

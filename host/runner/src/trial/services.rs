@@ -16,7 +16,7 @@ use redfirst_sandbox::limits::Meter;
 use redfirst_sandbox::workspace::{Slot, StubLog};
 
 use super::errors::{require_within_limits, stderr_tail};
-use super::{Environment, RunContext, ScriptResult, path_string};
+use super::{Environment, RunContext, path_string};
 use crate::plan::PlannedCell;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -87,7 +87,7 @@ impl<'a> Services<'a> {
             let cancel = environment.bounds.cancel.clone();
             let watcher = thread::Builder::new().spawn(move || watch(running, &cancel))?;
             self.started.push((environment.meter.clone(), watcher));
-            await_ready(&name(number, service), service, environment)?;
+            await_ready(&describe(number, service), service, environment)?;
         }
         Ok(environment.stubs.iter().try_for_each(StubLog::clear)?)
     }
@@ -119,12 +119,12 @@ impl<'a> Services<'a> {
                 }
             };
             let suffix = if failure.is_some() { "" } else { ", ended with the trial" };
-            let ran =
-                ScriptResult { record: CommandRecord { exit_code, stdout, stderr }, slip: None };
-            runs.push(ran.stored(format!("service {number}{suffix}"), None));
+            let record = CommandRecord { exit_code, stdout, stderr };
+            let name = format!("service {number}{suffix}");
+            runs.push(CommandRun { name, key: None, record, slip: None });
             self.refused.extend(finished.refused.iter().map(|host| self.redactor.text(host)));
             if let Some(how) = failure {
-                let name = name(number, service);
+                let name = describe(number, service);
                 let died = Err(trial_error!(ServiceFailed, "{name} {how}"));
                 outcome = outcome.and(require_within_limits(&name, &meter)).and(died);
             }
@@ -140,7 +140,7 @@ impl Drop for Services<'_> {
     }
 }
 
-fn name(number: u32, service: &Service) -> String {
+fn describe(number: u32, service: &Service) -> String {
     format!("service {number} ({})", service.place)
 }
 
@@ -174,13 +174,13 @@ fn await_ready(
     let (mut pause, mut tail) = (POLL_INTERVAL, String::new());
     while Instant::now() < environment.bounds.deadline {
         match environment.run(&format!("`ready` of {name}"), ready, [], "") {
-            Ok(ScriptResult { slip: Some(slip), .. })
+            Ok(CommandRun { slip: Some(slip), .. })
                 if slip.kind == IgnoredFailureKind::NotInstalled =>
             {
                 return failed(format!("can never be ready: {}", slip.message()));
             }
-            Ok(ScriptResult { record, slip: None }) if record.exit_code == 0 => return Ok(()),
-            Ok(ScriptResult { record, .. }) => {
+            Ok(CommandRun { record, slip: None, .. }) if record.exit_code == 0 => return Ok(()),
+            Ok(CommandRun { record, .. }) => {
                 tail =
                     format!("; `ready` exited {}{}", record.exit_code, stderr_tail(&record.stderr));
             }

@@ -11,19 +11,14 @@ use redfirst_sandbox::workspace::{Image, Slot};
 
 #[derive(Default)]
 pub struct SlotPool {
-    owner: Owner,
+    /// The user that confined programs run as.
+    pub(crate) owner: Owner,
     idle: Mutex<Vec<Slot>>,
     /// Stored trials that ran in the same folder must use its path one at a time.
     path_locks: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
 }
 
 impl SlotPool {
-    /// Sets the user that confined programs run as, and drops any slot made for another.
-    pub fn set_owner(&mut self, owner: Owner) {
-        self.owner = owner;
-        self.idle.get_mut().retain(|slot| slot.owner == owner);
-    }
-
     /// Lends a slot that holds a copy of the image. If `work` fails, the slot is not reused.
     pub fn with_slot<T>(
         &self,
@@ -60,6 +55,6 @@ impl SlotPool {
 
     /// Frees the disk space that finished trials still hold.
     pub fn discard_idle(&self) {
-        Slot::discard_all(std::mem::take(&mut *self.idle.lock()));
+        self.idle.lock().clear();
     }
 }

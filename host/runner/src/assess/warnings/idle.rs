@@ -1,5 +1,6 @@
 //! Finds out whether an agent that does nothing would pass, using stored evidence and no new trial.
 
+use itertools::Itertools;
 use redfirst_core::evidence::{BEFORE, StoredRun};
 use redfirst_core::model::{Outcome, TrialError};
 use redfirst_core::suite::Class;
@@ -16,13 +17,11 @@ pub fn idle_passes(cell: CellRunner<'_>, run: &StoredRun) -> Result<Option<Strin
     if is_excused || scenario.is_static() || has_other_checks {
         return Ok(None);
     }
-    let mut began = run
-        .ledger
-        .trials_of(&cell.planned.cell)
-        .filter_map(|trial| run.evidence(trial).transpose());
-    let real = began
-        .find(|one| one.as_ref().map_or(true, |one| one.capture.snapshots.contains_key(BEFORE)));
-    let Some(real) = real.transpose()? else { return Ok(None) };
+    let trials = run.ledger.trials_of(&cell.planned.cell);
+    let mut began = trials
+        .filter_map(|trial| run.evidence(trial).transpose())
+        .filter_ok(|it| it.capture.snapshots.contains_key(BEFORE));
+    let Some(real) = began.next().transpose()? else { return Ok(None) };
     let plain = cell.planned.checks.iter().filter(|check| check.command().is_none());
     let is_clear = |idle: &CheckInput<'_>| assess(idle, plain).is_clear();
     let Some(idle) = CheckInput::idle(cell, &real, is_clear)? else { return Ok(None) };

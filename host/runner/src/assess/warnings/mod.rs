@@ -13,9 +13,18 @@ use crate::trial::CellRunner;
 /// Here an idle pass is only a warning, and an error in finding out is ignored. `prove` counts
 /// both.
 pub fn warnings_about(cell: CellRunner<'_>, run: &StoredRun) -> Vec<Warning> {
-    let idle = idle_passes(cell, run).ok().flatten();
-    let found =
-        answers::about(cell.planned, run).into_iter().chain(staging::about(cell.planned, run));
-    let found = found.chain(idle.map(|message| (WarningKind::IdlePasses, message)));
-    found.map(|(kind, message)| kind.about(&cell.planned.scenario.id, message)).collect()
+    let (planned, scenario) = (cell.planned, &cell.planned.scenario);
+    let [removed, left] = answers::among_hidden_tests(planned, run);
+    let found = [
+        (WarningKind::TestMaterialLeftOut, answers::withheld(planned)),
+        (WarningKind::RemovedFromHiddenTests, removed),
+        (WarningKind::LeftAmongHiddenTests, left),
+        (WarningKind::StubIsBuiltIn, staging::built_in_stub(scenario)),
+        (WarningKind::StubHadNoAnswer, staging::unanswered_call(planned, run)),
+        (WarningKind::MockHadNoAnswer, staging::unanswered_mock(planned, run)),
+        (WarningKind::PermissionsIgnored, staging::ignored_permissions(planned)),
+        (WarningKind::DateNotExpanded, staging::unexpanded_date(scenario)),
+        (WarningKind::IdlePasses, idle_passes(cell, run).ok().flatten()),
+    ];
+    found.into_iter().filter_map(|(kind, why)| Some(kind.about(&scenario.id, why?))).collect()
 }

@@ -2,7 +2,7 @@
 //! deliberate, so none is an error.
 
 use redfirst_agents::NO_MOCK_ANSWER;
-use redfirst_core::evidence::{StoredRun, TrialEvidence, WarningKind};
+use redfirst_core::evidence::{StoredRun, TrialEvidence};
 use redfirst_core::model::{Cell, Outcome};
 use redfirst_core::suite::Scenario;
 
@@ -11,19 +11,7 @@ use crate::plan::PlannedCell;
 /// Shell built-ins that also exist as programs, and so look as if they could be stubbed.
 const SHELL_BUILTINS: [&str; 8] = ["[", "echo", "false", "kill", "printf", "pwd", "test", "true"];
 
-pub fn about(planned: &PlannedCell, run: &StoredRun) -> Vec<(WarningKind, String)> {
-    let scenario = &planned.scenario;
-    let kinds = [
-        (WarningKind::StubIsBuiltIn, built_in_stub(scenario)),
-        (WarningKind::StubHadNoAnswer, unanswered_call(planned, run)),
-        (WarningKind::MockHadNoAnswer, unanswered_mock(planned, run)),
-        (WarningKind::PermissionsIgnored, ignored_permissions(planned)),
-        (WarningKind::DateNotExpanded, unexpanded_date(scenario)),
-    ];
-    kinds.into_iter().filter_map(|(kind, message)| Some((kind, message?))).collect()
-}
-
-fn built_in_stub(scenario: &Scenario) -> Option<String> {
+pub fn built_in_stub(scenario: &Scenario) -> Option<String> {
     let name = SHELL_BUILTINS.into_iter().find(|name| scenario.stubs.contains_key(*name))?;
     Some(format!(
         "shells have their own `{name}`, which runs in place of the stub and is not recorded; \
@@ -36,16 +24,14 @@ fn passing_evidence(run: &StoredRun, cell: &Cell) -> impl Iterator<Item = TrialE
     passed.filter_map(|trial| run.evidence(trial).ok().flatten())
 }
 
-fn unanswered_call(
-    PlannedCell { cell, scenario, .. }: &PlannedCell,
-    run: &StoredRun,
-) -> Option<String> {
-    if scenario.stubs.values().all(|answers| answers.iter().any(|one| one.args.is_none())) {
+pub fn unanswered_call(planned: &PlannedCell, run: &StoredRun) -> Option<String> {
+    if planned.scenario.stubs.values().all(|answers| answers.iter().any(|one| one.args.is_none())) {
         return None;
     }
-    passing_evidence(run, cell).find_map(|evidence| {
+    passing_evidence(run, &planned.cell).find_map(|evidence| {
         evidence.stubs().calls.iter().find_map(|call| {
-            let (answers, arguments) = (scenario.stubs.get(&call.name)?, call.args.join(" "));
+            let (answers, arguments) =
+                (planned.scenario.stubs.get(&call.name)?, call.args.join(" "));
             (!answers.iter().any(|answer| answer.matches(&arguments))).then(|| {
                 format!(
                     "in a trial that passed, the stub `{}` had no answer for `{arguments}` and \
@@ -57,14 +43,11 @@ fn unanswered_call(
     })
 }
 
-fn unanswered_mock(
-    PlannedCell { cell, scenario, .. }: &PlannedCell,
-    run: &StoredRun,
-) -> Option<String> {
-    if scenario.mcp.is_empty() {
+pub fn unanswered_mock(planned: &PlannedCell, run: &StoredRun) -> Option<String> {
+    if planned.scenario.mcp.is_empty() {
         return None;
     }
-    passing_evidence(run, cell).find_map(|evidence| {
+    passing_evidence(run, &planned.cell).find_map(|evidence| {
         let call =
             evidence.transcript().calls().iter().find(|it| it.output.contains(NO_MOCK_ANSWER))?;
         Some(format!(
@@ -75,7 +58,7 @@ fn unanswered_mock(
     })
 }
 
-fn ignored_permissions(PlannedCell { scenario, fixture, .. }: &PlannedCell) -> Option<String> {
+pub fn ignored_permissions(PlannedCell { scenario, fixture, .. }: &PlannedCell) -> Option<String> {
     let agent = scenario.agent.as_ref()?;
     if scenario.mode.is_some() {
         return None;
@@ -93,7 +76,7 @@ fn ignored_permissions(PlannedCell { scenario, fixture, .. }: &PlannedCell) -> O
     ))
 }
 
-fn unexpanded_date(scenario: &Scenario) -> Option<String> {
+pub fn unexpanded_date(scenario: &Scenario) -> Option<String> {
     let Scenario { files, setup, steps, requires, checks, .. } = scenario;
     let expanded = serde_json::to_string(&(files, setup, steps, requires, checks)).ok();
     let expanded = expanded.filter(|text| text.contains("{{"))?;
