@@ -129,8 +129,8 @@ impl Plan {
             _ => {}
         }
         let sources = Sources::new(&project.suite, revision.as_ref().map(|it| &*it.folder));
-        let cells = Planner::new(project, &parameters, &variant, &sources).plan_all(chosen)?;
-        Ok(Self { parameters, variant, cells, sources, _revision: revision })
+        let plan = Self { parameters, variant, cells: Vec::new(), sources, _revision: revision };
+        Ok(Self { cells: Planner::new(project, &plan).plan_all(chosen)?, ..plan })
     }
 
     /// Adds the cells of another variant's plan.
@@ -151,10 +151,16 @@ impl Plan {
         all: &[&Scenario],
         by: &Parameters,
     ) -> Result<(), Diagnostics> {
-        let sources = Sources::new(&project.suite, None);
-        let mut planner = Planner::new(project, by, &Variant::Unaltered, &sources);
+        let empty = Self::with_variant(project, &[], by.clone(), Variant::Unaltered)?;
+        let mut planner = Planner::new(project, &empty);
         planner.is_hashing = false;
         planner.plan_all(all).map(drop)
+    }
+
+    /// The plan's scenarios as they are written, with no flag or variant applied.
+    pub fn written_scenarios<'a>(&self, project: &'a Project) -> Vec<&'a Scenario> {
+        let is_planned = |one: &&Scenario| self.cells.iter().any(|it| it.scenario.id == one.id);
+        project.suite.scenarios.iter().filter(is_planned).collect()
     }
 
     /// The trials in this run's shards, each as a cell and a trial number.

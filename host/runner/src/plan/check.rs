@@ -44,28 +44,12 @@ impl PlannedCheck {
     ) -> Result<Self, Diagnostics> {
         let prepared = project.registry.prepare(check)?;
         let plan = &prepared.plan;
-        let mistake = |message: String, remedy: &str| check.place.mistake(message, remedy);
-        let oracle = &check.oracle;
-        let turns = scenario.turns.len();
-        if scenario.is_static() && plan.traits.contains(&Trait::NeedsAgent) {
-            let message =
-                format!("`{oracle}` checks a reply or a change, but {} has no turns", scenario.id);
-            Err(mistake(
-                message,
-                "add the turns under `when`, or name a `file` to check as it stands, with no `at`",
-            ))?;
-        }
-        if let Some(turn) = plan.last_turn.filter(|turn| *turn as usize > turns) {
-            let message = format!("`{oracle}` names turn {turn}, but {} has {turns}", scenario.id);
-            Err(mistake(message, "add the turn, or correct the number"))?;
-        }
-        if let Some(stub) = plan.stubs.iter().find(|stub| !scenario.stubs.contains_key(*stub)) {
-            let message = format!("`{oracle}` counts calls to `{stub}`, which is not a stub");
-            Err(mistake(message, "declare it under `stubs`"))?;
-        }
+        let mistake = |problem: String, remedy: &str| {
+            check.place.mistake(format!("`{}` {problem}", check.oracle), remedy)
+        };
         let root = &project.suite.root;
         if let Some((problem, remedy)) = unavailable_evidence(plan, scenario, &project.suite) {
-            Err(mistake(format!("`{oracle}` {problem}"), remedy))?;
+            Err(mistake(problem, remedy))?;
         }
         let follows_paths = plan.traits.contains(&Trait::FollowsPaths);
         let left_out = (follows_paths && scenario.fixture == Fixture::Project).then(|| {
@@ -74,8 +58,7 @@ impl PlannedCheck {
             Arc::new(LeftOut { root: root.clone(), parts })
         });
         let unreadable = |path: &str, error: io::Error| {
-            let remedy = "give a path from the project's root";
-            mistake(format!("`{oracle}` cannot read {path}: {error}"), remedy)
+            mistake(format!("cannot read {path}: {error}"), "give a path from the project's root")
         };
         let mut project_files = Vec::new();
         for path in &plan.project_files {
@@ -151,9 +134,22 @@ fn unavailable_evidence(
     scenario: &Scenario,
     suite: &Suite,
 ) -> Option<(String, &'static str)> {
-    let root = &suite.root;
+    let (root, id, turns) = (&suite.root, &scenario.id, scenario.turns.len());
+    if scenario.is_static() && plan.traits.contains(&Trait::NeedsAgent) {
+        let remedy =
+            "add the turns under `when`, or name a `file` to check as it stands, with no `at`";
+        return Some((format!("checks a reply or a change, but {id} has no turns"), remedy));
+    }
+    if let Some(turn) = plan.last_turn.filter(|turn| *turn as usize > turns) {
+        let problem = format!("names turn {turn}, but {id} has {turns}");
+        return Some((problem, "add the turn, or correct the number"));
+    }
+    if let Some(stub) = plan.stubs.iter().find(|stub| !scenario.stubs.contains_key(*stub)) {
+        let problem = format!("counts calls to `{stub}`, which is not a stub");
+        return Some((problem, "declare it under `stubs`"));
+    }
     if plan.traits.contains(&Trait::NeedsOrigin) && !scenario.origin {
-        return Some((format!("reads origin, but {} has none", scenario.id), "add `origin: true`"));
+        return Some((format!("reads origin, but {id} has none"), "add `origin: true`"));
     }
     let has_repository = || {
         let is_own =
@@ -161,29 +157,20 @@ fn unavailable_evidence(
         scenario.git || is_own || !scenario.steps.is_empty()
     };
     if plan.traits.contains(&Trait::NeedsGit) && !has_repository() {
-        let problem = format!("reads a git ref, but {} has `git: false`", scenario.id);
+        let problem = format!("reads a git ref, but {id} has `git: false`");
         return Some((problem, "remove `git: false`, or run `git init` in a step"));
     }
-    for (path, inside) in
-        plan.paths.iter().filter_map(|path| Some((path, strip_folder(path, HOME)?)))
-    {
+    for path in &plan.paths {
+        let Some(inside) = strip_folder(path, HOME) else { continue };
         if scenario.is_static() {
-            return Some((
-                format!("looks at {path}, but with no agent there is no home folder"),
-                "give a path in the fixture",
-            ));
+            let problem = format!("looks at {path}, but with no agent there is no home folder");
+            return Some((problem, "give a path in the fixture"));
         }
-        if suite
-            .config
-            .profiles
-            .private_home_paths()
-            .iter()
-            .any(|own| strip_folder(inside, own).is_some())
-        {
-            return Some((
-                format!("looks at {path}, which is the agent program's own and is never kept"),
-                "check the call that would write it",
-            ));
+        let private = suite.config.profiles.private_home_paths();
+        if private.iter().any(|own| strip_folder(inside, own).is_some()) {
+            let problem =
+                format!("looks at {path}, which is the agent program's own and is never kept");
+            return Some((problem, "check the call that would write it"));
         }
     }
     let ignore = globs(&scenario.ignore).ok()?;

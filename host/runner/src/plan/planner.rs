@@ -8,19 +8,18 @@ use redfirst_core::evidence::ScenarioHashes;
 use redfirst_core::files::strip_folder;
 use redfirst_core::model::{Cell, CheckRole, Column, Hash, Variant, parallel};
 use redfirst_core::suite::{CriterionKind, Fixture, Scenario, Subject, globs};
-use redfirst_sandbox::workspace::{Listing, Sources, withhold_test_material};
+use redfirst_sandbox::workspace::{Listing, withhold_test_material};
 
 use super::dead_parts::dead_parts;
 use super::mocked_servers::remove_mocked_servers;
 use super::skills::{is_among, skill_names};
 use super::unsupported::unsupported_features;
-use super::{Parameters, PlannedCell, PlannedCheck, Project};
+use super::{Plan, PlannedCell, PlannedCheck, Project};
 
 pub struct Planner<'a> {
     project: &'a Project,
-    parameters: &'a Parameters,
-    variant: &'a Variant,
-    sources: &'a Sources,
+    /// The plan that the cells are for. It has none yet.
+    plan: &'a Plan,
     pub is_hashing: bool,
     /// Cases share their fixture and subject, so each listing is cached.
     listings: HashMap<Hash, HashedListing>,
@@ -35,30 +34,25 @@ struct HashedListing {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(
-        project: &'a Project,
-        parameters: &'a Parameters,
-        variant: &'a Variant,
-        sources: &'a Sources,
-    ) -> Self {
-        Self { project, parameters, variant, sources, is_hashing: true, listings: HashMap::new() }
+    pub fn new(project: &'a Project, plan: &'a Plan) -> Self {
+        Self { project, plan, is_hashing: true, listings: HashMap::new() }
     }
 
     pub fn plan_all(mut self, scenarios: &[&Scenario]) -> Result<Vec<PlannedCell>, Diagnostics> {
         let mut mistakes = Diagnostics::default();
-        let (columns, mut cells) = (self.parameters.options.columns(), Vec::new());
+        let (columns, mut cells) = (self.plan.parameters.options.columns(), Vec::new());
         for one in scenarios {
             let own = &columns[..if one.is_static() { 1 } else { columns.len() }];
             // Stop at the first column that fails, so that a mistake is reported only once.
             cells.extend(
-                own.iter().map_while(|column| mistakes.ok_or_record(self.plan(one, column))),
+                own.iter().map_while(|column| mistakes.ok_or_record(self.cell(one, column))),
             );
         }
         mistakes.into_result(cells)
     }
 
-    fn plan(&mut self, written: &Scenario, column: &Column) -> Result<PlannedCell, Diagnostics> {
-        let scenario = self.apply_options(written, column)?.with_dates(self.parameters.date);
+    fn cell(&mut self, written: &Scenario, column: &Column) -> Result<PlannedCell, Diagnostics> {
+        let scenario = self.apply_options(written, column)?.with_dates(self.plan.parameters.date);
         let is_kept =
             |path: &&str| scenario.subject.paths().any(|kept| strip_folder(kept, path).is_some());
         let removed: Vec<String> =
@@ -103,7 +97,7 @@ impl<'a> Planner<'a> {
         };
         let withheld: BTreeSet<_> = fixture.withheld.into_iter().chain(subject.withheld).collect();
         let (fixture, subject) = (fixture.listing, subject.listing);
-        let is_altered = match self.variant {
+        let is_altered = match &self.plan.variant {
             Variant::Unaltered => false,
             Variant::Control(name) => written.controls.contains_key(name),
             _ => true,
@@ -117,15 +111,15 @@ impl<'a> Planner<'a> {
         };
         let stop_when: Vec<_> = scenario.stop_when.iter().filter_map(ready).collect();
         mistakes.0.extend(unsupported_features(&scenario, &checks, &stop_when));
-        let has_matrix = !self.parameters.options.matrix.is_empty();
+        let has_matrix = !self.plan.parameters.options.matrix.is_empty();
         let cell = Cell {
             scenario: scenario.id.clone(),
             agent: agent.map(|agent| agent.name.clone()),
             model: agent.and_then(|agent| agent.model.clone()),
-            variant: self.variant.clone(),
+            variant: self.plan.variant.clone(),
             column: (agent.is_some() && has_matrix).then(|| column.label()),
         };
-        let is_judged = !scenario.judge.is_empty() && !self.parameters.options.no_judge;
+        let is_judged = !scenario.judge.is_empty() && !self.plan.parameters.options.no_judge;
         mistakes.into_result(PlannedCell {
             cell,
             scenario,
@@ -139,7 +133,7 @@ impl<'a> Planner<'a> {
             is_judged,
             is_altered,
             removed_skills,
-            seed: self.parameters.seed,
+            seed: self.plan.parameters.seed,
         })
     }
 
@@ -153,7 +147,7 @@ impl<'a> Planner<'a> {
             return Ok(None);
         }
         let folder = scenario.place.file.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let (key, sources) = (Hash::of_json(&("beside", folder)), self.sources);
+        let (key, sources) = (Hash::of_json(&("beside", folder)), &self.plan.sources);
         let is_hashing = self.is_hashing;
         let list = || {
             if is_hashing {
@@ -167,7 +161,7 @@ impl<'a> Planner<'a> {
 
     /// The scenario with the flags and the variant applied.
     fn apply_options(&self, written: &Scenario, column: &Column) -> Result<Scenario, Diagnostic> {
-        let (options, config) = (&self.parameters.options, &self.project.suite.config);
+        let (options, config) = (&self.plan.parameters.options, &self.project.suite.config);
         let mut scenario = written.clone();
         if let Some(name) = &column.agent {
             let named = config.agents.get(name).ok_or_else(|| {
@@ -182,7 +176,7 @@ impl<'a> Planner<'a> {
         if let (Some(agent), Some(model)) = (&mut scenario.agent, &column.model) {
             agent.model = Some(model.clone());
         }
-        if let Variant::Control(name) = self.variant
+        if let Variant::Control(name) = &self.plan.variant
             && let Some(control) = written.controls.get(name)
         {
             scenario = scenario.with_control(control);
@@ -199,13 +193,14 @@ impl<'a> Planner<'a> {
             }
             scenario.bar = scenario.bar.scaled(trials);
         }
-        match self.variant {
+        match &self.plan.variant {
             Variant::WithoutStep(name) => {
                 scenario.steps.retain(|step| step.name.as_ref() != Some(name))
             }
             Variant::Revision(_) => {
-                let lists = scenario.subject.lists();
-                lists.into_iter().for_each(|paths| paths.retain(|path| self.sources.has(path)));
+                for paths in scenario.subject.lists() {
+                    paths.retain(|path| self.plan.sources.has(path));
+                }
             }
             Variant::Bare => {
                 scenario.subject = Subject { mount: scenario.subject.mount, ..Subject::default() }
@@ -217,10 +212,10 @@ impl<'a> Planner<'a> {
     }
 
     fn removed_skills(&self, written: &Scenario, effective: &Scenario) -> Vec<String> {
-        if *self.variant == Variant::Unaltered {
+        if self.plan.variant == Variant::Unaltered {
             return Vec::new();
         }
-        let kept = skill_names(self.sources.root(), &effective.subject);
+        let kept = skill_names(self.plan.sources.root(), &effective.subject);
         let mut lost = skill_names(&self.project.suite.root, &written.subject);
         lost.retain(|name| !kept.contains(name));
         lost
@@ -236,7 +231,7 @@ impl<'a> Planner<'a> {
     ) -> Result<[HashedListing; 2], Diagnostic> {
         let commands = checks.iter().filter_map(|check| check.prepared.plan.command.as_ref());
         let overlays: Vec<_> = commands.filter_map(|command| command.overlay.clone()).collect();
-        let sources = self.sources.with_hidden_tests(&overlays);
+        let sources = self.plan.sources.with_hidden_tests(&overlays);
         for folder in sources.never_staged() {
             if let Some(path) =
                 scenario.subject.paths().find(|path| strip_folder(path, &folder).is_some())
@@ -265,7 +260,7 @@ impl<'a> Planner<'a> {
         for pattern in &scenario.expand {
             let mut paths = fixture.listing.0.keys().chain(scenario.files.keys());
             let matches = |glob: globset::GlobSet| paths.any(|path| glob.is_match(path));
-            if matches!(self.variant, Variant::Unaltered | Variant::Control(_))
+            if matches!(self.plan.variant, Variant::Unaltered | Variant::Control(_))
                 && !globs(std::slice::from_ref(pattern)).is_ok_and(matches)
             {
                 return Err(mistake!("`expand: {pattern}` matches no file of the fixture")

@@ -31,10 +31,9 @@ impl Changes {
         parameters: &Parameters,
     ) -> Result<Vec<(&'a Scenario, String)>, Diagnostics> {
         let plan = Plan::new(project, chosen, parameters.clone())?;
-        let (root, git_root, sources) = (&project.suite.root, &self.git_root, &plan.sources);
+        let (root, sources) = (&project.suite.root, &plan.sources);
         let changed = Lookup::new(self, root);
-        let mut search =
-            Search { project, root, git_root, sources, changed, cache: HashMap::new() };
+        let mut search = Search { project, root, sources, changed, cache: HashMap::new() };
         let reader = |written: &&'a Scenario| {
             let mut cells = plan.cells.iter().filter(|one| one.scenario.id == written.id);
             let path = cells.find_map(|planned| search.cell(written, planned))?;
@@ -56,7 +55,6 @@ impl Changes {
 struct Search<'a> {
     project: &'a Project,
     root: &'a Path,
-    git_root: &'a Path,
     sources: &'a Sources,
     changed: Lookup<'a>,
     /// Cases share their fixture and subject, so the result for each listing is cached.
@@ -114,7 +112,7 @@ impl Search<'_> {
     }
 
     fn is_outside_repository(&self, path: &str) -> bool {
-        path.starts_with('~') || !self.root.join(path).starts_with(self.git_root)
+        path.starts_with('~') || !self.root.join(path).starts_with(self.changed.git_root)
     }
 
     /// A script may load those beside it, so its folder counts, unless that is the whole project.

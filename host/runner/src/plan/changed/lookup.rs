@@ -13,7 +13,7 @@ const MAX_SYMLINKS: usize = 40;
 
 pub struct Lookup<'a> {
     root: &'a Path,
-    git_root: &'a Path,
+    pub git_root: &'a Path,
     changed: BTreeSet<&'a Path>,
     /// Maps a folder to a path that was removed below it. A listing lacks removed paths, so their
     /// parents, up to the nearest that still exists, count as changed.

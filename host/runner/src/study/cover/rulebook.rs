@@ -105,18 +105,13 @@ pub fn mark_citations(book: &mut Rulebook, suite: &Suite, scenarios: &[&Scenario
             text.push(' ');
         }
         for scenario in scenarios {
-            let phrases = scenario.rule.iter().map(|it| (it, normalise_prose(&it.phrase)));
-            let here = phrases.filter(|(it, phrase)| {
-                text.contains(phrase) && suite.cited_file(it).as_ref() == Some(&file.path)
-            });
-            let found: Vec<_> = here
-                .flat_map(|(_, phrase)| {
-                    Vec::from_iter(
-                        text.match_indices(&phrase)
-                            .map(|(start, found)| start..start + found.len()),
-                    )
-                })
-                .collect();
+            let mut found = Vec::new();
+            for cited in &scenario.rule {
+                let phrase = normalise_prose(&cited.phrase);
+                if text.contains(&phrase) && suite.cited_file(cited).as_ref() == Some(&file.path) {
+                    found.extend(text.match_indices(&phrase).map(|(at, _)| at..at + phrase.len()));
+                }
+            }
             for (rule, span) in rules.iter_mut().zip(&spans) {
                 if found.iter().any(|cited| cited.start < span.end && span.start < cited.end) {
                     rule.cited_by.push(scenario.id.clone());

@@ -1,6 +1,6 @@
 //! An arm is a run with something broken on purpose. It is compared with the unaltered run.
 
-use redfirst_core::evidence::{Manifest, PlanOptions, StoredRun};
+use redfirst_core::evidence::{Manifest, StoredRun};
 use redfirst_core::model::{Cause, Variant};
 use redfirst_core::verdict::{Lane, Summary, Verdict};
 use serde::{Deserialize, Serialize};
@@ -99,14 +99,8 @@ impl Arm {
             let met_other_trouble = causes.any(|cause| {
                 !matches!(cause, Cause::StepFailed | Cause::Crashed | Cause::RequirementUnmet)
             });
-            Some(Row {
-                id: then.name.clone(),
-                effect,
-                unaltered,
-                altered,
-                error,
-                met_other_trouble,
-            })
+            let id = then.name.clone();
+            Some(Row { id, effect, unaltered, altered, error, met_other_trouble })
         });
         let scenarios: Vec<_> = rows.collect();
         let classed =
@@ -133,12 +127,9 @@ impl Arm {
 /// The newest run of exactly these scenarios with no control. A run of an older subject would
 /// mislead.
 pub fn baseline_of(runner: &Runner, control: &Plan) -> Option<StoredRun> {
-    let mut parameters = control.parameters.clone();
-    parameters.options = PlanOptions { control: None, ..parameters.options };
-    let is_chosen = |id: &str| control.cells.iter().any(|one| one.scenario.id == id);
-    let chosen: Vec<_> =
-        runner.project.suite.scenarios.iter().filter(|one| is_chosen(&one.id)).collect();
-    let wanted = Plan::new(&runner.project, &chosen, parameters).ok()?.cells;
+    let (project, parameters) = (&runner.project, control.parameters.clone());
+    let chosen = control.written_scenarios(project);
+    let wanted = Plan::with_variant(project, &chosen, parameters, Variant::Unaltered).ok()?.cells;
     let has_all = |run: &Manifest| {
         wanted.iter().all(|one| {
             run.scenarios

@@ -54,15 +54,13 @@ pub fn try_damage(check: &PlannedCheck, input: &CheckInput<'_>) -> (CheckStatus,
     if let Some(why) = obstacle {
         return (if_it_passes, format!("could not have failed: {why}"));
     }
-    match passed.first() {
-        Some(first) if passed.len() > 1 => {
-            (if_it_passes, format!("still passed after {first}, and {} more", passed.len() - 1))
+    match &passed[..] {
+        [] if damages.is_empty() => (CheckStatus::Unexercised, "there was no damage to try".into()),
+        [] => (CheckStatus::Unexercised, "it could not be made on the damaged evidence".into()),
+        [only] => (if_it_passes, format!("still passed after {only}")),
+        [first, more @ ..] => {
+            (if_it_passes, format!("still passed after {first}, and {} more", more.len()))
         }
-        Some(only) => (if_it_passes, format!("still passed after {only}")),
-        None if damages.is_empty() => {
-            (CheckStatus::Unexercised, "there was no damage to try".into())
-        }
-        None => (CheckStatus::Unexercised, "it could not be made on the damaged evidence".into()),
     }
 }
 

@@ -48,13 +48,6 @@ impl<'a> PassingEvidence<'a> {
         };
         Ok(assess(&mutated, &cell.planned.checks))
     }
-
-    /// Each check's outcome with the agent's changes and reply undone. None if there is no agent.
-    fn undone(&self) -> Result<Option<Vec<CheckOutcome>>, TrialError> {
-        let (Some(trial), cell) = (&self.trial, self.cell) else { return Ok(None) };
-        let idle = CheckInput::idle(cell, trial, |_| true)?;
-        Ok(idle.map(|idle| assess(&idle, &cell.planned.checks).outcomes()))
-    }
 }
 
 pub fn passing_trials(
@@ -83,8 +76,10 @@ pub fn test_checks(
         false => vec![CheckOutcome::Pass; results.len()],
     };
     if planned.has_commands()
-        && let Some(undone) = first.undone()?
+        && let Some(trial) = &first.trial
+        && let Some(idle) = CheckInput::idle(first.cell, trial, |_| true)?
     {
+        let undone = assess(&idle, &planned.checks).outcomes();
         for index in (0..results.len()).filter(|it| planned.checks[*it].command().is_some()) {
             let done = "the agent's changes and reply were undone";
             results[index] = match undone[index] {

@@ -1,6 +1,5 @@
 //! What `prove` found. `Proof` is serialised both as the command's JSON and as the stored file.
 
-use itertools::Itertools;
 use redfirst_core::diagnostic::Place;
 use redfirst_core::evidence::PartialReason;
 use redfirst_core::verdict::Verdict;
@@ -102,7 +101,7 @@ impl BlindSpot {
     pub(super) fn new(
         kind: BlindSpotKind,
         finding: &str,
-        mut remarks: impl Iterator<Item = String>,
+        remarks: &[String],
         checks: Vec<String>,
     ) -> Self {
         let remarks = remarks.join("; ");

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::evidence::{FORMAT, StoredRun};
+use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::{TrialError, Variant};
 use redfirst_core::suite::{Class, Scenario};
 use redfirst_core::verdict::{Summary, Tally, Verdict};
@@ -26,6 +26,9 @@ pub struct ProveOptions {
     pub steps: bool,
 }
 
+/// The proofs of the scenarios that were green, by their ids. Only these are tested further.
+type GreenProofs<'a> = BTreeMap<String, &'a mut ScenarioProof>;
+
 /// Everything is planned before anything is run, so that no mistake costs a trial.
 pub struct Prover<'a> {
     runner: &'a Runner,
@@ -41,10 +44,7 @@ impl<'a> Prover<'a> {
         plan: Plan,
         options: &ProveOptions,
     ) -> Result<Self, Diagnostics> {
-        let all = &runner.project.suite.scenarios;
-        let is_chosen =
-            |one: &Scenario| plan.cells.iter().any(|planned| planned.scenario.id == one.id);
-        let chosen: Vec<_> = all.iter().filter(|one| is_chosen(one)).collect();
+        let chosen = plan.written_scenarios(&runner.project);
         let mut arms = Vec::new();
         let mut add = |variant, wanted: &dyn Fn(&Scenario) -> bool| {
             let scenarios: Vec<_> = chosen.iter().copied().filter(|one| wanted(one)).collect();
@@ -71,9 +71,11 @@ impl<'a> Prover<'a> {
         let with_records = plan.cells.iter().filter(|one| needs_discriminator(one));
         let files: BTreeSet<_> = with_records.map(|one| &one.scenario.place.file).collect();
         let is_neighbour = |one: &&Scenario| {
-            files.contains(&one.place.file) && !is_chosen(one) && one.archived.is_none()
+            let is_chosen = chosen.iter().any(|it| it.id == one.id);
+            files.contains(&one.place.file) && !is_chosen && one.archived.is_none()
         };
-        let neighbours: Vec<_> = all.iter().filter(is_neighbour).collect();
+        let neighbours: Vec<_> =
+            runner.project.suite.scenarios.iter().filter(is_neighbour).collect();
         let neighbours = Plan::new(&runner.project, &neighbours, plan.parameters.clone())?;
         Ok(Self { runner, plan, arms, neighbours })
     }
@@ -86,17 +88,17 @@ impl<'a> Prover<'a> {
     pub fn prove(&self, base: &StoredRun) -> Result<Proof, Diagnostics> {
         let summary = Summary::of(&base.manifest, &base.ledger);
         let (mut partial, mut spend_usd) = (summary.partial, base.ledger.spend_usd());
-        let mut proofs = BTreeMap::new();
-        let mut green = BTreeSet::new();
-        for one in &summary.scenarios {
-            let mut proof = ScenarioProof { id: one.name.clone(), ..ScenarioProof::default() };
+        let new = |id: &String| ScenarioProof { id: id.clone(), ..ScenarioProof::default() };
+        let mut scenarios: Vec<_> = summary.scenarios.iter().map(|one| new(&one.name)).collect();
+        let mut green = GreenProofs::new();
+        for (one, proof) in summary.scenarios.iter().zip(&mut scenarios) {
             let (Tally { passed, failed, errored }, bar) = (one.tally, one.bar);
             let tally = format!(
                 "{passed} passed, {failed} failed and {errored} errored, with a bar of {bar}"
             );
             match one.gate(base.manifest.options.strict) {
                 _ if one.is_known_red() => proof.known_red.clone_from(&one.known_red),
-                Verdict::Green => drop(green.insert(one.name.as_str())),
+                Verdict::Green => drop(green.insert(one.name.clone(), proof)),
                 Verdict::Undecided if partial.is_some() => {
                     proof.undecided.push("the run stopped short".into())
                 }
@@ -104,14 +106,12 @@ impl<'a> Prover<'a> {
                     .add_finding(FindingKind::NotGreen, "it passes, so remove `known-red`".into()),
                 _ => proof.add_finding(FindingKind::NotGreen, tally),
             }
-            proofs.insert(one.name.clone(), proof);
         }
-        self.damage(base, &green, &mut proofs)?;
+        self.damage(base, &mut green)?;
         let mut arms = Vec::new();
         for (number, plan) in (1..).zip(&self.arms) {
-            let ids = plan.cells.iter().map(|one| one.cell.name());
-            let mut ids = ids.filter(|id| green.contains(id.as_str())).peekable();
-            if ids.peek().is_none() {
+            let ids: BTreeSet<_> = plan.cells.iter().map(|one| one.cell.name()).collect();
+            if !ids.iter().any(|id| green.contains_key(id)) {
                 continue;
             }
             if partial.is_none() && self.runner.signal().is_none() {
@@ -125,45 +125,30 @@ impl<'a> Prover<'a> {
             }
             match arms.last() {
                 Some(arm) if partial.is_none() && self.runner.signal().is_none() => {
-                    self.read_arm(arm, plan, &green, &mut proofs)
+                    self.read_arm(arm, plan, &mut green)
                 }
                 _ => {
                     let label = plan.variant.label().unwrap_or_default();
                     let why = format!("the run \"{label}\" was not finished");
-                    ids.for_each(|id| proof_of(&mut proofs, &id).undecided.push(why.clone()));
+                    let proofs = green.values_mut().filter(|proof| ids.contains(&proof.id));
+                    proofs.for_each(|proof| proof.undecided.push(why.clone()));
                 }
             }
         }
-        let mut scenarios: Vec<_> =
-            summary.scenarios.iter().filter_map(|one| proofs.remove(&one.name)).collect();
         for one in &mut scenarios {
             one.proved = one.verdict() == ProofVerdict::Proved && one.known_red.is_none();
         }
         let floor = partial.map_or(ProofVerdict::Proved, |_| ProofVerdict::Undecided);
         let verdict = scenarios.iter().map(ScenarioProof::verdict).fold(floor, Ord::max);
-        Ok(Proof {
-            format: FORMAT,
-            verdict,
-            run: base.manifest.id.clone(),
-            dir: base.dir.to_string_lossy().into_owned(),
-            partial,
-            spend_usd,
-            scenarios,
-            arms,
-        })
+        Ok(Proof { verdict, partial, spend_usd, scenarios, arms, ..Proof::begun(base) })
     }
 
     /// The part of the proof that needs no agent: damage to the evidence of each green scenario.
-    fn damage(
-        &self,
-        base: &StoredRun,
-        green: &BTreeSet<&str>,
-        proofs: &mut Proofs,
-    ) -> Result<(), Diagnostics> {
+    fn damage(&self, base: &StoredRun, green: &mut GreenProofs<'_>) -> Result<(), Diagnostics> {
         let resources = Resources::new(self.runner, &self.plan, Purpose::Damage)?;
         let mut files = BTreeMap::new();
-        for planned in self.plan.cells.iter().filter(|one| green.contains(&*one.cell.name())) {
-            let proof = proof_of(proofs, &planned.cell.name());
+        for planned in &self.plan.cells {
+            let Some(proof) = green.get_mut(&planned.cell.name()) else { continue };
             proof.presence_only = is_presence_only(planned);
             let cell = resources.cell(planned);
             let mut examine = || -> Result<(), TrialError> {
@@ -217,13 +202,13 @@ impl<'a> Prover<'a> {
         Ok(false)
     }
 
-    fn read_arm(&self, arm: &Arm, plan: &Plan, green: &BTreeSet<&str>, proofs: &mut Proofs) {
+    fn read_arm(&self, arm: &Arm, plan: &Plan, green: &mut GreenProofs<'_>) {
         let scenario_of = |row: &Row| plan.cells.iter().find(|one| one.cell.name() == row.id);
-        let rows = arm.scenarios.iter().filter(|row| green.contains(row.id.as_str()));
+        let rows = arm.scenarios.iter().filter(|row| green.contains_key(&row.id));
         let rows: Vec<_> = rows.filter_map(|row| Some((row, scenario_of(row)?))).collect();
         let label = &arm.label;
         for (row, PlannedCell { scenario, cell, .. }) in &rows {
-            let proof = proof_of(proofs, &row.id);
+            let Some(proof) = green.get_mut(&row.id) else { continue };
             let errors =
                 row.error.as_ref().map(|error| format!("; an error is not a red: {error}"));
             let errors = errors.unwrap_or_default();
@@ -256,9 +241,8 @@ impl<'a> Prover<'a> {
                         other.scenario.place.file == scenario.place.file
                             && other.cell.column == cell.column
                     });
-                    let others = same_file.map(|(other, _)| other);
-                    let mut not_green =
-                        others.filter(|it| it.effect != Effect::PassesBothWays).peekable();
+                    let not_green = same_file.filter(|(it, _)| it.effect != Effect::PassesBothWays);
+                    let mut not_green = not_green.map(|(other, _)| other).peekable();
                     if not_green.peek().is_none() {
                         let detail =
                             format!("{label}, every case that runs that step stayed green");
@@ -283,12 +267,6 @@ impl<'a> Prover<'a> {
             }
         })
     }
-}
-
-type Proofs = BTreeMap<String, ScenarioProof>;
-
-fn proof_of<'a>(proofs: &'a mut Proofs, id: &str) -> &'a mut ScenarioProof {
-    proofs.entry(id.to_owned()).or_default()
 }
 
 /// The named steps that a scenario really runs.

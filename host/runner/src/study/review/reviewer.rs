@@ -12,7 +12,7 @@ use crate::judge::{Contradictions, Page, review_cost};
 use crate::plan::Changes;
 use crate::run::Runner;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Review {
     format: u32,
     pub status: ReviewStatus,
@@ -35,10 +35,11 @@ pub struct Review {
     pages: Vec<Page>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReviewStatus {
     /// No line of Markdown was added or edited.
+    #[default]
     Unchanged,
     /// Not even the changed lines of any one file fit.
     TooLarge,
@@ -70,14 +71,11 @@ impl Review {
             status,
             against: changes.base,
             changed,
-            found: Contradictions::default(),
             unread,
             material_bytes,
-            judge: None,
-            error: None,
             estimate_usd,
-            spend_usd: 0.0,
             pages: shown,
+            ..Self::default()
         })
     }
 

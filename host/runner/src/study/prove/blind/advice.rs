@@ -21,14 +21,6 @@ use crate::trial::RunContext;
 /// A longer list is written as its folders.
 const PATHS_LISTED: usize = 12;
 
-#[derive(Default)]
-pub struct Advice {
-    /// Items of `checks`, in YAML.
-    pub checks: Vec<String>,
-    /// Where those checks fall short.
-    pub caveats: Vec<String>,
-}
-
 pub struct Advisor<'a> {
     pub project: &'a Project,
     pub context: &'a RunContext<'a>,
@@ -37,18 +29,19 @@ pub struct Advisor<'a> {
 }
 
 impl<'a> Advisor<'a> {
-    /// `given` holds the checks suggested so far. They are tried first, since they may catch this
-    /// too.
+    /// Returns items of `checks` in YAML, and adds to `remarks` where they fall short. `given` holds
+    /// the checks suggested so far. They are tried first, since they may catch this too.
     pub fn advise(
         &self,
         kind: Kind,
         unnoticed: &[(&FileDamage, CheckInput<'a>)],
         given: &[String],
-    ) -> Advice {
+        remarks: &mut Vec<String>,
+    ) -> Vec<String> {
         let damages = unnoticed.iter().map(|(damage, _)| *damage).collect_vec();
         let candidates = given.iter().cloned().chain(self.candidates(kind, &damages)).unique();
         let candidates = candidates.collect_vec();
-        let (mut advice, mut left) = (Advice::default(), unnoticed.iter().collect_vec());
+        let (mut checks, mut left) = (Vec::new(), unnoticed.iter().collect_vec());
         let mut is_too_strict = false;
         let has_outcome = |check: &PlannedCheck, input: &CheckInput<'_>, outcome| {
             assess(input, [check]).outcomes() == [outcome]
@@ -67,18 +60,18 @@ impl<'a> Advisor<'a> {
                 let before = left.len();
                 left.retain(|(_, damaged)| !has_outcome(&check, damaged, CheckOutcome::Fail));
                 if left.len() < before {
-                    advice.checks.push(yaml.clone());
+                    checks.push(yaml.clone());
                     is_too_strict |= trials.len() < self.passes.all.len();
                 }
             }
         }
         if is_too_strict {
-            advice.caveats.push("another trial that passed would fail this".into());
+            remarks.push("another trial that passed would fail this".into());
         }
         if !left.is_empty() {
-            advice.caveats.push(format!("no check was found for {} of them", left.len()));
+            remarks.push(format!("no check was found for {} of them", left.len()));
         }
-        advice
+        checks
     }
 
     /// Parses the check just as it would be parsed in the user's scenario.

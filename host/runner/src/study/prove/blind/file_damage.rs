@@ -12,3 +12,10 @@ pub struct FileDamage {
     /// Text of the damaged file that the real one lacks.
     pub added_text: Option<String>,
 }
+
+impl FileDamage {
+    pub fn whole(path: &str, text: Option<&str>) -> Self {
+        let text = text.map(Into::into);
+        Self { path: path.into(), text, label: path.into(), ..Self::default() }
+    }
+}

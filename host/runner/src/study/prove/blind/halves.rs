@@ -26,12 +26,7 @@ pub fn partial_reverts(passes: &PassingTrials, path: &str) -> Vec<FileDamage> {
     let mut damages = Vec::new();
     if passes.changed[0].len() > 1 {
         let label = format!("all of the change to {path}");
-        damages.push(FileDamage {
-            path: path.into(),
-            text: old.clone(),
-            label,
-            ..FileDamage::default()
-        });
+        damages.push(FileDamage { label, ..FileDamage::whole(path, old.as_deref()) });
     }
     let (old, Some(new)) = (old.unwrap_or_default(), new) else { return damages };
     let lines = paired(&old, &new);

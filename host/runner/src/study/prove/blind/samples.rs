@@ -45,7 +45,8 @@ pub fn samples(planned: &PlannedCell, passes: &PassingTrials) -> io::Result<Vec<
     let is_other = |path: &String| passes.changed.iter().all(|changed| !changed.contains(path));
     let others = |kind, text: Option<&str>| {
         let fit = files.iter().filter(|it| is_other(&it.path) && (text.is_none() || it.size > 0));
-        let damages = fit.clone().take(OTHER_FILES).map(|file| whole(&file.path, text)).collect();
+        let damages =
+            fit.clone().take(OTHER_FILES).map(|file| FileDamage::whole(&file.path, text)).collect();
         DamageSample {
             kind,
             damages,
@@ -55,7 +56,8 @@ pub fn samples(planned: &PlannedCell, passes: &PassingTrials) -> io::Result<Vec<
     let is_free = |name: &&str| {
         !trial.ignores(name) && trial.list_files(AFTER, name).is_ok_and(|there| there.is_none())
     };
-    let stray = STRAYS.into_iter().find(is_free).map(|name| whole(name, Some("left behind\n")));
+    let stray =
+        STRAYS.into_iter().find(is_free).map(|name| FileDamage::whole(name, Some("left behind\n")));
 
     // A negation matters most in a file that the agent worked on, or that some check is about.
     let prose = files.iter().map(|file| &*file.path).filter(|path| is_prose(path));
@@ -76,15 +78,6 @@ pub fn samples(planned: &PlannedCell, passes: &PassingTrials) -> io::Result<Vec<
             damages: undone.into_iter().take(CHANGED_FILES).flatten().collect(),
         },
     ])
-}
-
-fn whole(path: &str, text: Option<&str>) -> FileDamage {
-    FileDamage {
-        path: path.into(),
-        text: text.map(Into::into),
-        label: path.into(),
-        ..FileDamage::default()
-    }
 }
 
 fn sampled_part(taken: usize, all: usize, things: &str) -> Option<String> {

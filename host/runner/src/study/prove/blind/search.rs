@@ -56,28 +56,23 @@ pub fn find_blind_spots(
         }
     }
 
-    let unused_checks = tester.unused_checks();
     let CellRunner { context, planned, .. } = cell;
     let advisor = Advisor { project: &runner.project, context, planned, passes: &passes };
     for (sample, results) in samples.iter().zip(&results) {
-        let unnoticed = sample
-            .damages
-            .iter()
-            .zip(results)
-            .filter(|(_, result)| **result == Detection::Unnoticed);
-        let unnoticed = unnoticed.map(|(damage, _)| (damage, tester.apply(damage))).collect_vec();
-        let gaps = gaps(sample, results);
+        let unnoticed = results.iter().positions(|result| *result == Detection::Unnoticed);
+        let unnoticed = unnoticed.map(|at| &sample.damages[at]);
+        let unnoticed = unnoticed.map(|damage| (damage, tester.apply(damage))).collect_vec();
+        let mut remarks = gaps(sample, results);
         if !unnoticed.is_empty() {
+            remarks.extend(tester.unused_checks());
             let given = proof.blind_spots.iter().flat_map(|spot| spot.checks.clone()).collect_vec();
-            let advice = advisor.advise(sample.kind, &unnoticed, &given);
+            let checks = advisor.advise(sample.kind, &unnoticed, &given, &mut remarks);
             let labels = unnoticed.iter().map(|(damage, _)| &*damage.label).collect_vec();
-            let known =
-                results.iter().filter(|it| matches!(it, Detection::Noticed | Detection::Unnoticed));
-            let finding = finding(sample.kind, &labels, known.count());
-            let remarks = gaps.iter().chain(&unused_checks).cloned().chain(advice.caveats);
-            proof.blind_spots.push(BlindSpot::new(sample.kind, &finding, remarks, advice.checks));
+            let noticed = results.iter().filter(|it| **it == Detection::Noticed).count();
+            let finding = finding(sample.kind, &labels, noticed + unnoticed.len());
+            proof.blind_spots.push(BlindSpot::new(sample.kind, &finding, &remarks, checks));
         } else {
-            let limits = gaps.iter().map(|gap| format!("{}: {gap}", sample.kind));
+            let limits = remarks.iter().map(|gap| format!("{}: {gap}", sample.kind));
             proof.blind_spot_limits.extend(limits);
         }
     }

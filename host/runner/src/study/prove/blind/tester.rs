@@ -142,7 +142,7 @@ fn passing<'a>(checks: Vec<&'a PlannedCheck>, made: &Assessment) -> Vec<&'a Plan
 fn detection(made: &Assessment) -> Detection {
     if made.has_failure() {
         Detection::Noticed
-    } else if made.checks.iter().all(|check| check.outcome == CheckOutcome::Pass) {
+    } else if made.all_passed() {
         Detection::Unnoticed
     } else {
         Detection::Unknown
