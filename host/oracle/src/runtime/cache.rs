@@ -16,8 +16,6 @@ use wasmtime::component::Component;
 use crate::atomic_write::write_atomically;
 
 const MAX_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
-/// File times are coarse, so a file changed this recently could change again with no trace in them.
-const TIMESTAMP_SLACK_SECONDS: i64 = 2;
 
 /// The folder for files that redfirst can rebuild. An agent must never see it.
 pub fn cache_folder() -> Option<PathBuf> {
@@ -30,46 +28,28 @@ pub fn cache_folder() -> Option<PathBuf> {
 pub struct CacheEntry {
     engine: &'static Engine,
     code: PathBuf,
-    checksum: PathBuf,
 }
 
 impl CacheEntry {
     /// None when there is no folder that only this user can write to.
     pub fn find(engine: &'static Engine, digest: &str) -> Option<Self> {
         let folder = cache_folder()?.join("oracles");
-        let metadata = fs::metadata(&folder).or_else(|_| {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            fs::metadata(&folder)
-        });
-        metadata.ok().filter(is_private)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+        fs::metadata(&folder).ok().filter(is_private)?;
 
         let mut build = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut build);
         env!("CARGO_PKG_VERSION").hash(&mut build);
-        let path = |ending| folder.join(format!("{digest}-{:016x}.{ending}", build.finish()));
-        Some(Self { engine, code: path("cwasm"), checksum: path("seal") })
+        Some(Self { engine, code: folder.join(format!("{digest}-{:016x}.cwasm", build.finish())) })
     }
 
     pub fn load(&self) -> Option<Component> {
-        let metadata = fs::metadata(&self.code).ok().filter(|it| it.is_file() && is_private(it))?;
-        let checksum = fs::read_to_string(&self.checksum).ok()?;
-        let (hash, saved_stamp) = checksum.split_once('\n')?;
-        // Hashing takes longer than all the rest of a warm start, so a file that has not been
-        // touched since it was last hashed is taken as it is.
-        if saved_stamp != stamp(&metadata) {
-            let mut hasher = blake3::Hasher::new();
-            hasher.update_reader(File::open(&self.code).ok()?).ok()?;
-            if hasher.finalize().to_hex().as_str() != hash {
-                return None;
-            }
-            if jiff::Timestamp::now().as_second() - metadata.ctime() > TIMESTAMP_SLACK_SECONDS {
-                write_atomically(
-                    &self.checksum,
-                    0o600,
-                    format!("{hash}\n{}", stamp(&metadata)).as_bytes(),
-                )
-                .ok();
-            }
+        fs::metadata(&self.code).ok().filter(|it| it.is_file() && is_private(it))?;
+        let checksum = fs::read_to_string(self.code.with_extension("seal")).ok()?;
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(File::open(&self.code).ok()?).ok()?;
+        if hasher.finalize().to_hex().as_str() != checksum.lines().next()? {
+            return None;
         }
         // SAFETY: the file is what `store` wrote, in a folder that no other user can write to.
         // Entries are replaced by renaming, so a mapped one never changes.
@@ -86,17 +66,14 @@ impl CacheEntry {
     pub fn store(&self, component: &Component) -> wasmtime::Result<()> {
         let code = component.serialize()?;
         write_atomically(&self.code, 0o600, &code)?;
-        write_atomically(&self.checksum, 0o600, format!("{}\n", blake3::hash(&code)).as_bytes())?;
+        let checksum = format!("{}\n", blake3::hash(&code));
+        write_atomically(&self.code.with_extension("seal"), 0o600, checksum.as_bytes())?;
         Ok(self.code.parent().map_or(Ok(()), prune)?)
     }
 }
 
 fn is_private(metadata: &Metadata) -> bool {
     metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
-}
-
-fn stamp(file: &Metadata) -> String {
-    format!("{} {} {}.{}", file.ino(), file.size(), file.ctime(), file.ctime_nsec())
 }
 
 /// Each rebuild of a plugin leaves tens of megabytes behind.
