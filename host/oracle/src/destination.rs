@@ -41,7 +41,6 @@ impl PluginDestination {
         Some(file.sha256() == Ok(sha256))
     }
 
-    /// The file appears whole or not at all.
     pub fn store(&self, wasm: &[u8]) -> Result<(), Diagnostic> {
         fs::create_dir_all(self.path.parent().unwrap_or(&self.path))
             .and_then(|()| write_atomically(&self.path, 0o666, wasm))

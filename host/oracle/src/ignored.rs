@@ -6,9 +6,7 @@ const ANY: &str = "\u{1}";
 
 /// The first of a plan's paths and globs that can match nothing but ignored files.
 pub fn first_fully_ignored(paths: &[String], is_ignored: impl Fn(&str) -> bool) -> Option<&String> {
-    paths
-        .iter()
-        .find(|path| [false, true].iter().all(|&is_long| is_ignored(&example(path, is_long))))
+    paths.iter().find(|path| is_ignored(&example(path, false)) && is_ignored(&example(path, true)))
 }
 
 /// A path that the glob matches. The short one and the long one differ at every wildcard.

@@ -42,8 +42,7 @@ pub struct Call<T> {
 
 impl Plugin {
     pub fn load(source: &PluginSource, limits: Limits) -> Result<Self, Diagnostic> {
-        let engine = engine::engine().map_err(|error| Diagnostic::new(error.to_string()))?;
-        let component = source.component(engine)?;
+        let component = source.component(engine::engine()?)?;
         let mut plugin = Self::link(&component, source, limits).map_err(|error| {
             let message = format!("does not fit the oracle interface: {error:#}");
             source.with_label(Diagnostic::new(message).remedy(inspect::REBUILD_REMEDY))
@@ -134,12 +133,13 @@ impl Plugin {
         })
     }
 
-    /// The inner result is the plugin's own answer. None if it does not export `planning`.
-    pub fn prepare(&self, name: &str, args: &str) -> Option<Call<Result<String, String>>> {
-        let planning = self.planning.as_ref()?;
-        Some(self.call("prepare", None, |store, instance| {
+    /// The inner result is the plugin's own answer. It is empty if it does not export `planning`.
+    pub fn prepare(&self, name: &str, args: &str) -> Result<Result<String, String>, String> {
+        let Some(planning) = &self.planning else { return Ok(Ok(String::new())) };
+        let call = self.call("prepare", None, |store, instance| {
             planning.load(&mut *store, instance)?.call_prepare(store, name, args)
-        }))
+        });
+        call.result
     }
 
     pub fn check(&self, name: &str, args: &str, on: Arc<dyn Evidence>) -> Call<Answer> {
@@ -148,17 +148,12 @@ impl Plugin {
         })
     }
 
-    /// None if it does not export `proof`.
-    pub fn damage(
-        &self,
-        name: &str,
-        args: &str,
-        on: Arc<dyn Evidence>,
-    ) -> Option<Call<Vec<String>>> {
-        let proof = self.proof.as_ref()?;
-        Some(self.call("damage", Some(on), |store, instance| {
+    /// Empty if it does not export `proof`.
+    pub fn damage(&self, name: &str, args: &str, on: Arc<dyn Evidence>) -> Call<Vec<String>> {
+        self.call("damage", Some(on), |store, instance| {
+            let Some(proof) = &self.proof else { return Ok(Vec::new()) };
             proof.load(&mut *store, instance)?.call_damage(store, name, args)
-        }))
+        })
     }
 
     /// Runs `body` on a fresh instance.
@@ -176,11 +171,9 @@ impl Plugin {
             Err(error) => return Call { result: Err(stopped(error)), reads: Vec::new() },
         };
         let result = self.instance.instantiate(&mut store).and_then(|it| body(&mut store, &it));
-        let state = store.data_mut();
-        let result = result.map_err(|error| {
-            stopped(error) + &state.reads.large_file_hint() + &state.wasi.printed()
-        });
-        Call { result, reads: state.reads.take() }
+        let State { reads: log, wasi, .. } = store.into_data();
+        let result = result.map_err(|why| stopped(why) + &log.large_file_hint() + &wasi.printed());
+        Call { result, reads: log.reads.into_iter().collect() }
     }
 }
 

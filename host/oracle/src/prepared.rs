@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::Evidence;
+use redfirst_core::model::BUILT_INS;
 use redfirst_core::protocol::{Damage, Details, Plan};
 use redfirst_core::suite::Node;
 use serde_json::Value;
@@ -24,14 +25,6 @@ pub struct PreparedOracle {
     plugin: Arc<Plugin>,
     name: Arc<str>,
     args: Arc<str>,
-    purpose: OracleUse,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum OracleUse {
-    Check,
-    /// The finding carries text for the judge, which must see all of it.
-    Selection,
 }
 
 /// An error means that the check could not be made.
@@ -51,7 +44,6 @@ impl PreparedOracle {
         oracle: &Oracle,
         called: &str,
         written: &Node,
-        purpose: OracleUse,
     ) -> Result<Self, Diagnostic> {
         let name = oracle.description.name.as_str();
         let with_name = |mistake: Diagnostic| Diagnostic {
@@ -60,26 +52,17 @@ impl PreparedOracle {
         };
         let given = plugin.schema(oracle)?.read(written).map_err(with_name)?;
         let faulty = |why| Diagnostic::new(why).remedy(PLUGIN_FAULT);
+        let refused = |why| with_name(args::prepare_error(written, truncate(why, MESSAGE_BYTES)));
 
-        let mut plan = match plugin.prepare(name, &given.to_string()) {
-            None => Plan::default(),
-            Some(call) => match call.result.map_err(faulty)? {
-                Ok(json) => read_plan(&json, plugin).map_err(faulty)?,
-                Err(why) => {
-                    return Err(with_name(args::prepare_error(
-                        written,
-                        truncate(why, MESSAGE_BYTES),
-                    )));
-                }
-            },
-        };
+        let answer = plugin.prepare(name, &given.to_string()).map_err(faulty)?;
+        let mut plan = read_plan(&answer.map_err(refused)?, plugin).map_err(faulty)?;
         if let Some(path) = plan.project_files.iter().find(|path| !stays_inside(path)) {
             let message = format!("it asks for `{path}`, which is outside the project");
             let remedy = "use a path relative to the project root, without `..`";
             return Err(with_name(Diagnostic::new(message).remedy(remedy)));
         }
         let args = plan.args.get_or_insert(given).to_string().into();
-        Ok(Self { plan, plugin: Arc::clone(plugin), name: name.into(), args, purpose })
+        Ok(Self { plan, plugin: Arc::clone(plugin), name: name.into(), args })
     }
 
     pub fn check(&self, evidence: Arc<dyn Evidence>) -> CheckResult {
@@ -94,10 +77,9 @@ impl PreparedOracle {
     /// The outer error is a fault in the plugin; the inner one is its own answer.
     pub(super) fn call(&self, evidence: Arc<dyn Evidence>) -> Call<Result<Finding, String>> {
         let Call { result, reads } = self.plugin.check(&self.name, &self.args, evidence);
-        let cut = |text, bytes| match self.purpose {
-            OracleUse::Check => truncate(text, bytes),
-            OracleUse::Selection => text,
-        };
+        // The selector's finding carries text for the judge, which must see all of it.
+        let is_selector = self.plugin.origin == Origin::BuiltIn && *self.name == BUILT_INS.selector;
+        let cut = |text, bytes| if is_selector { text } else { truncate(text, bytes) };
         let result = result.map(|answer| {
             let found = answer.map_err(|why| truncate(why, MESSAGE_BYTES))?;
             let details = read_details(&found.details, |text| cut(text, DETAIL_BYTES));
@@ -107,13 +89,11 @@ impl PreparedOracle {
         Call { result, reads }
     }
 
-    /// Changes to passing evidence, each of which ought to fail the check. None if the plugin does
-    /// not export `proof`. Also None if a third-party plugin proposes nothing, because an SDK
-    /// exports `proof` for every oracle, whether it has damage or not.
+    /// Changes to passing evidence, each of which ought to fail the check. None if a third-party
+    /// plugin proposes nothing, because an SDK exports `proof` for every oracle, whether it has
+    /// damage or not.
     pub fn damage(&self, evidence: Arc<dyn Evidence>) -> Result<Option<Vec<Damage>>, String> {
-        let Some(call) = self.plugin.damage(&self.name, &self.args, evidence) else {
-            return Ok(None);
-        };
+        let call = self.plugin.damage(&self.name, &self.args, evidence);
         let malformed = |error| format!("{} returned malformed damage: {error}", self.plugin.label);
         let read = |json: &String| serde_json::from_str::<Damage>(json).map_err(malformed);
         let mut all = call.result?.iter().map(read).collect::<Result<Vec<_>, _>>()?;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, Place, mistake, nearest, same_name};
 use redfirst_core::model::{BUILT_INS, built_in_names};
 use redfirst_core::suite::{Check, Config, Limits, Node, Pin};
@@ -12,7 +13,7 @@ use redfirst_core::suite::{Check, Config, Limits, Node, Pin};
 use super::builtin;
 use super::listing::OracleListing;
 use super::plugin::{Oracle, Plugin};
-use super::prepared::{OracleUse, PreparedOracle};
+use super::prepared::PreparedOracle;
 use super::source::{PluginFile, PluginSource};
 
 const LIST: &str = "`redfirst oracle list` shows them all";
@@ -39,13 +40,6 @@ impl Slot {
         let load = || Plugin::load(&self.source, limits).map(Arc::new);
         self.plugin.get_or_init(load).as_ref().map_err(Clone::clone)
     }
-
-    fn file(&self) -> Option<&PluginFile> {
-        match &self.source {
-            PluginSource::BuiltIn(_) => None,
-            PluginSource::File(file) => Some(file),
-        }
-    }
 }
 
 impl OracleRegistry {
@@ -54,9 +48,7 @@ impl OracleRegistry {
         let registry = Self::unpinned(root, config)?;
         let mut mistakes = Diagnostics::default();
         for (name, pin) in &config.plugins {
-            mistakes.ok_or_record(
-                registry.check_pin(name, pin).map_err(|mistake| mistake.at(&pin.place)),
-            );
+            mistakes.ok_or_record(registry.check_pin(name, pin).map_err(|it| it.at(&pin.place)));
         }
         mistakes.into_result(registry)
     }
@@ -83,16 +75,16 @@ impl OracleRegistry {
 
     pub fn prepare(&self, check: &Check) -> Result<PreparedOracle, Diagnostic> {
         let prepared = self.find(&check.oracle).and_then(|(plugin, oracle)| {
-            PreparedOracle::new(plugin, oracle, &check.oracle, &check.args, OracleUse::Check)
+            PreparedOracle::new(plugin, oracle, &check.oracle, &check.args)
         });
         prepared.map_err(|mistake| mistake.at(&check.place))
     }
 
     /// The built-in that selects text for the judge's `compare`.
     pub fn prepare_selection(&self, args: &Node) -> Result<PreparedOracle, Diagnostic> {
-        let prepared = self.find_built_in(&BUILT_INS.selector).and_then(|(plugin, oracle)| {
-            PreparedOracle::new(plugin, oracle, "compare", args, OracleUse::Selection)
-        });
+        let prepared = self
+            .find_built_in(&BUILT_INS.selector)
+            .and_then(|(plugin, oracle)| PreparedOracle::new(plugin, oracle, "compare", args));
         prepared.map_err(|mistake| mistake.at(&args.place))
     }
 
@@ -103,16 +95,14 @@ impl OracleRegistry {
             let valid = slot.load(self.limits).and_then(|plugin| {
                 plugin.oracles.iter().try_for_each(|oracle| plugin.schema(oracle).map(drop))
             });
-            mistakes.ok_or_record(
-                valid.map_err(|mistake| mistake.at(&Place::file(&slot.source.label()))),
-            );
+            mistakes.ok_or_record(valid.map_err(|it| it.at(&Place::file(&slot.source.label()))));
         }
         mistakes.into_result(())
     }
 
     /// The sha256 of each third-party plugin that can be read.
     pub fn hashes(&self) -> BTreeMap<String, String> {
-        let hash = |slot: &Slot| Some(slot.file()?.sha256().ok()?.to_owned());
+        let hash = |slot: &Slot| Some(slot.source.digest().ok()?.to_owned());
         self.plugins.iter().filter_map(|(name, slot)| Some((name.clone(), hash(slot)?))).collect()
     }
 
@@ -124,9 +114,7 @@ impl OracleRegistry {
     /// The built-ins, then each plugin's oracles. This loads them all.
     pub fn listings(&self) -> Result<Vec<OracleListing>, Diagnostics> {
         self.validate_all()?;
-        let mut all =
-            built_in_names().map(|name| self.listing(name)).collect::<Result<Vec<_>, _>>()?;
-        all.sort_by(|one, other| one.name.cmp(&other.name));
+        let mut all: Vec<_> = built_in_names().sorted().map(|it| self.listing(it)).try_collect()?;
         for (prefix, slot) in &self.plugins {
             let plugin = slot.load(self.limits)?;
             for oracle in &plugin.oracles {
@@ -146,9 +134,8 @@ impl OracleRegistry {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             entries => entries?,
         };
-        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.sort();
-        for path in paths {
+        let paths: Vec<_> = entries.map_ok(|entry| entry.path()).try_collect()?;
+        for path in paths.into_iter().sorted() {
             let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let Some((name, ending)) = file_name.rsplit_once('.') else { continue };
             // macOS leaves a `._NAME` beside each file that it copies to another kind of disk.
@@ -174,8 +161,7 @@ impl OracleRegistry {
             };
             missing.remedy(remedy)
         })?;
-        let Some(file) = slot.file() else { return Ok(()) };
-        let sha256 = file.sha256()?;
+        let sha256 = slot.source.digest()?;
         if sha256 == pin.sha256 {
             return Ok(());
         }
@@ -183,7 +169,7 @@ impl OracleRegistry {
             Some(_) => "fetch the pinned one with `redfirst oracle sync --force`, or ",
             None => "",
         };
-        Err(mistake!("{} does not match its pin", file.shown).remedy(format!(
+        Err(mistake!("{} does not match its pin", slot.source.label()).remedy(format!(
             "{fetch}if you trust the new file, put this under [plugins.{name}]: sha256 = \"{sha256}\""
         )))
     }
@@ -202,17 +188,15 @@ impl OracleRegistry {
 
     fn find(&self, called: &str) -> Result<(&Arc<Plugin>, &Oracle), Diagnostic> {
         let Some((prefix, name)) = called.split_once('/') else {
-            return match built_in_names().find(|known| same_name(known, called)) {
-                Some(name) => self.find_built_in(name),
-                None => Err(self.unknown(called)),
-            };
+            let name = built_in_names().find(|known| same_name(known, called));
+            return self.find_built_in(name.ok_or_else(|| self.unknown(called))?);
         };
         let plugin = self.plugin(prefix)?.load(self.limits)?;
         let oracle = plugin.oracle(name).ok_or_else(|| {
             let names = || plugin.oracles.iter().map(|oracle| oracle.description.name.as_str());
             let remedy = match nearest(name, names()) {
                 Some(known) => format!("did you mean `{prefix}/{known}`?"),
-                None => format!("it has: {}", names().collect::<Vec<_>>().join(", ")),
+                None => format!("it has: {}", names().join(", ")),
             };
             mistake!("unknown oracle `{called}`: not in {}", plugin.label).remedy(remedy)
         })?;

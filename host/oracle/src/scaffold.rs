@@ -67,26 +67,20 @@ pub fn scaffold(parent: &Path, name: &str, language: Language) -> Result<Vec<Str
     }
 
     let mut written = Vec::new();
-    for (path, text) in files(name, language) {
+    let common = &[("templates/README.md", "README.md"), ("wit/", "wit/")];
+    let parts = language.parts().iter().chain(common);
+    for ((from, to), (stored, text)) in itertools::iproduct!(parts, TEMPLATES) {
+        let Some(below) = stored.strip_prefix(from) else { continue };
+        let below = RENAMED.iter().find(|(old, _)| *old == below).map_or(below, |(_, new)| new);
+        let is_template = stored.starts_with("templates/");
+        let text = if is_template { fill(text, name, language) } else { (*text).into() };
+        let path = format!("{to}{below}");
         write(&folder.join(&path), &text)
             .map_err(|error| mistake!("cannot write {}: {error}", folder.join(&path).display()))?;
         written.push(path);
     }
     written.sort();
     Ok(written)
-}
-
-fn files(name: &str, language: Language) -> impl Iterator<Item = (String, String)> {
-    let common = &[("templates/README.md", "README.md"), ("wit/", "wit/")];
-    language.parts().iter().chain(common).flat_map(move |(from, to)| {
-        TEMPLATES.iter().filter_map(move |(path, text)| {
-            let below = path.strip_prefix(from)?;
-            let below = RENAMED.iter().find(|(old, _)| *old == below).map_or(below, |(_, new)| new);
-            let is_template = path.starts_with("templates/");
-            let text = if is_template { fill(text, name, language) } else { (*text).into() };
-            Some((format!("{to}{below}"), text))
-        })
-    })
 }
 
 fn fill(template: &str, name: &str, language: Language) -> String {

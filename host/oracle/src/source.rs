@@ -32,7 +32,7 @@ pub enum PluginSource {
 pub struct PluginFile {
     path: PathBuf,
     /// The path to show in messages.
-    pub shown: String,
+    shown: String,
     size_limit: u64,
     sha256: OnceLock<Result<String, Diagnostic>>,
 }
@@ -43,12 +43,7 @@ impl PluginFile {
     }
 
     pub fn sha256(&self) -> Result<&str, Diagnostic> {
-        let hash = || {
-            let mut hasher = Sha256::new();
-            io::copy(&mut self.open()?, &mut hasher).map_err(|error| self.unreadable(&error))?;
-            Ok(format!("{:x}", hasher.finalize()))
-        };
-        self.sha256.get_or_init(hash).as_deref().map_err(Clone::clone)
+        self.sha256.get_or_init(|| self.hash()).as_deref().map_err(Clone::clone)
     }
 
     /// Reads the file, and makes sure that it still has the hash that its pin was checked against.
@@ -61,7 +56,7 @@ impl PluginFile {
         Ok(wasm)
     }
 
-    fn open(&self) -> Result<fs::File, Diagnostic> {
+    fn hash(&self) -> Result<String, Diagnostic> {
         let metadata = fs::metadata(&self.path).map_err(|error| self.unreadable(&error))?;
         if !metadata.is_file() {
             return Err(self.unreadable(&io::Error::other("it is not a regular file")));
@@ -71,7 +66,10 @@ impl PluginFile {
             return Err(mistake!("{shown} is too large: {size} bytes, and the limit is {limit}")
                 .remedy("raise `plugin-bytes` in [limits]"));
         }
-        fs::File::open(&self.path).map_err(|error| self.unreadable(&error))
+        let mut hasher = Sha256::new();
+        let copied = fs::File::open(&self.path).and_then(|mut it| io::copy(&mut it, &mut hasher));
+        copied.map_err(|error| self.unreadable(&error))?;
+        Ok(format!("{:x}", hasher.finalize()))
     }
 
     fn unreadable(&self, error: &io::Error) -> Diagnostic {
@@ -92,12 +90,16 @@ impl PluginSource {
         Diagnostic { message: format!("{} {}", self.label(), mistake.message), ..mistake }
     }
 
+    /// For a file, this is its sha256.
+    pub fn digest(&self) -> Result<&str, Diagnostic> {
+        match self {
+            Self::BuiltIn(family) => Ok(family.digest),
+            Self::File(file) => file.sha256(),
+        }
+    }
+
     pub fn component(&self, engine: &'static Engine) -> Result<Component, Diagnostic> {
-        let digest = match self {
-            Self::BuiltIn(family) => family.digest,
-            Self::File(file) => file.sha256()?,
-        };
-        let entry = cache::CacheEntry::find(engine, digest);
+        let entry = cache::CacheEntry::find(engine, self.digest()?);
         let cached = || entry.as_ref().and_then(cache::CacheEntry::load);
         if let Some(component) = cached() {
             return Ok(component);

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use redfirst_core::diagnostic::{Diagnostic, Place, same_name};
 use redfirst_core::evidence::Evidence;
-use redfirst_core::suite::{self, Check, Key, Limits, Node};
+use redfirst_core::suite::{Check, Key, Limits, Node, Value as Yaml};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::plugin::{Oracle, Plugin};
-use super::prepared::{OracleUse, PreparedOracle};
+use super::prepared::PreparedOracle;
 use super::sample::{NOTES, SampleEvidence};
 use super::source::{PluginFile, PluginSource};
 
@@ -95,15 +95,13 @@ fn prepare(
     called: &str,
     args: &Node,
 ) -> Result<PreparedOracle, (Repeatability, String)> {
-    let once = || PreparedOracle::new(plugin, oracle, called, args, OracleUse::Check);
+    let once = || PreparedOracle::new(plugin, oracle, called, args);
     match (once(), once()) {
         (Ok(first), Ok(second)) if first.plan == second.plan => Ok(first),
         (Err(first), Err(second)) if first == second => {
             let is_fault = first.remedy.as_deref() == Some(super::plugin::PLUGIN_FAULT);
-            Err((
-                if is_fault { Repeatability::Faulty } else { Repeatability::Untried },
-                first.message,
-            ))
+            let outcome = if is_fault { Repeatability::Faulty } else { Repeatability::Untried };
+            Err((outcome, first.message))
         }
         _ => Err((Repeatability::Differs, "`prepare` gave two different answers".into())),
     }
@@ -139,12 +137,12 @@ fn attempt(
 fn node(json: &Value) -> Node {
     let key = |text: &String| Key { text: text.clone(), place: Place::default() };
     let value = match json {
-        Value::String(text) => suite::Value::Quoted(text.clone()),
-        Value::Array(items) => suite::Value::List(items.iter().map(node).collect()),
-        Value::Object(entries) => suite::Value::Map(
-            entries.iter().map(|(name, value)| (key(name), node(value))).collect(),
-        ),
-        scalar => suite::Value::Plain(scalar.to_string()),
+        Value::String(text) => Yaml::Quoted(text.clone()),
+        Value::Array(items) => Yaml::List(items.iter().map(node).collect()),
+        Value::Object(entries) => {
+            Yaml::Map(entries.iter().map(|(name, value)| (key(name), node(value))).collect())
+        }
+        scalar => Yaml::Plain(scalar.to_string()),
     };
     Node { value, place: Place::default() }
 }

@@ -1,11 +1,11 @@
 //! Converts YAML to JSON, choosing each value's type by what the schema expects.
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, mistake, nearest, same_name};
-use redfirst_core::suite::plain_scalar_value;
-use redfirst_core::suite::{Key, Node, Value as Yaml};
+use redfirst_core::suite::{Key, Node, Value as Yaml, plain_scalar_value};
 use serde_json::{Map, Value, json};
 
-use super::shape::{Shape, Shapes, TooComplex, Type};
+use super::shape::{Shape, Shapes, Type};
 use crate::source::Origin;
 
 /// How many times one value may be wrapped in a list or a table. A recursive schema could ask for
@@ -15,19 +15,13 @@ const MAX_WRAPS: usize = 4;
 pub fn coerce(node: &Node, schema: &Value, origin: Origin) -> Result<Value, Diagnostic> {
     let coercer = Coercer { shapes: Shapes::new(schema), origin };
     let nothing = Node { value: Yaml::Map(Vec::new()), place: node.place.clone() };
-    let target = Target { name: None, wraps: 0 };
+    let read = |node| coercer.read(node, &[schema], Target { name: None, wraps: 0 });
     match &node.value {
-        Yaml::Plain(text) if text.is_empty() => coercer.read(&nothing, &[schema], target),
-        Yaml::Plain(text) if plain_scalar_value(text).is_null() => coercer
-            .read(node, &[schema], target)
-            .or_else(|_| coercer.read(&nothing, &[schema], target)),
-        _ => coercer.read(node, &[schema], target),
-    }
-}
-
-impl From<TooComplex> for Diagnostic {
-    fn from(_: TooComplex) -> Self {
-        Self::new("its schema refers to itself, or has too many alternatives, for these arguments")
+        Yaml::Plain(text) if text.is_empty() => read(&nothing),
+        Yaml::Plain(text) if plain_scalar_value(text).is_null() => {
+            read(node).or_else(|_| read(&nothing))
+        }
+        _ => read(node),
     }
 }
 
@@ -65,11 +59,9 @@ impl<'a> Coercer<'a> {
                 .filter(|text| shapes.iter().any(|shape| shape.takes_scalar(text))),
             Yaml::List(items) => taking(Type::Array)
                 .find_map(|shape| keep_first_error(self.list(items, shape, target))),
-            Yaml::Map(entries) => {
-                let mut tables: Vec<_> = taking(Type::Object).collect();
-                tables.sort_by_key(|shape| mismatched_keys(entries, shape));
-                tables.into_iter().find_map(|shape| keep_first_error(self.table(entries, shape)))
-            }
+            Yaml::Map(entries) => taking(Type::Object)
+                .sorted_by_key(|shape| mismatched_keys(entries, shape))
+                .find_map(|shape| keep_first_error(self.table(entries, shape))),
         };
         let inner = Target { wraps: target.wraps + 1, ..target };
         if value.is_none() && target.wraps < MAX_WRAPS && !matches!(node.value, Yaml::List(_)) {
@@ -98,8 +90,7 @@ impl<'a> Coercer<'a> {
             };
             let value = self.read(node, &schemas, Target { name: Some(name), wraps: 0 })?;
             if table.insert(name.to_owned(), value).is_some() {
-                let mistake = mistake!("`{name}` is given twice");
-                return Err(mistake.at(&key.place).remedy("remove one"));
+                return Err(key.place.mistake(format!("`{name}` is given twice"), "remove one"));
             }
         }
         Ok(table.into())
@@ -158,9 +149,8 @@ fn empty(node: &Node, shapes: &[Shape], target: Target) -> Coerced {
     if shapes.iter().any(|shape| shape.takes(Type::Object)) {
         return Ok(Map::new().into());
     }
-    let mistake = mistake!("{} has no value", display_name(target)).at(&node.place);
-    Err(mistake
-        .remedy("give one or remove the key; text that is empty or starts with # needs quotes"))
+    let remedy = "give one or remove the key; text that is empty or starts with # needs quotes";
+    Err(node.place.mistake(format!("{} has no value", display_name(target)), remedy))
 }
 
 fn property_name<'a>(key: &str, shape: &Shape<'a>) -> Option<&'a str> {
@@ -193,8 +183,7 @@ fn unknown(key: &Key, shape: &Shape) -> Diagnostic {
 fn mismatch(node: &Node, shapes: &[Shape], target: Target) -> Diagnostic {
     let choices: Vec<_> =
         shapes.iter().flat_map(Shape::choices).filter_map(Value::as_str).collect();
-    let mut wanted: Vec<_> = shapes.iter().flat_map(Shape::describe).collect();
-    wanted.dedup();
+    let wanted: Vec<_> = shapes.iter().flat_map(Shape::describe).dedup().collect();
 
     let found = match &node.value {
         Yaml::Plain(text) => format!("`{text}`"),

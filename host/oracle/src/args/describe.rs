@@ -31,7 +31,7 @@ impl ArgsSchema {
     /// Every argument, with the shorthand one first.
     pub fn arguments(&self) -> Vec<Argument> {
         let mut found = Vec::new();
-        Walk(Shapes::new(&self.json)).arguments(&[&self.json], "", 0, &mut found);
+        Shapes::new(&self.json).arguments(&[&self.json], "", 0, &mut found);
         let shorthand = self.shorthand();
         found.sort_by_key(|it| it.name.split('.').next() != shorthand);
         found
@@ -39,15 +39,13 @@ impl ArgsSchema {
 
     /// The schema's first example, or else made-up values for what it requires.
     pub fn sample(&self, text: &str) -> Value {
-        Walk(Shapes::new(&self.json)).sample(&[&self.json], text, 0)
+        Shapes::new(&self.json).sample(&[&self.json], text, 0)
     }
 }
 
-struct Walk<'a>(Shapes<'a>);
-
-impl<'a> Walk<'a> {
+impl<'a> Shapes<'a> {
     fn shapes(&self, schemas: &[&'a Value], depth: usize) -> Vec<Shape<'a>> {
-        if depth > MAX_DEPTH { Vec::new() } else { self.0.of(schemas).unwrap_or_default() }
+        if depth > MAX_DEPTH { Vec::new() } else { self.of(schemas).unwrap_or_default() }
     }
 
     fn arguments(&self, of: &[&'a Value], prefix: &str, depth: usize, found: &mut Vec<Argument>) {
@@ -62,11 +60,11 @@ impl<'a> Walk<'a> {
                 let keyword = |name| inner.iter().find_map(|shape| shape.keyword(name).next());
                 let description =
                     keyword("description").and_then(Value::as_str).unwrap_or_default();
-                let tables = shapes.iter().filter(|shape| shape.takes(Type::Object));
+                let mut tables = shapes.iter().filter(|shape| shape.takes(Type::Object));
                 found.push(Argument {
                     name: name.clone(),
                     takes: self.describe(&[schema], 0),
-                    required: tables.into_iter().all(|shape| shape.required().any(|it| it == key)),
+                    required: tables.all(|shape| shape.required().any(|it| it == key)),
                     default: keyword("default").filter(|it| !it.is_null()).cloned(),
                     description: description.split_whitespace().join(" "),
                 });

@@ -100,10 +100,8 @@ fn invalid(written: &Node, error: &ValidationError) -> Diagnostic {
         Some(key) => format!("`{key}`: {message}"),
         None => message,
     };
-    Diagnostic {
-        place: locate(written, path).cloned(),
-        ..Diagnostic::new(message).remedy(REFERENCE)
-    }
+    let place = locate(written, path).cloned();
+    Diagnostic { place, ..Diagnostic::new(message).remedy(REFERENCE) }
 }
 
 /// Follows a path through the YAML, skipping the steps that a shorthand form left out.

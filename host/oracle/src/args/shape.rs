@@ -4,6 +4,7 @@
 use std::cell::Cell;
 
 use itertools::Itertools;
+use redfirst_core::diagnostic::Diagnostic;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
@@ -12,6 +13,8 @@ use crate::source::Origin;
 /// Schemas come from plugins, and a recursive one could expand forever.
 const MAX_STEPS: usize = 2_000_000;
 const MAX_DEPTH: usize = 64;
+const TOO_COMPLEX: &str =
+    "its schema refers to itself, or has too many alternatives, for these arguments";
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::EnumIter, strum::AsRefStr)]
 #[strum(serialize_all = "lowercase")]
@@ -159,8 +162,6 @@ impl<'a> Shape<'a> {
     }
 }
 
-pub struct TooComplex;
-
 pub struct Shapes<'a> {
     root: &'a Value,
     steps: Cell<usize>,
@@ -172,10 +173,9 @@ impl<'a> Shapes<'a> {
     }
 
     /// The alternatives for a value to which all of `schemas` apply.
-    pub fn of(&self, schemas: &[&'a Value]) -> Result<Vec<Shape<'a>>, TooComplex> {
-        schemas
-            .iter()
-            .try_fold(vec![Shape::default()], |shapes, schema| self.narrow(shapes, schema, 0))
+    pub fn of(&self, schemas: &[&'a Value]) -> Result<Vec<Shape<'a>>, Diagnostic> {
+        let anything = vec![Shape::default()];
+        schemas.iter().try_fold(anything, |shapes, schema| self.narrow(shapes, schema, 0))
     }
 
     fn narrow(
@@ -183,10 +183,10 @@ impl<'a> Shapes<'a> {
         mut shapes: Vec<Shape<'a>>,
         schema: &'a Value,
         depth: usize,
-    ) -> Result<Vec<Shape<'a>>, TooComplex> {
+    ) -> Result<Vec<Shape<'a>>, Diagnostic> {
         self.steps.set(self.steps.get() + 1 + shapes.iter().map(|it| it.0.len()).sum::<usize>());
         if self.steps.get() > MAX_STEPS || depth > MAX_DEPTH {
-            return Err(TooComplex);
+            return Err(Diagnostic::new(TOO_COMPLEX));
         }
         if *schema == Value::Bool(false) {
             return Ok(Vec::new());

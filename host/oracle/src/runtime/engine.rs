@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::Evidence;
 use redfirst_core::suite::Limits;
 use wasmtime::{
@@ -30,12 +31,9 @@ const SLOW_FUEL_PER_SECOND: u64 = 250_000_000;
 /// Each memory reserves 4 GiB of address space. Stock toolchains use one or two.
 const MEMORIES: usize = 16;
 
-pub fn engine() -> Result<&'static Engine> {
+pub fn engine() -> Result<&'static Engine, Diagnostic> {
     static ENGINE: LazyLock<Result<Engine>> = LazyLock::new(start);
-    match &*ENGINE {
-        Ok(engine) => Ok(engine),
-        Err(error) => bail!("the WebAssembly engine cannot start: {error:#}"),
-    }
+    ENGINE.as_ref().map_err(|error| mistake!("the WebAssembly engine cannot start: {error:#}"))
 }
 
 /// Code that is compiled ahead of time must be compiled with these settings.
@@ -77,7 +75,9 @@ pub struct State {
     pub evidence: Option<Arc<dyn Evidence>>,
     pub reads: ReadLog,
     pub wasi: InertWasi,
-    memory: MemoryLimit,
+    /// The total size of its memories and tables.
+    memory_used: u64,
+    memory_limit: u64,
     fuel_granted: u64,
     seconds: u64,
 }
@@ -91,12 +91,13 @@ pub fn store(
         evidence,
         reads: ReadLog::default(),
         wasi: InertWasi::default(),
-        memory: MemoryLimit { used: 0, limit: limits.plugin_memory_bytes },
+        memory_used: 0,
+        memory_limit: limits.plugin_memory_bytes,
         fuel_granted: limits.plugin_fuel,
         seconds: 0,
     };
     let mut store = Store::new(engine, state);
-    store.limiter(|state| &mut state.memory);
+    store.limiter(|state| state);
     store.set_fuel(limits.plugin_fuel)?;
     store.set_hostcall_fuel(TRANSFER_BYTES);
     store.set_epoch_deadline(1);
@@ -148,29 +149,23 @@ pub fn stop_reason(error: &wasmtime::Error) -> String {
     }
 }
 
-/// Limits the total size of a component's memories and tables.
-struct MemoryLimit {
-    used: u64,
-    limit: u64,
-}
-
-impl MemoryLimit {
+impl State {
     /// Traps instead of refusing, since a plugin that continued without the memory might wrongly
     /// pass.
     fn grow(&mut self, bytes: usize) -> Result<bool> {
-        self.used = self.used.saturating_add(bytes as u64);
-        if self.used > self.limit {
+        self.memory_used = self.memory_used.saturating_add(bytes as u64);
+        if self.memory_used > self.memory_limit {
             bail!(
                 "it wanted more than {} MiB of memory; if it needs that, raise \
                  `plugin-memory-bytes` in [limits]",
-                self.limit >> 20
+                self.memory_limit >> 20
             );
         }
         Ok(true)
     }
 }
 
-impl ResourceLimiter for MemoryLimit {
+impl ResourceLimiter for State {
     fn memory_growing(&mut self, from: usize, to: usize, _: Option<usize>) -> Result<bool> {
         self.grow(to.saturating_sub(from))
     }

@@ -39,9 +39,7 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         Ok((store.data().evidence.as_ref().map_or(0, |evidence| evidence.turn_count()),))
     })?;
     interface.func_wrap("replies", |store, (turn,): (u32,)| {
-        answer(store, EvidenceRead::Replies { turn }, total_len, |evidence| {
-            Ok(evidence.replies(turn))
-        })
+        answer(store, EvidenceRead::Replies { turn }, total_len, |it| Ok(it.replies(turn)))
     })?;
     interface.func_wrap("document", |store, (name,): (String,)| {
         let read = EvidenceRead::Document { name: name.clone() };

@@ -11,7 +11,7 @@ const LARGE_FILE_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct ReadLog {
-    reads: BTreeSet<EvidenceRead>,
+    pub reads: BTreeSet<EvidenceRead>,
     record_bytes: usize,
     /// The size and path of the largest file that was asked for.
     pub largest: (usize, String),
@@ -28,10 +28,6 @@ impl ReadLog {
             ),
             _ => String::new(),
         }
-    }
-
-    pub fn take(&mut self) -> Vec<EvidenceRead> {
-        std::mem::take(&mut self.reads).into_iter().collect()
     }
 
     /// Returns whether the read is new.
