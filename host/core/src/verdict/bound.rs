@@ -1,19 +1,7 @@
-//! The Clopper-Pearson bounds on a rate.
+//! The Clopper-Pearson bound on a rate.
 
-const ALPHA: f64 = 0.05;
-
-/// The one-sided 95% bound: the rate at which so few `events` in `trials` would be seen one time in
-/// twenty.
-pub fn upper_bound(events: u32, trials: u32) -> f64 {
-    bound_at(events, trials, ALPHA)
-}
-
-/// The two-sided 95% interval for the rate.
-pub fn interval(events: u32, trials: u32) -> [f64; 2] {
-    [1.0 - bound_at(trials - events, trials, ALPHA / 2.0), bound_at(events, trials, ALPHA / 2.0)]
-}
-
-fn bound_at(events: u32, trials: u32, risk: f64) -> f64 {
+/// The rate at which the chance of so few `events` in `trials` is `risk`.
+pub fn upper_bound(events: u32, trials: u32, risk: f64) -> f64 {
     if events >= trials {
         return 1.0;
     }

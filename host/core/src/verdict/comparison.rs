@@ -65,12 +65,16 @@ impl ComparedScenario<'_> {
     /// undecided.
     fn gate(&self, significance: bool) -> Verdict {
         let is_by_chance = significance && self.new.is_some_and(|it| it.lane == Lane::Capability);
-        match self.is_regression() {
+        // A scenario that was not green before, and is marked `known-red`, is not a regression.
+        let was_green = self.old.is_some_and(|old| old.verdict == Verdict::Green);
+        let is_expected = !was_green && self.new.is_some_and(ScenarioSummary::is_known_red);
+        match self.shift {
             _ if significance && self.has_dropped() => Verdict::Red,
-            true if is_by_chance => Verdict::Undecided,
-            true => Verdict::Red,
-            false if self.shift == VerdictChange::Undecided => Verdict::Undecided,
-            false => Verdict::Green,
+            VerdictChange::NewRed if is_expected => Verdict::Green,
+            VerdictChange::NewRed if is_by_chance => Verdict::Undecided,
+            VerdictChange::NewRed => Verdict::Red,
+            VerdictChange::Undecided => Verdict::Undecided,
+            _ => Verdict::Green,
         }
     }
 
@@ -87,13 +91,6 @@ impl ComparedScenario<'_> {
             sides.map(ScenarioSummary::model)
         };
         (models[0] != models[1]).then_some(models)
-    }
-
-    /// A scenario that was not green before, and is marked `known-red`, is not a regression.
-    fn is_regression(&self) -> bool {
-        let was_green = self.old.is_some_and(|old| old.verdict == Verdict::Green);
-        self.shift == VerdictChange::NewRed
-            && (was_green || self.new.is_some_and(|new| !new.is_known_red()))
     }
 }
 
@@ -119,38 +116,27 @@ impl<'a> Comparison<'a> {
             false => (&one.name, None),
         };
         let find = |run: &'a Summary, one| run.scenarios.iter().find(|it| key(it) == key(one));
-        let has_rates = old.1.has_rates() && new.1.has_rates();
-        let pair = |id: &'a str,
-                    before: Option<&'a ScenarioSummary>,
-                    now: Option<&'a ScenarioSummary>| {
-            let shift =
-                VerdictChange::between(before.map(|one| one.verdict), now.map(|one| one.verdict));
-            let hash =
-                |run: &Manifest, one: &ScenarioSummary| run.scenarios[one.index].hashes.scenario;
-            let edited = before.zip(now).is_some_and(|(a, b)| hash(old.0, a) != hash(new.0, b));
-            let rates = before.and_then(judged_rate).zip(now.and_then(judged_rate));
-            let rate_change = if has_rates { rates.map(|(old, new)| new - old) } else { None };
-            ComparedScenario {
-                id,
-                old: before,
-                new: now,
-                shift,
-                edited,
-                rate_change,
-                significant: false,
-            }
-        };
-        let present =
-            new.1.scenarios.iter().map(|one| pair(&one.name, find(old.1, one), Some(one)));
+        let present = new.1.scenarios.iter().map(|one| (&one.name, find(old.1, one), Some(one)));
         let missing = old.1.scenarios.iter().filter(|one| find(new.1, one).is_none());
-        let mut pairs: Vec<_> =
-            present.chain(missing.map(|one| pair(&one.name, Some(one), None))).collect();
-        let tested: Vec<_> = pairs.iter_mut().filter(|pair| pair.rate_change.is_some()).collect();
-        let risk = RISK / tested.len() as f64;
-        for pair in tested {
-            let sides = pair.old.zip(pair.new);
-            pair.significant = sides.is_some_and(|(a, b)| p_value(a.tally, b.tally) <= risk);
-        }
+        let sides: Vec<_> =
+            present.chain(missing.map(|one| (&one.name, Some(one), None))).collect();
+        let rate_change = |before: Option<_>, now: Option<_>| {
+            let change = judged_rate(now?)? - judged_rate(before?)?;
+            (old.1.has_rates() && new.1.has_rates()).then_some(change)
+        };
+        let tested = sides.iter().filter_map(|&(_, before, now)| rate_change(before, now));
+        let risk = RISK / tested.count() as f64;
+        let hash = |run: &Manifest, one: &ScenarioSummary| run.scenarios[one.index].hashes.scenario;
+        let pairs = Vec::from_iter(sides.into_iter().map(|(id, before, now)| ComparedScenario {
+            id,
+            old: before,
+            new: now,
+            shift: VerdictChange::between(before.map(|it| it.verdict), now.map(|it| it.verdict)),
+            edited: before.zip(now).is_some_and(|(a, b)| hash(old.0, a) != hash(new.0, b)),
+            rate_change: rate_change(before, now),
+            significant: rate_change(before, now).is_some()
+                && before.zip(now).is_some_and(|(a, b)| p_value(a.tally, b.tally) <= risk),
+        }));
         let is_new =
             |breach: &&Diagnostic| old.0.breaches.iter().all(|old| old.message != breach.message);
         let new_breaches: Vec<_> = new.0.breaches.iter().filter(is_new).collect();

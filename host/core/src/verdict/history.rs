@@ -82,7 +82,10 @@ impl RunHistory {
             });
             let fresh: Vec<_> = fresh.collect();
             history.flaky.extend(flake(id, &fresh));
-            history.model_changes.extend(model_changes(&fresh));
+            let models = fresh.iter().filter_map(|(run, one)| Some((run, one.model()?)));
+            for ((_, from), (run, to)) in models.tuple_windows().filter(|(a, b)| a.1 != b.1) {
+                history.model_changes.push(ModelChange { run: run.id.clone(), from, to });
+            }
         }
         // A scenario that was not in the first run on a model reports the same change later, so
         // drop repeats.
@@ -111,13 +114,4 @@ fn flake(id: &str, seen: &[ScenarioRun]) -> Option<Flake> {
     let recent = &seen[seen.len().saturating_sub(RECENT)..];
     let flaky_runs = recent.iter().filter(|(_, one)| one.tally.is_flaky()).count();
     (flaky_runs > 0).then(|| Flake { id: id.to_owned(), flaky_runs, runs: recent.len() })
-}
-
-fn model_changes(seen: &[ScenarioRun]) -> Vec<ModelChange> {
-    let named: Vec<_> = seen.iter().filter_map(|(run, one)| Some((run, one.model()?))).collect();
-    let steps = named.iter().tuple_windows();
-    let changes = steps.filter(|((_, from), (_, to))| from != to).map(|((_, from), (run, to))| {
-        ModelChange { run: run.id.clone(), from: from.clone(), to: to.clone() }
-    });
-    changes.collect()
 }

@@ -1,14 +1,13 @@
 //! One scenario's result.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::Serialize;
 use strum::Display;
 
 use super::{Tally, Verdict};
-use crate::diagnostic::Place;
-use crate::evidence::{CheckRecord, Ledger, PlannedScenario, TrialRecord};
+use crate::evidence::{CheckRecord, Ledger, PlannedScenario};
 use crate::model::{Cell, CheckOutcome, CheckRole, Outcome};
 use crate::suite::{Bar, Class, SCRIPTED_MODEL};
 
@@ -57,8 +56,6 @@ pub struct ScenarioSummary {
     pub failure_rate_below: Option<f64>,
     /// The checks that some trial skipped, each once.
     pub skipped: Vec<CheckRecord>,
-    /// The checks that could not have failed in any trial that made them, each once.
-    pub moot: Vec<CheckRecord>,
     /// Whether a failed trial lacked something that should be there.
     pub missed: bool,
     /// Whether a failed trial had something that should not be there.
@@ -102,7 +99,6 @@ impl ScenarioSummary {
             resolved_models: trials().filter_map(|trial| trial.model.clone()).collect(),
             failure_rate_below: (!planned.scripted).then(|| tally.failure_rate_below()),
             skipped: skipped.map(|(_, check)| check.clone()).collect(),
-            moot: moot(trials()),
             missed: failures().any(|check| !check.absence),
             spurious: failures().any(|check| check.absence),
             millis: trials().fold(0, |sum, trial| sum.saturating_add(trial.millis)),
@@ -116,7 +112,6 @@ impl ScenarioSummary {
         if resolved.is_empty() { self.requested_model.clone() } else { Some(resolved.join(", ")) }
     }
 
-    /// Whether it is red and marked `known-red`.
     pub fn is_known_red(&self) -> bool {
         self.verdict == Verdict::Red && self.known_red.is_some()
     }
@@ -137,12 +132,6 @@ impl ScenarioSummary {
         }
     }
 
-    /// Whether every trial that ran passed, or every one failed.
-    pub fn is_unanimous(&self) -> bool {
-        let total = self.tally.total();
-        total > 0 && [self.tally.passed, self.tally.failed].contains(&total)
-    }
-
     /// Whether the trials disagreed, and one of them going the other way would reverse the verdict.
     pub fn hangs_on_one_trial(&self) -> bool {
         let Tally { passed, failed, .. } = self.tally;
@@ -153,16 +142,4 @@ impl ScenarioSummary {
                 Verdict::Undecided => false,
             }
     }
-}
-
-fn moot<'a>(trials: impl Iterator<Item = &'a TrialRecord>) -> Vec<CheckRecord> {
-    let mut made = BTreeMap::<_, Vec<_>>::new();
-    for check in trials.flat_map(|trial| &trial.checks) {
-        let Place { file, line, column } = &check.place;
-        made.entry((file, line, column, &check.name)).or_default().push(check);
-    }
-    let is_moot =
-        |check: &&CheckRecord| check.outcome == CheckOutcome::Pass && check.details.moot.is_some();
-    let always = made.values().filter(|records| records.iter().all(is_moot));
-    always.map(|records| records[0].clone()).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Lane, ScenarioSummary, Verdict, VerdictCounts};
+use super::{Lane, ScenarioSummary, Tally, Verdict, VerdictCounts};
 use crate::suite::Class;
 
 /// A score is None where it would be 0/0.
@@ -73,10 +73,11 @@ impl ScoreBreakdown {
             let found = scenarios.iter().filter(|one| one.verdict == Verdict::Red && wanted(one));
             found.map(|one| one.id.clone()).collect()
         };
+        let is_unanimous = |it: Tally| it.total() > 0 && it.passed.max(it.failed) == it.total();
         let with_agent = scenarios.iter().filter(|one| one.lane != Lane::Static);
         Some(Self {
             categories: VerdictCounts::by(scenarios, |one| one.category.clone()),
-            unanimous: with_agent.clone().filter(|one| one.is_unanimous()).count(),
+            unanimous: with_agent.clone().filter(|one| is_unanimous(one.tally)).count(),
             with_agent: with_agent.count(),
             misses: reds(|one| one.missed),
             spurious: reds(|one| one.spurious),

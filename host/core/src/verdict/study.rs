@@ -1,6 +1,6 @@
 //! The result of an `ab` or `cover` run, which replaces its scenarios' verdicts.
 
-use super::{AbSummary, CoverSummary, Verdict};
+use super::{AbSummary, AbVerdict, CoverSummary, CoverVerdict, Verdict};
 use crate::evidence::{Ledger, Manifest, StudyDesign};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,9 +12,7 @@ pub enum StudySummary {
 impl StudySummary {
     pub(super) fn of(manifest: &Manifest, ledger: &Ledger) -> Option<Self> {
         Some(match &manifest.study.as_ref()?.design {
-            StudyDesign::Ab(question) => {
-                Self::Ab(AbSummary::of(manifest, question, ledger)?.into())
-            }
+            StudyDesign::Ab(design) => Self::Ab(AbSummary::of(manifest, design, ledger)?.into()),
             StudyDesign::Cover(book) => Self::Cover(CoverSummary::of(manifest, book, ledger)),
         })
     }
@@ -30,8 +28,16 @@ impl StudySummary {
     /// The verdict that decides its exit code and colour.
     pub fn gate(&self) -> Verdict {
         match self {
-            Self::Ab(ab) => ab.gate(),
-            Self::Cover(cover) => cover.gate(),
+            Self::Ab(ab) => match ab.verdict {
+                AbVerdict::Worse => Verdict::Red,
+                AbVerdict::Better | AbVerdict::Same => Verdict::Green,
+                AbVerdict::Undecided => Verdict::Undecided,
+            },
+            Self::Cover(cover) => match cover.verdict {
+                CoverVerdict::Covered => Verdict::Green,
+                CoverVerdict::Short => Verdict::Red,
+                CoverVerdict::Undecided => Verdict::Undecided,
+            },
         }
     }
 }

@@ -6,13 +6,13 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Lane, ScenarioSummary, ScoreBreakdown, Scores, StudySummary, Verdict};
+use crate::diagnostic::Place;
 use crate::evidence::{
-    Billing, KeyPlace, Ledger, Manifest, PartialReason, PlannedScenario, RunKind, Shards,
-    TrialRecord, Warning, WarningKind,
+    Billing, CheckRecord, KeyPlace, Ledger, Manifest, PartialReason, PlannedScenario, RunKind,
+    Shards, TrialRecord, Warning, WarningKind,
 };
-use crate::model::{Cell, Column, Variant};
+use crate::model::{Cell, CheckOutcome, Column, Variant};
 
-/// The number of scenarios with each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct VerdictCounts {
     pub green: usize,
@@ -23,27 +23,20 @@ pub struct VerdictCounts {
 impl VerdictCounts {
     pub fn of<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary>) -> Self {
         let mut counts = Self::default();
-        scenarios.for_each(|one| counts.add(one.verdict));
+        scenarios.for_each(|one| match one.verdict {
+            Verdict::Green => counts.green += 1,
+            Verdict::Red => counts.red += 1,
+            Verdict::Undecided => counts.undecided += 1,
+        });
         counts
     }
 
-    pub(super) fn by<K: Ord>(
+    pub(super) fn by<K: Ord + std::hash::Hash>(
         scenarios: &[ScenarioSummary],
         key: impl Fn(&ScenarioSummary) -> Option<K>,
     ) -> BTreeMap<K, Self> {
-        let mut groups = BTreeMap::<K, Self>::new();
-        for (key, one) in scenarios.iter().filter_map(|one| Some((key(one)?, one))) {
-            groups.entry(key).or_default().add(one.verdict);
-        }
-        groups
-    }
-
-    fn add(&mut self, verdict: Verdict) {
-        match verdict {
-            Verdict::Green => self.green += 1,
-            Verdict::Red => self.red += 1,
-            Verdict::Undecided => self.undecided += 1,
-        }
+        let groups = scenarios.iter().filter_map(|one| Some((key(one)?, one))).into_group_map();
+        groups.into_iter().map(|(key, group)| (key, Self::of(group.into_iter()))).collect()
     }
 }
 
@@ -171,7 +164,7 @@ impl Summary {
             warnings: (ledger.warnings.iter().cloned())
                 .chain(scenarios.iter().flat_map(warnings))
                 .chain(scenarios.iter().filter_map(|one| other_model(one, ledger)))
-                .chain(unaltered.flat_map(moot_checks))
+                .chain(unaltered.flat_map(|one| moot_checks(one, ledger)))
                 .collect(),
             scenarios,
             columns: Vec::new(),
@@ -208,11 +201,8 @@ fn key_place(trial: &TrialRecord) -> KeyPlace {
 fn partial(manifest: &Manifest, ledger: &Ledger) -> Option<PartialReason> {
     let Some(ending) = &ledger.ending else { return Some(PartialReason::Interrupted) };
     let whole = manifest.shards.as_ref().is_none_or(Shards::is_complete);
-    ending
-        .stop
-        .as_ref()
-        .map(|stop| stop.partial)
-        .or((!whole).then_some(PartialReason::MissingShard))
+    let stopped = ending.stop.as_ref().map(|stop| stop.partial);
+    stopped.or((!whole).then_some(PartialReason::MissingShard))
 }
 
 fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
@@ -247,10 +237,20 @@ fn other_model(one: &ScenarioSummary, ledger: &Ledger) -> Option<Warning> {
     Some(WarningKind::OtherModel.about(&one.name, message))
 }
 
-fn moot_checks(one: &ScenarioSummary) -> impl Iterator<Item = Warning> {
-    one.moot.iter().map(|check| {
+/// Warns once of each check that could not have failed in any trial that made it.
+fn moot_checks(one: &ScenarioSummary, ledger: &Ledger) -> Vec<Warning> {
+    let mut made = BTreeMap::<_, Vec<_>>::new();
+    for check in ledger.trials_of(&one.cell).flat_map(|trial| &trial.checks) {
+        let Place { file, line, column } = &check.place;
+        made.entry((file, line, column, &check.name)).or_default().push(check);
+    }
+    made.retain(|_, records| {
+        records.iter().all(|it| it.outcome == CheckOutcome::Pass && it.details.moot.is_some())
+    });
+    let warn = |check: &CheckRecord| {
         let why = check.details.moot.as_deref().unwrap_or_default();
         let message = format!("{} ({}) could not have failed: {why}", check.name, check.place);
         WarningKind::CheckNeverRed.about(&one.name, message)
-    })
+    };
+    made.values().map(|records| warn(records[0])).collect()
 }

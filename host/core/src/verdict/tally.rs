@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::bound::{interval, upper_bound};
+use super::bound::upper_bound;
 use crate::evidence::TrialRecord;
 use crate::model::Outcome;
 use crate::suite::Bar;
+
+const ALPHA: f64 = 0.05;
 
 /// Ordered so that the worst of several is their maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
@@ -36,35 +38,22 @@ pub struct Tally {
     pub errored: u32,
 }
 
-impl FromIterator<Outcome> for Tally {
-    fn from_iter<T: IntoIterator<Item = Outcome>>(outcomes: T) -> Self {
-        let mut tally = Self::default();
-        for outcome in outcomes {
-            match outcome {
-                Outcome::Pass => tally.passed += 1,
-                Outcome::Fail => tally.failed += 1,
-                Outcome::Error => tally.errored += 1,
-            }
-        }
-        tally
-    }
-}
-
-impl std::ops::Add for Tally {
+impl std::ops::Add<Outcome> for Tally {
     type Output = Self;
 
-    fn add(self, Self { passed, failed, errored }: Self) -> Self {
-        Self {
-            passed: self.passed + passed,
-            failed: self.failed + failed,
-            errored: self.errored + errored,
+    fn add(mut self, outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => self.passed += 1,
+            Outcome::Fail => self.failed += 1,
+            Outcome::Error => self.errored += 1,
         }
+        self
     }
 }
 
 impl Tally {
     pub fn of<'a>(trials: impl Iterator<Item = &'a TrialRecord>) -> Self {
-        trials.map(|trial| trial.outcome).collect()
+        trials.fold(Self::default(), |tally, trial| tally + trial.outcome)
     }
 
     /// Errors and trials that never ran count as neither passes nor failures, and do not lower the
@@ -94,12 +83,12 @@ impl Tally {
 
     /// The exact 95% interval for the pass rate, widened to allow for any outcome of the errors.
     pub fn pass_interval(self) -> [f64; 2] {
-        let [least, most] = [self.passed, self.passed + self.errored];
-        [interval(least, self.total())[0], interval(most, self.total())[1]]
+        let most = |events| upper_bound(events + self.errored, self.total(), ALPHA / 2.0);
+        [1.0 - most(self.failed), most(self.passed)]
     }
 
     /// The exact one-sided 95% bound. An error may hide a failure, so it is counted as one.
     pub fn failure_rate_below(self) -> f64 {
-        upper_bound(self.failed + self.errored, self.total())
+        upper_bound(self.failed + self.errored, self.total(), ALPHA)
     }
 }

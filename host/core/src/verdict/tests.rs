@@ -221,7 +221,7 @@ fn the_bound_is_exact_up_to_ten_thousand_trials() {
         (3, 3, 1.0),
         (0, 0, 1.0),
     ] {
-        let bound = upper_bound(events, trials);
+        let bound = upper_bound(events, trials, 0.05);
         assert!((bound - expected).abs() < 1e-9, "{events}/{trials}: {bound}, not {expected}");
     }
 }

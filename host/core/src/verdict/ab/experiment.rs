@@ -92,13 +92,13 @@ impl Experiment {
         self.pass_rates().map_or(interval, |[old, new]| interval.including(new - old))
     }
 
-    /// The number of pairs and the suite's interval at each look.
+    /// The number of trials and the suite's interval at each look.
     pub fn narrowing(&self) -> Vec<(usize, Interval)> {
         let mut interval = Interval::ANY;
         let narrow = |(pairs, seen, risk): (usize, Differences, f64)| {
             let known = if self.ends_round(pairs) { Interval::ANY } else { interval };
             interval = known.intersect(seen.interval(risk));
-            (pairs, interval)
+            (2 * pairs, interval)
         };
         self.looks().map(narrow).collect()
     }

@@ -4,11 +4,9 @@ use serde::Serialize;
 
 use super::experiment::pass_rates;
 use super::{AbVerdict, Interval, Outcomes, Pairing};
-use crate::evidence::{
-    AbDesign, AbThresholds, Ledger, Manifest, TrialRecord, Warning, WarningKind,
-};
+use crate::evidence::{AbDesign, AbThresholds, Ledger, Manifest, Warning, WarningKind};
 use crate::model::{Cell, Outcome};
-use crate::verdict::{KnownTrials, Tally, Verdict};
+use crate::verdict::{KnownTrials, Tally};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct AbSummary {
@@ -61,39 +59,30 @@ pub struct ScenarioEffect {
     pub suspect: bool,
 }
 
-impl SideTotals {
-    fn of(pass_rate: Option<f64>, trials: &[&TrialRecord]) -> Self {
-        Self {
-            pass_rate,
-            tally: Tally::of(trials.iter().copied()),
-            cost_usd: trials.iter().fold(0.0, |sum, trial| sum + trial.cost_usd),
-            tokens: trials.iter().filter_map(|trial| trial.tokens).reduce(u64::saturating_add),
-            millis: trials.iter().fold(0, |sum, trial| sum.saturating_add(trial.millis)),
-        }
-    }
-}
-
 impl AbSummary {
     pub fn of(manifest: &Manifest, question: &AbDesign, ledger: &Ledger) -> Option<Self> {
         let pairing = Pairing::of(manifest, question.terms)?;
         let experiment = pairing.experiment(&KnownTrials::stored(ledger));
         let (verdict, rates) = (experiment.answer(), experiment.pass_rates());
         let [baseline, candidate] = [0, 1].map(|side| {
-            let trials = pairing.cells.iter().flat_map(|sides| ledger.trials_of(&sides[side]));
-            SideTotals::of(rates.map(|rates| rates[side]), &Vec::from_iter(trials))
+            let trials = || pairing.cells.iter().flat_map(|sides| ledger.trials_of(&sides[side]));
+            SideTotals {
+                pass_rate: rates.map(|rates| rates[side]),
+                tally: Tally::of(trials()),
+                cost_usd: trials().fold(0.0, |sum, trial| sum + trial.cost_usd),
+                tokens: trials().filter_map(|trial| trial.tokens).reduce(u64::saturating_add),
+                millis: trials().fold(0, |sum, trial| sum.saturating_add(trial.millis)),
+            }
         });
         let effect = |(sides, pairs): (&[Cell; 2], &Vec<Outcomes>)| {
-            let [baseline, candidate] =
-                sides.each_ref().map(|cell| Tally::of(ledger.trials_of(cell)));
-            let interval = experiment.interval_of(pairs);
             let verdict = experiment.verdict_of(pairs);
             ScenarioEffect {
                 id: sides[0].scenario.clone(),
                 verdict,
                 effect: pass_rates(pairs).map(|[old, new]| new - old),
-                interval,
-                baseline,
-                candidate,
+                interval: experiment.interval_of(pairs),
+                baseline: Tally::of(ledger.trials_of(&sides[0])),
+                candidate: Tally::of(ledger.trials_of(&sides[1])),
                 suspect: verdict != AbVerdict::Worse && experiment.is_suspect(pairs),
             }
         };
@@ -102,9 +91,8 @@ impl AbSummary {
         scenarios
             .sort_by_cached_key(|one| manifest.scenarios.iter().position(|it| it.id == one.id));
         let trials = baseline.tally.total() + candidate.tally.total();
-        let more_pairs =
-            (verdict == AbVerdict::Undecided).then(|| experiment.pairs_to_settle()).flatten();
-        let more_trials = more_pairs.map(|pairs| 2 * pairs);
+        let more_pairs = (verdict == AbVerdict::Undecided).then(|| experiment.pairs_to_settle());
+        let more_trials = more_pairs.flatten().map(|pairs| 2 * pairs);
         let usd_each = (baseline.cost_usd + candidate.cost_usd) / f64::from(trials);
         Some(Self {
             verdict,
@@ -118,21 +106,9 @@ impl AbSummary {
             more_trials,
             more_usd: more_trials.map(|trials| trials as f64 * usd_each),
             scenarios,
-            narrowing: experiment
-                .narrowing()
-                .into_iter()
-                .map(|(pairs, it)| (2 * pairs, it))
-                .collect(),
+            narrowing: experiment.narrowing(),
             is_hopeless: experiment.is_hopeless(),
         })
-    }
-
-    pub fn gate(&self) -> Verdict {
-        match self.verdict {
-            AbVerdict::Worse => Verdict::Red,
-            AbVerdict::Better | AbVerdict::Same => Verdict::Green,
-            AbVerdict::Undecided => Verdict::Undecided,
-        }
     }
 
     /// Warns of anything that would make the two sides look alike whatever the change does.

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::trials::{Confirmation, MAX_PAIRS, MissingTrials, Trial, Trials};
+use super::trials::{Confirmation, MAX_PAIRS, Replayed, Trial, Trials};
 use crate::model::{Outcome, RuleSet};
 use crate::suite::Bar;
 use crate::verdict::{Tally, Verdict};
@@ -44,22 +44,17 @@ pub struct SearchResult {
 
 impl Search {
     pub fn replay(&self, outcome: &dyn Fn(&RuleSet, u32) -> Option<Outcome>) -> SearchResult {
+        let (most, used) = (self.max_trials(), BTreeSet::new());
         let mut replay = Replay {
             search: self,
-            trials: Trials {
-                bar: self.bar,
-                most: self.max_trials(),
-                outcome,
-                used: BTreeMap::new(),
-            },
+            trials: Trials { bar: self.bar, most, outcome, used },
             pool: self.rules.clone(),
-            suspected: Vec::new(),
+            suspected: BTreeMap::new(),
             repeats: 1,
             setbacks: 0,
             found: SearchResult::default(),
         };
-        let wanted = replay.run().err().map(|wanted| wanted.0).unwrap_or_default();
-        SearchResult { wanted, ..replay.found }
+        SearchResult { wanted: replay.run().err().unwrap_or_default(), ..replay.found }
     }
 
     /// The trials that it takes if the scenario is green, and stays green with every rule removed.
@@ -80,8 +75,8 @@ struct Replay<'a> {
     trials: Trials<'a>,
     /// The rules that are still in question.
     pool: Vec<usize>,
-    /// Each set that was sent for confirmation, and how many times.
-    suspected: Vec<(Vec<usize>, u32)>,
+    /// Each set that was sent for confirmation, with its position among them and how many times.
+    suspected: BTreeMap<Vec<usize>, (usize, u32)>,
     /// How many reds in a row it takes to believe one. It grows as the scenario proves noisy.
     repeats: u32,
     setbacks: u32,
@@ -89,7 +84,7 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    fn run(&mut self) -> Result<(), MissingTrials> {
+    fn run(&mut self) -> Replayed<()> {
         let (start, tally) = self.trials.probe(&RuleSet::default(), 1)?;
         self.found.start = Some(start);
         if start != Verdict::Green {
@@ -97,13 +92,13 @@ impl Replay<'_> {
         }
         self.repeats += u32::from(tally.failed > 0);
         for rule in &self.search.cited {
-            if !self.is_green(&[*rule], 0)? {
+            if !self.is_green(&[*rule])? {
                 self.resolve_suspects(vec![*rule])?;
             }
         }
         // The scenario is known to be green with this many of the pool's first rules removed.
         let mut known_green = 0;
-        while !self.pool.is_empty() && !self.is_green(&self.pool.clone(), 0)? {
+        while !self.pool.is_empty() && !self.is_green(&self.pool.clone())? {
             if self.setbacks >= MAX_SETBACKS {
                 break;
             }
@@ -120,10 +115,9 @@ impl Replay<'_> {
         Ok(())
     }
 
-    fn verdict(&mut self, without: &[usize], extra_repeats: u32) -> Result<Verdict, MissingTrials> {
-        let (verdict, tally) = self
-            .trials
-            .probe(&RuleSet::of(without.iter().copied()), self.repeats + extra_repeats)?;
+    fn verdict(&mut self, without: &[usize], extra_repeats: u32) -> Replayed<Verdict> {
+        let removed = RuleSet::of(without.iter().copied());
+        let (verdict, tally) = self.trials.probe(&removed, self.repeats + extra_repeats)?;
         if verdict == Verdict::Green {
             for rule in without {
                 self.found.cleared.insert(*rule, tally);
@@ -133,8 +127,8 @@ impl Replay<'_> {
         Ok(verdict)
     }
 
-    fn is_green(&mut self, without: &[usize], extra_repeats: u32) -> Result<bool, MissingTrials> {
-        Ok(self.verdict(without, extra_repeats)? == Verdict::Green)
+    fn is_green(&mut self, without: &[usize]) -> Replayed<bool> {
+        Ok(self.verdict(without, 0)? == Verdict::Green)
     }
 
     /// Bisects for the first position in `rules` whose removal, along with `gone` and the rules
@@ -145,11 +139,11 @@ impl Replay<'_> {
         gone: &[usize],
         rules: &[usize],
         known_green: usize,
-    ) -> Result<usize, MissingTrials> {
+    ) -> Replayed<usize> {
         let (mut low, mut high) = (known_green.min(rules.len() - 1), rules.len() - 1);
         while low < high {
             let middle = usize::midpoint(low, high);
-            match self.is_green(&[gone, &rules[..=middle]].concat(), 0)? {
+            match self.is_green(&[gone, &rules[..=middle]].concat())? {
                 true => low = middle + 1,
                 false => high = middle,
             }
@@ -159,10 +153,10 @@ impl Replay<'_> {
 
     /// The last of `broken`, with the other rules that must also be removed to break the scenario.
     /// None if the red that led here cannot be reproduced.
-    fn with_partners(&mut self, broken: &[usize]) -> Result<Option<Vec<usize>>, MissingTrials> {
+    fn with_partners(&mut self, broken: &[usize]) -> Replayed<Option<Vec<usize>>> {
         let (mut others, last) = broken.split_at(broken.len() - 1);
         let mut needed = last.to_vec();
-        while self.is_green(&needed, 0)? {
+        while self.is_green(&needed)? {
             // Check the red again, since one that was due to chance would make every rule a
             // partner.
             match self.verdict(&[&needed, others].concat(), needed.len() as u32)? {
@@ -179,14 +173,14 @@ impl Replay<'_> {
         // A green that was due to chance may have added a rule that is not needed.
         for rule in needed.clone() {
             let rest: Vec<_> = needed.iter().copied().filter(|one| *one != rule).collect();
-            if !rest.is_empty() && !self.is_green(&rest, 0)? {
+            if !rest.is_empty() && !self.is_green(&rest)? {
                 needed = rest;
             }
         }
         Ok(Some(needed))
     }
 
-    fn resolve_suspects(&mut self, rules: Vec<usize>) -> Result<(), MissingTrials> {
+    fn resolve_suspects(&mut self, rules: Vec<usize>) -> Replayed<()> {
         let is_red = self.verdict(&rules, 0)? == Verdict::Red;
         self.found.suspects.extend(&rules);
         match if is_red { self.confirm(&rules)? } else { Confirmation::Open } {
@@ -202,15 +196,12 @@ impl Replay<'_> {
     }
 
     /// The nth set has `1 / (n (n + 1))` of the risk. Those add up to 1, however many there are.
-    fn confirm(&mut self, rules: &[usize]) -> Result<Confirmation, MissingTrials> {
-        let earlier = self.suspected.iter().position(|(set, _)| set == rules);
-        let at = earlier.unwrap_or(self.suspected.len());
-        if earlier.is_none() {
-            self.suspected.push((rules.to_vec(), 0));
-        }
-        self.suspected[at].1 += 1;
-        let risk = self.search.risk / ((at + 1) * (at + 2)) as f64;
-        self.trials.confirm(&RuleSet::of(rules.iter().copied()), risk, self.suspected[at].1)
+    fn confirm(&mut self, rules: &[usize]) -> Replayed<Confirmation> {
+        let next = self.suspected.len() + 1;
+        let (nth, attempts) = self.suspected.entry(rules.to_vec()).or_insert((next, 0));
+        *attempts += 1;
+        let risk = self.search.risk / (*nth * (*nth + 1)) as f64;
+        self.trials.confirm(&RuleSet::of(rules.iter().copied()), risk, *attempts)
     }
 
     fn record_false_lead(&mut self) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 use strum::Display;
 
@@ -79,8 +80,7 @@ pub fn searches(manifest: &Manifest, book: &Rulebook) -> Vec<(Cell, Search)> {
         let is_loaded = |rule: &Rule| {
             book.files.get(rule.file).is_some_and(|it| it.loaded_by.contains(&one.id))
         };
-        let rules: Vec<_> =
-            (0..book.rules.len()).filter(|at| is_loaded(&book.rules[*at])).collect();
+        let rules: Vec<_> = book.rules.iter().positions(is_loaded).collect();
         let cited =
             rules.iter().copied().filter(|at| book.rules[*at].cited_by.contains(&one.id)).collect();
         let risk = RISK / manifest.scenarios.len() as f64;
@@ -136,14 +136,6 @@ impl CoverSummary {
         Self { verdict, coverage, fail_under, trials, rules, green, not_green }
     }
 
-    pub fn gate(&self) -> Verdict {
-        match self.verdict {
-            CoverVerdict::Covered => Verdict::Green,
-            CoverVerdict::Short => Verdict::Red,
-            CoverVerdict::Undecided => Verdict::Undecided,
-        }
-    }
-
     pub fn with(&self, status: RuleStatus) -> impl Iterator<Item = &RuleSummary> {
         self.rules.iter().filter(move |rule| rule.status == status)
     }
@@ -165,10 +157,8 @@ impl RuleSummary {
         for Searched { cell, found, .. } in asked.clone() {
             for (rules, number) in found.pins.iter().filter(|(rules, _)| rules.contains(&at)) {
                 let trial = cell.without_rules(&RuleSet::of(rules.iter().copied())).trial(*number);
-                pins.push(RulePin {
-                    trial,
-                    together: rules.iter().copied().filter(|it| *it != at).collect(),
-                });
+                let together = rules.iter().copied().filter(|it| *it != at).collect();
+                pins.push(RulePin { trial, together });
             }
         }
         pins.sort_by_key(|pin| pin.together.len());

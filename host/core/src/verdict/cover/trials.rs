@@ -1,7 +1,7 @@
 //! The two questions that a search asks about a scenario: is it green without these rules, and is
 //! its red more than chance? Each uses the recorded trials, and asks for any that are missing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::model::{Outcome, RuleSet};
@@ -19,8 +19,9 @@ const FIRST_PAIRS: u32 = 3;
 /// A trial of the scenario without some rules, or with none left out.
 pub type Trial = (RuleSet, u32);
 
-/// The trials that a search needs before it can continue. Empty if it has used up its allowance.
-pub struct MissingTrials(pub Vec<Trial>);
+/// The error holds the trials that a search needs before it can continue. It is empty if the search
+/// has used up its allowance.
+pub type Replayed<T> = Result<T, Vec<Trial>>;
 
 pub enum Confirmation {
     /// With the number of a trial that failed.
@@ -33,26 +34,20 @@ pub struct Trials<'a> {
     pub bar: Bar,
     pub most: usize,
     pub outcome: &'a dyn Fn(&RuleSet, u32) -> Option<Outcome>,
-    pub used: BTreeMap<RuleSet, BTreeSet<u32>>,
+    pub used: BTreeSet<Trial>,
 }
 
 impl Trials<'_> {
     /// Runs the scenario up to `repeats` times against its bar. The verdict is green if any run is,
     /// else red if any is, and else undecided because of errors. The tally covers all the runs.
-    pub fn probe(
-        &mut self,
-        without: &RuleSet,
-        repeats: u32,
-    ) -> Result<(Verdict, Tally), MissingTrials> {
+    pub fn probe(&mut self, without: &RuleSet, repeats: u32) -> Replayed<(Verdict, Tally)> {
         let (mut worst, mut all) = (Verdict::Undecided, Tally::default());
         for repeat in 0..MAX_REPEATS {
             // A single error is no reason to give up on a rule.
             if repeat >= repeats && (worst == Verdict::Red || repeat > 1) {
                 break;
             }
-            let tally = self.run(without, repeat * self.bar.trials + 1)?;
-            all = all + tally;
-            match tally.verdict(self.bar) {
+            match self.run(without, repeat * self.bar.trials + 1, &mut all)? {
                 Verdict::Green => return Ok((Verdict::Green, all)),
                 verdict => worst = worst.max(verdict),
             }
@@ -61,17 +56,19 @@ impl Trials<'_> {
     }
 
     /// Runs trials until the scenario is green or no longer can be. A batch holds only trials that
-    /// are needed whatever the others give.
-    fn run(&mut self, without: &RuleSet, first: u32) -> Result<Tally, MissingTrials> {
+    /// are needed whatever the others give. Each outcome is also added to `all`.
+    fn run(&mut self, without: &RuleSet, first: u32, all: &mut Tally) -> Replayed<Verdict> {
         let mut tally = Tally::default();
         loop {
             let to_break = self.bar.min_failures_for_red() - tally.failed - tally.errored;
             let (next, batch) =
                 (first + tally.total(), to_break.min(self.bar.needed - tally.passed));
             if batch == 0 {
-                return Ok(tally);
+                return Ok(tally.verdict(self.bar));
             }
-            tally = tally + self.outcomes(&[without], next..next + batch)?.into_iter().collect();
+            for outcome in self.outcomes(&[without], next..next + batch)? {
+                (tally, *all) = (tally + outcome, *all + outcome);
+            }
         }
     }
 
@@ -83,7 +80,7 @@ impl Trials<'_> {
         without: &RuleSet,
         risk: f64,
         attempt: u32,
-    ) -> Result<Confirmation, MissingTrials> {
+    ) -> Replayed<Confirmation> {
         let first = (MAX_REPEATS * self.bar.trials / 100 + 1) * 100 + 1;
         let least = self.bar.trials.clamp(FIRST_PAIRS, MAX_PAIRS / 6) * attempt;
         let sides = [&RuleSet::default(), without];
@@ -93,7 +90,7 @@ impl Trials<'_> {
         for (pairs, number) in (1..=MAX_PAIRS).zip(first..) {
             let pair = self.outcomes(&sides, number..number + 1)?;
             seen.add([pair[0], pair[1]]);
-            tallies = [0, 1].map(|side| tallies[side] + Tally::from_iter([pair[side]]));
+            tallies = [0, 1].map(|side| tallies[side] + pair[side]);
             first_break =
                 first_break.or((pair == [Outcome::Pass, Outcome::Fail]).then_some(number));
             let [with_rules, without_rules] = tallies;
@@ -113,14 +110,10 @@ impl Trials<'_> {
         Ok(Confirmation::Open)
     }
 
-    fn outcomes(
-        &mut self,
-        sides: &[&RuleSet],
-        numbers: Range<u32>,
-    ) -> Result<Vec<Outcome>, MissingTrials> {
+    fn outcomes(&mut self, sides: &[&RuleSet], numbers: Range<u32>) -> Replayed<Vec<Outcome>> {
         let (mut outcomes, mut missing) = (Vec::new(), Vec::new());
         for (number, side) in itertools::iproduct!(numbers, sides) {
-            self.used.entry((*side).clone()).or_default().insert(number);
+            self.used.insert(((*side).clone(), number));
             match (self.outcome)(side, number) {
                 Some(outcome) => outcomes.push(outcome),
                 None => missing.push(((*side).clone(), number)),
@@ -129,7 +122,6 @@ impl Trials<'_> {
         if missing.is_empty() {
             return Ok(outcomes);
         }
-        let is_allowed = self.used.values().map(BTreeSet::len).sum::<usize>() <= self.most;
-        Err(MissingTrials(if is_allowed { missing } else { Vec::new() }))
+        Err(if self.used.len() <= self.most { missing } else { Vec::new() })
     }
 }
