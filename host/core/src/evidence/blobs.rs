@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::packs::{PACKS, Pack, PackIndex, Packed};
 use super::store::if_supported;
 use super::{Redactor, Tree};
-use crate::files::open_regular;
+use crate::files::{join, open_regular};
 use crate::model::Hash;
 
 /// Up to this size a file is hashed in memory, so that one already stored costs no write.
@@ -93,8 +93,7 @@ impl Blobs {
     }
 
     fn packs(&self) -> MutexGuard<'_, PackIndex> {
-        let packs = self.packs.get_or_init(|| Mutex::new(PackIndex::of(&self.dir)));
-        packs.lock()
+        self.packs.get_or_init(|| Mutex::new(PackIndex::of(&self.dir))).lock()
     }
 
     /// Writes a temporary file with `fill`, and then renames it to the path that `fill` returns.
@@ -144,28 +143,23 @@ impl Blobs {
     /// power cut, incomplete, and a new trial with the same content would reuse it. So remove the
     /// damaged blobs, and queue the rest for a sync.
     pub(super) fn recover(&self) -> io::Result<()> {
-        let names = |folder| {
-            let entries = self.dir.read_dir(folder).into_iter().flatten().flatten();
+        for folder in ["", PACKS] {
+            let entries = self.dir.read_dir(join(".", folder)).into_iter().flatten().flatten();
             let files = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
-            files.filter_map(|entry| entry.file_name().into_string().ok()).collect::<Vec<_>>()
-        };
-        let keep_if_intact = |path: String, is_intact: bool| {
-            if !is_intact {
-                return self.dir.remove_file(path);
+            for name in Vec::from_iter(files.filter_map(|it| it.file_name().into_string().ok())) {
+                let path = join(folder, &name);
+                let is_intact = if folder == PACKS {
+                    Pack::is_intact(&self.dir.read(&path)?)
+                } else {
+                    let file = open_regular(&self.dir, &path)?;
+                    blake3::Hasher::new().update_reader(file)?.finalize().to_string() == name
+                };
+                if is_intact {
+                    self.unsynced.lock().add(path)
+                } else {
+                    self.dir.remove_file(path)?
+                }
             }
-            self.unsynced.lock().add(path);
-            Ok(())
-        };
-        for name in names(".") {
-            let mut hasher = blake3::Hasher::new();
-            hasher.update_reader(open_regular(&self.dir, &name)?)?;
-            let is_intact = hasher.finalize().to_string() == name;
-            keep_if_intact(name, is_intact)?;
-        }
-        for name in names(PACKS) {
-            let path = format!("{PACKS}/{name}");
-            let is_intact = Pack::is_intact(&self.dir.read(&path)?);
-            keep_if_intact(path, is_intact)?;
         }
         Ok(())
     }
@@ -200,19 +194,6 @@ impl Blobs {
 
     /// A fixture's file list, which all of its trials share.
     pub fn tree(&self, hash: Hash) -> io::Result<Arc<Tree>> {
-        self.cached_tree(hash, || self.get_json(hash))
-    }
-
-    pub fn put_tree(&self, tree: Tree) -> io::Result<(Hash, Arc<Tree>)> {
-        let hash = self.put_json(&tree)?;
-        Ok((hash, self.cached_tree(hash, || Ok(tree))?))
-    }
-
-    fn cached_tree(
-        &self,
-        hash: Hash,
-        read: impl FnOnce() -> io::Result<Tree>,
-    ) -> io::Result<Arc<Tree>> {
         let mut trees = self.trees.lock();
         if let Some(tree) = trees.get(&hash) {
             return Ok(tree.clone());
@@ -220,7 +201,13 @@ impl Blobs {
         if trees.len() >= MAX_CACHED_TREES {
             trees.clear();
         }
-        Ok(trees.entry(hash).or_insert(Arc::new(read()?)).clone())
+        Ok(trees.entry(hash).or_insert(Arc::new(self.get_json(hash)?)).clone())
+    }
+
+    pub fn put_tree(&self, tree: Tree) -> io::Result<(Hash, Arc<Tree>)> {
+        let hash = self.put_json(&tree)?;
+        drop(tree);
+        Ok((hash, self.tree(hash)?))
     }
 
     /// Imports a blob from another run, so that this one is self-contained. Uses a hard link if it

@@ -56,11 +56,6 @@ pub struct CommandRun {
 }
 
 impl Capture {
-    /// The blobs that the snapshots refer to, apart from the fixture's.
-    pub fn blob_hashes(&self) -> impl Iterator<Item = Hash> {
-        self.snapshots.values().flat_map(|it| it.values().flatten()).filter_map(|one| one.hash)
-    }
-
     /// Like `idle`, for use before any agent has run. The agent's abilities decide which records
     /// exist.
     pub fn idle_before_run(&self, scenario: &Scenario) -> Option<Self> {

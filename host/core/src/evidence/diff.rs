@@ -105,14 +105,10 @@ fn patch(path: &str, [old, new]: [Option<&Entry>; 2], texts: Option<(String, Str
     let mut patch = format!("--- {}\n+++ {}\n", side(old, 'a'), side(new, 'b'));
     let [old_kind, new_kind] = [old, new].map(|entry| entry.and_then(Entry::file_kind));
     let plain = |kind| matches!(kind, None | Some(FileKind::File));
-    let hunks = texts.map(|(old, new)| {
-        TextDiff::configure()
-            .timeout(DIFF_TIMEOUT)
-            .diff_lines(&old, &new)
-            .unified_diff()
-            .to_string()
+    let hunks = texts.map_or_else(String::new, |(old, new)| {
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new);
+        diff.unified_diff().to_string()
     });
-    let hunks = hunks.unwrap_or_default();
     if hunks.is_empty() || (old_kind != new_kind && !(plain(old_kind) && plain(new_kind))) {
         patch += &format!("\\ was {}, is {}\n", describe(old), describe(new));
     }

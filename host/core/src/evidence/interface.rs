@@ -21,7 +21,7 @@ pub struct FileEntry {
 }
 
 /// `Ok(None)` means "not there". An `Err` is a fault in the host, and the check cannot be made. The
-/// default methods delegate to `under`, or answer "not there" if there is none.
+/// default methods delegate to `inner`, or answer "not there" if there is none.
 pub trait Evidence: Send + Sync {
     fn inner(&self) -> Option<&dyn Evidence> {
         None

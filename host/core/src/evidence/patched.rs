@@ -27,11 +27,8 @@ struct Layer {
 
 impl Layer {
     fn hides(&self, path: &str) -> bool {
-        self.files.contains_key(path)
-            || self
-                .files
-                .iter()
-                .any(|(gone, left)| left.is_none() && strip_folder(path, gone).is_some())
+        let mut removed = self.files.iter().filter(|(_, content)| content.is_none());
+        self.files.contains_key(path) || removed.any(|(gone, _)| strip_folder(path, gone).is_some())
     }
 }
 
@@ -99,9 +96,7 @@ impl Evidence for PatchedEvidence {
         match self.layers.get(at) {
             None => self.inner.read_file(at, path),
             Some(layer) if !layer.hides(path) => self.inner.read_file(&layer.source, path),
-            Some(layer) => {
-                Ok(layer.files.get(path).and_then(|left| left.as_deref()).map(Vec::from))
-            }
+            Some(layer) => Ok(layer.files.get(path).and_then(Option::as_deref).map(Vec::from)),
         }
     }
 

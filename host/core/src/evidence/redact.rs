@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Read};
 
+use gix_object::bstr::ByteSlice;
 use regex::bytes::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -118,16 +119,8 @@ impl Redactor {
 
     /// Replaces each marker with its secret's value.
     pub fn reveal(&self, bytes: Vec<u8>) -> Vec<u8> {
-        self.given.iter().fold(bytes, |bytes, (name, value)| {
-            let (replacement, value) = (marker(name), value.trim());
-            let (mut revealed, mut done) = (Vec::with_capacity(bytes.len()), 0);
-            for start in memchr::memmem::find_iter(&bytes, &replacement) {
-                revealed.extend([&bytes[done..start], value.as_bytes()].concat());
-                done = start + replacement.len();
-            }
-            revealed.extend(&bytes[done..]);
-            revealed
-        })
+        let pairs = self.given.iter();
+        pairs.fold(bytes, |bytes, (name, value)| bytes.replace(marker(name), value.trim()))
     }
 
     /// Like `reveal`, with each value passed through `encode`.

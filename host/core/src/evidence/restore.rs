@@ -76,10 +76,8 @@ impl TrialEvidence {
     pub fn rebuild_leaks(&self, dir: &Dir, owner: Owner, secrets: &Redactor) -> io::Result<()> {
         let Some(changed) = self.capture.snapshots.get(AFTER) else { return Ok(()) };
         for (path, entry) in changed.iter().filter_map(|(path, it)| Some((path, it.as_ref()?))) {
-            if secrets.is_empty()
-                || entry.kind != EntryKind::File
-                || strip_folder(path, HOME).is_some()
-            {
+            let is_rebuilt = entry.kind == EntryKind::File && strip_folder(path, HOME).is_none();
+            if secrets.is_empty() || !is_rebuilt {
                 continue;
             }
             let stored = self.content(AFTER, entry)?.unwrap_or_default();

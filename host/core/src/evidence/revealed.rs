@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
+use gix_object::bstr::ByteSlice;
 use parking_lot::Mutex;
 
 use super::{Evidence, FileEntry, Redactor, marker};
@@ -29,11 +30,8 @@ impl RevealedEvidence {
     }
 
     fn record_markers(&self, bytes: &[u8]) {
-        let is_there =
-            |name: &&String| memchr::memmem::find(bytes, marker(name).as_bytes()).is_some();
-        for name in self.names.iter().filter(is_there) {
-            self.met.lock().insert(name.clone());
-        }
+        let is_there = |name: &&String| bytes.contains_str(marker(name));
+        self.met.lock().extend(self.names.iter().filter(is_there).cloned());
     }
 
     fn text(&self, text: String) -> String {

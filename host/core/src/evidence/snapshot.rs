@@ -44,7 +44,6 @@ pub struct Entry {
     /// Equal for all the hard links to one file. None if it has only one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<u32>,
-    /// Which kind of special file it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<SpecialFile>,
 }
@@ -104,12 +103,6 @@ impl Entry {
         self.kind.with_mode(self.mode)
     }
 
-    /// The parts whose difference counts as a change: kind, executable bit and content. None for a
-    /// folder.
-    pub fn comparable(&self) -> Option<(FileKind, Option<Hash>)> {
-        Some((self.file_kind()?, self.hash))
-    }
-
     pub fn real_path<'a>(&'a self, path: &'a str) -> &'a Path {
         Path::new(OsStr::from_bytes(self.raw_path.as_deref().unwrap_or(path.as_bytes())))
     }
@@ -143,7 +136,9 @@ impl Snapshot {
         if !Arc::ptr_eq(&self.base, &other.base) {
             candidates.extend(self.base.keys().chain(other.base.keys()));
         }
-        let comparable = |snapshot: &Self, path| snapshot.get(path).and_then(Entry::comparable);
+        // Only a difference in kind, executable bit or content is a change. Folders do not count.
+        let comparable =
+            |of: &Self, path| of.get(path).and_then(|entry| Some((entry.file_kind()?, entry.hash)));
         let paths = candidates.into_iter().map(String::as_str);
         paths.filter(move |path| comparable(self, path) != comparable(other, path))
     }

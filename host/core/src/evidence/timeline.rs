@@ -3,7 +3,6 @@
 use super::Transcript;
 use crate::documents::{Answer, HookRun, ToolCall};
 
-/// One thing that happened in a conversation.
 pub enum TimelineEvent<'a> {
     Prompt {
         turn: u32,

@@ -57,7 +57,8 @@ impl TrialEvidence {
     /// Copies every blob that the capture refers to into another run.
     pub fn copy_contents(&self, into: &Blobs) -> io::Result<()> {
         self.capture.fixture.iter().try_for_each(|list| into.import_tree(&self.blobs, *list))?;
-        self.capture.blob_hashes().try_for_each(|hash| into.import(&self.blobs, hash))
+        let entries = self.capture.snapshots.values().flat_map(|delta| delta.values().flatten());
+        entries.filter_map(|entry| entry.hash).try_for_each(|hash| into.import(&self.blobs, hash))
     }
 
     /// The commit that was checked out at `before`.
@@ -76,33 +77,22 @@ impl TrialEvidence {
 
     fn with_history<T>(
         &self,
-        snapshot_name: &str,
+        at: &str,
         ask: impl FnOnce(&mut GitHistory) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut opened = self.histories.lock();
-        let [before, after] = [BEFORE, snapshot_name].map(|at| self.stored(at).unwrap_or_default());
+        let [before, after] = [BEFORE, at].map(|it| self.stored(it).unwrap_or_default());
         let open = || GitHistory::open(before, after, self.blobs.clone());
-        let history = opened.remove(snapshot_name).map_or_else(open, Ok)?;
-        ask(opened.entry(snapshot_name.to_owned()).or_insert(history))
+        let history = opened.remove(at).map_or_else(open, Ok)?;
+        ask(opened.entry(at.to_owned()).or_insert(history))
     }
 
     pub(super) fn snapshot(&self, at: &str) -> io::Result<Option<Snapshot>> {
         match git_revision(at) {
-            Some((_, snapshot_name)) if self.stored(snapshot_name).is_none() => Ok(None),
-            Some((revision, snapshot_name)) => {
-                self.with_history(snapshot_name, |history| history.snapshot(revision))
-            }
+            Some((_, at)) if self.stored(at).is_none() => Ok(None),
+            Some((revision, at)) => self.with_history(at, |history| history.snapshot(revision)),
             None => Ok(self.stored(at)),
         }
-    }
-
-    fn empty_folders(&self, at: &str) -> io::Result<Option<String>> {
-        let Some(snapshot) = self.snapshot(at)? else { return Ok(None) };
-        let entries = snapshot.at_or_below(WORKSPACE).into_iter();
-        let shown = entries.filter_map(|(path, it)| {
-            Some((self.visible_path(path)?, it.kind == EntryKind::Folder))
-        });
-        empty_folders(shown).map(Some)
     }
 
     fn has_home(&self) -> bool {
@@ -130,9 +120,7 @@ impl TrialEvidence {
 
     pub(super) fn content(&self, at: &str, entry: &Entry) -> io::Result<Option<Vec<u8>>> {
         let read = |hash| match git_revision(at) {
-            Some((_, snapshot_name)) => {
-                self.with_history(snapshot_name, |history| history.content(hash))
-            }
+            Some((_, at)) => self.with_history(at, |history| history.content(hash)),
             None => self.blobs.get(hash),
         };
         entry.hash.map(read).transpose()
@@ -184,42 +172,44 @@ impl Evidence for TrialEvidence {
     }
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {
-        fn json(value: Option<&impl serde::Serialize>) -> io::Result<Option<String>> {
-            Ok(value.map(serde_json::to_string).transpose()?)
+        fn json(value: Option<impl serde::Serialize>) -> io::Result<Option<String>> {
+            Ok(value.as_ref().map(serde_json::to_string).transpose()?)
         }
         let transcript = self.transcript();
         match name {
             "trial" => json(Some(&self.capture.trial)),
             "turns" => json(Some(&transcript.turns)),
-            "tool-calls" => json(transcript.enriched_calls().as_ref()),
+            "tool-calls" => json(transcript.enriched_calls()),
             "tools" => json(transcript.tools.as_ref()),
             "hooks" => {
                 let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
                 json(vitals.map(|vitals| &vitals.hooks))
             }
-            "skills" => json(transcript.enriched_skills().as_ref()),
+            "skills" => json(transcript.enriched_skills()),
             "usage" => json(Some(&transcript.usage)),
             "requests" => json(transcript.requests.as_ref()),
             "network" => json(Some(&transcript.network)),
             "stubs" => json(Some(self.stubs())),
-            "git" => {
-                json(self.with_history(AFTER, |history| history.describe(&self.ignore))?.as_ref())
-            }
+            "git" => json(self.with_history(AFTER, |history| history.describe(&self.ignore))?),
             _ if let Some(at) = name.strip_prefix("git-ignored:") => {
-                let paths = self.stored(at).map(|files| ignored_paths(&files, &self.blobs));
-                json(paths.transpose()?.as_ref())
+                json(self.stored(at).map(|files| ignored_paths(&files, &self.blobs)).transpose()?)
             }
             _ if let Some(span) = name.strip_prefix("repository-lost:") => {
-                let ends = span
-                    .split_once("..")
-                    .and_then(|(old, new)| self.stored(old).zip(self.stored(new)));
+                let Some((old, new)) = span.split_once("..") else { return Ok(None) };
+                let ends = self.stored(old).zip(self.stored(new));
                 json(
                     ends.map(|(old, new)| is_repository_lost(&old, &new, &self.blobs))
-                        .transpose()?
-                        .as_ref(),
+                        .transpose()?,
                 )
             }
-            _ => name.strip_prefix(EMPTY_FOLDERS).map_or(Ok(None), |at| self.empty_folders(at)),
+            _ if let Some(at) = name.strip_prefix(EMPTY_FOLDERS) => {
+                let Some(snapshot) = self.snapshot(at)? else { return Ok(None) };
+                let shown = snapshot.at_or_below(WORKSPACE).into_iter().filter_map(|(path, it)| {
+                    Some((self.visible_path(path)?, it.kind == EntryKind::Folder))
+                });
+                empty_folders(shown).map(Some)
+            }
+            _ => Ok(None),
         }
     }
 

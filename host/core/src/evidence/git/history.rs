@@ -223,22 +223,16 @@ fn unseen_commits(
     tips: impl Iterator<Item = ObjectId>,
     seen: &mut HashSet<ObjectId>,
 ) -> io::Result<Vec<Commit>> {
-    enum Task {
-        Visit(ObjectId),
-        Emit(Commit),
-    }
     let mut commits = Vec::new();
     for tip in tips {
-        let mut tasks: Vec<_> = peel(reader, tip)?.map(Task::Visit).into_iter().collect();
-        while let Some(task) = tasks.pop() {
-            match task {
-                Task::Emit(commit) => commits.push(commit),
-                Task::Visit(id) if seen.insert(id) => {
-                    let (commit, parents, _) = read_commit(reader, id)?;
-                    tasks.push(Task::Emit(commit));
-                    tasks.extend(parents.into_iter().rev().map(Task::Visit));
-                }
-                Task::Visit(_) => {}
+        // A commit that has been read waits here, below its parents.
+        let mut stack = Vec::from_iter(peel(reader, tip)?.map(|id| (id, None)));
+        while let Some((id, waiting)) = stack.pop() {
+            commits.extend(waiting);
+            if seen.insert(id) {
+                let (commit, parents, _) = read_commit(reader, id)?;
+                stack.push((id, Some(commit)));
+                stack.extend(parents.into_iter().rev().map(|parent| (parent, None)));
             }
         }
     }

@@ -9,10 +9,9 @@ use crate::files::{join, strip_folder};
 
 /// Whether `old` has a commit checked out that the workspace's repository in `new` no longer holds.
 pub fn is_repository_lost(old: &Snapshot, new: &Snapshot, blobs: &Arc<Blobs>) -> io::Result<bool> {
-    let is_removed =
-        |path: &&str| strip_folder(path, WORKSPACE_GIT).is_some() && new.get(path).is_none();
+    let is_removed = |path| strip_folder(path, WORKSPACE_GIT).is_some() && new.get(path).is_none();
     // Most git work only adds files. If none was removed, the objects need not be opened.
-    if !old.changed_paths(new).any(|path| is_removed(&path)) {
+    if !old.changed_paths(new).any(is_removed) {
         return Ok(false);
     }
     let Some(commit) = head_of(old, blobs)? else { return Ok(false) };

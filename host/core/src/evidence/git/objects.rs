@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use gix_hash::ObjectId;
-use gix_object::{Find, Kind};
+use gix_object::{Find, Kind, compute_hash};
 
 use crate::files::{Scratch, clear_path, create_file, system_time};
 
@@ -52,10 +52,8 @@ impl Objects {
             use_multi_pack_index: false,
             ..Default::default()
         };
-        Ok(ObjectReader {
-            handle: gix_odb::at_opts(self.folder.path(), SHA1, None, options)?,
-            of: self,
-        })
+        let handle = gix_odb::at_opts(self.folder.path(), SHA1, None, options)?;
+        Ok(ObjectReader { handle, of: self })
     }
 }
 
@@ -71,8 +69,7 @@ impl ObjectReader<'_> {
         let replacement = self.of.replaced.get(&id).copied();
         for id in std::iter::once(id).chain(replacement) {
             if let Some(object) = self.handle.try_find(&id, &mut buffer).map_err(damaged)? {
-                if gix_object::compute_hash(SHA1, object.kind, object.data).map_err(damaged)? != id
-                {
+                if compute_hash(SHA1, object.kind, object.data).map_err(damaged)? != id {
                     return Err(damaged(format!("object {id} does not match its id")));
                 }
                 return Ok((object.kind, object.data.to_vec()));

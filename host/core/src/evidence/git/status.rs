@@ -86,9 +86,7 @@ impl IgnoreRules {
                 path.strip_suffix("/.gitignore").and_then(|f| strip_folder(f, WORKSPACE))
             {
                 let text = read_text(after, blobs, path)?.unwrap_or_default();
-                let lines = texts.entry(folder.to_owned()).or_default();
-                lines.push('\n');
-                lines.push_str(strip_bom(&text));
+                texts.entry(folder.to_owned()).or_default().extend(["\n", strip_bom(&text)]);
             }
         }
         let build = |(folder, text): (String, String)| {

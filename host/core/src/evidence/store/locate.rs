@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -21,7 +22,6 @@ pub const STATE_FOLDER: &str = ".redfirst";
 /// A run made with `--out` leaves a file of this extension that holds its path.
 const POINTER_EXTENSION: &str = "elsewhere";
 
-/// The runs of one project.
 pub struct Runs {
     pub(super) folder: PathBuf,
 }
@@ -48,10 +48,7 @@ impl Runs {
     pub fn listed(&self) -> impl Iterator<Item = ListedRun> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let ids = entries.filter_map(|it| Some(it.path().file_stem()?.to_str()?.to_owned()));
-        std::collections::BTreeSet::from_iter(ids)
-            .into_iter()
-            .rev()
-            .filter_map(|id| self.with_id(id))
+        ids.sorted().rev().dedup().filter_map(|id| self.with_id(id))
     }
 
     /// The folder and manifest of each run that can still be read, newest first.
@@ -59,10 +56,22 @@ impl Runs {
         self.listed().filter_map(|run| Some((run.dir, run.manifest.ok()?)))
     }
 
-    /// The newest wanted run that is not live. A run that cannot be read may be that run, and may
-    /// be red, so it gives an error and is not skipped.
-    fn newest(&self, wanted: impl Fn(&Manifest) -> bool) -> Result<StoredRun, Diagnostic> {
-        let may_be_wanted = |run: &ListedRun| run.manifest.as_ref().map_or(true, &wanted);
+    /// Opens the run that a `RUN` argument names. No name, or `latest`, means the newest wanted run
+    /// that is not a control and is not live. A run that cannot be read may be that run, and may be
+    /// red, so it gives an error and is not skipped.
+    pub fn open(
+        &self,
+        name: Option<&str>,
+        wanted: impl Fn(&Manifest) -> bool,
+    ) -> Result<StoredRun, Diagnostic> {
+        if let Some(name) = name.filter(|name| *name != "latest") {
+            return StoredRun::open(&self.find(name).ok_or_else(|| {
+                mistake!("`{name}` is neither a run's id nor a run's folder")
+                    .remedy("`redfirst list --runs` shows the stored runs")
+            })?);
+        }
+        let is_wanted = |run: &Manifest| run.control.is_none() && wanted(run);
+        let may_be_wanted = |run: &ListedRun| run.manifest.as_ref().map_or(true, is_wanted);
         let found = self.listed().find(|run| may_be_wanted(run) && !is_live(&run.dir));
         let ListedRun { id, dir, manifest } = found.ok_or_else(|| {
             mistake!("this project has no stored run to use")
@@ -76,22 +85,6 @@ impl Runs {
         StoredRun::open(&dir)
     }
 
-    /// Opens the run that a `RUN` argument names. No name, or `latest`, means the newest wanted run
-    /// that is not a control and is not live.
-    pub fn open(
-        &self,
-        name: Option<&str>,
-        wanted: impl Fn(&Manifest) -> bool,
-    ) -> Result<StoredRun, Diagnostic> {
-        match name {
-            None | Some("latest") => self.newest(|run| run.control.is_none() && wanted(run)),
-            Some(name) => StoredRun::open(&self.find(name).ok_or_else(|| {
-                mistake!("`{name}` is neither a run's id nor a run's folder")
-                    .remedy("`redfirst list --runs` shows the stored runs")
-            })?),
-        }
-    }
-
     /// Like `open`, but refuses a study. It is for commands that need verdicts against bars.
     pub fn open_non_study(
         &self,
@@ -102,11 +95,8 @@ impl Runs {
         if run.manifest.study.is_none() {
             return Ok(run);
         }
-        Err(mistake!(
-            "`ab` or `cover` made the run {}, so no bar applies to its trials",
-            run.manifest.id
-        )
-        .remedy(
+        let id = run.manifest.id;
+        Err(mistake!("`ab` or `cover` made the run {id}, so no bar applies to its trials").remedy(
             "name one that `run` made; only `show`, `report` and its own `--resume` take this one",
         ))
     }
@@ -122,14 +112,11 @@ impl Runs {
 
     /// None if there is no such run: it was removed, or it never got as far as its manifest.
     fn with_id(&self, id: String) -> Option<ListedRun> {
-        let own = self.folder.join(&id);
-        let (dir, is_own): (PathBuf, _) = match own.is_dir() {
-            true => (own, true),
-            false => (
-                OsString::from_vec(fs::read(own.with_extension(POINTER_EXTENSION)).ok()?).into(),
-                false,
-            ),
-        };
+        let mut dir = self.folder.join(&id);
+        let is_own = dir.is_dir();
+        if !is_own {
+            dir = OsString::from_vec(fs::read(dir.with_extension(POINTER_EXTENSION)).ok()?).into();
+        }
         let is_denial = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
         let has_begun = || dir.join(LOG).metadata().is_ok_and(|log| log.len() > 0);
         let manifest = match read_manifest(&dir) {

@@ -80,16 +80,6 @@ pub enum PartialReason {
     MissingShard,
 }
 
-impl LogLine {
-    fn trial_mut(&mut self) -> Option<&mut TrialId> {
-        match self {
-            Self::Reserved { trial, .. } => Some(trial),
-            Self::Trial(record) => Some(&mut record.id),
-            _ => None,
-        }
-    }
-}
-
 /// The state of a run, built by applying each line of its log.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
@@ -162,6 +152,11 @@ impl Ledger {
         // Early runs in format 1 name only the scenario in each line. A scenario then had one cell.
         let bare = |one: &PlannedScenario| Cell { scenario: one.id.clone(), ..Cell::default() };
         let meant: BTreeMap<_, _> = planned.iter().rev().map(|one| (bare(one), one)).collect();
+        let complete = |cell: &mut Cell| {
+            if let Some(planned) = meant.get(cell) {
+                *cell = planned.cell();
+            }
+        };
         let (mut ledger, mut whole, mut line) = (Self::default(), 0, Vec::new());
         for number in 1.. {
             line.clear();
@@ -171,10 +166,10 @@ impl Ledger {
             }
             let mut read: LogLine =
                 serde_json::from_slice(&line).map_err(|error| (number, error.into()))?;
-            if let Some(TrialId { cell, .. }) = read.trial_mut()
-                && let Some(planned) = meant.get(cell)
-            {
-                *cell = planned.cell();
+            match &mut read {
+                LogLine::Reserved { trial, .. } => complete(&mut trial.cell),
+                LogLine::Trial(record) => complete(&mut record.id.cell),
+                _ => {}
             }
             ledger.add(read);
             whole += line.len() as u64;

@@ -45,7 +45,7 @@ impl Runs {
     pub fn plan_prune(&self, retention: Retention) -> Vec<PruneDecision> {
         let runs: Vec<_> = self.listed().collect();
         let mut slots_left = retention.newest.unwrap_or(0);
-        let mut own_reason = |run: &ListedRun| {
+        let own_reason = |run: &ListedRun| {
             let started = run.manifest.as_ref().map(|it| it.started).ok().or(time_of(&run.id));
             let age = started.map(|started| Timestamp::now().duration_since(started));
             let is_young = retention.younger_than.zip(age).is_some_and(|(most, age)| age < most);
@@ -61,7 +61,7 @@ impl Runs {
                 is_young.then_some(KeepReason::Recent)
             }
         };
-        let mut kept: Vec<_> = runs.iter().map(&mut own_reason).collect();
+        let mut kept: Vec<_> = runs.iter().map(own_reason).collect();
         while keep_needed(&runs, &mut kept) {}
         let fate = |(ListedRun { id, dir, .. }, kept)| PruneDecision { id, dir, kept };
         runs.into_iter().zip(kept).map(fate).collect()
