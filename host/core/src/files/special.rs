@@ -45,7 +45,7 @@ fn make_in(parent: &Dir, name: &Path, node: SpecialFile, mode: u32) -> io::Resul
 }
 
 #[cfg(target_os = "macos")]
-fn make_in(_: &Dir, name: &Path, _: Node, _: u32) -> io::Result<()> {
+fn make_in(_: &Dir, name: &Path, _: SpecialFile, _: u32) -> io::Result<()> {
     Err(cannot_make(name))
 }
 

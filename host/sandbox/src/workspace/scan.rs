@@ -4,20 +4,21 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 
+use cap_std::fs::Dir;
 use globset::GlobSet;
 use redfirst_core::evidence::{
     BlobWriter, Blobs, Delta, Entry, EntryKind, HOME, ORIGIN, ObjectFiles, Redactor, Tree,
     WORKSPACE, WORKSPACE_GIT, is_object_file,
 };
 use redfirst_core::files::{
-    FileTime, WalkAction, WalkEntry, ctime_is_reliable, join, open_regular, strip_folder, walk,
+    FileTime, WalkAction, WalkEntry, ctime_is_reliable, join, strip_folder, walk,
 };
 use redfirst_core::suite::{Limits, globs};
 
-use super::fingerprint::Stat;
+use super::fingerprint::{FileFingerprints, Stat};
 use super::image::{EntryType, FileInfo};
 use super::{Image, Slot};
 
@@ -55,38 +56,12 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// Stores every file of an image, and returns the list of them.
+    /// Stores every file of an image, and returns the list of them. The scanner's base must be empty.
     pub fn list(mut self, image: &Image) -> io::Result<Tree> {
         self.intake = self.intake.blobs.pack_writer();
-        let (mut tree, mut objects) = (Tree::new(), ObjectFiles::default());
-        let mut linked = HardLinks::new();
-        let (mut quota, mut skipped) = (Quota::new(self.limits), HashSet::new());
-        for (real, info) in &image.entries {
-            let is_below_skipped = real.rsplit_once('/').is_some_and(|it| skipped.contains(it.0));
-            if is_below_skipped || self.is_ignored(real) {
-                skipped.insert(real.as_str());
-                continue;
-            }
-            let size = if info.kind == EntryType::File { info.size } else { 0 };
-            quota.charge_size(
-                size,
-                info.kind != EntryType::Folder && in_workspace(real).is_some(),
-            )?;
-            let path = self.redacted(real).into_owned();
-            let open = || open_regular(image.folder.dir(), &info.path);
-            if info.kind == EntryType::File && self.may_hide_secret(&path) {
-                objects.hold(&path, open()?)?;
-                continue;
-            }
-            let entry = self.store(info, open)?;
-            if let Some(inode) = info.inode {
-                linked.entry(inode).or_default().push((path.clone(), entry.clone()));
-            }
-            tree.insert(path, entry);
-        }
-        tree.extend(numbered_links(linked));
-        tree.extend(objects.store(self.intake.blobs, self.redactor)?);
-        self.intake.finish().map(|()| tree)
+        let all = self.scan(image.folder.dir(), &FileFingerprints::default(), None)?;
+        self.intake.finish()?;
+        Ok(all.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
     }
 
     /// Takes a snapshot. No program may be running in the slot.
@@ -103,7 +78,7 @@ impl<'a> Scanner<'a> {
 
     fn scan_slot(&mut self, slot: &Slot, now: Option<FileTime>) -> io::Result<Arc<Delta>> {
         slot.restore_access()?;
-        let mut delta = self.scan(slot, now)?;
+        let mut delta = self.scan(&slot.trial, &slot.last_reset.fingerprints, now)?;
         delta.retain(|path, _| strip_folder(path, HOME).is_none());
         if let Some(private) = self.home_except.clone() {
             let mut quota = Quota::new(self.limits);
@@ -122,7 +97,12 @@ impl<'a> Scanner<'a> {
     }
 
     /// If `now` is given, the hashes of files older than that are cached for the next snapshot.
-    fn scan(&mut self, slot: &Slot, now: Option<FileTime>) -> io::Result<Delta> {
+    fn scan(
+        &mut self,
+        dir: &Dir,
+        fingerprints: &FileFingerprints,
+        now: Option<FileTime>,
+    ) -> io::Result<Delta> {
         let base = self.base.clone();
         let mut seen = HashSet::with_capacity(base.len());
         let mut delta = Delta::new();
@@ -130,7 +110,7 @@ impl<'a> Scanner<'a> {
         let mut linked = HardLinks::new();
         let mut quota = Quota::new(self.limits);
         self.ignored_any = false;
-        walk(&slot.trial, &mut |found| {
+        walk(dir, &mut |found| {
             if self.is_ignored(found.path) {
                 self.ignored_any = true;
                 return Ok(WalkAction::Skip);
@@ -138,7 +118,7 @@ impl<'a> Scanner<'a> {
             quota.charge(found, in_workspace(found.path).is_some())?;
             let path = self.redacted(found.path);
             let known = base.get_key_value(&*path);
-            let entry = if slot.last_reset.fingerprints.unchanged(found).is_some() {
+            let entry = if fingerprints.unchanged(found).is_some() {
                 None
             } else if found.meta.is_file() && self.may_hide_secret(&path) {
                 objects.hold(&path, found.open()?)?;
@@ -203,22 +183,19 @@ impl<'a> Scanner<'a> {
         if let Some((_, entry)) = self.cache.get(found.path).filter(|(known, _)| *known == stat) {
             return Ok(entry.clone());
         }
-        let entry = self.store(&FileInfo::of(found)?, || found.open())?;
+        let entry = self.store(found)?;
         if now.is_some_and(|now| stat.is_older_than(now)) {
             self.cache.insert(found.path.to_owned(), (stat, entry.clone()));
         }
         Ok(entry)
     }
 
-    fn store<R: Read>(
-        &mut self,
-        info: &FileInfo,
-        open: impl FnOnce() -> io::Result<R>,
-    ) -> io::Result<Entry> {
+    fn store(&mut self, found: &WalkEntry<'_>) -> io::Result<Entry> {
+        let info = FileInfo::of(found)?;
         let (mode, redactor) = (info.mode, self.redactor);
         let mut entry = match &info.kind {
             EntryType::File => {
-                let content = self.intake.put_redacted(open()?, info.size, redactor)?;
+                let content = self.intake.put_redacted(found.open()?, info.size, redactor)?;
                 let modified = info.modified_seconds();
                 Entry { modified, ..Entry::new(EntryKind::File, mode, Some(content)) }
             }
@@ -279,11 +256,8 @@ impl Quota {
 
     fn charge(&mut self, found: &WalkEntry<'_>, in_workspace: bool) -> io::Result<()> {
         let size = if found.meta.is_file() { found.meta.len() } else { 0 };
-        self.charge_size(size, in_workspace && !found.meta.is_dir())
-    }
-
-    fn charge_size(&mut self, size: u64, is_users_file: bool) -> io::Result<()> {
-        let left = if is_users_file { &mut self.files } else { &mut self.others };
+        let left =
+            if in_workspace && !found.meta.is_dir() { &mut self.files } else { &mut self.others };
         let (key, limit, unit) = match (left.0.checked_sub(1), left.1.checked_sub(size)) {
             (Some(entries), Some(bytes)) => {
                 *left = (entries, bytes);

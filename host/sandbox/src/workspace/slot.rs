@@ -4,12 +4,10 @@
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, MetadataExt};
 use parking_lot::Mutex;
 use redfirst_core::evidence::{ORIGIN, WORKSPACE};
@@ -17,7 +15,6 @@ use redfirst_core::files::{
     FileTime, Owner, Scratch, WalkAction, chown, file_system_time, flags_of, make_folder, remove,
     set_mode, walk,
 };
-use redfirst_core::model::parallel::alongside;
 
 use super::Image;
 use super::fingerprint::Fingerprint;
@@ -109,23 +106,6 @@ impl Slot {
         last_reset.reset(self, &self.trial, image)?;
         self.last_reset = last_reset;
         image.relocation.apply(&self.trial, self.path(), self.owner)
-    }
-
-    /// Deletes the workspaces on two threads, even if there is only one slot. Dropping each slot
-    /// then deletes whatever is left.
-    pub fn discard_all(slots: Vec<Self>) {
-        let workspaces = slots.iter().flat_map(|slot| slot.trial.open_dir_nofollow(WORKSPACE));
-        let workspaces: Vec<_> = workspaces.collect();
-        let entries = workspaces.iter().flat_map(|dir| {
-            let entries = dir.entries().into_iter().flatten().map_while(Result::ok);
-            entries.map(move |entry| (dir, entry.file_name()))
-        });
-        let entries: Vec<_> = entries.collect();
-        let (some, others) = entries.split_at(entries.len() / 2);
-        let remove_all = |entries: &[(&Dir, OsString)]| {
-            entries.iter().for_each(|(dir, name)| drop(remove(dir, name)));
-        };
-        alongside(|| remove_all(others), || remove_all(some));
     }
 
     /// Records the current workspace and origin as the starting state.
