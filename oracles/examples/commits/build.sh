@@ -1,1 +1,1 @@
-../../../host/templates/js/build.sh
+../../../host/oracle/templates/js/build.sh

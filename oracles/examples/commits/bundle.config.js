@@ -1,1 +1,1 @@
-../../../host/templates/js/bundle.config.js
+../../../host/oracle/templates/js/bundle.config.js

@@ -1,1 +1,1 @@
-../../../host/templates/js/component.js
+../../../host/oracle/templates/js/component.js

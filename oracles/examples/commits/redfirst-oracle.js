@@ -1,1 +1,1 @@
-../../../host/templates/js/redfirst-oracle.js
+../../../host/oracle/templates/js/redfirst-oracle.js

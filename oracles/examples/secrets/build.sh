@@ -1,1 +1,1 @@
-../../../host/templates/rust/build.sh
+../../../host/oracle/templates/rust/build.sh

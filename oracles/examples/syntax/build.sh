@@ -1,1 +1,1 @@
-../../../host/templates/python/build.sh
+../../../host/oracle/templates/python/build.sh

@@ -1,1 +1,1 @@
-../../../host/templates/python/component.py
+../../../host/oracle/templates/python/component.py

@@ -1,1 +1,1 @@
-../../../host/templates/python/redfirst_oracle.py
+../../../host/oracle/templates/python/redfirst_oracle.py

@@ -1,1 +1,1 @@
-../../../templates/js/redfirst-oracle.js
+../../../oracle/templates/js/redfirst-oracle.js
