@@ -2,8 +2,10 @@
 
 pub mod ab;
 pub mod cover;
+mod layout;
 mod lcov;
 mod report;
 
+pub use layout::{StudyReport, Table};
 pub use lcov::lcov;
-pub use report::{StudyReport, Table, report, set_aside};
+pub use report::{report, set_aside};

@@ -1,33 +1,15 @@
-//! A study's result, in the form that every format lays out.
+//! Builds a study's report, and adds the parts that `ab` and `cover` share.
 
 use itertools::Itertools;
 use redfirst_core::evidence::{ExcludedScenario, FORMAT, StoredRun, StudyDesign};
 use redfirst_core::verdict::{StudySummary, Summary};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{ab, cover};
+use super::{StudyReport, ab, cover};
 use crate::finding::label;
 use crate::json_text::merge_objects;
 use crate::text::short_list;
 use crate::wording;
-
-#[derive(Default)]
-pub struct StudyReport {
-    /// The result in a sentence that can be quoted by itself, as in a pull request.
-    pub sentence: String,
-    pub tables: Vec<Table>,
-    /// What the result does and does not mean, and where to look next.
-    pub remarks: Vec<String>,
-    /// What was left out, or went wrong.
-    pub cautions: Vec<String>,
-    pub document: Value,
-}
-
-pub struct Table {
-    pub title: Option<String>,
-    pub header: Vec<&'static str>,
-    pub rows: Vec<Vec<String>>,
-}
 
 /// None unless a study made the run.
 pub fn report(run: &StoredRun, summary: &Summary) -> Option<StudyReport> {
