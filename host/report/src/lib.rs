@@ -30,7 +30,7 @@ pub use terminal::diagnostic::print_diagnostics;
 pub use terminal::estimate::{print_estimate, print_study_estimate};
 pub use terminal::listing::{PastRun, print_history, print_scenarios};
 pub use terminal::progress::ProgressDisplay;
-pub use terminal::proof::{print_control_result, print_proof};
+pub use terminal::proof::{arm_text, print_proof};
 pub use terminal::summary::{print_run, print_warnings};
 pub use terminal::trial::print_trial;
 pub use text::{escape, plural, short_list, table};

@@ -45,14 +45,12 @@ pub(super) fn describe_check(check: &CheckProof) -> String {
 
 /// Such as `3 proved, 1 unproved`.
 pub(super) fn counts(proof: &Proof) -> String {
-    let count = |wanted: &dyn Fn(&ScenarioProof) -> bool| {
-        proof.scenarios.iter().filter(|one| wanted(one)).count()
-    };
-    let mut parts = vec![format!("{} proved", count(&|one| one.proved))];
+    let count = |wanted: fn(&&ScenarioProof) -> bool| proof.scenarios.iter().filter(wanted).count();
+    let mut parts = vec![format!("{} proved", count(|one| one.proved))];
     let others = [
-        (count(&|one| one.verdict() == ProofVerdict::Unproved), "unproved"),
-        (count(&|one| one.verdict() == ProofVerdict::Undecided), "undecided"),
-        (count(&|one| one.known_red.is_some()), "known-red"),
+        (count(|one| one.verdict() == ProofVerdict::Unproved), "unproved"),
+        (count(|one| one.verdict() == ProofVerdict::Undecided), "undecided"),
+        (count(|one| one.known_red.is_some()), "known-red"),
     ];
     parts.extend(others.iter().filter(|it| it.0 > 0).map(|(n, word)| format!("{n} {word}")));
     let unexercised = proof.scenarios.iter().map(|one| one.unexercised.len()).sum();

@@ -2,8 +2,8 @@
 
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::evidence::{Runs, StoredRun};
-use redfirst_core::verdict::{ScenarioSummary, Summary, Verdict};
-use redfirst_runner::study::prove::{Proof, ProofVerdict, ScenarioProof};
+use redfirst_core::verdict::{Summary, Verdict};
+use redfirst_runner::study::prove::{Proof, ScenarioProof};
 
 use super::{proof, wording};
 
@@ -45,14 +45,6 @@ impl RunView {
             Some(proof) => format!("{}; as written, {closing}", proof::counts(proof)),
             None => closing,
         }
-    }
-
-    /// The remarks on a scenario's verdict. A proof that did not hold comes first.
-    pub(super) fn remarks(&self, one: &ScenarioSummary) -> Vec<String> {
-        let proof = self.proof_of(&one.name).map(ScenarioProof::verdict);
-        let failed = proof.filter(|verdict| *verdict != ProofVerdict::Proved);
-        let remark = failed.map(|verdict| proof::headline(Verdict::Green, Some(verdict)).0);
-        remark.into_iter().chain(wording::remarks(one)).collect()
     }
 
     /// Whether the proof required the scenario to be red in the control run `arm`, and it was not.

@@ -34,12 +34,12 @@ pub(super) fn of_outcome(outcome: Outcome) -> Style {
     }
 }
 
-pub(super) fn of_diff_line(line: &str) -> Style {
+pub(super) fn diff_line(line: &str) -> String {
     match line.chars().next() {
-        Some('+') => GREEN,
-        Some('-') => RED,
-        Some('@') => DIM,
-        _ => PLAIN,
+        Some('+') => paint(GREEN, line),
+        Some('-') => paint(RED, line),
+        Some('@') => paint(DIM, line),
+        _ => paint(PLAIN, line),
     }
 }
 

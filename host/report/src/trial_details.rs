@@ -77,7 +77,12 @@ impl TrialDetails {
         let label =
             format!("{} that git ignores: {}", plural(ignored.len(), "file"), short_list(places));
         let ignored = (!ignored.is_empty()).then_some((label, "".into()));
-        shown.into_iter().map(hunks).chain(ignored).collect()
+        let shown = shown.into_iter().map(|file| {
+            // The first two lines only repeat the path.
+            let hunks = file.patch.splitn(3, '\n').nth(2).unwrap_or(&file.patch);
+            (format!("{} {}", serde_name(file.change), file.path), normalize_newlines(hunks))
+        });
+        shown.chain(ignored).collect()
     }
 
     pub(super) fn conversation(&self) -> Vec<Message> {
@@ -141,12 +146,6 @@ pub(super) fn describe_reads(check: &CheckRecord) -> String {
         return format!("{text}, of {} reads in all", check.read_count);
     }
     text
-}
-
-/// Such as `modified notes.md`, and the patch without the two lines that repeat the path.
-fn hunks(file: &FileDiff) -> (String, String) {
-    let hunks = file.patch.splitn(3, '\n').nth(2).unwrap_or(&file.patch);
-    (format!("{} {}", serde_name(file.change), file.path), normalize_newlines(hunks))
 }
 
 fn flatten_commands<S: serde::Serializer>(runs: &[CommandRun], into: S) -> Result<S::Ok, S::Error> {

@@ -14,16 +14,12 @@ impl Exit {
     /// Bad usage, a bad file or an empty selection.
     pub const NOTHING_RUN: Self = Self(2);
     pub const UNDECIDED: Self = Self(3);
-    const INTERRUPTED: Self = Self(130);
-    const TERMINATED: Self = Self(143);
 }
 
+/// As a shell reports it: 130 for SIGINT, and 143 for SIGTERM.
 impl From<Signal> for Exit {
     fn from(signal: Signal) -> Self {
-        match signal {
-            Signal::Interrupt => Self::INTERRUPTED,
-            Signal::Terminate => Self::TERMINATED,
-        }
+        Self(128 + signal as u8)
     }
 }
 

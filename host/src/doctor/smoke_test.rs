@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use redfirst_agents::Driver;
 use redfirst_core::diagnostic::Diagnostic;
-use redfirst_core::evidence::Transcript;
 use redfirst_core::model::Cause;
 use redfirst_core::suite::{Agent, ScriptStep};
 use redfirst_sandbox::confine::Bounds;
@@ -23,12 +22,11 @@ pub fn smoke_test(checker: &Checker, agent: &Agent) -> Result<(), Diagnostic> {
         (Driver::new(&agent, registry, root, sandbox)?, [ScriptStep::Reply("Hi".into())]);
     let transcript = driver.run_single_turn(sandbox, "Hello".into(), None, Some(&script), bounds);
     let transcript = transcript.map_err(|error| Diagnostic::new(error.to_string()))?;
-    if transcript.answered().count() > 0 { Ok(()) } else { diagnose(transcript) }
-}
-
-/// Explains why no request arrived. An agent that is configured for another provider calls that one
-/// and is refused by the proxy, which still shows that it starts.
-fn diagnose(transcript: Transcript) -> Result<(), Diagnostic> {
+    if transcript.answered().count() > 0 {
+        return Ok(());
+    }
+    // An agent that is configured for another provider calls that one and is refused by the proxy,
+    // which still shows that it starts.
     let refused = transcript.network.refused.join(", ");
     let said = match transcript.error {
         Some(error) => match error.cause {

@@ -1,6 +1,7 @@
 //! Markdown for a pull request, an issue or a step summary.
 
 use redfirst_core::verdict::{ColumnSummary, Lane, ScenarioSummary, Verdict};
+use redfirst_runner::study::prove::{ProofVerdict, ScenarioProof};
 
 use crate::finding::{findings, label};
 use crate::markdown_text::{entities, inline};
@@ -32,9 +33,8 @@ pub fn render(view: &RunView, arms: &[RunView]) -> String {
     worst_first.sort_by_key(|one| std::cmp::Reverse(one.verdict));
     if summary.columns.is_empty() {
         for lane in summary.lanes.keys() {
-            let members = worst_first.iter().filter(|one| one.lane == *lane);
             blocks.push(format!("### {lane}: {}", wording::lane_verdicts(summary, *lane)));
-            blocks.push(lane_table(view, *lane, members.copied()));
+            blocks.push(lane_table(view, *lane, &worst_first));
         }
     } else {
         let result = |one: &_| format!("{} {}", verdict(one), matrix::figures(summary, one));
@@ -56,14 +56,9 @@ pub fn render(view: &RunView, arms: &[RunView]) -> String {
 }
 
 fn study_page(view: &RunView, report: &StudyReport) -> String {
-    let mut blocks = vec![
-        format!(
-            "## redfirst {}: {}",
-            serde_name(view.run.manifest.kind),
-            view.summary.verdict_name()
-        ),
-        format!("**{}**", inline(&report.sentence)),
-    ];
+    let (kind, verdict) = (serde_name(view.run.manifest.kind), view.summary.verdict_name());
+    let mut blocks =
+        vec![format!("## redfirst {kind}: {verdict}"), format!("**{}**", inline(&report.sentence))];
     for Table { title, header, rows } in &report.tables {
         blocks.extend(title.iter().map(|title| format!("### {title}")));
         blocks.push(table(LANE, header, rows.iter().cloned()));
@@ -97,16 +92,14 @@ fn notes(RunView { run, summary, proof }: &RunView) -> Vec<String> {
     partial.into_iter().chain(breaches).chain(objections).chain(warnings).chain(skipped).collect()
 }
 
-fn lane_table<'a>(
-    view: &RunView,
-    lane: Lane,
-    members: impl Iterator<Item = &'a ScenarioSummary>,
-) -> String {
+fn lane_table(view: &RunView, lane: Lane, scenarios: &[&ScenarioSummary]) -> String {
     let columns = if lane == Lane::Static { 2 } else { 5 };
-    let rows = members.map(|one| {
-        let remarks = view.remarks(one);
-        let remarks =
-            if remarks.is_empty() { String::new() } else { format!(" ({})", short_list(remarks)) };
+    let rows = scenarios.iter().filter(|one| one.lane == lane).map(|one| {
+        let proved = view.proof_of(&one.name).map(ScenarioProof::verdict);
+        let failed = proved.filter(|verdict| *verdict != ProofVerdict::Proved);
+        let failed = failed.map(|verdict| proof::headline(Verdict::Green, Some(verdict)).0);
+        let remarks = short_list(failed.into_iter().chain(wording::remarks(one)));
+        let remarks = if remarks.is_empty() { remarks } else { format!(" ({remarks})") };
         let cells = [
             one.name.clone(),
             format!("{}{remarks}", verdict(one)),

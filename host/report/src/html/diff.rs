@@ -41,7 +41,9 @@ pub(super) fn lines(diff: &str, margin: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     for change in signed.chunk_by(is_one_change) {
         let (old, new) = change.split_at(change.partition_point(|it| it.0 == Kind::Removed));
-        let mut marks = changed([old, new].map(words_of), deadline).into_iter();
+        let sides = [old, new].map(|side| side.iter().flat_map(|(_, line)| words(line)));
+        let mut marks =
+            changed(sides.map(|it| it.map(str::trim_end).collect()), deadline).into_iter();
         lines.extend(
             change.iter().map(|&(kind, text)| Line { kind, pieces: pieces(text, &mut marks) }),
         );
@@ -52,10 +54,6 @@ pub(super) fn lines(diff: &str, margin: usize) -> Vec<Line> {
 /// The line's words, each with the space that follows it.
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split_inclusive(char::is_whitespace)
-}
-
-fn words_of<'a>(lines: &[(Kind, &'a str)]) -> Vec<&'a str> {
-    lines.iter().flat_map(|(_, line)| words(line)).map(str::trim_end).collect()
 }
 
 /// Whether each old word, then each new one, changed. Empty if so many changed that marking them

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use redfirst_core::evidence::TrialRecord;
 use redfirst_core::model::{Cell, Outcome, TrialId};
@@ -44,6 +44,7 @@ pub(super) struct CellTrials<'a> {
 pub(super) struct Entry<'a> {
     pub group: CellTrials<'a>,
     pub id: TrialId,
+    /// Such as `tidy:3` or `tidy:3@unguarded`.
     pub address: String,
     /// None if the trial was not run.
     pub record: Option<&'a TrialRecord>,
@@ -70,9 +71,11 @@ impl<'a> Page<'a> {
     ) -> Value {
         Value::from_iter(numbers.into_iter().map(|number| {
             let id = group.cell.trial(number);
-            let (address, record) = (group.address(&id), group.view.run.ledger.get(&id));
+            let (trial, record) = (id.to_string(), group.view.run.ledger.get(&id));
+            let control = group.control.iter().map(|it| utf8_percent_encode(it, IN_CONTROL));
+            let address = chain([utf8_percent_encode(&trial, IN_TRIAL)], control).join("@");
             let entry = Entry { group: group.clone(), id, address, record };
-            let name = short_list([entry.id.to_string()].iter().chain(&group.control));
+            let name = short_list(chain([&trial], &group.control));
             let link =
                 json!({ "address": entry.address, "name": name, "outcome": entry.outcome() });
             if self.addresses.insert(entry.address.clone()) {
@@ -104,14 +107,6 @@ impl<'a> Page<'a> {
     pub(super) fn panels(&self) -> Vec<Value> {
         let made = self.entries.iter().filter(|entry| entry.record.is_some()).count();
         self.entries.iter().map(|entry| panel(entry, made)).collect()
-    }
-}
-
-impl CellTrials<'_> {
-    /// Such as `tidy:3` or `tidy:3@unguarded`.
-    fn address(&self, trial: &TrialId) -> String {
-        let control = self.control.iter().map(|it| utf8_percent_encode(it, IN_CONTROL));
-        [utf8_percent_encode(&trial.to_string(), IN_TRIAL)].into_iter().chain(control).join("@")
     }
 }
 

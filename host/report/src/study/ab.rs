@@ -33,7 +33,11 @@ pub fn report(run: &StoredRun, question: &AbDesign, ab: &AbSummary) -> StudyRepo
         },
     ];
     let sentence = [claim(&names, ab) + &evidence(ab)].into_iter().chain(forecast(ab)).join(" ");
-    let cautions = first_error(run, ab).into_iter().collect();
+    let mut trials = run.ledger.trials.values().flat_map(|trials| trials.values());
+    let first_error = trials.find(|trial| trial.outcome == Outcome::Error).map(trial_error);
+    let errors = plural(ab.errors as usize, "error");
+    let caution = |first| format!("the interval allows for however {errors} had gone; {first}");
+    let cautions = Vec::from_iter(first_error.map(caution));
     StudyReport { sentence, tables, remarks: remarks(run, ab), cautions, document }
 }
 
@@ -151,13 +155,6 @@ fn remarks(run: &StoredRun, ab: &AbSummary) -> Vec<String> {
         remarks.push(format!("more: {}", show_command(Some(id), &trial.id)));
     }
     remarks
-}
-
-fn first_error(run: &StoredRun, ab: &AbSummary) -> Option<String> {
-    let mut trials = run.ledger.trials.values().flat_map(|trials| trials.values());
-    let first = trial_error(trials.find(|trial| trial.outcome == Outcome::Error)?);
-    let errors = plural(ab.errors as usize, "error");
-    Some(format!("the interval allows for however {errors} had gone; {first}"))
 }
 
 fn side_row(name: String, side: &SideTotals) -> Vec<String> {

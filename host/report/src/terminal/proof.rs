@@ -43,10 +43,6 @@ pub fn text(proof: &Proof) -> String {
     format!("{text}\n{verdict}: {}\n", counts(proof))
 }
 
-pub fn print_control_result(arm: &Arm) {
-    print(&arm_text(arm));
-}
-
 /// `same_as` is an earlier scenario with the same blind spots, which are then not repeated.
 pub fn scenario(proof: &ScenarioProof, same_as: Option<&ScenarioProof>) -> String {
     let (style, badge) = match proof.verdict() {
@@ -89,7 +85,7 @@ pub fn scenario(proof: &ScenarioProof, same_as: Option<&ScenarioProof>) -> Strin
     text
 }
 
-fn arm_text(arm: &Arm) -> String {
+pub fn arm_text(arm: &Arm) -> String {
     let variant = arm.variant();
     let noun = if let Variant::Control(_) = variant { "control " } else { "" };
     let mut text = format!(

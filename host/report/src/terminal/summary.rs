@@ -145,7 +145,7 @@ fn describe(finding: &ReportedProblem, lane: Lane) -> Vec<String> {
         heading += &format!("   {}", paint(DIM, &finding.place()));
     }
     let message = finding.message().into_iter().map(|line| paint(PLAIN, &line));
-    let diff = finding.diff().into_iter().map(|line| paint(style::of_diff_line(&line), &line));
+    let diff = finding.diff().into_iter().map(|line| style::diff_line(&line));
     [heading].into_iter().chain(message.chain(diff).map(|line| format!("  {line}"))).collect()
 }
 

@@ -54,7 +54,7 @@ pub(crate) fn text(view: &RunView, trial: &TrialRecord, details: &TrialDetails) 
     let mut changes = Vec::new();
     for (label, hunks) in details.changes() {
         changes.push(paint(BOLD, &label));
-        changes.extend(hunks.lines().map(|line| paint(style::of_diff_line(line), line)));
+        changes.extend(hunks.lines().map(style::diff_line));
     }
     if changes.is_empty() && !details.transcript.turns.is_empty() {
         changes.push(paint(DIM, "no file changed"));
@@ -99,11 +99,7 @@ fn check(check: &CheckRecord) -> Vec<String> {
         paint(DIM, &check.place.to_string()),
     );
     let mut body: Vec<_> = explanation(check).lines().map(|line| paint(PLAIN, line)).collect();
-    body.extend(
-        expected_vs_actual(&check.details)
-            .iter()
-            .map(|line| paint(style::of_diff_line(line), line)),
-    );
+    body.extend(expected_vs_actual(&check.details).iter().map(|line| style::diff_line(line)));
     let reads = describe_reads(check);
     body.extend((!reads.is_empty()).then(|| paint(DIM, &format!("examined {reads}"))));
     [heading].into_iter().chain(body.iter().map(|line| format!("        {line}"))).collect()

@@ -19,15 +19,6 @@ pub struct Args {
     dry_run: bool,
 }
 
-#[derive(strum::Display)]
-#[strum(serialize_all = "lowercase")]
-enum Status {
-    Present,
-    Fetched,
-    /// Only in a dry run.
-    Missing,
-}
-
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (root, config) = globals.config()?;
     let (mut plugins, mut mistakes) = (Vec::new(), Diagnostics::default());
@@ -39,7 +30,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         }
         plugins.push(json!({
             "name": name, "file": file, "sha256": pin.sha256, "address": pin.address,
-            "status": status.to_string(),
+            "status": status,
         }));
     }
     let plugins = mistakes.into_result(plugins)?;
@@ -48,17 +39,17 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     Ok(Exit::GREEN)
 }
 
-/// Returns the plugin's file, and what became of it.
+/// Returns the plugin's file, and the word for what became of it.
 fn sync(
     root: &Path,
     config: &Config,
     name: &str,
     args: &Args,
-) -> Result<(String, Status), Diagnostic> {
+) -> Result<(String, &'static str), Diagnostic> {
     let (destination, pin) = (PluginDestination::of(root, config, name)?, &config.plugins[name]);
     let (file, sha256, address) = (&destination.shown, &pin.sha256, pin.address.as_deref());
     let status = match (destination.has_sha256(sha256), address) {
-        (Some(true), _) => Status::Present,
+        (Some(true), _) => "present",
         // The file may be the only copy of a build, so it is not replaced without `--force` and an
         // address.
         (Some(false), _) if !args.force || address.is_none() => {
@@ -77,11 +68,11 @@ fn sync(
         (_, Some(address)) => {
             let source = Address::parse(address, root)?;
             if args.dry_run {
-                Status::Missing
+                "missing"
             } else {
                 let (wasm, _) = source.fetch(address, config.limits.plugin_bytes, Some(sha256))?;
                 destination.store(&wasm)?;
-                Status::Fetched
+                "fetched"
             }
         }
     };

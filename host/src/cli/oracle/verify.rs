@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::evidence::Runs;
 use redfirst_core::suite::{Limits, Suite};
@@ -60,11 +61,10 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
 /// The first trial of each scenario, then the second, and so on.
 fn stored_trials(root: &Path, run: Option<&str>) -> Result<Vec<NamedEvidence>, Diagnostic> {
     let run = Runs::of(root).open(run, |_| true)?;
-    let mut trials: Vec<_> =
-        run.ledger.trials.values().flat_map(|trials| trials.values()).collect();
-    trials.sort_by_key(|trial| trial.id.number);
+    let trials = run.ledger.trials.values().flat_map(|trials| trials.values());
+    let trials = trials.filter(|it| it.evidence.is_some()).sorted_by_key(|trial| trial.id.number);
     let mut materials: Vec<NamedEvidence> = Vec::new();
-    for trial in trials.into_iter().filter(|it| it.evidence.is_some()).take(STORED_TRIALS) {
+    for trial in trials.take(STORED_TRIALS) {
         let label = trial.id.to_string();
         let evidence = run
             .evidence(trial)

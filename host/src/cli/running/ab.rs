@@ -64,10 +64,11 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             Ab::resumed(runner, &old.manifest, question, max_trials)?
         }
         _ => {
-            let (question, candidate) = args.question(&columns)?;
+            let question = args.question(&columns)?;
             let chosen =
                 project.choose(&args.patterns, &args.common.tag, args.control.as_deref())?;
-            let parameters = args.common.parameters(vec![candidate], PlanOptions::default(), None);
+            let candidate = Vec::from_iter(columns.last().cloned());
+            let parameters = args.common.parameters(candidate, PlanOptions::default(), None);
             let changed = args.changed.since(args.against.as_ref());
             let Some(chosen) = changed.narrow(project, chosen, &parameters, globals.json)? else {
                 return Ok(Exit::GREEN);
@@ -86,16 +87,15 @@ fn next_limit(ledger: &Ledger) -> u32 {
 }
 
 impl Args {
-    /// Also returns the candidate's agent and model.
-    fn question(&self, columns: &[Column]) -> Result<(AbDesign, Column), Diagnostic> {
+    fn question(&self, columns: &[Column]) -> Result<AbDesign, Diagnostic> {
         let named = self
             .against
             .clone()
             .map(Variant::Revision)
             .or(self.control.clone().map(Variant::Control));
-        let (baseline, candidate, variant) = match (columns, named) {
-            ([only], named) => (only, only, named.unwrap_or(Variant::Bare)),
-            ([first, second], None) => (first, second, Variant::Unaltered),
+        let (baseline, variant) = match (columns, named) {
+            ([only], named) => (only, named.unwrap_or(Variant::Bare)),
+            ([first, _], None) => (first, Variant::Unaltered),
             ([_, _], Some(_)) => {
                 return Err(mistake!("two agents or models are a baseline already")
                     .remedy("ask one question at a time: name one of them, or leave out `--against` and `--control`"));
@@ -115,10 +115,7 @@ impl Args {
             margin: self.margin.unwrap_or(usual.margin),
             confidence: self.confidence.unwrap_or(usual.confidence),
         };
-        Ok((
-            AbDesign { baseline: baseline.clone(), variant, against: self.against.clone(), terms },
-            candidate.clone(),
-        ))
+        Ok(AbDesign { baseline: baseline.clone(), variant, against: self.against.clone(), terms })
     }
 }
 

@@ -61,7 +61,7 @@ pub fn execute(
     if let Some(baseline) = baseline
         && !globals.json
     {
-        report::print_control_result(&Arm::between(&baseline, &run));
+        report::print(&report::arm_text(&Arm::between(&baseline, &run)));
     }
     Ok(exit)
 }

@@ -26,10 +26,9 @@ impl<'a> StudyCommand<'a> {
         globals: &'a Globals,
     ) -> Result<Self, Diagnostics> {
         let mut runner = common.paid.run.runner(common.paid.max_spend, globals)?;
-        let out = runner.options.out.take();
-        let report =
-            out.as_ref().and_then(|file| Some((Format::from_extension(file)?, file.clone())));
-        let folder = if report.is_none() { out } else { None };
+        let format = runner.options.out.as_deref().and_then(Format::from_extension);
+        let report = format.and_then(|format| Some((format, runner.options.out.take()?)));
+        let folder = runner.options.out.clone();
         if let Some(file) = folder.as_ref().filter(|it| it.extension().is_some()) {
             Err(mistake!("{} names no format", file.display())
                 .remedy("end it in .html, .lcov, .md, .json or .xml for a report, or in nothing for the run's folder"))?;
@@ -38,7 +37,6 @@ impl<'a> StudyCommand<'a> {
             format.require_support_for(kind)?;
             stored::report::require_writable(file)?;
         }
-        runner.options.out.clone_from(&folder);
         let resumed = common.resumed(&mut runner, &[kind])?;
         match &resumed {
             Some(old) if old.manifest.kind != kind => {

@@ -21,7 +21,17 @@ pub struct Args {
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let out = args.out.as_deref().filter(|out| *out != Path::new("-"));
-    let format = choose_format(args.format, out, globals.json)?;
+    let format = match (args.format.or(out.and_then(Format::from_extension)), out) {
+        (Some(format), None) if globals.json && !matches!(format, Format::Json | Format::Atif) => {
+            Err(mistake!("`--json` keeps stdout for JSON, and this format is not JSON")
+                .remedy("drop `--json`, or add `--out FILE`"))?
+        }
+        (Some(format), _) => format,
+        (None, _) if globals.json => Format::Json,
+        (None, None) => Format::Text,
+        (None, Some(out)) => Err(mistake!("{} names no format", out.display())
+            .remedy("add `--format` with json, junit, markdown, html, lcov or atif"))?,
+    };
     let runs = globals.runs(args.run.as_deref())?;
     let view = RunView::of(runs.open(args.run.as_deref(), |_| true)?);
     let render = || format.render(&view, &runs);
@@ -43,24 +53,6 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let proof = view.proof.as_ref().map(|proof| proof.verdict);
     globals.print(json!({ "run": run, "verdict": verdict, "proof": proof, "out": name }), "");
     Ok(Exit::GREEN)
-}
-
-fn choose_format(
-    asked: Option<Format>,
-    out: Option<&Path>,
-    json: bool,
-) -> Result<Format, Diagnostic> {
-    match (asked.or(out.and_then(Format::from_extension)), out) {
-        (Some(format), None) if json && !matches!(format, Format::Json | Format::Atif) => {
-            Err(mistake!("`--json` keeps stdout for JSON, and this format is not JSON")
-                .remedy("drop `--json`, or add `--out FILE`"))
-        }
-        (Some(format), _) => Ok(format),
-        (None, _) if json => Ok(Format::Json),
-        (None, None) => Ok(Format::Text),
-        (None, Some(out)) => Err(mistake!("{} names no format", out.display())
-            .remedy("add `--format` with json, junit, markdown, html, lcov or atif")),
-    }
 }
 
 pub fn write(file: &Path, text: &str) -> Result<(), Diagnostic> {

@@ -46,11 +46,8 @@ impl Fields {
     }
 
     pub fn list(&mut self, key: &str) -> Vec<Json> {
-        match self.remove(key) {
-            Some(Json::Array(items)) => items,
-            Some(Json::Null) | None => Vec::new(),
-            Some(one) => vec![one],
-        }
+        let value = self.remove(key).filter(|value| !value.is_null());
+        value.map(|value| value.one_or_many().to_vec()).unwrap_or_default()
     }
 
     pub fn texts(&mut self, key: &str) -> Vec<String> {

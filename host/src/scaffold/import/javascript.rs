@@ -142,10 +142,7 @@ impl<'a> Parser<'a> {
 
     fn hexadecimal(&mut self, length: usize) -> Option<u32> {
         let (digits, rest) = self.rest.split_at_checked(length)?;
-        if digits.starts_with('+') {
-            return None;
-        }
-        let code = u32::from_str_radix(digits, 16).ok()?;
+        let code = u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?;
         self.rest = rest;
         Some(code)
     }

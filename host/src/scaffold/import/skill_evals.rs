@@ -58,11 +58,18 @@ impl Importer<'_> {
             }
             draft.set("when", fields.first_text(&PROMPTS));
             if is_trigger {
-                trigger(&mut draft, &mut fields, skill)?;
+                let name = skill.name.as_ref().ok_or_else(|| {
+                    mistake!("this trigger set does not say which skill it is for")
+                        .at(&draft.from)
+                        .remedy("name it with `--skill FOLDER`")
+                })?;
+                if let Some(wanted) = fields.flag("should_trigger") {
+                    draft.set("class", if wanted { "positive" } else { "negative" });
+                    draft.push("checks", skill_check(name, wanted));
+                }
             } else {
                 if let Some((expected, name)) = expected.zip(skill.name.as_ref()) {
-                    let oracle = if expected.is_some() { "skill-used" } else { "skill-not-used" };
-                    draft.push("checks", json!({oracle: name}));
+                    draft.push("checks", skill_check(name, expected.is_some()));
                 }
                 eval(&mut draft, &mut fields, skill, path);
             }
@@ -107,23 +114,8 @@ impl Importer<'_> {
     }
 }
 
-fn trigger(
-    draft: &mut ImportedScenario,
-    fields: &mut Fields,
-    skill: &Skill,
-) -> Result<(), Diagnostic> {
-    let name = skill.name.as_ref().ok_or_else(|| {
-        mistake!("this trigger set does not say which skill it is for")
-            .at(&draft.from)
-            .remedy("name it with `--skill FOLDER`")
-    })?;
-    if let Some(wanted) = fields.flag("should_trigger") {
-        let (class, oracle) =
-            if wanted { ("positive", "skill-used") } else { ("negative", "skill-not-used") };
-        draft.set("class", class);
-        draft.push("checks", json!({oracle: name}));
-    }
-    Ok(())
+fn skill_check(name: &str, is_wanted: bool) -> Json {
+    if is_wanted { json!({"skill-used": name}) } else { json!({"skill-not-used": name}) }
 }
 
 fn eval(draft: &mut ImportedScenario, fields: &mut Fields, skill: &Skill, path: &Path) {

@@ -1,6 +1,6 @@
 //! Detects the format of what is imported, and writes the drafted scenarios.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -168,12 +168,9 @@ fn summarize_left_out(left_out: &[(String, String)]) -> Vec<String> {
     // Entries are grouped by their key, since the value differs from case to case.
     let kind =
         |what: &str| what.split_once("`: ").map_or(what.into(), |(key, _)| format!("{key}`"));
-    let mut ids = BTreeMap::<String, BTreeSet<_>>::new();
-    for (id, what) in left_out {
-        ids.entry(kind(what)).or_default().insert(id);
-    }
+    let counts = left_out.iter().map(|(id, what)| (id, kind(what))).unique().counts_by(|it| it.1);
     let mut said = BTreeSet::new();
-    let line = |(id, what): &(String, String)| match ids[&kind(what)].len() {
+    let line = |(id, what): &(String, String)| match counts[&kind(what)] {
         count @ MANY.. => {
             said.insert(kind(what)).then(|| format!("{count} scenarios: {}", kind(what)))
         }
