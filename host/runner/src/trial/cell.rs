@@ -9,6 +9,7 @@ use redfirst_core::files::{Relocation, WalkEntry};
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{FileSource, Image, Slot};
 
+use super::preparation::prepared_image;
 use super::{Environment, FixtureCache, RunContext, Services, SlotPool};
 use crate::plan::PlannedCell;
 
@@ -24,10 +25,15 @@ pub struct CellRunner<'a> {
     pub(crate) slots: &'a SlotPool,
 }
 
-impl CellRunner<'_> {
+impl<'a> CellRunner<'a> {
     /// The files that each trial of the cell starts with.
     pub fn image(self) -> Result<Arc<Image>, TrialError> {
-        self.fixtures.image(self)
+        let Self { context, planned, fixtures, slots } = self;
+        fixtures.image(context, planned, || prepared_image(context, planned, fixtures, slots))
+    }
+
+    pub fn environment(self, slot: &Slot, trial: &Trial) -> Result<Environment<'a>, TrialError> {
+        Environment::new(self.context, self.planned, self.fixtures, slot, trial)
     }
 
     /// Lends the workspace that an agent would start in, with its steps run and its services up.

@@ -16,7 +16,7 @@ use redfirst_sandbox::limits::{Meter, ResourceLimits};
 use redfirst_sandbox::workspace::{Slot, Staged, StubLog};
 
 use super::errors::{finished_run, require_within_limits, stderr_tail};
-use super::{CellRunner, RunContext, SandboxReport};
+use super::{FixtureCache, RunContext, SandboxReport};
 use crate::plan::PlannedCell;
 
 pub struct Environment<'a> {
@@ -39,13 +39,18 @@ pub fn path_string(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-impl<'a> CellRunner<'a> {
+impl<'a> Environment<'a> {
     /// Starts the clock, and gives the slot a new HOME, temp folder and stubs.
-    pub fn environment(self, slot: &Slot, trial: &Trial) -> Result<Environment<'a>, TrialError> {
-        let Self { context, planned, fixtures, .. } = self;
+    pub(super) fn new(
+        context: &'a RunContext<'a>,
+        planned: &'a PlannedCell,
+        fixtures: &FixtureCache,
+        slot: &Slot,
+        trial: &Trial,
+    ) -> Result<Self, TrialError> {
         let (sandbox, scenario) = (context.sandbox()?, &planned.scenario);
         let (grants, limits) = (context.grants.get(planned), &context.config.limits);
-        let subject = fixtures.subject(self, slot)?;
+        let subject = fixtures.subject(sandbox, planned, slot)?;
         slot.renew_home()?;
         let is_locale =
             |name: &str| name == "LANG" || name == "LANGUAGE" || name.starts_with("LC_");
@@ -99,7 +104,7 @@ impl<'a> CellRunner<'a> {
             max_output: limits.output_bytes,
             cancel: context.cancel.clone(),
         };
-        Ok(Environment {
+        Ok(Self {
             context,
             planned,
             env,
@@ -113,9 +118,7 @@ impl<'a> CellRunner<'a> {
             refused: Vec::new(),
         })
     }
-}
 
-impl Environment<'_> {
     /// Runs a script in the workspace, confined. `what` names it in the result and in errors.
     pub fn run(
         &mut self,

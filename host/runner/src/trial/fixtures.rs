@@ -10,10 +10,9 @@ use redfirst_sandbox::confine::{Backend, Sandbox};
 use redfirst_sandbox::limits::bytes_in;
 use redfirst_sandbox::workspace::{Image, Listing, Scanner, Slot, Staged, fixture_image};
 
+use super::RunContext;
 use super::cache::Cache;
-use super::preparation::prepared_image;
 use super::scripts::guard_scripts;
-use super::{CellRunner, RunContext};
 use crate::plan::PlannedCell;
 
 /// The list of a fixture's files, and the hash of the blob that stores it.
@@ -28,17 +27,22 @@ pub struct FixtureCache {
 }
 
 impl FixtureCache {
-    /// Builds the image unless a cell with the same fixture has done so.
-    pub fn image(&self, cell: CellRunner<'_>) -> Result<Arc<Image>, TrialError> {
-        let PlannedCell { scenario: it, fixture, hashes, .. } = cell.planned;
+    /// Builds the image unless a cell with the same fixture has done so. `prepared` builds it for
+    /// a scenario that has `prepare`.
+    pub fn image(
+        &self,
+        context: &RunContext<'_>,
+        PlannedCell { scenario: it, fixture, hashes, .. }: &PlannedCell,
+        prepared: impl FnOnce() -> Result<Image, TrialError>,
+    ) -> Result<Arc<Image>, TrialError> {
         // Scenarios that share a fixture share its listing, which lives as long as the plan.
         let listing = Arc::as_ptr(fixture).addr();
         let inputs = (&it.prepare, &it.env, &it.agent, &it.allow_hosts, &it.stubs, hashes.subject);
         let prepare = (!it.prepare.is_empty()).then_some(inputs);
         let key = Hash::of_json(&(listing, &it.files, &it.expand, it.git, it.origin, prepare));
         self.images.get(key, || match prepare {
-            None => Ok(fixture_image(fixture, it, cell.context.plan.parameters.date)?),
-            Some(_) => prepared_image(cell),
+            None => Ok(fixture_image(fixture, it, context.plan.parameters.date)?),
+            Some(_) => prepared(),
         })
     }
 
@@ -67,12 +71,16 @@ impl FixtureCache {
         Ok(*self.sizes.get(key, || Ok(bytes_in(folders)))?)
     }
 
-    pub fn subject(&self, cell: CellRunner<'_>, slot: &Slot) -> Result<Staged, TrialError> {
-        let CellRunner { context, planned, .. } = cell;
+    pub fn subject(
+        &self,
+        sandbox: &Sandbox,
+        planned: &PlannedCell,
+        slot: &Slot,
+    ) -> Result<Staged, TrialError> {
         // `cover` tries hundreds of subjects, which would fill the disk if each were kept.
         let is_kept = !matches!(planned.cell.variant, Variant::WithoutRules(_));
         let key = is_kept.then_some(planned.hashes.subject);
-        self.stage(context.sandbox()?, "subject", key, &planned.subject, |_| Ok(()), slot)
+        self.stage(sandbox, "subject", key, &planned.subject, |_| Ok(()), slot)
     }
 
     pub fn scenario_files(

@@ -9,14 +9,20 @@ use redfirst_core::files::{Relocation, Scratch, WalkAction, chown, clear_path, r
 use redfirst_core::model::TrialError;
 use redfirst_sandbox::workspace::{Image, finish_fixture, write_fixture};
 
-use super::CellRunner;
+use super::{Environment, FixtureCache, RunContext, SlotPool};
+use crate::plan::PlannedCell;
 
-pub fn prepared_image(cell: CellRunner<'_>) -> Result<Image, TrialError> {
-    let CellRunner { context, planned, slots, .. } = cell;
+pub fn prepared_image(
+    context: &RunContext<'_>,
+    planned: &PlannedCell,
+    fixtures: &FixtureCache,
+    slots: &SlotPool,
+) -> Result<Image, TrialError> {
     let (scenario, date) = (&planned.scenario, context.plan.parameters.date);
     let bare = Image::of(write_fixture(&planned.fixture, scenario, date)?)?;
     slots.with_slot(&bare, |slot| {
-        let mut environment = cell.environment(slot, &context.trial_document(planned, 1))?;
+        let trial = context.trial_document(planned, 1);
+        let mut environment = Environment::new(context, planned, fixtures, slot, &trial)?;
         let prepared = environment.run_in_order("prepare", &scenario.prepare, &mut Vec::new());
         prepared.map_err(|mut error| {
             if !environment.refused.is_empty() {
