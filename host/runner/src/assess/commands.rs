@@ -124,22 +124,6 @@ pub fn on_stored_state(
     })
 }
 
-/// Runs the commands on what an idle agent would have left. If `ignore` kept files out of the
-/// store, the fixture and the steps recreate them, since a command might fail just for lack of
-/// them.
-pub fn on_idle_state(
-    cell: CellRunner<'_>,
-    idle: &TrialEvidence,
-) -> Result<CommandResults, TrialError> {
-    if idle.capture.ignore.is_empty() || !cell.planned.has_commands() {
-        return on_stored_state(cell, idle, &BTreeMap::new());
-    }
-    let trial = &idle.capture.trial;
-    cell.with_fresh_workspace(trial, |slot, _| {
-        on_untouched_state(cell, slot, trial, idle.transcript())
-    })
-}
-
 /// The commit that is checked out. Git is not run for this, since steps can write git's config.
 fn head_of(slot: &Slot) -> Option<String> {
     const MOST_BYTES: u64 = 16 << 20;

@@ -11,7 +11,7 @@ use redfirst_core::model::TrialError;
 use redfirst_core::protocol::Edit;
 use redfirst_core::suite::Mutant;
 
-use super::commands::{CommandResults, on_idle_state, on_stored_state};
+use super::commands::{CommandResults, on_stored_state, on_untouched_state};
 use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, RunContext};
 
@@ -72,7 +72,16 @@ impl<'a> CheckInput<'a> {
         if !is_worth_commands(&input) {
             return Ok(None);
         }
-        Ok(Some(Self { commands: on_idle_state(cell, &idle)?, ..input }))
+        // If `ignore` kept files out of the store, the fixture and the steps recreate them, since a
+        // command might fail just for lack of them.
+        let commands = if idle.capture.ignore.is_empty() || !cell.planned.has_commands() {
+            on_stored_state(cell, &idle, &BTreeMap::new())?
+        } else {
+            cell.with_fresh_workspace(&idle.capture.trial, |slot, _| {
+                on_untouched_state(cell, slot, &idle.capture.trial, idle.transcript())
+            })?
+        };
+        Ok(Some(Self { commands, ..input }))
     }
 
     pub fn damaged(&self, edits: &[Edit]) -> Self {

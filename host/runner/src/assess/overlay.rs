@@ -44,15 +44,12 @@ pub fn written_by_agent(
     planned: &PlannedCell,
     trial: &TrialEvidence,
 ) -> std::io::Result<Vec<AgentFile>> {
-    let mut written = Vec::new();
-    if overlays(planned).next().is_some() {
-        for path in trial.changed_paths(BEFORE, AFTER)?.unwrap_or_default() {
-            if trial.has_file(AFTER, &path) {
-                written.push(AgentFile { is_new: !trial.has_file(BEFORE, &path), path });
-            }
-        }
+    if overlays(planned).next().is_none() {
+        return Ok(Vec::new());
     }
-    Ok(written)
+    let changed = trial.changed_paths(BEFORE, AFTER)?.unwrap_or_default();
+    let written = changed.into_iter().filter(|path| trial.has_file(AFTER, path));
+    Ok(written.map(|path| AgentFile { is_new: !trial.has_file(BEFORE, &path), path }).collect())
 }
 
 /// The agent's files that could affect these tests, and what is done about each.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::files::strip_bom;
-use redfirst_core::model::{CancelToken, Cause, TrialError, trial_error};
+use redfirst_core::model::{CancelToken, TrialError, trial_error};
 use redfirst_core::suite::{
     CalibrationCase, Criterion, CriterionKind, JudgeConfig, JudgeKind, Provider, Suite, Tokens,
 };
@@ -40,13 +40,6 @@ pub struct Judged<T> {
     pub cost_usd: f64,
 }
 
-impl<T> Judged<T> {
-    fn track_cost(work: impl FnOnce(&mut f64) -> Result<T, TrialError>) -> Self {
-        let mut cost_usd = 0.0;
-        Self { result: work(&mut cost_usd), cost_usd }
-    }
-}
-
 impl Judge {
     pub fn new(
         config: &JudgeConfig,
@@ -58,17 +51,16 @@ impl Judge {
         let (root, sizes) = (&suite.root, &suite.config.limits);
         let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let limits = RequestLimits { timeout, output_bytes: sizes.output_bytes, cancel };
-        let backend = match &config.kind {
-            JudgeKind::Anthropic => ApiJudge::new(Provider::Anthropic, config, limits).map(boxed),
-            JudgeKind::OpenAi => ApiJudge::new(Provider::OpenAi, config, limits).map(boxed),
+        let backend: Box<dyn JudgeBackend> = match &config.kind {
+            JudgeKind::Anthropic => Box::new(ApiJudge::new(Provider::Anthropic, config, limits)?),
+            JudgeKind::OpenAi => Box::new(ApiJudge::new(Provider::OpenAi, config, limits)?),
             JudgeKind::Agent(agent) => {
-                AgentJudge::new(agent, agents, config, root, limits, sandbox).map(boxed)
+                Box::new(AgentJudge::new(agent, agents, config, root, limits, sandbox)?)
             }
             JudgeKind::Command(script) => {
-                CommandJudge::new(script, config, root, limits).map(boxed)
+                Box::new(CommandJudge::new(script, config, root, limits)?)
             }
         };
-        let backend = backend.map_err(|mistake| mistake.at(&config.place))?;
         let is_paid = !matches!(config.kind, JudgeKind::Command(_));
         let material_bytes = sizes.judge_material_bytes;
         Ok(Self { info: backend.info(), backend, is_paid, material_bytes })
@@ -83,64 +75,49 @@ impl Judge {
     pub fn grade(&self, material: &str, all: &[&Criterion]) -> Judged<Vec<Grade>> {
         let items =
             all.iter().map(|it| Statement { text: &it.text, trap: it.kind == CriterionKind::Trap });
-        let items: Vec<_> = items.collect();
-        Judged::track_cost(|cost_usd| self.grade_items(material, &items, cost_usd))
+        self.grade_items(material, &Vec::from_iter(items))
     }
 
     /// Asks a question whose answer is one of its labels.
     pub fn ask(&self, material: &str, question: &Criterion) -> Judged<Grade> {
-        Judged::track_cost(|cost_usd| {
-            let CriterionKind::Question { labels, pass, .. } = &question.kind else {
-                return Err(trial_error!(Judge, "a question needs `labels` and `pass`"));
-            };
-            let task = Task::Label { question: &question.text, labels };
-            self.ask_and_parse(material, task, None, cost_usd, |reply, is_retry| {
-                labels::read(reply, labels, pass, is_retry)
-            })
+        let CriterionKind::Question { labels, pass, .. } = &question.kind else {
+            let result = Err(trial_error!(Judge, "a question needs `labels` and `pass`"));
+            return Judged { result, cost_usd: 0.0 };
+        };
+        let task = Task::Label { question: &question.text, labels };
+        self.ask_and_parse(material, task, None, |reply, is_retry| {
+            labels::read(reply, labels, pass, is_retry)
         })
     }
 
     /// Asks whether the pages' changed lines contradict anything in them.
     pub fn review(&self, pages: &[Page], allowance: Option<f64>) -> Judged<Contradictions> {
         let material: String = pages.iter().map(Page::material).collect();
-        Judged::track_cost(|cost_usd| {
-            self.ask_and_parse(&material, Task::Review, allowance, cost_usd, |reply, _| {
-                contradictions::read(reply, pages, &material)
-            })
+        self.ask_and_parse(&material, Task::Review, allowance, |reply, _| {
+            contradictions::read(reply, pages, &material)
         })
     }
 
-    /// Grades the frozen cases as a trial would be graded, and describes each disagreement.
-    pub fn calibrate(&self, cases: &[CalibrationCase]) -> Judged<Vec<String>> {
-        Judged::track_cost(|cost_usd| {
-            let mut disagreements = Vec::new();
-            for case in cases {
-                let item = Statement { text: &case.criterion, trap: case.trap };
-                match self.grade_items(&case.material, &[item], cost_usd) {
-                    Ok(grades) => disagreements.extend(disagreement(case, &grades[0])),
-                    // Calibration has already failed, so report that rather than this error.
-                    Err(failure) if failure.cause == Cause::Judge && !disagreements.is_empty() => {
-                        break;
-                    }
-                    Err(TrialError { cause, message }) => {
-                        return Err(TrialError::new(cause, format!("{}: {message}", case.place)));
-                    }
-                }
-            }
-            Ok(disagreements)
-        })
+    /// Grades a frozen case as a trial would be graded, and describes any disagreement.
+    pub fn calibrate(&self, case: &CalibrationCase) -> Judged<Option<String>> {
+        let CalibrationCase { place, criterion, material, .. } = case;
+        let item = Statement { text: criterion, trap: case.trap };
+        let Judged { result, cost_usd } = self.grade_items(material, &[item]);
+        let frozen = if case.passed { "pass" } else { "fail" };
+        let result = match result {
+            Ok(grades) => Ok((grades[0].passed != case.passed).then(|| {
+                format!(
+                    "{place}: \"{criterion}\" is frozen as a {frozen}, but {}",
+                    grades[0].message
+                )
+            })),
+            Err(error) => Err(TrialError::new(error.cause, format!("{place}: {}", error.message))),
+        };
+        Judged { result, cost_usd }
     }
 
-    fn grade_items(
-        &self,
-        material: &str,
-        items: &[Statement],
-        cost_usd: &mut f64,
-    ) -> Result<Vec<Grade>, TrialError> {
-        if items.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.ask_and_parse(material, Task::Grade(items), None, cost_usd, |reply, _| {
+    fn grade_items(&self, material: &str, items: &[Statement]) -> Judged<Vec<Grade>> {
+        self.ask_and_parse(material, Task::Grade(items), None, |reply, _| {
             grades::read(reply, items, material)
         })
     }
@@ -152,35 +129,40 @@ impl Judge {
         material: &str,
         task: Task,
         allowance: Option<f64>,
-        cost_usd: &mut f64,
         read: impl Fn(&str, bool) -> Result<T, String>,
-    ) -> Result<T, TrialError> {
+    ) -> Judged<T> {
         let (size, limit) = (material.len() as u64, self.material_bytes);
         if size > limit {
-            return Err(trial_error!(
+            let result = Err(trial_error!(
                 Judge,
                 "the material for the judge is {size} bytes, over the limit of {limit}, and is \
                  never cut; raise `judge-material-bytes` under [limits], or `ignore` bulky files"
             ));
+            return Judged { result, cost_usd: 0.0 };
         }
+        let mut cost_usd = 0.0;
         let mut attempt = |last_error: Option<&str>| {
-            if self.is_paid && allowance.is_some_and(|max| *cost_usd >= max) {
+            if self.is_paid && allowance.is_some_and(|max| cost_usd >= max) {
                 let request = last_error.map_or("the request".into(), |fault| {
                     format!("a second request, and the first reply was malformed: {fault}")
                 });
                 return Err(trial_error!(Judge, "--max-spend does not cover {request}"));
             }
-            Ok(match self.backend.send(&JudgeRequest { material, task, last_error }, cost_usd)? {
+            let request = JudgeRequest { material, task, last_error };
+            Ok(match self.backend.send(&request, &mut cost_usd)? {
                 Reply::Text(reply) => read(without_thinking(&reply), last_error.is_some())
                     .map_err(|fault| (fault, format!("; it said: \"{}\"", excerpt(&reply)))),
                 Reply::Unusable(fault) => Err((fault, String::new())),
             })
         };
-        attempt(None)?.or_else(|(fault, _)| {
-            attempt(Some(&fault))?.map_err(|(fault, shown)| {
-                trial_error!(Judge, "the judge's reply was malformed twice: {fault}{shown}")
+        let result = attempt(None).and_then(|first| {
+            first.or_else(|(fault, _)| {
+                attempt(Some(&fault))?.map_err(|(fault, shown)| {
+                    trial_error!(Judge, "the judge's reply was malformed twice: {fault}{shown}")
+                })
             })
-        })
+        });
+        Judged { result, cost_usd }
     }
 }
 
@@ -195,22 +177,10 @@ pub fn review_cost(config: &JudgeConfig, material_bytes: usize) -> Option<f64> {
     Some(price?.cost(Tokens { input, ..Tokens::default() }))
 }
 
-fn boxed(backend: impl JudgeBackend + 'static) -> Box<dyn JudgeBackend> {
-    Box::new(backend)
-}
-
 /// Local reasoning models put their thoughts, drafts included, before the answer.
 fn without_thinking(reply: &str) -> &str {
     let reply = strip_bom(reply).trim();
     let after_thoughts =
         reply.strip_prefix("<think>").and_then(|rest| rest.rsplit_once("</think>"));
     after_thoughts.map_or(reply, |(_, answer)| answer.trim())
-}
-
-fn disagreement(case: &CalibrationCase, grade: &Grade) -> Option<String> {
-    let frozen = if case.passed { "pass" } else { "fail" };
-    (grade.passed != case.passed).then(|| {
-        let CalibrationCase { place, criterion, .. } = case;
-        format!("{place}: \"{criterion}\" is frozen as a {frozen}, but {}", grade.message)
-    })
 }

@@ -130,7 +130,7 @@ impl Plan {
         }
         let sources = Sources::new(&project.suite, revision.as_ref().map(|it| &*it.folder));
         let plan = Self { parameters, variant, cells: Vec::new(), sources, _revision: revision };
-        Ok(Self { cells: Planner::new(project, &plan).plan_all(chosen)?, ..plan })
+        Ok(Self { cells: Planner::new(project, &plan, true).plan_all(chosen)?, ..plan })
     }
 
     /// Adds the cells of another variant's plan.
@@ -152,9 +152,7 @@ impl Plan {
         by: &Parameters,
     ) -> Result<(), Diagnostics> {
         let empty = Self::with_variant(project, &[], by.clone(), Variant::Unaltered)?;
-        let mut planner = Planner::new(project, &empty);
-        planner.is_hashing = false;
-        planner.plan_all(all).map(drop)
+        Planner::new(project, &empty, false).plan_all(all).map(drop)
     }
 
     /// The plan's scenarios as they are written, with no flag or variant applied.

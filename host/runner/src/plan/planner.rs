@@ -20,7 +20,7 @@ pub struct Planner<'a> {
     project: &'a Project,
     /// The plan that the cells are for. It has none yet.
     plan: &'a Plan,
-    pub is_hashing: bool,
+    is_hashing: bool,
     /// Cases share their fixture and subject, so each listing is cached.
     listings: HashMap<Hash, HashedListing>,
 }
@@ -34,8 +34,8 @@ struct HashedListing {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(project: &'a Project, plan: &'a Plan) -> Self {
-        Self { project, plan, is_hashing: true, listings: HashMap::new() }
+    pub fn new(project: &'a Project, plan: &'a Plan, is_hashing: bool) -> Self {
+        Self { project, plan, is_hashing, listings: HashMap::new() }
     }
 
     pub fn plan_all(mut self, scenarios: &[&Scenario]) -> Result<Vec<PlannedCell>, Diagnostics> {
@@ -67,7 +67,12 @@ impl<'a> Planner<'a> {
         });
         let mut checks: Vec<_> =
             ready.into_iter().filter_map(|one| mistakes.ok_or_record(one)).collect();
-        let removed_skills = self.removed_skills(written, &scenario);
+        let mut removed_skills = Vec::new();
+        if self.plan.variant != Variant::Unaltered {
+            let kept = skill_names(self.plan.sources.root(), &scenario.subject);
+            removed_skills = skill_names(&project.suite.root, &written.subject);
+            removed_skills.retain(|name| !kept.contains(name));
+        }
         let is_removed = |skill: &String| is_among(skill, &removed_skills);
         checks.retain(|one| {
             one.role != CheckRole::Requires || !one.prepared.plan.skills.iter().any(is_removed)
@@ -209,16 +214,6 @@ impl<'a> Planner<'a> {
             Variant::Unaltered | Variant::Control(_) | Variant::WithoutRules(_) => {}
         }
         Ok(scenario)
-    }
-
-    fn removed_skills(&self, written: &Scenario, effective: &Scenario) -> Vec<String> {
-        if self.plan.variant == Variant::Unaltered {
-            return Vec::new();
-        }
-        let kept = skill_names(self.plan.sources.root(), &effective.subject);
-        let mut lost = skill_names(&self.project.suite.root, &written.subject);
-        lost.retain(|name| !kept.contains(name));
-        lost
     }
 
     /// The fixture and the subject, each with its hash.

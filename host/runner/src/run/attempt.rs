@@ -19,7 +19,7 @@ pub struct Attempt<'a> {
     pub blobs: &'a Arc<Blobs>,
 }
 
-impl<'a> Attempt<'a> {
+impl Attempt<'_> {
     /// If the trial breaks off, the capture holds the error and all that was recorded before it.
     pub fn run(&self) -> (Capture, CommandResults) {
         let CellRunner { context, planned, .. } = self.cell;
@@ -62,26 +62,13 @@ impl<'a> Attempt<'a> {
         })
     }
 
+    /// Runs the scenario's steps, starts its services, and records the conversation.
     fn record(
         &self,
         slot: &Slot,
         services: &mut Services<'_>,
         mut recorder: Recorder<'_>,
     ) -> Result<(), TrialError> {
-        let environment = self.set_up(slot, services, &mut recorder)?;
-        let transcript = self.converse(slot, &environment, &mut recorder)?;
-        let report = environment.report();
-        let transcript = reconcile(transcript, &report, self.cell.planned, self.limit);
-        recorder.finish(transcript, report, environment)
-    }
-
-    /// Runs the scenario's steps, starts its services and takes the first snapshot.
-    fn set_up(
-        &self,
-        slot: &Slot,
-        services: &mut Services<'_>,
-        recorder: &mut Recorder<'_>,
-    ) -> Result<Environment<'a>, TrialError> {
         let CellRunner { context, planned, .. } = self.cell;
         let (capture, cwd) = (&mut *recorder.capture, &planned.scenario.cwd);
         capture.folder = slot.path().to_owned();
@@ -101,7 +88,9 @@ impl<'a> Attempt<'a> {
                 "`cwd: {cwd}` is not a folder in the workspace; {remedy}"
             ));
         }
-        Ok(environment)
+        let transcript = self.converse(slot, &environment, &mut recorder)?;
+        let report = environment.report();
+        recorder.finish(reconcile(transcript, &report, planned, self.limit), report, environment)
     }
 
     /// It fails only before the agent starts. Any later error is in the transcript.

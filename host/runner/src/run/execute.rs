@@ -59,7 +59,7 @@ impl<'a> Execution<'a> {
             interruptible(|| alongside(progress, || self.warn(&mut writer, current)));
         }
         runner.observe(RunEvent::Ended);
-        runner.charge(writer.run().ledger.spend_usd() - spent_before);
+        *runner.spent_usd.lock() += writer.run().ledger.spend_usd() - spent_before;
         writer.close(ending)
     }
 
@@ -99,7 +99,7 @@ impl<'a> Execution<'a> {
         runner.observe(RunEvent::Notice(&format!("calibrating the judge on {cases} cases")));
 
         let mut disagreements = Vec::new();
-        for case in self.calibration.chunks(1) {
+        for case in &self.calibration {
             if judge.is_paid
                 && runner.cap().is_some_and(|cap| writer.run().ledger.spend_usd() >= cap)
             {

@@ -39,7 +39,7 @@ pub struct Runner {
     judge: OnceLock<Result<Arc<Judge>, Diagnostic>>,
     /// Set once the judge has agreed with every calibration case.
     pub(super) calibrated: OnceLock<()>,
-    spent_usd: Mutex<f64>,
+    pub(super) spent_usd: Mutex<f64>,
 }
 
 impl Runner {
@@ -99,7 +99,8 @@ impl Runner {
         let Some(table) = &self.project.suite.config.judge else { return Ok(None) };
         let make = || {
             let Project { suite, agents, .. } = &self.project;
-            let judge = Judge::new(table, suite, agents, self.sandbox()?, self.cancel().clone())?;
+            let judge = Judge::new(table, suite, agents, self.sandbox()?, self.cancel().clone())
+                .map_err(|mistake| mistake.at(&table.place))?;
             if self.options.max_spend.is_some() && !judge.info.cost_is_known {
                 return Err(no_price_error("--max-spend", "the judge").at(&table.place));
             }
@@ -112,9 +113,5 @@ impl Runner {
     pub(super) fn cap(&self) -> Option<f64> {
         let spent = *self.spent_usd.lock();
         self.options.max_spend.map(|cap| (cap - spent).max(0.0))
-    }
-
-    pub(super) fn charge(&self, usd: f64) {
-        *self.spent_usd.lock() += usd;
     }
 }

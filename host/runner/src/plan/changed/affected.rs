@@ -127,21 +127,17 @@ impl Search<'_> {
     fn subject(&mut self, written: &Scenario, planned: &PlannedCell) -> Option<PathBuf> {
         let controlled =
             written.controls.values().map(|control| written.with_control(control).subject);
-        for subject in controlled.chain([written.subject.clone()]) {
+        controlled.chain([written.subject.clone()]).find_map(|subject| {
             let found = if subject == planned.scenario.subject {
                 self.in_cached_listing(&planned.subject)
             } else {
                 let listing = self.sources.subject(&subject, &[]);
                 listing.map_or(Some(self.root.into()), |listing| self.changed.in_listing(&listing))
             };
-            let found = (found
-                .or_else(|| subject.paths().find_map(|path| self.changed.at_path(path))))
-            .or_else(|| subject.skills.iter().find_map(|skill| self.removed_sibling_skill(skill)));
-            if found.is_some() {
-                return found;
-            }
-        }
-        None
+            (found.or_else(|| subject.paths().find_map(|path| self.changed.at_path(path)))).or_else(
+                || subject.skills.iter().find_map(|skill| self.removed_sibling_skill(skill)),
+            )
+        })
     }
 
     /// A folder of skills was expanded to the skills in it now, so look for one that was removed.

@@ -104,11 +104,9 @@ pub fn test_checks(
             continue;
         }
         let outcomes = first.assess_mutant(mutant)?.outcomes();
-        let caught: Vec<_> = (0..results.len())
-            .filter(|it| {
-                (untouched[*it], outcomes[*it]) == (CheckOutcome::Pass, CheckOutcome::Fail)
-            })
-            .collect();
+        let pairs = untouched.iter().zip(&outcomes);
+        let is_caught = |pair| pair == (&CheckOutcome::Pass, &CheckOutcome::Fail);
+        let caught = pairs.positions(is_caught).collect_vec();
         for index in &caught {
             if results[*index].0 != CheckStatus::Red {
                 results[*index] = (CheckStatus::Red, format!("the mutant at {}", mutant.place));

@@ -191,15 +191,12 @@ impl<'a> Prover<'a> {
         base: &StoredRun,
     ) -> Result<bool, TrialError> {
         let cases = self.plan.cells.iter().chain(&self.neighbours.cells);
-        for planned in cases.filter(|one| {
+        let cases = cases.filter(|one| {
             one.scenario.place.file == case.planned.scenario.place.file
                 && one.cell.column == case.planned.cell.column
-        }) {
-            if discriminates(CellRunner { planned, ..case }, base)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        });
+        let answers = cases.map(|planned| discriminates(CellRunner { planned, ..case }, base));
+        answers.process_results(|mut answers| answers.contains(&true))
     }
 
     fn read_arm(&self, arm: &Arm, plan: &Plan, green: &mut GreenProofs<'_>) {

@@ -101,8 +101,6 @@ fn gaps(sample: &DamageSample, results: &[Detection]) -> Vec<String> {
     let sampled = sample.sampled_part.as_ref().map(|part| format!("sampled {part}"));
     let untried =
         share(Detection::Untried, "untried").map(|part| format!("sampled for time, {part}"));
-    [sampled, untried, share(Detection::Unknown, "ended in an error")]
-        .into_iter()
-        .flatten()
-        .collect()
+    let errors = share(Detection::Unknown, "ended in an error");
+    [sampled, untried, errors].into_iter().flatten().collect()
 }
