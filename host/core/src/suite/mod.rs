@@ -3,6 +3,7 @@
 //! `read` turns bytes into [`Node`]s, `keys` says which keys there are and what each takes, and
 //! `load` gives them their meaning.
 
+mod agent;
 mod agent_profile;
 mod bar;
 mod citation;
@@ -24,6 +25,7 @@ mod schema;
 mod select;
 mod variations;
 
+pub use agent::*;
 pub use agent_profile::*;
 pub use bar::Bar;
 use bar::{BarSpec, Sampling};
@@ -42,4 +44,5 @@ pub use provider::Provider;
 pub use read::{parse_yaml, plain_scalar_value, read_text};
 pub use scenario::*;
 pub use schema::Schema;
+pub use select::Suite;
 pub use variations::expand_dates;

@@ -3,22 +3,12 @@
 //! A scenario's hash is that of its JSON. Places are skipped, so moving a line does not change it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, AnswerRule, Bar, Config, MockServer, Mode, Node, StubAnswer};
+use super::{Agent, AnswerRule, Bar, MockServer, Mode, Node, StubAnswer};
 use crate::diagnostic::Place;
-
-#[derive(Clone, Debug)]
-pub struct Suite {
-    /// Absolute, with symlinks resolved.
-    pub root: PathBuf,
-    pub config: Config,
-    /// By file, then in the order written. Archived ones are here too.
-    pub scenarios: Vec<Scenario>,
-}
 
 /// Paths are normalised and relative: to the workspace for `files` and `cwd`, else to the project.
 /// The empty path is the root.

@@ -1,9 +1,19 @@
-//! Selects the scenarios that a command line names.
+//! A loaded suite, and the selection of the scenarios that a command line names.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use super::{Scenario, Suite};
+use super::{Config, Scenario};
 use crate::diagnostic::{Diagnostic, mistake, suggest};
+
+#[derive(Clone, Debug)]
+pub struct Suite {
+    /// Absolute, with symlinks resolved.
+    pub root: PathBuf,
+    pub config: Config,
+    /// By file, then in the order written. Archived ones are here too.
+    pub scenarios: Vec<Scenario>,
+}
 
 impl Suite {
     /// The unarchived scenarios that match any pattern and have any of the tags. Never empty.

@@ -1,0 +1,79 @@
+//! An agent, as the config or a scenario declares it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Ability, AgentProfile, Price, Provider};
+use crate::diagnostic::Place;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Agent {
+    /// For an inline table, this is the name of its kind.
+    pub name: String,
+    pub kind: AgentKind,
+    pub model: Option<String>,
+    pub program: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub pass_env: Vec<String>,
+    pub secrets: Vec<String>,
+    /// As written: absolute, under `~/`, or relative to the project root.
+    pub expose: Vec<String>,
+    pub allow_hosts: Vec<String>,
+    pub price: Option<Price>,
+    /// If None, the kind of agent and its credentials decide.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<Routing>,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+/// How an agent's requests reach its model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Routing {
+    Direct,
+    Gateway(Provider),
+}
+
+impl Agent {
+    /// The provider whose API it calls. None if it calls no model that we know of.
+    pub fn provider(&self) -> Option<Provider> {
+        let gateway = match self.gateway {
+            Some(Routing::Gateway(provider)) => Some(provider),
+            _ => None,
+        };
+        (self.kind.profile().provider)(self.model.as_deref().unwrap_or_default(), gateway)
+    }
+
+    pub fn can(&self, ability: Ability) -> bool {
+        self.kind.profile().abilities.contains(&ability)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum AgentKind {
+    /// A shell command, run once for each turn.
+    Command(String),
+    #[serde(untagged)]
+    Program(&'static AgentProfile),
+}
+
+impl AgentKind {
+    pub fn profile(&self) -> &'static AgentProfile {
+        // A command finds the subject's files through a variable.
+        const COMMAND: AgentProfile = AgentProfile {
+            name: "command",
+            abilities: &[Ability::Instructions, Ability::Skills, Ability::Plugins],
+            ..AgentProfile::UNKNOWN
+        };
+        match self {
+            Self::Command(_) => &COMMAND,
+            Self::Program(profile) => profile,
+        }
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Command(_))
+    }
+}
