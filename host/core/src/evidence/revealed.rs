@@ -6,6 +6,7 @@ use std::io;
 use std::sync::Arc;
 
 use gix_object::bstr::ByteSlice;
+use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::{Evidence, FileEntry, Redactor, marker};
@@ -38,10 +39,6 @@ impl RevealedEvidence {
         self.record_markers(text.as_bytes());
         self.values.reveal_text(text, str::to_owned)
     }
-
-    fn texts(&self, texts: Vec<String>) -> Vec<String> {
-        texts.into_iter().map(|text| self.text(text)).collect()
-    }
 }
 
 impl Evidence for RevealedEvidence {
@@ -65,13 +62,12 @@ impl Evidence for RevealedEvidence {
     }
 
     fn changed_paths(&self, old: &str, new: &str) -> io::Result<Option<Vec<String>>> {
-        let mut paths = self.inner.changed_paths(old, new)?.map(|paths| self.texts(paths));
-        paths.iter_mut().for_each(|paths| paths.sort());
-        Ok(paths)
+        let paths = self.inner.changed_paths(old, new)?;
+        Ok(paths.map(|paths| paths.into_iter().map(|path| self.text(path)).sorted().collect()))
     }
 
     fn replies(&self, turn: u32) -> Option<Vec<String>> {
-        self.inner.replies(turn).map(|replies| self.texts(replies))
+        Some(self.inner.replies(turn)?.into_iter().map(|reply| self.text(reply)).collect())
     }
 
     fn document(&self, name: &str) -> io::Result<Option<String>> {

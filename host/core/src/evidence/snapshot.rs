@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::FileKind;
@@ -125,10 +126,8 @@ impl Snapshot {
             entries_under(&self.base, folder).filter(|(path, _)| !self.delta.contains_key(*path));
         let changed = entries_under(&self.delta, folder)
             .filter_map(|(path, entry)| Some((path, entry.as_ref()?)));
-        let mut entries: Vec<_> =
-            kept.chain(changed).map(|(path, entry)| (path.as_str(), entry)).collect();
-        entries.sort_by_key(|(path, _)| *path);
-        entries
+        let sorted = kept.merge_by(changed, |(one, _), (other, _)| one < other);
+        sorted.map(|(path, entry)| (path.as_str(), entry)).collect()
     }
 
     pub fn changed_paths<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {

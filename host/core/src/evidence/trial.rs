@@ -195,12 +195,9 @@ impl Evidence for TrialEvidence {
                 json(self.stored(at).map(|files| ignored_paths(&files, &self.blobs)).transpose()?)
             }
             _ if let Some(span) = name.strip_prefix("repository-lost:") => {
-                let Some((old, new)) = span.split_once("..") else { return Ok(None) };
-                let ends = self.stored(old).zip(self.stored(new));
-                json(
-                    ends.map(|(old, new)| is_repository_lost(&old, &new, &self.blobs))
-                        .transpose()?,
-                )
+                let ends = span.split_once("..").map(|(a, b)| [a, b].map(|it| self.stored(it)));
+                let Some([Some(old), Some(new)]) = ends else { return Ok(None) };
+                json(Some(is_repository_lost(&old, &new, &self.blobs)?))
             }
             _ if let Some(at) = name.strip_prefix(EMPTY_FOLDERS) => {
                 let Some(snapshot) = self.snapshot(at)? else { return Ok(None) };

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, MetadataExt};
-use memchr::memmem;
+use gix_object::bstr::ByteSlice;
 
 use super::{Owner, WalkAction, WalkEntry, chown, create_file, open_regular, remove, walk};
 
@@ -32,7 +32,7 @@ impl Relocation {
             let is_small = found.meta.is_file() && found.meta.len() <= MAX_TEXT_BYTES;
             if (is_small || found.meta.is_symlink()) && wanted(found) {
                 let content = content(found.parent, Path::new(found.name))?;
-                let names_it = memmem::find(&content, from.as_os_str().as_bytes()).is_some();
+                let names_it = content.contains_str(from.as_os_str().as_bytes());
                 paths.extend((names_it && !content.contains(&0)).then(|| found.raw_path()));
             }
             Ok(WalkAction::Descend)
@@ -44,13 +44,7 @@ impl Relocation {
     pub fn apply(&self, dir: &Dir, to: &Path, owner: Owner) -> io::Result<()> {
         let [from, to] = [&*self.from, to].map(|path| path.as_os_str().as_bytes());
         for path in &self.paths {
-            let (meta, old) = (dir.symlink_metadata(path)?, content(dir, path)?);
-            let (mut new, mut copied) = (Vec::new(), 0);
-            for start in memmem::find_iter(&old, from) {
-                new.extend(old[copied..start].iter().chain(to));
-                copied = start + from.len();
-            }
-            new.extend(&old[copied..]);
+            let (meta, new) = (dir.symlink_metadata(path)?, content(dir, path)?.replace(from, to));
             remove(dir, path)?;
             if meta.is_symlink() {
                 dir.symlink_contents(OsStr::from_bytes(&new), path)?;

@@ -100,10 +100,8 @@ pub fn temp_folder() -> io::Result<PathBuf> {
     let named = Some(std::env::temp_dir()).filter(|path| !path.as_os_str().is_empty());
     let temp = named.unwrap_or_else(|| "/tmp".into());
     let real = temp.canonicalize().map_err(|error| unusable(&temp, error))?;
-    match real.to_str() {
-        Some(_) => Ok(real),
-        None => Err(unusable(&real, io::Error::other("its path is not UTF-8"))),
-    }
+    real.to_str().ok_or_else(|| unusable(&real, io::Error::other("its path is not UTF-8")))?;
+    Ok(real)
 }
 
 fn unusable(temp: &Path, error: io::Error) -> io::Error {

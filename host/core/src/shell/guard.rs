@@ -141,21 +141,10 @@ impl Guard<'_> {
                 Some(_) => last.with(StatusUse::Ignored),
             };
             // A guard would change `$!` and `$_`.
-            let uses_last_word = [list].into_iter().chain(next).any(|it| self.uses_last_word(it));
-            if !list.is_background && !uses_last_word {
+            if !list.is_background && ![list].into_iter().chain(next).any(uses_last_word) {
                 self.list(list, context);
             }
         }
-    }
-
-    fn uses_last_word(&self, list: &List) -> bool {
-        list.pipelines.iter().flat_map(|it| &it.stages).any(|stage| match &stage.kind {
-            StageKind::Simple(command) => command
-                .words
-                .iter()
-                .any(|word| word == "$_" || word.starts_with("$_/") || word.starts_with("${_}")),
-            _ => false,
-        })
     }
 
     fn list(&mut self, list: &List, last: Context) {
@@ -167,12 +156,8 @@ impl Guard<'_> {
             };
             context.is_negated ^= pipeline.is_negated;
             let Some((end, earlier)) = pipeline.stages.split_last() else { continue };
-            for stage in earlier {
-                self.stage(
-                    stage,
-                    Context { is_captured: true, ..Context::of(StatusUse::Branched) },
-                );
-            }
+            let piped = Context { is_captured: true, ..Context::of(StatusUse::Branched) };
+            earlier.iter().for_each(|stage| self.stage(stage, piped));
             self.stage(end, context);
         }
     }
@@ -275,6 +260,12 @@ impl Guard<'_> {
         let inner = insertions(script, self.fd, lines_before, "");
         self.insertions.extend(inner.into_iter().map(|(at, text)| (start + at, text)));
     }
+}
+
+fn uses_last_word(list: &List) -> bool {
+    let stages = list.pipelines.iter().flat_map(|it| &it.stages);
+    let mut words = stages.filter_map(|it| it.kind.try_as_simple_ref()).flat_map(|it| &it.words);
+    words.any(|word| word == "$_" || word.starts_with("$_/") || word.starts_with("${_}"))
 }
 
 /// Whether `text` is exactly this command. Inside backticks, escapes can shift a span.

@@ -20,9 +20,8 @@ const STACK_PER_EXPANSION: usize = 2 << 10;
 /// The simple commands of a script in the order in which they start; none if it is not shell.
 pub fn commands(source: &str) -> Vec<Command> {
     let mut commands = Vec::new();
-    each_stage(&parse(source).unwrap_or_default(), &mut |stage| match &stage.kind {
-        StageKind::Simple(command) if !command.words.is_empty() => commands.push(command.clone()),
-        _ => {}
+    each_stage(&parse(source).unwrap_or_default(), &mut |stage| {
+        commands.extend(stage.kind.try_as_simple_ref().filter(|it| !it.words.is_empty()).cloned());
     });
     commands
 }

@@ -145,10 +145,8 @@ impl Options {
 }
 
 fn last_command(list: &List) -> Option<&Command> {
-    match &list.pipelines.last()?.stages[..] {
-        [Stage { kind: StageKind::Simple(command), .. }] => Some(command),
-        _ => None,
-    }
+    let [stage] = &list.pipelines.last()?.stages[..] else { return None };
+    stage.kind.try_as_simple_ref()
 }
 
 /// Whether the list has the form `test || exit 1`.

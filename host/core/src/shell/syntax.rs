@@ -31,7 +31,7 @@ pub struct Stage {
     pub span: Range<usize>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, strum::EnumTryAs)]
 pub enum StageKind {
     Simple(Command),
     Compound(Vec<(Part, ShellScript)>),

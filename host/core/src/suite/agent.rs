@@ -30,7 +30,7 @@ pub struct Agent {
 }
 
 /// How an agent's requests reach its model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::EnumTryAs)]
 pub enum Routing {
     Direct,
     Gateway(Provider),
@@ -39,10 +39,7 @@ pub enum Routing {
 impl Agent {
     /// The provider whose API it calls. None if it calls no model that we know of.
     pub fn provider(&self) -> Option<Provider> {
-        let gateway = match self.gateway {
-            Some(Routing::Gateway(provider)) => Some(provider),
-            _ => None,
-        };
+        let gateway = self.gateway.and_then(Routing::try_as_gateway);
         (self.kind.profile().provider)(self.model.as_deref().unwrap_or_default(), gateway)
     }
 
@@ -51,7 +48,7 @@ impl Agent {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, strum::EnumIs)]
 pub enum AgentKind {
     /// A shell command, run once for each turn.
     Command(String),
@@ -71,9 +68,5 @@ impl AgentKind {
             Self::Command(_) => &COMMAND,
             Self::Program(profile) => profile,
         }
-    }
-
-    pub fn is_command(&self) -> bool {
-        matches!(self, Self::Command(_))
     }
 }

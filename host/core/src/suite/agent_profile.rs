@@ -127,12 +127,8 @@ impl AgentProfiles {
         for agent in self.iter() {
             for (tools, always) in [(agent.tools, !agent.tools_vary), (agent.other_tools, false)] {
                 for &(name, role) in tools {
-                    known.push(KnownTool {
-                        agent: agent.name.into(),
-                        name: name.into(),
-                        role,
-                        always,
-                    });
+                    let (agent, name) = (agent.name.into(), name.into());
+                    known.push(KnownTool { agent, name, role, always });
                 }
             }
         }

@@ -57,12 +57,6 @@ pub struct Sampling {
     pub share: BarSpec,
 }
 
-impl Default for Sampling {
-    fn default() -> Self {
-        Self { trials: 3, share: BarSpec::All }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -60,11 +60,8 @@ pub fn parse_citations(rule: &str, place: &Place) -> Result<Vec<Citation>, Diagn
         } else if !phrase.trim().is_empty()
             && let Some(file) = preamble.file()
         {
-            citations.push(Citation {
-                file: file.clone(),
-                phrase: phrase.into(),
-                place: place.clone(),
-            });
+            let (phrase, place) = (phrase.into(), place.clone());
+            citations.push(Citation { file: file.clone(), phrase, place });
             preamble = Preamble { file: Some(file), cited_with: Some(mark), ..Preamble::default() };
         } else if preamble.is_dashed()
             || preamble.only_joins()

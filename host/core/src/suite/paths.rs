@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
+use itertools::Itertools;
 
 use super::read::front_matter;
 use super::{Limits, parse_yaml, read_text};
@@ -38,9 +39,7 @@ pub fn split(path: &str) -> (&str, &str) {
 pub fn names_in(folder: &Path) -> std::io::Result<Vec<String>> {
     let names =
         folder.read_dir()?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
-    names.sort();
-    Ok(names)
+    names.process_results(|names| names.sorted().collect())
 }
 
 /// `*` stops at `/`, dot-files match, and a folder's name covers all below it.

@@ -81,7 +81,10 @@ impl RunHistory {
                 run.kind != RunKind::Grade && one.tally.passed + one.tally.failed > 0
             });
             let fresh: Vec<_> = fresh.collect();
-            history.flaky.extend(flake(id, &fresh));
+            let recent = &fresh[fresh.len().saturating_sub(RECENT)..];
+            let flaky_runs = recent.iter().filter(|(_, one)| one.tally.is_flaky()).count();
+            let flake = Flake { id: id.to_owned(), flaky_runs, runs: recent.len() };
+            history.flaky.extend((flaky_runs > 0).then_some(flake));
             let models = fresh.iter().filter_map(|(run, one)| Some((run, one.model()?)));
             for ((_, from), (run, to)) in models.tuple_windows().filter(|(a, b)| a.1 != b.1) {
                 history.model_changes.push(ModelChange { run: run.id.clone(), from, to });
@@ -108,10 +111,4 @@ fn streak(id: &str, seen: &[ScenarioRun]) -> Option<Streak> {
         runs: reds.len(),
         known_red: latest.is_known_red(),
     })
-}
-
-fn flake(id: &str, seen: &[ScenarioRun]) -> Option<Flake> {
-    let recent = &seen[seen.len().saturating_sub(RECENT)..];
-    let flaky_runs = recent.iter().filter(|(_, one)| one.tally.is_flaky()).count();
-    (flaky_runs > 0).then(|| Flake { id: id.to_owned(), flaky_runs, runs: recent.len() })
 }

@@ -15,11 +15,7 @@ impl<'a> KnownTrials<'a> {
 
     /// None while a trial is running again, whatever its last attempt gave.
     pub fn outcome(&self, trial: &TrialId) -> Option<Outcome> {
-        if self.running.contains(trial) {
-            None
-        } else {
-            self.ledger.get(trial).map(|it| it.outcome)
-        }
+        self.ledger.get(trial).filter(|_| !self.running.contains(trial)).map(|it| it.outcome)
     }
 
     pub fn is_started(&self, trial: &TrialId) -> bool {

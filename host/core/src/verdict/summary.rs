@@ -22,13 +22,10 @@ pub struct VerdictCounts {
 
 impl VerdictCounts {
     pub fn of<'a>(scenarios: impl Iterator<Item = &'a ScenarioSummary>) -> Self {
-        let mut counts = Self::default();
-        scenarios.for_each(|one| match one.verdict {
-            Verdict::Green => counts.green += 1,
-            Verdict::Red => counts.red += 1,
-            Verdict::Undecided => counts.undecided += 1,
-        });
-        counts
+        let verdicts: Vec<_> = scenarios.map(|one| one.verdict).collect();
+        let count = |wanted| verdicts.iter().filter(|it| **it == wanted).count();
+        let [green, red, undecided] = [Verdict::Green, Verdict::Red, Verdict::Undecided].map(count);
+        Self { green, red, undecided }
     }
 
     pub(super) fn by<K: Ord + std::hash::Hash>(
@@ -244,13 +241,12 @@ fn moot_checks(one: &ScenarioSummary, ledger: &Ledger) -> Vec<Warning> {
         let Place { file, line, column } = &check.place;
         made.entry((file, line, column, &check.name)).or_default().push(check);
     }
-    made.retain(|_, records| {
-        records.iter().all(|it| it.outcome == CheckOutcome::Pass && it.details.moot.is_some())
-    });
-    let warn = |check: &CheckRecord| {
-        let why = check.details.moot.as_deref().unwrap_or_default();
-        let message = format!("{} ({}) could not have failed: {why}", check.name, check.place);
-        WarningKind::CheckNeverRed.about(&one.name, message)
+    let warn = |records: &Vec<&CheckRecord>| {
+        let is_moot =
+            |it: &&CheckRecord| it.outcome == CheckOutcome::Pass && it.details.moot.is_some();
+        let CheckRecord { name, place, details, .. } = records[0];
+        let message = format!("{name} ({place}) could not have failed: {}", details.moot.as_ref()?);
+        records.iter().all(is_moot).then(|| WarningKind::CheckNeverRed.about(&one.name, message))
     };
-    made.values().map(|records| warn(records[0])).collect()
+    made.values().filter_map(warn).collect()
 }

@@ -8,7 +8,8 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::keys::{AgentKeys, ConfigKeys, JudgeKeys, JudgeKindName, Name, RelativePath};
 use crate::suite::read::{FromNode, Located, parse_toml};
 use crate::suite::{
-    AgentProfiles, CONFIG_FILE, Config, JudgeConfig, JudgeKind, Limits, Pin, Sampling, read_text,
+    AgentProfiles, BarSpec, CONFIG_FILE, Config, JudgeConfig, JudgeKind, Limits, Pin, Sampling,
+    read_text,
 };
 
 impl Config {
@@ -55,7 +56,7 @@ impl Config {
             policy: keys.policy.unwrap_or_default(),
             limits: keys.limits.unwrap_or_default().into(),
             defaults: keys.defaults.unwrap_or_default(),
-            sampling: Sampling::default(),
+            sampling: Sampling { trials: 3, share: BarSpec::All },
         };
         // A preset is declared as if by an empty table.
         let empty = Located { value: AgentKeys::default(), place: Place::file(CONFIG_FILE) };
@@ -77,16 +78,13 @@ impl Config {
         }
         config.judge = keys.judge.and_then(|keys| mistakes.ok_or_record(judge(keys, &config)));
         for (name, Located { value, place }) in keys.plugins.into_iter().flatten() {
-            let Some(digest) = value.sha256 else {
-                mistakes.add(
-                    &place,
-                    format!("`{}` is not pinned", name.0),
-                    "give it a valid `sha256`",
-                );
-                continue;
-            };
             let address = value.address.map(Into::into);
-            config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
+            if let Some(digest) = value.sha256 {
+                config.plugins.insert(name.0, Pin { sha256: digest.0, address, place });
+            } else {
+                let message = format!("`{}` is not pinned", name.0);
+                mistakes.add(&place, message, "give it a valid `sha256`");
+            }
         }
         let (trials, bar) = (&config.defaults.trials, &config.defaults.bar);
         config.sampling = config.sampling.overridden_by(trials, bar, &config.limits, mistakes);

@@ -35,10 +35,8 @@ pub fn mock_tool(answers: Vec<Located<MockKeys>>) -> Result<MockTool, Diagnostic
             }
             (None, Some(error)) => (error.0, true),
             _ => {
-                return Err(place.mistake(
-                    "a mock's answer is either a `result` or an `error`",
-                    "give exactly one",
-                ));
+                let message = "a mock's answer is either a `result` or an `error`";
+                return Err(place.mistake(message, "give exactly one"));
             }
         };
         tool.answers.push(MockAnswer { input: keys.input.map(Into::into), text, is_error });

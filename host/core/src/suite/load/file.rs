@@ -92,12 +92,8 @@ impl Loader<'_> {
         }
         let script = join(split(self.path).0, ASSERT_SCRIPT);
         let has_script = self.root.join(&script).symlink_metadata().is_ok();
-        let unmet = if parts.checks.is_empty() {
-            parts.deterministic_prose.or(parts.remarked_prose)
-        } else {
-            parts.remarked_prose
-        };
-        if !has_script && let Some(place) = unmet {
+        let unmet = parts.deterministic_prose.filter(|_| parts.checks.is_empty());
+        if !has_script && let Some(place) = unmet.or(parts.remarked_prose) {
             let mistake = mistake!("nothing implements these deterministic bullets").at(&place);
             unfinished.push(mistake.remedy(
                 "add a ```yaml block of checks below them, or an assert.sh beside this file; \
@@ -145,25 +141,20 @@ impl Loader<'_> {
             return Some(vec![self.draft(defaults, sampling, self.top())]);
         };
         let cases = if cases.is_blank() { &[] } else { cases.items() };
-        let count = self.check_case_count(cases.len(), &node);
-        self.mistakes.ok_or_record(count.map_err(|mistake| mistake.at(&key.place)))?;
-        Some(cases.iter().filter_map(|case| self.case(case, &defaults)).collect())
-    }
-
-    /// Each case gets a copy of the defaults, so a small file could expand as it can with aliases.
-    fn check_case_count(&self, cases: usize, defaults: &Node) -> Result<(), Diagnostic> {
+        // Each case gets a copy of the defaults, so a small file could expand as with aliases.
         const COPIES: u64 = 32;
-        let size = serde_json::to_vec(defaults).map_or(0, |bytes| bytes.len() as u64);
-        if cases == 0 {
-            Err(mistake!("`cases` is empty").remedy("list at least one, or remove the key"))
-        } else if size.saturating_mul(cases as u64)
-            > self.config.limits.file_bytes.saturating_mul(COPIES)
-        {
-            Err(mistake!("the file's defaults are too large to copy into {cases} cases")
-                .remedy("move `files` to a fixture, or raise `file-bytes` under `[limits]` in redfirst.toml"))
-        } else {
-            Ok(())
+        let size = serde_json::to_vec(&node).map_or(0, |bytes| bytes.len() as u64);
+        let (count, most) = (cases.len() as u64, self.config.limits.file_bytes);
+        if count == 0 {
+            let remedy = "list at least one, or remove the key";
+            self.mistakes.add(&key.place, "`cases` is empty", remedy);
+        } else if size.saturating_mul(count) > most.saturating_mul(COPIES) {
+            let message = format!("the file's defaults are too large to copy into {count} cases");
+            let remedy = "move `files` to a fixture, or raise `file-bytes` under `[limits]` in redfirst.toml";
+            self.mistakes.add(&key.place, message, remedy);
+            return None;
         }
+        Some(cases.iter().filter_map(|case| self.case(case, &defaults)).collect())
     }
 
     fn case(&mut self, case: &Node, defaults: &ScenarioKeys) -> Option<Draft> {

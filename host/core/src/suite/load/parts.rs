@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::suite::keys::{
-    CriterionKeys, ExpectedKeys, Field, Files, MutantKeys, Name, ScriptStepKeys, ServiceKeys,
-    StepKeys, Text, string_map, strings,
+    CriterionKeys, ExpectedKeys, Files, MutantKeys, Name, ScriptStepKeys, ServiceKeys, StepKeys,
+    Text, string_map, strings,
 };
 use crate::suite::markdown::trap;
 use crate::suite::read::{Located, TextOr};
@@ -25,13 +25,6 @@ pub fn files(files: Option<Files>) -> Result<BTreeMap<String, Option<String>>, D
         }
     }
     Ok(files)
-}
-
-pub fn record(record: TextOr<Text, BTreeMap<Field, String>>) -> BTreeMap<String, String> {
-    match record {
-        TextOr::Text(text) => [("text".into(), text.0)].into(),
-        TextOr::Table(fields) => string_map(Some(fields)),
-    }
 }
 
 pub fn step(Located { value, place }: Located<TextOr<Text, StepKeys>>) -> Result<Step, Diagnostic> {

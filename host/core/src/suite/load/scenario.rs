@@ -9,8 +9,8 @@ use super::parts;
 use super::subject::{self, SubjectKind};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::suite::keys::{
-    AgentChoice, ControlKeys, Name, Paths, Positive, ScenarioKeys, Script, comma_list, string_map,
-    strings, tool_list, variables,
+    AgentChoice, ControlKeys, Name, Paths, ScenarioKeys, Script, comma_list, string_map, strings,
+    tool_list, variables,
 };
 use crate::suite::read::{Located, TextOr};
 use crate::suite::{
@@ -80,10 +80,18 @@ impl Loader<'_> {
             tools: keys.tools.map(tool_list),
             allow_denials: keys.allow_denials.unwrap_or(false),
             allow_dead: comma_list(keys.allow_dead),
-            expect_block: self.each(keys.expect_block, |turn| turn_number(turn, turns.len())),
+            expect_block: self.each(keys.expect_block, |Located { value, place }| {
+                let (turn, last) = (value.0, turns.len() as u64);
+                let message = format!("`expect-block` names turn {turn}, but `when` has {last}");
+                let mistake = || place.mistake(message, "count the turns from 1");
+                (turn <= last).then_some(turn as u32).ok_or_else(mistake)
+            }),
             env: variables(keys.env),
             allow_hosts: strings(keys.allow_hosts),
-            setup: keys.setup.into_iter().flatten().map(parts::record).collect(),
+            setup: self.each(keys.setup, |record| match record {
+                TextOr::Text(text) => Ok([("text".into(), text.0)].into()),
+                TextOr::Table(fields) => Ok(string_map(Some(fields))),
+            }),
             prepare: self.each(keys.prepare, |Located { value, place }| {
                 parts::step(Located { value: TextOr::Text(value), place })
             }),
@@ -174,16 +182,6 @@ impl Loader<'_> {
             place,
         }
     }
-}
-
-fn turn_number(
-    Located { value, place }: Located<Positive>,
-    turns: usize,
-) -> Result<u32, Diagnostic> {
-    u32::try_from(value.0).ok().filter(|turn| *turn as usize <= turns).ok_or_else(|| {
-        let message = format!("`expect-block` names turn {}, but `when` has {turns}", value.0);
-        place.mistake(message, "count the turns from 1")
-    })
 }
 
 /// Records the mistakes that would let a scenario pass without testing what its author meant.

@@ -70,10 +70,11 @@ fn is_for_the_judge(remark: &[String]) -> bool {
 /// None for a heading that is not exactly one of ours. `## Then` may hold `### Judged`.
 pub fn section(heading: &str, within: Section) -> Option<Section> {
     let under_then = matches!(within, Section::Deterministic | Section::Judged);
-    let words = words(heading);
-    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    // True for `When — both turns`, but not for `When it began`.
+    let has_remark = heading.split_whitespace().nth(1).is_some_and(|it| it.starts_with(DASHES));
+    match words(heading).iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["when"] => Some(Section::When),
-        ["when", ..] if has_dashed_remark(heading) => Some(Section::When),
+        ["when", ..] if has_remark => Some(Section::When),
         ["then"] | ["then", "deterministic"] | ["then", "deterministic", "checks"] => {
             Some(Section::Deterministic)
         }
@@ -82,11 +83,6 @@ pub fn section(heading: &str, within: Section) -> Option<Section> {
         ["judged"] if under_then => Some(Section::Judged),
         _ => None,
     }
-}
-
-/// True for `When — both turns`, but not for `When it began`.
-fn has_dashed_remark(heading: &str) -> bool {
-    heading.split_whitespace().nth(1).is_some_and(|word| word.starts_with(DASHES))
 }
 
 pub fn is_for_the_reader(heading: &str) -> bool {

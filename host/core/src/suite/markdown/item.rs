@@ -75,7 +75,10 @@ pub fn lines(source: &str) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::new();
     let mut fence: Option<&str> = None;
     let mut numbers: Vec<u64> = number(first).into_iter().collect();
-    let rest = rest.map(|line| dedent(line, indent));
+    let rest = rest.map(|line| match line.len() - line.trim_start_matches(' ').len() {
+        0 => line.strip_prefix('\t').unwrap_or(line),
+        spaces => &line[spaces.min(indent)..],
+    });
     for (index, line) in std::iter::once(start).chain(rest).enumerate() {
         let trimmed = line.trim();
         let marks = &trimmed[..trimmed.len() - trimmed.trim_start_matches(['`', '~']).len()];
@@ -144,11 +147,6 @@ fn without_last_comments(mut text: &str) -> &str {
 
 pub fn without_checkbox(text: &str) -> &str {
     ["[ ] ", "[x] ", "[X] "].iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text)
-}
-
-fn dedent(line: &str, indent: usize) -> &str {
-    let spaces = line.len() - line.trim_start_matches(' ').len();
-    if spaces == 0 { line.strip_prefix('\t').unwrap_or(line) } else { &line[spaces.min(indent)..] }
 }
 
 /// Drops the outer quotes, unless they belong to two quotations, as in `"a" or "b"`.

@@ -155,7 +155,6 @@ fn given_twice(key: &Key) -> Diagnostic {
     mistake!("`{}` is given twice, in two spellings", key.text).at(&key.place).remedy("keep one")
 }
 
-/// Fills one field of a table.
 pub fn fill<T: FromNode>(
     field: &mut Option<T>,
     key: &Key,
