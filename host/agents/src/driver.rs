@@ -108,8 +108,9 @@ impl Driver {
             Err(error) => return never_started(error),
         };
         let opened = self.open(conversation.clone(), gateway.as_ref());
+        let (own, all) = (self.agent.kind.profile(), self.registry.profiles());
         let mut transcript = opened.map_or_else(never_started, |session| {
-            run_turns(session, &conversation, self, gateway.as_ref(), listener)
+            run_turns(session, &conversation, own, &all, gateway.as_ref(), listener)
         });
         if transcript.billing == Billing::None {
             transcript.billing = billing;

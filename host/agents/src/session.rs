@@ -3,10 +3,11 @@
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{TrialError, trial_error};
+use redfirst_core::suite::{AgentProfile, AgentProfiles};
 use redfirst_sandbox::net::gateway::Gateway;
 
 use super::answering::{Answerer, UserRequest, UserResponse};
-use super::{Conversation, Driver, tools};
+use super::{Conversation, tools};
 
 /// A running agent. It treats every message as a new turn. The loop later merges each message that
 /// answers the agent's question into the turn in which the question was asked.
@@ -56,7 +57,8 @@ impl Listener for () {}
 struct TurnLoop<'a> {
     session: Box<dyn Session + 'a>,
     conversation: &'a Conversation<'a>,
-    driver: &'a Driver,
+    own: &'a AgentProfile,
+    all: &'a AgentProfiles,
     gateway: Option<&'a Gateway>,
     answering: Answerer<'a>,
     listener: &'a mut dyn Listener,
@@ -66,14 +68,15 @@ struct TurnLoop<'a> {
 pub fn run_turns<'a>(
     session: Box<dyn Session + 'a>,
     conversation: &'a Conversation<'a>,
-    driver: &'a Driver,
+    own: &'a AgentProfile,
+    all: &'a AgentProfiles,
     gateway: Option<&'a Gateway>,
     listener: &'a mut dyn Listener,
 ) -> Transcript {
     let answering = Answerer::new(conversation.answers);
-    let mut turns = TurnLoop { session, conversation, driver, gateway, answering, listener };
+    let mut turns = TurnLoop { session, conversation, own, all, gateway, answering, listener };
     let outcome = turns.run();
-    let mut transcript = with_foreign_names(turns.session.close(outcome.err()), driver);
+    let mut transcript = with_foreign_names(turns.session.close(outcome.err()), own, all);
     transcript.stopped = transcript.error.take_if(|error| *error == stop_when_error()).is_some();
     turns.answering.finish(transcript)
 }
@@ -84,11 +87,14 @@ pub(super) fn stop_when_error() -> TrialError {
 }
 
 /// A model may call another agent's tool by mistake. That is still an attempt to use a shell, say.
-fn with_foreign_names(mut transcript: Transcript, driver: &Driver) -> Transcript {
-    let (own, all) = (driver.agent.kind.profile(), driver.registry.profiles());
+fn with_foreign_names(
+    mut transcript: Transcript,
+    own: &AgentProfile,
+    all: &AgentProfiles,
+) -> Transcript {
     for call in transcript.tool_calls.iter_mut().flatten() {
         if call.neutral_names.is_empty() && own.role(&call.name).is_none() {
-            call.neutral_names = tools::neutral_names(tools::role(&call.name, &all));
+            call.neutral_names = tools::neutral_names(tools::role(&call.name, all));
         }
     }
     transcript
@@ -139,7 +145,7 @@ impl TurnLoop<'_> {
             return Ok(());
         }
         self.gateway.inspect(|gateway| gateway.hold(true));
-        let so_far = with_foreign_names(self.session.so_far(), self.driver);
+        let so_far = with_foreign_names(self.session.so_far(), self.own, self.all);
         if self.listener.should_stop(self.answering.merge_answers(so_far)) {
             return Err(stop_when_error());
         }

@@ -134,7 +134,8 @@ impl Session for Client<'_> {
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         self.cancel();
         let builder = self.builder();
-        let unloaded = if self.stream.messages.is_empty() { None } else { builder.load_error() };
+        let unloaded =
+            if self.stream.messages.is_empty() { None } else { builder.subject().load_error() };
         let mut transcript = builder.transcript();
         let breach = self.toolset.as_ref().and_then(|it| it.enforce(transcript.calls()).err());
         let unusable = (self.dialect.unusable)(transcript.calls());
@@ -289,7 +290,7 @@ impl Client<'_> {
             }
             let has_begun =
                 builder.record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
-            if has_begun && let Some(error) = builder.load_error() {
+            if has_begun && let Some(error) = builder.subject().load_error() {
                 return Err(error);
             }
         }

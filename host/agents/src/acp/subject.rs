@@ -9,23 +9,26 @@ use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::read::front_matter;
 use regex::regex;
 
-use super::transcript::TranscriptBuilder;
+use super::stream::Stream;
 use crate::conversation::{Conversation, slash_command};
+use crate::setup::Setup;
 use crate::subject::{StagedSkill, not_loaded, read_text_file};
 
 const INSTRUCTION_FILES: [&str; 5] =
     ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "GEMINI.md", ".github/copilot-instructions.md"];
 
-impl TranscriptBuilder<'_> {
+pub struct SubjectEvidence<'a> {
+    pub setup: &'a Setup<'a>,
+    pub stream: &'a Stream,
     /// The text of the first request, if a gateway saw one.
-    fn briefing(&self) -> Option<&str> {
-        self.record.contents.first_request_text.as_deref()
-    }
+    pub briefing: Option<&'a str>,
+}
 
+impl SubjectEvidence<'_> {
     /// Every ACP program lists its skills for the model in this form.
     fn listed_skills(&self) -> Vec<String> {
         let found = regex!(r"<skill>\s*<name>(.*?)</name>")
-            .captures_iter(self.briefing().unwrap_or_default());
+            .captures_iter(self.briefing.unwrap_or_default());
         found.map(|it| it[1].to_owned()).collect()
     }
 
@@ -34,7 +37,7 @@ impl TranscriptBuilder<'_> {
         let (head, _) = front_matter(&text).unwrap_or_default();
         let has_key = |key: &str| head.lines().any(|line| line.starts_with(key));
         let is_command = self.stream.commands.iter().flatten().any(|it| *it == skill.name);
-        match self.briefing() {
+        match self.briefing {
             Some(_) => {
                 self.listed_skills().contains(&skill.name)
                     || is_command && has_key("disable-model-invocation:")
@@ -55,7 +58,7 @@ impl TranscriptBuilder<'_> {
         lines.retain(|line| !line.contains('@') && !line.is_empty());
         lines.sort_by_key(|line| Reverse(line.len()));
         let (briefing, file) =
-            (self.briefing()?, self.setup.conversation.subject.instructions.first()?);
+            (self.briefing?, self.setup.conversation.subject.instructions.first()?);
         let is_missing =
             !lines.is_empty() && !lines.iter().take(3).any(|line| briefing.contains(line));
         let why = "they were not in the first request; look for a setting that turns them off";

@@ -12,7 +12,7 @@ use redfirst_sandbox::net::gateway::{Record, Requester};
 use super::calls::MergedCall;
 use super::dialect::Dialect;
 use super::stream::{ReplyChunk, Stream};
-use super::subject::command;
+use super::subject::{SubjectEvidence, command};
 use super::toolset::Toolset;
 use crate::setup::Setup;
 use crate::tools;
@@ -67,7 +67,7 @@ impl TranscriptBuilder<'_> {
             turns,
             hides_calls: requests.is_empty() || is_unread,
             tools,
-            skills: is_preset.then(|| self.skills(&calls)),
+            skills: is_preset.then(|| self.subject().skills(&calls)),
             tool_calls: Some(calls),
             vitals: Some(vitals),
             model: asked.or_else(|| self.setup.agent.model.clone()),
@@ -78,6 +78,11 @@ impl TranscriptBuilder<'_> {
             },
             ..Transcript::default()
         }
+    }
+
+    pub fn subject(&self) -> SubjectEvidence<'_> {
+        let briefing = self.record.contents.first_request_text.as_deref();
+        SubjectEvidence { setup: self.setup, stream: self.stream, briefing }
     }
 
     fn has_requests(&self, turn: u32) -> bool {
