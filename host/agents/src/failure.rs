@@ -26,22 +26,20 @@ pub fn reported_error(cause: Cause, said: &str, login: &str) -> TrialError {
 
 /// Ok if the program exited by itself, with any exit code.
 pub fn require_exited(finished: &Finished) -> Result<(), TrialError> {
-    let (cause, message) = match finished.ending {
+    Err(match finished.ending {
         Ending::Exited(_) => return Ok(()),
         Ending::Signalled(signal) => {
-            (Cause::Crashed, format!("the agent was killed by signal {signal}{}", tail(finished)))
+            trial_error!(Crashed, "the agent was killed by signal {signal}{}", tail(finished))
         }
         Ending::TimedOut => {
-            (Cause::TimedOut, "the agent timed out; raise `timeout` if it needs longer".into())
+            trial_error!(TimedOut, "the agent timed out; raise `timeout` if it needs longer")
         }
-        Ending::OutputLimit => (
-            Cause::Limit,
+        Ending::OutputLimit => trial_error!(
+            Limit,
             "the agent's output passed the limit for one turn; raise `output-bytes` in [limits]"
-                .into(),
         ),
-        Ending::Cancelled => (Cause::Interrupted, "the run was interrupted".into()),
-    };
-    Err(TrialError::new(cause, message))
+        Ending::Cancelled => trial_error!(Interrupted, "the run was interrupted"),
+    })
 }
 
 /// Ok if the program exited with 0.

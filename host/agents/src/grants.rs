@@ -65,9 +65,7 @@ pub(super) fn resolve(written: &str, root: &Path) -> PathBuf {
 
 fn exposed(written: &str, root: &Path) -> Result<PathBuf, Diagnostic> {
     let path = resolve(written, root);
-    match std::fs::metadata(&path) {
-        Ok(_) => Ok(path),
-        Err(error) => Err(mistake!("cannot expose {}: {error}", path.display())
-            .remedy("correct the path, or take it out of `expose`")),
-    }
+    let Err(error) = path.metadata() else { return Ok(path) };
+    Err(mistake!("cannot expose {}: {error}", path.display())
+        .remedy("correct the path, or take it out of `expose`"))
 }

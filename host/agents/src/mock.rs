@@ -75,12 +75,11 @@ impl ServerHandler for Mock {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(call.arguments.unwrap_or_default());
         let mut answers = self.0.get(&*call.name).into_iter().flat_map(|tool| &tool.answers);
-        let said = |text: String| vec![ContentBlock::text(text)];
-        let result = match answers.find(|answer| answer.matches(&arguments)) {
-            Some(answer) if answer.is_error => CallToolResult::error(said(answer.text.clone())),
-            Some(answer) => CallToolResult::success(said(answer.text.clone())),
-            None => CallToolResult::error(said(format!("{NO_MOCK_ANSWER} {arguments}"))),
+        let (text, is_error) = match answers.find(|answer| answer.matches(&arguments)) {
+            Some(answer) => (answer.text.clone(), answer.is_error),
+            None => (format!("{NO_MOCK_ANSWER} {arguments}"), true),
         };
-        Ok(result.into())
+        let result = if is_error { CallToolResult::error } else { CallToolResult::success };
+        Ok(result(vec![ContentBlock::text(text)]).into())
     }
 }

@@ -51,18 +51,29 @@ impl StagedSubject {
             let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
             dir.read(Path::new(folder).join(file)).map(|bytes| decode(&bytes).0)
         };
+        let require = |what: &str, project_path: &str, text: std::io::Result<String>| {
+            text.map_err(|error| not_loaded(what, project_path, &error.to_string()))
+        };
         let mut skills = Vec::<StagedSkill>::new();
         for project_path in &subject.skills {
-            let text = read(project_path, "SKILL.md");
-            let text =
-                text.map_err(|error| not_loaded("skill", project_path, &error.to_string()))?;
-            let policy = read(project_path, "agents/openai.yaml").unwrap_or_default();
-            let skill = StagedSkill::new(project_path, root, &text, &policy);
-            if let Some(first) = skills.iter().find(|first| first.folder == skill.folder) {
+            let text = require("skill", project_path, read(project_path, "SKILL.md"))?;
+            let (head, _) = front_matter(&text).unwrap_or_default();
+            let named = field(head.lines(), "name").filter(|name| !name.contains('/'));
+            let folder = last_part(project_path).or(named).unwrap_or("skill");
+            if let Some(first) = skills.iter().find(|first| first.folder == folder) {
                 let why = format!("{} has the same name; rename one of them", first.project_path);
                 return Err(not_loaded("skill", project_path, &why));
             }
-            skills.push(skill);
+            let policy = read(project_path, "agents/openai.yaml").unwrap_or_default();
+            let implicit = field(policy.lines().map(str::trim_start), "allow_implicit_invocation");
+            skills.push(StagedSkill {
+                project_path: project_path.into(),
+                path: staged(root, project_path),
+                folder: folder.into(),
+                name: named.unwrap_or(folder).into(),
+                user_invocable: field(head.lines(), "user-invocable") != Some("false"),
+                implicit: implicit != Some("false"),
+            });
         }
         let plugin = |project_path: &String| {
             let manifest = MANIFESTS.iter().find_map(|file| read(project_path, file).ok());
@@ -72,10 +83,8 @@ impl StagedSubject {
             let path = staged(root, project_path);
             StagedPlugin { project_path: project_path.clone(), path, name: name.into() }
         };
-        let instructions = subject.instructions.iter().map(|file| {
-            read("", file).map_err(|error| not_loaded("instructions", file, &error.to_string()))
-        });
-        let instructions = instructions.collect::<Result<Vec<_>, _>>()?;
+        let text = |file: &String| require("instructions", file, read("", file));
+        let instructions = subject.instructions.iter().map(text).collect::<Result<Vec<_>, _>>()?;
         Ok(Self {
             skills,
             plugins: subject.plugins.iter().map(plugin).collect(),
@@ -85,23 +94,6 @@ impl StagedSubject {
 
     pub fn may_have_skills(&self) -> bool {
         !self.skills.is_empty() || !self.plugins.is_empty()
-    }
-}
-
-impl StagedSkill {
-    fn new(project_path: &str, root: &Path, text: &str, policy: &str) -> Self {
-        let (front_matter, _) = front_matter(text).unwrap_or_default();
-        let named = field(front_matter.lines(), "name").filter(|name| !name.contains('/'));
-        let folder = last_part(project_path).or(named).unwrap_or("skill");
-        let implicit = field(policy.lines().map(str::trim_start), "allow_implicit_invocation");
-        Self {
-            project_path: project_path.into(),
-            path: staged(root, project_path),
-            folder: folder.into(),
-            name: named.unwrap_or(folder).into(),
-            user_invocable: field(front_matter.lines(), "user-invocable") != Some("false"),
-            implicit: implicit != Some("false"),
-        }
     }
 }
 

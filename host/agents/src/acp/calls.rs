@@ -23,18 +23,12 @@ const SUBAGENT_NAMES: [&str; 3] = ["subagent_type", "agent_type", "agent_name"];
 
 pub struct MergedCall {
     pub call: ToolCall,
-    /// Its index in the stream or, if the agent did not report it, the index of the last reported
-    /// call before it.
+    /// Its index in the stream, if the agent reported it.
+    pub reported_at: Option<usize>,
+    /// That index, or else the index of the last reported call before it.
     pub place: Option<usize>,
-    pub is_reported: bool,
     /// Whether its status is unknown until the next request reaches the gateway.
     pub awaits_result: bool,
-}
-
-impl MergedCall {
-    pub fn is_reported_at(&self, place: usize) -> bool {
-        self.is_reported && self.place == Some(place)
-    }
 }
 
 /// A call as the gateway saw it.
@@ -64,7 +58,11 @@ impl TranscriptBuilder<'_> {
             let input = one.call.input.as_ref().or(one.result.map(|it| &it.input));
             call.input = input.cloned().unwrap_or(call.input);
             if self.setup.is_preset() || call.neutral_names.is_empty() {
-                call.neutral_names = self.neutral_names(&one.call.name, &call.input);
+                let runs = !self.setup.is_preset()
+                    && !call.name.starts_with("mcp__")
+                    && ["command", "cmd"].iter().any(|key| call.input[key].is_string());
+                let own = tools::neutral(&one.call.name, &self.setup.profiles);
+                call.neutral_names = Vec::from_iter(own.or(runs.then_some(SHELL)).map(Into::into));
             }
             call.subagent |= self.is_of_subagent(one, &gateway_calls);
             call.by =
@@ -75,8 +73,8 @@ impl TranscriptBuilder<'_> {
             }
             call.rejected |= call.status == CallStatus::Failed && !is_offered;
             last = last.max(one.place);
-            let (place, is_reported) = (one.place.or(last), reported.is_some());
-            merged.push(MergedCall { call, place, is_reported, awaits_result });
+            let (reported_at, place) = (one.place, one.place.or(last));
+            merged.push(MergedCall { call, reported_at, place, awaits_result });
         }
         let recorded = match self.dialect.recorded_results {
             Some(read) if self.setup.gateway.is_none() => &read(&self.setup.config),
@@ -89,10 +87,10 @@ impl TranscriptBuilder<'_> {
                 call.input = result.map_or(call.input, |it| it.input.clone());
                 let awaits_result = self.add_result(&mut call, result.map(|it| &**it), true);
                 let place = Some(place);
-                merged.push(MergedCall { call, place, is_reported: true, awaits_result });
+                merged.push(MergedCall { call, reported_at: place, place, awaits_result });
             }
         }
-        merged.sort_by_key(|it| (it.call.turn, it.place, !it.is_reported));
+        merged.sort_by_key(|it| (it.call.turn, it.place, it.reported_at.is_none()));
         merged
     }
 
@@ -249,18 +247,14 @@ impl TranscriptBuilder<'_> {
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move => Some(WRITE),
             _ => None,
         };
-        let own_name = own_name(reported);
         let paths: Vec<_> = call.locations.iter().map(|it| it.path.to_string_lossy()).collect();
         let input = call.raw_input.clone().unwrap_or_else(|| match neutral {
             Some(SHELL) => json!({ "command": call.title }),
             _ => json!({ "title": call.title, "paths": paths }),
         });
-        let name = self.canonical_name(&own_name);
-        let neutral = if name.starts_with("mcp__") {
-            None
-        } else {
-            tools::neutral(&name, &self.setup.profiles).or(neutral)
-        };
+        let name = self.canonical_name(&own_name(reported));
+        let neutral = tools::neutral(&name, &self.setup.profiles).or(neutral);
+        let neutral = neutral.filter(|_| !name.starts_with("mcp__"));
         ToolCall {
             turn: reported.turn,
             name,
@@ -281,14 +275,6 @@ impl TranscriptBuilder<'_> {
         });
         mocks.find(|mock| is_same_tool(own, mock)).unwrap_or_else(|| own.into())
     }
-
-    fn neutral_names(&self, name: &str, input: &Value) -> Vec<String> {
-        let runs = !self.setup.is_preset()
-            && !self.canonical_name(name).starts_with("mcp__")
-            && ["command", "cmd"].iter().any(|key| input[key].is_string());
-        let neutral = tools::neutral(name, &self.setup.profiles).or(runs.then_some(SHELL));
-        Vec::from_iter(neutral.map(Into::into))
-    }
 }
 
 /// Few agents report a tool's name. Gemini CLI puts it in the call's id, and others in the first
@@ -296,10 +282,8 @@ impl TranscriptBuilder<'_> {
 fn own_name(ReportedCall { call, first_title, .. }: &ReportedCall) -> String {
     let in_id = call.tool_call_id.0.rsplit_once("__").map(|(name, _)| name);
     let is_word = !first_title.is_empty() && !first_title.contains(char::is_whitespace);
-    let in_title = match first_title.starts_with("Using skill: ") {
-        true => Some("skill"),
-        false => is_word.then_some(first_title.as_str()),
-    };
+    let skill = first_title.starts_with("Using skill: ").then_some("skill");
+    let in_title = skill.or(is_word.then_some(first_title.as_str()));
     let kind = json!(call.kind);
     call.name.as_deref().or(in_id).or(in_title).unwrap_or(kind.as_str().unwrap_or("other")).into()
 }

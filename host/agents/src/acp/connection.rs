@@ -69,9 +69,7 @@ impl Connection {
             NextLine::End => return Ok(Incoming::End),
         };
         // A log line may be JSON too.
-        let Some(message) = events::parse(&String::from_utf8_lossy(&line))? else {
-            return Ok(Incoming::Nothing);
-        };
+        let message = events::parse(&String::from_utf8_lossy(&line))?.unwrap_or_default();
         let keys = ["jsonrpc", "method", "id", "result", "error"];
         Ok(match keys.map(|key| message.get(key).is_some()) {
             [false, false, false, ..] => Incoming::Nothing,

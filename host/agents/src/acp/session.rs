@@ -102,7 +102,7 @@ impl Session for Client<'_> {
 
     fn next(&mut self) -> Result<SessionEvent, TrialError> {
         if let Some((form, _, place)) = self.forms.front() {
-            let index = self.builder().calls().iter().position(|it| it.is_reported_at(*place));
+            let index = self.builder().calls().iter().position(|it| it.reported_at == Some(*place));
             let asked = UserRequest::Questions(form.questions());
             return Ok(SessionEvent::WaitsForUser(index.unwrap_or(0) as u32, asked));
         }
@@ -269,7 +269,8 @@ impl Client<'_> {
         let place = self.stream.find(&request.session_id, &request.tool_call);
         let is_allowed = self.setup.is_preset()
             || self.toolset.as_ref().is_none_or(|toolset| {
-                let own = self.builder().calls().into_iter().find(|it| it.is_reported_at(place));
+                let own =
+                    self.builder().calls().into_iter().find(|it| it.reported_at == Some(place));
                 own.is_some_and(|it| toolset.allows(&it.call.name, &it.call.neutral_names))
             });
         let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
@@ -354,11 +355,8 @@ impl Client<'_> {
 
     /// Cancels the turn, and gives the agent a moment to report the calls that were still running.
     fn cancel(&mut self) {
-        let (Some(session), true, false) =
-            (self.stream.session.clone(), self.is_waiting, self.has_exited)
-        else {
-            return;
-        };
+        let is_in_turn = self.is_waiting && !self.has_exited;
+        let Some(session) = self.stream.session.clone().filter(|_| is_in_turn) else { return };
         for (_, id, _) in std::mem::take(&mut self.forms) {
             self.connection.respond(id, Ok(json!({ "action": "cancel" })));
         }

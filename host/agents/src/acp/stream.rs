@@ -83,8 +83,7 @@ impl Stream {
             }
             SessionUpdate::ToolCall(call) if turn > 0 => {
                 // Some providers use an id again in each answer.
-                let open =
-                    self.calls.iter_mut().rfind(|it| it.call.tool_call_id == call.tool_call_id);
+                let open = self.calls.iter().rfind(|it| it.call.tool_call_id == call.tool_call_id);
                 if open.is_none_or(|it| it.has_ended()) {
                     self.begin(&session_id, call.clone());
                 }

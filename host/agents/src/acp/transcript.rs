@@ -85,12 +85,6 @@ impl TranscriptBuilder<'_> {
         SubjectEvidence { setup: self.setup, stream: self.stream, briefing }
     }
 
-    fn has_requests(&self, turn: u32) -> bool {
-        let start =
-            |index: u32| self.stream.messages.get(index as usize).map(|it| it.requests_before);
-        start(turn - 1).unwrap_or(0) < start(turn).unwrap_or(self.record.requests.len())
-    }
-
     fn replies(&self) -> Vec<Reply> {
         let (mut replies, mut last) = (Vec::<Reply>::new(), None::<&ReplyChunk>);
         for chunk in self.chunks_from_model() {
@@ -134,10 +128,12 @@ impl TranscriptBuilder<'_> {
     fn silence(&self, turn: &mut Turn, number: u32) -> Option<UnansweredTurn> {
         let (name, known) = (command(&turn.prompt)?, self.stream.commands.as_ref()?);
         let names = || known.iter().map(|it| it.trim_start_matches('/'));
+        let start = |at: u32| self.stream.messages.get(at as usize).map(|it| it.requests_before);
+        let has_requests = start(number - 1) < start(number).or(Some(self.record.requests.len()));
         let (why, said) = if names().all(|it| it != name) {
             let meant = nearest(name, names()).map(|it| format!("/{it}"));
             (UnansweredReason::UnknownCommand, meant.unwrap_or_default())
-        } else if self.setup.gateway.is_some() && !self.has_requests(number) {
+        } else if self.setup.gateway.is_some() && !has_requests {
             (UnansweredReason::OwnCommand, std::mem::take(&mut turn.replies).join("\n"))
         } else {
             return None;

@@ -76,7 +76,10 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
         }
         option("--tools", &names.join(","));
     }
-    let hosted = unwanted_hosted_tools(theirs.iter().chain(rules.iter().flatten()));
+    // A hosted tool is wanted if `tools` or the agent's `args` name it.
+    let written = theirs.iter().chain(rules.iter().flatten());
+    let named = written.flat_map(|text| text.split([',', '=', '('])).map(str::trim).collect_vec();
+    let hosted = HOSTED_TOOLS.into_iter().filter(|tool| !named.contains(tool)).collect_vec();
     if !hosted.is_empty() {
         option("--disallowedTools", &hosted.join(","));
     }
@@ -122,13 +125,6 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     write_settings(conversation, config)?;
     shell::install(setup)?;
     Ok(setup.launch(args))
-}
-
-/// A tool is wanted if `tools` or the agent's `args` name it.
-fn unwanted_hosted_tools<'a>(written: impl Iterator<Item = &'a String>) -> Vec<&'static str> {
-    let named: Vec<_> =
-        written.flat_map(|text| text.split([',', '=', '('])).map(str::trim).collect();
-    HOSTED_TOOLS.into_iter().filter(|tool| !named.contains(tool)).collect()
 }
 
 /// The scenario's `tools` in Claude Code's terms: names, and rules such as `Bash(git *)`.

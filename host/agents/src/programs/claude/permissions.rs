@@ -49,31 +49,21 @@ impl PermissionRequest {
             && is_usual
             && !(is_narrowed || is_early_edit || is_asked_by_hook)
         {
-            self.allow(None)
+            self.respond(UserResponse::Approved)
         } else {
-            self.deny("The user did not allow this.")
+            self.respond(UserResponse::Declined("The user did not allow this.".into()))
         }
     }
 
     pub fn respond(&self, response: UserResponse) -> Value {
-        match response {
-            UserResponse::Answers(answers) => self.allow(Some(answers.into_iter().collect())),
-            UserResponse::Approved => self.allow(None),
-            UserResponse::Declined(words) => self.deny(&words),
-        }
-    }
-
-    fn allow(&self, answers: Option<Value>) -> Value {
         let mut input = self.request["input"].as_object().cloned().unwrap_or_default();
-        input.extend(answers.map(|answers| ("answers".into(), answers)));
-        self.message(json!({ "behavior": "allow", "updatedInput": input }))
-    }
-
-    fn deny(&self, words: &str) -> Value {
-        self.message(json!({ "behavior": "deny", "message": words }))
-    }
-
-    fn message(&self, decision: Value) -> Value {
+        if let UserResponse::Answers(answers) = &response {
+            input.insert("answers".into(), answers.iter().cloned().collect());
+        }
+        let decision = match response {
+            UserResponse::Declined(words) => json!({ "behavior": "deny", "message": words }),
+            _ => json!({ "behavior": "allow", "updatedInput": input }),
+        };
         let response = json!({ "subtype": "success", "request_id": self.id, "response": decision });
         json!({ "type": "control_response", "response": response })
     }

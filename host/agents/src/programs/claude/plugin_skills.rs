@@ -15,13 +15,14 @@ pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
         .chain(typed.map(|command| command[1..].split_once(':').unwrap_or(("", &command[1..]))))
         .collect();
     let vitals = transcript.vitals.get_or_insert_default();
+    // Claude Code replaces a space, a dot and the like in a folder's name with a hyphen.
+    let letters = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "");
     for plugin in &staged.plugins {
         let is_other_plugin =
             |owner: &str| owner != plugin.name && staged.plugins.iter().any(|it| it.name == owner);
         for (skill, why) in skills_of(plugin) {
-            let is_it =
-                |(owner, name): &(&str, &str)| !is_other_plugin(owner) && same(name, &skill);
-            if !alive.iter().any(is_it) {
+            let mut own = alive.iter().filter(|(owner, _)| !is_other_plugin(owner));
+            if !own.any(|(_, name)| letters(name) == letters(&skill)) {
                 let name = format!("{}:{skill}", plugin.name);
                 vitals.record_failure(PartKind::Skill, &name, why);
             }
@@ -40,10 +41,4 @@ fn skills_of(plugin: &StagedPlugin) -> impl Iterator<Item = (String, &'static st
         };
         Some((skill, why))
     })
-}
-
-/// Claude Code replaces a space, a dot and the like in a folder's name with a hyphen.
-fn same(listed: &str, folder: &str) -> bool {
-    let letters = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "");
-    letters(listed) == letters(folder)
 }

@@ -75,7 +75,6 @@ pub struct Stream {
 
 #[derive(Clone, Debug, Default)]
 struct TurnState {
-    first_call: usize,
     /// The user's message was echoed, so the next result answers it.
     echoed: bool,
     answered: bool,
@@ -99,15 +98,7 @@ impl Stream {
 
     pub fn begin_turn(&mut self, prompt: &str) {
         self.transcript.turns.push(Turn { prompt: prompt.into(), ..Turn::default() });
-        self.turn = TurnState { first_call: self.calls.len(), ..TurnState::default() };
-    }
-
-    pub fn read_line(&mut self, line: &str) {
-        match events::parse(line) {
-            Ok(Some(event)) => self.read_event(&event),
-            Ok(None) => {}
-            Err(error) => self.set_error(error),
-        }
+        self.turn = TurnState::default();
     }
 
     pub fn progress(&self) -> TurnProgress {
@@ -150,9 +141,8 @@ impl Stream {
     pub(super) fn note_unknown_command(&mut self) {
         let command = self.transcript.turns.last().and_then(|turn| slash_command(&turn.prompt));
         let name = command.and_then(|word| word.strip_prefix('/'));
-        let (Some(name), true, false) = (name, self.turn.echoed, self.turn.ran_command) else {
-            return;
-        };
+        let was_plain_text = self.turn.echoed && !self.turn.ran_command;
+        let Some(name) = name.filter(|_| was_plain_text) else { return };
         let known = self.start.iter().flat_map(|start| start["slash_commands"].items());
         let meant = nearest(name, known.map(Value::text)).map(|name| format!("/{name}"));
         self.note_silence(UnansweredReason::UnknownCommand, meant.unwrap_or_default());
@@ -183,7 +173,11 @@ impl Stream {
         self.transcript.error.get_or_insert(error);
     }
 
-    fn read_event(&mut self, event: &Value) {
+    pub fn read_line(&mut self, line: &str) {
+        let event = match events::parse(line) {
+            Ok(event) => &event.unwrap_or_default(),
+            Err(error) => return self.set_error(error),
+        };
         match (event["type"].text(), event["subtype"].text()) {
             ("system", "init") => self.init(event),
             ("system", "session_state_changed") => {
@@ -279,7 +273,10 @@ impl Stream {
         }
         let synthetic = message["model"] == "<synthetic>";
         // A typed skill that runs in a fork answers as a local command.
-        if synthetic && !self.is_answer_of_fork(event["local_command_source"].text()) {
+        let printed = event["local_command_source"].text().strip_prefix("<local-command-stdout>");
+        let is_answer_of_fork = printed.is_some_and(|text| !text.starts_with(FORK_WAS_SILENT))
+            && (self.turn.forked || self.typed_in_prompt().is_some());
+        if synthetic && !is_answer_of_fork {
             return;
         }
         if !subagent {
@@ -304,12 +301,6 @@ impl Stream {
                 _ => {}
             }
         }
-    }
-
-    fn is_answer_of_fork(&self, source: &str) -> bool {
-        let printed = source.strip_prefix("<local-command-stdout>");
-        printed.is_some_and(|text| !text.starts_with(FORK_WAS_SILENT))
-            && (self.turn.forked || self.typed_in_prompt().is_some())
     }
 
     fn call(&mut self, id: &str, name: &str, input: &Value, by: Option<String>) -> usize {
@@ -368,10 +359,9 @@ impl Stream {
 
     /// A sub-agent is named by its type, and a skill that runs in a fork by the skill's name.
     fn subagent_of(&self, parent: &str) -> String {
-        let Some(call) = self.call_by_id.get(parent).map(|index| &self.calls[*index]) else {
-            return String::new();
-        };
-        let named = call.input["subagent_type"].as_str().or(call.input["skill"].as_str());
+        let Some(&index) = self.call_by_id.get(parent) else { return String::new() };
+        let input = &self.calls[index].input;
+        let named = input["subagent_type"].as_str().or(input["skill"].as_str());
         named.unwrap_or("general-purpose").into()
     }
 
@@ -416,7 +406,7 @@ impl Stream {
         let turn = self.turn_number();
         let at = self.used.partition_point(|used| used.turn < turn);
         if !self.used.get(at).is_some_and(|used| used.typed) {
-            let position = self.turn.first_call as u32;
+            let position = self.calls.partition_point(|call| call.turn < turn) as u32;
             let status = CallStatus::Ok;
             self.used
                 .insert(at, SkillUse { turn, position, name, args, typed: true, status, by: None });

@@ -41,14 +41,12 @@ pub fn is_refusal(text: &str) -> bool {
     REFUSALS.iter().any(|words| text.contains(words))
 }
 
-pub fn was_stopped_by_sandbox(call: &ToolCall) -> bool {
-    call.status == CallStatus::Failed && CONFINED.iter().any(|words| call.output.contains(words))
+pub fn was_stopped_by_sandbox(output: &str) -> bool {
+    CONFINED.iter().any(|words| output.contains(words))
 }
 
-pub fn sandbox_error(call: &ToolCall) -> Option<&str> {
-    let line =
-        call.output.lines().find(|line| BROKEN_SANDBOX.iter().any(|start| line.starts_with(start)));
-    if call.status == CallStatus::Failed { line } else { None }
+pub fn sandbox_error(output: &str) -> Option<&str> {
+    output.lines().find(|line| BROKEN_SANDBOX.iter().any(|start| line.starts_with(start)))
 }
 
 pub fn new(name: &str, input: Value) -> ToolCall {

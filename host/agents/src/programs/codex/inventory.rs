@@ -79,17 +79,15 @@ impl Inventory {
             }
             OfferedTool { name: name.into(), neutral_names }
         };
-        Tools { offered: names.into_iter().map(tool).collect(), unlisted: self.prefixes(vitals) }
-    }
-
-    fn prefixes(&self, vitals: &SessionHealth) -> Vec<String> {
-        let Some(servers) = &self.servers else { return vec!["mcp__".into()] };
         let is_dead = |name: &String| {
             vitals.dead.iter().any(|dead| dead.part == PartKind::Server && dead.name == *name)
         };
         // The stream keeps a dash in a server's name, and the rollout does not.
         let both = |prefix: String| [prefix.replace('-', "_"), prefix];
-        let alive = servers.iter().filter(|name| !is_dead(name));
-        alive.flat_map(|name| both(tools::server_prefix(name))).sorted().dedup().collect()
+        let unlisted = self.servers.as_ref().map_or(vec!["mcp__".into()], |servers| {
+            let alive = servers.iter().filter(|name| !is_dead(name));
+            alive.flat_map(|name| both(tools::server_prefix(name))).sorted().dedup().collect()
+        });
+        Tools { offered: names.into_iter().map(tool).collect(), unlisted }
     }
 }

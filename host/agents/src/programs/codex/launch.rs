@@ -27,16 +27,23 @@ pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result
     if let Some(login) = setup.login {
         setup.config.write("auth.json", &login.to_string())?;
     }
-    let mut config = config(setup, toolset);
+    let mut ours = config(setup, toolset);
     if let Some(path) = setup.conversation.env.get("PATH") {
-        config["shell_environment_policy"]["set"] = restore_path(path, setup)?;
+        ours["shell_environment_policy"]["set"] = restore_path(path, setup)?;
+    }
+    // What a step has put there is kept, except for a server that a mock replaces.
+    let mut all: Value =
+        toml::from_str(&setup.config.read_settings("config.toml")?).map_err(io::Error::other)?;
+    if let Some(servers) = all.get_mut("mcp_servers").and_then(Value::as_object_mut) {
+        servers.retain(|name, _| !setup.mocks.contains_key(name));
     }
     for (name, server) in &setup.mocks {
-        config["mcp_servers"][name] = server.clone();
+        ours["mcp_servers"][name] = server.clone();
         // Under its own sandbox it would ask before each call, and nobody could answer.
-        config["mcp_servers"][name]["default_tools_approval_mode"] = "approve".into();
+        ours["mcp_servers"][name]["default_tools_approval_mode"] = "approve".into();
     }
-    write_config(&setup.config, config)
+    settings::merge(&mut all, ours);
+    setup.config.write("config.toml", &toml::to_string(&all).map_err(io::Error::other)?).map(drop)
 }
 
 /// Codex puts its own `rg` ahead of the PATH that it is given. These variables make its bash or zsh
@@ -164,17 +171,6 @@ fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
         config["model_providers"] = json!({ OWN_NAME: provider });
     }
     config
-}
-
-/// Keeps what a step has put there, such as an MCP server.
-fn write_config(codex_home: &HomeFolder, ours: Value) -> io::Result<()> {
-    let mut config: Value =
-        toml::from_str(&codex_home.read_settings("config.toml")?).map_err(io::Error::other)?;
-    if let Some(servers) = config.get_mut("mcp_servers").and_then(Value::as_object_mut) {
-        servers.retain(|name, _| ours["mcp_servers"].get(name).is_none());
-    }
-    settings::merge(&mut config, ours);
-    codex_home.write("config.toml", &toml::to_string(&config).map_err(io::Error::other)?).map(drop)
 }
 
 /// Codex installs plugins only from a marketplace, so the subject's are put in one.

@@ -79,7 +79,17 @@ impl Rollouts {
                     self.tokens = self.tokens.plus(tokens(&payload["usage"]))
                 }
                 ("response_item", false) if payload["type"] == "message" => {
-                    self.message(payload, &mut activity);
+                    let texts = payload["content"].items().iter().map(|block| block["text"].text());
+                    match payload["role"].text() {
+                        "assistant" => activity.replies += 1,
+                        "user" => activity.typed_skills.extend(texts.filter_map(skills::injected)),
+                        _ => {
+                            let listed = self.listed.get_or_insert_default();
+                            listed.extend(texts.flat_map(skills::listed));
+                            listed.sort();
+                            listed.dedup();
+                        }
+                    }
                 }
                 ("response_item" | "event_msg", _) => {
                     activity.read(*file, subagent.as_deref(), payload)
@@ -88,20 +98,6 @@ impl Rollouts {
             }
         }
         Ok(activity)
-    }
-
-    fn message(&mut self, message: &Value, activity: &mut Activity) {
-        let texts = message["content"].items().iter().map(|block| block["text"].text());
-        match message["role"].text() {
-            "assistant" => activity.replies += 1,
-            "user" => activity.typed_skills.extend(texts.filter_map(skills::injected)),
-            _ => {
-                let listed = self.listed.get_or_insert_default();
-                listed.extend(texts.flat_map(skills::listed));
-                listed.sort();
-                listed.dedup();
-            }
-        }
     }
 }
 
@@ -160,8 +156,8 @@ fn subagent_name(source: &Value) -> Option<String> {
 
 pub fn tokens(usage: &Value) -> Tokens {
     let keys = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
-    let [input, cached, written, output] = keys.map(|key| usage[key].count());
-    Tokens { input, cached, cache_write: written, output, ..Tokens::default() }
+    let [input, cached, cache_write, output] = keys.map(|key| usage[key].count());
+    Tokens { input, cached, cache_write, output, ..Tokens::default() }
 }
 
 fn requested(payload: &Value) -> ToolCall {

@@ -9,7 +9,7 @@ use cap_std::fs::FileType;
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::{Transcript, UnansweredReason};
 use redfirst_core::model::{TrialError, trial_error};
-use redfirst_sandbox::confine::{NextLine, Policy, Running};
+use redfirst_sandbox::confine::{NextLine, Running};
 
 use super::calls;
 use super::hooks::HookRecorder;
@@ -47,7 +47,6 @@ struct Codex<'a> {
 
 struct OpenTurn {
     running: Running,
-    policy: Policy,
     prompt: String,
     stdout: Vec<u8>,
 }
@@ -104,8 +103,7 @@ impl Session for Codex<'_> {
         let mut running = sandbox.spawn(&launch, bounds).context("start Codex")?;
         running.send(prompt.as_bytes());
         running.close_stdin();
-        let (policy, prompt) = (launch.policy, prompt.into());
-        self.turn = Some(OpenTurn { running, policy, prompt, stdout: Vec::new() });
+        self.turn = Some(OpenTurn { running, prompt: prompt.into(), stdout: Vec::new() });
         Ok(())
     }
 
@@ -165,14 +163,14 @@ impl Codex<'_> {
     /// Waits up to `grace` for the program to exit, then reads its output, rollouts and hook
     /// records.
     fn end_turn(&mut self, grace: Duration) -> Result<(), TrialError> {
-        let Some(OpenTurn { running, policy, prompt, mut stdout }) = self.turn.take() else {
+        let Some(OpenTurn { running, prompt, mut stdout }) = self.turn.take() else {
             return Ok(());
         };
-        let Conversation { sandbox, bounds, .. } = &self.setup.conversation;
-        let mut finished = sandbox.explain_start_failure(running.finish(grace), &policy);
+        let Conversation { sandbox, policy, bounds, .. } = &self.setup.conversation;
+        let mut finished = sandbox.explain_start_failure(running.finish(grace), policy);
         stdout.append(&mut finished.stdout);
         finished.stdout = stdout;
-        let (prompt, number) = (prompt.as_str(), self.stream.turn_count() + 1);
+        let number = self.stream.turn_count() + 1;
         self.refused.extend_from_slice(&finished.refused);
         let (vitals, limit) = (&mut self.stream.vitals, bounds.max_output);
         let stderr = self.inventory.read_log(&String::from_utf8_lossy(&finished.stderr), vitals);
@@ -182,7 +180,7 @@ impl Codex<'_> {
         let (rollouts, read) = self.new_lines();
         let stdout = String::from_utf8_lossy(&finished.stdout);
         let output = TurnOutput { stdout: &stdout, stderr: &stderr, rollouts: &rollouts };
-        match self.stream.read_turn(prompt, output) {
+        match self.stream.read_turn(&prompt, output) {
             TurnEnd::Completed => failure::require_success(&finished)?,
             TurnEnd::Failed(error) => return Err(error),
             TurnEnd::Missing => return Err(failure::exited_early(&finished)),

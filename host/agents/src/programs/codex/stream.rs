@@ -98,19 +98,30 @@ impl Stream {
                 end.fail(changed);
             }
         }
-        if self.rollouts.has_own_sandbox {
-            // Codex reports both as ordinary failures of the command, and exits 0.
-            if let Some(said) = calls.iter().find_map(calls::sandbox_error) {
+        // Codex reports its own sandbox's faults and refusals as ordinary failures, and exits 0.
+        let has_own_sandbox = self.rollouts.has_own_sandbox;
+        for call in calls.iter_mut().filter(|it| has_own_sandbox && it.status == CallStatus::Failed)
+        {
+            if let Some(said) = calls::sandbox_error(&call.output) {
                 let message = format!(
                     "Codex's own sandbox cannot start here: {said}; leave out `--sandbox none`"
                 );
                 end.fail(TrialError::new(Cause::Harness, message));
             }
-            for call in calls.iter_mut().filter(|call| calls::was_stopped_by_sandbox(call)) {
+            if calls::was_stopped_by_sandbox(&call.output) {
                 call.status = CallStatus::Denied;
             }
         }
-        self.record(turn, calls, activity.typed_skills);
+        let (number, position) = (self.turn_count() + 1, self.calls.len() as u32);
+        let status = CallStatus::Ok;
+        let typed = SkillUse { turn: number, position, typed: true, status, ..SkillUse::default() };
+        let named = |name| SkillUse { name, ..typed.clone() };
+        self.used.extend(activity.typed_skills.into_iter().map(named));
+        for call in calls {
+            let after_replies = call.after_replies.min(turn.replies.len() as u32);
+            self.calls.push(ToolCall { turn: number, after_replies, ..call });
+        }
+        self.turns.push(turn);
         end
     }
 
@@ -188,7 +199,9 @@ impl Stream {
                     replies.push(item["text"].text().into());
                 }
                 "item.completed" if item["type"] == "error" => {
-                    let Some((asked, instead)) = reroute(item["message"].text()) else { continue };
+                    let reroute = regex!(r"(?s)^model rerouted: (.*?) -> ([^ ]*)");
+                    let Some(found) = reroute.captures(item["message"].text()) else { continue };
+                    let (_, [asked, instead]) = found.extract();
                     if !replies.is_empty() || !calls.is_empty() {
                         stream_error = stream_error.or(self.models.answer(asked));
                     }
@@ -197,13 +210,11 @@ impl Stream {
                 "item.started" | "item.updated" | "item.completed" => {
                     let Some(call) = calls::of_item(item) else { continue };
                     let index = *by_id.entry(item["id"].text().to_owned()).or_insert(calls.len());
-                    match calls.get_mut(index) {
-                        Some(begun) => {
-                            *begun = ToolCall { after_replies: begun.after_replies, ..call }
-                        }
-                        None => {
-                            calls.push(ToolCall { after_replies: replies.len() as u32, ..call })
-                        }
+                    if index == calls.len() {
+                        calls.push(ToolCall { after_replies: replies.len() as u32, ..call });
+                    } else {
+                        calls[index] =
+                            ToolCall { after_replies: calls[index].after_replies, ..call };
                     }
                 }
                 _ => {}
@@ -213,20 +224,6 @@ impl Stream {
             end.fail(stream_error);
         }
         (calls, end)
-    }
-
-    fn record(&mut self, turn: Turn, calls: Vec<ToolCall>, typed: Vec<String>) {
-        let number = self.turns.len() as u32 + 1;
-        let position = self.calls.len() as u32;
-        let status = CallStatus::Ok;
-        let typed_use =
-            SkillUse { turn: number, position, typed: true, status, ..SkillUse::default() };
-        self.used.extend(typed.into_iter().map(|name| SkillUse { name, ..typed_use.clone() }));
-        for call in calls {
-            let after_replies = call.after_replies.min(turn.replies.len() as u32);
-            self.calls.push(ToolCall { turn: number, after_replies, ..call });
-        }
-        self.turns.push(turn);
     }
 }
 
@@ -275,11 +272,6 @@ fn add_logged_refusals(calls: &mut Vec<ToolCall>, stderr: &str) {
         ToolCall { status, output, after_replies, ..calls::new(name, json!({})) }
     };
     calls.extend(new.map(denied).collect::<Vec<_>>());
-}
-
-fn reroute(message: &str) -> Option<(&str, &str)> {
-    let (asked, rest) = message.strip_prefix("model rerouted: ")?.split_once(" -> ")?;
-    Some((asked, rest.split(' ').next()?))
 }
 
 /// Codex reports only a message, so the cause is inferred from its text.
