@@ -62,6 +62,7 @@ impl Interrupt {
                     std::thread::sleep(GRACE);
                 }
                 // The supervisors end the agents, and the next run removes the leftover workspaces.
+                // SAFETY: `_exit` ends the process without running any of its code.
                 unsafe { libc::_exit(128 + signal as i32) }
             }
         };

@@ -45,7 +45,8 @@ impl<'a> Services<'a> {
     ) -> Result<Self, TrialError> {
         let (declared, redactor) = (&planned.scenario.services, &*context.redactor);
         if !declared.is_empty() {
-            let loopback = Loopback::reserve(context.sandbox()?, &context.cancel)?;
+            let loopback =
+                Loopback::reserve(context.sandbox()?.has_own_network(), &context.cancel)?;
             *slot.loopback.lock() = Some(
                 loopback.ok_or(trial_error!(Interrupted, "the trial was interrupted"))?.into(),
             );

@@ -18,7 +18,7 @@ use redfirst_core::files::{Owner, temp_folder};
 use redfirst_core::model::CancelToken;
 use rustix::process::Pid;
 
-use super::{Sandbox, platform};
+use super::platform;
 
 /// Below the kernel's ephemeral ports, so that no outgoing connection can take one before its
 /// service does.
@@ -45,9 +45,9 @@ pub fn next_port() -> u16 {
 
 impl Loopback {
     /// Returns None if the run is cancelled while this trial waits for the machine's loopback.
-    pub fn reserve(sandbox: &Sandbox, cancel: &CancelToken) -> io::Result<Option<Self>> {
+    pub fn reserve(has_own_network: bool, cancel: &CancelToken) -> io::Result<Option<Self>> {
         // Locking the temp folder itself works across runs, and leaves no file behind.
-        let lock = (!sandbox.has_own_network()).then(|| File::open(temp_folder()?)).transpose()?;
+        let lock = (!has_own_network).then(|| File::open(temp_folder()?)).transpose()?;
         while let Some(Err(problem)) = lock.as_ref().map(File::try_lock) {
             match problem {
                 TryLockError::Error(error) => return Err(error),

@@ -100,7 +100,7 @@ impl Sandbox {
         Ok(self.explain_start_failure(running.finish(Duration::MAX), &launch.policy))
     }
 
-    pub(super) fn has_own_network(&self) -> bool {
+    pub fn has_own_network(&self) -> bool {
         self.method.as_ref().is_some_and(Method::has_own_network)
     }
 
