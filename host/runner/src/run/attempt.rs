@@ -62,13 +62,26 @@ impl Attempt<'_> {
         })
     }
 
-    /// Runs the scenario's steps, starts its services, and records the conversation.
     fn record(
         &self,
         slot: &Slot,
         services: &mut Services<'_>,
         mut recorder: Recorder<'_>,
     ) -> Result<(), TrialError> {
+        let environment = self.set_up(slot, services, &mut recorder)?;
+        let transcript = self.converse(slot, &environment, &mut recorder)?;
+        let report = environment.report();
+        let transcript = reconcile(transcript, &report, self.cell.planned, self.limit);
+        recorder.finish(transcript, report, environment)
+    }
+
+    /// Runs the scenario's steps, starts its services and takes the first snapshot.
+    fn set_up(
+        &self,
+        slot: &Slot,
+        services: &mut Services<'_>,
+        recorder: &mut Recorder<'_>,
+    ) -> Result<Environment<'_>, TrialError> {
         let CellRunner { context, planned, .. } = self.cell;
         let (capture, cwd) = (&mut *recorder.capture, &planned.scenario.cwd);
         capture.folder = slot.path().to_owned();
@@ -88,9 +101,7 @@ impl Attempt<'_> {
                 "`cwd: {cwd}` is not a folder in the workspace; {remedy}"
             ));
         }
-        let transcript = self.converse(slot, &environment, &mut recorder)?;
-        let report = environment.report();
-        recorder.finish(reconcile(transcript, &report, planned, self.limit), report, environment)
+        Ok(environment)
     }
 
     /// It fails only before the agent starts. Any later error is in the transcript.
