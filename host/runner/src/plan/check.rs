@@ -10,7 +10,7 @@ use redfirst_core::evidence::{Evidence, HOME, PROJECT, PatchedEvidence};
 use redfirst_core::files::strip_folder;
 use redfirst_core::model::{CheckRole, Hash};
 use redfirst_core::protocol::{Command, Plan, Trait};
-use redfirst_core::suite::{AgentProfiles, Check, Fixture, Scenario, Suite, globs};
+use redfirst_core::suite::{Check, Fixture, Scenario, Suite, globs};
 use redfirst_oracle::{PreparedOracle, first_fully_ignored};
 use redfirst_sandbox::confine::is_program;
 use redfirst_sandbox::workspace::{LeftOut, Listing, Sources};
@@ -24,7 +24,8 @@ pub struct PlannedCheck {
     pub prepared: PreparedOracle,
     project_files: Vec<(String, Arc<[u8]>)>,
     left_out: Option<Arc<LeftOut>>,
-    profiles: AgentProfiles,
+    /// The `tool-roles` document. It comes from this version of redfirst, so old runs get it too.
+    tool_roles: Arc<str>,
     /// The hidden tests of its command.
     pub overlay: Option<Listing>,
     /// The programs that it needs and this machine lacks.
@@ -76,7 +77,9 @@ impl PlannedCheck {
         let missing = check.needs.iter().filter(is_missing).cloned().collect();
         let (check, position) = (check.clone(), 0);
         Ok(Self {
-            profiles: project.suite.config.profiles.clone(),
+            tool_roles: serde_json::json!(project.suite.config.profiles.known_tools())
+                .to_string()
+                .into(),
             check,
             role,
             prepared,
@@ -117,8 +120,7 @@ impl PlannedCheck {
         if let Some(json) = command.and_then(|record| serde_json::to_string(record).ok()) {
             view.set_document("command", json);
         }
-        // The roles come from this version of redfirst, so that old runs get them too.
-        view.set_document("tool-roles", serde_json::json!(self.profiles.known_tools()).to_string());
+        view.set_document("tool-roles", self.tool_roles.to_string());
         view
     }
 

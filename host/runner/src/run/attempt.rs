@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use redfirst_agents::{Conversation, Driver, Listener};
 use redfirst_core::evidence::{Blobs, Capture, Transcript, TrialEvidence, WORKSPACE};
+use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::workspace::Slot;
 
@@ -45,9 +46,10 @@ impl Attempt<'_> {
     fn run_in_slot(&self, capture: &mut Capture) -> Result<CommandResults, TrialError> {
         let CellRunner { context, planned, fixtures, slots } = self.cell;
         let image = self.cell.image()?;
-        slots.with_slot(&image, |slot| {
-            let files =
-                fixtures.file_list(context, &planned.scenario.ignore, &image, self.blobs)?;
+        let ignore = &planned.scenario.ignore;
+        let file_list = || fixtures.file_list(context, ignore, &image, self.blobs);
+        let work = |slot: &mut Slot| {
+            let files = file_list()?;
             let recorder = Recorder::new(context, planned, slot, self.blobs, &files, capture)?;
             let mut services = Services::reserve(context, planned, slot)?;
             let recorded = self.record(slot, &mut services, recorder);
@@ -59,7 +61,12 @@ impl Attempt<'_> {
                 capture.transcript.error = None;
             }
             ended.and(commands)
-        })
+        };
+        if self.number > 1 {
+            return slots.with_slot(&image, work);
+        }
+        // Storing a large fixture takes as long as copying it, so the first trial does both at once.
+        alongside(|| drop(file_list()), || slots.with_slot(&image, work))
     }
 
     fn record(

@@ -6,6 +6,7 @@ use redfirst_agents::{AgentGrants, Driver};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{Redactor, is_placeholder};
 use redfirst_core::files::Scratch;
+use redfirst_core::model::parallel::alongside;
 use redfirst_core::suite::Provider;
 use redfirst_sandbox::workspace::StubLog;
 
@@ -93,6 +94,14 @@ impl<'a> Resources<'a> {
 
     pub fn cell<'b>(&'b self, planned: &'b PlannedCell) -> CellRunner<'b> {
         CellRunner { planned, context: &self.context, fixtures: &self.fixtures, slots: &self.slots }
+    }
+}
+
+/// Removing a fixture's copies takes about as long as making them, so they are removed at once.
+impl Drop for Resources<'_> {
+    fn drop(&mut self) {
+        let fixtures = std::mem::take(&mut self.fixtures);
+        alongside(|| drop(fixtures), || self.slots.discard_idle());
     }
 }
 

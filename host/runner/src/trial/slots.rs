@@ -7,6 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use redfirst_core::files::{Owner, Scratch};
 use redfirst_core::model::TrialError;
+use redfirst_core::model::parallel::alongside;
 use redfirst_sandbox::workspace::{Image, Slot};
 
 #[derive(Default)]
@@ -55,6 +56,8 @@ impl SlotPool {
 
     /// Frees the disk space that finished trials still hold.
     pub fn discard_idle(&self) {
-        self.idle.lock().clear();
+        let mut some = std::mem::take(&mut *self.idle.lock());
+        let others = some.split_off(some.len() / 2);
+        alongside(|| drop(some), || drop(others));
     }
 }
