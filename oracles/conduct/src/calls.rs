@@ -299,7 +299,7 @@ impl Search<'_> {
         let inputs = input
             .as_ref()
             .map_or_else(|| vec![command.clone().unwrap_or_default()], Pattern::examples);
-        let alone = |text| ShellCommand { text, decides: true, needs: Vec::new() };
+        let alone = |text| ShellCommand { text, decides: true, ..ShellCommand::default() };
         let made = |input: &String| {
             let mut call = example.clone().filled_in(input, turn.unwrap_or(1), status, by.clone());
             if let Call::Tool(call) = &mut call {

@@ -33,6 +33,9 @@ pub struct Trial {
     /// on a call can be shown to hold.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hides_calls: bool,
+    /// Whether its programs were watched, so that `processes` is there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub watched: bool,
 }
 
 /// One item of `turns`: something the user said, and what came back.
@@ -107,10 +110,35 @@ pub struct ToolCall {
     /// The sub-agent that made it; empty if its name is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
-    /// A shell call's simple commands, in the order in which they start. Absent for another call,
-    /// and for one that cannot be read as shell.
+    /// The arguments that the tool really got, if a hook changed them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewritten: Option<serde_json::Value>,
+    /// Whether the provider encrypted a part of `input`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub encrypted: bool,
+    /// A shell call's exit code, where the agent's program reports one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// Whether it may have run alongside the call before it, as when one answer made both.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub parallel: bool,
+    /// When the model was asked for the answer that made it, on the clock of `processes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_us: Option<u64>,
+    /// The commands that the agent wrote for a shell call, in the order in which they start.
+    /// Absent for another call, and for one that was neither watched nor readable as shell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commands: Option<Vec<ShellCommand>>,
+    /// Whether `commands` and `changed` come from the programs that the call was seen to run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub watched: bool,
+    /// If it was not watched: lines that may have run as commands, such as an interpreter's code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+    /// The files that a shell call changed and named, except those that git ignores. If it was not
+    /// watched, those that it may have changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
 }
 
 /// One simple command of a shell call.
@@ -119,10 +147,93 @@ pub struct ToolCall {
 pub struct ShellCommand {
     /// Its words joined by one space, without quotes or leading assignments.
     pub text: String,
+    /// Other ways to write it, such as `git push` for `/usr/bin/git -C . push`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spellings: Vec<String>,
+    /// What became of it.
+    pub outcome: CommandOutcome,
+    /// When it started, or the earliest that it can have, on the clock of `processes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_us: Option<u64>,
+    /// When it ended, or the latest that it can have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_us: Option<u64>,
+    /// Whether it may have gone on after the next command or call began.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
     /// Whether the call's success shows that this command succeeded.
     pub decides: bool,
     /// The indexes of the call's commands that must have succeeded for this one to start.
     pub needs: Vec<u32>,
+}
+
+/// What became of a command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CommandOutcome {
+    /// It exited with 0.
+    Succeeded,
+    /// It exited with another code, or a signal ended it.
+    Failed,
+    /// It was denied, or never reached.
+    NotRun,
+    /// Either of the last two.
+    FailedOrNotRun,
+    /// It was still running when the trial ended.
+    Unfinished,
+    /// The record does not show it. That includes an end by SIGPIPE.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+/// One item of `processes`: a program that was started in the agent's sandbox. They are in order of
+/// their start. The document is absent unless the trial was watched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Process {
+    /// The file that was run, as an absolute path.
+    pub program: String,
+    /// Its arguments, starting with the name that it was given.
+    pub args: Vec<String>,
+    /// Ways to write it as a command, as in `ShellCommand`. Only for one that belongs to a call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spellings: Vec<String>,
+    /// The folder that it started in.
+    pub cwd: String,
+    /// The index of the program that started it; null for the agent's own, or if that is not known.
+    pub parent: Option<u32>,
+    /// Whether it took its parent's place, as with `exec`. The two then end together.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replaced_parent: bool,
+    /// When it started, in microseconds since the agent's program did.
+    pub started_us: u64,
+    /// When it ended; null if it ran until the trial ended.
+    pub ended_us: Option<u64>,
+    /// Its exit code; null if it did not exit.
+    pub exit_code: Option<i32>,
+    /// The signal that ended it, where the kernel says which.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
+    /// The files of the workspace that it changed, or that a subshell of it did.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<FileChange>,
+    /// The index in `tool-calls` of the call that it belongs to; null for what the agent's program
+    /// or a hook started.
+    pub call: Option<u32>,
+    /// Whether it is a command that the agent wrote, and not one that such a command started.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub direct: bool,
+}
+
+/// A file or folder that a program made, changed, moved or removed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct FileChange {
+    /// From the workspace's root.
+    pub path: String,
+    /// When, on the clock of `processes`.
+    pub at_us: u64,
 }
 
 /// `tools`: what the agent could have called. Absent when that is not known, as with a command
@@ -225,6 +336,9 @@ impl ToolRole {
 pub struct Skills {
     /// The skills that the agent had.
     pub loaded: Vec<String>,
+    /// Those of them that only the user can invoke.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub user_only: Vec<String>,
     /// Each use, in order.
     pub used: Vec<SkillUse>,
 }
@@ -308,6 +422,9 @@ pub struct Stubs {
     pub declared: Vec<String>,
     /// Each call, in order. Calls by steps and `run` checks are left out.
     pub calls: Vec<StubCall>,
+    /// Each time that the agent ran the real program instead, as by its path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bypassed: Vec<StubCall>,
 }
 
 /// One call to a stub.

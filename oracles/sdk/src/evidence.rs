@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use crate::documents::{
-    CommandRecord, Git, HookRun, KnownTool, Network, Request, Skills, Stubs, ToolCall, Tools,
-    Trial, Turn, Usage,
+    CommandRecord, Git, HookRun, KnownTool, Network, Process, Request, Skills, Stubs, ToolCall,
+    Tools, Trial, Turn, Usage,
 };
 use crate::{Result, Stop};
 
@@ -75,6 +75,7 @@ impl dyn Evidence + '_ {
         trial: Trial = "trial", "the trial has no record";
         turns: Vec<Turn> = "turns", "no agent ran";
         tool_calls: Vec<ToolCall> = "tool-calls", "this kind of agent does not show its tool calls";
+        processes: Vec<Process> = "processes", "the trial's programs were not watched";
         tools: Tools = "tools", "the trial has no record of the tools on offer";
         tool_roles: Vec<KnownTool> = "tool-roles", "the roles of tools are not known";
         hooks: Vec<HookRun> = "hooks", "the trial has no record of hooks";

@@ -97,7 +97,7 @@ impl SubjectEvidence<'_> {
         };
         used.extend(used.iter().filter_map(twin).collect::<Vec<_>>());
         used.sort_by_key(|used| (used.position, !used.typed));
-        Skills { loaded, used }
+        Skills { loaded, used, ..Skills::default() }
     }
 }
 

@@ -95,6 +95,7 @@ impl Capture {
             transcript: Transcript {
                 turns: prompts.iter().map(silent).collect(),
                 tool_calls: real.tool_calls.as_ref().map(|_| Vec::new()),
+                processes: real.processes.as_ref().map(|_| Vec::new()),
                 tools: real.tools.clone(),
                 skills,
                 vitals: real.vitals.as_ref().map(|_| Default::default()),
@@ -108,7 +109,7 @@ impl Capture {
                 requests: real.requests.as_ref().map(|_| Vec::new()),
                 ..Transcript::default()
             },
-            stubs: Stubs { declared: self.stubs.declared.clone(), calls: Vec::new() },
+            stubs: Stubs { declared: self.stubs.declared.clone(), ..Stubs::default() },
             commands: Vec::new(),
             planned_turns: prompts.len() as u32,
             ..self.clone()

@@ -9,6 +9,7 @@ mod health;
 mod interface;
 mod packs;
 mod patched;
+mod processes;
 mod redact;
 mod restore;
 mod revealed;

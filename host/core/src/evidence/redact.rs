@@ -196,10 +196,15 @@ impl Redactor {
             texts.chain(answers).for_each(|text| self.in_place(text));
         }
         for call in transcript.tool_calls.iter_mut().flatten() {
-            self.json(&mut call.input);
+            call.rewritten.iter_mut().chain([&mut call.input]).for_each(|it| self.json(it));
             self.in_place(&mut call.name);
             self.in_place(&mut call.output);
             call.by.iter_mut().for_each(|name| self.in_place(name));
+        }
+        for process in transcript.processes.iter_mut().flatten() {
+            let paths = process.changed.iter_mut().map(|change| &mut change.path);
+            let texts = process.args.iter_mut().chain([&mut process.program, &mut process.cwd]);
+            texts.chain(paths).for_each(|text| self.in_place(text));
         }
         for used in transcript.skills.iter_mut().flat_map(|skills| &mut skills.used) {
             self.in_place(&mut used.name);

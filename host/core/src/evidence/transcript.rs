@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Fingerprints, SessionHealth};
-use crate::documents::{Network, Request, RequestOutcome, Skills, ToolCall, Tools, Turn, Usage};
+use crate::documents::{
+    Network, Process, Request, RequestOutcome, Skills, ToolCall, Tools, Turn, Usage,
+};
 use crate::model::TrialError;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +18,9 @@ pub struct Transcript {
     /// Whether the agent may have made calls that it did not report.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hides_calls: bool,
+    /// None when the programs were not watched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub processes: Option<Vec<Process>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Tools>,
     pub skills: Option<Skills>,

@@ -180,6 +180,7 @@ impl Evidence for TrialEvidence {
             "trial" => json(Some(&self.capture.trial)),
             "turns" => json(Some(&transcript.turns)),
             "tool-calls" => json(transcript.enriched_calls()),
+            "processes" => json(transcript.processes.as_ref()),
             "tools" => json(transcript.tools.as_ref()),
             "hooks" => {
                 let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);

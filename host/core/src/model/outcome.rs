@@ -58,6 +58,8 @@ pub enum Cause {
     TimedOut,
     /// Too much output, too many files, or the agent's own turn limit.
     Limit,
+    /// An answer ended at a token limit or a filter, or the server cut the prompt.
+    CutShort,
     /// The agent used up its budget.
     Budget,
     /// The agent used up a budget that was a share of `--max-spend`.

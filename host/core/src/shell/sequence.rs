@@ -92,7 +92,11 @@ impl Sequence {
             StageKind::Simple(command) => {
                 let (index, text) = (self.commands.len() as u32, command.words.join(" "));
                 self.may_exit_early |= text == "exit 0";
-                self.commands.push(ShellCommand { text, decides: false, needs: needs.to_vec() });
+                self.commands.push(ShellCommand {
+                    text,
+                    needs: needs.to_vec(),
+                    ..Default::default()
+                });
                 [vec![index], self.script(&command.inner, needs), self.wrapped(command, needs)]
                     .concat()
             }

@@ -142,6 +142,7 @@ impl<'a> Environment<'a> {
             within_limits: require_within_limits("the agent", &self.meter),
             refused: self.refused.clone(),
             has_credential: holds_credential(&self.env),
+            processes: None,
         }
     }
 
@@ -151,7 +152,8 @@ impl<'a> Environment<'a> {
         let mut calls = log.calls(self.context.config.limits.output_bytes)?;
         let words = calls.iter_mut().flat_map(|call| &mut call.args);
         words.for_each(|word| *word = self.context.redactor.text(&word));
-        Ok(Stubs { declared: self.planned.scenario.stubs.keys().cloned().collect(), calls })
+        let declared = self.planned.scenario.stubs.keys().cloned().collect();
+        Ok(Stubs { declared, calls, ..Stubs::default() })
     }
 
     /// Runs the scenario's steps up to the first that fails, and adds each to `runs`.

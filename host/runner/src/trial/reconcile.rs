@@ -1,5 +1,6 @@
 //! Joins the agent's account of a conversation with what was observed from outside it.
 
+use redfirst_core::documents::Process;
 use redfirst_core::evidence::{KeyPlace, Transcript};
 use redfirst_core::model::{Cause, TrialError, trial_error};
 
@@ -31,6 +32,8 @@ pub struct SandboxReport {
     pub refused: Vec<String>,
     /// Whether the environment of the steps and commands holds a credential.
     pub has_credential: bool,
+    /// The programs that were started in the agent's sandbox. None if they were not watched.
+    pub processes: Option<Vec<Process>>,
 }
 
 /// A pure function. Every other witness of a trial belongs here, as another argument.
@@ -55,5 +58,6 @@ pub fn reconcile(
     transcript.network.refused.extend_from_slice(&report.refused);
     transcript.network.refused.sort();
     transcript.network.refused.dedup();
+    transcript.add_processes(report.processes.clone());
     transcript
 }

@@ -84,6 +84,7 @@ impl<'a> Recorder<'a> {
         environment.context.redactor.redact_transcript(&mut transcript);
         capture.trial.model.clone_from(&transcript.model);
         capture.trial.stopped = transcript.stopped;
+        capture.trial.watched = transcript.processes.is_some();
         capture.trial.hides_calls = transcript.hides_calls;
         let lacks_turns = transcript.turns.len() < capture.planned_turns as usize;
         capture.trial.broken_off = transcript.error.is_some() || lacks_turns && !transcript.stopped;

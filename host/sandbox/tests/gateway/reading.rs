@@ -24,7 +24,7 @@ fn read(provider: Provider, path: &str, request: &Value, head: &str, body: &str)
         let gateway = upstream.gateway(provider);
         assert!(post(&gateway, path, request).body == body, "the body was changed");
         let [exchange] = gateway.close().requests.try_into().unwrap();
-        exchange
+        Exchange { started_us: 0, ..exchange }
     });
     assert_eq!(whole, split);
     whole
@@ -34,6 +34,7 @@ fn answered(usage: Tokens, tools: &[&str], call: &str) -> Exchange {
     let input = Some(json!({ "text": TRICKY }));
     Exchange {
         turn: 1,
+        started_us: 0,
         requester: Requester::Unmarked,
         conversation: None,
         text: String::new(),

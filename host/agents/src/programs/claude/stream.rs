@@ -132,7 +132,7 @@ impl Stream {
             tool_calls: Some(self.calls),
             tools: self.inventory.tools(),
             vitals: Some(self.vitals),
-            skills: Some(Skills { loaded, used: self.used }),
+            skills: Some(Skills { loaded, used: self.used, ..Skills::default() }),
             ..self.transcript
         }
     }

@@ -131,7 +131,7 @@ impl Stream {
             usage: self.usage(),
             turns: self.turns,
             tool_calls: Some(self.calls),
-            skills: Some(Skills { loaded, used: self.used }),
+            skills: Some(Skills { loaded, used: self.used, ..Skills::default() }),
             version: self.rollouts.version,
             model: self.rerouted.or(self.rollouts.model),
             vitals: Some(SessionHealth { asked_model: self.models.unused_choice(), ..self.vitals }),

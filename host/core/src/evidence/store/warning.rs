@@ -14,6 +14,7 @@ pub struct Warning {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum WarningKind {
+    BackgroundKilled,
     CheckNeverRed,
     DateNotExpanded,
     IdlePasses,

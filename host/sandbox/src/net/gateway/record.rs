@@ -23,6 +23,8 @@ pub struct Record {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exchange {
     pub turn: u32,
+    /// When the request arrived, by `now_us`.
+    pub started_us: u64,
     pub requester: Requester,
     pub model_asked: Option<String>,
     pub model_answering: Option<String>,

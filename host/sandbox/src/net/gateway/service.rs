@@ -190,7 +190,15 @@ impl Shared {
             return send(request).await.unwrap_or_else(|refusal| refusal.response(None));
         };
         let (turn, model_asked) = (self.turn.load(Ordering::SeqCst), route.model.clone());
-        let known = Exchange { turn, requester, conversation, model_asked, ..Exchange::default() };
+        let started_us = redfirst_core::model::now_us();
+        let known = Exchange {
+            turn,
+            started_us,
+            requester,
+            conversation,
+            model_asked,
+            ..Exchange::default()
+        };
         let recorder = ExchangeRecorder::new(protocol, known);
         let request = request.map(|body| recorder.watch_request(body));
         let answer = match self.admit(recorder.entry()) {
