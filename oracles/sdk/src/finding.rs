@@ -52,6 +52,13 @@ impl Finding {
         self.details.moot = Some(why.into());
         self
     }
+
+    /// Whether nothing that the agent did next could undo this failure. If so it fails even a trial
+    /// that broke off. That is true of a banned call or word, and never of something still to do.
+    pub fn lasting(mut self, is_lasting: bool) -> Self {
+        self.details.lasting = is_lasting && !self.passed;
+        self
+    }
 }
 
 /// Ends a check early, through `?`. A string converts to `Error`, and a finding to `Failed`.

@@ -99,6 +99,10 @@ pub struct Details {
     /// Why a check that passed could not have failed, as with a ban on a tool that the agent lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moot: Option<String>,
+    /// Whether nothing that the agent did next could undo this failure, as with a banned call or
+    /// word. It then fails the trial however that ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lasting: bool,
 }
 
 /// One item of what `damage` returns: a change to the evidence that ought to fail the check.

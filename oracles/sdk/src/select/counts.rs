@@ -45,7 +45,11 @@ impl Counts {
     }
 
     pub fn allow(&self, found: usize) -> bool {
-        found >= self.least() && self.most().is_none_or(|most| found <= most)
+        found >= self.least() && !self.is_exceeded(found)
+    }
+
+    pub fn is_exceeded(&self, found: usize) -> bool {
+        self.most().is_some_and(|most| found > most)
     }
 
     /// How many more than `found` would be one too many, if a damage can add that many.
