@@ -128,12 +128,14 @@ fn read_details(json: &str, cut: impl Fn(String) -> String) -> Details {
     let line = details.get("line").and_then(Value::as_u64).and_then(|line| line.try_into().ok());
     let moot =
         details.get("moot").and_then(Value::as_str).map(|why| truncate(why.into(), MESSAGE_BYTES));
-    let mut text = |key: &str| match details.remove(key)? {
+    let lasting = details.get("lasting") == Some(&Value::Bool(true));
+    let text = |key: &str| match details.remove(key)? {
         Value::Null => None,
         Value::String(text) => Some(cut(text)),
         other => Some(cut(other.to_string())),
     };
-    Details { path: text("path"), line, expected: text("expected"), actual: text("actual"), moot }
+    let [path, expected, actual] = ["path", "expected", "actual"].map(text);
+    Details { path, line, expected, actual, moot, lasting }
 }
 
 fn truncate(text: String, bytes: usize) -> String {

@@ -48,7 +48,7 @@ pub fn charge(planned: &PlannedCell, limit: SpendLimit, transcript: &Transcript)
     let reported = transcript.usage.cost_usd;
     let is_unreported = match transcript.error.as_ref().map(|error| error.cause) {
         Some(Cause::TimedOut | Cause::Interrupted | Cause::Crashed) => true,
-        Some(Cause::Limit | Cause::DiskFull) => reported.is_none(),
+        Some(Cause::Limit | Cause::CutShort | Cause::DiskFull) => reported.is_none(),
         _ => false,
     };
     let is_priced = planned.scenario.agent.as_ref().is_some_and(|it| it.price.is_some());

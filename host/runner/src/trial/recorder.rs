@@ -3,7 +3,9 @@
 use std::io;
 use std::sync::Arc;
 
-use redfirst_core::evidence::{AFTER, BEFORE, Blobs, Capture, Transcript, turn_snapshot};
+use redfirst_core::evidence::{
+    AFTER, BEFORE, Blobs, Capture, Transcript, TrialEvidence, turn_snapshot,
+};
 use redfirst_core::model::TrialError;
 use redfirst_core::suite::Scenario;
 use redfirst_sandbox::limits::ExceededLimit;
@@ -16,6 +18,7 @@ use crate::plan::PlannedCell;
 pub struct Recorder<'a> {
     pub capture: &'a mut Capture,
     slot: &'a Slot,
+    blobs: &'a Arc<Blobs>,
     scanner: Scanner<'a>,
     /// A failed snapshot does not end the conversation. `finish` reports it.
     turn_snapshots: io::Result<()>,
@@ -26,7 +29,7 @@ impl<'a> Recorder<'a> {
         RunContext { redactor, config, .. }: &'a RunContext<'_>,
         PlannedCell { scenario, .. }: &PlannedCell,
         slot: &'a Slot,
-        blobs: &'a Blobs,
+        blobs: &'a Arc<Blobs>,
         (list, tree): &FileList,
         capture: &'a mut Capture,
     ) -> io::Result<Self> {
@@ -35,7 +38,7 @@ impl<'a> Recorder<'a> {
             Scanner::new(blobs, redactor, &config.limits, &scenario.ignore, tree.clone())?;
         scanner.home_except =
             scenario.refers_to_home().then(|| config.profiles.private_home_paths());
-        Ok(Self { capture, slot, scanner, turn_snapshots: Ok(()) })
+        Ok(Self { capture, slot, blobs, scanner, turn_snapshots: Ok(()) })
     }
 
     /// If no program has run yet, the workspace equals the fixture and need not be scanned.
@@ -62,33 +65,32 @@ impl<'a> Recorder<'a> {
     /// as when the agent moves a file during the scan.
     pub fn preview(
         &mut self,
-        mut transcript: Transcript,
+        transcript: Transcript,
         environment: &Environment<'_>,
     ) -> Option<Capture> {
-        environment.context.redactor.redact_transcript(&mut transcript);
         let files = self.scanner.snapshot_between_turns(self.slot);
-        let stubs = environment.stub_calls().ok()?;
-        let mut capture = Capture { transcript, stubs, ..self.capture.clone() };
+        let mut capture = Capture { stubs: environment.stub_calls().ok()?, ..self.capture.clone() };
+        add_transcript(&mut capture, transcript, environment);
         capture.snapshots.insert(AFTER.into(), files.ok()?);
         Some(capture)
+    }
+
+    /// Opens a capture that was made during the trial, such as the latest preview.
+    pub fn evidence(&self, capture: Capture) -> io::Result<TrialEvidence> {
+        TrialEvidence::new(self.blobs, capture)
     }
 
     /// Adds the transcript and the final state of the workspace.
     pub fn finish(
         self,
-        mut transcript: Transcript,
+        transcript: Transcript,
         report: SandboxReport,
         environment: Environment<'_>,
     ) -> Result<(), TrialError> {
-        let Self { capture, slot, mut scanner, turn_snapshots } = self;
-        environment.context.redactor.redact_transcript(&mut transcript);
-        capture.trial.model.clone_from(&transcript.model);
-        capture.trial.stopped = transcript.stopped;
-        capture.trial.watched = transcript.processes.is_some();
-        capture.trial.hides_calls = transcript.hides_calls;
+        let Self { capture, slot, mut scanner, turn_snapshots, .. } = self;
         let lacks_turns = transcript.turns.len() < capture.planned_turns as usize;
         capture.trial.broken_off = transcript.error.is_some() || lacks_turns && !transcript.stopped;
-        capture.transcript = transcript;
+        add_transcript(capture, transcript, &environment);
         // Files that went over the disk limit are not stored. They are deleted with the slot.
         if matches!(environment.meter.excess(), Some(ExceededLimit::Disk | ExceededLimit::DiskFull))
         {
@@ -100,4 +102,17 @@ impl<'a> Recorder<'a> {
         capture.stubs = environment.stub_calls()?;
         Ok(turn_snapshots?)
     }
+}
+
+fn add_transcript(
+    capture: &mut Capture,
+    mut transcript: Transcript,
+    environment: &Environment<'_>,
+) {
+    environment.context.redactor.redact_transcript(&mut transcript);
+    capture.trial.model.clone_from(&transcript.model);
+    capture.trial.stopped = transcript.stopped;
+    capture.trial.watched = transcript.processes.is_some();
+    capture.trial.hides_calls = transcript.hides_calls;
+    capture.transcript = transcript;
 }
