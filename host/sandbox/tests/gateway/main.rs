@@ -1,6 +1,7 @@
 //! The model gateway and the scripted model, called in-process. Every provider is a loopback server
 //! that the test starts.
 
+mod endings;
 mod guards;
 mod kit;
 mod reading;

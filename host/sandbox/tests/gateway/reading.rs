@@ -4,7 +4,7 @@ use std::io::Write;
 
 use redfirst_core::documents::ModelCall;
 use redfirst_core::suite::{Provider, Tokens};
-use redfirst_sandbox::net::gateway::{Exchange, ExchangeOutcome, Requester};
+use redfirst_sandbox::net::gateway::{Exchange, ExchangeOutcome, StopReason};
 use serde_json::{Value, json};
 
 use super::kit::{EVENTS, JSON, MESSAGES, Upstream, events, post};
@@ -34,18 +34,15 @@ fn answered(usage: Tokens, tools: &[&str], call: &str) -> Exchange {
     let input = Some(json!({ "text": TRICKY }));
     Exchange {
         turn: 1,
-        started_us: 0,
-        requester: Requester::Unmarked,
-        conversation: None,
-        text: String::new(),
         model_asked: Some("asked".into()),
         model_answering: Some("other".into()),
         status: Some(200),
         outcome: ExchangeOutcome::Answered,
+        stop_reason: Some(StopReason::Finished),
         usage,
-        usage_is_estimated: false,
         tools: Some(tools.iter().map(|name| (*name).into()).collect()),
         calls: Some(vec![ModelCall { id: Some("c1".into()), name: call.into(), input }]),
+        ..Exchange::default()
     }
 }
 

@@ -9,6 +9,7 @@ use super::record::ExchangeOutcome;
 use super::request::full_name;
 use super::routes::Protocol;
 use super::scanner::{OMITTED, ScannedObject};
+use super::stop::StopReason;
 use super::usage::ReportedUsage;
 
 /// The limit for the inputs of all of an answer's calls together.
@@ -23,8 +24,12 @@ const BYTES_PER_TOKEN: usize = 4;
 pub struct AnswerReader {
     pub model: Option<String>,
     pub ending: ExchangeOutcome,
-    /// The streamed text. None if it is not being captured.
+    /// The text of the answer. None if it is not being captured.
     pub text: Option<String>,
+    /// Whether text has come in pieces, which the later events of a Responses stream repeat.
+    has_streamed_text: bool,
+    /// The first sign that the answer was not finished.
+    early_stop: Option<StopReason>,
     usage: Option<ReportedUsage>,
     has_final_usage: bool,
     generated_bytes: usize,
@@ -55,9 +60,9 @@ impl AnswerReader {
         if let Some(model) = model.filter(|model| !model.is_empty()) {
             self.model = Some(model.into());
         }
-        if let Some(text) = self.text.as_mut().filter(|text| text.len() < MAX_TEXT_BYTES) {
-            text.extend(streamed_text(&event));
-        }
+        self.read_text(protocol, &event, whole);
+        let reason = StopReason::read(protocol, &event, whole);
+        self.early_stop = self.early_stop.or(reason.filter(|it| *it != StopReason::Finished));
         let before = self.generated_bytes;
         let has_ended = match protocol {
             Protocol::Messages => self.read_messages(&event),
@@ -94,6 +99,11 @@ impl AnswerReader {
         (usage, !self.has_final_usage)
     }
 
+    /// Meaningful only once the answer has ended.
+    pub fn stop_reason(&self) -> StopReason {
+        self.early_stop.unwrap_or(StopReason::Finished)
+    }
+
     pub fn calls(&self) -> Option<Vec<ModelCall>> {
         let read = |text: &str| match text {
             "" => json!({}),
@@ -105,6 +115,42 @@ impl AnswerReader {
             input: call.input.as_deref().map(read),
         };
         (!self.has_gap).then(|| self.calls.iter().map(close).collect())
+    }
+
+    fn read_text(&mut self, protocol: Protocol, event: &Value, whole: &Value) {
+        let Some(text) = self.text.as_mut().filter(|text| text.len() < MAX_TEXT_BYTES) else {
+            return;
+        };
+        match protocol {
+            Protocol::Messages => {
+                text.extend(texts(&event["content"]).chain(texts(&event["content_block"])));
+                text.push_str(event["delta"]["text"].text());
+            }
+            Protocol::Responses => {
+                let items = match event["type"].as_str() {
+                    Some("response.output_text.delta") => {
+                        self.has_streamed_text = true;
+                        return text.push_str(event["delta"].text());
+                    }
+                    Some("response.output_item.done") if !self.has_streamed_text => {
+                        std::slice::from_ref(&event["item"])
+                    }
+                    None | Some("response.completed" | "response.incomplete")
+                        if text.is_empty() =>
+                    {
+                        whole["output"].items()
+                    }
+                    _ => &[],
+                };
+                let messages = items.iter().filter(|item| item["type"] == "message");
+                text.extend(messages.flat_map(|item| texts(&item["content"])));
+            }
+            Protocol::Chat => {
+                let content = &first_of(&event["choices"][0], &["delta", "message"])["content"];
+                text.extend(content.as_str().into_iter().chain(texts(content)));
+            }
+            Protocol::Gemini => text.extend(texts(&event["candidates"][0]["content"]["parts"])),
+        }
     }
 
     /// This and the next three methods return whether the model has finished.
@@ -168,10 +214,8 @@ impl AnswerReader {
             self.add_to_call(None, &call["id"], call["name"].as_str(), &call["args"]);
             self.generated_bytes += text_bytes(part);
         }
-        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
-            self.ending = ExchangeOutcome::Failed(format!("the prompt was blocked: {reason}"));
-        }
-        candidates.iter().any(|candidate| is_reason(&candidate["finishReason"]))
+        is_reason(&event["promptFeedback"]["blockReason"])
+            || candidates.iter().any(|candidate| is_reason(&candidate["finishReason"]))
     }
 
     /// A name starts a new call, unless a stream is only repeating the name of the call in
@@ -205,11 +249,9 @@ impl AnswerReader {
     }
 }
 
-fn streamed_text(event: &Value) -> Option<&str> {
-    if event["type"] == "response.output_text.delta" {
-        return event["delta"].as_str();
-    }
-    ["/delta/text", "/choices/0/delta/content"].iter().find_map(|at| event.pointer(at)?.as_str())
+fn texts(blocks: &Value) -> impl Iterator<Item = &str> {
+    let said = blocks.one_or_many().iter().filter(|block| block["thought"] != true);
+    said.filter_map(|block| block["text"].as_str())
 }
 
 fn error_message<'a>(event: &'a Value, whole: &'a Value) -> Option<&'a str> {

@@ -18,6 +18,7 @@ mod routes;
 mod scanner;
 mod script;
 mod service;
+mod stop;
 mod usage;
 
 pub use api::{Api, cause_of_status};
@@ -27,4 +28,5 @@ pub use refusal::{MAX_REQUEST_BYTES, Refusal};
 pub use routes::{Protocol, key_header};
 pub use script::{ScriptedModel, SideRequests, is_same_tool};
 pub use service::{Gateway, ModelSource};
+pub use stop::StopReason;
 pub use usage::ReportedUsage;

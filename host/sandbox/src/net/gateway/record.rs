@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::contents::RequestContents;
 use super::refusal::Refusal;
 use super::request::offered_tools;
+use super::stop::StopReason;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -31,6 +32,8 @@ pub struct Exchange {
     /// The HTTP status. None if no response began.
     pub status: Option<u16>,
     pub outcome: ExchangeOutcome,
+    /// None unless the outcome is `Answered`.
+    pub stop_reason: Option<StopReason>,
     pub usage: Tokens,
     /// The provider gave no final counts, so the missing ones come from the length of the text.
     pub usage_is_estimated: bool,
@@ -41,7 +44,7 @@ pub struct Exchange {
     pub calls: Option<Vec<ModelCall>>,
     /// An index into the first prompts of `RequestContents`. None unless contents were captured.
     pub conversation: Option<usize>,
-    /// The text that the model streamed. Empty unless contents were captured.
+    /// The text of the answer, without its reasoning. Empty unless contents were captured.
     pub text: String,
 }
 

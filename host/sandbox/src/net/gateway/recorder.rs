@@ -199,6 +199,7 @@ impl OpenExchange {
         Exchange {
             model_asked: self.known.model_asked.clone().or(model.map(str::to_owned)),
             model_answering: self.answer.model.clone(),
+            stop_reason: (outcome == Answered).then(|| self.answer.stop_reason()),
             outcome,
             usage,
             usage_is_estimated,
