@@ -1,5 +1,7 @@
 //! The one loop over a conversation's turns, and what it needs from each kind of agent.
 
+use std::time::Duration;
+
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{TrialError, trial_error};
@@ -8,6 +10,10 @@ use redfirst_sandbox::net::gateway::Gateway;
 
 use super::answering::{Answerer, UserRequest, UserResponse};
 use super::{Conversation, tools};
+
+/// The longest that `Session::next` waits while the agent is quiet, so that the loop can attend to
+/// the gateway.
+pub const POLL: Duration = Duration::from_millis(20);
 
 /// A running agent. It treats every message as a new turn. The loop later merges each message that
 /// answers the agent's question into the turn in which the question was asked.

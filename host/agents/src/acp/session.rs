@@ -30,11 +30,9 @@ use super::transcript::TranscriptBuilder;
 use crate::access::{has_failed, should_give_up};
 use crate::answering::{UserRequest, UserResponse};
 use crate::failure::{self, IoContext};
-use crate::session::{Session, SessionEvent, stop_when_error};
+use crate::session::{POLL, Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
 
-/// How often the gateway is polled while the agent is quiet.
-const POLL: Duration = Duration::from_millis(50);
 /// How long to wait for something that may never come.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
 /// The protocol's code for a missing login.

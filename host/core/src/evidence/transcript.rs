@@ -15,6 +15,10 @@ pub struct Transcript {
     pub turns: Vec<Turn>,
     /// None when this kind of agent shows no calls.
     pub tool_calls: Option<Vec<ToolCall>>,
+    /// The provider's id for each of `tool_calls`, by which an agent's account is joined with the
+    /// gateway's record. An id is empty or missing where the agent shows none.
+    #[serde(skip)]
+    pub call_ids: Vec<String>,
     /// Whether the agent may have made calls that it did not report.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub hides_calls: bool,

@@ -170,6 +170,8 @@ impl Listener for Watcher<'_, '_> {
     }
 
     fn should_stop(&mut self, so_far: Transcript) -> bool {
+        let Attempt { cell, limit, .. } = self.attempt;
+        let so_far = reconcile(so_far, &self.environment.report(), cell.planned, *limit);
         self.attempt.meets_stop(self.recorder.preview(so_far, self.environment))
     }
 
