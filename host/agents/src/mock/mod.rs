@@ -1,0 +1,9 @@
+//! Mock MCP servers: serving them, their own record of their calls, and their tools' names.
+
+mod log;
+mod names;
+mod server;
+
+pub use names::{full_name, restore_names, unoffered_servers};
+pub(crate) use server::install;
+pub use server::{NO_MOCK_ANSWER, serve_if_mock};
