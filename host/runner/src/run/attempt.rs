@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use redfirst_agents::{Conversation, Driver, Listener};
-use redfirst_core::evidence::{Blobs, Capture, Transcript, TrialEvidence, WORKSPACE};
+use redfirst_core::evidence::{Blobs, Capture, Transcript, WORKSPACE};
 use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::workspace::Slot;
@@ -121,7 +121,7 @@ impl Attempt<'_> {
         let (planned, scenario) = (self.cell.planned, &self.cell.planned.scenario);
         let driver = self.driver.ok_or(trial_error!(Harness, "no agent was planned"))?;
         if !planned.stop_when.is_empty()
-            && self.meets_stop(recorder.capture.idle_before_run(scenario))
+            && self.meets_stop(recorder.capture.idle_before_run(scenario), recorder)
         {
             return Err(trial_error!(
                 StepFailed,
@@ -150,8 +150,8 @@ impl Attempt<'_> {
         Ok(driver.converse(conversation, &mut Watcher { attempt: self, environment, recorder }))
     }
 
-    fn meets_stop(&self, capture: Option<Capture>) -> bool {
-        let evidence = capture.and_then(|capture| TrialEvidence::new(self.blobs, capture).ok());
+    fn meets_stop(&self, capture: Option<Capture>, recorder: &Recorder<'_>) -> bool {
+        let evidence = capture.and_then(|capture| recorder.evidence(capture).ok());
         let CellRunner { context, planned, .. } = self.cell;
         evidence.is_some_and(|it| assess_stop_when(context, planned, it).all_passed())
     }
@@ -172,7 +172,8 @@ impl Listener for Watcher<'_, '_> {
     fn should_stop(&mut self, so_far: Transcript) -> bool {
         let Attempt { cell, limit, .. } = self.attempt;
         let so_far = reconcile(so_far, &self.environment.report(), cell.planned, *limit);
-        self.attempt.meets_stop(self.recorder.preview(so_far, self.environment))
+        let preview = self.recorder.preview(so_far, self.environment);
+        self.attempt.meets_stop(preview, self.recorder)
     }
 
     fn turn_ended(&mut self, number: u32) {
