@@ -24,6 +24,16 @@ pub trait Session {
     fn next(&mut self) -> Result<SessionEvent, TrialError>;
     /// Called after each `SessionEvent::WaitsForUser`, with the user's response.
     fn respond(&mut self, _response: UserResponse) {}
+    /// Whether the agent writes more within `patience` that `next` can read without letting it act.
+    /// `stop-when` is then checked once for all of it.
+    fn has_more(&mut self, _patience: Duration) -> bool {
+        false
+    }
+    /// Called once after the last turn. Returns whether the agent may still be at work, in which
+    /// case `next` is called until it gives `TurnEnded` again. The session limits that wait.
+    fn await_background(&mut self) -> bool {
+        false
+    }
     /// What the transcript would be if the conversation ended now.
     fn so_far(&mut self) -> Transcript;
     /// Ends the agent. `error` is why the conversation broke off, if the loop knows.
@@ -122,6 +132,9 @@ impl TurnLoop<'_> {
                 self.listener.turn_ended(number);
             }
         }
+        if self.session.await_background() && self.follow(self.conversation.turns.len() as u32)? {
+            self.stop_if_met()?;
+        }
         Ok(())
     }
 
@@ -130,6 +143,11 @@ impl TurnLoop<'_> {
         self.gateway.inspect(|gateway| gateway.begin_turn(number));
         self.answering.note_message(number);
         self.session.send(message, number)?;
+        self.follow(number)
+    }
+
+    /// Follows the agent until its turn ends. Returns whether the conversation can go on.
+    fn follow(&mut self, number: u32) -> Result<bool, TrialError> {
         loop {
             match self.session.next()? {
                 SessionEvent::Working => {}
