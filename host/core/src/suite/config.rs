@@ -25,6 +25,8 @@ pub struct Config {
     pub plugins: BTreeMap<String, Pin>,
     pub policy: Located<PolicyKeys>,
     pub limits: Limits,
+    /// Whether the programs that an agent starts are recorded.
+    pub watch: bool,
     /// A loaded scenario already has these applied.
     pub defaults: DefaultKeys,
     /// What the `trials` and `bar` of `defaults` come to.

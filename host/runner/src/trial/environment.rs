@@ -11,7 +11,7 @@ use redfirst_core::evidence::CommandRun;
 use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::shell::add_guards;
 use redfirst_core::suite::Step;
-use redfirst_sandbox::confine::{Bounds, Launch, Policy, Sandbox, next_port};
+use redfirst_sandbox::confine::{Bounds, Launch, Policy, ProcessLog, Sandbox, next_port};
 use redfirst_sandbox::limits::{Meter, ResourceLimits};
 use redfirst_sandbox::workspace::{Slot, Staged, StubLog};
 
@@ -26,7 +26,11 @@ pub struct Environment<'a> {
     pub policy: Policy,
     pub bounds: Bounds,
     /// Enforces the trial's limits on each program. `meter` says which limit was exceeded.
+    pub unwatched: Sandbox,
+    /// For the agent: the same, and it records the programs that start.
     pub sandbox: Sandbox,
+    /// Absent with `watch = false`.
+    programs: Option<Arc<ProcessLog>>,
     pub meter: Arc<Meter>,
     pub workspace: PathBuf,
     pub subject: Staged,
@@ -104,13 +108,18 @@ impl<'a> Environment<'a> {
             max_output: limits.output_bytes,
             cancel: context.cancel.clone(),
         };
+        let unwatched = sandbox.metered(meter.clone());
+        let programs = context.config.watch.then(|| ProcessLog::new(slot.workspace()));
+        let watched = programs.clone().map(|log| unwatched.watched(log));
         Ok(Self {
             context,
             planned,
             env,
             policy,
             bounds,
-            sandbox: sandbox.metered(meter.clone()),
+            sandbox: watched.unwrap_or_else(|| unwatched.clone()),
+            unwatched,
+            programs,
             meter,
             workspace: slot.workspace(),
             subject,
@@ -130,19 +139,19 @@ impl<'a> Environment<'a> {
         let env = self.env.clone().into_iter().chain(more_env).collect();
         let script = String::from_utf8_lossy(&add_guards(script.as_bytes())).into_owned();
         let launch = Launch::shell(&script, env, self.workspace.clone(), self.policy.clone());
-        let finished = self.sandbox.run(&launch, stdin.as_bytes(), &self.bounds)?;
+        let finished = self.unwatched.run(&launch, stdin.as_bytes(), &self.bounds)?;
         self.refused.extend(finished.refused.iter().cloned());
         require_within_limits(what, &self.meter)?;
         finished_run(what, finished, self.planned.scenario.timeout, &self.context.redactor)
     }
 
-    /// Call it once the agent has ended.
+    /// What the sandbox has seen so far. The agent may still be running.
     pub fn report(&self) -> SandboxReport {
         SandboxReport {
             within_limits: require_within_limits("the agent", &self.meter),
             refused: self.refused.clone(),
             has_credential: holds_credential(&self.env),
-            processes: None,
+            processes: self.programs.as_ref().and_then(|log| log.processes()),
         }
     }
 

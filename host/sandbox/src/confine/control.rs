@@ -41,6 +41,14 @@ pub struct Request {
     pub is_interactive: bool,
     /// The program's soft limit on open files.
     pub open_files: Option<u64>,
+    /// Set if the host records the programs that it starts.
+    pub watch: Option<Watch>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Watch {
+    /// The host could not read a program that hid its memory, so a request to hide it is ignored.
+    pub keep_dumpable: bool,
 }
 
 /// How a program relates to its trial's services.
@@ -55,6 +63,9 @@ pub struct ServiceRole {
 /// What the supervisor sends to the host: `Started` and later `Ended`, or else `Failed`.
 #[derive(Serialize, Deserialize)]
 pub enum Report {
+    /// Comes first if the program is watched, with the listener of its filter. The program cannot
+    /// start until the host serves that.
+    Watching,
     /// The program is running. The descriptors come in this order: the proxy's sockets, the mounts,
     /// and the network. The proxy's sockets, if one was requested, are its listener, a socket for
     /// requesting connections to ports inside the sandbox, and a listener for each forwarded
@@ -74,18 +85,26 @@ pub enum Report {
 }
 
 pub fn send(
-    mut socket: &UnixStream,
+    socket: &UnixStream,
     message: &impl Serialize,
     descriptors: &[BorrowedFd],
 ) -> io::Result<()> {
-    let body = serde_json::to_vec(message)?;
+    send_encoded(socket, &serde_json::to_vec(message)?, descriptors)
+}
+
+/// Makes only system calls, so it may run between a fork and an exec.
+pub fn send_encoded(
+    mut socket: &UnixStream,
+    body: &[u8],
+    descriptors: &[BorrowedFd],
+) -> io::Result<()> {
     let length = u32::try_from(body.len()).map_err(io::Error::other)?.to_le_bytes();
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
     let mut rights = SendAncillaryBuffer::new(&mut space);
     if !descriptors.is_empty() && !rights.push(SendAncillaryMessage::ScmRights(descriptors)) {
         return Err(io::Error::other("too many descriptors for one message"));
     }
-    let parts = [IoSlice::new(&length), IoSlice::new(&body)];
+    let parts = [IoSlice::new(&length), IoSlice::new(body)];
     let sent = retry_on_intr(|| sendmsg(socket, &parts, &mut rights, SendFlags::empty()))?;
     socket.write_all(&length[sent.min(length.len())..])?;
     socket.write_all(&body[sent.saturating_sub(length.len())..])

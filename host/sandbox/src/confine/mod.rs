@@ -20,6 +20,7 @@ mod platform;
 #[path = "macos/mod.rs"]
 mod platform;
 mod probe;
+mod process_log;
 mod proxy;
 mod running;
 mod sandbox;
@@ -36,6 +37,7 @@ pub use loopback::{Loopback, next_port};
 pub use platform::BACKENDS;
 #[cfg(target_os = "linux")]
 pub(super) use platform::descendants;
+pub use process_log::ProcessLog;
 pub use running::Running;
 pub use sandbox::Sandbox;
 pub use supervisor::run_if_supervisor;

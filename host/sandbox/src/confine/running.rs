@@ -16,8 +16,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::control::{self, Report, Request};
 use super::pipes::{Input, Output};
-use super::platform::Method;
-use super::{Bounds, Ending, Finished, LaunchMode, NextLine, proxy};
+use super::platform::{Method, Watcher};
+use super::{Bounds, Ending, Finished, LaunchMode, NextLine, ProcessLog, proxy};
 use crate::limits::Metered;
 use crate::net::{AllowedHosts, Proxy};
 
@@ -33,6 +33,7 @@ pub struct Running {
     control: UnixStream,
     group: Option<Pid>,
     metered: Option<Metered>,
+    watcher: Option<Arc<Watcher>>,
     proxy: Option<Proxy>,
     /// The network namespace that a service created.
     pub(super) network: Option<OwnedFd>,
@@ -53,6 +54,7 @@ impl Running {
         allowed: AllowedHosts,
         bounds: &Bounds,
         metered: Option<Metered>,
+        log: Option<&Arc<ProcessLog>>,
     ) -> io::Result<Self> {
         let cancelled = bounds.cancel.wake_fd()?;
         let (control, their_control) = UnixStream::pair()?;
@@ -85,6 +87,7 @@ impl Running {
             control,
             group: None,
             metered,
+            watcher: None,
             proxy: None,
             network: None,
             bounds: bounds.clone(),
@@ -96,7 +99,7 @@ impl Running {
             ending: None,
         };
         let sent = control::send(&running.control, request, &[their_stdin.as_fd()]);
-        match sent.and_then(|()| control::receive(&running.control)) {
+        match sent.and_then(|()| running.await_start(request, log)) {
             Ok((Report::Started { group, mounts, has_network }, mut sockets)) => {
                 running.network = if has_network { sockets.pop() } else { None };
                 let mounts = sockets.split_off(sockets.len().saturating_sub(mounts));
@@ -108,7 +111,7 @@ impl Running {
                 Ok(running)
             }
             Ok((Report::Failed(reason), _)) => Err(io::Error::other(reason)),
-            Ok((Report::Ended(_), _)) => Err(io::Error::other("the sandbox did not start")),
+            Ok(_) => Err(io::Error::other("the sandbox did not start")),
             Err(error) => {
                 running.stop(None);
                 let stderr = String::from_utf8_lossy(running.stderr.rest());
@@ -116,6 +119,26 @@ impl Running {
                 Err(io::Error::other(format!("the sandbox did not start: {reason}")))
             }
         }
+    }
+
+    /// Receives the report of the start, and begins to watch the program if there is a log.
+    fn await_start(
+        &mut self,
+        request: &Request,
+        log: Option<&Arc<ProcessLog>>,
+    ) -> io::Result<(Report, Vec<OwnedFd>)> {
+        let (report, mut descriptors) = control::receive(&self.control)?;
+        let Some(log) = log else { return Ok((report, descriptors)) };
+        if let Report::Watching = report
+            && let Some(listener) = descriptors.pop()
+        {
+            let owner = request.method.as_ref().and_then(Method::owner);
+            let watcher = self.watcher.insert(Watcher::start(listener, log.clone(), owner)?);
+            log.watchers.lock().push(Arc::downgrade(watcher));
+            return control::receive(&self.control);
+        }
+        log.discard();
+        Ok((report, descriptors))
     }
 
     pub(super) fn supervisor_id(&self) -> Pid {
@@ -241,6 +264,7 @@ impl Running {
 
     /// Has the supervisor kill the process tree if it is still alive, and waits until it is gone.
     fn end_tree(&mut self) -> Ending {
+        self.watcher.iter().for_each(|watcher| watcher.expect_kill());
         let _ = self.control.shutdown(Shutdown::Write);
         let ending = match control::receive(&self.control) {
             Ok((Report::Ended(status), _)) => {
@@ -257,6 +281,7 @@ impl Running {
             }
         };
         let _ = self.supervisor.wait();
+        self.watcher.iter().for_each(|watcher| watcher.catch_up());
         ending
     }
 }

@@ -13,11 +13,13 @@ use itertools::Itertools;
 use redfirst_core::files::{Owner, Scratch, chown, set_mode};
 
 use super::backend::Enforced;
-use super::control::{Request, ServiceRole};
+use super::control::{Request, ServiceRole, Watch};
 use super::grants::{Grants, closed_to_others};
-use super::platform::{Method, join_network};
+use super::platform::{Method, can_read_undumpable, join_network, why_unwatched};
 use super::view::{Access, View};
-use super::{Backend, Bounds, Finished, Launch, LaunchMode, Policy, Running, proxy, supervisor};
+use super::{
+    Backend, Bounds, Finished, Launch, LaunchMode, Policy, ProcessLog, Running, proxy, supervisor,
+};
 use crate::limits::{self, Meter};
 use crate::net::AllowedHosts;
 
@@ -30,17 +32,28 @@ pub struct Sandbox {
     /// Made on first use, and only if the unprivileged uid cannot reach `binary`.
     binary_copy: Arc<OnceLock<Option<(Scratch, PathBuf)>>>,
     meter: Option<Arc<Meter>>,
+    log: Option<Arc<ProcessLog>>,
 }
 
 impl Sandbox {
     pub(super) fn new(method: Option<Method>, grants: Grants, binary: PathBuf) -> Self {
-        Self { method, grants: Arc::new(grants), binary, binary_copy: Arc::default(), meter: None }
+        let grants = Arc::new(grants);
+        Self { method, grants, binary, binary_copy: Arc::default(), meter: None, log: None }
     }
 
     /// Returns the same sandbox with one trial's limits. A program that exceeds a limit ends as if
     /// killed, and the meter records why.
     pub fn metered(&self, meter: Arc<Meter>) -> Self {
         Self { meter: Some(meter), ..self.clone() }
+    }
+
+    /// Returns the same sandbox, with every program that starts in it recorded in `log`.
+    pub fn watched(&self, log: Arc<ProcessLog>) -> Self {
+        if why_unwatched().is_some() {
+            log.discard();
+            return Self { log: None, ..self.clone() };
+        }
+        Self { log: Some(log), ..self.clone() }
     }
 
     pub fn backend(&self) -> Backend {
@@ -52,13 +65,24 @@ impl Sandbox {
         self.method.as_ref().is_none_or(Method::has_terminals)
     }
 
-    /// Describes what is enforced: one sentence each for `files`, `processes`, `network`, `user`
-    /// and each limit of a trial.
+    /// Describes what is enforced: one sentence each for `files`, `processes`, `network`, `user`,
+    /// `watch` and each limit of a trial.
     pub fn enforced(&self) -> BTreeMap<String, String> {
         let Enforced { files, processes, network, user } =
             self.method.as_ref().map_or_else(Enforced::nothing, Method::enforced);
-        let topics =
-            [("files", files), ("processes", processes), ("network", network), ("user", user)];
+        let watch = match why_unwatched() {
+            None => {
+                "Each program that the agent starts is recorded, unless `watch = false`.".into()
+            }
+            Some(reason) => format!("The agent's programs are not recorded: {reason}."),
+        };
+        let topics = [
+            ("files", files),
+            ("processes", processes),
+            ("network", network),
+            ("user", user),
+            ("watch", watch),
+        ];
         topics.into_iter().chain(limits::enforced()).map(|(key, text)| (key.into(), text)).collect()
     }
 
@@ -153,14 +177,18 @@ impl Sandbox {
             role,
             is_interactive: matches!(part, LaunchMode::Interactive(_)),
             open_files: limits::callers_open_files(),
+            watch: self.log.as_ref().map(|_| Watch {
+                // The owner of a user namespace can read every process in it.
+                keep_dumpable: !self.has_own_network() && !can_read_undumpable(),
+            }),
         };
         // Entering namespaces takes a fork, which leaves one more process of ours above the
         // program.
         let supervisors = usize::from(self.has_own_network());
         let metered = self.meter.as_ref().map(|meter| meter.attach(&mut command, supervisors));
         network.map(|network| join_network(&mut command, network)).transpose()?;
-        let mut running =
-            Running::start(command, &request, part, allowed, bounds, metered.transpose()?)?;
+        let (metered, log) = (metered.transpose()?, self.log.as_ref());
+        let mut running = Running::start(command, &request, part, allowed, bounds, metered, log)?;
         if role.is_service
             && let Some(loopback) = loopback
         {

@@ -16,6 +16,8 @@ table!(ConfigKeys {
     oracles: RelativePath,
     /// The agent of scenarios that name none. Default: claude.
     default_agent: Located<Name>,
+    /// Whether to record each program that an agent starts, on Linux. Default: true.
+    watch: bool,
     /// Agents by name. claude, codex, gemini, opencode and copilot exist without being declared.
     agents: BTreeMap<Name, Located<AgentKeys>>,
     /// The model or command that grades judge criteria.

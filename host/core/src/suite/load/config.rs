@@ -55,6 +55,7 @@ impl Config {
             plugins: BTreeMap::new(),
             policy: keys.policy.unwrap_or_default(),
             limits: keys.limits.unwrap_or_default().into(),
+            watch: keys.watch.unwrap_or(true),
             defaults: keys.defaults.unwrap_or_default(),
             sampling: Sampling { trials: 3, share: BarSpec::All },
         };

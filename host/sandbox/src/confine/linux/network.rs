@@ -10,7 +10,7 @@ use redfirst_core::files::Owner;
 use rustix::process::Pid;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
-use super::system::checked;
+use super::system::{ActingAs, checked};
 use super::tree::descendants;
 
 /// The state of a socket in `/proc/net/tcp`.
@@ -40,18 +40,12 @@ pub fn join_network(supervisor: &mut Command, network: &OwnedFd) -> io::Result<(
 /// The TCP ports that any descendant of these supervisors listens on.
 pub fn listening_ports(supervisors: &[Pid], owner: Owner) -> Vec<u16> {
     let processes: Vec<_> = supervisors.iter().copied().flat_map(descendants).collect();
-    let open_files = || {
-        if let Some((uid, gid)) = owner {
-            // In a container, root may be unable to inspect another user's process, so act as that
-            // user.
-            // SAFETY: the calls take only numbers, and change only this thread.
-            unsafe { (libc::setfsgid(gid), libc::setfsuid(uid)) };
-        }
+    let open = {
+        let _user = ActingAs::new(owner);
         let tables = processes.iter().flat_map(|id| fs::read_dir(format!("/proc/{id}/fd")));
         let links = tables.flat_map(|table| table.map_while(Result::ok));
         links.flat_map(|link| fs::read_link(link.path())).collect::<HashSet<_>>()
     };
-    let open = std::thread::scope(|scope| scope.spawn(open_files).join()).unwrap_or_default();
     let port_of = |row: &str| {
         let columns: Vec<_> = row.split_whitespace().collect();
         let [_, address, _, LISTENING, _, _, _, _, _, inode, ..] = columns[..] else { return None };

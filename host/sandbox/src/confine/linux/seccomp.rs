@@ -9,6 +9,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, sock_filter,
 };
 
+use super::system::FIRST_X32_CALL;
 use super::tree::numbered_entries;
 
 /// `libc` does not define this for every target. It is the same on all that seccompiler supports.
@@ -168,7 +169,6 @@ fn condition(argument: Argument) -> Result<SeccompCondition, BackendError> {
 /// Denies x32 system calls. They report the same architecture but have other numbers, so no rule
 /// would match them.
 fn deny_x32() -> [sock_filter; 3] {
-    const FIRST_X32_CALL: u32 = 0x4000_0000;
     let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
     [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),

@@ -1,0 +1,65 @@
+//! The thread that serves one launch's paused calls.
+
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::{io, thread};
+
+use parking_lot::Mutex;
+use redfirst_core::files::Owner;
+use rustix::event::{PollFd, PollFlags, epoll, poll};
+
+use super::super::system::ActingAs;
+use super::listener::Listener;
+use super::tracker::Tracker;
+use crate::confine::ProcessLog;
+
+#[derive(Debug)]
+pub struct Watcher {
+    tracker: Mutex<Tracker>,
+    owner: Owner,
+}
+
+impl Watcher {
+    pub fn start(listener: OwnedFd, log: Arc<ProcessLog>, owner: Owner) -> io::Result<Arc<Self>> {
+        let deaths = Arc::new(epoll::create(epoll::CreateFlags::CLOEXEC)?);
+        let tracker = Mutex::new(Tracker::new(log, deaths.clone())?);
+        let watcher = Arc::new(Self { tracker, owner });
+        let (serving, listener) = (watcher.clone(), Listener::new(listener));
+        thread::Builder::new().spawn(move || serving.serve(&listener, &deaths))?;
+        Ok(watcher)
+    }
+
+    /// Brings the record up to date.
+    pub fn catch_up(&self) {
+        let _user = ActingAs::new(self.owner);
+        self.tracker.lock().catch_up();
+    }
+
+    /// Call this before the launch is killed, so that the kill is not recorded as a program's end.
+    pub fn expect_kill(&self) {
+        let _user = ActingAs::new(self.owner);
+        self.tracker.lock().expect_kill();
+    }
+
+    /// Returns only when no process has the filter any more. Without a listener, the watched calls
+    /// would fail.
+    fn serve(&self, listener: &Listener, deaths: &OwnedFd) {
+        let _user = ActingAs::new(self.owner);
+        loop {
+            let mut sources =
+                [&listener.0, deaths].map(|source| PollFd::new(source, PollFlags::IN));
+            // An interrupted wait needs no handling, because this loops.
+            let _ = poll(&mut sources, None);
+            let events = sources[0].revents();
+            let paused = events.contains(PollFlags::IN).then(|| listener.receive());
+            let mut tracker = self.tracker.lock();
+            // A death that led to this call must be stamped before it.
+            tracker.note_deaths();
+            match paused {
+                Some(Ok(paused)) => tracker.serve(&paused, listener),
+                None if events.contains(PollFlags::HUP) => return,
+                _ => {}
+            }
+        }
+    }
+}
