@@ -14,3 +14,5 @@ pub mod setting;
 mod table;
 #[cfg(target_os = "linux")]
 mod true_state;
+#[cfg(target_os = "linux")]
+mod watching;
