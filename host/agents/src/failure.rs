@@ -18,6 +18,7 @@ pub fn reported_error(cause: Cause, said: &str, login: &str) -> TrialError {
         Cause::Auth => format!("the login failed or has no credit: {said}; {login}, {resume}"),
         Cause::ApiUnavailable => format!("the model's API was unavailable: {said}"),
         Cause::ApiRefused => format!("the model's API refused the request: {said}"),
+        Cause::CutShort => format!("the model's answer was cut short: {said}"),
         Cause::Budget => format!("the agent ran out of budget: {said}"),
         _ => format!("the agent stopped: {said}"),
     };

@@ -1,7 +1,9 @@
 //! How an agent reaches its model: with its own credentials, or through a gateway that keeps them.
 
 mod credentials;
+mod cut_short;
 mod route;
+mod senders;
 mod traffic;
 
 pub use credentials::{ModelAccess, holds_credential};

@@ -8,6 +8,8 @@ use redfirst_core::model::{Cause, TrialError};
 use redfirst_core::suite::{Agent, Price, Provider, SCRIPTED_MODEL, Tokens};
 use redfirst_sandbox::net::gateway::{Exchange, ExchangeOutcome, Record, Refusal, Requester};
 
+use super::cut_short::{cut_answer, cut_prompt};
+use super::senders::{Client, offers_tools, without_later_success};
 use crate::failure;
 use crate::reading::events;
 use crate::reading::models::{is_same_model, model_changed};
@@ -51,9 +53,19 @@ pub fn apply_gateway_record(
         (own, Some(ours)) if own.as_ref().is_none_or(|it| it.cause != Cause::Interrupted) => {
             Some(ours)
         }
-        (own, _) => own
-            .or_else(|| unrecovered_failure(&requests, provider))
-            .or_else(|| change_of_model(&requests)),
+        (own, _) => {
+            let client = Client::of(&agent.kind);
+            let failure = unrecovered_failure(record, client, provider);
+            let cut = cut_prompt(record, client).or_else(|| {
+                // An agent whose request to go on met an outage had no chance to make the cut good.
+                let had_chance = failure.as_ref().is_none_or(|it| it.cause == Cause::ApiRefused);
+                if had_chance { cut_answer(record, client, transcript.stopped) } else { None }
+            });
+            match own {
+                Some(own) if cut.is_none() || !may_follow_from_cut(own.cause) => Some(own),
+                _ => cut.or(failure).or_else(|| change_of_model(&requests)),
+            }
+        }
     };
     let answering = || main_answers(&requests).filter_map(|it| it.model.as_ref());
     if is_scripted {
@@ -64,24 +76,35 @@ pub fn apply_gateway_record(
     (transcript.requests, transcript.steps_left) = (Some(requests), record.steps_left);
 }
 
-/// Whether the record would give the trial an error if the conversation ended now.
+/// Whether the record would give a program's trial an error if the conversation ended now.
 pub fn has_failed(record: &Record, provider: Provider) -> bool {
-    let requests = requests_without_usage(record);
+    // The client that is blamed for the least, so that no conversation is ended in vain.
+    let client = Client::MarkingProgram;
     should_give_up(record)
-        || unrecovered_failure(&requests, provider).or_else(|| change_of_model(&requests)).is_some()
+        || unrecovered_failure(record, client, provider).is_some()
+        || cut_answer(record, client, false).is_some()
+        || change_of_model(&requests_without_usage(record)).is_some()
 }
 
-/// Whether to stop waiting for the agent. Some retry for minutes, or for ever, and cannot be told
-/// not to.
+/// Whether to stop waiting for a program. Some retry for minutes, or for ever, and cannot be told
+/// not to. One whose prompt was cut may compact its history for ever.
 pub fn should_give_up(record: &Record) -> bool {
     const MAX_FAILURES: usize = 3;
-    let requests = requests_without_usage(record);
-    let keeps_failing = |subagent: bool| {
-        let own = without_side_requests(&requests).filter(|it| it.subagent == subagent);
-        own.rev().take_while(|it| it.error.is_some()).count() >= MAX_FAILURES
+    let needed = Client::Program.needed_requests(record);
+    let keeps_failing = |requester: Requester| {
+        let own = needed.iter().filter(|it| it.requester == requester);
+        own.rev().take_while(|it| error_of(it).is_some()).count() >= MAX_FAILURES
     };
     record.requests.iter().any(|it| fatal_refusal(it).is_some())
-        || [false, true].into_iter().any(keeps_failing)
+        || [Requester::Unmarked, Requester::Subagent].into_iter().any(keeps_failing)
+        // Until a request offers tools, a side request cannot be told from a needed one.
+        || needed.iter().any(|it| offers_tools(it)) && cut_prompt(record, Client::Program).is_some()
+}
+
+/// The programs report a cut in many ways, and as many causes.
+fn may_follow_from_cut(cause: Cause) -> bool {
+    use Cause::{ApiRefused, ApiUnavailable, Crashed, CutShort, Limit, NoAnswer};
+    matches!(cause, CutShort | Limit | ApiRefused | ApiUnavailable | Crashed | NoAnswer)
 }
 
 fn requests_without_usage(record: &Record) -> Vec<Request> {
@@ -105,11 +128,11 @@ pub fn replaced_model(transcript: &Transcript) -> Option<String> {
 }
 
 fn to_request(exchange: &Exchange, usage: Usage) -> Request {
-    let (outcome, error) = match &exchange.outcome {
-        ExchangeOutcome::Answered => (RequestOutcome::Answered, None),
-        ExchangeOutcome::Cut => (RequestOutcome::Cut, None),
-        ExchangeOutcome::Failed(message) => (RequestOutcome::Failed, Some(message.clone())),
-        ExchangeOutcome::Refused(refusal) => (RequestOutcome::Refused, Some(refusal.to_string())),
+    let outcome = match &exchange.outcome {
+        ExchangeOutcome::Answered => RequestOutcome::Answered,
+        ExchangeOutcome::Cut => RequestOutcome::Cut,
+        ExchangeOutcome::Failed(_) => RequestOutcome::Failed,
+        ExchangeOutcome::Refused(_) => RequestOutcome::Refused,
     };
     Request {
         turn: exchange.turn,
@@ -118,10 +141,18 @@ fn to_request(exchange: &Exchange, usage: Usage) -> Request {
         model: exchange.model_answering.clone(),
         status: exchange.status,
         outcome,
-        error,
+        error: error_of(exchange),
         usage,
         tools: exchange.tools.clone(),
         calls: exchange.calls.clone(),
+    }
+}
+
+fn error_of(exchange: &Exchange) -> Option<String> {
+    match &exchange.outcome {
+        ExchangeOutcome::Answered | ExchangeOutcome::Cut => None,
+        ExchangeOutcome::Failed(message) => Some(message.clone()),
+        ExchangeOutcome::Refused(refusal) => Some(refusal.to_string()),
     }
 }
 
@@ -141,41 +172,35 @@ fn fatal_refusal(exchange: &Exchange) -> Option<TrialError> {
     Some(TrialError::new(cause, refusal.to_string()))
 }
 
-/// Leaves out side requests, such as one for a title, which an agent can do without. They offer no
-/// tools, whereas its conversations do.
-fn without_side_requests(requests: &[Request]) -> impl DoubleEndedIterator<Item = &Request> {
+/// The requests that say which model the agent works with. One with no tools, such as one for a
+/// title, often goes to a smaller model.
+fn with_tools_if_any(requests: &[Request]) -> impl Iterator<Item = &Request> {
     let has_tools = |request: &Request| request.tools.as_ref().is_some_and(|it| !it.is_empty());
     let any_has = requests.iter().any(has_tools);
     requests.iter().filter(move |request| !any_has || has_tools(request))
 }
 
 fn main_answers(requests: &[Request]) -> impl Iterator<Item = &Request> {
-    without_side_requests(requests)
-        .filter(|it| !it.subagent && it.outcome == RequestOutcome::Answered)
+    with_tools_if_any(requests).filter(|it| !it.subagent && it.outcome == RequestOutcome::Answered)
 }
 
 /// A failed request that was not followed by a successful one in the same turn.
-fn unrecovered_failure(requests: &[Request], provider: Provider) -> Option<TrialError> {
-    let mut failures = BTreeMap::new();
-    for request in without_side_requests(requests) {
-        let sender = (request.turn, request.subagent);
-        match &request.error {
-            Some(message) => drop(failures.insert(sender, (request.status, message))),
-            None if request.outcome == RequestOutcome::Answered => drop(failures.remove(&sender)),
-            None => {}
-        }
-    }
-    let (status, message) = failures.into_values().next()?;
-    let status = status.filter(|status| *status >= 300);
+fn unrecovered_failure(record: &Record, client: Client, provider: Provider) -> Option<TrialError> {
+    let is_answered = |it: &Exchange| it.outcome == ExchangeOutcome::Answered;
+    let left = without_later_success(&client.needed_requests(record), |_| (), is_answered);
+    let failures = left.into_iter().rev().filter_map(|it| Some((it, error_of(it)?)));
+    let (failed, message) =
+        failures.min_by_key(|(it, _)| (it.turn, it.requester == Requester::Subagent))?;
+    let status = failed.status.filter(|status| *status >= 300);
     let cause = status.map_or(Cause::ApiUnavailable, |it| failure::cause_of_status(it.into()));
-    Some(failure::reported_error(cause, message, &format!("check {}", provider.key_variable())))
+    Some(failure::reported_error(cause, &message, &format!("check {}", provider.key_variable())))
 }
 
 /// An agent may choose to switch models, but a fallback is an error. There are two kinds: the
 /// endpoint answers the same name with another model, or the agent switches after a failure.
 fn change_of_model(requests: &[Request]) -> Option<TrialError> {
     let (mut answered_by, mut failed) = (BTreeMap::new(), None);
-    for request in without_side_requests(requests).filter(|it| !it.subagent) {
+    for request in with_tools_if_any(requests).filter(|it| !it.subagent) {
         let asked = &request.asked_model;
         if request.error.is_some() {
             failed.get_or_insert(asked);
@@ -215,6 +240,10 @@ mod tests {
         Record { requests: requests.into(), ..Record::default() }
     }
 
+    fn failure(client: Client, requests: &[Exchange]) -> Option<Cause> {
+        unrecovered_failure(&record(requests), client, Provider::Anthropic).map(|it| it.cause)
+    }
+
     #[test]
     fn only_a_later_answer_to_the_same_sender_and_turn_makes_up_for_a_failure() {
         let good = answered("m", "m");
@@ -225,10 +254,19 @@ mod tests {
             (Exchange { tools: None, ..good.clone() }, Some(Cause::RateLimit)),
             (Exchange { outcome: ExchangeOutcome::Cut, ..good.clone() }, Some(Cause::RateLimit)),
         ] {
-            let requests = requests_without_usage(&record(&[failed(429), later.clone()]));
-            let error = unrecovered_failure(&requests, Provider::Anthropic);
-            assert_eq!(error.map(|it| it.cause), expected, "{later:?}");
+            for client in [Client::Command, Client::Program] {
+                assert_eq!(failure(client, &[failed(429), later.clone()]), expected, "{later:?}");
+            }
         }
+    }
+
+    #[test]
+    fn a_failed_request_with_no_tools_is_an_error_only_as_a_commands_last() {
+        let (good, bare) = (answered("m", "m"), Exchange { tools: None, ..failed(429) });
+        let (last, first) = ([good.clone(), bare.clone()], [bare, good]);
+        assert_eq!(failure(Client::Command, &last), Some(Cause::RateLimit));
+        assert_eq!(failure(Client::Command, &first), None);
+        assert_eq!(failure(Client::Program, &last), None);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 mod endings;
 mod guards;
 mod kit;
+mod prompts;
 mod reading;
 mod script;
 mod traffic;

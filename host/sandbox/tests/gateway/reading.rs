@@ -27,7 +27,7 @@ fn read(provider: Provider, path: &str, request: &Value, head: &str, body: &str)
         Exchange { started_us: 0, ..exchange }
     });
     assert_eq!(whole, split);
-    whole
+    Exchange { prompt: Default::default(), ..whole }
 }
 
 fn answered(usage: Tokens, tools: &[&str], call: &str) -> Exchange {
@@ -200,4 +200,22 @@ fn a_good_status_is_not_taken_for_an_answer() {
     let stream = format!("data: {{\"broken\n\n{}", events(&[json!({"type": "message_stop"})]));
     let in_part = read(EVENTS, &stream);
     assert_eq!((in_part.outcome, in_part.calls), (ExchangeOutcome::Answered, None));
+}
+
+#[test]
+fn a_final_count_of_input_replaces_a_first_guess() {
+    let start = json!({"type": "message_start", "message": {"usage": {"input_tokens": 900, "output_tokens": 0}}});
+    for (usage, input) in [
+        (json!({"input_tokens": 512, "output_tokens": 7}), 512),
+        (json!({"input_tokens": 0, "cache_read_input_tokens": 512, "output_tokens": 7}), 512),
+        (json!({"input_tokens": 950, "output_tokens": 7}), 950),
+        (json!({"input_tokens": 0, "output_tokens": 7}), 900),
+        (json!({"output_tokens": 7}), 900),
+    ] {
+        let end =
+            json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage});
+        let stream = events(&[start.clone(), end]);
+        let exchange = read(Provider::Anthropic, MESSAGES, &json!({}), EVENTS, &stream);
+        assert_eq!((exchange.usage.input, exchange.usage.output), (input, 7), "{usage}");
+    }
 }

@@ -167,7 +167,12 @@ fn a_turn_with_no_answered_request_is_an_error() {
 #[test]
 fn what_the_agent_hides_is_still_an_error() {
     let (good, other) = (answer("m"), answer("n"));
+    let cut = format!("{JSON}{}", json!({"type": "message", "stop_reason": "max_tokens"}));
     for (responses, asks, cause) in [
+        (vec![good.clone(), cut.clone()], "m m", json!("cut-short")),
+        (vec![cut.clone(), good.clone()], "m m", Value::Null),
+        (vec![cut.clone(), failure(400)], "m m", json!("cut-short")),
+        (vec![cut.clone(), failure(429)], "m m", json!("rate-limit")),
         (vec![good.clone(), failure(429)], "m m", json!("rate-limit")),
         (vec![good.clone(), failure(400)], "m m", json!("api-refused")),
         (vec![good.clone(), format!("{JSON}{{\"type\":")], "m m", json!("api-unavailable")),
@@ -181,6 +186,17 @@ fn what_the_agent_hides_is_still_an_error() {
         let outcome = run(&project, &upstream(&responses), &[]);
         assert_eq!(trial(&outcome)["cause"], cause, "{responses:?}: {}", outcome.text());
     }
+}
+
+#[test]
+fn a_cut_answer_is_not_tried_again_until_it_passes() {
+    let cut = format!("{JSON}{}", json!({"type": "message", "stop_reason": "refusal"}));
+    let (project, upstream) = (project("ask m; echo ok", OK), upstream(&[cut, answer("m")]));
+    run(&project, &upstream, &["--out", "out"]).exits(3).says("content filter");
+    let mut resume = project.command(&["run", "--resume", "out"]);
+    Outcome::of(resume.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", &upstream.base))
+        .exits(3);
+    assert_eq!(upstream.heard.try_iter().count(), 1);
 }
 
 #[test]

@@ -5,10 +5,11 @@ use redfirst_core::model::LenientJson;
 use redfirst_core::suite::Tokens;
 use serde_json::{Value, json};
 
+use super::digest::OMITTED;
 use super::record::ExchangeOutcome;
 use super::request::full_name;
 use super::routes::Protocol;
-use super::scanner::{OMITTED, ScannedObject};
+use super::scanner::ScannedObject;
 use super::stop::StopReason;
 use super::usage::ReportedUsage;
 

@@ -5,11 +5,13 @@
 //! loopback service, which every back end can already reach.
 //!
 //! `record` defines what is recorded. `service` handles a request, and `recorder` fills in its
-//! entry, using `request`, `answer` and `usage` to read the providers' protocols.
+//! entry, using `request`, `prompt`, `answer`, `stop` and `usage` to read the providers' protocols.
 
 mod answer;
 mod api;
 mod contents;
+mod digest;
+mod prompt;
 mod record;
 mod recorder;
 mod refusal;
@@ -23,6 +25,7 @@ mod usage;
 
 pub use api::{Api, cause_of_status};
 pub use contents::{CallResult, RequestContents};
+pub use prompt::PromptSummary;
 pub use record::{Exchange, ExchangeOutcome, Record, Requester};
 pub use refusal::{MAX_REQUEST_BYTES, Refusal};
 pub use routes::{Protocol, key_header};

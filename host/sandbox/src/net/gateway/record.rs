@@ -6,6 +6,7 @@ use redfirst_core::suite::{AgentProfiles, Provider, SubagentMark, Tokens};
 use serde_json::Value;
 
 use super::contents::RequestContents;
+use super::prompt::PromptSummary;
 use super::refusal::Refusal;
 use super::request::offered_tools;
 use super::stop::StopReason;
@@ -27,6 +28,9 @@ pub struct Exchange {
     /// When the request arrived, by `now_us`.
     pub started_us: u64,
     pub requester: Requester,
+    /// The id that the agent gives the conversation, if it gives one.
+    pub thread: Option<String>,
+    pub prompt: PromptSummary,
     pub model_asked: Option<String>,
     pub model_answering: Option<String>,
     /// The HTTP status. None if no response began.
@@ -89,4 +93,11 @@ impl Requester {
         });
         if is_marked { Self::Subagent } else { Self::Unmarked }
     }
+}
+
+/// Sub-agents that are forked from one conversation begin with the same prompt, so only an id tells
+/// them apart.
+pub(super) fn thread_id(headers: &HeaderMap) -> Option<String> {
+    let names = ["x-claude-code-agent-id", "thread-id"];
+    names.into_iter().find_map(|name| Some(headers.get(name)?.to_str().ok()?.into()))
 }

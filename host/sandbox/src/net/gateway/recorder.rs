@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use redfirst_core::suite::Tokens;
 
 use super::answer::{AnswerReader, MAX_INPUT_BYTES};
+use super::prompt::PromptSummary;
 use super::record::Exchange;
 use super::record::ExchangeOutcome::{Answered, Cut, Failed, Refused};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
@@ -22,8 +23,8 @@ use super::routes::Protocol;
 use super::scanner::{ObjectScanner, ScannedObject, SseState};
 use crate::net::message::Body;
 
-/// Only the names of the model and the tools are needed from a request, so longer strings are
-/// dropped.
+/// Only the names of the model and the tools are needed from a request, so of longer strings
+/// a digest is enough.
 const MAX_NAME_BYTES: usize = 256;
 /// The least size that an entry counts as, so that the limit on bytes also limits their number.
 const ENTRY_BYTES: usize = 4096;
@@ -198,6 +199,7 @@ impl OpenExchange {
         let (usage, usage_is_estimated) = self.usage();
         Exchange {
             model_asked: self.known.model_asked.clone().or(model.map(str::to_owned)),
+            prompt: request.as_ref().map(PromptSummary::of).unwrap_or_default(),
             model_answering: self.answer.model.clone(),
             stop_reason: (outcome == Answered).then(|| self.answer.stop_reason()),
             outcome,

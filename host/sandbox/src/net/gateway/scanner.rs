@@ -3,9 +3,8 @@
 use memchr::{memchr, memchr2};
 use serde_json::Value;
 
-/// Replaces a string that was too long to keep. It is a Unicode noncharacter, so real text should
-/// not contain it.
-pub const OMITTED: &str = "\u{ffff}";
+use super::digest::TextDigest;
+
 /// An object that is larger even without its long strings cannot be read.
 const MAX_KEPT_BYTES: usize = 4 << 20;
 
@@ -29,7 +28,8 @@ impl ScannedObject {
     }
 }
 
-/// Finds the outermost objects, whether they come alone, in an array or one after another.
+/// Finds the outermost objects, whether they come alone, in an array or one after another. A long
+/// string is replaced by its digest.
 pub struct ObjectScanner {
     max_string_bytes: usize,
     object: ScannedObject,
@@ -41,6 +41,8 @@ struct OpenString {
     start: usize,
     length: usize,
     is_escaped: bool,
+    /// None while the string is short enough to keep.
+    digest: Option<TextDigest>,
 }
 
 impl ObjectScanner {
@@ -87,20 +89,28 @@ impl ObjectScanner {
                 string.length += used;
                 if string.length <= self.max_string_bytes {
                     object.keep(&bytes[..used]);
+                    return used;
                 }
+                let digest = string.digest.get_or_insert_with(|| {
+                    let mut digest = TextDigest::default();
+                    digest.feed(object.kept.get(string.start..).unwrap_or_default());
+                    digest
+                });
+                digest.feed(&bytes[..used]);
                 return used;
             }
             Some(string) => {
-                if string.length > self.max_string_bytes {
+                if let Some(digest) = &string.digest {
                     object.omitted_bytes += string.length;
                     object.kept.truncate(string.start);
-                    object.keep(OMITTED.as_bytes());
+                    object.keep(digest.to_string().as_bytes());
                 }
                 self.string = None;
             }
             None if first == b'"' => {
                 let start = object.kept.len() + 1;
-                self.string = Some(OpenString { start, length: 0, is_escaped: false });
+                self.string =
+                    Some(OpenString { start, length: 0, is_escaped: false, digest: None });
             }
             None if first == b'{' => self.depth += 1,
             None if first == b'}' => self.depth -= 1,

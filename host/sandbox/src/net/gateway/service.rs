@@ -21,7 +21,7 @@ use tokio::task::JoinSet;
 
 use super::api::{Api, keys};
 use super::contents::RequestContents;
-use super::record::{Exchange, ExchangeOutcome, Record, Requester};
+use super::record::{Exchange, ExchangeOutcome, Record, Requester, thread_id};
 use super::recorder::{ExchangeRecorder, RecordEntry};
 use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::routes::{Route, base_path, route};
@@ -195,6 +195,7 @@ impl Shared {
             turn,
             started_us,
             requester,
+            thread: thread_id(request.headers()),
             conversation,
             model_asked,
             ..Exchange::default()

@@ -11,6 +11,8 @@ pub struct ReportedUsage {
     /// Input, cache reads, cache writes, the one-hour writes among those, and output with
     /// reasoning. Only in the Messages protocol does input exclude the cache's reads and writes.
     counts: [u64; 5],
+    /// Whether it has the count of input, which a later event of a Messages stream need not.
+    has_input: bool,
 }
 
 impl ReportedUsage {
@@ -41,12 +43,18 @@ impl ReportedUsage {
                 [input, count("/cachedContentTokenCount"), 0, 0, output]
             }
         };
-        Some(Self { protocol, counts })
+        let has_input = protocol != Protocol::Messages || given("/input_tokens").is_some();
+        Some(Self { protocol, counts, has_input })
     }
 
-    /// A stream reports running totals, and an event may leave out those that have not changed.
+    /// A stream reports running totals, and an event may leave out those that have not changed, or
+    /// give them as zero. Its first count of input may be a guess, which a lower one then corrects.
     pub(super) fn merge(self, later: Self) -> Self {
-        Self { counts: std::array::from_fn(|at| self.counts[at].max(later.counts[at])), ..self }
+        let mut counts = std::array::from_fn(|at| self.counts[at].max(later.counts[at]));
+        if later.has_input && later.tokens().input > 0 {
+            counts[0] = later.counts[0];
+        }
+        Self { counts, ..self }
     }
 
     pub fn tokens(self) -> Tokens {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod conduct;
+mod cuts;
 mod dead_parts;
 mod models;
 mod offers;
