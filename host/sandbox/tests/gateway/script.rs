@@ -2,7 +2,7 @@
 
 use redfirst_core::suite::{Provider, ScriptStep, Tokens};
 use redfirst_sandbox::net::gateway::{
-    ExchangeOutcome, Gateway, ModelSource, Refusal, ScriptedModel, SideRequests,
+    ExchangeOutcome, Gateway, ModelSource, NO_STEP, Refusal, ScriptedModel, SideRequests,
 };
 use serde_json::{Value, json};
 
@@ -120,4 +120,17 @@ fn a_shell_step_is_not_played_to_an_agent_with_no_shell() {
         (&record.requests[0].outcome, record.steps_left),
         (&ExchangeOutcome::Refused(Refusal::NoShell), Some(1))
     );
+}
+
+#[test]
+fn a_wake_up_may_go_past_the_last_step_until_the_next_turn() {
+    let gateway = scripted(Provider::Anthropic, SideRequests::OfferNoTools, &[reply("one")]);
+    let ask = |texts: &[&str]| post(&gateway, MESSAGES, &conversation(texts));
+    gateway.allow_wake_ups();
+    assert_eq!(said(ask(&["go"])), "one");
+    assert_eq!(said(ask(&["go", "one", "a task ended"])), NO_STEP);
+    gateway.begin_turn(2);
+    ask(&["go", "one", "more"]);
+    let ran_out = ExchangeOutcome::Refused(Refusal::ScriptRanOut);
+    assert_eq!(gateway.close().requests[2].outcome, ran_out);
 }

@@ -29,7 +29,7 @@ pub use prompt::PromptSummary;
 pub use record::{Exchange, ExchangeOutcome, Record, Requester};
 pub use refusal::{MAX_REQUEST_BYTES, Refusal};
 pub use routes::{Protocol, key_header};
-pub use script::{ScriptedModel, SideRequests, is_same_tool};
+pub use script::{NO_STEP, ScriptedModel, SideRequests, is_same_tool};
 pub use service::{Gateway, ModelSource};
 pub use stop::StopReason;
 pub use usage::ReportedUsage;

@@ -111,6 +111,14 @@ impl Gateway {
         }
     }
 
+    /// Until the next turn, a request past the script's last step gets `NO_STEP` and is no error. An
+    /// agent asks its model again when a background task ends, which a script need not foresee.
+    pub fn allow_wake_ups(&self) {
+        if let ModelSource::Script(script) = &self.shared.model {
+            script.allow_wake_ups();
+        }
+    }
+
     /// Starts capturing the contents of requests. Each is then read in full before it is forwarded,
     /// even while the gateway is held.
     pub fn capture_contents(&self) {

@@ -4,5 +4,5 @@ mod response;
 mod steps;
 mod tool;
 
-pub use steps::{ScriptedModel, SideRequests};
+pub use steps::{NO_STEP, ScriptedModel, SideRequests};
 pub use tool::is_same_tool;

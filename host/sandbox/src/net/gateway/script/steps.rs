@@ -17,7 +17,8 @@ use crate::net::gateway::request::{first_prompt, messages, offered_tools};
 use crate::net::gateway::routes::Route;
 use crate::net::message::Body;
 
-const NO_STEP: &str = "(The script has no step for this request.)";
+/// The reply to a request that uses up no step.
+pub const NO_STEP: &str = "(The script has no step for this request.)";
 
 /// How to recognise a side request, such as one for a title, that comes first in a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,7 @@ struct ScriptState {
     /// Counts the answers, to give each a unique id.
     answers: usize,
     has_seen_tools: bool,
+    allows_wake_ups: bool,
 }
 
 /// Identifies a request's conversation, and how far that has got.
@@ -61,7 +63,12 @@ impl ScriptedModel {
     }
 
     pub(in crate::net::gateway) fn begin_turn(&self) {
-        self.state.lock().last = None;
+        let mut state = self.state.lock();
+        (state.last, state.allows_wake_ups) = (None, false);
+    }
+
+    pub(in crate::net::gateway) fn allow_wake_ups(&self) {
+        self.state.lock().allows_wake_ups = true;
     }
 
     pub(in crate::net::gateway) fn steps_left(&self) -> usize {
@@ -109,6 +116,7 @@ impl ScriptedModel {
             || Requester::of(&head.headers, &request, provider, agents) == Requester::Subagent;
         state.answers += 1;
         let step = if is_unscripted { None } else { state.step_for(&position, &bytes) };
+        let step = step.filter(|index| *index < self.steps.len() || !state.allows_wake_ups);
         let content = match step {
             None if wants_json => ScriptedAnswer::Text("{}"),
             None => ScriptedAnswer::Text(NO_STEP),
