@@ -58,15 +58,21 @@ impl Output {
         0
     }
 
-    /// Takes the next complete line, without its line feed.
-    pub fn take_line(&mut self) -> Option<Vec<u8>> {
+    /// Whether a complete line is next. If so, `searched` is left at its line feed.
+    pub fn has_line(&mut self) -> bool {
         let Some(offset) = memchr::memchr(b'\n', &self.bytes[self.searched..]) else {
             self.bytes.drain(..std::mem::take(&mut self.taken));
             self.searched = self.bytes.len();
-            return None;
+            return false;
         };
-        let line = self.bytes[self.taken..self.searched + offset].to_vec();
-        self.searched += offset + 1;
+        self.searched += offset;
+        true
+    }
+
+    /// Takes the next complete line, without its line feed.
+    pub fn take_line(&mut self) -> Option<Vec<u8>> {
+        let line = self.has_line().then(|| self.bytes[self.taken..self.searched].to_vec())?;
+        self.searched += 1;
         self.taken = self.searched;
         Some(line)
     }
@@ -97,6 +103,7 @@ mod tests {
         let mut output = Output::new(reader);
         writer.write_all(b"one\ntw").unwrap();
         assert_eq!(output.read(100), 6);
+        assert!(output.has_line());
         assert_eq!(output.take_line().unwrap(), b"one");
         assert_eq!(output.take_line(), None);
         writer.write_all(b"o\nthree\n").unwrap();

@@ -163,23 +163,39 @@ impl Running {
         self.output_count = 0;
     }
 
+    /// Gives the program more time.
+    pub fn extend_deadline(&mut self, by: Duration) {
+        let later = self.bounds.deadline.checked_add(by);
+        self.bounds.deadline = later.unwrap_or_else(Bounds::no_deadline);
+    }
+
     pub fn next_line(&mut self, timeout: Option<Duration>) -> NextLine {
+        match self.await_line(timeout) {
+            true => {
+                NextLine::Line(self.stdout.take_line().unwrap_or_else(|| self.stdout.take_rest()))
+            }
+            false if self.ending.is_some() => NextLine::End,
+            false => NextLine::NotYet,
+        }
+    }
+
+    /// Whether `next_line` would return a line. The line is left in place.
+    pub fn has_line(&mut self, timeout: Duration) -> bool {
+        self.await_line(Some(timeout))
+    }
+
+    fn await_line(&mut self, timeout: Option<Duration>) -> bool {
         let until = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let mut is_late = false;
-        loop {
-            if let Some(line) = self.stdout.take_line() {
-                return NextLine::Line(line);
-            }
+        while !self.stdout.has_line() {
             match self.ending {
-                Some(Ending::Exited(_)) if !self.stdout.rest().is_empty() => {
-                    return NextLine::Line(self.stdout.take_rest());
-                }
-                Some(_) => return NextLine::End,
-                None if is_late => return NextLine::NotYet,
-                None => self.poll_once(until),
+                Some(Ending::Exited(_)) => return !self.stdout.rest().is_empty(),
+                None if !is_late => self.poll_once(until),
+                _ => return false,
             }
             is_late = until.is_some_and(|until| Instant::now() >= until);
         }
+        true
     }
 
     /// Closes stdin, gives the program this long to exit, and then kills it.
