@@ -31,6 +31,8 @@ pub struct Environment<'a> {
     pub sandbox: Sandbox,
     /// Absent with `watch = false`.
     programs: Option<Arc<ProcessLog>>,
+    /// The record of the scenario's services, once they have started. Absent with `watch = false`.
+    pub service_log: Option<Arc<ProcessLog>>,
     pub meter: Arc<Meter>,
     pub workspace: PathBuf,
     pub subject: Staged,
@@ -120,6 +122,7 @@ impl<'a> Environment<'a> {
             sandbox: watched.unwrap_or_else(|| unwatched.clone()),
             unwatched,
             programs,
+            service_log: None,
             meter,
             workspace: slot.workspace(),
             subject,
