@@ -50,15 +50,15 @@ pub fn cut_answer(record: &Record, client: Client, was_stopped: bool) -> Option<
 pub fn cut_prompt(record: &Record, client: Client) -> Option<TrialError> {
     let was_cut = |it: &&Exchange| {
         let counted = it.usage.input;
-        // The estimate is a low one, so a quarter more is far beyond an honest count.
+        // The estimate is a low one, so an eighth more is well beyond an honest count.
         !it.usage_is_estimated
             && is_context_size(counted)
-            && it.prompt.min_tokens > counted.saturating_add(counted / 4)
+            && it.prompt.min_tokens > counted.saturating_add(counted / 8)
     };
     let cut = client.needed_requests(record).into_iter().find(was_cut)?;
     Some(trial_error!(
         CutShort,
-        "the server cut {} prompt in turn {}: it counted {} tokens, where about {} or more were \
+        "the server cut {} prompt in turn {}: it counted {} tokens, where {} or more were \
          sent; raise its context size, with OLLAMA_CONTEXT_LENGTH for Ollama or `--ctx-size` for \
          llama.cpp",
         whose(cut),
@@ -184,7 +184,8 @@ mod tests {
             (10_000, 2050, true),
             (10_000, 512, true),
             (60_000, 40_959, true),
-            (5000, 4096, false),
+            (9600, 8192, true),
+            (4500, 4096, false),
             (3000, 4096, false),
             (10_000, 4000, false),
             (10_000, 4200, false),

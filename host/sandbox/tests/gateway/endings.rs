@@ -131,3 +131,20 @@ fn an_answer_that_broke_off_has_no_reason() {
     let stream = json!([{"choices": [{"delta": {"content": "so far"}}]}]);
     assert_eq!(ending(CHAT, &stream), (None, "so far".into()));
 }
+
+#[test]
+fn llama_cpps_counts_show_a_cut_that_it_calls_complete() {
+    for (server, input, output, reason) in [
+        ("llama.cpp", 4000, 96, TokenLimit),
+        ("llama.cpp", 10, 100, TokenLimit),
+        ("llama.cpp", 4000, 95, Finished),
+        ("another", 4000, 96, Finished),
+    ] {
+        let usage = json!({"input_tokens": input, "output_tokens": output});
+        let answer = json!({"status": "completed", "output": [], "usage": usage});
+        let response = format!("HTTP/1.0 200 OK\r\nserver: {server}\r\n\r\n{answer}");
+        let gateway = Upstream::saying(response).gateway(Provider::OpenAi);
+        post(&gateway, RESPONSES, &json!({"max_output_tokens": 100}));
+        assert_eq!(gateway.close().requests[0].stop_reason, Some(reason), "{server} {usage}");
+    }
+}

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 use http_body_util::BodyExt;
 use hyper::Response;
 use hyper::body::{Body as HttpBody, Bytes, Frame, SizeHint};
-use hyper::header::CONTENT_TYPE;
+use hyper::header::{CONTENT_TYPE, SERVER};
 use parking_lot::Mutex;
 use redfirst_core::suite::Tokens;
 
@@ -21,6 +21,7 @@ use super::refusal::{MAX_REQUEST_BYTES, Refusal};
 use super::request::{full_name, offered_tools};
 use super::routes::Protocol;
 use super::scanner::{ObjectScanner, ScannedObject, SseState};
+use super::stop::StopReason;
 use crate::net::message::Body;
 
 /// Only the names of the model and the tools are needed from a request, so of longer strings
@@ -54,6 +55,8 @@ struct OpenExchange {
     answer: AnswerReader,
     /// Whether the response has ended, normally or not.
     is_finished: bool,
+    /// In the Responses protocol, llama.cpp reports an answer as complete even if it cut it.
+    hides_cuts: bool,
 }
 
 /// Dropping it closes the entry, however the exchange ended.
@@ -73,6 +76,7 @@ impl ExchangeRecorder {
             answer_scanner: ObjectScanner::new(MAX_INPUT_BYTES),
             answer,
             is_finished: false,
+            hides_cuts: false,
         }))))))
     }
 
@@ -94,7 +98,9 @@ impl ExchangeRecorder {
     pub fn watch_response(self, response: Response<Body>) -> Response<Body> {
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
         let is_events = kind.is_some_and(|it| it.to_lowercase().starts_with("text/event-stream"));
+        let is_llama_cpp = response.headers().get(SERVER).is_some_and(|it| it == "llama.cpp");
         self.0.update(|open| {
+            open.hides_cuts = is_llama_cpp && open.protocol == Protocol::Responses;
             open.known.status = Some(response.status().as_u16());
             open.sse_state = is_events.then(SseState::default);
         });
@@ -197,11 +203,18 @@ impl OpenExchange {
             (_, ending, _) => ending.clone(),
         };
         let (usage, usage_is_estimated) = self.usage();
+        let prompt = request.as_ref().map(PromptSummary::of).unwrap_or_default();
+        let stop_reason = match self.answer.stop_reason() {
+            StopReason::Finished if self.hides_cuts && !usage_is_estimated => {
+                StopReason::from_usage(usage, prompt.max_output_tokens)
+            }
+            reason => reason,
+        };
         Exchange {
             model_asked: self.known.model_asked.clone().or(model.map(str::to_owned)),
-            prompt: request.as_ref().map(PromptSummary::of).unwrap_or_default(),
+            prompt,
             model_answering: self.answer.model.clone(),
-            stop_reason: (outcome == Answered).then(|| self.answer.stop_reason()),
+            stop_reason: (outcome == Answered).then_some(stop_reason),
             outcome,
             usage,
             usage_is_estimated,

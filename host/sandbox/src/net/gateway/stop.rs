@@ -1,6 +1,7 @@
 //! Why a model ended its answer, in any of the protocols.
 
 use redfirst_core::model::LenientJson;
+use redfirst_core::suite::Tokens;
 use serde_json::Value;
 
 use super::routes::Protocol;
@@ -53,6 +54,15 @@ impl StopReason {
             }
         };
         reasons.into_iter().flatten().min_by_key(|it| *it == Self::Finished)
+    }
+
+    /// For a server that calls every answer complete. One that used up its limit on output, or ended
+    /// just where a context of a usual size does, was almost surely cut there.
+    pub(super) fn from_usage(usage: Tokens, max_output_tokens: Option<u64>) -> Self {
+        let total = usage.input.saturating_add(usage.output);
+        let fills_context = matches!(total, 256 | 512) || total > 0 && total.is_multiple_of(1024);
+        let is_at_limit = max_output_tokens.is_some_and(|limit| usage.output >= limit);
+        if fills_context || is_at_limit { Self::TokenLimit } else { Self::Finished }
     }
 
     /// One list serves every protocol, since proxies often pass on another provider's word. Servers
