@@ -94,7 +94,7 @@ pub fn run_turns<'a>(
     let outcome = turns.run();
     let mut transcript = with_foreign_names(turns.session.close(outcome.err()), own, all);
     transcript.stopped = transcript.error.take_if(|error| *error == stop_when_error()).is_some();
-    crate::mock::restore_names(&mut transcript, conversation, own);
+    crate::mock::MockRecord::read(conversation).restore_names(&mut transcript, own);
     turns.answering.finish(transcript)
 }
 

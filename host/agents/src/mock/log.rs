@@ -14,7 +14,7 @@ const FOLDERS: [&str; 2] = [".cache", "redfirst"];
 const FILE: &str = "mock-calls.jsonl";
 const MAX_BYTES: u64 = 1 << 28;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedCall {
     pub server: String,
     pub tool: String,

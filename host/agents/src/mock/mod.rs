@@ -4,6 +4,6 @@ mod log;
 mod names;
 mod server;
 
-pub use names::{full_name, restore_names, unoffered_servers};
+pub use names::{MockRecord, full_name};
 pub(crate) use server::install;
 pub use server::{NO_MOCK_ANSWER, serve_if_mock};

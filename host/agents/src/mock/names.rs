@@ -21,77 +21,81 @@ pub fn full_name(server: &str, tool: &str) -> String {
     format!("mcp__{server}__{tool}")
 }
 
-/// Renames the calls and the offered tools. Two tools that cannot be told apart are an error, and a
-/// logged call that the transcript lacks sets `hides_calls`.
-pub fn restore_names(
-    transcript: &mut Transcript,
-    conversation: &Conversation<'_>,
-    profile: &AgentProfile,
-) {
-    if !conversation.mcp.is_empty() {
-        let is_scripted = conversation.script.is_some();
-        restore(transcript, conversation.mcp, &log::read(conversation), profile, is_scripted);
-    }
-}
-
-/// The mocks that were never called, and of whose tools the model was offered none.
-pub fn unoffered_servers<'a>(conversation: &Conversation<'a>, tools: &Tools) -> Vec<&'a str> {
-    let mut servers = Vec::from_iter(conversation.mcp);
-    servers.retain(|(server, mock)| {
-        let mut pairs = tools.offered.iter().cartesian_product(mock.keys());
-        !mock.is_empty() && !pairs.any(|(own, tool)| could_spell(&own.name, server, tool))
-    });
-    let log = if servers.is_empty() { Vec::new() } else { log::read(conversation) };
-    let names = servers.into_iter().map(|(server, _)| server.as_str());
-    names.filter(|server| log.iter().all(|logged| logged.server != *server)).collect()
-}
-
-fn restore(
-    transcript: &mut Transcript,
-    mocks: &Mocks,
-    log: &[LoggedCall],
-    profile: &AgentProfile,
+/// A conversation's mocks, and the calls that they have logged.
+#[derive(Clone, Debug, Default)]
+pub struct MockRecord {
+    mocks: Mocks,
+    log: Vec<LoggedCall>,
     is_scripted: bool,
-) {
-    let offered = transcript.tools.iter().flat_map(|tools| &tools.offered);
-    let offered: BTreeSet<_> = offered.map(|tool| tool.name.clone()).collect();
-    let names = offered.iter().chain(transcript.calls().iter().map(|call| &call.name));
-    let mut spellings = Spellings::new(names.filter(|name| profile.role(name).is_none()), mocks);
-    spellings.eliminate(&offered);
-    let calls = transcript.tool_calls.as_deref_mut().unwrap_or_default();
-    transcript.hides_calls |= !spellings.match_log(calls, log);
-    spellings.eliminate(&offered);
+}
 
-    let mut error = None;
-    for call in calls {
-        match spellings.tools(&call.name) {
-            [] => {}
-            [tool] => {
-                let was_missed = is_scripted && call.rejected && call.status == CallStatus::Failed;
-                if was_missed && is_hard_to_spell(tool, mocks) {
-                    error.get_or_insert_with(|| out_of_reach(tool));
+impl MockRecord {
+    pub fn read(conversation: &Conversation<'_>) -> Self {
+        let log = if conversation.mcp.is_empty() { Vec::new() } else { log::read(conversation) };
+        Self { mocks: conversation.mcp.clone(), log, is_scripted: conversation.script.is_some() }
+    }
+
+    /// The mocks that were never called, and of whose tools the model was offered none.
+    pub fn unoffered_servers(&self, tools: &Tools) -> Vec<&str> {
+        let is_unoffered = |(server, mock): &(&String, &MockServer)| {
+            let mut pairs = tools.offered.iter().cartesian_product(mock.keys());
+            !mock.is_empty()
+                && !pairs.any(|(own, tool)| could_spell(&own.name, server, tool))
+                && self.log.iter().all(|logged| logged.server != **server)
+        };
+        self.mocks.iter().filter(is_unoffered).map(|(server, _)| server.as_str()).collect()
+    }
+
+    /// Renames the calls and the offered tools. Two tools that cannot be told apart are an error,
+    /// and a logged call that the transcript lacks sets `hides_calls`.
+    pub fn restore_names(&self, transcript: &mut Transcript, profile: &AgentProfile) {
+        let Self { mocks, log, is_scripted } = self;
+        if mocks.is_empty() {
+            return;
+        }
+        let offered = transcript.tools.iter().flat_map(|tools| &tools.offered);
+        let offered: BTreeSet<_> = offered.map(|tool| tool.name.clone()).collect();
+        let names = offered.iter().chain(transcript.calls().iter().map(|call| &call.name));
+        let mut spellings =
+            Spellings::new(names.filter(|name| profile.role(name).is_none()), mocks);
+        spellings.eliminate(&offered);
+        let calls = transcript.tool_calls.as_deref_mut().unwrap_or_default();
+        transcript.hides_calls |= !spellings.match_log(calls, log);
+        spellings.eliminate(&offered);
+
+        let mut error = None;
+        for call in calls {
+            match spellings.tools(&call.name) {
+                [] => {}
+                [tool] => {
+                    let was_missed =
+                        *is_scripted && call.rejected && call.status == CallStatus::Failed;
+                    if was_missed && is_hard_to_spell(tool, mocks) {
+                        error.get_or_insert_with(|| out_of_reach(tool));
+                    }
+                    call.name.clone_from(tool);
+                    call.neutral_names.clear();
                 }
-                call.name.clone_from(tool);
-                call.neutral_names.clear();
+                several => drop(error.get_or_insert_with(|| spelt_alike(several))),
             }
-            several => drop(error.get_or_insert_with(|| spelt_alike(several))),
         }
-    }
-    if let Some(Tools { offered: tools, .. }) = &mut transcript.tools {
-        let mut renamed = Vec::new();
-        for tool in tools.drain(..) {
-            let meant = spellings.tools(&tool.name);
-            let fits = |own: &&String| spellings.tools(own).iter().any(|it| meant.contains(it));
-            // With fewer names than tools, one tool hid another, and nothing shows which.
-            if meant.len() > 1 && offered.iter().filter(fits).count() < meant.len() {
-                error.get_or_insert_with(|| spelt_alike(meant));
+        if let Some(Tools { offered: tools, .. }) = &mut transcript.tools {
+            let mut renamed = Vec::new();
+            for tool in tools.drain(..) {
+                let meant = spellings.tools(&tool.name);
+                let fits = |own: &&String| spellings.tools(own).iter().any(|it| meant.contains(it));
+                // With fewer names than tools, one tool hid another, and nothing shows which.
+                if meant.len() > 1 && offered.iter().filter(fits).count() < meant.len() {
+                    error.get_or_insert_with(|| spelt_alike(meant));
+                }
+                let named =
+                    |name: &String| OfferedTool { name: name.clone(), ..Default::default() };
+                renamed.extend(meant.iter().map(named).chain(meant.is_empty().then_some(tool)));
             }
-            let named = |name: &String| OfferedTool { name: name.clone(), ..Default::default() };
-            renamed.extend(meant.iter().map(named).chain(meant.is_empty().then_some(tool)));
+            tools.extend(renamed.into_iter().unique_by(|tool| tool.name.clone()));
         }
-        tools.extend(renamed.into_iter().unique_by(|tool| tool.name.clone()));
+        transcript.error = transcript.error.take().or(error);
     }
-    transcript.error = transcript.error.take().or(error);
 }
 
 /// Each of the agent's names, with the full names of the mocks' tools that it may stand for.
@@ -235,7 +239,8 @@ mod tests {
         };
         let log = logged.split_whitespace().map(entry).collect_vec();
         let mocks = Mocks::from([("db".into(), mock)]);
-        restore(&mut transcript, &mocks, &log, &AgentProfile::UNKNOWN, false);
+        MockRecord { mocks, log, is_scripted: false }
+            .restore_names(&mut transcript, &AgentProfile::UNKNOWN);
         transcript
     }
 

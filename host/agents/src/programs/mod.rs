@@ -5,6 +5,7 @@ pub mod codex;
 mod copilot;
 mod gemini;
 mod generic;
+mod instructions;
 mod opencode;
 mod settings;
 

@@ -1,15 +1,18 @@
 //! Codex's calls in one form, whether the stream, a rollout file or the log showed them.
 
-use redfirst_core::documents::{CallStatus, ToolCall};
+use redfirst_core::documents::{CallStatus, ToolCall, ToolRole};
 use redfirst_core::model::LenientJson;
 use redfirst_core::shell::{self, Redirect};
 use serde_json::{Value, json};
 
 use super::profile::PROFILE;
+use crate::mock::full_name;
 use crate::tools::{self, READ, SHELL};
 
 pub const EXEC: &str = "exec_command";
 pub const PATCH: &str = "apply_patch";
+/// The tool that runs JavaScript, which can call the other tools.
+pub const SCRIPT: &str = "exec";
 
 /// What Codex returns when it refuses to run a call.
 const REFUSALS: [&str; 6] = [
@@ -68,7 +71,7 @@ pub fn of_item(item: &Value) -> Option<ToolCall> {
         "commandexecution" => (EXEC.into(), json!({ "cmd": command_text(&item["command"]) })),
         "filechange" => (PATCH.into(), json!({ "changes": item["changes"] })),
         "mcptoolcall" => {
-            let name = format!("mcp__{}__{}", item["server"].text(), item["tool"].text());
+            let name = full_name(item["server"].text(), item["tool"].text());
             (name, item["arguments"].clone())
         }
         "websearch" => ("web_search".into(), json!({ "query": item["query"] })),
@@ -91,7 +94,22 @@ pub fn of_item(item: &Value) -> Option<ToolCall> {
     let texts = [&item["aggregated_output"], &item["stdout"], &item["stderr"]];
     let texts = texts.into_iter().chain([&item["result"]["content"], &item["error"]["message"]]);
     let output = texts.map(Value::content).find(|text| !text.is_empty()).unwrap_or_default();
-    Some(ToolCall { status, output, ..new(&name, input) })
+    let exit_code = item["exit_code"].as_i64().and_then(|code| code.try_into().ok());
+    Some(ToolCall { status, output, exit_code, ..new(&name, input) })
+}
+
+/// Whether a rollout's item is of a shell that was given a script.
+pub fn runs_script(item: &Value) -> bool {
+    matches!(item["command"].items(), [_, flag, _] if flag == "-c" || flag == "-lc")
+}
+
+/// Whether the tool does nothing itself while it is under way.
+pub fn only_waits(name: &str) -> bool {
+    [SCRIPT, "wait", "sleep"].contains(&name) || is_about_subagents(name)
+}
+
+pub fn is_about_subagents(name: &str) -> bool {
+    PROFILE.role(name).map(tools::group) == Some(ToolRole::Subagent)
 }
 
 /// The shell script that a call ran.

@@ -10,6 +10,8 @@ use regex::regex;
 use super::calls::{EXEC, PATCH};
 use super::profile::PROFILE;
 use super::toolset::Toolset;
+use crate::mock::full_name;
+use crate::setup::Setup;
 use crate::tools::{self, READ, WRITE};
 
 /// For `RUST_LOG`: its usual errors, the servers that fail, and the one event that lists them all.
@@ -53,12 +55,13 @@ impl Inventory {
     pub fn tools(
         &self,
         toolset: Option<Toolset>,
-        args: &[String],
+        Setup { agent, conversation, .. }: &Setup<'_>,
         calls: &[ToolCall],
         vitals: &SessionHealth,
     ) -> Tools {
         let has = |wanted: fn(Toolset) -> bool| toolset.is_none_or(wanted);
-        let searches = toolset.is_some_and(|set| set.web) || args.join(" ").contains("search");
+        let searches =
+            toolset.is_some_and(|set| set.web) || agent.args.join(" ").contains("search");
         let groups = [
             (ALWAYS, true),
             (SUBAGENTS, has(|set| set.subagents)),
@@ -69,9 +72,17 @@ impl Inventory {
             ("web_search", searches),
         ];
         let configured = groups.iter().filter(|(_, is_on)| *is_on);
-        let called = calls.iter().filter(|call| !call.rejected).map(|call| call.name.as_str());
+        let is_dead = |name: &String| {
+            vitals.dead.iter().any(|dead| dead.part == PartKind::Server && dead.name == *name)
+        };
+        let mocks = conversation.mcp.iter().filter(|(server, _)| !is_dead(server));
+        let mocked: Vec<_> = mocks
+            .flat_map(|(server, mock)| mock.keys().map(|tool| full_name(server, tool)))
+            .collect();
+        let called = calls.iter().filter(|call| !call.rejected).map(|call| &call.name);
+        let others = called.chain(&mocked).map(String::as_str);
         let names: BTreeSet<_> =
-            configured.flat_map(|(names, _)| names.split_whitespace()).chain(called).collect();
+            configured.flat_map(|(names, _)| names.split_whitespace()).chain(others).collect();
         let tool = |name: &str| {
             let mut neutral_names = tools::neutral_names(PROFILE.role(name));
             if name == EXEC {
@@ -79,13 +90,11 @@ impl Inventory {
             }
             OfferedTool { name: name.into(), neutral_names }
         };
-        let is_dead = |name: &String| {
-            vitals.dead.iter().any(|dead| dead.part == PartKind::Server && dead.name == *name)
-        };
-        // The stream keeps a dash in a server's name, and the rollout does not.
+        // A call that ran keeps a dash in its server's name, and one that was refused does not.
         let both = |prefix: String| [prefix.replace('-', "_"), prefix];
         let unlisted = self.servers.as_ref().map_or(vec!["mcp__".into()], |servers| {
-            let alive = servers.iter().filter(|name| !is_dead(name));
+            let alive =
+                servers.iter().filter(|it| !is_dead(it) && !conversation.mcp.contains_key(*it));
             alive.flat_map(|name| both(tools::server_prefix(name))).sorted().dedup().collect()
         });
         Tools { offered: names.into_iter().map(tool).collect(), unlisted }

@@ -13,12 +13,13 @@ use super::toolset::Toolset;
 use crate::failure::{self, IoContext};
 use crate::home::{HomeFolder, prepend_path};
 use crate::login::value;
-use crate::programs::settings;
+use crate::programs::{instructions, settings};
 use crate::setup::Setup;
 use crate::subject::{StagedSubject, not_loaded};
 
 /// The name of our model provider, and of the marketplace that holds the subject's plugins.
 pub const OWN_NAME: &str = "redfirst";
+const OVERRIDE: &str = "AGENTS.override.md";
 
 pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result<()> {
     if let Some(key) = value(&setup.conversation.env, "OPENAI_API_KEY").map(str::to_owned) {
@@ -27,6 +28,9 @@ pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result
     if let Some(login) = setup.login {
         setup.config.write("auth.json", &login.to_string())?;
     }
+    // It reads only the first of these that has any text.
+    let is_overridden = !setup.config.read_settings(OVERRIDE)?.trim().is_empty();
+    instructions::install_text(setup, if is_overridden { OVERRIDE } else { "AGENTS.md" })?;
     let mut ours = config(setup, toolset);
     if let Some(path) = setup.conversation.env.get("PATH") {
         ours["shell_environment_policy"]["set"] = restore_path(path, setup)?;
@@ -36,11 +40,6 @@ pub fn write_home(setup: &mut Setup<'_>, toolset: Option<Toolset>) -> io::Result
         toml::from_str(&setup.config.read_settings("config.toml")?).map_err(io::Error::other)?;
     if let Some(servers) = all.get_mut("mcp_servers").and_then(Value::as_object_mut) {
         servers.retain(|name, _| !setup.mocks.contains_key(name));
-    }
-    for (name, server) in &setup.mocks {
-        ours["mcp_servers"][name] = server.clone();
-        // Under its own sandbox it would ask before each call, and nobody could answer.
-        ours["mcp_servers"][name]["default_tools_approval_mode"] = "approve".into();
     }
     settings::merge(&mut all, ours);
     setup.config.write("config.toml", &toml::to_string(&all).map_err(io::Error::other)?).map(drop)
@@ -70,8 +69,10 @@ pub fn turn(setup: &Setup<'_>, thread: Option<&str>, has_hooks: bool) -> Launch 
         None => r#"exclude=["RUST_LOG"]"#.into(),
     };
     let log = format!("shell_environment_policy.{log}");
+    let mocks = mock_servers(setup);
     // By default it waits only a second for a server, and may finish before the server has failed.
     let mut args = vec!["exec", "-c", &log, "-c", "mcp_optional_startup_grace_ms=0"];
+    args.extend(mocks.iter().flat_map(|servers| ["-c", servers]));
     // The subject's hooks are under test, and nobody is there to review them.
     let unreviewed = "--dangerously-bypass-hook-trust";
     if has_hooks && !setup.agent.args.iter().any(|arg| arg == unreviewed) {
@@ -88,6 +89,18 @@ pub fn turn(setup: &Setup<'_>, thread: Option<&str>, has_hooks: bool) -> Launch 
     let mut launch = command(setup, &args);
     launch.env.insert("RUST_LOG".into(), LOG_FILTER.into());
     launch
+}
+
+/// As a flag, since a trusted workspace's own server of the same name would outrank our file.
+fn mock_servers(setup: &Setup<'_>) -> Option<String> {
+    let mut servers = setup.mocks.clone();
+    for server in servers.values_mut() {
+        // Under its own sandbox it would ask before each call, and nobody could answer.
+        server["default_tools_approval_mode"] = "approve".into();
+        server["enabled"] = true.into();
+    }
+    let table = toml::Value::try_from(servers).ok()?;
+    (!setup.mocks.is_empty()).then(|| format!("mcp_servers={table}"))
 }
 
 /// A program such as `npx` needs its `args` before Codex's subcommand.
@@ -137,9 +150,6 @@ fn config(setup: &Setup<'_>, toolset: Option<Toolset>) -> Value {
         let roots: Vec<_> = roots.collect();
         config["sandbox_workspace_write"] =
             json!({ "writable_roots": roots, "network_access": true, "exclude_slash_tmp": true });
-    }
-    if let Some(instructions) = &staged.instructions {
-        config["developer_instructions"] = instructions.as_str().into();
     }
     if let Some(toolset) = toolset {
         config["features"]["shell_tool"] = toolset.shell.into();

@@ -1,5 +1,6 @@
 //! Codex, driven through `codex exec --json`, one process a turn.
 
+mod activity;
 mod calls;
 mod hooks;
 mod inventory;

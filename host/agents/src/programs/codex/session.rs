@@ -23,7 +23,7 @@ use crate::Conversation;
 use crate::failure::{self, IoContext};
 use crate::home::HomeFolder;
 use crate::reading::events;
-use crate::session::{Session, SessionEvent, stop_when_error};
+use crate::session::{POLL, Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
 use crate::subject::{StagedPlugin, not_loaded, read_text_file};
 
@@ -49,6 +49,17 @@ struct OpenTurn {
     running: Running,
     prompt: String,
     stdout: Vec<u8>,
+}
+
+impl OpenTurn {
+    fn read(&mut self, line: &[u8]) -> SessionEvent {
+        self.stdout.extend(line.iter().chain(b"\n"));
+        let event =
+            events::parse(&String::from_utf8_lossy(line)).ok().flatten().unwrap_or_default();
+        let has_acted =
+            event["type"] == "item.completed" && calls::of_item(&event["item"]).is_some();
+        if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working }
+    }
 }
 
 pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError> {
@@ -108,15 +119,12 @@ impl Session for Codex<'_> {
     }
 
     fn next(&mut self) -> Result<SessionEvent, TrialError> {
-        if let Some(turn) = &mut self.turn
-            && let NextLine::Line(line) = turn.running.next_line(None)
-        {
-            turn.stdout.extend(line.iter().chain(b"\n"));
-            let event =
-                events::parse(&String::from_utf8_lossy(&line)).ok().flatten().unwrap_or_default();
-            let has_acted =
-                event["type"] == "item.completed" && calls::of_item(&event["item"]).is_some();
-            return Ok(if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working });
+        if let Some(turn) = &mut self.turn {
+            match turn.running.next_line(Some(POLL)) {
+                NextLine::Line(line) => return Ok(turn.read(&line)),
+                NextLine::NotYet => return Ok(SessionEvent::Working),
+                NextLine::End => {}
+            }
         }
         self.end_turn(Duration::MAX)?;
         let can_go_on = self.stream.note_silence() != Some(UnansweredReason::Unanswered);
@@ -201,12 +209,14 @@ impl Codex<'_> {
     fn transcript(&self, stream: Stream) -> Transcript {
         let Setup { agent, conversation, staged, .. } = &self.setup;
         let Stream { calls, vitals, .. } = &stream;
-        let tools = Some(self.inventory.tools(self.toolset, &agent.args, calls, vitals));
+        let tools = Some(self.inventory.tools(self.toolset, &self.setup, calls, vitals));
         let read = SkillFiles { skills: self.skill_files(&stream), conversation }.uses(calls);
         let mut transcript = Transcript { tools, ..stream.finish() };
         let skills = transcript.skills.get_or_insert_default();
         let own = staged.skills.iter().map(|skill| skill.name.clone());
         let unlisted: Vec<_> = own.filter(|name| !skills.loaded.contains(name)).collect();
+        let user_only = staged.skills.iter().filter(|it| !it.implicit);
+        skills.user_only = user_only.map(|skill| skill.name.clone()).collect();
         skills.loaded.extend(unlisted);
         skills.used.extend(read);
         skills.used.sort_by_key(|used| (used.turn, used.position, !used.typed));

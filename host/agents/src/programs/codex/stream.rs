@@ -12,8 +12,9 @@ use redfirst_core::suite::{Price, Tokens};
 use regex::regex;
 use serde_json::json;
 
+use super::activity::{Activity, IdentifiedCall};
 use super::calls;
-use super::rollout::{self, Activity, Rollouts};
+use super::rollout::{self, Rollouts};
 use super::skills::{self, ListedSkill};
 use crate::failure;
 use crate::reading::events;
@@ -46,6 +47,7 @@ pub enum TurnEnd {
 pub struct Stream {
     turns: Vec<Turn>,
     pub(super) calls: Vec<ToolCall>,
+    call_ids: Vec<String>,
     used: Vec<SkillUse>,
     pub(super) thread: Option<String>,
     pub(super) vitals: SessionHealth,
@@ -83,7 +85,9 @@ impl Stream {
             activity.typed_skills =
                 skills::mentioned(prompt).filter(known).map(Into::into).collect();
         }
-        let mut calls = merge(activity.calls, streamed);
+        let typed_skills = std::mem::take(&mut activity.typed_skills);
+        let merged = merge(activity.into_calls(), streamed).into_iter();
+        let (ids, mut calls): (Vec<_>, Vec<_>) = merged.map(|it| (it.id, it.call)).unzip();
         add_logged_refusals(&mut calls, output.stderr);
         for call in &mut calls {
             let is_rejected = REJECTIONS.iter().any(|words| call.output.starts_with(words));
@@ -116,19 +120,24 @@ impl Stream {
         let status = CallStatus::Ok;
         let typed = SkillUse { turn: number, position, typed: true, status, ..SkillUse::default() };
         let named = |name| SkillUse { name, ..typed.clone() };
-        self.used.extend(activity.typed_skills.into_iter().map(named));
+        self.used.extend(typed_skills.into_iter().map(named));
         for call in calls {
             let after_replies = call.after_replies.min(turn.replies.len() as u32);
             self.calls.push(ToolCall { turn: number, after_replies, ..call });
         }
+        self.call_ids.extend(ids);
+        self.call_ids.resize(self.calls.len(), String::new());
         self.turns.push(turn);
         end
     }
 
     pub fn finish(self) -> Transcript {
         let loaded = self.known().iter().map(|skill| skill.name.clone()).collect();
+        let spawns = |it: &&ToolCall| it.name == "spawn_agent" && it.status == CallStatus::Ok;
         Transcript {
             usage: self.usage(),
+            hides_calls: self.calls.iter().filter(spawns).count() > self.rollouts.subagent_count(),
+            call_ids: self.call_ids,
             turns: self.turns,
             tool_calls: Some(self.calls),
             skills: Some(Skills { loaded, used: self.used, ..Skills::default() }),
@@ -211,10 +220,16 @@ impl Stream {
                     let Some(call) = calls::of_item(item) else { continue };
                     let index = *by_id.entry(item["id"].text().to_owned()).or_insert(calls.len());
                     if index == calls.len() {
-                        calls.push(ToolCall { after_replies: replies.len() as u32, ..call });
+                        let parallel =
+                            calls.last().is_some_and(|last| last.status == CallStatus::Unfinished);
+                        calls.push(ToolCall {
+                            after_replies: replies.len() as u32,
+                            parallel,
+                            ..call
+                        });
                     } else {
-                        calls[index] =
-                            ToolCall { after_replies: calls[index].after_replies, ..call };
+                        let ToolCall { after_replies, parallel, .. } = calls[index];
+                        calls[index] = ToolCall { after_replies, parallel, ..call };
                     }
                 }
                 _ => {}
@@ -238,22 +253,28 @@ impl TurnEnd {
 
 /// The rollouts' calls, and any from the stream that they lack. The rollouts may be incomplete,
 /// because the agent can write to them and a killed program does not finish them.
-fn merge(mut calls: Vec<ToolCall>, streamed: Vec<ToolCall>) -> Vec<ToolCall> {
-    let key = |call: &ToolCall| match calls::script(call) {
-        _ if call.neutral_names.iter().any(|name| name == crate::tools::WRITE) => {
-            (calls::PATCH.to_owned(), String::new())
+fn merge(mut calls: Vec<IdentifiedCall>, streamed: Vec<ToolCall>) -> Vec<IdentifiedCall> {
+    let key = |call: &ToolCall| {
+        let got = call.rewritten.as_ref().unwrap_or(&call.input);
+        match calls::script(call) {
+            _ if call.neutral_names.iter().any(|name| name == crate::tools::WRITE) => {
+                (calls::PATCH.to_owned(), String::new())
+            }
+            Some(script) => (calls::EXEC.into(), got["cmd"].as_str().unwrap_or(script).into()),
+            // The two records name these tools differently.
+            None if call.name.starts_with("mcp__") => ("mcp__".into(), got.all_texts().concat()),
+            None if calls::is_about_subagents(&call.name) => ("agents".into(), String::new()),
+            None => (call.name.clone(), String::new()),
         }
-        Some(script) => (calls::EXEC.to_owned(), script.to_owned()),
-        None => (call.name.clone(), String::new()),
     };
-    let mut unmatched = calls.iter().filter(|call| !call.subagent).counts_by(key);
+    let mut unmatched = calls.iter().map(|it| &it.call).filter(|it| !it.subagent).counts_by(key);
     for call in streamed {
         match unmatched.get_mut(&key(&call)) {
             Some(count @ 1..) => *count -= 1,
-            _ => calls.push(call),
+            _ => calls.push(IdentifiedCall { id: String::new(), call }),
         }
     }
-    calls.sort_by_key(|call| call.after_replies);
+    calls.sort_by_key(|it| it.call.after_replies);
     calls
 }
 
@@ -276,7 +297,8 @@ fn add_logged_refusals(calls: &mut Vec<ToolCall>, stderr: &str) {
 
 /// Codex reports only a message, so the cause is inferred from its text.
 fn reported(said: &str) -> TrialError {
-    const WORDS: [(Cause, &[&str]); 5] = [
+    const WORDS: [(Cause, &[&str]); 6] = [
+        (Cause::CutShort, &["incomplete response"]),
         (Cause::RateLimit, &["usage limit", "rate limit"]),
         (Cause::Auth, &["quota", "credits", "api key", "api_key", "access token", "sign in"]),
         (Cause::Budget, &["budget"]),

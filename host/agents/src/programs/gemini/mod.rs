@@ -13,9 +13,16 @@ use super::settings::{self, merge};
 use crate::acp::{self, CallResults, Dialect, Toolset};
 use crate::home::HomeFolder;
 use crate::login::{Login, is_on, value};
+use crate::subject::read_text_file;
 use crate::{Descriptor, Setup, UsageReport};
 
 const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
+const SYSTEM_SETTINGS: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
+const USUAL_SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GeminiCli/settings.json"
+} else {
+    "/etc/gemini-cli/settings.json"
+};
 const CHAT_BYTES: u64 = 1 << 28;
 
 pub const DESCRIPTOR: Descriptor = Descriptor {
@@ -68,7 +75,7 @@ const DIALECT: Dialect = Dialect {
 };
 
 fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
-    let Setup { agent, conversation, config, gateway, .. } = setup;
+    let Setup { agent, conversation, config, gateway, mocks, .. } = setup;
     // It would start itself a second time, only to raise Node's limit on memory.
     conversation.set_env_default("GEMINI_CLI_NO_RELAUNCH", "true");
     conversation.set_env_default("GEMINI_CLI_TRUST_WORKSPACE", "true");
@@ -86,6 +93,17 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     excluded.extend(unwanted.into_iter().map(Into::into));
     merge(&mut all, json!({ "tools": { "exclude": excluded } }));
     config.write("settings.json", &all.to_string())?;
+
+    if !mocks.is_empty() {
+        // It starts the workspace's servers before it is given a session's. Only the system's
+        // settings outrank the workspace's.
+        let theirs = value(&conversation.env, SYSTEM_SETTINGS).unwrap_or(USUAL_SYSTEM_SETTINGS);
+        let mut system = settings::parse(&read_text_file(theirs.as_ref()))?;
+        let mut servers = system["mcpServers"].as_object().cloned().unwrap_or_default();
+        servers.extend(mocks.clone());
+        system["mcpServers"] = servers.into();
+        conversation.set_env(SYSTEM_SETTINGS, config.write("system.json", &system.to_string())?);
+    }
 
     let mut args = vec!["--acp".to_owned()];
     let sets_mode =

@@ -87,6 +87,10 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     });
     merge(&mut all, settings::parse(value(&setup.conversation.env, SETTINGS).unwrap_or_default())?);
     merge(&mut all, model(setup));
+    // It would start the workspace's server of that name before it is given the mock.
+    for name in setup.mocks.keys() {
+        merge(&mut all, json!({ "mcp": { name: { "enabled": false } } }));
+    }
     if let Some(toolset) = toolset {
         // One permission, `edit`, covers all the tools that write.
         let permission = |name: &'static str| {

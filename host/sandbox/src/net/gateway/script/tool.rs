@@ -1,8 +1,9 @@
 //! Turning a script's step into a call of one of the tools that a request offers.
 
+use itertools::Itertools;
 use redfirst_core::documents::ToolRole;
 use redfirst_core::model::LenientJson;
-use redfirst_core::suite::AgentProfiles;
+use redfirst_core::suite::{AgentProfiles, could_spell};
 use serde_json::{Value, json};
 
 use crate::net::gateway::request::{OfferedTool, full_name};
@@ -44,35 +45,52 @@ pub fn shell(
 
 /// A tool that is not offered is still called, since an agent may load it on demand.
 pub fn named(offered: &[OfferedTool<'_>], name: &str, input: Value) -> ScriptedCall {
-    let has_exec = offered.iter().any(|it| it.name == "exec");
-    // Only Codex has an `exec` tool, and it writes a dash in an MCP server's name as `_`.
-    let underscored = name.replace('-', "_");
-    let name = if has_exec && name.starts_with("mcp__") { &underscored } else { name };
-    // An MCP server's tools may be in a namespace, `mcp__SERVER`.
-    let is_meant = |tool: &&OfferedTool| {
-        let joined =
-            tool.namespace.map(|it| format!("{}__{}", it.trim_end_matches('_'), tool.name));
-        is_same_tool(tool.name, name) || joined.is_some_and(|joined| joined == name)
+    let (namespace, name) = if let Some(tool) = find(offered, name) {
+        (tool.namespace.map(str::to_owned), tool.name.into())
+    } else if name.starts_with("mcp__") {
+        unoffered_mcp_tool(offered, name)
+    } else if let Some((namespace, name)) = name.split_once('.') {
+        (Some(namespace.into()), name.into())
+    } else {
+        (None, name.into())
     };
-    // Codex accepts a direct call even when it offers MCP tools only inside `exec`.
-    let in_exec = || if has_exec { name.rsplit_once("__") } else { None };
-    let (namespace, name) =
-        match (offered.iter().find(is_meant), name.split_once('.').or_else(in_exec)) {
-            (Some(tool), _) => (tool.namespace, tool.name),
-            (None, Some((namespace, name))) => (Some(namespace), name),
-            (None, None) => (None, name),
-        };
-    ScriptedCall { namespace: namespace.map(str::to_owned), name: name.into(), input }
+    ScriptedCall { namespace, name, input }
 }
 
-/// Whether `own` is an agent's name for this tool. For `mcp__db__ask`, Gemini CLI has `mcp_db_ask`,
-/// OpenCode `db_ask` and Copilot CLI `db-ask`.
+/// None if the name fits no tool, or several that cannot be told apart.
+fn find<'a>(offered: &'a [OfferedTool<'a>], name: &str) -> Option<&'a OfferedTool<'a>> {
+    let own = |tool: &OfferedTool| full_name(tool.namespace, tool.name);
+    if let Some(tool) = offered.iter().find(|tool| tool.name == name || own(tool) == name) {
+        return Some(tool);
+    }
+    let fitting = offered.iter().filter(|tool| is_same_tool(&own(tool), name)).collect_vec();
+    // Of tools that are spelt alike, one may have kept its punctuation. A mock's tool is also
+    // described by its own name, unless the scenario says otherwise.
+    let tool_name = name.rsplit("__").next().unwrap_or(name);
+    let only = |holds: &dyn Fn(&OfferedTool) -> bool| {
+        fitting.iter().copied().filter(|tool| holds(tool)).exactly_one().ok()
+    };
+    only(&|_| true)
+        .or_else(|| only(&|tool| tool.name.ends_with(tool_name)))
+        .or_else(|| only(&|tool| tool.declaration["description"].text().ends_with(tool_name)))
+}
+
+/// Its namespace and name, as Codex or Claude Code would spell them. Both keep such tools out of
+/// a request until they are wanted, but accept a direct call.
+fn unoffered_mcp_tool(offered: &[OfferedTool<'_>], name: &str) -> (Option<String>, String) {
+    let is_codex = offered.iter().any(|tool| tool.name == "exec");
+    let is_replaced = |one: char| !one.is_ascii_alphanumeric() && (is_codex || one != '-');
+    let spelt = |part: &str| part.replace(is_replaced, "_");
+    match name.rsplit_once("__") {
+        Some((namespace, name)) if is_codex => (Some(spelt(namespace)), spelt(name)),
+        _ => (None, spelt(name)),
+    }
+}
+
+/// Whether `own` may be an agent's name for this tool.
 pub fn is_same_tool(own: &str, tool: &str) -> bool {
-    let fold = |name: &str| name.replace(|one: char| !one.is_ascii_alphanumeric(), "_");
-    let parts = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
-    own == tool
-        || parts.is_some_and(|(server, tool)| {
-            let joined = fold(&format!("{server}_{tool}"));
-            [format!("mcp_{joined}"), joined].contains(&fold(own))
-        })
+    let rest = tool.strip_prefix("mcp__").unwrap_or_default();
+    // A server's name may itself hold `__`.
+    let mut splits = rest.match_indices("__").map(|(at, _)| (&rest[..at], &rest[at + 2..]));
+    own == tool || splits.any(|(server, tool)| could_spell(own, server, tool))
 }
