@@ -3,6 +3,7 @@
 
 mod clock;
 mod flags;
+mod imports;
 mod names;
 mod relocation;
 mod remove;
@@ -14,6 +15,7 @@ mod write;
 
 pub use clock::*;
 pub use flags::flags_of;
+pub use imports::imported_files;
 pub use names::*;
 pub use relocation::*;
 pub use remove::*;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use redfirst_core::evidence::{EntryKind, STATE_FOLDER, is_run_folder};
-use redfirst_core::files::{escape_path, is_scratch, strip_folder};
+use redfirst_core::files::{escape_path, imported_files, is_scratch, strip_folder};
 use redfirst_core::suite::{Fixture, Scenario, Subject, Suite};
 
 use super::listing::{GitIgnore, Listing};
@@ -72,12 +72,23 @@ impl Sources {
         }
     }
 
-    /// Lists the subject. `removed` is the paths that a control removed, which are excluded even
-    /// inside a folder that is kept.
+    /// Lists the subject, with the files that its instructions import. `removed` is the paths that a
+    /// control removed, which are excluded even inside a folder that is kept.
     pub fn subject(&self, subject: &Subject, removed: &[String]) -> io::Result<Listing> {
         let hidden = [&self.never_staged(), &self.answers, removed].concat();
         let mut listing = Listing::default();
         let mut wanted: Vec<String> = subject.paths().map(Into::into).collect();
+        for file in subject.instructions.iter().flat_map(|it| imported_files(&self.revision, it)) {
+            let real = self.revision.join(&file).canonicalize().unwrap_or_default();
+            let real = escape_path(real.strip_prefix(&self.revision).unwrap_or(&real));
+            let is_in = |folders: &[String], path: &str| {
+                folders.iter().any(|folder| strip_folder(path, folder).is_some())
+            };
+            let is_hidden = |path: &str| is_in(&hidden, path) || is_state(path);
+            if !is_in(&wanted, &file) && !is_hidden(&file) && !is_hidden(&real) {
+                wanted.push(file);
+            }
+        }
         let mut added: Vec<String> = Vec::new();
         while let Some(path) = wanted.pop() {
             let part = if path.is_empty() {
@@ -95,8 +106,9 @@ impl Sources {
                     continue;
                 };
                 let mut covered = hidden.iter().chain(&added).chain(&wanted);
-                let is_ours = target.split('/').any(|name| name == STATE_FOLDER || name == ".git");
-                if !is_ours && !covered.any(|folder| strip_folder(&target, folder).is_some()) {
+                if !is_state(&target)
+                    && !covered.any(|folder| strip_folder(&target, folder).is_some())
+                {
                     wanted.push(target);
                 }
             }
@@ -167,6 +179,11 @@ impl Sources {
         }
         list(GitIgnore::Honour)
     }
+}
+
+/// Whether the path is in git's own folder, or in ours.
+fn is_state(path: &str) -> bool {
+    path.split('/').any(|name| name == STATE_FOLDER || name == ".git")
 }
 
 /// The folder of a Markdown scenario, or the file of any other.
