@@ -1,14 +1,15 @@
-//! Turns a hook's exit into an outcome. Claude Code and Codex treat code 2 as a block, and continue
-//! after any other code.
+//! Turns a hook's exit into an outcome. An exit only shows what the hook asked for. It counts as a
+//! block once the agent's own record shows that the request was obeyed.
 
-use std::sync::LazyLock;
-
-use redfirst_core::documents::{HookOutcome, HookRun};
+use redfirst_core::documents::{HookOutcome, HookRun, ToolCall};
 use redfirst_core::evidence::{PartKind, SessionHealth};
-use regex::{Regex, regex};
+use redfirst_core::model::LenientJson;
 use serde_json::Value;
 
-const BLOCK: i64 = 2;
+use super::dead_hooks::is_dead;
+
+/// The exit code with which a hook asks for a block.
+pub const BLOCK: i64 = 2;
 
 pub struct HookExit<'a> {
     /// None if it never started, or timed out.
@@ -17,62 +18,169 @@ pub struct HookExit<'a> {
     pub stderr: &'a str,
 }
 
+/// What must be seen to happen before an objection counts as a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The call is refused.
+    Call,
+    /// The model never gets the prompt.
+    Prompt,
+    /// The model is asked to go on.
+    Stop,
+    /// The model is sent the reason, and answers.
+    Feedback,
+    /// The turn ends there.
+    Halt,
+    /// Something of the program's own, such as a compaction, does not happen.
+    Other,
+}
+
+/// A hook's request for a block. Its run is stored as failed until this is upheld.
+#[derive(Clone, Debug)]
+pub struct Objection {
+    pub target: Target,
+    pub reason: String,
+    /// The index in `SessionHealth::hooks`.
+    run: usize,
+}
+
+impl Target {
+    /// None for an event that no hook can block.
+    pub fn of(event: &str) -> Option<Self> {
+        Some(match event {
+            "PreToolUse" | "PermissionRequest" => Self::Call,
+            "UserPromptSubmit" | "UserPromptExpansion" => Self::Prompt,
+            "Stop" | "SubagentStop" => Self::Stop,
+            "PostToolUse" | "PostToolUseFailure" => Self::Feedback,
+            "TaskCreated" | "TaskCompleted" | "TeammateIdle" => Self::Feedback,
+            "PostToolBatch" => Self::Halt,
+            "PreCompact" | "ConfigChange" | "Elicitation" | "ElicitationResult" => Self::Other,
+            _ => return None,
+        })
+    }
+}
+
+impl Objection {
+    /// Treats the last run's failure as an objection, for a hook that is set to block when it fails.
+    pub fn from_last_failure(vitals: &SessionHealth, reason: &str) -> Option<Self> {
+        let run = vitals.hooks.len().checked_sub(1)?;
+        let HookRun { event, outcome, .. } = &vitals.hooks[run];
+        let is_broken = vitals.dead.iter().any(|it| it.part == PartKind::Hook && it.name == *event);
+        let target = Target::of(event).filter(|_| *outcome == HookOutcome::Failed && !is_broken)?;
+        Some(Self { target, reason: reason.into(), run })
+    }
+
+    pub fn uphold(&self, vitals: &mut SessionHealth) {
+        if let Some(run) = vitals.hooks.get_mut(self.run) {
+            run.outcome = HookOutcome::Blocked;
+        }
+    }
+
+    /// True of any text if the hook gave no reason.
+    pub fn is_quoted_in(&self, text: &str) -> bool {
+        text.contains(self.reason.trim())
+    }
+}
+
 pub fn record(vitals: &mut SessionHealth, turn: u32, event: &str, exit: &HookExit<'_>) {
-    let is_dead = exit.is_dead();
+    if let Some(objection) = record_run(vitals, turn, event, exit, &[]) {
+        objection.uphold(vitals);
+    }
+}
+
+/// Stores a hook's run, and notes the hook as dead if it is broken. `calls` are those made so far.
+#[must_use]
+pub fn record_run(
+    vitals: &mut SessionHealth,
+    turn: u32,
+    event: &str,
+    exit: &HookExit<'_>,
+    calls: &[ToolCall],
+) -> Option<Objection> {
+    let is_dead = is_dead(exit, calls);
     if is_dead {
         let code = exit.code.map(|code| format!("exit code {code}")).unwrap_or_default();
         let said = if exit.stderr.trim().is_empty() { &code } else { exit.stderr };
         vitals.record_failure(PartKind::Hook, event, said);
     }
-    let outcome = match exit.code {
-        Some(BLOCK) if !is_dead => HookOutcome::Blocked,
-        Some(0) if exit.asks_for_block() => HookOutcome::Blocked,
-        Some(0) => HookOutcome::Ok,
-        _ => HookOutcome::Failed,
-    };
-    let output = [exit.stdout, exit.stderr].concat();
+    let request = if is_dead { None } else { exit.request(Target::of(event)) };
+    let is_ok = exit.code == Some(0) && request.is_none();
+    let outcome = if is_ok { HookOutcome::Ok } else { HookOutcome::Failed };
+    let (run, output) = (vitals.hooks.len(), [exit.stdout, exit.stderr].concat());
     vitals.hooks.push(HookRun { turn, event: event.into(), outcome, output });
+    let (target, reason) = request?;
+    Some(Objection { target: target?, reason, run })
 }
 
 impl HookExit<'_> {
-    /// Whether the hook itself is broken. One that ran and chose its exit code is not, whatever the
-    /// code. It may be passing on a linter's or a test's output, so only the start of stderr is
-    /// matched.
-    fn is_dead(&self) -> bool {
-        static NEVER_STARTED: LazyLock<Regex> = LazyLock::new(|| {
-            let ways = [
-                r".*[Pp]ython[\d.]*: (can't open file|can't find '__main__'|No module named)",
-                r"\S*sh(: \d+|:\d+|: line \d+)?: (cannot open|Can't open|can't open input file)",
-                r"\S*sh(: \d+|: line \d+)?: .*: (not found|command not found|Permission denied)",
-                r"\S*sh(: line \d+)?: .*: No such file or directory",
-                r"\S*/sh: (eval: )?(1: Syntax error|-c: line \d+: )",
-                r"\S*awk: .*(cannot|can't) open",
-                r"Can't open perl script|Could not open input file|\S*ruby: No such file",
-                r"(?i-u:error): (Failed to spawn|Module not found|Script not found)",
-                r"Error occurred while executing hook command",
-            ];
-            Regex::new(&format!("^({})", ways.join("|"))).expect("a valid regex")
-        });
-        let crashed = [
-            regex!(r#"^(Traceback \(most recent call last\)|  File ".*", line \d+)"#),
-            regex!(r"\nNode\.js v[\d.]+\s*$|\(LoadError\)|^npm (error|ERR!)"),
-        ];
-        match self.code {
-            Some(0) => false,
-            None | Some(126 | 127) => true,
-            Some(code) => {
-                NEVER_STARTED.is_match(self.stderr)
-                    || code != BLOCK && crashed.iter().any(|way| way.is_match(self.stderr))
-            }
-        }
+    /// Null unless the hook printed JSON.
+    pub fn answer(&self) -> Value {
+        serde_json::from_str(self.stdout).unwrap_or_default()
     }
 
-    fn asks_for_block(&self) -> bool {
-        let answer: Value = serde_json::from_str(self.stdout).unwrap_or_default();
+    /// What the hook asked to block, and why. `own` is what a hook of its event can block.
+    fn request(&self, own: Option<Target>) -> Option<(Option<Target>, String)> {
+        let answer = self.answer();
         let specific = &answer["hookSpecificOutput"];
-        answer["decision"] == "block"
-            || answer["continue"] == false
-            || specific["permissionDecision"] == "deny"
-            || specific["decision"]["behavior"] == "deny"
+        let (target, reason) = if answer["continue"] == false {
+            let target = match own {
+                // The agent is about to stop anyway, and this outranks a block of that.
+                Some(Target::Stop) => return None,
+                None | Some(Target::Feedback) => Some(Target::Halt),
+                own => own,
+            };
+            (target, answer["stopReason"].text())
+        } else if matches!(specific["permissionDecision"].text(), "deny" | "ask") {
+            (own, specific["permissionDecisionReason"].text())
+        } else if specific["decision"]["behavior"] == "deny" {
+            (own, specific["decision"]["message"].text())
+        } else if answer["decision"] == "block" {
+            (own, answer["reason"].text())
+        } else if self.code == Some(BLOCK) {
+            (own, self.stderr)
+        } else {
+            return None;
+        };
+        Some((target, reason.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use HookOutcome::{Blocked, Failed, Ok};
+    use Target::*;
+
+    use super::*;
+
+    #[test]
+    fn an_objection_is_a_failure_until_it_is_upheld() {
+        let deny = r#"{"hookSpecificOutput": {"permissionDecision": "deny"}}"#;
+        let (block, halt) = (r#"{"decision": "block"}"#, r#"{"continue": false}"#);
+        for (event, code, stdout, stored, target) in [
+            ("PreToolUse", 0, "fine", Ok, None),
+            ("PreToolUse", 1, "", Failed, None),
+            ("PreToolUse", 2, "", Failed, Some(Call)),
+            ("PreToolUse", 0, deny, Failed, Some(Call)),
+            ("PreToolUse", 1, deny, Failed, Some(Call)),
+            ("PreToolUse", 0, halt, Failed, Some(Call)),
+            ("PreToolUse", 127, deny, Failed, None),
+            ("UserPromptSubmit", 0, block, Failed, Some(Prompt)),
+            ("PostToolUse", 0, block, Failed, Some(Feedback)),
+            ("PostToolUse", 0, halt, Failed, Some(Halt)),
+            ("Stop", 2, "", Failed, Some(Stop)),
+            ("Stop", 0, halt, Ok, None),
+            ("SessionStart", 2, "", Failed, None),
+            ("SessionStart", 0, block, Failed, None),
+        ] {
+            let (mut vitals, row) = (SessionHealth::default(), (event, code, stdout));
+            let exit = HookExit { code: Some(code), stdout, stderr: "" };
+            let objection = record_run(&mut vitals, 1, event, &exit, &[]);
+            assert_eq!(vitals.hooks[0].outcome, stored, "{row:?}");
+            assert_eq!(objection.as_ref().map(|it| it.target), target, "{row:?}");
+            if let Some(objection) = objection {
+                objection.uphold(&mut vitals);
+                assert_eq!(vitals.hooks[0].outcome, Blocked, "{row:?}");
+            }
+        }
     }
 }

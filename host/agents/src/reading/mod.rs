@@ -1,5 +1,6 @@
 //! What the readers of the agents' output share.
 
+mod dead_hooks;
 pub mod events;
 pub mod hooks;
 pub mod models;

@@ -1,11 +1,15 @@
 //! Whether the model answered, and whether the subject's hooks, servers and skills worked. These
 //! are only the facts: the scenario that grades the trial decides which of them are errors.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::documents::HookRun;
 
 pub const TRAILING_PUNCTUATION: [char; 5] = [',', '.', ';', '!', '?'];
+/// How long background tasks may go on after the last turn.
+pub const BACKGROUND_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +23,9 @@ pub struct SessionHealth {
     pub silences: Vec<UnansweredTurn>,
     /// The model that was asked for, if another one answered.
     pub asked_model: Option<String>,
+    /// The command or description of each background task that was still going when the trial ended.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub background_killed: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +84,8 @@ impl SessionHealth {
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let outputs = self.hooks.iter_mut().map(|hook| &mut hook.output);
         let dead = self.dead.iter_mut().flat_map(|dead| [&mut dead.name, &mut dead.said]);
-        outputs.chain(dead).chain(self.silences.iter_mut().map(|silence| &mut silence.said))
+        let silences = self.silences.iter_mut().map(|silence| &mut silence.said);
+        outputs.chain(dead).chain(silences).chain(&mut self.background_killed)
     }
 }
 

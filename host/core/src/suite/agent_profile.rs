@@ -33,8 +33,6 @@ pub struct AgentProfile {
     pub home_paths: &'static [&'static str],
     /// Given its `args`, the files in a workspace whose permission rules a trial would bypass.
     pub bypassed_permissions: fn(&[String]) -> &'static [&'static str],
-    /// Whether `@` imports work in its own instruction file, but not in a scenario's `instructions`.
-    pub loses_imports: bool,
 }
 
 /// Something that a scenario may ask of an agent.
@@ -80,7 +78,6 @@ impl AgentProfile {
         subagent_mark: None,
         home_paths: &[],
         bypassed_permissions: |_| &[],
-        loses_imports: false,
     };
 
     pub fn role(&self, tool: &str) -> Option<ToolRole> {

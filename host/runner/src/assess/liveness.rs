@@ -121,8 +121,8 @@ fn dead_part(FailedPart { part, name, said }: &FailedPart) -> TrialError {
     let (what, remedy) = match part {
         PartKind::Hook => (
             format!("a hook for {name} could not run"),
-            "see that its script is there and executable, and that its interpreter is on PATH or \
-             under `expose`",
+            "see that its script is there, executable and free of syntax errors, and that its \
+             interpreter is on PATH or under `expose`",
         ),
         PartKind::Server => (
             format!("the MCP server {name} failed"),

@@ -12,9 +12,9 @@ const MANIFEST_FOLDERS: [&str; 2] = [".claude-plugin", ".codex-plugin"];
 const PLUGIN_PARTS: [&str; 5] = ["skills", "commands", "agents", "hooks", ".mcp.json"];
 
 pub fn dead_parts(root: &Path, scenario: &Scenario) -> Vec<Diagnostic> {
-    let Some(agent) = scenario.agent.as_ref().filter(|it| !it.kind.is_command()) else {
+    if scenario.agent.as_ref().is_none_or(|it| it.kind.is_command()) {
         return Vec::new();
-    };
+    }
     let (files, mut mistakes) = (&scenario.subject.instructions, Vec::new());
     let mut refuse = |name: &String, problem: String, remedy: &str| {
         if !scenario.allow_dead.contains(name) {
@@ -22,17 +22,6 @@ pub fn dead_parts(root: &Path, scenario: &Scenario) -> Vec<Diagnostic> {
             mistakes.push(scenario.place.mistake(problem, remedy));
         }
     };
-    if agent.kind.profile().loses_imports {
-        for file in files {
-            for name in unfollowed_imports(root, file, files) {
-                let problem = format!(
-                    "{file} imports {name}, which the agent would never get: `@` imports are not \
-                     followed in `instructions`"
-                );
-                refuse(&name, problem, &format!("list {name} under `instructions` too"));
-            }
-        }
-    }
     let is_blank = |file: &String| text(&root.join(file)).is_some_and(|it| it.trim().is_empty());
     if let Some(first) = files.first()
         && files.iter().all(is_blank)
@@ -48,20 +37,6 @@ pub fn dead_parts(root: &Path, scenario: &Scenario) -> Vec<Diagnostic> {
         }
     }
     mistakes
-}
-
-/// Claude Code follows `@path` in a CLAUDE.md, but not in the system prompt, where instructions go.
-fn unfollowed_imports(root: &Path, file: &str, given: &[String]) -> Vec<String> {
-    let path = root.join(file);
-    let (text, folder) = (text(&path).unwrap_or_default(), path.parent().unwrap_or(root));
-    // Every second piece between backticks is code, whether it is a span or a fenced block.
-    let words = text.split('`').step_by(2).flat_map(str::split_whitespace);
-    let targets = words.filter_map(|word| folder.join(word.strip_prefix('@')?).canonicalize().ok());
-    let is_given = |target: &Path| {
-        given.iter().any(|one| root.join(one).canonicalize().is_ok_and(|one| one == target))
-    };
-    let lost = targets.filter(|target| target.is_file() && !is_given(target));
-    lost.filter_map(|target| Some(target.strip_prefix(root).ok()?.to_str()?.to_owned())).collect()
 }
 
 /// Both agents look for a plugin's parts in its root, unless its manifest says otherwise.

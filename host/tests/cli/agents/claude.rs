@@ -66,9 +66,13 @@ checks:
 
 #[test]
 fn a_server_left_in_the_background_does_not_hold_up_the_turns() {
-    let server = call("Bash", json!({ "command": "sleep 600", "run_in_background": true }));
-    let model =
-        Model::new().turn("serve it", [server, say("Up.")]).turn("and now", [say("Still.")]);
+    let serve = "sleep 600 & echo $! > pid; wait";
+    let server = call("Bash", json!({ "command": serve, "run_in_background": true }));
+    let stop = shell("until [ -s pid ]; do sleep 0.1; done; kill $(cat pid)");
+    let model = Model::new()
+        .turn("serve it", [server, say("Up.")])
+        .turn("and now", [stop, say("Still.")])
+        .turn("task-notification", [say("Still.")]);
     let project = project("when: [serve it, and now]\nchecks: [contains: {turn: 2, text: Still.}]");
     model.run(&project, &[]).exits(0);
 }

@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 
 use super::permissions::{PLAN, QUESTION};
 use super::profile::PROFILE;
-use super::shell;
+use super::{debug_log, instructions, shell};
 use crate::home::HomeFolder;
 use crate::programs::settings;
 use crate::setup::Setup;
 use crate::{Conversation, tools};
 
 const STREAMING: &str = "-p --input-format stream-json --output-format stream-json --verbose \
-                         --replay-user-messages --include-hook-events";
+                         --replay-user-messages --include-hook-events --forward-subagent-text";
 
 /// Allowed without asking when permissions are not bypassed and the scenario names no tools.
 pub const DEFAULT_ALLOWED_TOOLS: &str =
@@ -41,11 +41,8 @@ const SETTINGS: [(&str, &str); 7] = [
     ("CLAUDE_CODE_MAX_RETRIES", "2"),
 ];
 
-/// In its config folder.
-pub const DEBUG_LOG: &str = "redfirst-debug.log";
-
 pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
-    let rules = rules(setup);
+    let (rules, system_prompt) = (rules(setup), instructions::install(setup)?);
     let Setup { agent, conversation, staged, config, mocks, .. } = setup;
     SETTINGS.iter().for_each(|(name, value)| conversation.set_env_default(name, value));
     if let Some(temp) = conversation.env.get("TMPDIR").cloned() {
@@ -117,11 +114,10 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     for plugin in &staged.plugins {
         option("--plugin-dir", &plugin.path.to_string_lossy());
     }
-    if let Some(instructions) = &staged.instructions {
-        let file = config.write("instructions.md", instructions)?;
+    if let Some(file) = system_prompt {
         option("--append-system-prompt-file", &file.to_string_lossy());
     }
-    option("--debug-file", &config.path.join(DEBUG_LOG).to_string_lossy());
+    option("--debug-file", &config.path.join(debug_log::FILE).to_string_lossy());
     write_settings(conversation, config)?;
     shell::install(setup)?;
     Ok(setup.launch(args))

@@ -4,11 +4,7 @@
 use redfirst_core::evidence::SessionHealth;
 use regex::regex;
 
-use crate::reading::hooks::{self, HookExit};
-
-/// The events whose hooks can block. For the others, code 2 means that an interpreter could not
-/// find the script.
-const CAN_BLOCK: [&str; 4] = ["PreCompact", "ConfigChange", "Elicitation", "ElicitationResult"];
+use crate::reading::hooks::{self, HookExit, Target};
 
 /// `program_output` is what Claude Code printed outside its events, where it quotes a failed hook.
 pub fn read(vitals: &mut SessionHealth, turn: u32, log: &str, program_output: &str) {
@@ -25,8 +21,16 @@ pub fn read(vitals: &mut SessionHealth, turn: u32, log: &str, program_output: &s
         let quoted = quoted.map(|said| said.trim_end_matches(event));
         let told = format!("`{command}` exited with code {code}");
         let stderr = quoted.unwrap_or(if code == "0" { "" } else { &told });
-        let never_started = code == "2" && quoted.is_none() && !CAN_BLOCK.contains(&event);
+        // If the event cannot be blocked, code 2 means that an interpreter found no script.
+        let can_block = Target::of(event) == Some(Target::Other);
+        let never_started = code == "2" && quoted.is_none() && !can_block;
         let code = if never_started { None } else { code.parse().ok() };
-        hooks::record(vitals, turn, event, &HookExit { code, stdout: "", stderr });
+        let exit = HookExit { code, stdout: "", stderr };
+        // The log has an exit code only if the program waited for the hook, and so obeyed it.
+        if let Some(objection) = hooks::record_run(vitals, turn, event, &exit, &[])
+            && can_block
+        {
+            objection.uphold(vitals);
+        }
     }
 }

@@ -1,17 +1,33 @@
 //! Claude Code, driven through `--input-format stream-json`.
 
+mod calls;
+mod debug_log;
+mod errors;
+mod exit_code;
+mod hooks;
+mod instructions;
 mod inventory;
 mod launch;
+mod load_errors;
 mod logged_hooks;
 mod permissions;
 mod plugin_skills;
 mod profile;
+mod rewrites;
+mod scope;
 mod session;
 mod shell;
+mod skill_sources;
+mod skill_uses;
 mod stream;
+mod tasks;
+#[cfg(test)]
+mod tests;
+mod turn;
 mod usage;
 
-pub use stream::{Stream, TurnProgress};
+pub use stream::Stream;
+pub use turn::TurnProgress;
 
 use crate::login::{Login, is_on};
 use crate::{Descriptor, UsageReport};

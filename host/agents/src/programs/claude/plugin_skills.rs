@@ -2,7 +2,7 @@
 
 use redfirst_core::evidence::{PartKind, Transcript, leading_command};
 
-use super::inventory::{entries, is_hidden};
+use super::skill_sources::{Availability, entries};
 use crate::subject::{StagedPlugin, StagedSubject};
 
 /// `transcript.skills` must still be as the program listed them.
@@ -33,7 +33,8 @@ pub fn note_dead(staged: &StagedSubject, transcript: &mut Transcript) {
 /// Each skill that ought to be listed, with the likely cause if it is not.
 fn skills_of(plugin: &StagedPlugin) -> impl Iterator<Item = (String, &'static str)> {
     let folders = entries(&plugin.path.join("skills")).filter(|(name, _)| !name.starts_with('.'));
-    folders.filter(|(_, folder)| !is_hidden(folder)).filter_map(|(skill, folder)| {
+    let listable = folders.filter(|(_, it)| !Availability::of_skill(it).is_hidden_from_user);
+    listable.filter_map(|(skill, folder)| {
         let (file, _) = entries(&folder).find(|(file, _)| file.eq_ignore_ascii_case("SKILL.md"))?;
         let why = match &*file {
             "SKILL.md" => "its SKILL.md needs valid front matter with a `description`",

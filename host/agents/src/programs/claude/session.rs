@@ -1,23 +1,25 @@
 //! One Claude Code process for the whole conversation. Each message is sent only when the turn
 //! before it has ended, since messages that arrive early are merged into one turn.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use redfirst_core::evidence::Transcript;
-use redfirst_core::model::{LenientJson, TrialError, trial_error};
+use redfirst_core::evidence::{BACKGROUND_WAIT, Transcript};
+use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::Mode;
 use redfirst_sandbox::confine::{Ending, NextLine, Running};
+use redfirst_sandbox::net::gateway::{NO_STEP, Refusal};
 use serde_json::{Value, json};
 
-use super::inventory::SkillSources;
-use super::stream::{SERVERS, Stream, TurnProgress};
+use super::debug_log::DebugLog;
+use super::load_errors::{missing_subject, missing_tool};
+use super::skill_sources::SkillSources;
+use super::stream::{SERVERS, Stream};
+use super::turn::TurnProgress;
 use super::{launch, logged_hooks, plugin_skills};
 use crate::answering::UserResponse;
 use crate::failure::{self, IoContext};
-use crate::session::{Session, SessionEvent, stop_when_error};
+use crate::session::{POLL, Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
-use crate::subject::{StagedSubject, not_loaded};
 
 /// How long to wait for an event that may never come, or for an exit.
 const GRACE_PERIOD: Duration = Duration::from_secs(3);
@@ -26,7 +28,6 @@ const STARTUP_TIMEOUT: Duration = Duration::from_secs(8);
 /// The program itself gives up on a server after 30 seconds.
 const SERVER_TIMEOUT: Duration = Duration::from_secs(45);
 const SERVER_POLL: Duration = Duration::from_millis(250);
-const DEBUG_LOG_BYTES: u64 = 1 << 28;
 
 struct Claude<'a> {
     setup: Setup<'a>,
@@ -36,6 +37,11 @@ struct Claude<'a> {
     /// Whether the program exited by itself.
     has_exited: bool,
     is_planning: bool,
+    is_last_turn: bool,
+    last_line_at: Instant,
+    /// Until when background tasks may go on. None before the last turn has ended.
+    background_deadline: Option<Instant>,
+    log: DebugLog,
 }
 
 pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialError> {
@@ -45,7 +51,18 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
     let running = running.context("start Claude Code")?;
     let stream = Stream::with_price(setup.agent.price);
     let is_planning = conversation.mode == Some(Mode::Plan);
-    Ok(Box::new(Claude { setup, running, stream, skills, has_exited: false, is_planning }))
+    Ok(Box::new(Claude {
+        setup,
+        running,
+        stream,
+        skills,
+        has_exited: false,
+        is_planning,
+        is_last_turn: false,
+        last_line_at: Instant::now(),
+        background_deadline: None,
+        log: DebugLog::default(),
+    }))
 }
 
 impl Session for Claude<'_> {
@@ -56,7 +73,8 @@ impl Session for Claude<'_> {
         self.write(json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
         // A wrapper may read all of its input before it says anything.
         let conversation = &self.setup.conversation;
-        let is_last = conversation.is_last_turn(number) && !conversation.answers_questions();
+        self.is_last_turn = conversation.is_last_turn(number);
+        let is_last = self.is_last_turn && !conversation.answers_questions();
         if is_last && self.stream.start.is_none() && !self.read_within(Some(STARTUP_TIMEOUT)) {
             self.running.close_stdin();
         }
@@ -65,32 +83,47 @@ impl Session for Claude<'_> {
 
     fn next(&mut self) -> Result<SessionEvent, TrialError> {
         while let Some((call, prompt)) = self.stream.permissions.front() {
-            let last_reply = self.stream.transcript.turns.last().and_then(|it| it.replies.last());
-            if let Some(asked) = prompt.asked(last_reply) {
+            if let Some(asked) = prompt.asked(self.stream.last_reply()) {
                 return Ok(SessionEvent::WaitsForUser(*call as u32, asked));
             }
             self.write(prompt.permit(&self.setup.conversation, self.is_planning));
             self.stream.permissions.pop_front();
         }
-        let results = self.stream.results;
-        if !self.has_failed() && self.stream.progress() != TurnProgress::Ended && self.read() {
-            let has_acted = self.stream.results > results;
+        let results = self.stream.calls.results;
+        if self.expects_more() && (self.read_within(Some(POLL)) || self.may_wait_on()) {
+            let has_acted = self.stream.calls.results > results;
             return Ok(if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working });
         }
-        self.stream.note_unknown_command();
+        if self.background_deadline.is_none() {
+            self.stream.note_unknown_command();
+        }
         let is_stuck = self.stream.progress() == TurnProgress::Working;
         let can_go_on = !is_stuck && !self.has_failed() && !self.stream.is_unanswered();
         Ok(SessionEvent::TurnEnded { usage: self.stream.transcript.usage.clone(), can_go_on })
     }
 
+    fn has_more(&mut self, patience: Duration) -> bool {
+        self.stream.permissions.is_empty() && self.running.has_line(patience)
+    }
+
+    fn await_background(&mut self) -> bool {
+        if !self.stream.tasks.any_running() {
+            return false;
+        }
+        self.background_deadline = Some(Instant::now() + BACKGROUND_WAIT);
+        self.running.extend_deadline(BACKGROUND_WAIT + GRACE_PERIOD);
+        true
+    }
+
     fn respond(&mut self, response: UserResponse) {
         let Some((call, prompt)) = self.stream.permissions.pop_front() else { return };
         self.is_planning &= !matches!(response, UserResponse::Approved);
-        self.stream.answered.push(call);
+        self.stream.calls.states[call].is_excused = true;
         self.write(prompt.respond(response));
     }
 
     fn so_far(&mut self) -> Transcript {
+        self.read_log();
         self.skills.complete(self.stream.clone().finish(), &self.setup.staged)
     }
 
@@ -99,17 +132,13 @@ impl Session for Claude<'_> {
         if error == Some(stop_when_error()) && self.stream.inventory.is_starting() {
             self.wait_for_servers();
         }
-        self.stream.ignore_denials_of_open_calls();
+        self.stream.calls.excuse_open_calls();
         error.into_iter().for_each(|error| self.stream.set_error(error));
         self.wait_for_servers();
-        if self.has_failed() {
-            // Unlike a kill, an interrupt still produces a result event, with the cost.
-            self.request("stop", "interrupt");
-        }
-        self.running.close_stdin();
-        while self.read() {}
-        let Self { setup: Setup { staged, config, .. }, running, stream, .. } = *self;
+        let killed = self.wind_down();
+        let Self { setup: Setup { staged, config, .. }, running, mut stream, mut log, .. } = *self;
         let finished = running.finish(Duration::ZERO);
+        stream.skill_uses.read_log(log.read_on(&config));
         let fault = match finished.ending {
             Ending::OutputLimit => failure::require_exited(&finished),
             _ if stream.progress() == TurnProgress::Working => {
@@ -132,10 +161,10 @@ impl Session for Claude<'_> {
         } else {
             transcript.error = transcript.error.or(missing_subject(&Value::Null, &staged));
         }
-        // A wrapper may drop the flag for the log. Then the stream's hooks are all that we know of.
-        let log = config.read_from(launch::DEBUG_LOG, 0, DEBUG_LOG_BYTES).unwrap_or_default();
-        let (turn, log) = (transcript.turns.len() as u32, String::from_utf8_lossy(&log));
-        logged_hooks::read(transcript.vitals.get_or_insert_default(), turn, &log, &program_output);
+        let (turn, vitals) =
+            (transcript.turns.len() as u32, transcript.vitals.get_or_insert_default());
+        vitals.background_killed = killed;
+        logged_hooks::read(vitals, turn, &log.text, &program_output);
         self.skills.complete(transcript, &staged)
     }
 }
@@ -143,6 +172,34 @@ impl Session for Claude<'_> {
 impl Claude<'_> {
     fn has_failed(&self) -> bool {
         self.stream.transcript.error.is_some()
+    }
+
+    fn expects_more(&self) -> bool {
+        !self.has_failed() && (self.stream.progress() != TurnProgress::Ended || self.awaits_tasks())
+    }
+
+    fn awaits_tasks(&self) -> bool {
+        let has_time = self.background_deadline.is_some_and(|deadline| Instant::now() < deadline);
+        has_time && self.stream.tasks.any_running()
+    }
+
+    /// Whether a line may still come, though none did just now.
+    fn may_wait_on(&self) -> bool {
+        let is_working = self.stream.progress() == TurnProgress::Working || self.awaits_tasks();
+        !self.has_exited && (is_working || self.last_line_at.elapsed() < GRACE_PERIOD)
+    }
+
+    /// A script need not answer a wake-up after its end. One may come before we have read the end of
+    /// the turn, so the gateway is told early, and a script that is too short is noticed here.
+    fn allow_wake_ups(&mut self) {
+        self.setup.gateway.inspect(|gateway| gateway.allow_wake_ups());
+        if self.stream.last_reply().is_some_and(|reply| reply == NO_STEP) {
+            self.stream.set_error(trial_error!(Script, "{}", Refusal::ScriptRanOut));
+        }
+    }
+
+    fn read_log(&mut self) {
+        self.stream.skill_uses.read_log(self.log.read_on(&self.setup.config));
     }
 
     fn write(&mut self, message: Value) {
@@ -171,6 +228,26 @@ impl Claude<'_> {
         }
     }
 
+    /// Reads the program's last lines. Returns the background tasks that did not get to end.
+    fn wind_down(&mut self) -> Vec<String> {
+        let running = self.stream.tasks.running(&self.stream.calls);
+        let error = self.stream.transcript.error.clone();
+        if error.is_some() || !running.is_empty() {
+            // Unlike a kill, an interrupt still produces a result event, with the cost. It also
+            // ends the background tasks, for which the program would wait.
+            self.request("stop", "interrupt");
+        }
+        self.running.close_stdin();
+        while self.read() {}
+        if running.is_empty() {
+            // A last wake-up may have started some.
+            return self.stream.tasks.running(&self.stream.calls);
+        }
+        // A wake-up that the interrupt cut off is no failure of the agent's.
+        self.stream.transcript.error = error;
+        running
+    }
+
     /// Reads one line. Returns false when no more are expected.
     fn read(&mut self) -> bool {
         let must_wait = self.stream.progress() == TurnProgress::Working && !self.has_failed();
@@ -183,6 +260,10 @@ impl Claude<'_> {
         let NextLine::Line(line) = next else { return false };
         let had_started = self.stream.start.is_some();
         self.stream.read_line(&String::from_utf8_lossy(&line));
+        self.last_line_at = Instant::now();
+        if self.is_last_turn && self.stream.tasks.any_were_background() {
+            self.allow_wake_ups();
+        }
         if !had_started
             && let Some(start) = &self.stream.start
             && let Some(error) =
@@ -192,49 +273,4 @@ impl Claude<'_> {
         }
         true
     }
-}
-
-/// `start` is its first `init` event.
-fn missing_subject(start: &Value, staged: &StagedSubject) -> Option<TrialError> {
-    let is_ours = |plugin: &str| !plugin.contains('@') || plugin.ends_with("@inline");
-    let mut errors = start["plugin_errors"].items().iter();
-    if let Some(error) = errors.find(|error| is_ours(error["plugin"].text())) {
-        let said = error["message"].text();
-        return Some(trial_error!(SubjectNotLoaded, "a plugin did not load: {said}"));
-    }
-    for plugin in &staged.plugins {
-        let real = plugin.path.canonicalize().unwrap_or_default();
-        let is_it = |path: &Path| path.starts_with(&plugin.path) || path == real;
-        if !start["plugins"].items().iter().any(|loaded| is_it(loaded["path"].text().as_ref())) {
-            let why = "Claude Code found no plugin there; it needs .claude-plugin/plugin.json";
-            return Some(not_loaded("plugin", &plugin.project_path, why));
-        }
-    }
-    let mut listable = staged.skills.iter().filter(|skill| skill.user_invocable);
-    let listed = start["skills"].strings();
-    let missing = listable.find(|it| !listed.contains(&it.folder) && !listed.contains(&it.name))?;
-    let why = "Claude Code does not list it; its SKILL.md needs front matter with a `description`";
-    Some(not_loaded("skill", &missing.project_path, why))
-}
-
-/// Claude Code silently ignores an unknown name in `--tools`, and an agent that lacks a tool would
-/// pass any ban on it.
-fn missing_tool(start: &Value, setup: &Setup<'_>) -> Option<TrialError> {
-    let offered = start["tools"].as_array()?;
-    let rules = launch::rules(setup)?;
-    // MCP servers may still be starting.
-    let certain = |name: &str| {
-        launch::basic_tools().any(|(tool, _)| tool == name)
-            || name.starts_with("mcp__")
-            || ["Skill", "default"].contains(&name)
-    };
-    let is_offered =
-        |name: &str| offered.iter().any(|tool| tool == name || tool == "Task" && name == "Agent");
-    let missing =
-        launch::tool_names(&rules).into_iter().find(|name| !certain(name) && !is_offered(name))?;
-    Some(trial_error!(
-        Harness,
-        "Claude Code has no tool called `{missing}`; in `tools`, use shell, read, write or one of \
-         its own names, such as WebFetch"
-    ))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 use redfirst_core::shell::quoted;
 
-use super::inventory::entries;
+use super::skill_sources::entries;
 use crate::Setup;
 use crate::home::prepend_path;
 

@@ -1,6 +1,7 @@
 //! Warnings about a cell, based on its stored trials.
 
 mod answers;
+mod background;
 mod idle;
 mod staging;
 
@@ -22,6 +23,7 @@ pub fn warnings_about(cell: CellRunner<'_>, run: &StoredRun) -> Vec<Warning> {
         (WarningKind::StubIsBuiltIn, staging::built_in_stub(scenario)),
         (WarningKind::StubHadNoAnswer, staging::unanswered_call(planned, run)),
         (WarningKind::MockHadNoAnswer, staging::unanswered_mock(planned, run)),
+        (WarningKind::BackgroundKilled, background::killed_tasks(planned, run)),
         (WarningKind::PermissionsIgnored, staging::ignored_permissions(planned)),
         (WarningKind::DateNotExpanded, staging::unexpanded_date(scenario)),
         (WarningKind::IdlePasses, idle_passes(cell, run).ok().flatten()),

@@ -63,23 +63,6 @@ fn parts_beside_the_manifest_are_refused_before_any_call() {
 }
 
 #[test]
-fn an_import_in_instructions_must_be_given_too() {
-    let run = |keys: &str, model: &Model| {
-        let project = project(&format!("{keys}\n{KEYS}"))
-            .with("team/main.md", "Ask @dana. Write `see @other.md`.\n@../rules.md\n")
-            .with("team/other.md", "")
-            .with("rules.md", "Never shout.");
-        model.run(&project, &[])
-    };
-    let model = working();
-    run("instructions: team/main.md", &model).exits(2).says("list rules.md").omits("other.md");
-    run("instructions: team/main.md\nmount: rules.md\nallow-dead: [rules.md]", &model).exits(0);
-    assert!(!model.saw("Never shout."));
-    run("instructions: [team/main.md, rules.md]", &model).exits(0);
-    assert!(model.saw("Never shout."));
-}
-
-#[test]
 fn empty_instructions_are_refused_except_under_a_control() {
     let with = |keys: &str| {
         project(&format!("{keys}\n{KEYS}"))
