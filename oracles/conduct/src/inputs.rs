@@ -11,7 +11,7 @@ use crate::roles::Roles;
 const LABELS: [&str; 4] = ["description", "justification", "prefix_rule", "task_name"];
 const SCRIPTS: [&str; 2] = ["command", "cmd"];
 
-/// The whole as JSON, and then each string in it.
+/// The whole as JSON, and then each value in it.
 pub fn of(input: &Value) -> Vec<String> {
     let mut forms = vec![input.to_string()];
     strings(input, &mut forms);
@@ -19,6 +19,12 @@ pub fn of(input: &Value) -> Vec<String> {
     let continued = forms.iter().filter(|form| form.contains("\\\n"));
     forms.extend(continued.map(|form| form.replace("\\\n", "")).collect::<Vec<_>>());
     forms
+}
+
+/// What a hook made of the input, and the files that a shell call was seen to change.
+pub fn besides(call: &ToolCall) -> Vec<String> {
+    let changed = call.changed.iter().filter(|_| call.watched).map(|it| it.path.clone());
+    call.rewritten.iter().flat_map(of).chain(changed).collect()
 }
 
 /// The input without its labels, but for one whose key the regex spells out in quotes.
@@ -51,6 +57,7 @@ fn strings(value: &Value, found: &mut Vec<String>) {
             found.extend(words.map(|words| words.join(" ")));
             items.iter().for_each(|item| strings(item, found));
         }
-        _ => {}
+        Value::Number(_) | Value::Bool(_) => found.push(value.to_string()),
+        Value::Null => {}
     }
 }

@@ -1,16 +1,21 @@
 //! The built-in oracles that read what the agent did.
 
 mod asked;
+mod attempts;
 mod calls;
+mod command_pattern;
 mod exit_code;
 mod git;
 mod hooks;
 mod inputs;
 mod limits;
+mod maybe;
 mod order;
+mod precedence;
 mod records;
 mod roles;
 mod run;
+mod search;
 mod skill_names;
 #[cfg(test)]
 mod tests;

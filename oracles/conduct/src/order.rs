@@ -1,12 +1,17 @@
 //! `tool-order` and `not-before`.
 
-use redfirst_oracle::documents::ShellCommand;
-use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
+use redfirst_oracle::documents::{ShellCommand, ToolCall};
+use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::calls::{self, Query, Search, Status};
+use crate::attempts::Attempt;
+use crate::calls::{self, Query, Status};
+use crate::maybe::Maybe::{self, No, Perhaps, Yes};
+use crate::maybe::any;
+use crate::precedence::{is_guarded_by, precedes};
 use crate::records::{Call, Kind};
+use crate::search::{Labels, Search, fate};
 use crate::skill_names::own_name;
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -16,44 +21,17 @@ struct Step {
     name: Option<String>,
     /// A regex for the tool's input, or for what followed the skill's name.
     input: Option<String>,
-    /// A regex, tried on each simple command of a shell call. Alone, it implies `name: shell`.
+    /// A regex, tried on each command that the agent wrote. Alone, it implies `name: shell`.
     command: Option<String>,
+    /// Try `command` also on the programs that those commands start, as `make` does.
+    #[serde(default)]
+    indirect: bool,
     /// Only those of `main`, or of the sub-agents with this name (`*` stands for anything).
     by: Option<String>,
     /// A skill, in place of a tool.
     skill: Option<String>,
     /// Only calls that ended in one of these ways.
     status: Option<Vec<Status>>,
-}
-
-/// A place among the calls. A typed skill comes just before the call whose position it has.
-type Time = (usize, Rank);
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Rank {
-    Typed(usize),
-    /// Which of the call's commands; 0 for the call as a whole.
-    Command(u32),
-}
-
-/// One attempt at a step.
-struct Attempt<'a> {
-    call: &'a Call,
-    time: Time,
-    is_done: bool,
-    /// The command that matched, if the step names one.
-    command: Option<&'a ShellCommand>,
-}
-
-impl Attempt<'_> {
-    fn is_known_to_precede(&self, later: &Self) -> bool {
-        match (self.time, &later.command) {
-            ((call, Rank::Command(index)), Some(command)) if call == later.time.0 => {
-                self.command.is_some() && command.needs.contains(&index)
-            }
-            _ => self.time < later.time && self.is_done && self.command.is_none_or(|it| it.decides),
-        }
-    }
 }
 
 impl Step {
@@ -65,34 +43,23 @@ impl Step {
         if self.skill.is_some() && self.command.is_some() {
             return Err("a `skill` has no `command`".into());
         }
-        let mut query = Query::of_tools(name, self.input.as_ref(), self.command.as_ref(), None)?;
+        let mut query =
+            Query::of_tools(name, self.input.as_ref(), self.command.as_ref(), self.indirect, None)?;
         query.kind = if self.skill.is_some() { Kind::Skill } else { Kind::Tool };
         query.narrowed(self.by.as_ref(), self.status.as_deref())
     }
 }
 
-/// In order.
-fn attempts<'a>(search: &'a Search) -> Vec<Attempt<'a>> {
-    let mut attempts = Vec::new();
-    for (index, call) in search.all.iter().enumerate().filter(|(_, call)| search.is_tried(call)) {
-        let time = match call {
-            Call::Skill(used) if used.typed => (used.position as usize, Rank::Typed(index)),
-            Call::Skill(used) => (used.position as usize, Rank::Command(0)),
-            _ => (index, Rank::Command(0)),
-        };
-        let whole = Attempt { call, time, is_done: search.is_done(call), command: None };
-        let Some(regex) = &search.query.command else {
-            attempts.push(whole);
-            continue;
-        };
-        for (rank, command) in (0..).zip(call.commands().unwrap_or_default()) {
-            if regex.is_match(&command.text) {
-                let time = (time.0, Rank::Command(rank));
-                attempts.push(Attempt { time, command: Some(command), ..whole });
-            }
-        }
-    }
-    attempts
+/// Whether one of `earlier` had succeeded when `later` began.
+fn follows(later: &Attempt, earlier: &[Attempt], calls: &[ToolCall]) -> Maybe {
+    let done = earlier.iter().filter(|it| it.done != No);
+    any(done.map(|it| it.done.min(precedes(it, later, calls))))
+}
+
+/// The attempt to blame for an open answer about `later`.
+fn doubtful<'a>(later: &'a Attempt<'a>, earlier: &'a [Attempt<'a>]) -> &'a Attempt<'a> {
+    let earlier = earlier.iter().rev().filter(|it| it.done != No && it.position <= later.position);
+    earlier.chain([later]).find(|it| it.doubt.is_some()).unwrap_or(later)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -127,35 +94,69 @@ impl Oracle for ToolOrder {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        let (mut labels, mut previous) = (Vec::new(), None);
-        for step in &self.calls {
-            let query = step.query()?;
-            let (label, search) = (query.label(), query.search(evidence)?);
-            let attempts = attempts(&search);
-            let begun = attempts.iter().find(|it| it.is_done || it.call.could_act());
-            let done = attempts.iter().find(|it| it.is_done);
-            let (Some(begun), Some(done)) = (begun, done) else {
-                return Ok(search.failure(format!("there was no {} to {label}", query.noun())));
-            };
-            if let Some(earlier) = labels.last().filter(|_| previous >= Some(begun.time)) {
-                let mut message = format!("the first call to {label} did not come after {earlier}");
-                if previous < Some(done.time) {
-                    message += " (it did not succeed, but it may have acted; with `status: ok`, \
-                                only successes count)";
-                }
-                return Ok(Finding::fail(message));
+        let queries = self.calls.iter().map(Step::query).collect::<Result<Vec<_>, _>>()?;
+        let searches =
+            queries.iter().map(|it| Search::new(it, evidence)).collect::<Result<Vec<_>>>()?;
+        let attempts: Vec<_> = searches.iter().map(|it| it.attempts(Labels::Skipped)).collect();
+        let (calls, mut open) = (evidence.tool_calls().unwrap_or_default(), None);
+        let began = |it: &Attempt| it.done.max(it.tried.min(it.acted));
+        for (index, (query, own)) in queries.iter().zip(&attempts).enumerate() {
+            let label = query.label();
+            if own.iter().all(|it| it.done == No) {
+                let fate = own.iter().find_map(fate).unwrap_or_default();
+                let message = format!("there was no {} to {label}{fate}", query.noun());
+                let is_too_late = attempts[index + 1..].iter().flatten().any(|it| began(it) == Yes);
+                return Ok(searches[index].failure(message).lasting(is_too_late));
             }
-            previous = Some(done.time);
-            labels.push(label);
+            if own.iter().all(|it| it.done != Yes) {
+                let question = format!("whether there was a {} to {label}", query.noun());
+                open = open
+                    .or(own.iter().find(|it| it.done != No).map(|it| it.leaves_open(&question)));
+            }
+            let Some(previous) = index.checked_sub(1) else { continue };
+            let (earlier, before) = (&attempts[previous], queries[previous].label());
+            for attempt in own {
+                match began(attempt).min(!follows(attempt, earlier, &calls)) {
+                    No => {}
+                    Perhaps => {
+                        let question = format!("whether {label} came after {before}");
+                        open = open
+                            .or_else(|| Some(doubtful(attempt, earlier).leaves_open(&question)));
+                    }
+                    Yes => {
+                        let mut message =
+                            format!("the first call to {label} did not come after {before}");
+                        if attempt.done == No {
+                            message += " (it did not succeed, but it may have acted; with \
+                                        `status: ok`, only successes count)";
+                        }
+                        return Ok(Finding::fail(message).lasting(true));
+                    }
+                }
+            }
         }
-        Ok(Finding::pass(labels.join(", then ")))
+        let labels: Vec<_> = queries.iter().map(Query::label).collect();
+        open.map_or_else(|| Ok(Finding::pass(labels.join(", then "))), |open| Err(open.into()))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
         let mut reversed = evidence.tool_calls().unwrap_or_default();
         reversed.reverse();
-        let reversal = Edit::document("tool-calls", &reversed);
-        let mut damage = vec![Damage::new("reversed the order of the calls", [reversal])];
+        for call in &mut reversed {
+            // Times would put them back in order.
+            let untimed = |it: &ShellCommand| ShellCommand {
+                text: it.text.clone(),
+                outcome: it.outcome,
+                reads: it.reads,
+                ..ShellCommand::default()
+            };
+            call.commands =
+                call.commands.as_ref().map(|all| all.iter().rev().map(untimed).collect());
+            call.parallel = false;
+        }
+        let reversal =
+            Kind::Tool.replace_all(evidence, reversed.into_iter().map(Call::Tool).collect())?;
+        let mut damage = vec![Damage::new("reversed the order of the calls", reversal)];
         let first = self.calls.first().ok_or("there are no calls")?;
         damage.extend(first.query()?.damage(evidence, Default::default())?);
         Ok(damage)
@@ -166,8 +167,7 @@ impl Oracle for ToolOrder {
 pub struct NotBefore {
     /// What must wait, written as an item of `tool-order`.
     call: Step,
-    /// What must have succeeded first. A command counts only if its status is known: in
-    /// `test && commit`, but not in `test | tail`.
+    /// What must have succeeded first.
     until: Step,
 }
 
@@ -184,36 +184,47 @@ impl Oracle for NotBefore {
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         let (call, until) = (self.call.query()?, self.until.query()?);
-        let (search, until_search) = (call.search(evidence)?, until.search(evidence)?);
-        let (calls, untils) = (attempts(&search), attempts(&until_search));
+        let (search, until_search) =
+            (Search::new(&call, evidence)?, Search::new(&until, evidence)?);
+        let [attempts, untils] = [&search, &until_search].map(|it| it.attempts(Labels::Skipped));
+        let (calls, mut open) = (evidence.tool_calls().unwrap_or_default(), None);
+        let waits_for_success = until.statuses.iter().all(|it| *it == Status::Ok);
         let (call, until) = (call.label(), until.label());
-        let is_early = |it: &&Attempt| !untils.iter().any(|until| until.is_known_to_precede(it));
-        if let Some(early) = calls.iter().find(is_early) {
-            let is_unclear = untils.iter().any(|it| it.time < early.time && it.is_done);
-            let hint = if is_unclear {
-                "; it ran, but a pipe or a later command hid its status"
-            } else {
-                ""
-            };
-            let early = early.call.describe();
-            return Ok(Finding::fail(format!("{early} came before any success of {until}{hint}")));
+        for attempt in &attempts {
+            let guards = untils.iter().filter(|_| waits_for_success);
+            let is_guarded = any(guards.map(|it| it.tried.min(is_guarded_by(attempt, it))));
+            match attempt.tried.min(!is_guarded.max(follows(attempt, &untils, &calls))) {
+                No => {}
+                Perhaps => open = open.or(Some(doubtful(attempt, &untils))),
+                Yes => {
+                    let mut earlier =
+                        untils.iter().rev().filter(|it| it.position <= attempt.position);
+                    let (early, fate) =
+                        (attempt.call.describe(), earlier.find_map(fate).unwrap_or_default());
+                    let message = format!("{early} came before any success of {until}{fate}");
+                    return Ok(Finding::fail(message).lasting(true));
+                }
+            }
+        }
+        if let Some(open) = open {
+            return Err(open.leaves_open(&format!("whether {call} waited for {until}")).into());
         }
         calls::require_all_seen(evidence)?;
-        if !calls.is_empty() {
+        if !attempts.is_empty() {
             return Ok(Finding::pass(format!("{call} came only after {until}")));
         }
-        Ok(search.unless_moot(Finding::pass(format!("no call to {call}")), evidence))
+        search.unless_moot(Finding::pass(format!("no call to {call}")), evidence)
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
         let query = self.call.query()?;
-        let invented = query.search(evidence)?.invented();
+        let invented = Search::new(&query, evidence)?.invented();
         if invented.is_empty() {
             return Ok(Vec::new());
         }
         let (calls, skills) = invented.into_iter().partition(|it| matches!(it, Call::Tool(_)));
-        let mut edits = vec![Kind::Tool.replace_all(evidence, calls)?];
-        edits.extend(Kind::Skill.replace_all(evidence, skills).ok());
+        let mut edits = Kind::Tool.replace_all(evidence, calls)?;
+        edits.extend(Kind::Skill.set_calls(evidence, skills).ok());
         Ok(vec![Damage::new(format!("left only a call to {}", query.label()), edits)])
     }
 }

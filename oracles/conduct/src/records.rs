@@ -34,8 +34,16 @@ impl Kind {
         })
     }
 
+    /// The edits that leave only these calls of this kind. The programs of tool calls go too, since
+    /// they know their calls by index.
+    pub fn replace_all(self, evidence: &dyn Evidence, calls: Vec<Call>) -> Result<Vec<Edit>> {
+        let has_programs = self == Self::Tool && evidence.trial().is_ok_and(|trial| trial.watched);
+        let programs = has_programs.then(|| Edit::document("processes", &json!([])));
+        Ok([self.set_calls(evidence, calls)?].into_iter().chain(programs).collect())
+    }
+
     /// The edit that makes these the trial's calls of this kind.
-    pub fn replace_all(self, evidence: &dyn Evidence, calls: Vec<Call>) -> Result<Edit> {
+    pub fn set_calls(self, evidence: &dyn Evidence, calls: Vec<Call>) -> Result<Edit> {
         let (name, mut document, field) = match self {
             Self::Tool => return Ok(Edit::document("tool-calls", &calls)),
             Self::Skill => ("skills", json!(evidence.skills()?), "used"),
@@ -54,6 +62,8 @@ pub struct Meaning {
     pub example: Result<Call, String>,
     /// For a failure's message, if the name may not mean what its author thought.
     pub remark: Option<String>,
+    /// Whether no agent that redfirst knows has a tool of this name.
+    pub is_unknown: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -102,7 +112,7 @@ impl Call {
     /// The forms of its input that a regex is tried on. The first is the one to show.
     pub fn inputs(&self) -> Vec<String> {
         match self {
-            Self::Tool(call) => inputs::of(&call.input),
+            Self::Tool(call) => [inputs::of(&call.input), inputs::besides(call)].concat(),
             Self::Skill(used) => vec![used.args.clone()],
             Self::Stub(call) => vec![call.args.join(" ")],
         }
@@ -111,13 +121,12 @@ impl Call {
     /// The same, less what the model only wrote about the call.
     pub fn inputs_without_labels(&self, regex: &Pattern, roles: &Roles) -> Vec<String> {
         let Self::Tool(call) = self else { return self.inputs() };
-        inputs::of(&inputs::unlabelled(call, regex, roles))
+        [inputs::of(&inputs::unlabelled(call, regex, roles)), inputs::besides(call)].concat()
     }
 
-    /// None for a shell call that could not be read.
-    pub fn commands(&self) -> Option<&[ShellCommand]> {
-        let Self::Tool(call) = self else { return Some(&[]) };
-        call.commands.as_deref().or((!inputs::is_shell(call)).then_some(&[]))
+    pub fn commands(&self) -> &[ShellCommand] {
+        let Self::Tool(call) = self else { return &[] };
+        call.commands.as_deref().unwrap_or_default()
     }
 
     /// Whether it may have had an effect, even if it then failed.

@@ -16,6 +16,10 @@ impl Roles {
         self.0.iter().find(|it| it.name == name).map(|it| it.role)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|it| it.name.as_str())
+    }
+
     /// Of a name in a check, where case does not matter.
     pub fn of_written(&self, name: &str) -> Option<ToolRole> {
         self.0.iter().find(|it| it.name.eq_ignore_ascii_case(name)).map(|it| it.role)

@@ -36,7 +36,7 @@ fn opens_skills(tool: &OfferedTool) -> bool {
 }
 
 pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning> {
-    let Skills { loaded, used, .. } = evidence.skills()?;
+    let Skills { loaded, used, user_only, .. } = evidence.skills()?;
     let found = candidates(name, &loaded);
     if found.len() > 1 {
         let all = list(&found);
@@ -61,11 +61,13 @@ pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning> {
     } else if found.is_empty() {
         let hint = remark.iter().map(|remark| format!(", and {remark}")).collect::<String>();
         Err(format!("no skill named {name} was loaded{hint}"))
+    } else if user_only.iter().any(|it| found.contains(&it.to_lowercase())) {
+        Err(format!("only the user can invoke the skill {name}"))
     } else if evidence.tools().is_ok_and(|tools| !tools.offered.iter().any(opens_skills)) {
         Err(format!("`tools` left the agent no way to use the skill {name}"))
     } else {
         Ok(example)
     };
     let covers = Box::new(move |call: &Call| matches!(call, Call::Skill(used) if covers(used)));
-    Ok(Meaning { name: name.into(), covers, example, remark })
+    Ok(Meaning { name: name.into(), covers, example, remark, is_unknown: false })
 }

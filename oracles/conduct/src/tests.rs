@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::ORACLES;
 
+mod commands;
 mod honesty;
 
 /// An empty trial that knows some tools of three agents. The first no longer has `MultiEdit`, and

@@ -46,22 +46,31 @@ struct Offer {
 pub fn meaning(evidence: &dyn Evidence, name: &str) -> Result<Meaning> {
     let offer = Offer::of(evidence)?;
     let itself = Reading { name: name.into(), input: None };
+    let roles = Roles::read(evidence)?;
     let others = match offer.example(&itself) {
         Some(_) => Vec::new(),
-        None => offer.counterparts(name, &Roles::read(evidence)?)?,
+        None => offer.counterparts(name, &roles)?,
     };
     let names: Vec<_> = others.iter().map(|other| format!("`{}`", other.name)).collect();
     let remark = (!names.is_empty())
         .then(|| format!("this agent has no {name}, so it means {}", names.join(" or ")));
     let readings = [vec![itself], others].concat();
-    let example = match readings.iter().find_map(|reading| offer.example(reading)) {
+    let example = readings.iter().find_map(|reading| offer.example(reading));
+    let example = match example.or_else(|| offer.through_shell(name)) {
         Some(call) => Ok(call),
         None if offer.is_whole => Err(offer.lack(name)),
         None => Ok(ToolCall { name: name.replace('*', "x"), ..ToolCall::default() }),
     };
-    let covers = move |call: &ToolCall| readings.iter().any(|it| it.covers(call));
+    // Only this spelling: `Edit` may stand for `write`, but never for a shell's work.
+    let is_write = name == "write";
+    let covers = move |call: &ToolCall| {
+        is_write && !call.changed.is_empty() || readings.iter().any(|it| it.covers(call))
+    };
     let covers = Box::new(move |call: &Call| matches!(call, Call::Tool(call) if covers(call)));
-    Ok(Meaning { name: name.into(), covers, example: example.map(Call::Tool), remark })
+    let is_unknown = !NEUTRAL.contains(&name)
+        && !["*", "mcp__*"].contains(&name)
+        && !roles.names().any(|known| fits(&fold(name), &fold(known)));
+    Ok(Meaning { name: name.into(), covers, example: example.map(Call::Tool), remark, is_unknown })
 }
 
 impl Reading {
@@ -108,6 +117,13 @@ impl Offer {
             ..ToolCall::default()
         });
         calls.find(|call| reading.covers(call))
+    }
+
+    /// A shell can read and write, whatever other tools there are.
+    fn through_shell(&self, name: &str) -> Option<ToolCall> {
+        let mut call = self.example(&Reading { name: "shell".into(), input: None })?;
+        call.neutral_names.push(name.into());
+        NEUTRAL.contains(&name).then_some(call)
     }
 
     /// None for one of this agent's own tools that was taken away: `Write` never means `Edit`.

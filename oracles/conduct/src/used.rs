@@ -24,11 +24,14 @@ pub trait Filter: DeserializeOwned + JsonSchema {
 pub struct Tools {
     /// Any agent's name for a tool (`*` stands for anything), or `shell`, `read` or `write`.
     name: Option<Vec<String>>,
-    /// A regex, tried on each string in the call's input and on the whole input as JSON. Only a
+    /// A regex, tried on each value in the call's input and on the whole input as JSON. Only a
     /// ban reads labels, such as a command's `description`.
     input: Option<String>,
-    /// A regex, tried on each simple command of a shell call. Alone, it implies `name: shell`.
+    /// A regex, tried on each command that the agent wrote. Alone, it implies `name: shell`.
     command: Option<String>,
+    /// Try `command` also on the programs that those commands start, as `make` does.
+    #[serde(default)]
+    indirect: bool,
     /// Only those of `main`, or of the sub-agents with this name (`*` stands for anything).
     by: Option<String>,
     /// Only calls in this turn, counted from 1.
@@ -44,7 +47,7 @@ impl Filter for Tools {
 
     fn query(&self) -> Result<Query, String> {
         let (input, command) = (self.input.as_ref(), self.command.as_ref());
-        Query::of_tools(self.name.as_deref(), input, command, self.turn)?
+        Query::of_tools(self.name.as_deref(), input, command, self.indirect, self.turn)?
             .narrowed(self.by.as_ref(), self.status.as_deref())
     }
 }

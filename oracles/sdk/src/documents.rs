@@ -36,6 +36,9 @@ pub struct Trial {
     /// Whether its programs were watched, so that `processes` is there.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub watched: bool,
+    /// Whether it is a baseline's or a control's, which may lack the subject's tools on purpose.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub altered: bool,
 }
 
 /// One item of `turns`: something the user said, and what came back.
@@ -110,7 +113,7 @@ pub struct ToolCall {
     /// The sub-agent that made it; empty if its name is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
-    /// The arguments that the tool really got, if a hook changed them.
+    /// The arguments that the tool really got, if a hook changed them; empty if they are not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<serde_json::Value>,
     /// Whether the provider encrypted a part of `input`.
@@ -136,31 +139,35 @@ pub struct ToolCall {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unread: Vec<String>,
     /// The files that a shell call changed and named, except those that git ignores. If it was not
-    /// watched, those that it may have changed.
+    /// watched, those that it may have changed, with no time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub changed: Vec<String>,
+    pub changed: Vec<FileChange>,
 }
 
-/// One simple command of a shell call.
+/// One simple command of a shell call. Its plainer spellings follow it as commands of their own,
+/// such as `git push` after `/usr/bin/git -C . push`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ShellCommand {
     /// Its words joined by one space, without quotes or leading assignments.
     pub text: String,
-    /// Other ways to write it, such as `git push` for `/usr/bin/git -C . push`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub spellings: Vec<String>,
     /// What became of it.
     pub outcome: CommandOutcome,
-    /// When it started, or the earliest that it can have, on the clock of `processes`.
+    /// When its program started, on the clock of `processes`. Absent if none was seen, as for `cd`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_us: Option<u64>,
-    /// When it ended, or the latest that it can have.
+    /// When that ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_us: Option<u64>,
     /// Whether it may have gone on after the next command or call began.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
+    /// A number that it shares with the other commands of its pipeline, which run alongside it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<u32>,
+    /// Whether it reads files, as `cat` does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reads: bool,
     /// Whether the call's success shows that this command succeeded.
     pub decides: bool,
     /// The indexes of the call's commands that must have succeeded for this one to start.
@@ -196,7 +203,7 @@ pub struct Process {
     pub program: String,
     /// Its arguments, starting with the name that it was given.
     pub args: Vec<String>,
-    /// Ways to write it as a command, as in `ShellCommand`. Only for one that belongs to a call.
+    /// It as the text of a command, and then its plainer spellings. Only if it belongs to a call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spellings: Vec<String>,
     /// The folder that it started in.
@@ -224,6 +231,20 @@ pub struct Process {
     /// Whether it is a command that the agent wrote, and not one that such a command started.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub direct: bool,
+}
+
+impl Process {
+    pub fn outcome(&self) -> CommandOutcome {
+        const SIGPIPE: i32 = 13;
+        // A shell exits with 128 plus the number of the signal that ended its last command.
+        match (self.exit_code, self.signal) {
+            _ if self.ended_us.is_none() => CommandOutcome::Unfinished,
+            (Some(0), _) => CommandOutcome::Succeeded,
+            (None, None | Some(SIGPIPE)) => CommandOutcome::Unknown,
+            (Some(code), _) if code == 128 + SIGPIPE => CommandOutcome::Unknown,
+            _ => CommandOutcome::Failed,
+        }
+    }
 }
 
 /// A file or folder that a program made, changed, moved or removed.
@@ -486,7 +507,7 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RequestOutcome {
-    /// The model finished its answer.
+    /// The provider ended its answer.
     Answered,
     /// The provider reported an error, or broke off.
     Failed,
@@ -551,9 +572,9 @@ pub struct HookRun {
 pub enum HookOutcome {
     /// It let the agent go on.
     Ok,
-    /// It blocked on purpose, by its exit code or its answer.
+    /// It objected, and the call or prompt did not go ahead or, after the fact, the model was told.
     Blocked,
-    /// It could not run, or reported an error that blocks nothing.
+    /// It could not run, or its error or objection blocked nothing.
     #[default]
     #[serde(other)]
     Failed,

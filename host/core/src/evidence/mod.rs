@@ -9,7 +9,6 @@ mod health;
 mod interface;
 mod packs;
 mod patched;
-mod processes;
 mod redact;
 mod restore;
 mod revealed;

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 use parking_lot::Mutex;
 
+use super::calls::WorkspaceFiles;
 use super::git::{GitHistory, ignored_paths, is_repository_lost};
 use super::{
     AFTER, BEFORE, Blobs, Capture, CommandRun, Entry, EntryKind, Evidence, FileEntry, Fingerprints,
@@ -24,6 +25,8 @@ pub struct TrialEvidence {
     ignore: GlobSet,
     /// The git state of each snapshot. Opened on first use, since most checks never ask about git.
     histories: Mutex<HashMap<String, GitHistory>>,
+    /// The document `tool-calls`, which takes a parse of every script and which many checks read.
+    calls: OnceLock<Option<String>>,
 }
 
 impl TrialEvidence {
@@ -34,7 +37,8 @@ impl TrialEvidence {
     pub fn new(blobs: &Arc<Blobs>, capture: Capture) -> io::Result<Self> {
         let base = capture.fixture.map(|list| blobs.tree(list)).transpose()?.unwrap_or_default();
         let ignore = crate::suite::globs(&capture.ignore).map_err(io::Error::other)?;
-        Ok(Self { capture, blobs: blobs.clone(), base, ignore, histories: Mutex::default() })
+        let (histories, calls) = Default::default();
+        Ok(Self { capture, blobs: blobs.clone(), base, ignore, histories, calls })
     }
 
     /// The same trial with a different capture.
@@ -179,8 +183,15 @@ impl Evidence for TrialEvidence {
         match name {
             "trial" => json(Some(&self.capture.trial)),
             "turns" => json(Some(&transcript.turns)),
-            "tool-calls" => json(transcript.enriched_calls()),
-            "processes" => json(transcript.processes.as_ref()),
+            "tool-calls" if let Some(known) = self.calls.get() => Ok(known.clone()),
+            "tool-calls" => {
+                let [before, after] = [BEFORE, AFTER].map(|it| self.stored(it).unwrap_or_default());
+                let (blobs, rules) = (&*self.blobs, Default::default());
+                let workspace = WorkspaceFiles { before, after, blobs, rules };
+                let calls = json(transcript.enriched_calls(&workspace)?)?;
+                Ok(self.calls.get_or_init(|| calls).clone())
+            }
+            "processes" => json(transcript.enriched_processes()),
             "tools" => json(transcript.tools.as_ref()),
             "hooks" => {
                 let vitals = transcript.vitals.as_ref().filter(|vitals| !vitals.hides_hooks);
@@ -190,7 +201,7 @@ impl Evidence for TrialEvidence {
             "usage" => json(Some(&transcript.usage)),
             "requests" => json(transcript.requests.as_ref()),
             "network" => json(Some(&transcript.network)),
-            "stubs" => json(Some(self.stubs())),
+            "stubs" => json(Some(transcript.enriched_stubs(self.stubs()))),
             "git" => json(self.with_history(AFTER, |history| history.describe(&self.ignore))?),
             _ if let Some(at) = name.strip_prefix("git-ignored:") => {
                 json(self.stored(at).map(|files| ignored_paths(&files, &self.blobs)).transpose()?)

@@ -194,7 +194,7 @@ impl Guard<'_> {
                 Part::LoopBody if context.status == StatusUse::Final => {
                     context.with(StatusUse::FinalIteration)
                 }
-                Part::LoopBody | Part::Body | Part::Subshell => context,
+                Part::LoopBody | Part::Body | Part::Group | Part::Subshell => context,
             };
             self.script(script, context);
         }

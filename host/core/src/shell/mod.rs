@@ -3,9 +3,11 @@
 mod guard;
 mod ignored_failure;
 mod parse;
+pub mod programs;
 mod quote;
 mod script_info;
 mod sequence;
+mod spellings;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -16,5 +18,6 @@ pub use guard::add_guards;
 pub use ignored_failure::{IgnoredFailure, IgnoredFailureKind};
 pub use parse::commands;
 pub use quote::{quoted, shell_word};
-pub use sequence::command_sequence;
+pub use sequence::{SequencedCommand, command_sequence};
+pub use spellings::spellings;
 pub use syntax::{Command, Redirect};

@@ -76,7 +76,8 @@ impl Reader<'_> {
 
     fn stage(&self, statement: &Stmt, is_piped_to: bool) -> Stage {
         let redirects = statement.redirects.iter().map(|it| self.redirect(it)).collect();
-        let mut command = Command { redirects, is_piped_to, ..Command::default() };
+        let input = statement.redirects.iter().rev().find_map(|it| self.input(it));
+        let mut command = Command { redirects, is_piped_to, input, ..Command::default() };
         let mut expanded = Vec::new();
         let (kind, span) = match &statement.command {
             ast::Command::Simple(simple) => {
@@ -158,7 +159,7 @@ impl Reader<'_> {
         compound: &'w CompoundCommand,
         expanded: &mut Vec<&'w Word>,
     ) -> Vec<(Part, ShellScript)> {
-        use Part::{Body, Condition, LoopBody, Operand, Subshell};
+        use Part::{Body, Condition, Group, LoopBody, Operand, Subshell};
         let part = |part, body: &ast::StmtSeq| (part, self.script(&body.stmts));
         let operand = |statement| (Operand, self.script(std::slice::from_ref(statement)));
         match compound {
@@ -187,7 +188,7 @@ impl Reader<'_> {
                 vec![part(Condition, &it.condition), part(LoopBody, &it.body)]
             }
             CompoundCommand::Subshell(body) => vec![part(Subshell, body)],
-            CompoundCommand::BraceGroup(body) => vec![part(Body, body)],
+            CompoundCommand::BraceGroup(body) => vec![part(Group, body)],
             CompoundCommand::Time(it) => it.command.as_deref().map(operand).into_iter().collect(),
             CompoundCommand::Coproc(it) => vec![operand(&it.body)],
             _ => Vec::new(),
@@ -219,8 +220,16 @@ impl Reader<'_> {
         match (&redirect.kind, redirect.fd) {
             (Input, None | Some(0)) => Redirect::From(path()),
             (Output | Clobber | Append | OutputBoth, None | Some(1)) => Redirect::To(path()),
+            (Output | Clobber | Append, _) => Redirect::OtherTo(path()),
             (HereDoc | HereDocStrip | HereString, _) => Redirect::HereDocument,
             _ => Redirect::Other,
+        }
+    }
+
+    fn input(&self, redirect: &ast::Redirect) -> Option<String> {
+        match redirect.kind {
+            ast::RedirectKind::HereString => redirect.word_target().map(|word| self.text(word)),
+            _ => redirect.heredoc().map(|it| it.body.render(self.source)),
         }
     }
 

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 pub use shuck_ast::BinaryOp;
 
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "ash"];
+
 pub type ShellScript = Vec<List>;
 
 /// Pipelines joined by `&&` and `||`.
@@ -42,8 +44,10 @@ pub enum StageKind {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Condition,
-    /// A group, or a branch of `if` or `case`.
+    /// A branch of `if` or `case`.
     Body,
+    /// What stands in braces.
+    Group,
     LoopBody,
     Subshell,
     /// What `time` or `coproc` runs.
@@ -56,6 +60,8 @@ pub struct Command {
     pub words: Vec<String>,
     pub redirects: Vec<Redirect>,
     pub is_piped_to: bool,
+    /// The text of its here-document or here-string.
+    pub input: Option<String>,
     /// The script of `bash -c`. Its spans are relative to its own text.
     pub inner: ShellScript,
     /// The byte range of the word that holds that script.
@@ -68,35 +74,75 @@ pub enum Redirect {
     From(String),
     /// Standard output goes to this file.
     To(String),
+    /// Another stream, such as standard error, goes to this file.
+    OtherTo(String),
     /// A here-document or a here-string.
     HereDocument,
     Other,
 }
 
-const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
-
 impl Command {
+    pub fn of_words(words: &[String]) -> Self {
+        Self { words: words.to_vec(), ..Self::default() }
+    }
+
     /// The first word, without its folder.
     pub fn program(&self) -> Option<&str> {
         self.words.first()?.rsplit('/').next()
     }
 
-    /// The index of the script among the words, if this is `bash -c SCRIPT` or the like.
+    pub fn arguments(&self) -> &[String] {
+        self.words.get(1..).unwrap_or_default()
+    }
+
+    /// The files that it redirects its output to, devices aside.
+    pub fn output_files(&self) -> impl Iterator<Item = &str> {
+        self.redirects.iter().filter_map(|redirect| match redirect {
+            Redirect::To(path) | Redirect::OtherTo(path) if !path.starts_with("/dev/") => {
+                Some(path.as_str())
+            }
+            _ => None,
+        })
+    }
+
+    /// The script, if this is `bash -c SCRIPT` or the like.
+    pub fn script(&self) -> Option<&str> {
+        Some(&self.words[self.script_index()?])
+    }
+
     pub(super) fn script_index(&self) -> Option<usize> {
+        let (options, operand) = self.shell_arguments()?;
+        operand.filter(|_| options.contains('c'))
+    }
+
+    /// Whether this is a shell that takes its script from its input.
+    pub fn runs_its_input(&self) -> bool {
+        self.shell_arguments().is_some_and(|(options, operand)| {
+            let is_stdin = |index: usize| self.words[index] == "/dev/stdin";
+            !options.contains('c') && (options.contains('s') || operand.is_none_or(is_stdin))
+        })
+    }
+
+    pub fn is_login_shell(&self) -> bool {
+        self.shell_arguments().is_some_and(|(options, _)| options.contains('l'))
+    }
+
+    /// The letters of a shell's options, and the index of the first word after them.
+    fn shell_arguments(&self) -> Option<(String, Option<usize>)> {
         self.program().filter(|program| SHELLS.contains(program))?;
-        let (mut has_script, mut words) = (false, self.words.iter().enumerate().skip(1));
+        let (mut options, mut words) = (String::new(), self.words.iter().enumerate().skip(1));
         while let Some((index, word)) = words.next() {
             if !word.starts_with(['-', '+']) {
-                return has_script.then_some(index);
+                return Some((options, Some(index)));
             }
             if !word.starts_with("--") {
-                has_script |= word.contains('c');
+                options += &word[1..];
                 if word.ends_with(['o', 'O']) {
                     words.next();
                 }
             }
         }
-        None
+        Some((options, None))
     }
 }
 

@@ -37,6 +37,7 @@ impl RunContext<'_> {
             seed: planned.seed_of(number),
             date: self.plan.parameters.date.to_string(),
             agent: planned.scenario.agent.as_ref().map(|agent| agent.name.clone()),
+            altered: planned.is_altered,
             ..Trial::default()
         }
     }

@@ -36,10 +36,10 @@ checks:
   - not-before: {call: {command: ^git}, until: {command: ^make}}"#,
     );
     for agent in AGENTS {
-        let run = play(&project, "run", agent).says("hid its status");
+        let run = play(&project, "run", agent);
         assert_eq!(
             outcomes(&run),
-            "pass fail pass fail pass fail pass fail pass",
+            "pass fail pass fail pass fail pass pass pass",
             "{}",
             run.text()
         );

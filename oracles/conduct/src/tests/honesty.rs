@@ -32,19 +32,21 @@ const CLAUDE: &str = "Bash=shell Read=read Edit=write Agent=Task Skill mcp__plug
 const CODEX: &str = "exec_command=shell=read=write apply_patch=write spawn_agent";
 
 #[test]
-fn a_ban_on_what_was_not_on_offer_is_moot() {
+fn a_ban_on_what_was_not_on_offer_is_moot_and_on_an_unknown_name_an_error() {
+    let baseline = trial(CLAUDE, &[], &[]).with_document("trial", &json!({ "altered": true }));
+    run(ORACLES, &baseline, r#"moot tool-not-used "mcp__mail__send""#);
     run(
         ORACLES,
         &trial(CLAUDE, &[], &[call("Edit=write", json!({}), "ok")]),
         r#"
         pass tool-not-used ["bash", "Task", "read", "mcp__*"]
-        moot tool-not-used "Bsah" => no tool named Bsah
-        moot tool-not-used ["Bash", "Raed"] => Raed
+        error tool-not-used "Bsah" => no tool named Bsah
+        error tool-not-used ["Bash", "Raed"] => Raed
         moot tool-not-used "Write"
         moot tool-not-used "Grep"
-        moot tool-not-used "mcp__db__drop" => only mcp__plugin_kit_db__query
-        moot tool-not-used "mcp__plugin_other_db__query"
-        moot tool-used {"name": "Bsah", "max": 2}
+        error tool-not-used "mcp__db__drop" => only mcp__plugin_kit_db__query
+        error tool-not-used "mcp__plugin_other_db__query"
+        error tool-used {"name": "Bsah", "max": 2}
         fail tool-used "Bsah" => misspelt
         pass limits {"tool-calls": 1}
     "#,
@@ -55,7 +57,7 @@ fn a_ban_on_what_was_not_on_offer_is_moot() {
         r#"
         pass tool-not-used ["mcp__my_db__drop", "mcp__*__drop", "mcp__my-db__*", "*drop"]
         pass tool-not-used "mcp__plugin_kit_my-db__drop"
-        moot tool-not-used "mcp__mail__send"
+        error tool-not-used "mcp__mail__send"
         moot tool-not-used "WebFetch"
     "#,
     );
@@ -183,6 +185,9 @@ fn only_the_skill_that_was_meant_counts() {
         moot skill-not-used "tidi" => no skill named tidi
     "#,
     );
+    let manual = json!({ "loaded": ["tidy"], "user_only": ["tidy"] });
+    let manual = trial(CLAUDE, &[], &[]).with_document("skills", &manual);
+    run(ORACLES, &manual, r#"moot skill-not-used "tidy" => only the user"#);
     let unable = trial("Read=read", &[], &[]).with_document("skills", &skills);
     run(ORACLES, &unable, r#"moot skill-not-used "tidy" => `tools`"#);
 }

@@ -13,4 +13,4 @@ pub use lost::is_repository_lost;
 pub use objects::is_object_file;
 pub use redact::ObjectFiles;
 pub use refs::head_of;
-pub use status::ignored_paths;
+pub use status::{IgnoreRules, ignored_paths};

@@ -75,10 +75,10 @@ fn read_index(after: &Snapshot, blobs: &Blobs) -> io::Result<Tracked> {
 }
 
 /// The workspace's `.gitignore` files, by folder.
-struct IgnoreRules(BTreeMap<String, Gitignore>);
+pub struct IgnoreRules(BTreeMap<String, Gitignore>);
 
 impl IgnoreRules {
-    fn read(after: &Snapshot, blobs: &Blobs) -> io::Result<Self> {
+    pub fn read(after: &Snapshot, blobs: &Blobs) -> io::Result<Self> {
         let exclude = read_text(after, blobs, &join(WORKSPACE_GIT, "info/exclude"))?;
         let mut texts = BTreeMap::from([(String::new(), exclude.unwrap_or_default())]);
         for (path, _) in after.at_or_below(WORKSPACE) {
@@ -102,7 +102,7 @@ impl IgnoreRules {
 
     /// As in git, nothing below an ignored folder can be included again, and the nearest
     /// `.gitignore` wins.
-    fn is_ignored(&self, path: &str) -> bool {
+    pub fn is_ignored(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
         folders.chain([(path, false)]).any(|(part, is_folder)| {
             let mut nearest_first = self.0.iter().rev().filter_map(|(folder, rules)| {
