@@ -70,8 +70,11 @@ impl Hooks {
                     .extend(Objection::from_last_failure(vitals, stderr).map(|it| (it, scope()))),
             }
         } else if let Some(objection) = objection {
-            // Of a hook that ran in the background, the model gets only what came with code 2.
-            if code == Some(BLOCK) || !scope().has_ended(calls) {
+            if objection.target == Target::Other {
+                // No event shows its effect, but the program always obeys it.
+                self.upheld.push(objection);
+            } else if code == Some(BLOCK) || !scope().has_ended(calls) {
+                // Of a hook that ran in the background, the model gets only what came with code 2.
                 self.waiting.push(Waiting { objection, sent_to: None, is_answered: false });
             }
         }
@@ -140,8 +143,7 @@ impl Hooks {
                 |said: &&str| said.contains(FAILED_CLOSED) && objection.is_quoted_in(said);
             refusals(scope).0.iter().any(blames_it)
         });
-        let others =
-            self.waiting.iter().filter(|it| it.is_answered || it.objection.target == Target::Other);
+        let others = self.waiting.iter().filter(|it| it.is_answered);
         let on_calls = obeyed.chain(failed_closed).map(|(objection, _)| objection);
         for objection in on_calls.chain(others.map(|it| &it.objection)).chain(&self.upheld) {
             objection.uphold(vitals);

@@ -141,6 +141,8 @@ impl Session for Claude<'_> {
         stream.skill_uses.read_log(log.read_on(&config));
         let fault = match finished.ending {
             Ending::OutputLimit => failure::require_exited(&finished),
+            // The tasks did not get their time, so the trial is not whole.
+            Ending::Cancelled if !killed.is_empty() => failure::require_exited(&finished),
             _ if stream.progress() == TurnProgress::Working => {
                 Err(failure::exited_early(&finished))
             }

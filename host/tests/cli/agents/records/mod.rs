@@ -1,6 +1,7 @@
 //! What a trial records of a real agent, and what is made of it.
 
 mod answers;
+mod claude;
 mod commands;
 mod conduct;
 mod cuts;
