@@ -3,7 +3,7 @@
 use redfirst_core::documents::{Answer, ToolCall, Turn};
 use redfirst_core::evidence::Transcript;
 use redfirst_core::files::truncate_line;
-use redfirst_core::model::{LenientJson, TrialError, trial_error};
+use redfirst_core::model::{LenientJson, TrialError, now_us, trial_error};
 use redfirst_core::suite::AnswerRule;
 
 /// Codex's question tools return at once, so the answer is sent as the next message.
@@ -27,8 +27,16 @@ pub enum UserResponse {
 pub struct Answerer<'a> {
     /// Each rule, with how many times it has been used.
     rules: Vec<(&'a AnswerRule, u64)>,
+    pub dialogue: Dialogue,
+}
+
+/// What was said for the user.
+#[derive(Clone, Default)]
+pub struct Dialogue {
     /// For each message that was sent, the number of its turn.
     turns: Vec<u32>,
+    /// For each of them, when it was sent, by `now_us`.
+    pub sent_us: Vec<u64>,
     /// The index of each call that was answered, and the answer.
     calls: Vec<(u32, String)>,
 }
@@ -39,7 +47,8 @@ impl<'a> Answerer<'a> {
     }
 
     pub fn note_message(&mut self, turn: u32) {
-        self.turns.push(turn);
+        self.dialogue.turns.push(turn);
+        self.dialogue.sent_us.push(now_us());
     }
 
     fn take(&mut self, question: Option<&str>) -> Option<String> {
@@ -56,11 +65,7 @@ impl<'a> Answerer<'a> {
     }
 
     /// The user's next message, if a rule answers a question that the turn ended with.
-    pub fn answer_turn(
-        &mut self,
-        so_far: impl FnOnce() -> Transcript,
-    ) -> Result<Option<String>, TrialError> {
-        let Some(transcript) = (!self.rules.is_empty()).then(so_far) else { return Ok(None) };
+    pub fn answer_turn(&mut self, transcript: &Transcript) -> Result<Option<String>, TrialError> {
         let is_open = |call: &&ToolCall| {
             call.turn as usize == transcript.turns.len()
                 && call.name.starts_with(QUESTION_TOOLS)
@@ -74,8 +79,13 @@ impl<'a> Answerer<'a> {
         if !answers.is_empty() {
             return Ok(Some(answers.join("\n")));
         }
-        let last = transcript.turns.last().and_then(|turn| turn.replies.last());
-        Ok(last.and_then(|last| self.take(Some(last))))
+        // A closing message may come in several blocks.
+        let Some(turn) = transcript.turns.last() else { return Ok(None) };
+        let is_own = |it: &&ToolCall| it.turn as usize == transcript.turns.len() && !it.subagent;
+        let start = transcript.calls().iter().rfind(is_own).map_or(0, |it| it.after_replies);
+        let start = turn.replies.len().saturating_sub(1).min(start as usize);
+        let closing = &turn.replies[start..];
+        Ok(if closing.is_empty() { None } else { self.take(Some(&closing.join("\n"))) })
     }
 
     pub fn answer_call(
@@ -93,14 +103,14 @@ impl<'a> Answerer<'a> {
                 let mut answers = Vec::new();
                 for question in questions {
                     let text = self.answer(&question)?;
-                    self.calls.push((call, text.clone()));
+                    self.dialogue.calls.push((call, text.clone()));
                     answers.push((question, text));
                 }
                 Ok(UserResponse::Answers(answers))
             }
             UserRequest::Plan(plan) => {
                 let text = self.take(None).ok_or_else(|| unanswered("plan", &plan))?;
-                self.calls.push((call, text.clone()));
+                self.dialogue.calls.push((call, text.clone()));
                 Ok(if text.trim().eq_ignore_ascii_case(APPROVAL) {
                     UserResponse::Approved
                 } else {
@@ -109,9 +119,19 @@ impl<'a> Answerer<'a> {
             }
         }
     }
+}
 
-    /// Like `merge_answers`, and also an error if the model never replied to an answer.
-    pub fn finish(&self, mut transcript: Transcript) -> Transcript {
+impl Dialogue {
+    /// `places` has the new index of each call.
+    pub fn move_calls(&mut self, places: &[u32]) {
+        for (index, _) in &mut self.calls {
+            *index = places.get(*index as usize).copied().unwrap_or(*index);
+        }
+    }
+
+    /// A session records each answer as a turn of its own. This merges it into the turn that it
+    /// continues. It is an error if the model never replied to one.
+    pub fn merge_answers(&self, mut transcript: Transcript) -> Transcript {
         // A message is an answer if it is in the same turn as the message before it.
         let mut pairs = self.turns.array_windows().zip(2..);
         let ignored = pairs
@@ -119,12 +139,6 @@ impl<'a> Answerer<'a> {
         transcript.error = transcript.error.or(ignored.map(|([turn, _], _)| {
             trial_error!(NoAnswer, "the model never replied to an answer in turn {turn}")
         }));
-        self.merge_answers(transcript)
-    }
-
-    /// A session records each answer as a turn of its own. This merges it into the turn that it
-    /// continues.
-    pub fn merge_answers(&self, mut transcript: Transcript) -> Transcript {
         // For each message, its turn, and how many replies of that turn came before it.
         let (mut places, mut turns) = (Vec::new(), Vec::<Turn>::new());
         for (part, &number) in std::mem::take(&mut transcript.turns).into_iter().zip(&self.turns) {

@@ -47,18 +47,10 @@ impl Conversation<'_> {
         turn as usize == self.turns.len()
     }
 
-    /// Fails if the usage up to the end of this turn is over the budget.
-    pub(super) fn check_budget(&self, usage: &Usage, turn: u32) -> Result<(), TrialError> {
+    /// The most that the conversation may have cost at the end of this turn.
+    pub(super) fn budget_after(&self, turn: u32) -> Option<f64> {
         // A conversation that is complete and paid for is not thrown away for the sake of the cap.
-        if self.budget_is_share && self.is_last_turn(turn) {
-            return Ok(());
-        }
-        match usage.cost_usd.zip(self.budget) {
-            Some((cost, budget)) if cost > budget + 1e-9 => {
-                Err(TrialError::new(Cause::Budget, out_of_budget_message(cost, budget)))
-            }
-            _ => Ok(()),
-        }
+        if self.budget_is_share && self.is_last_turn(turn) { None } else { self.budget }
     }
 
     /// Whether redfirst answers the questions that the agent asks the user.
@@ -83,6 +75,15 @@ impl Conversation<'_> {
     /// Sets the variable unless the user has already set it.
     pub(super) fn set_env_default(&mut self, name: &str, value: &str) {
         self.env.entry(name.into()).or_insert_with(|| value.into());
+    }
+}
+
+pub(super) fn check_budget(usage: &Usage, budget: Option<f64>) -> Result<(), TrialError> {
+    match usage.cost_usd.zip(budget) {
+        Some((cost, budget)) if cost > budget + 1e-9 => {
+            Err(TrialError::new(Cause::Budget, out_of_budget_message(cost, budget)))
+        }
+        _ => Ok(()),
     }
 }
 

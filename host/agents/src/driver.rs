@@ -11,10 +11,13 @@ use redfirst_core::suite::{Agent, Routing};
 use redfirst_sandbox::confine::{Policy, Sandbox, codex_companion_files};
 use redfirst_sandbox::net::gateway::Gateway;
 
-use super::access::{ModelAccess, apply_gateway_record, holds_credential};
+use super::access::{ModelAccess, holds_credential};
 use super::grants::{AgentGrants, at_agent_table, resolve};
-use super::session::{Listener, Session, run_turns};
+use super::join::{Circumstances, SkillFolder, Witnesses};
+use super::mock::MockRecord;
+use super::session::{Listener, Session};
 use super::setup::{Setup, make_config_folder};
+use super::turns::run_turns;
 use super::{Conversation, command, mock};
 use crate::descriptor::{AgentRegistry, Descriptor, UsageReport};
 use crate::failure::IoContext;
@@ -90,12 +93,12 @@ impl Driver {
             || self.access.is_some() && self.agent.price.is_some() && counts_tokens
     }
 
-    /// Starts the agent and sends it each turn. Any error is in the transcript.
+    /// Starts the agent and sends it each turn. Any error is in what the witnesses saw.
     pub fn converse(
         &self,
         mut conversation: Conversation<'_>,
         listener: &mut dyn Listener,
-    ) -> Transcript {
+    ) -> Witnesses<'_> {
         let access = self.access.as_ref();
         for (name, value) in access.iter().flat_map(|access| &access.variables) {
             conversation.set_env_default(name, value);
@@ -103,44 +106,53 @@ impl Driver {
         let billing = access.map_or(Billing::None, |access| access.billing(&conversation.env));
         let connected =
             access.map(|access| access.connect(&self.agent, &self.registry, &mut conversation));
+        let mut circumstances = Circumstances {
+            agent: &self.agent,
+            profiles: self.registry.profiles(),
+            provider: access.map(|access| access.provider),
+            budget: conversation.budget_after(conversation.turns.len() as u32),
+            skill_folders: Vec::new(),
+        };
         let gateway = match connected.transpose() {
             Ok(gateway) => gateway.flatten(),
-            Err(error) => return never_started(error),
+            Err(error) => {
+                let (dialogue, sketch, record, mocks) = Default::default();
+                let account = never_started(error);
+                return Witnesses { circumstances, dialogue, account, sketch, record, mocks };
+            }
         };
-        let opened = self.open(conversation.clone(), gateway.as_ref());
-        let (own, all) = (self.agent.kind.profile(), self.registry.profiles());
-        let mut transcript = opened.map_or_else(never_started, |session| {
-            run_turns(session, &conversation, own, &all, gateway.as_ref(), listener)
-        });
-        if transcript.billing == Billing::None {
-            transcript.billing = billing;
+        let opened = self.open(conversation.clone(), gateway.as_ref(), &mut circumstances);
+        let (mut account, sketch, dialogue) = opened.map_or_else(
+            |error| (never_started(error), None, Default::default()),
+            |session| run_turns(session, &conversation, &circumstances, gateway.as_ref(), listener),
+        );
+        if account.billing == Billing::None {
+            account.billing = billing;
         }
         let mut has_login = false;
-        if let Some((access, gateway)) = access.zip(gateway) {
-            apply_gateway_record(&mut transcript, &gateway.close(), &self.agent, access.provider);
-        } else if let Some(access) = access {
-            transcript.error = transcript.error.map(|error| access.explain(error));
+        if let (Some(access), None) = (access, &gateway) {
+            account.error = account.error.map(|error| access.explain(error));
             // Another provider's credentials can have come only from the agent's table.
             has_login = billing != Billing::Unknown || !self.grants.env.is_empty();
         }
-        let last = conversation.turns.len() as u32;
-        transcript.error =
-            transcript.error.or(conversation.check_budget(&transcript.usage, last).err());
         let env = &conversation.env;
         let has_secret = self.grants.secrets.iter().any(|(name, it)| env.get(name) == Some(it));
         let is_inside = has_login || has_secret || holds_credential(env);
-        transcript.key = Some(if is_inside { KeyPlace::Inside } else { KeyPlace::Outside });
-        transcript
+        account.key = Some(if is_inside { KeyPlace::Inside } else { KeyPlace::Outside });
+        let (record, mocks) = (gateway.map(Gateway::close), MockRecord::read(&conversation));
+        Witnesses { circumstances, dialogue, account, sketch, record, mocks }
     }
 
     fn open<'a>(
         &'a self,
         mut conversation: Conversation<'a>,
         gateway: Option<&'a Gateway>,
+        circumstances: &mut Circumstances<'_>,
     ) -> Result<Box<dyn Session + 'a>, TrialError> {
         let Some(Program { descriptor, path, installed }) = &self.program else {
             return command::open(&self.agent, conversation);
         };
+        gateway.inspect(|gateway| gateway.capture_contents());
         conversation.policy.read.extend_from_slice(installed);
         // The gateway enforces the budget at the user's price. The program would use its own.
         if gateway.is_some() && self.agent.price.is_some() {
@@ -148,6 +160,10 @@ impl Driver {
         }
         let saved = self.access.as_ref().and_then(|it| it.saved.as_ref());
         let staged = StagedSubject::read(&conversation)?;
+        for skill in staged.skills.iter().filter(|it| it.name != it.folder) {
+            let (name, folder) = (skill.name.clone(), skill.folder.clone());
+            circumstances.skill_folders.push(SkillFolder { name, folder });
+        }
         let config = make_config_folder(descriptor, &conversation, &staged)?;
         descriptor.config_variable.inspect(|name| conversation.set_env(name, &config.path));
         (descriptor.open)(Setup {

@@ -1,15 +1,13 @@
-//! The one loop over a conversation's turns, and what it needs from each kind of agent.
+//! What the loop over a conversation's turns needs from each kind of agent, and from its caller.
 
 use std::time::Duration;
 
 use redfirst_core::documents::Usage;
 use redfirst_core::evidence::Transcript;
 use redfirst_core::model::{TrialError, trial_error};
-use redfirst_core::suite::{AgentProfile, AgentProfiles};
-use redfirst_sandbox::net::gateway::Gateway;
 
-use super::answering::{Answerer, UserRequest, UserResponse};
-use super::{Conversation, tools};
+use super::answering::{UserRequest, UserResponse};
+use super::join::{Sketch, Witnesses};
 
 /// The longest that `Session::next` waits while the agent is quiet, so that the loop can attend to
 /// the gateway.
@@ -34,8 +32,12 @@ pub trait Session {
     fn await_background(&mut self) -> bool {
         false
     }
-    /// What the transcript would be if the conversation ended now.
+    /// The agent's own account, as it would be if the conversation ended now.
     fn so_far(&mut self) -> Transcript;
+    /// The rest of an account whose calls and replies only the gateway's record can make exact.
+    fn sketch(&self) -> Option<Sketch> {
+        None
+    }
     /// Ends the agent. `error` is why the conversation broke off, if the loop knows.
     fn close(self: Box<Self>, error: Option<TrialError>) -> Transcript;
 }
@@ -45,6 +47,8 @@ pub enum SessionEvent {
     Working,
     /// A tool call has ended.
     CallEnded,
+    /// A call will be allowed or refused when `next` is called again.
+    CallWaits,
     /// The call at this index waits for the user.
     WaitsForUser(u32, UserRequest),
     /// `usage` is of the whole conversation so far.
@@ -59,7 +63,7 @@ pub trait Listener {
     }
 
     /// Called when a tool call ends, when the agent asks the user, and when a turn ends.
-    fn should_stop(&mut self, _so_far: Transcript) -> bool {
+    fn should_stop(&mut self, _so_far: Witnesses<'_>) -> bool {
         false
     }
 
@@ -70,111 +74,7 @@ pub trait Listener {
 /// Lets the conversation run to its end.
 impl Listener for () {}
 
-struct TurnLoop<'a> {
-    session: Box<dyn Session + 'a>,
-    conversation: &'a Conversation<'a>,
-    own: &'a AgentProfile,
-    all: &'a AgentProfiles,
-    gateway: Option<&'a Gateway>,
-    answering: Answerer<'a>,
-    listener: &'a mut dyn Listener,
-}
-
-/// Sends each turn, and then ends the session.
-pub fn run_turns<'a>(
-    session: Box<dyn Session + 'a>,
-    conversation: &'a Conversation<'a>,
-    own: &'a AgentProfile,
-    all: &'a AgentProfiles,
-    gateway: Option<&'a Gateway>,
-    listener: &'a mut dyn Listener,
-) -> Transcript {
-    let answering = Answerer::new(conversation.answers);
-    let mut turns = TurnLoop { session, conversation, own, all, gateway, answering, listener };
-    let outcome = turns.run();
-    let mut transcript = with_foreign_names(turns.session.close(outcome.err()), own, all);
-    transcript.stopped = transcript.error.take_if(|error| *error == stop_when_error()).is_some();
-    crate::mock::MockRecord::read(conversation).restore_names(&mut transcript, own);
-    turns.answering.finish(transcript)
-}
-
 /// The error that ends a session when `stop-when` holds. A session handles it like any other error.
 pub(super) fn stop_when_error() -> TrialError {
     trial_error!(Interrupted, "`stop-when` was met")
-}
-
-/// A model may call another agent's tool by mistake. That is still an attempt to use a shell, say.
-fn with_foreign_names(
-    mut transcript: Transcript,
-    own: &AgentProfile,
-    all: &AgentProfiles,
-) -> Transcript {
-    for call in transcript.tool_calls.iter_mut().flatten() {
-        if call.neutral_names.is_empty() && own.role(&call.name).is_none() {
-            call.neutral_names = tools::neutral_names(tools::role(&call.name, all));
-        }
-    }
-    transcript
-}
-
-impl TurnLoop<'_> {
-    fn run(&mut self) -> Result<(), TrialError> {
-        for (prompt, number) in self.conversation.turns.iter().zip(1..) {
-            let mut message = Some(prompt.clone());
-            while let Some(text) = message {
-                if !self.exchange(&text, number)? {
-                    return Ok(());
-                }
-                self.stop_if_met()?;
-                message = self.answering.answer_turn(|| self.session.so_far())?;
-            }
-            if !self.conversation.is_last_turn(number) {
-                self.listener.turn_ended(number);
-            }
-        }
-        if self.session.await_background() && self.follow(self.conversation.turns.len() as u32)? {
-            self.stop_if_met()?;
-        }
-        Ok(())
-    }
-
-    /// Sends one message and waits for its turn to end. Returns whether the conversation can go on.
-    fn exchange(&mut self, message: &str, number: u32) -> Result<bool, TrialError> {
-        self.gateway.inspect(|gateway| gateway.begin_turn(number));
-        self.answering.note_message(number);
-        self.session.send(message, number)?;
-        self.follow(number)
-    }
-
-    /// Follows the agent until its turn ends. Returns whether the conversation can go on.
-    fn follow(&mut self, number: u32) -> Result<bool, TrialError> {
-        loop {
-            match self.session.next()? {
-                SessionEvent::Working => {}
-                SessionEvent::CallEnded => self.stop_if_met()?,
-                SessionEvent::WaitsForUser(call, asked) => {
-                    self.stop_if_met()?;
-                    self.session.respond(self.answering.answer_call(call, asked)?);
-                }
-                SessionEvent::TurnEnded { usage, can_go_on } => {
-                    return self.conversation.check_budget(&usage, number).map(|()| can_go_on);
-                }
-            }
-        }
-    }
-
-    /// The gateway is paused during the check, and stays paused after a stop, so that no further
-    /// request is paid for.
-    fn stop_if_met(&mut self) -> Result<(), TrialError> {
-        if !self.listener.may_stop() {
-            return Ok(());
-        }
-        self.gateway.inspect(|gateway| gateway.hold(true));
-        let so_far = with_foreign_names(self.session.so_far(), self.own, self.all);
-        if self.listener.should_stop(self.answering.merge_answers(so_far)) {
-            return Err(stop_when_error());
-        }
-        self.gateway.inspect(|gateway| gateway.hold(false));
-        Ok(())
-    }
 }

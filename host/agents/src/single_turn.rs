@@ -46,6 +46,6 @@ impl Driver {
             bounds,
             accepts_exit: false,
         };
-        Ok(self.converse(conversation, &mut ()))
+        Ok(self.converse(conversation, &mut ()).join())
     }
 }

@@ -7,6 +7,7 @@ use agent_client_protocol_schema::rpc::{JsonRpcMessage, Notification, Request, R
 use agent_client_protocol_schema::v1::{Error, RequestId};
 use redfirst_core::model::{TrialError, trial_error};
 use redfirst_sandbox::confine::{NextLine, Running};
+use regex::regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -68,8 +69,11 @@ impl Connection {
             NextLine::NotYet => return Ok(Incoming::Nothing),
             NextLine::End => return Ok(Incoming::End),
         };
+        let line = String::from_utf8_lossy(&line);
+        let Some(message) = events::parse(&line)? else {
+            return require_no_message(&line).map(|()| Incoming::Nothing);
+        };
         // A log line may be JSON too.
-        let message = events::parse(&String::from_utf8_lossy(&line))?.unwrap_or_default();
         let keys = ["jsonrpc", "method", "id", "result", "error"];
         Ok(match keys.map(|key| message.get(key).is_some()) {
             [false, false, false, ..] => Incoming::Nothing,
@@ -95,6 +99,18 @@ impl Connection {
             _ => return Err(protocol_error("invalid JSON-RPC message")),
         })
     }
+}
+
+/// A line that is not JSON may be a banner, or a message with other output in front of it. Since it
+/// may also be a log's copy of a message, it can be neither dropped nor read.
+fn require_no_message(line: &str) -> Result<(), TrialError> {
+    let signs = regex!(
+        r#""(sessionUpdate|stopReason|toolCallId)"\s*:|"method"\s*:\s*"(session\\?/update|elicit)"#
+    );
+    if !signs.is_match(line) {
+        return Ok(());
+    }
+    Err(protocol_error("a line has other text before its message; send logs to stderr"))
 }
 
 fn unwrap<T: DeserializeOwned>(message: Value) -> Result<T, TrialError> {

@@ -23,12 +23,16 @@ pub struct Dialect {
     pub instructions: Option<&'static str>,
     /// Writes its settings, and returns its arguments.
     pub prepare: fn(&mut Setup<'_>, Option<&Toolset>) -> io::Result<Vec<String>>,
+    /// Runs once the program has answered `initialize`, before the session is opened.
+    pub before_session: fn(&Setup<'_>) -> io::Result<()>,
     /// Whether it starts the MCP servers that a session is opened with.
     pub takes_servers: bool,
     /// The prefixes of its own notices, which it sends like replies. The first marks a failure.
     pub notices: &'static [&'static str],
     /// Reads its calls' results from its settings folder, for when there is no gateway.
     pub recorded_results: Option<fn(&HomeFolder) -> CallResults>,
+    /// Given the calls so far, describes the background tasks that it has not seen end.
+    pub background_tasks: fn(&Setup<'_>, &[ToolCall]) -> Vec<String>,
     /// Finds a call that failed because this machine lacks a program.
     pub unusable: fn(&[ToolCall]) -> Option<TrialError>,
 }
@@ -43,9 +47,11 @@ impl Dialect {
             }
             Ok(Vec::new())
         },
+        before_session: |_| Ok(()),
         takes_servers: true,
         notices: &[],
         recorded_results: None,
+        background_tasks: |_, _| Vec::new(),
         unusable: |_| None,
     };
 }

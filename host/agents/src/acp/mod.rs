@@ -1,6 +1,8 @@
 //! Agents that speak the Agent Client Protocol. One client serves them all, and a `Dialect` says
 //! how each is set up.
 
+mod account;
+mod aftermath;
 mod calls;
 mod connection;
 mod dialect;
@@ -9,7 +11,6 @@ mod session;
 mod stream;
 mod subject;
 mod toolset;
-mod transcript;
 
 pub use dialect::{CallResults, Dialect, PRESET_ABILITIES};
 pub use session::open;

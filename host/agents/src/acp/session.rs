@@ -11,25 +11,28 @@ use agent_client_protocol_schema::v1::{
     NewSessionRequest, NewSessionResponse, PermissionOptionKind, PromptRequest, PromptResponse,
     RequestId, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionConfigOptionCategory, SessionId,
-    SetSessionConfigOptionRequest, StopReason,
+    SetSessionConfigOptionRequest, StopReason, ToolCallStatus,
 };
-use redfirst_core::evidence::Transcript;
+use redfirst_core::evidence::{BACKGROUND_WAIT, Transcript};
 use redfirst_core::model::{Cause, LenientJson, TrialError, trial_error};
+use redfirst_core::suite::could_spell;
 use redfirst_sandbox::confine::Ending;
 use redfirst_sandbox::net::gateway::{Gateway, Record};
 use regex::regex;
 use serde_json::{Value, json};
 
+use super::account::Account;
+use super::aftermath::{Aftermath, Move, QUIET};
 use super::connection::{Connection, Incoming, typed};
 use super::dialect::{self, Dialect};
 use super::questions::Form;
-use super::stream::{SentPrompt, Stream};
-use super::subject::require_no_stray_instructions;
+use super::stream::Stream;
+use super::subject::{SubjectEvidence, command, require_no_stray_instructions};
 use super::toolset::Toolset;
-use super::transcript::TranscriptBuilder;
 use crate::access::{has_failed, should_give_up};
 use crate::answering::{UserRequest, UserResponse};
 use crate::failure::{self, IoContext};
+use crate::join::{Frame, Sketch, join_work};
 use crate::session::{POLL, Session, SessionEvent, stop_when_error};
 use crate::setup::Setup;
 
@@ -37,6 +40,8 @@ use crate::setup::Setup;
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
 /// The protocol's code for a missing login.
 const AUTH_REQUIRED: i32 = -32000;
+/// What our plugin for OpenCode sends about a message that is a compaction's summary.
+const SUMMARY: &str = "_redfirst/summary";
 const UNKNOWN_LOGIN: &str = "name its credentials in `secrets`";
 
 struct Client<'a> {
@@ -49,12 +54,16 @@ struct Client<'a> {
     /// Forms that await an answer, each with its request's id and its index among the stream's
     /// calls.
     forms: VecDeque<(Form, RequestId, usize)>,
-    /// The gateway's progress when it was last polled.
-    progress: (usize, usize),
+    /// A request for permission that has been read and not yet answered.
+    permission: Option<Incoming>,
+    /// How many requests had ended when the gateway was last polled.
+    ended_requests: usize,
     /// Whether a request of ours is still to be answered.
     is_waiting: bool,
     /// Whether the program exited by itself.
     has_exited: bool,
+    /// None until the last turn has ended.
+    aftermath: Option<Aftermath>,
 }
 
 pub fn open<'a>(
@@ -69,7 +78,6 @@ pub fn open<'a>(
     let title = setup.descriptor.title;
     let launch = dialect::prepare(&mut setup, dialect, toolset.as_ref())
         .context(&format!("set up {title}'s home"))?;
-    setup.gateway.inspect(|gateway| gateway.capture_contents());
     let running = setup.conversation.sandbox.spawn(&launch, &setup.conversation.bounds);
     Ok(Box::new(Client {
         connection: Connection::new(running.context(&format!("start {title}"))?),
@@ -79,9 +87,11 @@ pub fn open<'a>(
         stream: Stream::default(),
         version: None,
         forms: VecDeque::new(),
-        progress: (0, 0),
+        permission: None,
+        ended_requests: 0,
         is_waiting: false,
         has_exited: false,
+        aftermath: None,
     }))
 }
 
@@ -89,8 +99,13 @@ impl Session for Client<'_> {
     fn send(&mut self, prompt: &str, number: u32) -> Result<(), TrialError> {
         self.setup.write_turn_file(number).context("write in the agent's home")?;
         let session = self.stream.session.clone().map_or_else(|| self.start(), Ok)?;
-        let requests_before = self.record().requests.len();
-        self.stream.messages.push(SentPrompt { prompt: prompt.into(), requests_before });
+        // What the agent has added since its last turn belongs to that turn.
+        let until = Instant::now() + GRACE_PERIOD;
+        while Instant::now() < until && self.connection.running.has_line(Duration::ZERO) {
+            let incoming = self.connection.read(POLL)?;
+            self.handle(incoming)?;
+        }
+        self.stream.begin_turn(prompt);
         self.connection.running.reset_output_count();
         let request = PromptRequest::new(session, vec![prompt.to_owned().into()]);
         self.connection.request(AGENT.session_prompt, request);
@@ -100,11 +115,21 @@ impl Session for Client<'_> {
 
     fn next(&mut self) -> Result<SessionEvent, TrialError> {
         if let Some((form, _, place)) = self.forms.front() {
-            let index = self.builder().calls().iter().position(|it| it.reported_at == Some(*place));
             let asked = UserRequest::Questions(form.questions());
-            return Ok(SessionEvent::WaitsForUser(index.unwrap_or(0) as u32, asked));
+            return Ok(SessionEvent::WaitsForUser(*place as u32, asked));
+        }
+        if let Some(request) = self.permission.take() {
+            self.handle(request)?;
         }
         let incoming = self.connection.read(POLL)?;
+        if matches!(&incoming, Incoming::Request { method, .. } if method == CLIENT.session_request_permission)
+        {
+            self.permission = Some(incoming);
+            return Ok(SessionEvent::CallWaits);
+        }
+        if self.aftermath.is_some() {
+            return self.linger(incoming);
+        }
         if let Incoming::Response(response) = incoming {
             self.is_waiting = false;
             return self.end_turn(response);
@@ -115,37 +140,48 @@ impl Session for Client<'_> {
     fn respond(&mut self, response: UserResponse) {
         let Some((form, id, place)) = self.forms.pop_front() else { return };
         let result = form.answer(response, &mut self.stream.calls[place].call);
+        self.stream.note_change(place);
         self.connection.respond(id, Ok(result));
     }
 
+    fn has_more(&mut self, patience: Duration) -> bool {
+        self.connection.running.has_line(patience)
+    }
+
+    fn await_background(&mut self) -> bool {
+        self.aftermath = Some(Aftermath::new(self.work().0.tool_calls.unwrap_or_default()));
+        self.connection.running.extend_deadline(BACKGROUND_WAIT + QUIET);
+        !self.setup.is_preset()
+            || !self.background_tasks().is_empty()
+            || self.connection.running.has_line(Duration::ZERO)
+    }
+
     fn so_far(&mut self) -> Transcript {
-        // The next request holds the command's result. The gateway reads it even while requests are
-        // paused.
-        let until = Instant::now() + GRACE_PERIOD;
-        let awaits = || self.builder().calls().last().is_some_and(|it| it.awaits_result);
-        while self.is_waiting && Instant::now() < until && awaits() {
-            std::thread::sleep(POLL);
-        }
-        self.builder().transcript()
+        self.account().transcript(self.record().contents.first_request_text.as_deref())
+    }
+
+    fn sketch(&self) -> Option<Sketch> {
+        Some(self.account().sketch(self.toolset.as_ref()))
     }
 
     fn close(mut self: Box<Self>, error: Option<TrialError>) -> Transcript {
         self.cancel();
-        let builder = self.builder();
-        let unloaded =
-            if self.stream.messages.is_empty() { None } else { builder.subject().load_error() };
-        let mut transcript = builder.transcript();
-        let breach = self.toolset.as_ref().and_then(|it| it.enforce(transcript.calls()).err());
-        let unusable = (self.dialect.unusable)(transcript.calls());
+        let has_begun = !self.stream.prompts.is_empty();
+        let unloaded = if has_begun { self.load_error(&self.record()) } else { None };
+        let mut transcript = self.so_far();
+        transcript.vitals.get_or_insert_default().background_killed = self.background_tasks();
         let finished = self.connection.running.finish(Duration::ZERO);
         let mut error = match finished.ending {
             Ending::OutputLimit => failure::require_exited(&finished).err(),
+            _ if self.has_exited && self.aftermath.is_some() => {
+                failure::require_success(&finished).err().or(error)
+            }
             _ if self.has_exited => Some(failure::exited_early(&finished)),
             _ => error,
         };
         // `stop-when` ends the session like an error, but it must not hide a real one.
         let stop = error.take_if(|error| *error == stop_when_error());
-        transcript.error = error.or(unloaded).or(unusable).or(breach).or(stop);
+        transcript.error = error.or(unloaded).or(stop);
         transcript.network.refused = finished.refused;
         Transcript { version: self.version, ..transcript }
     }
@@ -156,14 +192,23 @@ impl Client<'_> {
         self.setup.gateway.map(Gateway::record).unwrap_or_default()
     }
 
-    fn builder(&self) -> TranscriptBuilder<'_> {
-        TranscriptBuilder {
-            setup: &self.setup,
-            dialect: self.dialect,
-            toolset: self.toolset.as_ref(),
-            stream: &self.stream,
-            record: self.record(),
-        }
+    fn account(&self) -> Account<'_> {
+        Account { setup: &self.setup, dialect: self.dialect, stream: &self.stream }
+    }
+
+    fn load_error(&self, record: &Record) -> Option<TrialError> {
+        let briefing = record.contents.first_request_text.as_deref();
+        SubjectEvidence { setup: &self.setup, stream: &self.stream, briefing }.load_error()
+    }
+
+    /// The calls and replies so far, and the index among those calls of each that was reported.
+    fn work(&self) -> (Transcript, Vec<u32>) {
+        let (mut work, sketch) = (self.account().transcript(None), self.sketch());
+        let Setup { descriptor, profiles: all, .. } = &self.setup;
+        let (own, sent_us) = (descriptor.profile, &self.stream.sent_us);
+        let frame = Frame { own, all, sent_us, sketch: sketch.as_ref() };
+        let places = join_work(&mut work, &self.record(), frame).places;
+        (work, places)
     }
 
     fn start(&mut self) -> Result<SessionId, TrialError> {
@@ -188,6 +233,7 @@ impl Client<'_> {
         let servers = self.setup.mocks.iter().map(server).map(McpServer::Stdio);
         let servers = if self.dialect.takes_servers { servers.collect() } else { vec![] };
         let request = NewSessionRequest::new(&self.setup.conversation.cwd).mcp_servers(servers);
+        (self.dialect.before_session)(&self.setup).context("write in the agent's home")?;
         let opened = self.call(AGENT.session_new, request)?;
         let has_models = opened["models"].is_object();
         let NewSessionResponse { session_id, config_options, .. } = typed(opened)?;
@@ -233,6 +279,9 @@ impl Client<'_> {
             Incoming::Notification { method, params } if method == CLIENT.session_update => {
                 return self.stream.update(params);
             }
+            Incoming::Notification { method, params } if method == SUMMARY => {
+                self.stream.summaries.insert(params["messageId"].text().into());
+            }
             Incoming::Request { id, method, params }
                 if method == CLIENT.session_request_permission =>
             {
@@ -267,9 +316,11 @@ impl Client<'_> {
         let place = self.stream.find(&request.session_id, &request.tool_call);
         let is_allowed = self.setup.is_preset()
             || self.toolset.as_ref().is_none_or(|toolset| {
-                let own =
-                    self.builder().calls().into_iter().find(|it| it.reported_at == Some(place));
-                own.is_some_and(|it| toolset.allows(&it.call.name, &it.call.neutral_names))
+                let (work, places) = self.work();
+                let call = places.get(place).and_then(|at| work.calls().get(*at as usize));
+                call.is_some_and(|it| {
+                    toolset.allows(&it.name, &it.neutral_names) || self.is_mocked(&it.name)
+                })
             });
         let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
         let option =
@@ -279,21 +330,57 @@ impl Client<'_> {
         selected.map_or(RequestPermissionOutcome::Cancelled, RequestPermissionOutcome::Selected)
     }
 
+    /// Empty until the last turn has ended. The protocol's only sign of such a task is a call that
+    /// is still in progress.
+    fn background_tasks(&self) -> Vec<String> {
+        let Some(aftermath) = &self.aftermath else { return Vec::new() };
+        let mut tasks = (self.dialect.background_tasks)(&self.setup, &aftermath.calls);
+        if !self.setup.is_preset() {
+            let calls = self.stream.calls.iter().map(|it| &it.call);
+            let running = calls.filter(|it| it.status == ToolCallStatus::InProgress);
+            tasks.extend(running.map(|it| it.title.clone()));
+        }
+        tasks
+    }
+
+    /// Takes the place of `next` after the last turn.
+    fn linger(&mut self, incoming: Incoming) -> Result<SessionEvent, TrialError> {
+        if matches!(incoming, Incoming::End) {
+            self.has_exited = true;
+            return Ok(self.ended(true));
+        }
+        let has_spoken = !matches!(incoming, Incoming::Nothing);
+        if self.handle(incoming)? {
+            return Ok(SessionEvent::CallEnded);
+        }
+        let has_tasks = !has_spoken && !self.background_tasks().is_empty();
+        let is_preset = self.setup.is_preset();
+        match self.aftermath.as_mut().map(|it| it.next_move(has_spoken, has_tasks, is_preset)) {
+            Some(Move::Listen) => {}
+            Some(Move::CloseInput) => self.connection.running.close_stdin(),
+            Some(Move::End) | None => return Ok(self.ended(true)),
+        }
+        self.watch_gateway()
+    }
+
+    fn is_mocked(&self, name: &str) -> bool {
+        let mut mocks = self.setup.conversation.mcp.iter();
+        mocks.any(|(server, mock)| mock.keys().any(|tool| could_spell(name, server, tool)))
+    }
+
     fn watch_gateway(&mut self) -> Result<SessionEvent, TrialError> {
-        let now = self.setup.gateway.map(Gateway::progress).unwrap_or_default();
-        let before = std::mem::replace(&mut self.progress, now);
-        if now.0 > before.0 {
-            let builder = self.builder();
-            if should_give_up(&builder.record) {
+        let now = self.setup.gateway.map_or(0, |gateway| gateway.progress().0);
+        if std::mem::replace(&mut self.ended_requests, now) < now {
+            let record = self.record();
+            if should_give_up(&record) {
                 return Ok(self.ended(false));
             }
-            let has_begun =
-                builder.record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
-            if has_begun && let Some(error) = builder.subject().load_error() {
+            let has_begun = record.requests.iter().any(|it| it.tools.iter().flatten().count() > 0);
+            if has_begun && let Some(error) = self.load_error(&record) {
                 return Err(error);
             }
         }
-        Ok(if now.1 > before.1 { SessionEvent::CallEnded } else { SessionEvent::Working })
+        Ok(SessionEvent::Working)
     }
 
     /// Agents often report an API failure as a normal end of turn. The gateway's record shows which
@@ -305,24 +392,24 @@ impl Client<'_> {
         }
         let PromptResponse { stop_reason, .. } =
             typed(response.map_err(|error| self.explain(&error))?)?;
-        let turn = self.stream.messages.len() as u32;
+        let turn = self.stream.prompts.len() as u32;
         let last =
             self.stream.chunks.last().filter(|it| it.turn == turn && self.setup.gateway.is_none());
         let failure_notice =
             last.and_then(|it| it.text.strip_prefix(self.dialect.notices.first()?));
         let (cause, said) = match (stop_reason, failure_notice) {
             (StopReason::EndTurn, None) => {
-                let transcript = self.builder().transcript();
-                let has_silence =
-                    transcript.vitals.iter().any(|it| it.unanswered_turn(turn).is_some());
-                return Ok(self.ended(has_silence || !transcript.is_silent(turn)));
+                // Whether a command was answered as it should be is decided with the scenario.
+                let is_command = self.stream.commands.is_some()
+                    && self.stream.prompts.last().and_then(|it| command(it)).is_some();
+                return Ok(self.ended(is_command || !self.work().0.is_silent(turn)));
             }
             (StopReason::EndTurn, Some(said)) => {
                 (cause_from_text(said).unwrap_or(Cause::ApiUnavailable), said)
             }
-            (StopReason::MaxTokens, _) => (Cause::Limit, "it reached its limit of tokens"),
+            (StopReason::MaxTokens, _) => (Cause::CutShort, "it reached its limit of tokens"),
             (StopReason::MaxTurnRequests, _) => (Cause::Limit, "it reached its limit of requests"),
-            (StopReason::Refusal, _) => (Cause::ApiRefused, "the model would not go on"),
+            (StopReason::Refusal, _) => (Cause::CutShort, "the model would not go on"),
             _ => (Cause::Crashed, "it cancelled its own turn"),
         };
         Err(self.reported_error(cause, said))
@@ -331,7 +418,7 @@ impl Client<'_> {
     fn ended(&self, can_go_on: bool) -> SessionEvent {
         // With a gateway and a price, the gateway enforces the budget.
         let is_priced = self.setup.gateway.is_some() && self.setup.agent.price.is_some();
-        let usage = if is_priced { Default::default() } else { self.builder().transcript().usage };
+        let usage = if is_priced { Default::default() } else { self.account().usage() };
         SessionEvent::TurnEnded { usage, can_go_on }
     }
 
@@ -358,15 +445,15 @@ impl Client<'_> {
         for (_, id, _) in std::mem::take(&mut self.forms) {
             self.connection.respond(id, Ok(json!({ "action": "cancel" })));
         }
+        let cancelled = || RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled);
+        if let Some(Incoming::Request { id, .. }) = self.permission.take() {
+            self.connection.respond(id, Ok(cancelled()));
+        }
         self.connection.notify(AGENT.session_cancel, CancelNotification::new(session));
         let until = Instant::now() + GRACE_PERIOD;
         while Instant::now() < until {
             match self.connection.read(POLL) {
-                Ok(Incoming::Request { id, .. }) => {
-                    let outcome =
-                        RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled);
-                    self.connection.respond(id, Ok(outcome));
-                }
+                Ok(Incoming::Request { id, .. }) => self.connection.respond(id, Ok(cancelled())),
                 // Only calls are read: a message about being cancelled is not a reply.
                 Ok(Incoming::Notification { params, .. })
                     if params["update"]["sessionUpdate"].text().starts_with("tool_call") =>

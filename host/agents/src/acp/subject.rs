@@ -1,9 +1,9 @@
-//! Whether the model got the subject, and which skills were used.
+//! Whether the model got the subject, and which skills the user typed.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use redfirst_core::documents::{CallStatus, SkillUse, Skills, ToolCall, ToolRole};
+use redfirst_core::documents::{CallStatus, SkillUse, Skills};
 use redfirst_core::evidence::TRAILING_PUNCTUATION;
 use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::read::front_matter;
@@ -65,30 +65,22 @@ impl SubjectEvidence<'_> {
         is_missing.then(|| not_loaded("instructions", file, why))
     }
 
-    pub fn skills(&self, calls: &[ToolCall]) -> Skills {
+    pub fn skills(&self) -> Skills {
         let staged = &self.setup.staged.skills;
         let present = staged.iter().filter(|skill| self.has_skill(skill));
         let own = present.flat_map(|skill| [skill.name.clone(), skill.folder.clone()]);
         let loaded = self.listed_skills().into_iter().chain(own).sorted().dedup().collect_vec();
         let mut used = Vec::new();
-        for (message, turn) in self.stream.messages.iter().zip(1..) {
-            let Some(name) = command(&message.prompt) else { continue };
+        for (prompt, turn) in self.stream.prompts.iter().zip(1..) {
+            let Some(name) = command(prompt) else { continue };
             if loaded.iter().any(|it| it == name)
                 && self.stream.commands.iter().flatten().any(|it| it == name)
             {
-                let args = message.prompt.split_once(char::is_whitespace).unwrap_or_default().1;
-                let position = calls.iter().filter(|call| call.turn < turn).count() as u32;
+                let args = prompt.split_once(char::is_whitespace).unwrap_or_default().1;
+                let position = self.stream.calls.partition_point(|call| call.turn < turn) as u32;
                 let (name, args, status) = (name.into(), args.trim().into(), CallStatus::Ok);
                 used.push(SkillUse { turn, position, name, args, typed: true, by: None, status });
             }
-        }
-        let is_skill = |name| self.setup.profiles.role(name) == Some(ToolRole::Skill);
-        for (call, position) in calls.iter().zip(0..).filter(|(call, _)| is_skill(&call.name)) {
-            // With no gateway, all that Gemini CLI shows is a title that quotes the name.
-            let in_title = call.input["title"].as_str().and_then(|title| title.split('"').nth(1));
-            let name = call.input["name"].as_str().or(call.input["skill"].as_str()).or(in_title);
-            let (turn, name, status) = (call.turn, name.unwrap_or_default().into(), call.status);
-            used.push(SkillUse { turn, position, name, status, ..SkillUse::default() });
         }
         // A check may use a skill's folder, as it may with Claude Code.
         let twin = |used: &SkillUse| {
@@ -97,7 +89,14 @@ impl SubjectEvidence<'_> {
         };
         used.extend(used.iter().filter_map(twin).collect::<Vec<_>>());
         used.sort_by_key(|used| (used.position, !used.typed));
-        Skills { loaded, used, ..Skills::default() }
+        let listed = self.listed_skills();
+        let is_user_only = |skill: &&StagedSkill| {
+            self.briefing.is_some() && !listed.contains(&skill.name) && self.has_skill(skill)
+        };
+        let hidden = staged.iter().filter(is_user_only);
+        let user_only =
+            hidden.flat_map(|it| [it.name.clone(), it.folder.clone()]).dedup().collect();
+        Skills { loaded, user_only, used }
     }
 }
 

@@ -6,6 +6,7 @@ use redfirst_core::suite::{AgentProfile, AgentProfiles};
 
 use crate::tools::{self, READ, SHELL, WRITE};
 
+#[derive(Clone)]
 pub struct Toolset {
     /// The agent's own names or, if its tools are not known, neutral ones.
     kept: Vec<String>,

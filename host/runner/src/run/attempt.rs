@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use redfirst_agents::{Conversation, Driver, Listener};
-use redfirst_core::evidence::{Blobs, Capture, Transcript, WORKSPACE};
+use redfirst_agents::{Conversation, Driver, Listener, Witnesses};
+use redfirst_core::evidence::{Blobs, Capture, WORKSPACE};
 use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::workspace::Slot;
@@ -44,7 +44,7 @@ impl Attempt<'_> {
 
     /// The services stay up until the checks' commands have run.
     fn run_in_slot(&self, capture: &mut Capture) -> Result<CommandResults, TrialError> {
-        let CellRunner { context, planned, fixtures, slots } = self.cell;
+        let CellRunner { context, planned, fixtures, slots, .. } = self.cell;
         let image = self.cell.image()?;
         let ignore = &planned.scenario.ignore;
         let file_list = || fixtures.file_list(context, ignore, &image, self.blobs);
@@ -76,9 +76,9 @@ impl Attempt<'_> {
         mut recorder: Recorder<'_>,
     ) -> Result<(), TrialError> {
         let environment = self.set_up(slot, services, &mut recorder)?;
-        let transcript = self.converse(slot, &environment, &mut recorder)?;
+        let witnesses = self.converse(slot, &environment, &mut recorder)?;
         let report = environment.report();
-        let transcript = reconcile(transcript, &report, self.cell.planned, self.limit);
+        let transcript = reconcile(witnesses, &report, self.cell.planned, self.limit);
         recorder.finish(transcript, report, environment)
     }
 
@@ -111,13 +111,13 @@ impl Attempt<'_> {
         Ok(environment)
     }
 
-    /// It fails only before the agent starts. Any later error is in the transcript.
+    /// It fails only before the agent starts. Any later error is in what the witnesses saw.
     fn converse(
         &self,
         slot: &Slot,
         environment: &Environment<'_>,
         recorder: &mut Recorder<'_>,
-    ) -> Result<Transcript, TrialError> {
+    ) -> Result<Witnesses<'_>, TrialError> {
         let (planned, scenario) = (self.cell.planned, &self.cell.planned.scenario);
         let driver = self.driver.ok_or(trial_error!(Harness, "no agent was planned"))?;
         if !planned.stop_when.is_empty()
@@ -169,9 +169,11 @@ impl Listener for Watcher<'_, '_> {
         !self.attempt.cell.planned.stop_when.is_empty()
     }
 
-    fn should_stop(&mut self, so_far: Transcript) -> bool {
+    fn should_stop(&mut self, so_far: Witnesses<'_>) -> bool {
         let Attempt { cell, limit, .. } = self.attempt;
-        let so_far = reconcile(so_far, &self.environment.report(), cell.planned, *limit);
+        let mut so_far = reconcile(so_far, &self.environment.report(), cell.planned, *limit);
+        // The agent may yet make good a failed request. An error that lasts is found at the end.
+        so_far.error = None;
         let preview = self.recorder.preview(so_far, self.environment);
         self.attempt.meets_stop(preview, self.recorder)
     }

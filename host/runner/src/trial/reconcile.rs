@@ -1,5 +1,6 @@
 //! Joins the agent's account of a conversation with what was observed from outside it.
 
+use redfirst_agents::Witnesses;
 use redfirst_core::documents::Process;
 use redfirst_core::evidence::{KeyPlace, Transcript};
 use redfirst_core::model::{Cause, TrialError, trial_error};
@@ -36,13 +37,15 @@ pub struct SandboxReport {
     pub processes: Option<Vec<Process>>,
 }
 
-/// A pure function. Every other witness of a trial belongs here, as another argument.
+/// A pure function, which makes one transcript of the agent's account, the gateway's record and the
+/// supervisor's.
 pub fn reconcile(
-    mut transcript: Transcript,
+    witnesses: Witnesses<'_>,
     report: &SandboxReport,
     planned: &PlannedCell,
     limit: SpendLimit,
 ) -> Transcript {
+    let mut transcript = witnesses.join();
     if let (Some(error), SpendLimit::ShareOfCap(_)) = (&mut transcript.error, limit)
         && error.cause == Cause::Budget
     {

@@ -57,11 +57,13 @@ fn a_turn_that_does_not_end_well_is_an_error() {
     for (turn, cause) in [
         ("end", "no-answer"),
         ("say ok; end max_tokens", "limit of tokens"),
-        ("say ok; end refusal", "api-refused"),
+        ("say ok; end refusal", "cut-short"),
         ("say ok; end cancelled", "cancelled its own turn"),
         ("say ok; echo it broke >&2; exit 7", "code 7: it broke"),
         ("say ok; exit", "before the end of its turn"),
         ("say ok", "timed-out"),
+        ("say ok; end; echo it broke >&2; exit 1", "code 1: it broke"),
+        ("say ok; printf '50%% '; say oops; end", "other text before its message"),
         (
             r#"say ok; update '{"sessionUpdate":"tool_call"}'; end"#,
             "broke the Agent Client Protocol",
@@ -75,6 +77,39 @@ fn a_turn_that_does_not_end_well_is_an_error() {
         .run(&[])
         .exits(3)
         .says("version 9");
+}
+
+#[test]
+fn what_follows_the_last_turn_counts() {
+    let checks = "contains: first, not-contains: late";
+    assert_eq!(outcomes("say first; end; sleep 0.3; say late", checks), "pass fail");
+    assert_eq!(outcomes("say first; end; exit 0", checks), "pass pass");
+    // The call outlasts both the timeout and the wait for an agent that has nothing running.
+    let turn = "run make in_progress; end; sleep 4; run make completed";
+    stand_in(
+        turn,
+        "timeout: 3s\nwhen: go\nchecks: [tool-used: {command: ^make, status: any}, \
+                    tool-used: {name: execute, status: ok}]",
+    )
+    .run(&[])
+    .exits(0);
+}
+
+#[test]
+fn a_stop_comes_before_the_next_call_is_allowed() {
+    let options = json!([{ "optionId": "yes", "name": "yes", "kind": "allow_once" }]);
+    let request =
+        json!({ "sessionId": "s", "toolCall": { "toolCallId": "d" }, "options": options });
+    // One write holds both messages, so the request is already waiting when the call is read.
+    let turn = format!(
+        "both=$(run ls completed; ask session/request_permission '{request}' < /dev/null); \
+         echo \"$both\"; hear; case $line in *yes*) touch allowed;; esac; end"
+    );
+    for (stop, code) in [("^ls", 0), ("^never", 1)] {
+        let keys = format!("stop-when: [tool-used: {{command: {stop}, status: any}}]\nwhen: go");
+        let project = stand_in(&turn, &format!("{keys}\nchecks: [absent: allowed]"));
+        project.run(&[]).exits(code);
+    }
 }
 
 #[test]

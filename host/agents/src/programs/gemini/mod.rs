@@ -1,5 +1,7 @@
 //! Gemini CLI.
 
+mod background;
+
 use std::io;
 
 use cap_std::fs::FileType;
@@ -70,6 +72,7 @@ const PROFILE: AgentProfile = AgentProfile {
 const DIALECT: Dialect = Dialect {
     instructions: Some("GEMINI.md"),
     prepare,
+    background_tasks: background::running,
     recorded_results: Some(|config| recorded_results(config).unwrap_or_default()),
     ..Dialect::PLAIN
 };

@@ -1,12 +1,12 @@
-//! The contents of requests, kept in memory for an agent whose own output leaves things out. None
-//! of this is stored with the run.
+//! The contents of requests, kept in memory to fill in what an agent's own output leaves out.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use redfirst_core::model::LenientJson;
+use redfirst_core::model::{LenientJson, now_us};
 use serde_json::Value;
 
+use super::history::{Entry, entries};
 use super::request::{first_prompt, messages, offered_tools};
 
 /// Nothing more is kept after this many bytes, so the results of later calls are unknown.
@@ -18,24 +18,28 @@ pub struct RequestContents {
     pub first_request_text: Option<Arc<str>>,
     /// The first prompt of each conversation.
     pub first_prompts: Vec<Arc<str>>,
-    /// Only Gemini's protocol says whether a call failed, so only its results are here.
+    /// Each result once, in the order of arrival.
     pub results: Vec<Arc<CallResult>>,
     has_seen_tools: bool,
-    /// The conversation and number of messages of each request so far, so that a retry adds
-    /// nothing.
-    seen: HashSet<(usize, usize)>,
+    /// Each result's conversation and id, and how many with that id came before it there. Every
+    /// request repeats the results so far, and some providers use an id again.
+    seen: Arc<HashSet<(usize, String, usize)>>,
     bytes: usize,
 }
 
 /// The result of a tool call, as it was sent to the model.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct CallResult {
     /// The id that the model gave the call or, if it gave none, the one that the agent made up.
     pub id: String,
     pub name: String,
     pub input: Value,
     pub output: String,
-    pub is_error: bool,
+    /// None where the protocol does not say.
+    pub is_error: Option<bool>,
+    /// The conversation of the first request that held it, and when that arrived, by `now_us`.
+    pub conversation: Option<usize>,
+    pub seen_us: u64,
 }
 
 impl CallResult {
@@ -47,7 +51,8 @@ impl CallResult {
             name: call["name"].as_str()?.into(),
             input: call["args"].clone(),
             output: response.all_texts().join("\n"),
-            is_error: response.get("error").is_some(),
+            is_error: Some(response.get("error").is_some()),
+            ..Self::default()
         })
     }
 }
@@ -70,25 +75,97 @@ impl RequestContents {
             self.first_prompts.push(prompt.into());
             self.first_prompts.len() - 1
         });
-        if self.seen.insert((conversation, history.len())) {
-            for result in last_results(history) {
-                self.bytes += format!("{result:?}").len();
-                self.results.push(result.into());
+        self.capture_results(history, conversation);
+        Some(conversation)
+    }
+
+    fn capture_results(&mut self, history: &[Value], conversation: usize) {
+        let (mut open, mut counts) = (HashMap::<_, VecDeque<_>>::new(), HashMap::new());
+        let seen_us = now_us();
+        for entry in entries(history) {
+            match entry {
+                Entry::Call(call) => open.entry(call.key()).or_default().push_back(call),
+                Entry::Result(result) => {
+                    let call = open.get_mut(result.key).and_then(VecDeque::pop_front);
+                    let count = counts.entry(result.key).and_modify(|it| *it += 1).or_insert(0);
+                    let identity = (conversation, result.key.to_owned(), *count);
+                    if self.seen.contains(&identity) {
+                        continue;
+                    }
+                    Arc::make_mut(&mut self.seen).insert(identity);
+                    let result = CallResult {
+                        id: result.id.into(),
+                        name: call.as_ref().map(|it| it.name()).unwrap_or_default(),
+                        input: call.map(|it| it.input()).unwrap_or_default(),
+                        output: result.output(),
+                        is_error: result.is_error,
+                        conversation: Some(conversation),
+                        seen_us,
+                    };
+                    self.bytes += format!("{result:?}").len();
+                    self.results.push(result.into());
+                }
             }
         }
-        Some(conversation)
     }
 }
 
-/// The results of the calls in the model's last message.
-fn last_results(history: &[Value]) -> Vec<CallResult> {
-    let last = history.iter().rposition(|message| message["role"] == "model");
-    let since = &history[last.unwrap_or(history.len())..];
-    let parts = || since.iter().flat_map(|message| message["parts"].items());
-    let result = |part: &Value| {
-        let call = part.get("functionCall")?;
-        let mut answers = parts().map(|part| &part["functionResponse"]);
-        CallResult::of(call, answers.find(|answer| answer["id"] == call["id"])?)
-    };
-    parts().filter_map(result).collect()
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The results after these requests, each as `ID NAME INPUT OUTPUT IS_ERROR`.
+    fn results(requests: &[Value]) -> Vec<String> {
+        let mut contents = RequestContents::default();
+        for request in requests {
+            contents.capture(request);
+        }
+        let line = |it: &Arc<CallResult>| {
+            format!("{} {} {} {} {:?}", it.id, it.name, it.input, it.output, it.is_error)
+        };
+        contents.results.iter().map(line).collect()
+    }
+
+    #[test]
+    fn a_result_is_read_in_each_protocol() {
+        let (input, text) = (json!({ "n": 1 }), r#"{"n":1}"#);
+        let messages = json!({ "messages": [
+            { "content": [{ "type": "tool_use", "id": "a", "name": "f", "input": input }] },
+            { "content": [{ "tool_use_id": "a", "is_error": true, "content": [{ "text": "no" }] }] },
+        ] });
+        let chat = json!({ "messages": [
+            { "tool_calls": [{ "id": "a", "function": { "name": "f", "arguments": text } }] },
+            { "role": "tool", "tool_call_id": "a", "content": "yes" },
+        ] });
+        let responses = json!({ "input": [
+            { "type": "function_call", "call_id": "a", "namespace": "n", "name": "f", "arguments": text },
+            { "type": "function_call_output", "call_id": "a", "output": "yes" },
+        ] });
+        let gemini = json!({ "contents": [
+            { "parts": [{ "functionCall": { "name": "f", "args": input } }] },
+            { "parts": [{ "functionResponse": { "name": "f", "response": { "output": "yes" } } }] },
+        ] });
+        for (request, expected) in [
+            (messages, r#"a f {"n":1} no Some(true)"#),
+            (chat, r#"a f {"n":1} yes None"#),
+            (responses, r#"a n.f {"n":1} yes None"#),
+            (gemini, r#" f {"n":1} yes Some(false)"#),
+        ] {
+            assert_eq!(results(&[request.clone(), request]), [expected]);
+        }
+    }
+
+    #[test]
+    fn an_id_that_is_used_again_has_a_result_each_time() {
+        let step = |n: u32| {
+            let call = json!({ "type": "tool_use", "id": "a", "name": "f", "input": n });
+            let result = json!({ "tool_use_id": "a", "content": n.to_string() });
+            [json!({ "role": "assistant", "content": [call] }), json!({ "content": [result] })]
+        };
+        let [first, both] = [step(1).to_vec(), [step(1), step(2)].concat()];
+        let requests = [first, both].map(|messages| json!({ "messages": messages }));
+        assert_eq!(results(&requests), ["a f 1 1 Some(false)", "a f 2 2 Some(false)"]);
+    }
 }

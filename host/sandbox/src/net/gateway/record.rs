@@ -48,6 +48,8 @@ pub struct Exchange {
     pub calls: Option<Vec<ModelCall>>,
     /// An index into the first prompts of `RequestContents`. None unless contents were captured.
     pub conversation: Option<usize>,
+    /// How many messages the request held. 0 unless contents were captured.
+    pub history_len: usize,
     /// The text of the answer, without its reasoning. Empty unless contents were captured.
     pub text: String,
 }

@@ -57,6 +57,7 @@ struct Shared {
     contents: Mutex<RequestContents>,
     turn: AtomicU32,
     is_held: watch::Sender<bool>,
+    allowed_results: watch::Sender<usize>,
 }
 
 impl Gateway {
@@ -82,6 +83,7 @@ impl Gateway {
             contents: Mutex::default(),
             turn: AtomicU32::new(1),
             is_held: watch::Sender::new(false),
+            allowed_results: watch::Sender::new(usize::MAX),
         });
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let (address, mut port, served) = (listener.local_addr()?, JoinSet::new(), shared.clone());
@@ -134,6 +136,12 @@ impl Gateway {
     /// While the gateway is held, new requests wait. They are not recorded and cost nothing.
     pub fn hold(&self, is_held: bool) {
         self.shared.is_held.send_replace(is_held);
+    }
+
+    /// Holds each request that arrives once more than `count` results have been captured, until the
+    /// count is raised. The model then hears of no result before the caller has.
+    pub fn hold_past_results(&self, count: usize) {
+        self.shared.allowed_results.send_replace(count);
     }
 
     /// An answer that is still in progress appears as `Cut`, with estimated usage.
@@ -191,7 +199,10 @@ impl Shared {
         let conversation =
             if json.is_object() { self.contents.lock().capture(&json) } else { None };
         let requester = Requester::of(request.headers(), &json, self.provider, &self.agents);
+        let history_len = if json.is_object() { super::request::messages(&json).len() } else { 0 };
         drop(json);
+        let results = self.contents.lock().results.len();
+        let _ = self.allowed_results.subscribe().wait_for(|allowed| results <= *allowed).await;
         let _ = self.is_held.subscribe().wait_for(|is_held| !is_held).await;
         let send = |request| self.send_to_model(&route, request, is_too_large);
         let Some(protocol) = route.protocol else {
@@ -205,6 +216,7 @@ impl Shared {
             requester,
             thread: thread_id(request.headers()),
             conversation,
+            history_len,
             model_asked,
             ..Exchange::default()
         };

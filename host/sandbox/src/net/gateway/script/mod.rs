@@ -5,4 +5,3 @@ mod steps;
 mod tool;
 
 pub use steps::{NO_STEP, ScriptedModel, SideRequests};
-pub use tool::is_same_tool;
