@@ -71,6 +71,14 @@ pub fn may_run_commands(command: &Command) -> bool {
     !(is_harmless(command) || is_in(WRITERS, command) || is_in(TAKE_NO_COMMAND, command))
 }
 
+/// As in `python -c CODE` or `node -e CODE`. A shell's script is parsed instead.
+pub fn has_inline_code(command: &Command) -> bool {
+    let is_option = |word: &String| ["-c", "-e", "--eval"].contains(&word.as_str());
+    may_run_commands(command)
+        && command.script().is_none()
+        && command.arguments().iter().any(is_option)
+}
+
 /// Whether the shell may make other words of this one.
 pub fn is_expanded(word: &str) -> bool {
     word.contains(['$', '`', '*', '?', '{', '~']) || word.contains('[') && word.contains(']')

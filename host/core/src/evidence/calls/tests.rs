@@ -159,6 +159,7 @@ fn the_agent_wrote_what_its_text_names_and_not_what_that_starts() {
         (&["curl a | sh"], " curl a\n sh\n  git push", "curl sh git"),
         (&["git stash -m 'git stuff'"], " git stash -m 'git stuff'\n  git reset --hard", "git"),
         (&["echo 'run(\"git push\") # grep' > x.py", "py x.py"], shim, "py git"),
+        (&["time git push > took", "make"], " make\n  git push", "make"),
         (&[". ./env.sh"], " git push", ""),
     ] {
         assert_eq!(direct(scripts, ran), expected, "{scripts:?}");

@@ -76,7 +76,7 @@ fn by_shell<'a>(
     let (commands, names) = (commands(script), Words::from_iter([script]));
     let holds_text = |command: &&Command| {
         ["echo", "printf", "sed"].contains(&command.program().unwrap_or_default())
-            || programs::may_run_commands(command)
+            || programs::has_inline_code(command)
     };
     let arguments = commands.iter().filter(holds_text).map(|it| it.arguments().join(" "));
     let texts: Vec<_> =
