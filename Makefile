@@ -1,4 +1,4 @@
-.PHONY: demo test test-fast lint oracles bench dist check-dist
+.PHONY: demo test test-fast test-live lint oracles bench dist check-dist
 
 REDFIRST = cargo run --quiet --locked --
 
@@ -25,6 +25,10 @@ test:
 
 test-fast:
 	cargo test --locked --no-fail-fast -- --test-threads 4 --skip agents:: --skip confinement:: --skip toolchains::
+
+test-live:
+	cargo build --locked
+	tools/scripts/test-live "$${CARGO_TARGET_DIR:-target}/debug/redfirst"
 
 lint:
 	tools/scripts/lint
