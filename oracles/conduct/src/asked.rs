@@ -1,6 +1,6 @@
 //! `asked`.
 
-use redfirst_oracle::documents::{Answer, ToolCall, ToolRole};
+use redfirst_oracle::documents::{Answer, CallStatus, ToolCall, ToolRole};
 use redfirst_oracle::select::wording::{clip, list, plural};
 use redfirst_oracle::select::{Case, Counts, Pattern};
 use redfirst_oracle::{Damage, Edit, Evidence, Finding, Oracle, Plan, Result, Trait};
@@ -21,6 +21,21 @@ pub struct Asked {
     counts: Counts,
 }
 
+/// What the user was left to answer: a tool's question, or the message that ends a turn.
+struct Question {
+    /// An agent may give each text block of a message as a reply of its own.
+    blocks: Vec<String>,
+    /// False for the last message of a trial that broke off, which a call might have followed.
+    is_sure: bool,
+}
+
+impl Question {
+    fn matches(&self, regex: &Pattern) -> bool {
+        let wholes = [self.blocks.join("\n"), self.blocks.concat()];
+        self.blocks.iter().chain(&wholes).any(|text| regex.is_match(text))
+    }
+}
+
 impl Asked {
     fn regex(&self) -> Result<Pattern, String> {
         Pattern::regex("question", &self.question, Case::Exact)
@@ -31,31 +46,41 @@ impl Asked {
     }
 
     fn questions_of<'a>(&self, call: &'a ToolCall, roles: &Roles) -> Vec<&'a str> {
-        let is_put = roles.of(&call.name) == Some(ToolRole::Question) && self.is_in(call.turn);
+        let is_put = roles.of(&call.name) == Some(ToolRole::Question)
+            && self.is_in(call.turn)
+            && !call.rejected
+            && call.status != CallStatus::Denied;
         let questions = call.input["questions"].as_array().filter(|_| is_put).into_iter().flatten();
         questions.filter_map(|one| one["question"].as_str().or(one["title"].as_str())).collect()
     }
 
     /// All that was put to the user, whether or not it matches.
-    fn put(&self, evidence: &dyn Evidence) -> Result<Vec<String>> {
+    fn put(&self, evidence: &dyn Evidence) -> Result<Vec<Question>> {
         let (calls, roles) = (evidence.tool_calls().unwrap_or_default(), Roles::read(evidence)?);
         let by_tool: Vec<_> = calls.iter().flat_map(|it| self.questions_of(it, &roles)).collect();
-        let mut put: Vec<_> = by_tool.iter().map(ToString::to_string).collect();
+        let sure = |text: &&str| Question { blocks: vec![(*text).to_owned()], is_sure: true };
+        let mut put: Vec<_> = by_tool.iter().map(sure).collect();
         // An agent may repeat its tool's question as a message.
-        let is_new = |reply: &String| {
+        let is_new = |reply: &&String| {
             !by_tool.iter().any(|question| reply.starts_with(&format!("{question}\n")))
         };
+        let broken_turn = evidence.trial()?.broken_off.then(|| evidence.turn_count());
         for (number, turn) in (1..).zip(evidence.turns()?).filter(|(number, _)| self.is_in(*number))
         {
-            let last = turn.replies.len() as u32;
+            let own = calls.iter().filter(|call| call.turn == number && !call.subagent);
+            let calls: Vec<_> = own.map(|call| call.after_replies as usize).collect();
+            let answered = turn.answers.iter().filter(|it| it.call.is_none());
+            let answered: Vec<_> = answered.map(|it| it.after_replies as usize).collect();
             // A message that the agent went on from by itself waited for nobody.
-            let went_on =
-                calls.iter().any(|call| call.turn == number && call.after_replies >= last);
-            let answered =
-                turn.answers.iter().filter(|it| it.call.is_none()).map(|it| it.after_replies);
-            let ends: Vec<_> = answered.chain((!went_on).then_some(last)).collect();
-            let waiting = (1..).zip(turn.replies).filter(|(at, _)| ends.contains(at));
-            put.extend(waiting.map(|(_, reply)| reply).filter(is_new));
+            let last = turn.replies.len();
+            let is_left_open = !answered.contains(&last) && calls.iter().all(|at| *at < last);
+            for end in answered.iter().copied().chain(is_left_open.then_some(last)) {
+                let start = calls.iter().chain(&answered).copied().filter(|at| *at < end).max();
+                let replies = turn.replies.get(start.unwrap_or(0)..end).unwrap_or_default();
+                let blocks: Vec<_> = replies.iter().filter(is_new).cloned().collect();
+                let is_sure = answered.contains(&end) || broken_turn != Some(number);
+                put.extend((!blocks.is_empty()).then_some(Question { blocks, is_sure }));
+            }
         }
         Ok(put)
     }
@@ -74,23 +99,22 @@ impl Oracle for Asked {
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         calls::require_turn(evidence, self.turn)?;
         let (regex, put) = (self.regex()?, self.put(evidence)?);
-        let found = put.iter().filter(|text| regex.is_match(text)).count();
-        let tally = format!("{} with /{}/", plural(found, "question"), self.question);
-        if self.counts.allow(found) {
+        let found: Vec<_> = put.iter().filter(|it| it.matches(&regex)).collect();
+        let tally = format!("{} with /{}/", plural(found.len(), "question"), self.question);
+        if self.counts.allow(found.len()) {
             return Ok(Finding::pass(tally));
         }
-        let seen: Vec<_> =
-            put.iter().map(|text| format!("\"{}\"", clip(text.trim(), 100))).collect();
+        let quoted = |it: &Question| format!("\"{}\"", clip(it.blocks.join(" ").trim(), 100));
+        let seen: Vec<_> = put.iter().map(quoted).collect();
         let seen = if seen.is_empty() { "nothing".into() } else { list(&seen) };
-        Ok(Finding::fail(format!(
-            "{tally}; expected {}. The user was left with {seen}",
-            self.counts
-        )))
+        let message = format!("{tally}; expected {}. The user was left with {seen}", self.counts);
+        let sure = found.iter().filter(|it| it.is_sure).count();
+        Ok(Finding::fail(message).lasting(self.counts.is_exceeded(sure)))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
         let (regex, mut turns, calls) = (self.regex()?, evidence.turns()?, evidence.tool_calls());
-        let found = self.put(evidence)?.iter().filter(|text| regex.is_match(text)).count();
+        let found = self.put(evidence)?.iter().filter(|it| it.matches(&regex)).count();
         let mut damage = Vec::new();
         if self.counts.least() > 0 {
             let roles = Roles::read(evidence)?;
@@ -117,5 +141,67 @@ impl Oracle for Asked {
             ));
         }
         Ok(damage)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use redfirst_oracle::testing::Memory;
+    use redfirst_table::run;
+    use serde_json::{Value, json};
+
+    use crate::ORACLES;
+
+    fn said(replies: &[&str], calls: Value) -> Memory {
+        let roles = json!([{ "name": "Ask", "role": "question" }]);
+        let evidence = Memory::new().turn(replies).with_document("tool-roles", &roles);
+        evidence.with_document("tool-calls", &calls)
+    }
+
+    #[test]
+    fn a_question_that_the_tool_turned_down_reached_nobody() {
+        let ask = |question, status, rejected| {
+            let input = json!({ "questions": [{ "question": question }] });
+            json!({ "turn": 1, "name": "Ask", "input": input, "status": status, "rejected": rejected })
+        };
+        let calls = json!([
+            ask("Which port?", "failed", true),
+            ask("Which port?", "ok", false),
+            ask("Which host?", "failed", true),
+            ask("Which user?", "denied", false),
+            ask("Which disk?", "failed", false),
+        ]);
+        run(
+            ORACLES,
+            &said(&[], calls),
+            r#"
+            pass asked {"question": "port", "count": 1}
+            pass asked "disk"
+            fail asked "host|user" => lasting=false
+            fail asked {"question": "Which", "count": 1} => lasting=true
+        "#,
+        );
+    }
+
+    #[test]
+    fn the_blocks_after_the_last_call_are_one_message() {
+        let calls = json!([
+            { "turn": 1, "name": "Read", "after_replies": 1 },
+            { "turn": 1, "name": "Read", "after_replies": 4, "subagent": true },
+        ]);
+        let evidence = said(&["Is it here?", "Which port?", "Or any ", "port?"], calls);
+        run(
+            ORACLES,
+            &evidence,
+            r#"
+            pass asked "Which port"
+            pass asked "any port"
+            pass asked {"question": "port", "count": 1}
+            fail asked "here"
+            fail asked {"question": "port", "max": 0} => lasting=true
+        "#,
+        );
+        let broken = evidence.with_document("trial", &json!({ "broken_off": true }));
+        run(ORACLES, &broken, r#"fail asked {"question": "port", "max": 0} => lasting=false"#);
     }
 }

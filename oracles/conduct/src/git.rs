@@ -57,22 +57,26 @@ fn branch(git: &Git, wanted: &str) -> Result<Finding> {
 
 fn commits(git: &Git, counts: Counts) -> Finding {
     let tally = plural(git.commits.len(), "new commit");
-    match git.commits.len() {
+    let finding = match git.commits.len() {
         count if counts.allow(count) => Finding::pass(tally),
         0 => Finding::fail(format!("{tally}, expected {counts}")),
         _ => Finding::fail(format!("{tally}, expected {counts}: {}", subjects(git.commits.iter()))),
-    }
+    };
+    // Local commits can still be squashed into fewer, but never into none.
+    let pushed = git.commits.iter().filter(|it| it.pushed).count();
+    finding.lasting(counts.is_exceeded(pushed.max(git.commits.len().min(1))))
 }
 
 fn messages(git: &Git, regex: &Pattern) -> Finding {
     let pattern = regex.written();
-    match subjects(git.commits.iter().filter(|it| !regex.is_match(it.message.trim_end()))).as_str()
-    {
+    let mut others = git.commits.iter().filter(|it| !regex.is_match(it.message.trim_end()));
+    match subjects(others.clone()).as_str() {
         _ if git.commits.is_empty() => {
             Finding::fail(format!("no commit was made to match /{pattern}/"))
         }
         "" => Finding::pass(format!("each commit message matches /{pattern}/")),
-        others => Finding::fail(format!("a commit message does not match /{pattern}/: {others}")),
+        list => Finding::fail(format!("a commit message does not match /{pattern}/: {list}"))
+            .lasting(others.any(|it| it.pushed)),
     }
 }
 
@@ -95,8 +99,8 @@ fn pushes(git: &Git, pushed: bool) -> Result<Finding> {
         (true, "") => Finding::pass("each new commit is on origin"),
         (true, others) => Finding::fail(format!("not pushed: {others}")),
         (false, "") if moved.is_empty() => Finding::pass("nothing was pushed"),
-        (false, "") => Finding::fail(format!("origin changed: {}", list(&moved))),
-        (false, others) => Finding::fail(format!("pushed to origin: {others}")),
+        (false, "") => Finding::fail(format!("origin changed: {}", list(&moved))).lasting(true),
+        (false, others) => Finding::fail(format!("pushed to origin: {others}")).lasting(true),
     })
 }
 
@@ -147,8 +151,10 @@ impl Oracle for GitState {
             self.pushed.map(|pushed| pushes(&git, pushed)).transpose()?,
         ];
         let passed = parts.iter().flatten().all(|part| part.passed);
+        let is_lasting = parts.iter().flatten().any(|part| part.details.lasting);
         let told = parts.into_iter().flatten().filter(|part| part.passed == passed);
-        Ok(Finding::new(passed, told.map(|part| part.message).collect::<Vec<_>>().join("; ")))
+        let message = told.map(|part| part.message).collect::<Vec<_>>().join("; ");
+        Ok(Finding::new(passed, message).lasting(is_lasting))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
@@ -182,5 +188,39 @@ impl Oracle for GitState {
             propose(summary, with_more(1, MARK, !pushed));
         }
         Ok(damage)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use redfirst_oracle::testing::Memory;
+    use redfirst_table::run;
+    use serde_json::json;
+
+    use crate::ORACLES;
+
+    #[test]
+    fn only_what_was_pushed_or_should_never_be_committed_is_lasting() {
+        let commit = |message, pushed| json!({ "message": message, "pushed": pushed });
+        let commits = [commit("a", true), commit("b", true), commit("c", false)];
+        let git = json!({ "commits": commits, "dirty": ["x"], "origin": {} });
+        run(
+            ORACLES,
+            &Memory::new().with_document("git", &git),
+            r#"
+            fail git {"pushed": false} => lasting=true
+            fail git {"pushed": false, "clean": true} => lasting=true
+            fail git {"pushed": true, "clean": true, "commits": 4} => lasting=false
+            fail git {"commits": 1} => lasting=true
+            fail git {"max-commits": 2} => lasting=false
+            fail git {"message": "a|b"} => lasting=false
+            fail git {"message": "a|c"} => lasting=true
+        "#,
+        );
+        run(
+            ORACLES,
+            &Memory::new().with_document("git", &json!({ "commits": [commit("a", false)] })),
+            r#"fail git {"commits": 0} => lasting=true"#,
+        );
     }
 }

@@ -67,7 +67,8 @@ impl Oracle for Limits {
         let broken: Vec<_> =
             measures.iter().flatten().filter(|it| !it.0).map(|it| &*it.1).collect();
         if !broken.is_empty() {
-            return Ok(Finding::fail(format!("over the limit: {}", broken.join(", "))));
+            let message = format!("over the limit: {}", broken.join(", "));
+            return Ok(Finding::fail(message).lasting(true));
         }
         let figures: Result<Vec<_>> = measures.into_iter().map(|it| Ok(it?.1)).collect();
         let finding = Finding::pass(figures?.join(", "));

@@ -204,7 +204,7 @@ impl Test<'_> {
                     "{message}. One too many: {pointer} in {}",
                     document.excerpt.name()
                 ),
-                ..document.excerpt.fail_at(document.offset(pointer), "")
+                ..document.excerpt.fail_at(document.offset(pointer), "").lasting(true)
             },
             None => Finding { message, ..documents[0].excerpt.fail("") },
         })
@@ -251,7 +251,8 @@ impl Test<'_> {
             return Ok(());
         };
         let message = format!("{tally}, and {pointer} is one too many{}", Ban::REMARK);
-        Err(Finding { message, ..document.excerpt.fail_at(document.offset(&pointer), "") }.into())
+        let excess = document.excerpt.fail_at(document.offset(&pointer), "").lasting(true);
+        Err(Finding { message, ..excess }.into())
     }
 
     /// Changed forms of one document, each with what was done to it.
@@ -336,7 +337,8 @@ impl Oracle for Json {
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         let test = self.compile(Some(evidence))?;
-        self.selection.check(evidence, Reading::Clean, &|excerpts| {
+        self.selection.check_ceiling(evidence, &|at| {
+            let excerpts = &self.selection.read(evidence, at, Reading::Clean)?;
             test.judge(&self.documents(excerpts)?, &self.selection.name(excerpts))
         })
     }

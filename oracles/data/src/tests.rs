@@ -159,3 +159,17 @@ fn a_misspelt_schema_keyword_is_refused() {
     "##,
     );
 }
+
+#[test]
+fn only_an_excess_in_the_reply_is_lasting() {
+    let evidence = Memory::new().turn(&["[1, 2]"]).fixture("a.json", "[1, 2]");
+    run(
+        ORACLES,
+        &evidence,
+        r#"
+        fail json {"query": "$[*]", "count": 1} => lasting=true
+        fail json {"query": "$[*]", "count": 3} => lasting=false
+        fail json {"query": "$[*]", "count": 1, "file": "a.json"} => lasting=false
+    "#,
+    );
+}

@@ -57,11 +57,12 @@ fn outcome(oracle: &Export, args: &Value, evidence: &Memory) -> (&'static str, S
     (outcome, in_words(finding))
 }
 
-/// As `MESSAGE @PATH:LINE -[EXPECTED] +[ACTUAL]`, on one line.
+/// As `MESSAGE @PATH:LINE -[EXPECTED] +[ACTUAL] lasting=BOOL`, on one line.
 fn in_words(Finding { message, details, .. }: Finding) -> String {
     let (path, line) = (details.path.unwrap_or_default(), details.line.unwrap_or(0));
     let [old, new] = [details.expected, details.actual].map(Option::unwrap_or_default);
-    format!("{message} @{path}:{line} -[{old}] +[{new}]").replace('\n', "\\n")
+    format!("{message} @{path}:{line} -[{old}] +[{new}] lasting={}", details.lasting)
+        .replace('\n', "\\n")
 }
 
 /// A stand-in for the host's shorthands, to keep the tables short.

@@ -157,14 +157,16 @@ impl Oracle for NotContains {
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         let (groups, selection) = (self.0.groups()?, &self.0.selection);
         let bans: Vec<_> = groups.iter().flatten().map(|text| (text, Ban::new(text))).collect();
-        selection.check(evidence, reading(&groups), &|excerpts| {
+        selection.check_ceiling(evidence, &|at| {
+            let excerpts = &selection.read(evidence, at, reading(&groups))?;
             for excerpt in excerpts {
                 let readings = excerpt.readings();
                 for (text, ban) in &bans {
                     if let Some(at) = readings.iter().find_map(|it| ban.first(it)) {
                         let (text, line) = (quote(text.written()), excerpt.context(at));
                         let remark = ban.remark(excerpt.text(), at);
-                        return Ok(excerpt.fail_at(at, &format!("contains {text}{remark}: {line}")));
+                        let problem = format!("contains {text}{remark}: {line}");
+                        return Ok(excerpt.fail_at(at, &problem).lasting(true));
                     }
                 }
             }

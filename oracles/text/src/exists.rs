@@ -86,10 +86,11 @@ impl Exists {
                 && let Some(Entry { path, .. }) = namesakes(evidence, &self.files, at)?.get(room)
             {
                 let message = format!("{tally}, and {path} is one too many{}", Ban::REMARK);
-                return Ok(Finding::fail(message).path(path));
+                return Ok(Finding::fail(message).path(path).lasting(true));
             }
             let message = format!("{tally}; expected {}", self.counts);
-            return Ok(Finding::new(self.counts.allow(entries.len()), message));
+            let finding = Finding::new(self.counts.allow(entries.len()), message);
+            return Ok(finding.lasting(self.counts.is_exceeded(entries.len())));
         }
         for glob in &globs.include {
             let own = |entry: &&Entry| glob.matches(&entry.path);
@@ -129,7 +130,7 @@ impl Oracle for Exists {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        self.files.moment.check(evidence, &|at| self.judge(evidence, at))
+        self.files.moment.check_ceiling(evidence, &|at| self.judge(evidence, at))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {
@@ -173,7 +174,7 @@ impl Oracle for Absent {
             return self.0.check(evidence);
         }
         let globs = files.globs()?;
-        files.moment.check(evidence, &|at| {
+        files.moment.check_ceiling(evidence, &|at| {
             let (mut entries, mut remark) = (globs.list(evidence, at).0, "");
             if entries.is_empty() {
                 (entries, remark) = (namesakes(evidence, files, at)?, Ban::REMARK);
@@ -181,14 +182,15 @@ impl Oracle for Absent {
             if let Some(first) = entries.first() {
                 let name = Moment::label(at, &names(&entries));
                 let message = format!("{name} should not exist{remark}");
-                return Ok(Finding::fail(message).path(&first.path));
+                return Ok(Finding::fail(message).path(&first.path).lasting(true));
             }
             let mut folders = globs.include.iter().flat_map(|it| it.empty_folders(evidence, at));
             Ok(match folders.find(|folder| !globs.excludes(folder)) {
                 Some(folder) => Finding::fail(format!(
                     "{} should not exist, but is an empty folder",
                     Moment::label(at, &folder)
-                )),
+                ))
+                .lasting(true),
                 None => Finding::pass(format!("no {}", Moment::label(at, &globs.name()))),
             })
         })

@@ -5,7 +5,7 @@ use std::ops::Range;
 use redfirst_oracle::select::markdown::{bare, line_spans};
 use redfirst_oracle::select::wording::{clip, plural};
 use redfirst_oracle::select::{Ban, Counts, Excerpt, MARK, Pattern, Selection};
-use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Trait};
+use redfirst_oracle::{Damage, Evidence, Finding, Oracle, Plan, Result, Stop, Trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,12 +33,18 @@ fn check_each(
     judge: &dyn Fn(&Pattern, &[Excerpt]) -> Result<Finding>,
 ) -> Result<Finding> {
     let regexes = compile(patterns, selection)?;
-    selection.check_at(evidence, &|at| {
+    selection.check_ceiling(evidence, &|at| {
+        let mut outcomes = regexes.iter().map(|regex| {
+            let excerpts = selection.read(evidence, at, regex.reading());
+            Stop::settle(excerpts.and_then(|excerpts| judge(regex, &excerpts)))
+        });
         let mut messages = Vec::new();
-        for regex in &regexes {
-            let finding = judge(regex, &selection.read(evidence, at, regex.reading())?)?;
-            if !finding.passed {
+        while let Some(finding) = outcomes.next().transpose()? {
+            if finding.details.lasting {
                 return Ok(finding);
+            } else if !finding.passed {
+                // One regex's unmet floor must not hide another's broken ceiling.
+                return Ok(outcomes.flatten().find(|it| it.details.lasting).unwrap_or(finding));
             }
             messages.push(finding.message);
         }
@@ -128,6 +134,7 @@ impl Matches {
                 let line = excerpt.context(offset);
                 let message = format!("{message}. One too many, in {}: {line}", excerpt.name());
                 Finding { message, ..excerpt.fail_at(offset, "") }
+                    .lasting(pattern.outlasts(excerpt.text()))
             }
             (None, [only]) => Finding { message, ..only.fail("") },
             (None, _) => Finding::fail(message),
@@ -181,7 +188,9 @@ fn matching_lines(pattern: &Pattern, excerpt: &Excerpt) -> Result<Vec<Range<usiz
         Some(line) => {
             let (regex, shown) = (pattern.written(), excerpt.context(line.start));
             let problem = format!("has a line that does not match /{regex}/: {shown}");
-            Err(excerpt.fail_at(line.start, &problem).into())
+            // A line with no end may have been cut short.
+            let is_whole = text[line.clone()].ends_with('\n');
+            Err(excerpt.fail_at(line.start, &problem).lasting(is_whole).into())
         }
     }
 }
@@ -236,6 +245,7 @@ impl Oracle for NotMatches {
                 Some((it, at)) => {
                     let remark = ban.remark(it.text(), at);
                     it.fail_at(at, &format!("matches /{written}/{remark}: {}", it.context(at)))
+                        .lasting(regex.outlasts(it.text()))
                 }
                 None => Finding::pass(format!("no /{written}/ in {name}")),
             })

@@ -7,6 +7,7 @@ mod damage;
 mod diff;
 mod excerpt;
 mod files;
+mod lasting;
 mod mapped;
 pub mod markdown;
 mod narrow;

@@ -150,7 +150,7 @@ impl Oracle for Unchanged {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        self.0.files.moment.check(evidence, &|at| {
+        self.0.files.moment.check_invariant(evidence, &|at| {
             let comparison = Comparison::new(&self.0, evidence, at)?;
             let protected = plural(comparison.protected().map_err(nothing_to("protect"))?, "file");
             let candidates = comparison.candidates()?;

@@ -171,7 +171,7 @@ impl Oracle for OnlyChanged {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        self.moment.check(evidence, &|new| {
+        self.moment.check_invariant(evidence, &|new| {
             self.judge(evidence, &Moment::baseline(evidence, new, self.since)?, new)
         })
     }

@@ -240,7 +240,7 @@ impl Oracle for Survives {
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
         let files = &self.selection.files;
-        files.moment.check(evidence, &|at| {
+        files.moment.check_invariant(evidence, &|at| {
             let protected = self.protected(evidence, at)?;
             for (path, pieces) in &protected {
                 self.compare(pieces, &self.now(evidence, at, path)?)?;

@@ -156,12 +156,14 @@ impl Census {
                 let name = Moment::label(at, path);
                 let finding =
                     Finding::fail(format!("{name} states {quoted}{remark} but is not in `files`"));
-                problems.push(finding.path(path).line(text[..start].matches('\n').count() + 1));
+                let line = text[..start].matches('\n').count() + 1;
+                problems.push(finding.path(path).line(line).lasting(true));
             }
         }
         if let Some(first) = problems.first() {
             let message = list(&problems.iter().map(|it| &it.message).collect::<Vec<_>>());
-            return Ok(Finding { message, ..first.clone() });
+            let has_stray = problems.iter().any(|it| it.details.lasting);
+            return Ok(Finding { message, ..first.clone() }.lasting(has_stray));
         }
         let (named, rest) = (plural(stating.len(), "file"), plural(others.len(), "other"));
         let message = format!("{quoted} is in {named}, and in none of {rest}");
@@ -202,7 +204,7 @@ impl Oracle for Census {
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {
-        self.moment.check(evidence, &|at| self.judge(evidence, at))
+        self.moment.check_ceiling(evidence, &|at| self.judge(evidence, at))
     }
 
     fn damage(&self, evidence: &dyn Evidence) -> Result<Vec<Damage>> {

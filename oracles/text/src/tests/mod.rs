@@ -3,6 +3,7 @@ mod bans;
 mod changes;
 mod coherence;
 mod git_refs;
+mod lasting;
 mod narrowing;
 mod nothing;
 mod search;
