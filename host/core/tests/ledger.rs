@@ -20,6 +20,7 @@ fn log_line() -> impl Strategy<Value = LogLine> {
             id: trial_of("s".into(), number),
             outcome: Outcome::Error,
             cause: Some(Cause::Check),
+            watched: true,
             stopped: false,
             evidence: Some(Hash::of(text.as_bytes())),
             reason: Some(text),

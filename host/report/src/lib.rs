@@ -7,6 +7,7 @@ mod json_text;
 mod markdown_text;
 mod matrix;
 mod output;
+mod process_tree;
 mod proof;
 mod review;
 mod run_view;

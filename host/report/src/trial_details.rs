@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::json_text::merge_objects;
+use super::process_tree::{ProcessGroups, ProcessTree};
 use super::text::{normalize_newlines, plural, serde_name, short_list};
 
 /// Up to this many changed files are all listed, even if git ignores them.
@@ -36,6 +37,7 @@ pub(super) struct Message {
     pub speaker: Speaker,
     pub label: String,
     pub text: String,
+    pub processes: ProcessTree,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -48,7 +50,8 @@ pub(super) enum Speaker {
 
 impl Speaker {
     fn message(self, label: &str, text: &str) -> Message {
-        Message { speaker: self, label: label.into(), text: normalize_newlines(text) }
+        let (text, processes) = (normalize_newlines(text), ProcessTree::default());
+        Message { speaker: self, label: label.into(), text, processes }
     }
 }
 
@@ -86,7 +89,25 @@ impl TrialDetails {
     }
 
     pub(super) fn conversation(&self) -> Vec<Message> {
-        let messages = timeline(&self.transcript).into_iter().map(|moment| match moment {
+        let groups = ProcessGroups::of(&self.transcript);
+        let moments = timeline(&self.transcript);
+        let turns = moments.chunk_by(|_, next| !matches!(next, TimelineEvent::Prompt { .. }));
+        let mut messages = Vec::new();
+        for (turn, moments) in (1..).zip(turns) {
+            messages.extend(moments.iter().map(|moment| self.message(moment, &groups)));
+            let processes = groups.of_turn(turn);
+            if !processes.is_empty() {
+                let label = format!("processes, turn {turn}");
+                messages.push(Message { processes, ..Speaker::Program.message(&label, "") });
+            }
+        }
+        let stop = Speaker::Program.message("stopped by `stop-when`", "");
+        messages.extend(self.transcript.stopped.then_some(stop));
+        messages
+    }
+
+    fn message(&self, moment: &TimelineEvent<'_>, groups: &ProcessGroups<'_>) -> Message {
+        let message = match *moment {
             TimelineEvent::Prompt { turn, text } => {
                 Speaker::User.message(&format!("user, turn {turn}"), text)
             }
@@ -104,14 +125,15 @@ impl TrialDetails {
                     status => format!(" ({})", serde_name(status)),
                 };
                 let text = format!("{}\n{}", call.input, call.output);
-                Speaker::Program.message(&format!("{by}tool {}{status}", call.name), &text)
+                let label = format!("{by}tool {}{status}", call.name);
+                let index = self.transcript.calls().element_offset(call);
+                let processes = index.map(|index| groups.of_call(index)).unwrap_or_default();
+                Message { processes, ..Speaker::Program.message(&label, &text) }
             }
             TimelineEvent::Stderr(text) => Speaker::Program.message("stderr", text),
             TimelineEvent::Exit(code) => Speaker::Program.message(&format!("exit {code}"), ""),
-        });
-        let messages = messages.map(|it| Message { text: it.text.trim_end().into(), ..it });
-        let stop = Speaker::Program.message("stopped by `stop-when`", "");
-        messages.chain(self.transcript.stopped.then_some(stop)).collect()
+        };
+        Message { text: message.text.trim_end().into(), ..message }
     }
 
     /// The steps, the `run` checks and the calls to stubs.

@@ -114,6 +114,7 @@ pub fn trial(trial: &TrialRecord) -> Value {
         "reason": trial.reason,
         "cause": trial.cause,
         "stopped": trial.stopped,
+        "watched": trial.watched,
         "millis": trial.millis,
         "cost_usd": trial.cost_usd,
         "cost_estimated": traffic.is_some_and(|it| it.is_estimated),

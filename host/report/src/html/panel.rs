@@ -1,5 +1,6 @@
 //! One trial's part of the page, cut to its share of the page's size.
 
+use itertools::Itertools;
 use redfirst_core::evidence::{CheckRecord, TrialRecord};
 use redfirst_core::model::{CheckRole, Outcome};
 use serde_json::{Value, json};
@@ -19,6 +20,8 @@ const LEAST: usize = 600;
 const MOST: usize = 400_000;
 /// Roughly the size of the markup around one piece of text.
 const OVERHEAD: usize = 60;
+/// Under one call.
+const MOST_PROCESSES: usize = 40;
 
 /// The characters that one section may still use. No text takes more than half of them, so that
 /// later texts still appear.
@@ -77,7 +80,6 @@ fn evidence(view: &RunView, trial: &TrialRecord, total: usize) -> Value {
         notes.push(format!("its evidence cannot be read: {error}"));
         TrialDetails::default()
     });
-    let said = |limit: &mut SizeLimit, Message { speaker, label, text }: &Message| json!({ "voice": speaker, "label": limit.take(label), "text": limit.take(text) });
     let (conversation, messages_left) = limit().fit(&details.conversation(), said);
     let (programs, commands_left) = limit().fit(&details.programs(), said);
     let (files, files_left) = limit().fit(
@@ -101,6 +103,13 @@ fn evidence(view: &RunView, trial: &TrialRecord, total: usize) -> Value {
         "files": files,
         "command": wording::show_command(Some(&view.run.manifest.id), &trial.id),
     })
+}
+
+fn said(limit: &mut SizeLimit, Message { speaker, label, text, processes }: &Message) -> Value {
+    let (label, text) = (limit.take(label), limit.take(text));
+    let processes =
+        (!processes.is_empty()).then(|| limit.take(&processes.lines(MOST_PROCESSES).join("\n")));
+    json!({ "voice": speaker, "label": label, "text": text, "processes": processes })
 }
 
 fn check(check: &CheckRecord, mut limit: SizeLimit) -> Value {

@@ -76,13 +76,14 @@ pub(crate) fn text(view: &RunView, trial: &TrialRecord, details: &TrialDetails) 
     lines.join("\n")
 }
 
-fn message(Message { speaker, label, text }: &Message) -> Vec<String> {
+fn message(Message { speaker, label, text, processes }: &Message) -> Vec<String> {
     let (tone, limit) =
         if *speaker == Speaker::Program { (DIM, PROGRAM_OUTPUT) } else { (BOLD, usize::MAX) };
     let text = truncate(text, limit);
     // The prefix keeps an agent's text from being mistaken for redfirst's own output.
     let body = text.lines().map(|line| format!("{} {}", paint(DIM, "│"), paint(PLAIN, line)));
-    [paint(tone, label)].into_iter().chain(body).collect()
+    let processes = processes.lines(usize::MAX).map(|line| paint(DIM, &format!("· {line}")));
+    [paint(tone, label)].into_iter().chain(body).chain(processes).collect()
 }
 
 fn check(check: &CheckRecord) -> Vec<String> {

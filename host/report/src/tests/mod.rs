@@ -3,5 +3,6 @@
 mod comparison;
 mod escaping;
 mod frozen_runs;
+mod processes;
 mod support;
 mod verdicts;

@@ -24,6 +24,9 @@ pub struct TrialRecord {
     /// Whether `stop-when` ended it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// Whether its programs were watched.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub watched: bool,
     /// None if the trial ended before there was anything to capture.
     pub evidence: Option<Hash>,
     pub millis: u64,
