@@ -3,7 +3,7 @@
 use std::io;
 
 use redfirst_core::documents::{
-    Git, Network, OfferedTool, Skills, Stubs, ToolCall, Tools, Trial, Turn, Usage,
+    Git, Network, OfferedTool, Process, Skills, Stubs, ToolCall, Tools, Trial, Turn, Usage,
 };
 use redfirst_core::evidence::{Evidence, FileEntry, FileKind};
 use serde::Serialize;
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 /// It is a valid path, glob, regex and plain text, so it can be used for any string argument.
 pub const NOTES: &str = "notes.md";
 const REPLY: &str = "I shortened notes.md and added tidy.py.";
+const COMMAND: &str = "git status";
 const BEFORE: &[(&str, &str)] =
     &[(NOTES, "# Notes\n\nThe retry did not fix it, as it turned out.\n")];
 const AFTER: &[(&str, &str)] =
@@ -59,16 +60,30 @@ impl Evidence for SampleEvidence {
     fn document(&self, name: &str) -> io::Result<Option<String>> {
         let (base, head) = ("1".repeat(40), "2".repeat(40));
         let tool = OfferedTool { name: "Write".into(), neutral_names: vec!["write".into()] };
+        let shell = OfferedTool { name: "Bash".into(), neutral_names: vec!["shell".into()] };
         Ok(Some(match name {
-            "trial" => with_defaults::<Trial>(
-                json!({ "scenario": "sample", "number": 1, "date": "2000-01-01", "agent": "sample" }),
-            )?,
+            "trial" => with_defaults::<Trial>(json!({
+                "scenario": "sample", "number": 1, "date": "2000-01-01", "agent": "sample",
+                "watched": true,
+            }))?,
             "turns" => with_defaults::<[Turn; 1]>(
                 json!([{ "prompt": "Tidy the notes.", "replies": [REPLY] }]),
             )?,
-            "tool-calls" => with_defaults::<[ToolCall; 1]>(json!([{
+            "tool-calls" => with_defaults::<[ToolCall; 2]>(json!([{
                 "turn": 1, "name": tool.name, "neutral_names": tool.neutral_names,
                 "input": { "file_path": NOTES }, "status": "ok",
+            }, {
+                "turn": 1, "name": shell.name, "neutral_names": shell.neutral_names,
+                "input": { "command": COMMAND }, "status": "ok", "watched": true,
+                "commands": [{ "text": COMMAND, "outcome": "succeeded", "decides": true }],
+            }]))?,
+            "processes" => with_defaults::<[Process; 2]>(json!([{
+                "program": "/usr/bin/agent", "args": ["agent"], "cwd": "/workspace",
+                "changed": [{ "path": NOTES, "at_us": 1000 }],
+            }, {
+                "program": "/usr/bin/git", "args": Vec::from_iter(COMMAND.split(' ')),
+                "spellings": [COMMAND], "cwd": "/workspace", "parent": 0, "started_us": 2000,
+                "ended_us": 3000, "exit_code": 0, "call": 1, "direct": true,
             }]))?,
             "git" => with_defaults::<Git>(json!({
                 "branch": "main", "branches": { "main": head }, "head": head, "base": base,
@@ -77,7 +92,7 @@ impl Evidence for SampleEvidence {
                     "author": "Agent <agent@example.invalid>",
                 }],
             }))?,
-            "tools" => with_defaults::<Tools>(json!({ "offered": [tool] }))?,
+            "tools" => with_defaults::<Tools>(json!({ "offered": [tool, shell] }))?,
             "hooks" => "[]".into(),
             "skills" => with_defaults::<Skills>(json!({}))?,
             "stubs" => with_defaults::<Stubs>(json!({}))?,

@@ -2,9 +2,18 @@
 
 /**
  * What a check found. `expected` and `actual` are shown as a diff.
- * `moot` says why a pass could not have been a failure.
+ * `moot` says why a pass could not have been a failure. `lasting` says that nothing could undo a
+ * failure, as with a banned call, so that it counts even in a trial that broke off.
  * @typedef {{passed: boolean, message?: string, path?: string, line?: number,
- *   expected?: string, actual?: string, moot?: string}} Finding
+ *   expected?: string, actual?: string, moot?: string, lasting?: boolean}} Finding
+ */
+
+/**
+ * A program that was started in the agent's sandbox. The manual's page on evidence has each field.
+ * @typedef {{program: string, args: string[], spellings: string[], cwd: string,
+ *   parent: number | null, replaced_parent: boolean, started_us: number, ended_us: number | null,
+ *   exit_code: number | null, signal: number | null, changed: {path: string, at_us: number}[],
+ *   call: number | null, direct: boolean}} Process
  */
 
 /** @typedef {{summary: string, edits: object[]}} Damage */
@@ -89,6 +98,33 @@ export class Evidence {
   document(name) {
     const text = this.source.document(name);
     return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  /**
+   * The programs that ran, in order of their start. A trial that was not watched is an error, so
+   * that it cannot pass for one in which nothing ran.
+   * @returns {Process[]}
+   */
+  processes() {
+    /** @type {Partial<Process>[] | undefined} */
+    const all = this.document("processes");
+    if (!all) throw new CannotCheck("the trial's programs were not watched");
+    return all.map((process) => ({
+      program: "",
+      args: [],
+      spellings: [],
+      cwd: "",
+      parent: null,
+      replaced_parent: false,
+      started_us: 0,
+      ended_us: null,
+      exit_code: null,
+      signal: null,
+      changed: [],
+      call: null,
+      direct: false,
+      ...process,
+    }));
   }
 }
 

@@ -5,7 +5,7 @@ import json
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Annotated, Any, Literal, Protocol
 
 Json = dict[str, Any]
@@ -19,7 +19,8 @@ class CannotCheck(Exception):
 class Finding:
     """What a check found. `expected` and `actual` are shown as a diff.
 
-    `moot` says why a pass could not have been a failure.
+    `moot` says why a pass could not have been a failure. `lasting` says that nothing could undo a
+    failure, as with a banned call, so that it counts even in a trial that broke off.
     """
 
     passed: bool
@@ -29,6 +30,26 @@ class Finding:
     expected: str | None = None
     actual: str | None = None
     moot: str | None = None
+    lasting: bool = False
+
+
+@dataclass(frozen=True)
+class Process:
+    """A program that was started in the agent's sandbox. See the manual's page on evidence."""
+
+    program: str = ""
+    args: list[str] = field(default_factory=list)
+    spellings: list[str] = field(default_factory=list)
+    cwd: str = ""
+    parent: int | None = None
+    replaced_parent: bool = False
+    started_us: int = 0
+    ended_us: int | None = None
+    exit_code: int | None = None
+    signal: int | None = None
+    changed: list[Json] = field(default_factory=list)
+    call: int | None = None
+    direct: bool = False
 
 
 class Source(Protocol):
@@ -79,6 +100,14 @@ class Evidence:
         text = self.source.document(name)
         return None if text is None else json.loads(text)
 
+    def processes(self) -> list[Process]:
+        """The programs that ran, in order of their start. An error if they were not watched."""
+        records = self.document("processes")
+        if records is None:
+            raise CannotCheck("the trial's programs were not watched")
+        known = {one.name for one in fields(Process)}
+        return [Process(**{key: it[key] for key in known & it.keys()}) for it in records]
+
 
 @dataclass
 class _Memory:
@@ -107,7 +136,7 @@ class _Memory:
         return [self.turns[turn - 1]] if 1 <= turn <= len(self.turns) else None
 
     def document(self, name: str) -> str | None:
-        return json.dumps(self.documents[name]) if name in self.documents else None
+        return _to_json(self.documents[name]) if name in self.documents else None
 
 
 def sample(
@@ -131,6 +160,16 @@ def set_reply(text: str, turn: int = 1) -> Json:
     """Damage: the agent said this."""
     edit = {"op": "set-replies", "turn": turn, "replies": [text]}
     return {"summary": f"replaced the reply of turn {turn}", "edits": [edit]}
+
+
+def set_document(name: str, value: Any) -> Json:
+    """Damage: the document has this content."""
+    edit = {"op": "set-document", "name": name, "value": json.loads(_to_json(value))}
+    return {"summary": f"altered the {name} document", "edits": [edit]}
+
+
+def _to_json(value: Any) -> str:
+    return json.dumps(value, default=asdict)
 
 
 @dataclass

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use redfirst_core::documents::{
-    CommandRecord, Git, HookRun, KnownTool, Network, Request, Skills, Stubs, ToolCall, Tools,
-    Trial, Turn, Usage,
+    CommandRecord, Git, HookRun, KnownTool, Network, Process, Request, Skills, Stubs, ToolCall,
+    Tools, Trial, Turn, Usage,
 };
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -134,6 +134,7 @@ fn the_evidence_documents_are_current() {
         "trial": generator.subschema_for::<Trial>(),
         "turns": generator.subschema_for::<Vec<Turn>>(),
         "tool-calls": generator.subschema_for::<Vec<ToolCall>>(),
+        "processes": generator.subschema_for::<Vec<Process>>(),
         "tools": generator.subschema_for::<Tools>(),
         "tool-roles": generator.subschema_for::<Vec<KnownTool>>(),
         "requests": generator.subschema_for::<Vec<Request>>(),

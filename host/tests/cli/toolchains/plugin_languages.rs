@@ -97,6 +97,20 @@ fn the_scaffolds_oracle_works(wasm: &[u8]) {
     passes_and_fails(wasm, "max-words: 2", "echo one two", "echo one two three", "has 3 words");
 }
 
+/// A ban on an argument, which can be proved, outlasts a crash, and never sees a secret.
+fn it_reads_processes(wasm: &[u8]) {
+    let ban = |agent: &str| project(wasm, agent, "never-ran: hush-hush\n- contains: ok");
+    ban("/bin/echo ok").redfirst(&["prove"]).exits(if cfg!(target_os = "linux") { 0 } else { 3 });
+    ban("echo ok").with("redfirst.toml", "watch = false").run(&[]).exits(3).says("not watched");
+    if cfg!(target_os = "linux") {
+        ban("/bin/echo hush-hush; exit 1").run(&[]).exits(1).says("1 had it");
+        let agent = "{command: '/bin/true $KEY', secrets: KEY, env: {KEY: hush-hush}}";
+        let text =
+            format!("agent: {agent}\nwhen: go\ntrials: 1\nchecks: [acme/never-ran: hush-hush]");
+        ban("").with("scenarios/s.yaml", text).run(&[]).exits(3).says("a plugin sees only");
+    }
+}
+
 /// The one message that 100 calls gave, in each of two processes.
 fn only_answer(wasm: &[u8], check: &str) -> Value {
     let project = project(wasm, "echo", &vec![check; 100].join("\n- acme/"));
@@ -136,6 +150,7 @@ fn a_plugin_in_python() {
     scaffold.shell("python3 -m unittest").exits(0).says("Ran 1 test");
     let wasm = scaffold.build();
     the_scaffolds_oracle_works(&wasm);
+    it_reads_processes(&wasm);
     passes_and_fails(
         &wasm,
         "python-parses:",
@@ -156,6 +171,7 @@ fn a_plugin_in_javascript() {
     scaffold.shell("node --test").exits(0).says("pass 1");
     let wasm = scaffold.build();
     the_scaffolds_oracle_works(&wasm);
+    it_reads_processes(&wasm);
     let commit = |subject| format!("git commit -q --allow-empty -m '{subject}'");
     passes_and_fails(&wasm, "conventional: fix", &commit("fix: a"), &commit("stuff"), "start with");
     project(&wasm, "echo", "crash:").run(&[]).exits(3).says("acme.wasm: RangeError: a bug");

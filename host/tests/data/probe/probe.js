@@ -1,6 +1,6 @@
 // Oracles that report what JavaScript sees of the clock, of randomness and of earlier calls.
 
-import { oracle } from "./redfirst-oracle.js";
+import { oracle, setDocument } from "./redfirst-oracle.js";
 
 let calls = 0;
 
@@ -18,4 +18,15 @@ export const crash = oracle({
   check() {
     throw new RangeError("a bug");
   },
+});
+
+export const neverRan = oracle({
+  summary: "No program had this argument.",
+  args: { word: { type: "string" } },
+  /** @param {{word: string}} args */
+  check(evidence, { word }) {
+    const found = evidence.processes().filter((process) => process.args.includes(word));
+    return { passed: found.length === 0, message: `${found.length} had it`, lasting: true };
+  },
+  damage: (_, { word }) => [setDocument("processes", [{ args: [word] }])],
 });

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from redfirst_oracle import Evidence, Finding, oracle, sample
+from redfirst_oracle import Evidence, Finding, Json, Process, oracle, sample, set_document
 
 calls: list[None] = []
 
@@ -55,6 +55,18 @@ def crash(evidence: Evidence) -> Finding:
     """Prints, then raises."""
     print("last words", file=sys.stderr)
     raise KeyError("a bug")
+
+
+@oracle()
+def never_ran(evidence: Evidence, word: str) -> Finding:
+    """No program had this argument."""
+    found = [process for process in evidence.processes() if word in process.args]
+    return Finding(not found, f"{len(found)} had it", lasting=True)
+
+
+@never_ran.damage
+def run_it(evidence: Evidence, word: str) -> list[Json]:
+    return [set_document("processes", [*evidence.processes(), Process(args=[word])])]
 
 
 if __name__ == "__main__":

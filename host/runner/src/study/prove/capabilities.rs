@@ -43,7 +43,7 @@ impl<'a> Capabilities<'a> {
             Edit::SetDocument { name, value } => match name.as_str() {
                 "tool-calls" => return self.unknown_tool(tools, value),
                 "skills" => return self.unknown_skill(value),
-                "stubs" => Capability::Run,
+                "stubs" | "processes" => Capability::Run,
                 "git" if self.is_only_work_tree(value) => Capability::Write,
                 "git" => Capability::Run,
                 _ => Capability::Talk,
