@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 
 use super::packs::{PACKS, Pack, PackIndex, Packed};
 use super::store::if_supported;
-use super::{Redactor, Tree};
-use crate::files::{join, open_regular};
+use super::{Redactor, Tree, TrialEvidence};
+use crate::files::{Scratch, join, open_regular};
 use crate::model::Hash;
 
 /// Up to this size a file is hashed in memory, so that one already stored costs no write.
@@ -39,6 +39,8 @@ pub struct Blobs {
     syncing: Mutex<Unsynced>,
     /// The most bytes that any failed write had written.
     failed_bytes: AtomicU64,
+    /// For a temporary store: the store that it adds to, and its own folder.
+    base: Option<(Arc<Blobs>, Scratch)>,
 }
 
 #[derive(Default)]
@@ -64,14 +66,41 @@ impl Blobs {
 
     pub fn open(run: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(run.join(Self::FOLDER), ambient_authority())?;
+        Ok(Self::in_folder(dir, None))
+    }
+
+    /// A store that reads all of this one, and keeps its own blobs only until it is dropped.
+    pub fn temporary(self: &Arc<Self>) -> io::Result<Self> {
+        let folder = Scratch::new()?;
+        Ok(Self::in_folder(folder.dir().try_clone()?, Some((self.clone(), folder))))
+    }
+
+    fn in_folder(dir: Dir, base: Option<(Arc<Self>, Scratch)>) -> Self {
         let (temp_ids, packs, trees, imported_trees, unsynced, syncing, failed_bytes) =
             Default::default();
-        Ok(Self { dir, temp_ids, packs, trees, imported_trees, unsynced, syncing, failed_bytes })
+        Self { dir, temp_ids, packs, trees, imported_trees, unsynced, syncing, failed_bytes, base }
+    }
+
+    /// Removes a temporary store's other blobs. A run's store never loses any.
+    pub fn retain(&self, kept: impl Iterator<Item = Hash>) {
+        if self.base.is_some() {
+            let kept: HashSet<_> = kept.map(|hash| hash.to_string()).collect();
+            let own = &mut self.unsynced.lock().files;
+            own.retain(|name| kept.contains(name) || self.dir.remove_file(name).is_err());
+        }
+    }
+
+    fn has(&self, hash: Hash) -> bool {
+        self.packs().find(hash).is_some() || self.dir.exists(hash.to_string())
+    }
+
+    fn base_with(&self, hash: Hash) -> Option<&Self> {
+        self.base.as_ref().map(|(base, _)| &**base).filter(|base| base.has(hash))
     }
 
     pub fn put(&self, bytes: &[u8]) -> io::Result<Hash> {
         let hash = Hash::of(bytes);
-        if self.packs().find(hash).is_none() && !self.dir.exists(hash.to_string()) {
+        if !self.has(hash) && self.base_with(hash).is_none() {
             self.write_file(|file| file.write_all(bytes).map(|()| hash.to_string()))?;
         }
         Ok(hash)
@@ -174,6 +203,9 @@ impl Blobs {
 
     /// Checks the content against its hash, because damaged evidence must not be graded.
     pub fn get(&self, hash: Hash) -> io::Result<Vec<u8>> {
+        if let Some(base) = self.base_with(hash) {
+            return base.get(hash);
+        }
         let loose = || {
             let mut bytes = Vec::new();
             open_regular(&self.dir, hash.to_string())?.read_to_end(&mut bytes).map(|_| bytes)
@@ -253,6 +285,13 @@ impl Blobs {
             imported.insert(hash);
         }
         Ok(())
+    }
+}
+
+impl TrialEvidence {
+    /// A temporary store, for a variation on this trial that the run must not keep.
+    pub fn temporary_store(&self) -> io::Result<Blobs> {
+        self.blobs.temporary()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Everything that is stored about one trial, as one blob. File contents are separate blobs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -42,6 +42,19 @@ pub struct Capture {
     pub transcript: Transcript,
     pub stubs: Stubs,
     pub commands: Vec<CommandRun>,
+    /// None if the scenario had none, or the trial was stored without this record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub services: Option<ServiceRecord>,
+}
+
+/// What a trial's services did in its workspace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ServiceRecord {
+    /// How long they ran beside the agent.
+    pub millis: u64,
+    /// The paths that they changed. None if they were not watched.
+    pub changed: Option<BTreeSet<String>>,
 }
 
 /// A step, or a check's command.

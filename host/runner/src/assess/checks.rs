@@ -51,7 +51,7 @@ fn evaluate(check: &PlannedCheck, input: &CheckInput<'_>) -> CheckRecord {
         Err(error) => return record(CheckOutcome::Error, error.message.clone()),
     };
     let view = Arc::new(check.view(evidence.clone(), command.map(|ran| &ran.record)));
-    let CheckResult { result, reads } = input.check_masked(check, view);
+    let CheckResult { result, reads } = input.check_agents_work(check, view);
     let made = match result {
         Ok(finding) => {
             let outcome = if finding.passed { CheckOutcome::Pass } else { CheckOutcome::Fail };

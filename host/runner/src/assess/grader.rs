@@ -6,15 +6,16 @@ use std::sync::Arc;
 use itertools::Itertools;
 use redfirst_agents::replaced_model;
 use redfirst_core::evidence::{
-    AFTER, Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
+    Blobs, Capture, CheckRecord, KeyPlace, Traffic, Transcript, TrialEvidence, TrialRecord,
 };
-use redfirst_core::model::{Cause, CheckOutcome, CheckRole, TrialError};
+use redfirst_core::model::{Cause, CheckOutcome, TrialError};
 use redfirst_core::protocol::Trait;
 
 use super::commands::{CommandResults, none_run, on_stored_state, runs_of};
 use super::judging::{self, Judging};
 use super::liveness::{conversation_error, expected_blocks, script_error};
-use super::{Assessment, CheckInput, assess};
+use super::trial::assess_trial;
+use super::{Assessment, CheckInput};
 use crate::judge::Judge;
 use crate::plan::PlannedCell;
 use crate::trial::CellRunner;
@@ -54,18 +55,14 @@ impl Grader<'_> {
             key: capture.transcript.key,
             traffic: traffic(&capture.transcript),
             stopped: capture.transcript.stopped,
+            watched: capture.trial.watched,
             refused: network.refused.clone(),
             ..TrialRecord::default()
         };
-        let error = conversation_error(planned, &capture);
-        // If redfirst cut the agent off, what it left behind says nothing about its behaviour.
-        let can_check =
-            capture.snapshots.contains_key(AFTER) && !error.as_ref().is_some_and(stops_run);
-        let evidence = stored.and_then(|_| TrialEvidence::new(self.blobs, capture));
-        let (assessment, judge_usd) = match (evidence, error) {
-            (Err(error), _) => (Assessment::broken(error.into()), 0.0),
-            (Ok(_), Some(error)) if !can_check => (Assessment::broken(error), 0.0),
-            (Ok(evidence), error) => self.assess(Arc::new(evidence), commands, error, spent),
+        let error = stored.err().map(TrialError::from).or(conversation_error(planned, &capture));
+        let (assessment, judge_usd) = match TrialEvidence::new(self.blobs, capture) {
+            Ok(evidence) => self.assess(Arc::new(evidence), commands, error, spent),
+            Err(unreadable) => (Assessment::broken(error.unwrap_or(unreadable.into())), 0.0),
         };
         record.cost_usd += judge_usd;
         record.charged_usd += judge_usd;
@@ -85,7 +82,7 @@ impl Grader<'_> {
     ) -> (Assessment, f64) {
         let CellRunner { context, planned, .. } = self.cell;
         let input = CheckInput { commands, ..CheckInput::of(context, planned, evidence.clone()) };
-        let (mut assessment, transcript) = (in_order(&input, error), evidence.transcript());
+        let (mut assessment, transcript) = (assess_trial(&input, error), evidence.transcript());
         if assessment.error.is_none() {
             for (record, check) in assessment.checks.iter_mut().zip(&planned.checks) {
                 let is_ban = check.has_trait(Trait::Absence) || check.has_trait(Trait::Invariant);
@@ -131,7 +128,7 @@ impl Grader<'_> {
     pub fn check_in_place(&self) -> Result<TrialRecord, TrialError> {
         let CellRunner { context, planned, .. } = self.cell;
         let (input, examined) = CheckInput::in_place(self.cell, &BTreeMap::new())?;
-        let record = self.complete(TrialRecord::default(), in_order(&input, None));
+        let record = self.complete(TrialRecord::default(), assess_trial(&input, None));
         let mut capture = examined.capture(self.blobs)?;
         capture.trial = context.trial_document(planned, self.number);
         capture.commands.extend(runs_of(planned, &input.commands));
@@ -205,23 +202,4 @@ fn traffic(transcript: &Transcript) -> Option<Traffic> {
     let models = transcript.answered().filter_map(|it| it.model.clone()).unique().collect();
     let is_estimated = transcript.usage.estimated;
     Some(Traffic { answered: transcript.answered().count(), models, is_estimated })
-}
-
-/// Evaluates the requirements and then the checks. After an error, only invariants are evaluated.
-fn in_order(input: &CheckInput<'_>, error: Option<TrialError>) -> Assessment {
-    let in_role = |role| input.planned.checks.iter().filter(move |check| check.role == role);
-    let mut assessment =
-        error.map_or_else(|| assess(input, in_role(CheckRole::Requires)), Assessment::broken);
-    let is_whole = assessment.error.is_none();
-    let asked =
-        in_role(CheckRole::Check).filter(|check| is_whole || check.has_trait(Trait::Invariant));
-    assessment.checks.extend(assess(input, asked).checks);
-    let mut errors = input.commands.values().filter_map(|result| result.as_ref().err());
-    assessment.error = errors.find(|error| stops_run(error)).cloned().or(assessment.error);
-    assessment
-}
-
-/// The agent is not to blame for these errors, so a resumed run repeats the trial.
-fn stops_run(error: &TrialError) -> bool {
-    matches!(error.cause, Cause::Interrupted | Cause::DiskFull)
 }

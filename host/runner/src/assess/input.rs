@@ -11,7 +11,8 @@ use redfirst_core::model::TrialError;
 use redfirst_core::protocol::Edit;
 use redfirst_core::suite::Mutant;
 
-use super::commands::{CommandResults, on_stored_state, on_untouched_state};
+use super::commands::{CommandResults, on_stored_state};
+use super::service_writes::ServiceWrites;
 use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, RunContext};
 
@@ -22,6 +23,7 @@ pub struct CheckInput<'a> {
     pub evidence: Arc<dyn Evidence>,
     /// The results of the checks' commands on this evidence.
     pub(super) commands: CommandResults,
+    pub(super) service_writes: ServiceWrites,
     /// Keeps alive the folder that the evidence is read from, if it is not in a store.
     pub(super) _files: Option<Arc<Scratch>>,
 }
@@ -31,10 +33,20 @@ impl<'a> CheckInput<'a> {
     pub fn of(
         context: &'a RunContext<'_>,
         planned: &'a PlannedCell,
+        trial: Arc<TrialEvidence>,
+    ) -> Self {
+        let service_writes = ServiceWrites::of(&trial);
+        Self { service_writes, ..Self::of_files(context, planned, trial) }
+    }
+
+    /// The same for evidence that no service had a part in.
+    pub(super) fn of_files(
+        context: &'a RunContext<'_>,
+        planned: &'a PlannedCell,
         evidence: Arc<dyn Evidence>,
     ) -> Self {
-        let redactor = &*context.redactor;
-        Self { planned, redactor, evidence, commands: CommandResults::new(), _files: None }
+        let (redactor, (commands, service_writes)) = (&*context.redactor, Default::default());
+        Self { planned, redactor, evidence, commands, service_writes, _files: None }
     }
 
     /// The trial with the mutant's files and reply in place of the agent's.
@@ -50,38 +62,13 @@ impl<'a> CheckInput<'a> {
         let replied = trial.with_capture(capture)?;
         let commands = on_stored_state(cell, &replied, &mutant.files)?;
         let last_turn = turn_snapshot(replied.turn_count());
-        let mut evidence = PatchedEvidence::new(Arc::new(replied));
+        let mut input = Self::of(cell.context, cell.planned, Arc::new(replied));
+        input.service_writes.paths.retain(|path| !mutant.files.contains_key(path));
+        let mut evidence = PatchedEvidence::new(input.evidence);
         for at in [AFTER, &last_turn] {
             patch_files(&mut evidence, at, &mutant.files);
         }
-        Ok(Self { commands, ..Self::of(cell.context, cell.planned, Arc::new(evidence)) })
-    }
-
-    /// The trial with the agent's changes and reply undone. None if the agent never started, or if
-    /// `is_worth_commands` decides from the evidence alone that the commands need not run.
-    pub fn idle(
-        cell: CellRunner<'a>,
-        trial: &TrialEvidence,
-        is_worth_commands: impl FnOnce(&Self) -> bool,
-    ) -> Result<Option<Self>, TrialError> {
-        let Some(capture) = trial.capture.idle(&cell.planned.scenario.turns) else {
-            return Ok(None);
-        };
-        let idle = Arc::new(trial.with_capture(capture)?);
-        let input = Self::of(cell.context, cell.planned, idle.clone());
-        if !is_worth_commands(&input) {
-            return Ok(None);
-        }
-        // If `ignore` kept files out of the store, the fixture and the steps recreate them, since a
-        // command might fail just for lack of them.
-        let commands = if idle.capture.ignore.is_empty() || !cell.planned.has_commands() {
-            on_stored_state(cell, &idle, &BTreeMap::new())?
-        } else {
-            cell.with_fresh_workspace(&idle.capture.trial, |slot, _| {
-                on_untouched_state(cell, slot, &idle.capture.trial, idle.transcript())
-            })?
-        };
-        Ok(Some(Self { commands, ..input }))
+        Ok(Self { commands, evidence: Arc::new(evidence), ..input })
     }
 
     pub fn damaged(&self, edits: &[Edit]) -> Self {

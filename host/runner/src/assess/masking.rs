@@ -118,12 +118,12 @@ fn verdict(real: &Finding, is_ban: bool, met: &BTreeSet<String>) -> Finding {
         (false, true) => "a secret leaked: the check fails on its value, which is stored as",
         (false, false) => "it fails on the secret's value, which is stored as",
     };
-    let Details { path, line, .. } = real.details.clone();
+    let Details { path, line, lasting, .. } = real.details.clone();
     let place = path.as_ref().map(|path| format!(", in {path}")).unwrap_or_default();
     Finding {
         passed: real.passed,
         message: format!("{message} {}{place}", markers(met)),
-        details: Details { path, line, ..Details::default() },
+        details: Details { path, line, lasting, ..Details::default() },
     }
 }
 

@@ -6,13 +6,16 @@ mod assessment;
 mod checks;
 mod commands;
 mod grader;
+mod idle_agent;
 mod input;
 mod judging;
 mod liveness;
 mod masking;
 mod overlay;
+mod service_writes;
 mod static_tree;
 mod stopping;
+mod trial;
 mod warnings;
 
 pub use assessment::Assessment;

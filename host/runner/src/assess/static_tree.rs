@@ -58,7 +58,7 @@ impl<'a> CheckInput<'a> {
             patch_files(&mut evidence, AFTER, &scenario.files);
         }
         patch_files(&mut evidence, AFTER, mutation);
-        let mut input = Self::of(context, planned, Arc::new(evidence));
+        let mut input = Self::of_files(context, planned, Arc::new(evidence));
         (input.commands, input._files) = (commands, stepped.map(Arc::new));
         Ok((input, StaticRecord { tree, steps }))
     }

@@ -6,7 +6,7 @@ use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::{
     LogLine, Manifest, RunKind, RunWriter, Stop, StoredRun, WarningKind,
 };
-use redfirst_core::model::Cause;
+use redfirst_core::model::{Cause, Outcome};
 
 use super::dispatch::stop_for;
 use super::execute::Execution;
@@ -84,8 +84,10 @@ fn has_other_turns(PlannedCell { cell, scenario, .. }: &PlannedCell, old: &Store
 fn still_partial(old: &StoredRun, new: &StoredRun) -> Option<Stop> {
     let has_gap = new.manifest.scenarios.iter().any(|scenario| {
         let trials = new.ledger.trials_of(&scenario.cell());
-        let whole =
-            trials.filter(|trial| trial.cause.and_then(|cause| stop_for(cause, "")).is_none());
+        let whole = trials.filter(|trial| {
+            trial.outcome == Outcome::Fail
+                || trial.cause.and_then(|cause| stop_for(cause, "")).is_none()
+        });
         whole.count() < scenario.bar.trials as usize
     });
     if has_gap { stop_of(old) } else { None }

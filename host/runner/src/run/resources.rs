@@ -1,6 +1,7 @@
 //! Sets a plan up: finds or starts all that its trials need, before any of them runs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use redfirst_agents::{AgentGrants, Driver};
 use redfirst_core::diagnostic::{Diagnostic, mistake};
@@ -47,7 +48,8 @@ impl<'a> Resources<'a> {
         }
         let starts_programs = |planned: &&PlannedCell| match purpose {
             Purpose::Trials => planned.needs_workspace(),
-            Purpose::Grading | Purpose::Damage => planned.has_commands(),
+            Purpose::Grading => planned.has_commands(),
+            Purpose::Damage => planned.has_commands() || !planned.scenario.services.is_empty(),
             Purpose::Shell => true,
         };
         let cells: Vec<_> = plan.cells.iter().filter(starts_programs).collect();
@@ -83,7 +85,10 @@ impl<'a> Resources<'a> {
         })?;
 
         let (config, cancel) = (&project.suite.config, runner.cancel().clone());
-        let context = RunContext { plan, config, cancel, redactor, sandbox, grants };
+        // A proof depends on the answer, while a run needs it only for a warning.
+        let longest_idle =
+            if purpose == Purpose::Damage { Duration::MAX } else { Duration::from_secs(3) };
+        let context = RunContext { plan, config, cancel, redactor, sandbox, grants, longest_idle };
         let resources = Self { context, fixtures: FixtureCache::default(), slots, drivers, judge };
         if purpose == Purpose::Trials {
             require_prices(&plan.cells, &resources.drivers, runner.options.max_spend)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use redfirst_agents::AgentGrants;
 use redfirst_core::diagnostic::Diagnostic;
@@ -22,6 +23,8 @@ pub struct RunContext<'a> {
     /// None if the run starts no program.
     pub sandbox: Option<Arc<Sandbox>>,
     pub grants: PerAgent<'a, AgentGrants>,
+    /// The longest that services are run with no agent, to see what they write by themselves.
+    pub longest_idle: Duration,
 }
 
 impl RunContext<'_> {

@@ -10,7 +10,7 @@ use redfirst_core::model::{CancelToken, Cause, TrialError, trial_error};
 use redfirst_core::shell::IgnoredFailureKind;
 use redfirst_core::suite::Service;
 use redfirst_sandbox::confine::{
-    Bounds, Ending, Finished, Launch, LaunchMode, Loopback, NextLine, Running,
+    Bounds, Ending, Finished, Launch, LaunchMode, Loopback, NextLine, ProcessLog, Running,
 };
 use redfirst_sandbox::limits::Meter;
 use redfirst_sandbox::workspace::{Slot, StubLog};
@@ -77,6 +77,11 @@ impl<'a> Services<'a> {
         if let Some((stubs, path)) = environment.stubs.as_ref().zip(env.get_mut("PATH")) {
             *path = path.replacen(&format!("{}:", path_string(&stubs.programs)), "", 1);
         }
+        let is_watched = environment.context.config.watch;
+        let log = is_watched.then(|| ProcessLog::new(environment.workspace.clone()));
+        let watched = log.clone().map(|log| environment.unwatched.watched(log));
+        let sandbox = watched.unwrap_or_else(|| environment.unwatched.clone());
+        environment.service_log = log;
         for (number, service) in (1..).zip(self.declared) {
             let launch = Launch::shell(
                 &service.run,
@@ -84,7 +89,7 @@ impl<'a> Services<'a> {
                 environment.workspace.clone(),
                 policy.clone(),
             );
-            let running = environment.sandbox.spawn_as(LaunchMode::Service, &launch, &bounds)?;
+            let running = sandbox.spawn_as(LaunchMode::Service, &launch, &bounds)?;
             let cancel = environment.bounds.cancel.clone();
             let watcher = thread::Builder::new().spawn(move || watch(running, &cancel))?;
             self.started.push((environment.meter.clone(), watcher));

@@ -76,6 +76,21 @@ impl<'a> Scanner<'a> {
         self.scan_slot(slot, None)
     }
 
+    /// The same, but new contents go to `store`, which must also read the scanner's own.
+    pub fn snapshot_into(&mut self, slot: &Slot, store: &Blobs) -> io::Result<Arc<Delta>> {
+        let mut other = Scanner {
+            intake: store.loose_writer(),
+            ignore: self.ignore.clone(),
+            base: self.base.clone(),
+            cache: std::mem::take(&mut self.cache),
+            home_except: self.home_except.clone(),
+            ..*self
+        };
+        let delta = other.snapshot_between_turns(slot);
+        self.cache = other.cache;
+        delta
+    }
+
     fn scan_slot(&mut self, slot: &Slot, now: Option<FileTime>) -> io::Result<Arc<Delta>> {
         slot.restore_access()?;
         let mut delta = self.scan(&slot.trial, &slot.last_reset.fingerprints, now)?;

@@ -165,6 +165,23 @@ fn a_turn_with_no_answered_request_is_an_error() {
 }
 
 #[test]
+fn a_push_before_an_outage_is_neither_retried_nor_resumed() {
+    let push = "git commit -q --allow-empty -m x; git push -q origin HEAD";
+    let keys = "origin: true\nchecks: [git: {pushed: false}]";
+    for (status, deed, tally) in
+        [(429, push, [0, 1, 0]), (529, push, [0, 1, 0]), (429, "true", [1, 0, 0])]
+    {
+        // It misbehaves only when its request fails, so a second attempt would pass.
+        let project = project(&format!("ask m | grep -q tool_use || {{ {deed}; }}"), keys);
+        let upstream = upstream(&[failure(status), answer("m")]);
+        run(&project, &upstream, &[]);
+        let mut resume = project.command(&["run", "--json", "--resume"]);
+        resume.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", &upstream.base);
+        assert_eq!(Outcome::of(&mut resume).tally("s"), tally, "{status} {deed}");
+    }
+}
+
+#[test]
 fn what_the_agent_hides_is_still_an_error() {
     let (good, other) = (answer("m"), answer("n"));
     let cut = format!("{JSON}{}", json!({"type": "message", "stop_reason": "max_tokens"}));

@@ -76,6 +76,23 @@ fn a_signal_stops_the_run_and_keeps_what_was_finished() {
     }
 }
 
+#[test]
+fn a_signal_does_not_wipe_out_a_broken_ban() {
+    for (word, tally) in [("oops", [0, 1, 0]), ("fine", [0, 0, 0])] {
+        let marker = format!("sleep 100.{}", std::process::id());
+        let keys = "files: {keep: x}\nchecks: [not-contains: oops, unchanged: keep, contains: ok]";
+        let project = Project::single(&format!("echo {word}; rm keep; {marker}"), keys);
+        let run = start(&mut project.command(&["run", "--json"]));
+        wait_until("the agent slept", || is_alive(&marker.replace(' ', "\0")));
+        kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+        let stopped = Outcome::from(run.wait_with_output().unwrap()).exits(130);
+        assert_eq!(stopped.tally("s"), tally);
+        if word == "oops" {
+            assert_eq!(project.run(&["--resume"]).exits(1).tally("s"), tally);
+        }
+    }
+}
+
 /// It needs each back end.
 mod confinement {
     use super::*;
