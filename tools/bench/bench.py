@@ -25,6 +25,13 @@ COPY = 'd=$(mktemp -d); cp -a fixtures/f/. "$d"; cd "$d"'
 COMMIT = "git init -q; git add -A; git -c user.name=b -c user.email=b@b.invalid commit -qm b"
 DELETE = 'cd /; rm -rf "$d"'
 TRIALS = 120
+AGENT_PROGRAMS = Path(__file__).resolve().parents[2] / ".tools/agents/node_modules/.bin"
+# For each source file, make starts cc, which starts cc1 and as, and then cksum under a shell.
+MAKEFILE = """all: $(patsubst %.c,%.sum,$(wildcard *.c))
+%.sum: %.c
+\tcc -c $< -o $*.o
+\tcksum $*.o > $@
+"""
 
 
 @dataclass
@@ -258,8 +265,43 @@ def gateway(binary: str, root: Path) -> None:
     row("64 streams at once, 1 to 10 MB each", large, memory)
 
 
+def watch(binary: str, root: Path) -> None:
+    """Watching the agent's programs, beside `watch = false`"""
+
+    def compare(rounds: int, project: Project, keys: dict[str, object]) -> tuple[Cost, Cost, int]:
+        """The costs without and with it, and how many programs it recorded."""
+        project.write("scenarios/s.yaml", json.dumps({"fixture": "f", "when": "go"} | keys))
+
+        def run(setting: str) -> Cost:
+            project.write("redfirst.toml", f"watch = {setting}")
+            return project.run(1)
+
+        off, on = medians(rounds, lambda: run("false"), lambda: run("true"))
+        shown = subprocess.check_output([binary, "show", "--json", "out", "s:1"], cwd=project.root)
+        return off, on, len(json.loads(shown)["transcript"]["processes"])
+
+    project = Project(binary, root, files=1)
+    project.write("fixtures/f/Makefile", MAKEFILE)
+    for index in range(1000):
+        project.write(f"fixtures/f/{index}.c", f"int add{index}(int n) {{ return n + {index}; }}\n")
+    agent = {"command": "make -s -j2 && echo ok"}
+    off, on, count = compare(3, project, {"agent": agent, "checks": [{"contains": "ok"}]})
+    row(f"make -j2, {count:,} programs", on, f"{on.seconds / off.seconds:.2f} of an unwatched one")
+
+    if not AGENT_PROGRAMS.is_dir():
+        sys.exit("the agents are missing: run tools/scripts/install/agents")
+    project = Project(binary, root)
+    project.env["PATH"] = f"{AGENT_PROGRAMS}:{project.env['PATH']}"
+    script = [{"shell": "git status --short | wc -l"}, {"shell": AGENT}, "ok"]
+    checks = [{"contains": {"file": "notes.md", "text": "done"}}]
+    for name in ("claude", "codex", "gemini", "opencode", "copilot"):
+        off, on, count = compare(3, project, {"agent": name, "script": script, "checks": checks})
+        added = f"{(on.seconds - off.seconds) * 1000:+.0f} ms"
+        row(f"{name}, scripted, {count} programs", on, added)
+
+
 def main() -> None:
-    everything = (throughput, latency, grade, growth, big, check, gateway, rulebook.cover)
+    everything = (throughput, latency, grade, growth, big, check, gateway, watch, rulebook.cover)
     sections = {one.__name__: one for one in everything}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= sections.keys():
         sys.exit(f"usage: bench.py BINARY [{'|'.join(sections)}]...")

@@ -1,9 +1,13 @@
 //! The record of the programs that an agent starts.
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
 use redfirst_core::documents::Process;
+use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
 
 use super::setting::{Setting, open_up};
-use crate::support::{Outcome, Project, User};
+use crate::support::{Outcome, Project, User, denying_flag};
 
 const SETTINGS: [Setting; 4] =
     [Setting::Bubblewrap, Setting::Landlock { abi: 2 }, Setting::ALONE, Setting::Unconfined];
@@ -200,8 +204,9 @@ fn a_tracer_and_a_nested_sandbox_work_and_are_seen_into() {
 
 #[test]
 fn the_end_of_a_background_job_interrupts_no_call_of_a_shell() {
-    let script = r#"set -e
-        for round in $(seq 150); do sh -c ': & : & : & : & exec true'; sh -c ': & : & : & exit 0'; done"#;
+    let script = r#"set -e; mkfifo up
+        storm='(echo > up; while kill -CHLD $$ 2> /dev/null; do :; done) & until read x < up; do :; done'
+        for round in $(seq 15); do sh -c "$storm; exec true"; sh -c "$storm; exit 0"; done"#;
     Record::of(&project(script));
 }
 
@@ -235,4 +240,33 @@ fn past_its_limit_or_turned_off_there_is_no_record_and_the_agent_goes_on() {
         project.run(&[]).exits(0);
         assert!(Record::stored(&project).is_none());
     }
+}
+
+/// Docker gives root no right to trace another user's processes.
+fn without_tracing(command: &mut Command) -> &mut Command {
+    let give_up = || {
+        // This fails for an ordinary user, who never had it.
+        let _ = remove_capability_from_bounding_set(CapabilitySet::SYS_PTRACE);
+        Ok(())
+    };
+    // SAFETY: the closure only makes a system call.
+    unsafe { command.pre_exec(give_up) }
+}
+
+#[test]
+fn root_in_a_container_can_watch_too() {
+    let project = project("mkdir made");
+    open_up(project.root());
+    Outcome::of(without_tracing(&mut Setting::ALONE.run(User::Current, &project))).exits(0);
+    assert_eq!(Record::stored(&project).unwrap().changed("made"), ["made"]);
+}
+
+#[test]
+fn where_watching_is_refused_the_trial_runs_and_the_run_says_why() {
+    let project = project(":");
+    project.run(&[]).exits(0).says("the agent starts is recorded");
+    let mut run = project.command(&["run", "--json"]);
+    denying_flag(&mut run, &[libc::SYS_seccomp], 1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    Outcome::of(&mut run).exits(0).says("not recorded: seccomp notifications are refused");
+    assert!(Record::stored(&project).is_none());
 }

@@ -84,15 +84,25 @@ pub fn open_to_all(path: &Path) -> PathBuf {
 /// Makes the command fail to get a user namespace, as Docker's default filter does.
 #[cfg(target_os = "linux")]
 pub fn without_user_namespaces(command: &mut Command) -> &mut Command {
+    denying_flag(command, &[libc::SYS_unshare, libc::SYS_clone], 0, libc::CLONE_NEWUSER as u64)
+}
+
+/// Makes these system calls fail whenever the argument at that index has the flag.
+#[cfg(target_os = "linux")]
+pub fn denying_flag<'a>(
+    command: &'a mut Command,
+    calls: &[i64],
+    index: u8,
+    flag: u64,
+) -> &'a mut Command {
     use seccompiler::{
         BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
         SeccompRule,
     };
-    let flag = libc::CLONE_NEWUSER as u64;
     let asks =
-        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(flag), flag);
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(flag), flag);
     let rule = vec![SeccompRule::new(vec![asks.unwrap()]).unwrap()];
-    let rules = [(libc::SYS_unshare, rule.clone()), (libc::SYS_clone, rule)].into();
+    let rules = calls.iter().map(|call| (*call, rule.clone())).collect();
     let (denied, arch) = (SeccompAction::Errno(libc::EPERM as u32), std::env::consts::ARCH);
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, denied, arch.try_into().unwrap());
     let filter = BpfProgram::try_from(filter.unwrap()).unwrap();

@@ -18,7 +18,7 @@ use rustix::process::Pid;
 
 use super::record::Number;
 use super::status::{Status, has_open};
-use super::task::Task;
+use super::task::{LastLink, Target, Task};
 use crate::confine::ProcessLog;
 
 /// A larger file counts as changed if it was written at all, even with the same bytes.
@@ -34,6 +34,14 @@ pub struct Changes {
     /// The paths of each process's attempts.
     paths: HashMap<Pid, Paths>,
     recorded: HashSet<(Number, PathBuf)>,
+}
+
+/// How a call may change a file, as in `Call`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Touch {
+    Open,
+    Alter,
+    Entry,
 }
 
 #[derive(Debug, Default)]
@@ -80,8 +88,13 @@ impl Changes {
         Ok(Self { log, root, workspace, attempts, paths, recorded })
     }
 
-    /// Call this while the thread is paused. `file` is absolute, with links resolved.
-    pub fn attempt(&mut self, task: &Task, program: Option<Number>, file: &Path, opens: bool) {
+    /// Call this while the thread is paused.
+    pub fn attempt(&mut self, task: &Task, program: Option<Number>, target: &Target, touch: Touch) {
+        if target.is_null_device() {
+            return;
+        }
+        let last = if touch == Touch::Entry { LastLink::Keep } else { LastLink::Follow };
+        let file = task.resolve(target, last, &self.root);
         let Ok(path) = file.strip_prefix(&self.root) else { return };
         if path.as_os_str().is_empty() || path.iter().any(|part| part == ".git") {
             return;
@@ -99,7 +112,7 @@ impl Changes {
         }
         let before = self.state(path);
         let is_file = |it: &FileState| matches!(it.content, Content::Bytes(_) | Content::Stamp(..));
-        let is_open = opens && before.as_ref().is_some_and(is_file);
+        let is_open = touch == Touch::Open && before.as_ref().is_some_and(is_file);
         let paths = self.paths.entry(task.process).or_default();
         paths.latest.entry(task.thread).or_default().push(path.to_owned());
         if is_open {

@@ -18,6 +18,7 @@ use crate::confine::control::{self, Report};
 
 const NOTIFY: sock_filter = finish(libc::SECCOMP_RET_USER_NOTIF);
 const ALLOW: sock_filter = finish(libc::SECCOMP_RET_ALLOW);
+const DENY: sock_filter = finish(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32);
 /// Returns 0 without making the call.
 const SKIP: sock_filter = finish(libc::SECCOMP_RET_ERRNO);
 
@@ -98,8 +99,9 @@ fn install(filter: &[sock_filter]) -> io::Result<OwnedFd> {
 
 fn compile(architecture: &Architecture, keep_dumpable: bool) -> Vec<sock_filter> {
     let number = load(offset_of!(seccomp_data, nr));
+    let argument_offset = |index: usize| offset_of!(seccomp_data, args) + 8 * index;
     // The low half of the argument, on a little-endian machine.
-    let argument = |index: usize| load(offset_of!(seccomp_data, args) + 8 * index);
+    let argument = |index| load(argument_offset(index));
     let mut native = vec![number];
     for (number, call) in watched_calls() {
         let action = match call {
@@ -108,13 +110,19 @@ fn compile(architecture: &Architecture, keep_dumpable: bool) -> Vec<sock_filter>
                     .concat()
             }
             Call::SetSignalHandler => {
-                [&[argument(0)], &*when(BPF_JEQ, libc::SIGCHLD as u32, &[NOTIFY]), &[ALLOW]]
+                // A null pointer only asks for the current handler.
+                let high_half = load(argument_offset(1) + 4);
+                let if_set = when(BPF_JSET, u32::MAX, &[NOTIFY]);
+                let unless_null = [&[argument(1)], &*if_set, &[high_half], &*if_set].concat();
+                [&[argument(0)], &*when(BPF_JEQ, libc::SIGCHLD as u32, &unless_null), &[ALLOW]]
                     .concat()
             }
             _ => vec![NOTIFY],
         };
         native.extend(when(BPF_JEQ, number as u32, &action));
     }
+    // No filter sees the calls that io_uring makes. Programs do without it when it is refused.
+    native.extend(when(BPF_JEQ, libc::SYS_io_uring_setup as u32, &[DENY]));
     if keep_dumpable {
         let skip_if_off = [&[argument(1)], &*when(BPF_JEQ, 0, &[SKIP])].concat();
         let set_dumpable = when(BPF_JEQ, libc::PR_SET_DUMPABLE as u32, &skip_if_off);

@@ -15,7 +15,7 @@ const SHELLS: [&str; 9] = ["sh", "dash", "ash", "bash", "busybox", "zsh", "ksh",
 
 /// `action` points to the kernel's `struct sigaction`, which starts with the handler and the flags.
 pub fn restart_calls(task: &mut Task, action: u64, is_paused: impl Fn() -> bool) -> io::Result<()> {
-    if action == 0 || task.word(action)? <= libc::SIG_IGN as u64 {
+    if task.word(action)? <= libc::SIG_IGN as u64 {
         return Ok(());
     }
     let (address, restart) = (action.saturating_add(8), libc::SA_RESTART as u64);

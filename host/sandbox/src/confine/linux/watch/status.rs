@@ -16,7 +16,7 @@ use super::super::tree::numbered_entries;
 const ONLY_FORKED: u64 = 0x40;
 
 /// From `/proc/ID/stat`.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Status {
     state: u8,
     pub parent: Option<Pid>,
@@ -74,8 +74,13 @@ pub fn children(process: Pid, threads: u64) -> Vec<Pid> {
         1 => vec![process],
         _ => numbered_entries(&format!("/proc/{process}/task")).collect(),
     };
-    let list = |thread| fs::read_to_string(format!("/proc/{process}/task/{thread}/children"));
-    let lists: String = threads.into_iter().flat_map(list).collect();
+    let mut lists = String::new();
+    for list in
+        threads.iter().flat_map(|it| File::open(format!("/proc/{process}/task/{it}/children")))
+    {
+        // Through `take`, the file is not first asked for a size that it does not have.
+        let _ = list.take(u64::MAX).read_to_string(&mut lists);
+    }
     lists.split_ascii_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
 }
 

@@ -1,5 +1,6 @@
 //! Reads what a paused thread passed to its call, and finds the files that it means.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
@@ -15,6 +16,7 @@ use super::calls::Name;
 
 /// No page is smaller, so an aligned block is either all readable or not at all.
 const BLOCK: usize = 4096;
+const MAX_BLOCKS: usize = 64;
 /// More than the kernel lets one `exec` have.
 const MAX_ARGUMENT_BYTES: usize = 8 << 20;
 /// As in the kernel.
@@ -24,9 +26,8 @@ pub struct Task {
     pub thread: Pid,
     pub process: Pid,
     pub arguments: [u64; 6],
-    /// The block that was read last, and its address.
-    block: [u8; BLOCK],
-    block_start: Option<u64>,
+    /// The memory that has been read, by address.
+    blocks: BTreeMap<u64, Vec<u8>>,
     /// Opened only where `process_vm_readv` is refused, as in some containers.
     memory: Option<File>,
 }
@@ -43,9 +44,15 @@ pub enum LastLink {
     Keep,
 }
 
+impl Target {
+    pub fn is_null_device(&self) -> bool {
+        self.path == Path::new("/dev/null")
+    }
+}
+
 impl Task {
     pub fn new(thread: Pid, process: Pid, arguments: [u64; 6]) -> Self {
-        Self { thread, process, arguments, block: [0; BLOCK], block_start: None, memory: None }
+        Self { thread, process, arguments, blocks: BTreeMap::new(), memory: None }
     }
 
     pub fn entry(&self, name: &str) -> PathBuf {
@@ -104,16 +111,17 @@ impl Task {
     pub fn program(&self, target: &Target) -> PathBuf {
         let joined: PathBuf = target.base.join(&target.path).components().collect();
         if joined.starts_with("/proc") || joined.starts_with("/dev") {
-            self.resolve(target, LastLink::Follow)
+            self.resolve(target, LastLink::Follow, Path::new("/"))
         } else if joined.components().any(|part| part == Component::ParentDir) {
-            self.resolve(target, LastLink::Keep)
+            self.resolve(target, LastLink::Keep, Path::new("/"))
         } else {
             joined
         }
     }
 
     /// Follows links as the thread would, which has its own mounts and its own `/proc/self`.
-    pub fn resolve(&self, target: &Target, last: LastLink) -> PathBuf {
+    /// `no_links` is a path that is known to have none, and so need not be looked at.
+    pub fn resolve(&self, target: &Target, last: LastLink, no_links: &Path) -> PathBuf {
         let (mut resolved, mut rest, mut links) = (target.base.clone(), target.path.clone(), 0);
         loop {
             let mut parts = rest.components();
@@ -128,6 +136,7 @@ impl Task {
             if matches!(part, Component::Normal(_))
                 && follows
                 && links < MAX_LINKS
+                && !no_links.starts_with(&resolved)
                 && let Ok(link) = fs::read_link(self.outside(&resolved))
             {
                 resolved.pop();
@@ -142,7 +151,7 @@ impl Task {
     pub fn is_bare_script(&self, program: &str) -> bool {
         let is_executable = |file: fs::Metadata| file.is_file() && file.mode() & 0o111 != 0;
         let target = Target { base: "/".into(), path: program.into() };
-        let path = || self.outside(&self.resolve(&target, LastLink::Follow));
+        let path = || self.outside(&self.resolve(&target, LastLink::Follow, Path::new("/")));
         let start = |path: PathBuf| {
             let (mut start, flags) = (Vec::new(), libc::O_NOFOLLOW | libc::O_NONBLOCK);
             path.symlink_metadata().is_ok_and(is_executable).then_some(())?;
@@ -194,22 +203,27 @@ impl Task {
     fn bytes_from(&mut self, address: u64) -> io::Result<&[u8]> {
         let offset = address % BLOCK as u64;
         let start = address - offset;
-        if self.block_start.take() != Some(start) {
-            self.read_block(start)?;
+        if !self.blocks.contains_key(&start) {
+            let mut block = vec![0; BLOCK];
+            self.read_block(start, &mut block)?;
+            if self.blocks.len() == MAX_BLOCKS {
+                self.blocks.clear();
+            }
+            self.blocks.insert(start, block);
         }
-        self.block_start = Some(start);
-        Ok(&self.block[offset as usize..])
+        Ok(&self.blocks[&start][offset as usize..])
     }
 
-    fn read_block(&mut self, start: u64) -> io::Result<()> {
+    fn read_block(&mut self, start: u64, block: &mut [u8]) -> io::Result<()> {
+        let length = block.len();
         let memory = match &self.memory {
             Some(memory) => memory,
             None => {
-                let ours = libc::iovec { iov_base: self.block.as_mut_ptr().cast(), iov_len: BLOCK };
-                let theirs = libc::iovec { iov_base: start as _, iov_len: BLOCK };
+                let ours = libc::iovec { iov_base: block.as_mut_ptr().cast(), iov_len: length };
+                let theirs = libc::iovec { iov_base: start as _, iov_len: length };
                 let id = self.thread.as_raw_pid();
                 // SAFETY: the call writes no more than the block, and reads only the other process.
-                if unsafe { libc::process_vm_readv(id, &ours, 1, &theirs, 1, 0) } == BLOCK as isize
+                if unsafe { libc::process_vm_readv(id, &ours, 1, &theirs, 1, 0) } == length as isize
                 {
                     return Ok(());
                 } else if io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT) {
@@ -218,7 +232,7 @@ impl Task {
                 self.memory.insert(File::open(self.entry("mem"))?)
             }
         };
-        memory.read_exact_at(&mut self.block, start).map_err(|_| Errno::FAULT.into())
+        memory.read_exact_at(block, start).map_err(|_| Errno::FAULT.into())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Follows one launch's processes from call to call, and works out which program each belongs to.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -15,12 +16,12 @@ use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
 use super::calls::{Call, Name, OpenFlags, WRITE_FLAGS, identify};
-use super::changes::Changes;
+use super::changes::{Changes, Touch};
 use super::listener::Listener;
 use super::record::Number;
 use super::signals::restart_calls;
 use super::status::{Status, children, exit_status, process_of};
-use super::task::{LastLink, Task, is_callers_mistake};
+use super::task::{Task, is_callers_mistake};
 use crate::confine::ProcessLog;
 
 #[derive(Debug)]
@@ -29,6 +30,8 @@ pub struct Tracker {
     changes: Changes,
     /// Each is removed when it dies, so an id that is used again starts afresh.
     living: HashMap<Pid, Living>,
+    /// Those read for the call that is being served, since reading one is slow.
+    statuses: HashMap<Pid, Status>,
     /// An epoll set of their handles.
     deaths: Arc<OwnedFd>,
     /// The rest of the limit on open files is left to the host's other work.
@@ -65,6 +68,7 @@ impl Tracker {
             changes: Changes::new(log.clone())?,
             log,
             living: HashMap::new(),
+            statuses: HashMap::new(),
             deaths,
             max_descriptor: getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 4 * 3,
             launched: None,
@@ -75,6 +79,7 @@ impl Tracker {
 
     /// Notes a paused call, and lets it go ahead.
     pub fn serve(&mut self, paused: &libc::seccomp_notif, listener: &Listener) {
+        self.statuses.clear();
         let noted = self.note(paused, listener);
         if !listener.resume(paused.id) {
             for living in self.living.values_mut() {
@@ -115,6 +120,7 @@ impl Tracker {
 
     pub fn catch_up(&mut self) {
         self.note_deaths();
+        self.statuses.clear();
         let starting = self.living.iter().filter(|(_, living)| living.exec.is_some());
         for process in starting.map(|(process, _)| *process).collect::<Vec<_>>() {
             self.check_exec(process, None);
@@ -145,10 +151,10 @@ impl Tracker {
             Call::Exec(name, arguments) => return self.exec(&mut task, name, arguments),
             Call::Exit => return self.exit(&task),
             Call::Open(name, flags) => self.open(&mut task, name, flags),
-            Call::Alter(name) => self.touch(&mut task, name, LastLink::Follow, false),
-            Call::Entries(names) => names
-                .iter()
-                .try_for_each(|name| self.touch(&mut task, *name, LastLink::Keep, false)),
+            Call::Alter(name) => self.touch(&mut task, name, Touch::Alter),
+            Call::Entries(names) => {
+                names.iter().try_for_each(|name| self.touch(&mut task, *name, Touch::Entry))
+            }
             Call::SetSignalHandler => Ok(()),
         };
         noted.or_else(|error| if is_callers_mistake(&error) { Ok(()) } else { Err(error) })
@@ -160,7 +166,7 @@ impl Tracker {
         if self.living.contains_key(&thread) {
             return Ok(thread);
         }
-        let mut status = Status::of(thread)?;
+        let mut status = self.status(thread)?;
         let process = if status.threads == 1 { thread } else { process_of(thread)? };
         if self.living.contains_key(&process) {
             return Ok(process);
@@ -171,11 +177,11 @@ impl Tracker {
         let program = loop {
             let parent = status.parent.filter(|it| Some(*it) != self.supervisor && !it.is_init());
             let Some(parent) = parent else { break None };
-            self.check_exec(parent, Some(parent));
+            self.check_exec(parent, None);
             if let Some(living) = self.living.get(&parent) {
                 break living.program;
             }
-            let Ok(parents) = Status::of(parent) else { break None };
+            let Ok(parents) = self.status(parent) else { break None };
             forks.push(parent);
             status = parents;
         };
@@ -201,7 +207,8 @@ impl Tracker {
     }
 
     /// After an `exec` or an exit, nothing would show which program the children were forked from.
-    fn follow_children(&mut self, process: Pid, status: &Status) -> io::Result<Vec<Pid>> {
+    fn follow_children(&mut self, process: Pid) -> io::Result<Vec<Pid>> {
+        let status = self.status(process)?;
         let (program, children) = (self.program_of(process), children(process, status.threads));
         children.iter().try_for_each(|child| self.follow(*child, program))?;
         Ok(children)
@@ -212,8 +219,8 @@ impl Tracker {
     }
 
     fn exec(&mut self, task: &mut Task, name: Name, arguments: usize) -> io::Result<()> {
-        let before = Status::of(task.process)?;
-        self.follow_children(task.process, &before)?;
+        let before = self.status(task.process)?;
+        self.follow_children(task.process)?;
         let living = self.living.get_mut(&task.process).ok_or(io::ErrorKind::NotFound)?;
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let mut read = || {
@@ -239,9 +246,12 @@ impl Tracker {
 
     /// Looks whether an `exec` has succeeded. `active` is a thread that is known not to be in one.
     fn check_exec(&mut self, process: Pid, active: Option<Pid>) {
+        if self.living.get(&process).is_none_or(|living| living.exec.is_none()) {
+            return;
+        }
+        let Ok(status) = self.status(process) else { return };
         let Some(living) = self.living.get_mut(&process) else { return };
         let Some(exec) = &living.exec else { return };
-        let Ok(status) = Status::of(process) else { return };
         let is_bare_script =
             |it: &Process| Task::new(process, process, [0; 6]).is_bare_script(&it.program);
         if status.has_run_a_program_since(&exec.before)
@@ -264,7 +274,7 @@ impl Tracker {
     }
 
     fn exit(&mut self, task: &Task) -> io::Result<()> {
-        let children = self.follow_children(task.process, &Status::of(task.process)?)?;
+        let children = self.follow_children(task.process)?;
         self.end(task.process, Some(task.arguments[0] as i32 & 0xff), None, &children);
         Ok(())
     }
@@ -290,20 +300,20 @@ impl Tracker {
             OpenFlags::Behind(it) if task.word(task.arguments[it])? & WRITE_FLAGS as u64 == 0 => {
                 Ok(())
             }
-            _ => self.touch(task, name, LastLink::Follow, true),
+            _ => self.touch(task, name, Touch::Open),
         }
     }
 
-    fn touch(
-        &mut self,
-        task: &mut Task,
-        name: Name,
-        last: LastLink,
-        opens: bool,
-    ) -> io::Result<()> {
+    fn touch(&mut self, task: &mut Task, name: Name, touch: Touch) -> io::Result<()> {
         let target = task.target(name)?;
-        let program = self.program_of(task.process);
-        self.changes.attempt(task, program, &task.resolve(&target, last), opens);
+        self.changes.attempt(task, self.program_of(task.process), &target, touch);
         Ok(())
+    }
+
+    fn status(&mut self, process: Pid) -> io::Result<Status> {
+        match self.statuses.entry(process) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(place) => Ok(*place.insert(Status::of(process)?)),
+        }
     }
 }

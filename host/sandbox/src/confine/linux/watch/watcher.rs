@@ -2,6 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{io, thread};
 
 use parking_lot::Mutex;
@@ -13,8 +14,12 @@ use super::listener::Listener;
 use super::tracker::Tracker;
 use crate::confine::ProcessLog;
 
+/// Reading a program's memory or files can hang, and that must not keep it from being killed.
+const MAX_WAIT: Duration = Duration::from_secs(30);
+
 #[derive(Debug)]
 pub struct Watcher {
+    log: Arc<ProcessLog>,
     tracker: Mutex<Tracker>,
     owner: Owner,
 }
@@ -22,8 +27,8 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(listener: OwnedFd, log: Arc<ProcessLog>, owner: Owner) -> io::Result<Arc<Self>> {
         let deaths = Arc::new(epoll::create(epoll::CreateFlags::CLOEXEC)?);
-        let tracker = Mutex::new(Tracker::new(log, deaths.clone())?);
-        let watcher = Arc::new(Self { tracker, owner });
+        let tracker = Mutex::new(Tracker::new(log.clone(), deaths.clone())?);
+        let watcher = Arc::new(Self { log, tracker, owner });
         let (serving, listener) = (watcher.clone(), Listener::new(listener));
         thread::Builder::new().spawn(move || serving.serve(&listener, &deaths))?;
         Ok(watcher)
@@ -31,14 +36,23 @@ impl Watcher {
 
     /// Brings the record up to date.
     pub fn catch_up(&self) {
-        let _user = ActingAs::new(self.owner);
-        self.tracker.lock().catch_up();
+        self.update(Tracker::catch_up);
     }
 
     /// Call this before the launch is killed, so that the kill is not recorded as a program's end.
     pub fn expect_kill(&self) {
+        self.update(Tracker::expect_kill);
+    }
+
+    fn update(&self, step: fn(&mut Tracker)) {
+        if self.log.is_discarded() {
+            return;
+        }
         let _user = ActingAs::new(self.owner);
-        self.tracker.lock().expect_kill();
+        match self.tracker.try_lock_for(MAX_WAIT) {
+            Some(mut tracker) => step(&mut tracker),
+            None => self.log.discard(),
+        }
     }
 
     /// Returns only when no process has the filter any more. Without a listener, the watched calls
