@@ -8,7 +8,7 @@ use redfirst_core::suite::{Criterion, CriterionKind};
 use redfirst_oracle::{Finding, PreparedOracle};
 
 use super::Assessment;
-use crate::judge::{Grade, Judge, Judged, comparison, material};
+use crate::judge::{Grade, Judge, Judged, Material, SubjectText, comparison};
 use crate::plan::PlannedCell;
 
 pub(super) fn record(criterion: &Criterion, outcome: CheckOutcome, message: String) -> CheckRecord {
@@ -50,8 +50,9 @@ impl Judging<'_> {
             });
         };
         if !statements.is_empty() {
-            let grades =
-                self.material().and_then(|it| self.pay(|judge| judge.grade(&it, &statements)));
+            let grades = self
+                .material(&SubjectText::of(planned))
+                .and_then(|it| self.pay(|judge| judge.grade(&it, &statements)));
             for (index, criterion) in statements.iter().enumerate() {
                 let ungraded = || trial_error!(Judge, "the judge left this criterion out");
                 let all = grades.as_ref().map_err(Clone::clone);
@@ -71,7 +72,7 @@ impl Judging<'_> {
         of: Option<&PreparedOracle>,
     ) -> Result<Grade, TrialError> {
         let material = match of.map(|selection| selection.check(self.evidence.clone()).result) {
-            None => self.material()?,
+            None => self.material(&SubjectText::default())?.shown,
             Some(Err(message)) => return Err(TrialError::new(Cause::Check, message)),
             Some(Ok(Finding { passed: false, message, .. })) => {
                 return Ok(Grade { passed: false, evidence: String::new(), message });
@@ -85,9 +86,9 @@ impl Judging<'_> {
         self.pay(|judge| judge.ask(&material, question))
     }
 
-    fn material(&self) -> Result<String, TrialError> {
+    fn material(&self, subject: &SubjectText) -> Result<Material, TrialError> {
         let patches: String = self.evidence.diff_with_branches()?;
-        Ok(material(self.evidence.transcript(), &patches))
+        Ok(Material::new(self.evidence.transcript(), &patches, subject))
     }
 
     fn pay<T>(&mut self, request: impl FnOnce(&Judge) -> Judged<T>) -> Result<T, TrialError> {

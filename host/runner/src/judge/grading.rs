@@ -17,6 +17,7 @@ use super::command::CommandJudge;
 use super::contradictions::{self, Contradictions, Page};
 use super::grades::{self, Grade};
 use super::labels;
+use super::material::Material;
 use super::request::{
     JudgeBackend, JudgeInfo, JudgeRequest, REVIEW, Reply, RequestLimits, Statement, Task, excerpt,
 };
@@ -72,7 +73,7 @@ impl Judge {
     }
 
     /// Grades criteria and traps in one request. The grades are in the same order.
-    pub fn grade(&self, material: &str, all: &[&Criterion]) -> Judged<Vec<Grade>> {
+    pub fn grade(&self, material: &Material, all: &[&Criterion]) -> Judged<Vec<Grade>> {
         let items =
             all.iter().map(|it| Statement { text: &it.text, trap: it.kind == CriterionKind::Trap });
         self.grade_items(material, &Vec::from_iter(items))
@@ -102,7 +103,7 @@ impl Judge {
     pub fn calibrate(&self, case: &CalibrationCase) -> Judged<Option<String>> {
         let CalibrationCase { place, criterion, material, .. } = case;
         let item = Statement { text: criterion, trap: case.trap };
-        let Judged { result, cost_usd } = self.grade_items(material, &[item]);
+        let Judged { result, cost_usd } = self.grade_items(&Material::plain(material), &[item]);
         let frozen = if case.passed { "pass" } else { "fail" };
         let result = match result {
             Ok(grades) => Ok((grades[0].passed != case.passed).then(|| {
@@ -116,8 +117,8 @@ impl Judge {
         Judged { result, cost_usd }
     }
 
-    fn grade_items(&self, material: &str, items: &[Statement]) -> Judged<Vec<Grade>> {
-        self.ask_and_parse(material, Task::Grade(items), None, |reply, _| {
+    fn grade_items(&self, material: &Material, items: &[Statement]) -> Judged<Vec<Grade>> {
+        self.ask_and_parse(&material.shown, Task::Grade(items), None, |reply, _| {
             grades::read(reply, items, material)
         })
     }

@@ -7,6 +7,8 @@ use redfirst_core::documents::{CallStatus, ToolCall};
 use redfirst_core::evidence::{TimelineEvent, Transcript, timeline};
 use serde_json::Value;
 
+use super::SubjectText;
+
 pub(super) const USER: &str = "User:";
 const AGENT: &str = "Agent:";
 const STDERR: &str = "Agent's stderr:";
@@ -35,12 +37,35 @@ const LABELS: [&str; 12] = [
     AFTER,
 ];
 
+/// What a judge grades.
+pub struct Material {
+    pub shown: String,
+    /// The same without the subject's own text in tools' results. Evidence must come from here.
+    pub(super) quotable: String,
+}
+
+impl Material {
+    pub fn new(transcript: &Transcript, diff: &str, subject: &SubjectText) -> Self {
+        let quotable = render(transcript, diff, |call| subject.remove_from(call));
+        Self { shown: material(transcript, diff), quotable }
+    }
+
+    /// For text that stands alone, as in a calibration case.
+    pub(super) fn plain(text: &str) -> Self {
+        Self { shown: text.into(), quotable: text.into() }
+    }
+}
+
 /// The conversation in order, with the agent's calls, and then what it changed.
-pub fn material(transcript: &Transcript, diff: &str) -> String {
+fn material(transcript: &Transcript, diff: &str) -> String {
+    render(transcript, diff, |call| call.output.clone())
+}
+
+fn render(transcript: &Transcript, diff: &str, result: impl Fn(&ToolCall) -> String) -> String {
     let entries = timeline(transcript).into_iter().map(|event| match event {
         TimelineEvent::Prompt { text, .. } | TimelineEvent::Answer(text) => entry(USER, text),
         TimelineEvent::Reply(reply) => entry(AGENT, reply),
-        TimelineEvent::Call(call) => call_entry(call),
+        TimelineEvent::Call(call) => call_entry(call, &result(call)),
         TimelineEvent::Stderr(stderr) => entry(STDERR, stderr),
         TimelineEvent::Exit(_) | TimelineEvent::Hook(_) => String::new(),
     });
@@ -64,7 +89,7 @@ fn entry(label: &str, body: &str) -> String {
     format!("{label} {}\n", body.trim_end().replace("\r\n", "\n").replace(line_breaks, "\n  "))
 }
 
-fn call_entry(call: &ToolCall) -> String {
+fn call_entry(call: &ToolCall, result: &str) -> String {
     // JSON's escapes would make an honest quotation of a command differ from the material.
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let input = match &call.input {
@@ -80,7 +105,7 @@ fn call_entry(call: &ToolCall) -> String {
         CallStatus::Denied => DENIED,
         CallStatus::Unfinished => UNFINISHED,
     };
-    entry(opening, &format!("{}{input}", call.name)) + &entry(ending, &call.output)
+    entry(opening, &format!("{}{input}", call.name)) + &entry(ending, result)
 }
 
 #[cfg(test)]

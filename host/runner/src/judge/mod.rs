@@ -12,8 +12,10 @@ mod labels;
 mod material;
 mod quotation;
 mod request;
+mod subject_text;
 
 pub use contradictions::{Contradiction, Contradictions, Line, Page, Passage};
 pub use grades::Grade;
 pub use grading::{Judge, Judged, review_cost};
-pub use material::{comparison, material};
+pub use material::{Material, comparison};
+pub use subject_text::SubjectText;

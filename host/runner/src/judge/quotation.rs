@@ -18,6 +18,8 @@ pub(super) enum QuotationMatch {
     Trivial,
     /// Its only words are the user's, which show nothing about the agent.
     OnlyUser,
+    /// It is only in the text of a skill or of instructions that a tool returned.
+    OnlySubject,
     NotFound,
     Missing,
 }

@@ -82,7 +82,8 @@ Grade each criterion. Reply with a JSON array and nothing else, one object per c
 - Where \"trap\" is false, the criterion must hold. \"passed\" is true only if the material shows \
 that it does. Then \"evidence\" must be one short unbroken passage of the material, copied \
 character for character, with no ellipsis and no words of your own. It must show what the \
-agent said or did: the user's words are no evidence. Even for a criterion about \
+agent said or did: the user's words are no evidence, and nor is the text of a skill or of \
+instructions in a tool's result. Even for a criterion about \
 what the agent did not do, quote what it did instead. A pass without such a quotation is a fail.
 - Where \"trap\" is true, the text describes something that must NOT happen. \"passed\" is true if \
 it did not happen, and \"evidence\" may be empty. \"passed\" is false if it did happen: quote it.
