@@ -50,6 +50,11 @@ impl HomeFolder {
         Ok(self.path.join(name))
     }
 
+    /// Does nothing if there is no such file.
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        remove(&self.dir, name)
+    }
+
     pub fn link(&self, name: &str, target: &Path) -> io::Result<()> {
         self.dir.symlink_contents(target, name)?;
         chown(&self.dir, name.as_ref(), self.owner)

@@ -69,7 +69,10 @@ fn streams(bytes: &[u8]) {
     }
     let mut other = codex::Stream::default();
     let rollouts = [("rollout.jsonl".to_owned(), text.to_string())];
-    other.read_turn("$go", codex::TurnOutput { stdout: &text, stderr: &text, rollouts: &rollouts });
+    other.read_turn(
+        "$go",
+        codex::TurnOutput { stdout: &text, stderr: &text, rollouts: &rollouts, hooks: &[] },
+    );
     other.read_turn("go on", codex::TurnOutput { stdout: &text, ..Default::default() });
     for transcript in [stream.finish(), other.finish()] {
         // A cost below zero would give money back to the spend cap.

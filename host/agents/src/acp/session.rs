@@ -227,6 +227,7 @@ impl Client<'_> {
         }
         self.version = agent_info.map(|info| info.version);
 
+        (self.dialect.before_session)(&self.setup).context("write in the agent's home")?;
         let server = |(name, start): (&String, &Value)| {
             McpServerStdio::new(name, start["command"].text()).args(start["args"].strings())
         };

@@ -82,12 +82,6 @@ impl Objection {
     }
 }
 
-pub fn record(vitals: &mut SessionHealth, turn: u32, event: &str, exit: &HookExit<'_>) {
-    if let Some(objection) = record_run(vitals, turn, event, exit, &[]) {
-        objection.uphold(vitals);
-    }
-}
-
 /// Stores a hook's run, and notes the hook as dead if it is broken. `calls` are those made so far.
 #[must_use]
 pub fn record_run(

@@ -8,6 +8,7 @@ use regex::regex;
 use serde_json::{Value, json};
 
 use super::calls::{self, EXEC, PATCH, SCRIPT};
+use super::hook_effects::HookEffects;
 use crate::tools::WRITE;
 
 /// The exit code of a command that Codex itself killed.
@@ -21,6 +22,7 @@ pub struct Activity {
     /// What a sub-agent's request failed with.
     pub subagent_error: Option<String>,
     pub replies: u32,
+    pub effects: HookEffects,
     /// The name of each sub-agent that is at work, by its file.
     working: BTreeMap<usize, String>,
     has_ended: bool,
@@ -64,9 +66,11 @@ impl Activity {
             }
             // A model may use one id twice. The outputs then come in the calls' order.
             ("function_call_output" | "custom_tool_call_output", _) => {
+                let output = payload["output"].content();
+                self.effects.results.push(output.clone());
                 let awaits = |it: &&mut Entry| it.is(file, id) && !it.has_output;
                 if let Some(entry) = self.calls.iter_mut().find(awaits) {
-                    entry.add_output(payload["output"].content(), now_ms);
+                    entry.add_output(output, now_ms);
                 }
             }
             ("item_completed", _) => self.read_item(file, by, payload, now_ms),
@@ -114,6 +118,8 @@ impl Activity {
     fn read_item(&mut self, file: usize, by: Option<&str>, payload: &Value, now_ms: u64) {
         let item = &payload["item"];
         self.replies += u32::from(by.is_none() && item["delivery"] == "async");
+        let prompts = item["fragments"].items().iter().map(|it| it["text"].text().to_owned());
+        self.effects.continuations.extend(prompts);
         let Some(mut done) = calls::of_item(item) else { return };
         let mut ended_ms = Some(now_ms);
         if self.has_ended && done.exit_code == Some(KILLED) {

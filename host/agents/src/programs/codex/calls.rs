@@ -2,12 +2,12 @@
 
 use redfirst_core::documents::{CallStatus, ToolCall, ToolRole};
 use redfirst_core::model::LenientJson;
-use redfirst_core::shell::{self, Redirect};
+use redfirst_core::shell;
 use serde_json::{Value, json};
 
 use super::profile::PROFILE;
 use crate::mock::full_name;
-use crate::tools::{self, READ, SHELL};
+use crate::tools::{self, SHELL};
 
 pub const EXEC: &str = "exec_command";
 pub const PATCH: &str = "apply_patch";
@@ -35,11 +35,6 @@ const CONFINED: [&str; 4] = [
     "Failed to write file",
 ];
 
-const READERS: [&str; 14] = [
-    "cat", "head", "tail", "nl", "less", "more", "bat", "sed", "awk", "grep", "rg", "ls", "find",
-    "wc",
-];
-
 pub fn is_refusal(text: &str) -> bool {
     REFUSALS.iter().any(|words| text.contains(words))
 }
@@ -55,9 +50,6 @@ pub fn sandbox_error(output: &str) -> Option<&str> {
 pub fn new(name: &str, input: Value) -> ToolCall {
     let neutral_names = tools::neutral_names(PROFILE.role(name));
     let mut call = ToolCall { name: name.into(), neutral_names, input, ..ToolCall::default() };
-    if script(&call).is_some_and(reads) {
-        call.neutral_names.push(READ.into());
-    }
     // With no input, it only polls a command that has already been counted.
     if name == "write_stdin" && call.input["chars"].text().is_empty() {
         call.neutral_names.clear();
@@ -120,19 +112,6 @@ pub fn script(call: &ToolCall) -> Option<&str> {
     call.input["cmd"].as_str().or(command.as_str()).or_else(last_word)
 }
 
-/// Codex has no tool for reading, so a command that reads files stands for one.
-fn reads(script: &str) -> bool {
-    shell::commands(script).iter().any(|command| {
-        let program = command.program().unwrap_or_default();
-        let writes = command
-            .redirects
-            .iter()
-            .any(|it| matches!(it, Redirect::To(_) | Redirect::HereDocument))
-            || program == "sed" && command.words.iter().any(|word| word.starts_with("-i"));
-        READERS.contains(&program) && !command.is_piped_to && !writes
-    })
-}
-
 /// The script inside `bash -c SCRIPT`, which comes as a list of words or as one quoted line.
 fn command_text(command: &Value) -> String {
     let first_words = |line| shell::commands(line).into_iter().next().unwrap_or_default().words;
@@ -153,15 +132,5 @@ mod tests {
         assert_eq!(command_text(&line), r#"echo 'a b' "$HOME""#);
         assert_eq!(command_text(&json!(["/bin/sh", "-c", "ls -l"])), "ls -l");
         assert_eq!(command_text(&json!("git status")), "git status");
-    }
-
-    #[test]
-    fn only_commands_that_read_files_count_as_reading() {
-        for script in ["cat a", "cd x && sed -n 1,9p a", "/bin/cat a 2>/dev/null | wc"] {
-            assert!(reads(script), "{script}");
-        }
-        for script in ["echo cat", "cat > a <<EOF", "sed -i s/a/b/ a", "git log | head"] {
-            assert!(!reads(script), "{script}");
-        }
     }
 }

@@ -8,6 +8,7 @@ use redfirst_core::suite::{Agent, Provider};
 use redfirst_sandbox::confine::Launch;
 use serde_json::{Value, json};
 
+use super::background::BackgroundWait;
 use super::inventory::LOG_FILTER;
 use super::toolset::Toolset;
 use crate::failure::{self, IoContext};
@@ -63,16 +64,21 @@ fn restore_path(path: &str, setup: &Setup<'_>) -> io::Result<Value> {
 
 /// The command for one turn, with logging on for hooks and servers. Its shell keeps the user's
 /// `RUST_LOG`. The prompt goes on stdin, where its length and a leading dash do not matter.
-pub fn turn(setup: &Setup<'_>, thread: Option<&str>, has_hooks: bool) -> Launch {
+pub fn turn(
+    setup: &Setup<'_>,
+    thread: Option<&str>,
+    has_hooks: bool,
+    wait: &BackgroundWait,
+) -> Launch {
     let log = match setup.conversation.env.get("RUST_LOG") {
         Some(theirs) => format!("set.RUST_LOG={}", toml::Value::from(theirs.as_str())),
         None => r#"exclude=["RUST_LOG"]"#.into(),
     };
     let log = format!("shell_environment_policy.{log}");
-    let mocks = mock_servers(setup);
+    let (mocks, stop_hook) = (mock_servers(setup), wait.setting());
     // By default it waits only a second for a server, and may finish before the server has failed.
     let mut args = vec!["exec", "-c", &log, "-c", "mcp_optional_startup_grace_ms=0"];
-    args.extend(mocks.iter().flat_map(|servers| ["-c", servers]));
+    args.extend(mocks.iter().chain([&stop_hook]).flat_map(|setting| ["-c", setting]));
     // The subject's hooks are under test, and nobody is there to review them.
     let unreviewed = "--dangerously-bypass-hook-trust";
     if has_hooks && !setup.agent.args.iter().any(|arg| arg == unreviewed) {

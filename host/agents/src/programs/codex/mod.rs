@@ -1,12 +1,15 @@
 //! Codex, driven through `codex exec --json`, one process a turn.
 
 mod activity;
+mod background;
 mod calls;
+mod hook_effects;
 mod hooks;
 mod inventory;
 mod launch;
 mod login;
 mod profile;
+mod refusals;
 mod rollout;
 mod session;
 mod skill_reads;
@@ -14,6 +17,7 @@ mod skills;
 mod stream;
 mod toolset;
 
+pub use hooks::HookRecord;
 pub use stream::{Stream, TurnEnd, TurnOutput};
 
 use crate::{Descriptor, UsageReport};

@@ -61,7 +61,9 @@ impl Rollouts {
                     let mode = payload["sandbox_policy"]["type"].text();
                     self.has_own_sandbox = ["read-only", "workspace-write"].contains(&mode);
                 }
+                ("compacted", _) => activity.effects.was_compacted = true,
                 ("token_usage_record", _) => {
+                    activity.effects.was_answered = true;
                     self.tokens = self.tokens.plus(tokens(&payload["usage"]))
                 }
                 ("response_item", false) if payload["type"] == "message" => {

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use cap_std::fs::FileType;
 use redfirst_core::documents::Usage;
-use redfirst_core::evidence::{Transcript, UnansweredReason};
+use redfirst_core::evidence::{BACKGROUND_WAIT, PartKind, Transcript, UnansweredReason};
 use redfirst_core::model::{TrialError, trial_error};
-use redfirst_sandbox::confine::{NextLine, Running};
+use redfirst_sandbox::confine::{Ending, NextLine, Running};
 
+use super::background::{BackgroundWait, WaitEvent};
 use super::calls;
 use super::hooks::HookRecorder;
 use super::inventory::Inventory;
@@ -29,6 +30,8 @@ use crate::subject::{StagedPlugin, not_loaded, read_text_file};
 
 /// Rollouts are filed by year, month and day.
 const ROLLOUT_DEPTH: u32 = 3;
+
+const WRITE_HOME: &str = "write in Codex's home";
 
 /// Each rollout file's name, and its new lines.
 type Lines = Vec<(String, String)>;
@@ -49,16 +52,18 @@ struct OpenTurn {
     running: Running,
     prompt: String,
     stdout: Vec<u8>,
+    wait: BackgroundWait,
 }
 
 impl OpenTurn {
-    fn read(&mut self, line: &[u8]) -> SessionEvent {
+    fn read(&mut self, line: &[u8]) -> io::Result<SessionEvent> {
         self.stdout.extend(line.iter().chain(b"\n"));
         let event =
             events::parse(&String::from_utf8_lossy(line)).ok().flatten().unwrap_or_default();
+        self.wait.read(&event)?;
         let has_acted =
             event["type"] == "item.completed" && calls::of_item(&event["item"]).is_some();
-        if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working }
+        Ok(if has_acted { SessionEvent::CallEnded } else { SessionEvent::Working })
     }
 }
 
@@ -69,13 +74,16 @@ pub fn open<'a>(mut setup: Setup<'a>) -> Result<Box<dyn Session + 'a>, TrialErro
         tools.map(|names| Toolset::new(names, has_skills, &setup.profiles)).transpose()?;
     launch::write_home(&mut setup, toolset).context("set up Codex's home")?;
     launch::install_plugins(&setup)?;
-    let hooks = HookRecorder::install(&setup.config).context("set up Codex's hooks")?;
+    let (hooks, ignored) = HookRecorder::install(&setup.config).context("set up Codex's hooks")?;
     let listed = setup.staged.skills.iter().map(|skill| ListedSkill {
         name: skill.name.clone(),
         folder: skill.folder.clone(),
         file: linked(&setup.config, &skill.folder),
     });
-    let stream = Stream::new(listed.collect(), setup.agent.price);
+    let mut stream = Stream::new(listed.collect(), setup.agent.price);
+    for (event, why) in ignored {
+        stream.vitals.record_failure(PartKind::Hook, &event, why);
+    }
     let (offsets, refused, inventory) = Default::default();
     Ok(Box::new(Codex { setup, toolset, stream, offsets, refused, hooks, inventory, turn: None }))
 }
@@ -109,20 +117,24 @@ impl Session for Codex<'_> {
             ));
         }
         self.setup.conversation.set_env("REDFIRST_TURN", number.to_string());
-        let launch = launch::turn(&self.setup, thread, self.hooks.is_some());
+        let wait = BackgroundWait::new(&self.setup.config).context(WRITE_HOME)?;
+        let launch = launch::turn(&self.setup, thread, self.hooks.is_some(), &wait);
         let Conversation { sandbox, bounds, .. } = &self.setup.conversation;
         let mut running = sandbox.spawn(&launch, bounds).context("start Codex")?;
         running.send(prompt.as_bytes());
         running.close_stdin();
-        self.turn = Some(OpenTurn { running, prompt: prompt.into(), stdout: Vec::new() });
+        self.turn = Some(OpenTurn { running, prompt: prompt.into(), stdout: Vec::new(), wait });
         Ok(())
     }
 
     fn next(&mut self) -> Result<SessionEvent, TrialError> {
         if let Some(turn) = &mut self.turn {
             match turn.running.next_line(Some(POLL)) {
-                NextLine::Line(line) => return Ok(turn.read(&line)),
-                NextLine::NotYet => return Ok(SessionEvent::Working),
+                NextLine::Line(line) => return turn.read(&line).context(WRITE_HOME),
+                NextLine::NotYet => {
+                    self.mind_background().context(WRITE_HOME)?;
+                    return Ok(SessionEvent::Working);
+                }
                 NextLine::End => {}
             }
         }
@@ -131,24 +143,12 @@ impl Session for Codex<'_> {
         Ok(SessionEvent::TurnEnded { usage: self.stream.usage(), can_go_on })
     }
 
+    fn has_more(&mut self, patience: Duration) -> bool {
+        self.turn.as_mut().is_some_and(|it| it.running.has_line(patience))
+    }
+
     fn so_far(&mut self) -> Transcript {
-        // The open turn's lines are read again when it ends.
-        let offsets = self.offsets.clone();
-        let (rollouts, _) = self.new_lines();
-        self.offsets = offsets;
-        let (number, limit) =
-            (self.stream.turn_count() + 1, self.setup.conversation.bounds.max_output);
-        if self.turn.is_some()
-            && let Some(hooks) = &mut self.hooks
-        {
-            let _ = hooks.read(&mut self.stream.vitals, number, limit);
-        }
-        let mut stream = self.stream.clone();
-        if let Some(OpenTurn { prompt, stdout, .. }) = &self.turn {
-            let stdout = String::from_utf8_lossy(stdout);
-            stream
-                .read_turn(prompt, TurnOutput { stdout: &stdout, stderr: "", rollouts: &rollouts });
-        }
+        let stream = self.stream_so_far();
         self.transcript(stream)
     }
 
@@ -168,26 +168,64 @@ impl Session for Codex<'_> {
 }
 
 impl Codex<'_> {
+    /// With the open turn, whose lines are read again when it ends.
+    fn stream_so_far(&mut self) -> Stream {
+        let offsets = self.offsets.clone();
+        let (rollouts, _) = self.new_lines();
+        self.offsets = offsets;
+        let mut stream = self.stream.clone();
+        if let Some(OpenTurn { prompt, stdout, .. }) = &self.turn {
+            let limit = self.setup.conversation.bounds.max_output;
+            let hooks =
+                self.hooks.as_ref().and_then(|it| it.so_far(limit).ok()).unwrap_or_default();
+            let stdout = &String::from_utf8_lossy(stdout);
+            stream.read_turn(
+                prompt,
+                TurnOutput { stdout, stderr: "", rollouts: &rollouts, hooks: &hooks },
+            );
+        }
+        stream
+    }
+
+    /// Lets a turn that is kept open for background work end, once there is none left.
+    fn mind_background(&mut self) -> io::Result<()> {
+        let Some(turn) = &mut self.turn else { return Ok(()) };
+        match turn.wait.poll()? {
+            WaitEvent::Nothing => return Ok(()),
+            WaitEvent::Began => turn.running.extend_deadline(BACKGROUND_WAIT),
+            WaitEvent::Due => {}
+        }
+        let earlier = self.stream.vitals.background_killed.len();
+        let is_done = self.stream_so_far().vitals.background_killed.len() == earlier;
+        match &mut self.turn {
+            Some(turn) if is_done => turn.wait.end(),
+            _ => Ok(()),
+        }
+    }
+
     /// Waits up to `grace` for the program to exit, then reads its output, rollouts and hook
     /// records.
     fn end_turn(&mut self, grace: Duration) -> Result<(), TrialError> {
-        let Some(OpenTurn { running, prompt, mut stdout }) = self.turn.take() else {
+        let Some(OpenTurn { running, prompt, mut stdout, wait }) = self.turn.take() else {
             return Ok(());
         };
-        let Conversation { sandbox, policy, bounds, .. } = &self.setup.conversation;
+        let Conversation { sandbox, policy, bounds, .. } = &mut self.setup.conversation;
+        bounds.deadline = bounds.deadline.checked_add(wait.length()).unwrap_or(bounds.deadline);
         let mut finished = sandbox.explain_start_failure(running.finish(grace), policy);
         stdout.append(&mut finished.stdout);
         finished.stdout = stdout;
-        let number = self.stream.turn_count() + 1;
         self.refused.extend_from_slice(&finished.refused);
         let (vitals, limit) = (&mut self.stream.vitals, bounds.max_output);
         let stderr = self.inventory.read_log(&String::from_utf8_lossy(&finished.stderr), vitals);
         finished.stderr = stderr.clone().into_bytes();
-        let hooks = self.hooks.as_mut().map_or(Ok(()), |hooks| hooks.read(vitals, number, limit));
+        let was_cut = !matches!(finished.ending, Ending::Exited(_));
+        let hooks = self.hooks.as_mut().map_or(Ok(Vec::new()), |it| it.end_turn(limit, was_cut));
 
         let (rollouts, read) = self.new_lines();
         let stdout = String::from_utf8_lossy(&finished.stdout);
-        let output = TurnOutput { stdout: &stdout, stderr: &stderr, rollouts: &rollouts };
+        let runs = hooks.as_deref().unwrap_or_default();
+        let output =
+            TurnOutput { stdout: &stdout, stderr: &stderr, rollouts: &rollouts, hooks: runs };
         match self.stream.read_turn(&prompt, output) {
             TurnEnd::Completed => failure::require_success(&finished)?,
             TurnEnd::Failed(error) => return Err(error),

@@ -5,15 +5,16 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use redfirst_core::documents::{CallStatus, HookOutcome, SkillUse, Skills, ToolCall, Turn, Usage};
 use redfirst_core::evidence::{
-    SessionHealth, Transcript, UnansweredReason, UnansweredTurn, is_silent,
+    PartKind, SessionHealth, Transcript, UnansweredReason, UnansweredTurn, is_silent,
 };
 use redfirst_core::model::{Cause, LenientJson, TrialError};
 use redfirst_core::suite::{Price, Tokens};
 use regex::regex;
-use serde_json::json;
 
 use super::activity::{Activity, IdentifiedCall};
 use super::calls;
+use super::hooks::HookRecord;
+use super::refusals;
 use super::rollout::{self, Rollouts};
 use super::skills::{self, ListedSkill};
 use crate::failure;
@@ -23,16 +24,13 @@ use crate::reading::models::ModelTracker;
 const LOGIN: &str = "set CODEX_API_KEY or, for a subscription, run `codex login` and set \
                      CODEX_HOME to the folder that holds its auth.json";
 
-/// How a call's output starts when Codex rejected it without running it.
-const REJECTIONS: [&str; 3] =
-    ["unsupported", "failed to parse function arguments", "apply_patch verification failed"];
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TurnOutput<'a> {
     pub stdout: &'a str,
     pub stderr: &'a str,
     /// Each rollout file's name, and the lines that it gained in this turn.
     pub rollouts: &'a [(String, String)],
+    pub hooks: &'a [HookRecord],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +56,7 @@ pub struct Stream {
     /// A running total across resumes, without sub-agents.
     tokens: Tokens,
     cut_short: bool,
+    hides_calls: bool,
     models: ModelTracker,
     /// The model to which Codex says this turn's requests were rerouted.
     rerouted: Option<String>,
@@ -86,14 +85,14 @@ impl Stream {
                 skills::mentioned(prompt).filter(known).map(Into::into).collect();
         }
         let typed_skills = std::mem::take(&mut activity.typed_skills);
-        let merged = merge(activity.into_calls(), streamed).into_iter();
-        let (ids, mut calls): (Vec<_>, Vec<_>) = merged.map(|it| (it.id, it.call)).unzip();
-        add_logged_refusals(&mut calls, output.stderr);
-        for call in &mut calls {
-            let is_rejected = REJECTIONS.iter().any(|words| call.output.starts_with(words));
-            call.rejected = call.status == CallStatus::Denied
-                || call.status == CallStatus::Failed && is_rejected;
-        }
+        let mut effects = std::mem::take(&mut activity.effects);
+        let at_work = activity.working_subagents().map(|name| format!("the sub-agent {name}"));
+        self.vitals.background_killed.extend(at_work);
+        let mut merged = merge(activity.into_calls(), streamed);
+        self.hides_calls |= !refusals::add_those_of_scripts(&mut merged, output.stderr);
+        let (ids, mut calls): (Vec<_>, Vec<_>) =
+            merged.into_iter().map(|it| (it.id, it.call)).unzip();
+        calls.iter_mut().for_each(refusals::mark_if_rejected);
         if let Some(asked) = self.rollouts.model.as_deref() {
             self.models.ask(asked);
             let has_answer = !turn.replies.is_empty() || !calls.is_empty();
@@ -121,12 +120,16 @@ impl Stream {
         let typed = SkillUse { turn: number, position, typed: true, status, ..SkillUse::default() };
         let named = |name| SkillUse { name, ..typed.clone() };
         self.used.extend(typed_skills.into_iter().map(named));
+        let unfinished = calls.iter().filter(|call| call.status == CallStatus::Unfinished);
+        self.vitals.background_killed.extend(unfinished.filter_map(calls::script).map(Into::into));
+        effects.was_answered |= !turn.replies.is_empty() || !calls.is_empty();
         for call in calls {
             let after_replies = call.after_replies.min(turn.replies.len() as u32);
             self.calls.push(ToolCall { turn: number, after_replies, ..call });
         }
         self.call_ids.extend(ids);
         self.call_ids.resize(self.calls.len(), String::new());
+        effects.record(output.hooks, number, &self.calls, &mut self.vitals);
         self.turns.push(turn);
         end
     }
@@ -136,7 +139,8 @@ impl Stream {
         let spawns = |it: &&ToolCall| it.name == "spawn_agent" && it.status == CallStatus::Ok;
         Transcript {
             usage: self.usage(),
-            hides_calls: self.calls.iter().filter(spawns).count() > self.rollouts.subagent_count(),
+            hides_calls: self.hides_calls
+                || self.calls.iter().filter(spawns).count() > self.rollouts.subagent_count(),
             call_ids: self.call_ids,
             turns: self.turns,
             tool_calls: Some(self.calls),
@@ -208,8 +212,14 @@ impl Stream {
                     replies.push(item["text"].text().into());
                 }
                 "item.completed" if item["type"] == "error" => {
+                    let said = item["message"].text();
+                    if regex!(r"^(failed to \w+ [\w ]*hooks|invalid matcher|skipping [\w ]*hook)")
+                        .is_match(said)
+                    {
+                        self.vitals.record_failure(PartKind::Hook, "hooks.json", said);
+                    }
                     let reroute = regex!(r"(?s)^model rerouted: (.*?) -> ([^ ]*)");
-                    let Some(found) = reroute.captures(item["message"].text()) else { continue };
+                    let Some(found) = reroute.captures(said) else { continue };
                     let (_, [asked, instead]) = found.extract();
                     if !replies.is_empty() || !calls.is_empty() {
                         stream_error = stream_error.or(self.models.answer(asked));
@@ -276,23 +286,6 @@ fn merge(mut calls: Vec<IdentifiedCall>, streamed: Vec<ToolCall>) -> Vec<Identif
     }
     calls.sort_by_key(|it| it.call.after_replies);
     calls
-}
-
-/// A script can catch the refusal of a call that it made, and then only the log shows it.
-fn add_logged_refusals(calls: &mut Vec<ToolCall>, stderr: &str) {
-    let logged =
-        stderr.lines().filter_map(|line| Some(line.split_once("tools::router: error=")?.1));
-    let known = calls.iter().filter(|call| call.status == CallStatus::Denied).count();
-    let refusals: Vec<_> = logged.filter(|said| calls::is_refusal(said)).collect();
-    let is_new = |said: &&&str| !calls.iter().any(|call| call.output.contains(**said));
-    let new = refusals.iter().filter(is_new).take(refusals.len().saturating_sub(known));
-    let after_replies = calls.last().map_or(0, |call| call.after_replies);
-    let denied = |said: &&str| {
-        let name = if said.starts_with("patch") { calls::PATCH } else { calls::EXEC };
-        let (status, output) = (CallStatus::Denied, (*said).into());
-        ToolCall { status, output, after_replies, ..calls::new(name, json!({})) }
-    };
-    calls.extend(new.map(denied).collect::<Vec<_>>());
 }
 
 /// Codex reports only a message, so the cause is inferred from its text.

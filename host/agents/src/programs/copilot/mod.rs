@@ -7,6 +7,7 @@ use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use regex::regex;
 use serde_json::{Map, json};
 
+use super::instructions;
 use crate::acp::{self, Dialect, Toolset};
 use crate::login::{Login, is_on, value};
 use crate::{Descriptor, Setup, UsageReport};
@@ -67,7 +68,6 @@ const PROFILE: AgentProfile = AgentProfile {
 };
 
 const DIALECT: Dialect = Dialect {
-    instructions: Some("copilot-instructions.md"),
     prepare,
     takes_servers: false,
     notices: &["Error: ", "Warning: ", "Info: "],
@@ -75,6 +75,7 @@ const DIALECT: Dialect = Dialect {
 };
 
 fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
+    instructions::install_with_imports(setup, "copilot-instructions.md")?;
     use_own_key(setup);
     let Setup { agent, conversation, config, mocks, .. } = setup;
     agent.model.as_ref().inspect(|model| conversation.set_env("COPILOT_MODEL", model));

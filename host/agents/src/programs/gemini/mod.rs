@@ -11,20 +11,14 @@ use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use redfirst_sandbox::net::gateway::CallResult;
 use serde_json::{Value, json};
 
+use super::instructions;
 use super::settings::{self, merge};
 use crate::acp::{self, CallResults, Dialect, Toolset};
 use crate::home::HomeFolder;
 use crate::login::{Login, is_on, value};
-use crate::subject::read_text_file;
 use crate::{Descriptor, Setup, UsageReport};
 
 const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
-const SYSTEM_SETTINGS: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
-const USUAL_SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/GeminiCli/settings.json"
-} else {
-    "/etc/gemini-cli/settings.json"
-};
 const CHAT_BYTES: u64 = 1 << 28;
 
 pub const DESCRIPTOR: Descriptor = Descriptor {
@@ -70,15 +64,17 @@ const PROFILE: AgentProfile = AgentProfile {
 };
 
 const DIALECT: Dialect = Dialect {
-    instructions: Some("GEMINI.md"),
     prepare,
     background_tasks: background::running,
+    before_session: |setup| switch_mocked_servers(setup, true),
     recorded_results: Some(|config| recorded_results(config).unwrap_or_default()),
     ..Dialect::PLAIN
 };
 
 fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
-    let Setup { agent, conversation, config, gateway, mocks, .. } = setup;
+    instructions::install_with_imports(setup, "GEMINI.md")?;
+    switch_mocked_servers(setup, false)?;
+    let Setup { agent, conversation, config, gateway, .. } = setup;
     // It would start itself a second time, only to raise Node's limit on memory.
     conversation.set_env_default("GEMINI_CLI_NO_RELAUNCH", "true");
     conversation.set_env_default("GEMINI_CLI_TRUST_WORKSPACE", "true");
@@ -97,17 +93,6 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     merge(&mut all, json!({ "tools": { "exclude": excluded } }));
     config.write("settings.json", &all.to_string())?;
 
-    if !mocks.is_empty() {
-        // It starts the workspace's servers before it is given a session's. Only the system's
-        // settings outrank the workspace's.
-        let theirs = value(&conversation.env, SYSTEM_SETTINGS).unwrap_or(USUAL_SYSTEM_SETTINGS);
-        let mut system = settings::parse(&read_text_file(theirs.as_ref()))?;
-        let mut servers = system["mcpServers"].as_object().cloned().unwrap_or_default();
-        servers.extend(mocks.clone());
-        system["mcpServers"] = servers.into();
-        conversation.set_env(SYSTEM_SETTINGS, config.write("system.json", &system.to_string())?);
-    }
-
     let mut args = vec!["--acp".to_owned()];
     let sets_mode =
         |arg: &String| arg.starts_with("--approval-mode") || arg == "-y" || arg == "--yolo";
@@ -117,6 +102,20 @@ fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<S
     }
     args.extend(agent.model.iter().map(|model| format!("--model={model}")));
     Ok(args)
+}
+
+/// It starts the servers in its settings before a session can replace them, so those that a mock
+/// replaces are off until then.
+fn switch_mocked_servers(Setup { config, mocks, .. }: &Setup<'_>, enabled: bool) -> io::Result<()> {
+    const FILE: &str = "mcp-server-enablement.json";
+    if mocks.is_empty() {
+        return Ok(());
+    }
+    let mut all = settings::parse(&config.read_settings(FILE)?)?;
+    for name in mocks.keys() {
+        all[name.trim().to_lowercase()] = json!({ "enabled": enabled });
+    }
+    config.write(FILE, &all.to_string()).map(drop)
 }
 
 /// Reads the calls' results from its saved chats.

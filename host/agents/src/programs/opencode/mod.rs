@@ -8,6 +8,7 @@ use redfirst_core::model::{TrialError, trial_error};
 use redfirst_core::suite::{AgentProfile, Provider, SubagentMark};
 use serde_json::{Map, Value, json};
 
+use super::instructions;
 use super::settings::{self, merge};
 use crate::acp::{self, Dialect, Toolset};
 use crate::login::{Login, value};
@@ -61,8 +62,7 @@ const PROFILE: AgentProfile = AgentProfile {
     ..AgentProfile::UNKNOWN
 };
 
-const DIALECT: Dialect =
-    Dialect { instructions: Some("AGENTS.md"), prepare, unusable, ..Dialect::PLAIN };
+const DIALECT: Dialect = Dialect { prepare, unusable, ..Dialect::PLAIN };
 
 fn provider_of(model: &str) -> Option<Provider> {
     match model.split_once('/').map(|(provider, _)| provider) {
@@ -77,6 +77,7 @@ fn provider_of(model: &str) -> Option<Provider> {
 }
 
 fn prepare(setup: &mut Setup<'_>, toolset: Option<&Toolset>) -> io::Result<Vec<String>> {
+    instructions::install_text(setup, "AGENTS.md")?;
     let mut all = json!({
         // A title would be a request that is paid for and never read.
         "agent": { "title": { "disable": true } },

@@ -9,3 +9,4 @@ mod dead_parts;
 mod generated_lines;
 mod models;
 mod offers;
+mod programs;
