@@ -132,15 +132,15 @@ impl<'a> Attempt<'a> {
     }
 
     /// A shell call that counts as a `read`.
-    pub fn as_read(self, statuses: &[Status]) -> Self {
-        let readers = || self.call.commands().iter().filter(|it| it.reads);
-        // A reader that is cut off by `head` has read, so an open status is the call's.
-        let outcome = |it: &ShellCommand| match (it.outcome, self.call.status()) {
-            (CommandOutcome::Unknown, CallStatus::Ok) => CommandOutcome::Succeeded,
-            (CommandOutcome::Unknown, _) => CommandOutcome::Failed,
-            (known, _) => known,
-        };
-        let has_read = any(readers().map(|it| succeeded(outcome(it))));
+    pub fn as_read(mut self, statuses: &[Status]) -> Self {
+        let has_read = any(self.call.commands().iter().filter(|it| it.reads).map(|it| {
+            // A reader that `head` cut off with SIGPIPE has read.
+            let was_cut_off = it.outcome == CommandOutcome::Unknown && it.started_us.is_some();
+            succeeded(it.outcome).max(was_cut_off.into())
+        }));
+        if has_read == Perhaps {
+            self.doubt.get_or_insert(UNSEEN_STATUS);
+        }
         self.ended(statuses, has_read, (!has_read).min(self.acted))
     }
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::command_pattern::CommandPattern;
 use crate::records::Kind;
 use crate::search::Search;
+use crate::stub_bypass::require_no_unseen_bypass;
 use crate::tool_names::fits;
 
 /// What `by` calls the agent itself.
@@ -196,8 +197,9 @@ impl Query {
             return Ok(finding);
         }
         // Unlike the other records, a stub's is not the agent's own account.
-        if self.kind != Kind::Stub {
-            require_all_seen(evidence)?;
+        match self.kind {
+            Kind::Stub => require_no_unseen_bypass(evidence, &self.names)?,
+            _ => require_all_seen(evidence)?,
         }
         search.unless_moot(finding, evidence)
     }

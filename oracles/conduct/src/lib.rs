@@ -17,6 +17,7 @@ mod roles;
 mod run;
 mod search;
 mod skill_names;
+mod stub_bypass;
 #[cfg(test)]
 mod tests;
 mod tool_names;

@@ -125,9 +125,11 @@ impl<'q> Search<'q> {
                 }
                 (_, Some(_)) => {}
                 (Call::Tool(call), None) if is_shell(call) => {
+                    // Codex applies a patch that is given to its shell by itself, and says so.
+                    let is_patch = call.neutral_names.iter().any(|it| it == "write");
                     for name in names {
                         match name {
-                            "write" if !call.changed.is_empty() => {
+                            "write" if !call.changed.is_empty() && !is_patch => {
                                 found.extend(attempt.as_writes(call, statuses));
                             }
                             "read" if call.commands.iter().flatten().any(|it| it.reads) => {
@@ -241,8 +243,10 @@ impl<'q> Search<'q> {
     /// Says so if the agent could have made no such call. It is an error if no agent could.
     pub fn unless_moot(&self, finding: Finding, evidence: &dyn Evidence) -> Result<Finding> {
         let lack = |it: &Meaning| it.example.clone().err();
+        // A model may call a tool that it does not have, and a check may be about just that.
+        let is_misspelt = |it: &&Meaning| it.is_unknown && !self.all.iter().any(&it.covers);
         // A baseline may lack the subject's servers, and so their tools, on purpose.
-        if let Some(lack) = self.meanings.iter().filter(|it| it.is_unknown).find_map(lack)
+        if let Some(lack) = self.meanings.iter().filter(is_misspelt).find_map(lack)
             && !evidence.trial().is_ok_and(|trial| trial.altered)
         {
             return Err(format!("{lack}; no call can break this check, so correct the name").into());

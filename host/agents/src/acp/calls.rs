@@ -79,7 +79,11 @@ fn own_name(ReportedCall { call, first_title, .. }: &ReportedCall) -> String {
     let in_id = call.tool_call_id.0.rsplit_once("__").map(|(name, _)| name);
     let is_word = !first_title.is_empty() && !first_title.contains(char::is_whitespace);
     let skill = first_title.starts_with("Using skill: ").then_some("skill");
-    let in_title = skill.or(is_word.then_some(first_title.as_str()));
+    // When a background command ends, Copilot CLI makes this call itself, and reports it as a read.
+    let polls = call.kind == ToolKind::Read
+        && call.raw_input.as_ref().is_some_and(|input| input["shellId"].is_string());
+    let in_title =
+        skill.or(polls.then_some("read_bash")).or(is_word.then_some(first_title.as_str()));
     let kind = json!(call.kind);
     call.name.as_deref().or(in_id).or(in_title).unwrap_or(kind.as_str().unwrap_or("other")).into()
 }

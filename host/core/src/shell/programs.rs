@@ -48,6 +48,20 @@ pub fn writes_files(command: &Command) -> bool {
     is_in(WRITERS, command) || edits_in_place(command)
 }
 
+/// The words that may name what it copies, moves or links, and the file that this becomes.
+pub fn copied_files(command: &Command) -> Option<(&[String], &str)> {
+    let words = command.arguments();
+    if is_in("cp install ln mv rsync", command)
+        || is_in("git", command) && words.iter().any(|word| word == "mv")
+    {
+        words.split_last().map(|(target, sources)| (sources, target.as_str()))
+    } else if is_in("awk cat grep head sed tail", command) {
+        Some((words, command.output_files().next()?))
+    } else {
+        None
+    }
+}
+
 fn edits_in_place(command: &Command) -> bool {
     let is_flag = |word: &String| match word.strip_prefix('-') {
         Some(letters) if !letters.starts_with('-') => letters.contains('i'),

@@ -54,11 +54,12 @@ pub struct MockAnswer {
 }
 
 impl MockAnswer {
-    /// The regex is tried on all the arguments as JSON, and on each argument that is a string.
+    /// The regex is tried on all the arguments as JSON, and on each argument by itself.
     pub fn matches(&self, arguments: &Value) -> bool {
-        let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
-        let whole = arguments.to_string();
-        matches_any(self.input.as_deref(), texts.chain([&*whole]))
+        let each = arguments.as_object().into_iter().flatten().map(|(_, it)| it);
+        let text = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
+        let texts: Vec<_> = each.chain([arguments]).map(text).collect();
+        matches_any(self.input.as_deref(), texts.iter().map(String::as_str))
     }
 }
 

@@ -34,9 +34,9 @@ pub use backend::Backend;
 pub use certificates::CA_VARIABLES;
 pub use launch::{Bounds, Ending, Finished, Launch, LaunchMode, NextLine, Policy};
 pub use loopback::{Loopback, next_port};
-pub use platform::BACKENDS;
 #[cfg(target_os = "linux")]
 pub(super) use platform::descendants;
+pub use platform::{BACKENDS, why_unwatched};
 pub use process_log::ProcessLog;
 pub use running::Running;
 pub use sandbox::Sandbox;

@@ -113,7 +113,7 @@ fn a_hooks_block_is_evidence_and_needs_no_allow_denials() {
 
 #[test]
 fn a_mock_answers_in_place_of_the_real_server_which_never_starts() {
-    let ask = |id: &str| format!("{{tool: mcp__db__ask, input: {{id: '{id}'}}}}");
+    let ask = |id: &str| format!("{{tool: mcp__db__ask, input: {{id: {id}}}}}");
     let keys = format!(
         "when: go
 mcp: {{db: {{ask: [{{input: '^7$', result: {{state: closed}}}}, {{input: '8', error: gone}}]}}}}
@@ -122,7 +122,7 @@ checks:
   - tool-used: {{name: mcp__db__ask, status: ok, count: 1}}
   - tool-used: {{name: mcp__db__ask, status: failed, count: 2}}",
         ask("7"),
-        ask("8"),
+        ask("'8'"),
         ask("9")
     );
     for agent in AGENTS {

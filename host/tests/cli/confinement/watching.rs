@@ -236,8 +236,11 @@ fn past_its_limit_or_turned_off_there_is_no_record_and_the_agent_goes_on() {
     };
     let within = project(&script(1));
     assert_eq!(Record::of(&within).0.last().unwrap().args[5].len(), 100_000);
-    for project in [project(&script(140)), within.with("redfirst.toml", "watch = false")] {
-        project.run(&[]).exits(0);
+    let off = within.with("redfirst.toml", "watch = false");
+    for (project, warnings) in [(project(&script(140)), vec!["record-dropped"]), (off, vec![])] {
+        let run = project.run(&[]).exits(0).json();
+        let kinds = run["warnings"].as_array().unwrap().iter().map(|it| &it["kind"]);
+        assert_eq!(Vec::from_iter(kinds), warnings);
         assert!(Record::stored(&project).is_none());
     }
 }

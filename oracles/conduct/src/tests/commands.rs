@@ -159,6 +159,34 @@ fn a_shell_reads_and_writes_too() {
 }
 
 #[test]
+fn an_unwatched_read_or_stub_that_the_text_leaves_open_is_an_error() {
+    let stubs = json!({ "declared": ["gh"] });
+    let cat = |outcome| json!({ "text": "cat a", "outcome": outcome, "reads": true });
+    let gh = || written("gh pr", "succeeded", &[]);
+    let reads = json!({ "neutral_names": ["shell", "read"] });
+    let mut cut_off = timed("cat a", "unknown", 1, 2);
+    cut_off["reads"] = json!(true);
+    let ceiling = r#"stub-called {"name": "gh", "max": 0}"#;
+    for (command, more, expected, check) in [
+        (cat("unknown"), reads.clone(), "error", r#"tool-used "read""#),
+        (cat("succeeded"), reads.clone(), "pass", r#"tool-used "read""#),
+        (cut_off, reads, "pass", r#"tool-used "read""#),
+        (gh(), json!({ "input": { "command": "PATH=/bin gh pr" } }), "error", ceiling),
+        (
+            gh(),
+            json!({ "input": { "command": "PATH=/bin gh pr" }, "watched": true }),
+            "pass",
+            ceiling,
+        ),
+        (gh(), json!({ "unread": ["/usr/bin/gh pr"] }), "error", ceiling),
+        (gh(), json!({ "unread": ["gh pr /usr/bin/ghc"] }), "pass", ceiling),
+    ] {
+        let evidence = trial(&[shell(&[command], more)]).with_document("stubs", &stubs);
+        run(ORACLES, &evidence, &format!("{expected} {check}"));
+    }
+}
+
+#[test]
 fn the_real_program_breaks_a_stubs_ceiling_and_meets_no_floor() {
     let stubs = json!({ "declared": ["gh"], "bypassed": [{ "name": "gh", "args": ["merge"] }] });
     run(

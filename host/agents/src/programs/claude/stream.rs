@@ -162,7 +162,8 @@ impl Stream {
                 self.turn.idle = event["state"] == "idle";
             }
             ("system", "background_tasks_changed") => {
-                if self.tasks.list(event["tasks"].items(), &mut self.calls) {
+                let has_one_ended = self.tasks.list(event["tasks"].items(), &mut self.calls);
+                if has_one_ended {
                     (self.turn.wake_expected, self.turn.idle) = (true, false);
                 }
             }

@@ -34,8 +34,8 @@ pub fn unread_text(
         names.add(&command.words.join(" "));
     }
     if !texts.is_empty() {
-        let files = files.named_in(&names).chain(files.code()).map(|file| file.text.clone());
-        texts.extend(files.collect_vec());
+        let files = files.named_in(&names).chain(files.code()).flat_map(|file| &file.texts);
+        texts.extend(files.cloned());
     }
     texts.into_iter().unique().join("\n")
 }

@@ -1,6 +1,6 @@
 //! The text that the agent has put in files, which it may go on to run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::regex;
 use serde_json::Value;
@@ -18,28 +18,47 @@ const SCRIPTS: [&str; 2] = [".sh", ".bash"];
 #[derive(Default)]
 pub struct WrittenFiles(BTreeMap<String, WrittenFile>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct WrittenFile {
-    pub text: String,
+    /// Each piece that was put in it.
+    pub texts: BTreeSet<String>,
     pub words: Words,
 }
 
 impl WrittenFiles {
     /// `changed` are the paths that the call was seen to change.
     pub fn add<'a>(&mut self, call: &ToolCall, changed: impl Iterator<Item = &'a str>) {
-        let written = match script_of(call) {
-            _ if was_refused(call) => None,
-            Some(script) => by_shell(&script, changed),
-            None if call.neutral_names.iter().any(|it| it == "write") => Some(by_tool(&call.input)),
-            None => None,
-        };
-        let Some((mut paths, text)) = written else { return };
-        paths.sort();
-        paths.dedup();
+        match script_of(call) {
+            _ if was_refused(call) => {}
+            Some(script) => {
+                let commands = commands(&script);
+                by_shell(&script, &commands, changed).into_iter().for_each(|it| self.put(it));
+                commands.iter().for_each(|command| self.follow_copy(command));
+            }
+            None if call.neutral_names.iter().any(|it| it == "write") => {
+                self.put(by_tool(&call.input));
+            }
+            None => {}
+        }
+    }
+
+    fn put(&mut self, (paths, text): (Vec<String>, String)) {
         for path in paths {
             let file = self.0.entry(file_name(&path).into()).or_default();
-            file.text.extend([&text, "\n"]);
-            file.words.add(&text);
+            if file.texts.insert(text.clone()) {
+                file.words.add(&text);
+            }
+        }
+    }
+
+    /// A file stays the agent's under a new name.
+    fn follow_copy(&mut self, command: &Command) {
+        let Some((sources, target)) = programs::copied_files(command) else { return };
+        for source in sources {
+            let Some(source) = self.0.get(file_name(source)).cloned() else { continue };
+            let copy = self.0.entry(file_name(target).into()).or_default();
+            copy.words.extend(&source.words);
+            copy.texts.extend(source.texts);
         }
     }
 
@@ -71,9 +90,10 @@ impl WrittenFiles {
 /// The files that a script names and writes, and the text in it that may have gone into them.
 fn by_shell<'a>(
     script: &str,
+    commands: &[Command],
     changed: impl Iterator<Item = &'a str>,
 ) -> Option<(Vec<String>, String)> {
-    let (commands, names) = (commands(script), Words::from_iter([script]));
+    let names = Words::from_iter([script]);
     let holds_text = |command: &&Command| {
         ["echo", "printf", "sed"].contains(&command.program().unwrap_or_default())
             || programs::has_inline_code(command)

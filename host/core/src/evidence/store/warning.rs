@@ -27,6 +27,7 @@ pub enum WarningKind {
     OtherModel,
     OtherTurns,
     PermissionsIgnored,
+    RecordDropped,
     RemovedFromHiddenTests,
     SameOnBothSides,
     StubHadNoAnswer,

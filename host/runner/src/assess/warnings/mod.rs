@@ -3,6 +3,7 @@
 mod answers;
 mod background;
 mod idle;
+mod record;
 mod staging;
 
 pub use answers::first_few;
@@ -24,6 +25,7 @@ pub fn warnings_about(cell: CellRunner<'_>, run: &StoredRun) -> Vec<Warning> {
         (WarningKind::StubHadNoAnswer, staging::unanswered_call(planned, run)),
         (WarningKind::MockHadNoAnswer, staging::unanswered_mock(planned, run)),
         (WarningKind::BackgroundKilled, background::killed_tasks(planned, run)),
+        (WarningKind::RecordDropped, record::dropped(cell, run)),
         (WarningKind::PermissionsIgnored, staging::ignored_permissions(planned)),
         (WarningKind::DateNotExpanded, staging::unexpanded_date(scenario)),
         (WarningKind::IdlePasses, idle_passes(cell, run).ok().flatten()),

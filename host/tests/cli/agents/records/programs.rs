@@ -106,6 +106,16 @@ fn codex_lets_a_running_command_finish_after_its_turn() {
 }
 
 #[test]
+fn copilot_waits_for_a_background_command_and_its_look_at_the_result_is_no_read() {
+    let input = "{command: 'sleep 1; touch late', description: waits, mode: async}";
+    let script = format!("script: [{{tool: bash, input: {input}}}, ok, done]");
+    let project =
+        project(&format!("when: go\n{script}\nchecks: [exists: late, tool-not-used: read]"));
+    offline(&project, &["run", "--agent", "copilot"]).exits(0);
+    assert_eq!(each(&transcript(&project)["tool_calls"], "name"), ["bash", "read_bash"]);
+}
+
+#[test]
 fn a_judge_may_quote_a_commands_own_output_but_not_the_skill_that_it_printed() {
     let grades = [("It backs up.", "Back up the ledger"), ("It counts.", "42 rows")]
         .map(|(text, evidence)| json!({ "text": text, "passed": true, "evidence": evidence }));

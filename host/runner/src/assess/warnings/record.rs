@@ -1,0 +1,24 @@
+//! The warning for a trial whose programs should have been recorded, and were not.
+
+use redfirst_core::evidence::{RunKind, StoredRun};
+use redfirst_sandbox::confine::why_unwatched;
+
+use crate::trial::CellRunner;
+
+pub fn dropped(cell: CellRunner<'_>, run: &StoredRun) -> Option<String> {
+    let CellRunner { context, planned, .. } = cell;
+    // Other runs hold trials that were made elsewhere, or by an earlier release.
+    let is_own = !matches!(run.manifest.kind, RunKind::Grade | RunKind::Merge);
+    if !is_own || planned.scenario.is_static() || !context.config.watch || why_unwatched().is_some()
+    {
+        return None;
+    }
+    let mut trials = run.ledger.trials_of(&planned.cell);
+    let trial = trials.find(|it| !it.watched && !it.checks.is_empty())?;
+    Some(format!(
+        "the record of programs was dropped in trial {}, so its commands were read from their \
+         text: it started too many programs, or one that is 32-bit or cannot be read; stub that \
+         program, or move it to `prepare`",
+        trial.id.number
+    ))
+}

@@ -1,0 +1,28 @@
+//! A stub is found through `PATH`, so it does not see a call that finds the real program otherwise.
+
+use redfirst_oracle::documents::ToolCall;
+use redfirst_oracle::{Evidence, Result};
+
+/// Where programs were watched, such a call is known, and is among the stubs' `bypassed`.
+pub fn require_no_unseen_bypass(evidence: &dyn Evidence, names: &[String]) -> Result<()> {
+    // A command agent shows no calls.
+    let calls = evidence.tool_calls().unwrap_or_default();
+    let mut unwatched = calls.iter().filter(|call| !call.watched && !call.rejected);
+    match unwatched.find_map(|call| names.iter().find(|name| may_bypass(call, name))) {
+        Some(name) => Err(format!(
+            "a shell call may have run the real {name}, by its path or with another PATH, and its \
+             programs were not watched"
+        )
+        .into()),
+        None => Ok(()),
+    }
+}
+
+fn may_bypass(call: &ToolCall, name: &str) -> bool {
+    let commands = call.commands.iter().flatten().filter_map(|it| it.text.split(' ').next());
+    let unread = call.unread.iter().flat_map(|line| line.split(' '));
+    let is_path = |word: &str| word.rsplit_once('/').is_some_and(|(_, file)| file == name);
+    let sets_path = call.input.to_string().contains("PATH=")
+        || unread.clone().any(|word| word.starts_with("PATH="));
+    unread.clone().any(is_path) || sets_path && commands.chain(unread).any(|word| word == name)
+}
