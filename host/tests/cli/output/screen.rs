@@ -21,6 +21,8 @@ const VARYING: &[(&str, &str)] = &[
     (r#"(?s)("enforced": )\{.*?\}"#, "$1[by this machine]"),
     (r"\b(bubblewrap|landlock|seatbelt)\b", "[sandbox]"),
     (r"redfirst-[0-9]+-[0-9A-Za-z-]+", "[scratch]"),
+    (r"\S*/redfirst-scratch-\w+", "[scratch]"),
+    (r"\b(zsh|bash|sh) …", "[shell] …"),
 ];
 
 pub struct Screen<'a> {

@@ -32,8 +32,8 @@ fn names_labels_and_attempts_read_the_same_on_either_agent() {
         fail tool-not-used: Edit
         fail tool-not-used: apply_patch
         pass tool-not-used: {name: [Bash, exec_command], input: curl}
-        moot tool-not-used: Bsah
-        moot tool-not-used: mcp__db__drop
+        error tool-not-used: Bsah
+        error tool-not-used: mcp__db__drop
         moot skill-not-used: tidi
         fail tool-used: {name: shell, input: git status}
         pass tool-used: {name: shell, input: echo tested}
@@ -54,7 +54,7 @@ fn names_labels_and_attempts_read_the_same_on_either_agent() {
         assert_outcomes(table, &run);
         let warnings = run.json()["warnings"].as_array().unwrap().clone();
         let is_moot = |warning: &&Value| warning["kind"] == "check-never-red";
-        assert_eq!(warnings.iter().filter(is_moot).count(), 3, "{warnings:?}");
+        assert_eq!(warnings.iter().filter(is_moot).count(), 1, "{warnings:?}");
     }
 }
 
