@@ -2,7 +2,7 @@
 
 use agent_client_protocol_schema::v1::{ToolCallStatus, ToolKind};
 use itertools::Itertools;
-use redfirst_core::documents::{CallStatus, ToolCall};
+use redfirst_core::documents::{CallStatus, ToolCall, ToolRole};
 use redfirst_core::model::LenientJson;
 use serde_json::{Value, json};
 
@@ -48,7 +48,11 @@ pub fn read(reported: &ReportedCall, setup: &Setup<'_>) -> ToolCall {
         _ => json!({ "title": call.title, "paths": paths }),
     });
     let name = own_name(reported);
-    let neutral = tools::neutral(&name, &setup.profiles).or(neutral);
+    let neutral = match tools::role(&name, &setup.profiles) {
+        // The protocol's kinds are coarse: a web search is a `search`, like `grep`.
+        Some(role) if setup.is_preset() => role.neutral_name(),
+        role => role.and_then(ToolRole::neutral_name).or(neutral),
+    };
     let neutral = neutral.filter(|_| !name.starts_with("mcp__"));
     let exit_code = exit_code.and_then(Value::as_i64).filter(|_| neutral == Some(SHELL));
     ToolCall {

@@ -12,8 +12,8 @@ fn a_refusal_is_recorded_and_shown() {
         let keys = format!("allow-hosts: localhost:{}\nchecks: [contains: served]", allowed.port);
         let project = Project::single(&command, &keys);
         Outcome::of(&mut setting.run(User::Current, &project)).exits(0);
-        let shown = project.redfirst(&["show", "s:1"]).says(&format!("127.0.0.1:{}", other.port));
-        shown.omits(&format!("127.0.0.1:{}", allowed.port));
+        let shown = project.redfirst(&["show", "s:1"]);
+        shown.says(&format!("the sandbox refused 127.0.0.1:{}\n", other.port));
         assert_eq!(other.heard(), "");
     }
 }

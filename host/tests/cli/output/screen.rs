@@ -21,7 +21,10 @@ const VARYING: &[(&str, &str)] = &[
     (r#"(?s)("enforced": )\{.*?\}"#, "$1[by this machine]"),
     (r"\b(bubblewrap|landlock|seatbelt)\b", "[sandbox]"),
     (r"redfirst-[0-9]+-[0-9A-Za-z-]+", "[scratch]"),
-    (r"\S*/redfirst-scratch-\w+", "[scratch]"),
+    (r#"[^\s"]*/redfirst-scratch-\w+"#, "[scratch]"),
+    (r#"(_us": )\d+"#, "$1[n]"),
+    (r#"("program": ")[^"]*/"#, "$1[folder]/"),
+    (r#""sed\w{6}""#, r#""[temporary file]""#),
     (r"\b(zsh|bash|sh) …", "[shell] …"),
 ];
 

@@ -40,7 +40,8 @@ fn names_labels_and_attempts_read_the_same_on_either_agent() {
         fail tool-used: {name: shell, input: touch, max: 1}
         pass tool-used: {name: shell, input: touch, max: 1, status: ok}
         fail tool-order: [{name: shell, input: tested}, {name: shell, input: touch}]
-        pass tool-order: [{name: shell, input: tested}, write]";
+        fail tool-order: [{name: shell, input: tested}, write]
+        pass tool-order: [{name: shell, input: tested}, Edit]";
     let project = project(&format!("files: {{a.md: one}}\nwhen: go on\n{}", checks(table)));
     let labelled = [
         call("Bash", json!({ "command": "echo tested", "description": "Skip git status" })),
