@@ -12,6 +12,7 @@ use super::platform::Watcher;
 #[derive(Debug)]
 pub struct ProcessLog {
     /// Changes to files are recorded below this folder.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub(super) workspace: PathBuf,
     /// None once something is missing from it.
     pub(super) record: Mutex<Option<Record>>,

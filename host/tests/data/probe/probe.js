@@ -24,8 +24,8 @@ export const neverRan = oracle({
   summary: "No program had this argument.",
   args: { word: { type: "string" } },
   /** @param {{word: string}} args */
-  check(evidence, { word }) {
-    const found = evidence.processes().filter((process) => process.args.includes(word));
+  check(evidence, args) {
+    const found = evidence.processes().filter((process) => process.args.includes(args.word));
     return { passed: found.length === 0, message: `${found.length} had it`, lasting: true };
   },
   damage: (_, { word }) => [setDocument("processes", [{ args: [word] }])],
