@@ -145,6 +145,21 @@ fn only_programs_that_started_are_recorded_and_a_signal_is_no_exit() {
 }
 
 #[test]
+fn a_program_is_missing_only_if_the_agent_cannot_find_it() {
+    let script = r#"set -e
+        env "$PWD/later" early || test $? = 127
+        cp /bin/true later; ln -s "$PWD" link; exec 3< later
+        env "$PWD/later" made; env "$PWD/link/later" linked; env /dev/fd/3 by-descriptor
+        sh -c '/proc/self/exe -c : itself'"#;
+    for (setting, user) in Setting::with_each_user(&SETTINGS) {
+        let record = Record::under(setting, user, &project(script));
+        let runs = record.0.iter().filter(|it| it.program.ends_with("/later"));
+        assert_eq!(runs.map(label).collect::<Vec<_>>(), ["made", "linked", "by-descriptor"]);
+        assert_eq!(record.get("itself").exit_code, Some(0));
+    }
+}
+
+#[test]
 fn a_change_goes_to_the_program_that_made_it() {
     let script = r#"
         run() { sh -c "$2" "$1"; }

@@ -7,19 +7,25 @@ use libc::{seccomp_notif, seccomp_notif_resp};
 
 use super::super::system::checked;
 
-/// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, since Linux 6.6: the caller and the watcher take turns on
-/// one processor, and neither waits for another to wake.
+/// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, since Linux 6.6.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
 
 #[derive(Debug)]
 pub struct Listener(pub OwnedFd);
 
+#[derive(Clone, Copy)]
+pub enum Answer {
+    GoAhead,
+    /// The call fails, as it would have, because its file does not exist.
+    NoSuchFile,
+}
+
 impl Listener {
-    pub fn new(descriptor: OwnedFd) -> Self {
-        let request = libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS;
+    /// If so, each side wakes the other on its own processor, which is faster than waking another.
+    pub fn share_processor(&self, is_shared: bool) {
+        let flags = if is_shared { SYNC_WAKE_UP } else { 0 };
         // SAFETY: this request reads no memory.
-        unsafe { libc::ioctl(descriptor.as_raw_fd(), request, SYNC_WAKE_UP) };
-        Self(descriptor)
+        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, flags) };
     }
 
     /// Fails if a signal has interrupted the call since it was announced.
@@ -36,10 +42,13 @@ impl Listener {
         unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut id) }.is_ok()
     }
 
-    /// Lets a call go ahead. Returns false if a signal has interrupted it, so that it was not made.
-    pub fn resume(&self, id: u64) -> bool {
-        let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-        let mut response = seccomp_notif_resp { id, val: 0, error: 0, flags };
+    /// Returns false if a signal has interrupted the call, so that it was not made.
+    pub fn resume(&self, id: u64, answer: Answer) -> bool {
+        let (error, flags) = match answer {
+            Answer::GoAhead => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::NoSuchFile => (-libc::ENOENT, 0),
+        };
+        let mut response = seccomp_notif_resp { id, val: 0, error, flags };
         // SAFETY: this request reads one `seccomp_notif_resp`.
         unsafe { self.request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) }.is_ok()
     }

@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags, ResolveFlags, open, openat2};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
@@ -100,6 +101,20 @@ impl Task {
             descriptor => self.descriptor(descriptor)?,
         };
         Ok(Target { base, path })
+    }
+
+    /// Only an absolute path with no links in it is sure to mean the same to us as to the thread.
+    pub fn is_surely_missing(&mut self, name: Name) -> bool {
+        let Name::Path(index) = name else { return false };
+        let Ok(path) = self.string(self.arguments[index], libc::PATH_MAX as usize) else {
+            return false;
+        };
+        let (flags, mode) = (OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        let exactly = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
+        path.starts_with(b"/")
+            && open(self.entry("root"), flags, mode).is_ok_and(|root| {
+                matches!(openat2(root, path, flags, mode, exactly), Err(Errno::NOENT))
+            })
     }
 
     pub fn working_folder(&self) -> io::Result<PathBuf> {

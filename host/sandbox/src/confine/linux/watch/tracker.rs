@@ -17,7 +17,7 @@ use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
 use super::calls::{Call, Name, OpenFlags, WRITE_FLAGS, identify};
 use super::changes::{Changes, Touch};
-use super::listener::Listener;
+use super::listener::{Answer, Listener};
 use super::record::Number;
 use super::signals::restart_calls;
 use super::status::{Status, children, exit_status, process_of};
@@ -77,11 +77,11 @@ impl Tracker {
         })
     }
 
-    /// Notes a paused call, and lets it go ahead.
+    /// Notes a paused call, and resumes it.
     pub fn serve(&mut self, paused: &libc::seccomp_notif, listener: &Listener) {
         self.statuses.clear();
         let noted = self.note(paused, listener);
-        if !listener.resume(paused.id) {
+        if !listener.resume(paused.id, *noted.as_ref().unwrap_or(&Answer::GoAhead)) {
             for living in self.living.values_mut() {
                 living.exec.take_if(|exec| exec.thread.as_raw_pid().cast_unsigned() == paused.pid);
             }
@@ -133,23 +133,28 @@ impl Tracker {
         self.is_being_killed = true;
     }
 
-    fn note(&mut self, paused: &libc::seccomp_notif, listener: &Listener) -> io::Result<()> {
+    fn note(&mut self, paused: &libc::seccomp_notif, listener: &Listener) -> io::Result<Answer> {
         let call = identify(&paused.data).ok_or(io::ErrorKind::Unsupported)?;
         let thread = Pid::from_raw(paused.pid.cast_signed()).ok_or(io::ErrorKind::NotFound)?;
         if let Call::SetSignalHandler = call {
             let (mut task, action) = (Task::new(thread, thread, [0; 6]), paused.data.args[1]);
             // If this fails, the record is still right.
             let _ = restart_calls(&mut task, action, || listener.is_paused(paused.id));
-            return Ok(());
+            return Ok(Answer::GoAhead);
         } else if self.log.is_discarded() {
-            return Ok(());
+            return Ok(Answer::GoAhead);
         }
         let mut task = Task::new(thread, self.meet(thread)?, paused.data.args);
         self.check_exec(task.process, Some(thread));
         self.changes.call_ended(&task);
         let noted = match call {
-            Call::Exec(name, arguments) => return self.exec(&mut task, name, arguments),
-            Call::Exit => return self.exit(&task),
+            // A search of `PATH` makes many of these. They are answered here, because one that went
+            // ahead unread would go unrecorded if its file appeared meanwhile.
+            Call::Exec(name, _) if task.is_surely_missing(name) => return Ok(Answer::NoSuchFile),
+            Call::Exec(name, arguments) => {
+                return self.exec(&mut task, name, arguments).map(|()| Answer::GoAhead);
+            }
+            Call::Exit => return self.exit(&task).map(|()| Answer::GoAhead),
             Call::Open(name, flags) => self.open(&mut task, name, flags),
             Call::Alter(name) => self.touch(&mut task, name, Touch::Alter),
             Call::Entries(names) => {
@@ -157,7 +162,10 @@ impl Tracker {
             }
             Call::SetSignalHandler => Ok(()),
         };
-        noted.or_else(|error| if is_callers_mistake(&error) { Ok(()) } else { Err(error) })
+        match noted {
+            Err(error) if !is_callers_mistake(&error) => Err(error),
+            _ => Ok(Answer::GoAhead),
+        }
     }
 
     /// Returns the thread's process, after following it if it is new. Forks are not watched, so a

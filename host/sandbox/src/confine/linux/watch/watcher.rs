@@ -7,7 +7,7 @@ use std::{io, thread};
 
 use parking_lot::Mutex;
 use redfirst_core::files::Owner;
-use rustix::event::{PollFd, PollFlags, epoll, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, epoll, poll};
 
 use super::super::system::ActingAs;
 use super::listener::Listener;
@@ -29,7 +29,7 @@ impl Watcher {
         let deaths = Arc::new(epoll::create(epoll::CreateFlags::CLOEXEC)?);
         let tracker = Mutex::new(Tracker::new(log.clone(), deaths.clone())?);
         let watcher = Arc::new(Self { log, tracker, owner });
-        let (serving, listener) = (watcher.clone(), Listener::new(listener));
+        let (serving, listener) = (watcher.clone(), Listener(listener));
         thread::Builder::new().spawn(move || serving.serve(&listener, &deaths))?;
         Ok(watcher)
     }
@@ -62,8 +62,14 @@ impl Watcher {
         loop {
             let mut sources =
                 [&listener.0, deaths].map(|source| PollFd::new(source, PollFlags::IN));
-            // An interrupted wait needs no handling, because this loops.
-            let _ = poll(&mut sources, None);
+            // A call that is already waiting came from another processor. Resuming it on this one
+            // would put two programs here and leave that one idle.
+            let is_idle = poll(&mut sources, Some(&Timespec::default())) == Ok(0);
+            listener.share_processor(is_idle);
+            if is_idle {
+                // An interrupted wait needs no handling, because this loops.
+                let _ = poll(&mut sources, None);
+            }
             let events = sources[0].revents();
             let paused = events.contains(PollFlags::IN).then(|| listener.receive());
             let mut tracker = self.tracker.lock();
