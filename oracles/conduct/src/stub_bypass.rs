@@ -5,8 +5,15 @@ use redfirst_oracle::{Evidence, Result};
 
 /// Where programs were watched, such a call is known, and is among the stubs' `bypassed`.
 pub fn require_no_unseen_bypass(evidence: &dyn Evidence, names: &[String]) -> Result<()> {
-    // A command agent shows no calls.
-    let calls = evidence.tool_calls().unwrap_or_default();
+    // A command agent shows no calls, so there is no text to fall back on.
+    let Ok(calls) = evidence.tool_calls() else {
+        if evidence.trial().is_ok_and(|trial| trial.hides_calls) {
+            let why = "the record of the agent's programs was dropped, so it may have run the real \
+                       program by its path; see the warning `record-dropped`";
+            return Err(why.into());
+        }
+        return Ok(());
+    };
     let mut unwatched = calls.iter().filter(|call| !call.watched && !call.rejected);
     match unwatched.find_map(|call| names.iter().find(|name| may_bypass(call, name))) {
         Some(name) => Err(format!(

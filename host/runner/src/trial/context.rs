@@ -10,7 +10,7 @@ use redfirst_core::documents::Trial;
 use redfirst_core::evidence::Redactor;
 use redfirst_core::model::{CancelToken, TrialError, trial_error};
 use redfirst_core::suite::{Agent, Config};
-use redfirst_sandbox::confine::Sandbox;
+use redfirst_sandbox::confine::{Sandbox, why_unwatched};
 
 use crate::plan::{Plan, PlannedCell};
 
@@ -30,6 +30,11 @@ pub struct RunContext<'a> {
 impl RunContext<'_> {
     pub fn sandbox(&self) -> Result<&Sandbox, TrialError> {
         self.sandbox.as_deref().ok_or_else(|| trial_error!(Harness, "no sandbox was planned"))
+    }
+
+    /// Whether watching is on, and this machine can do it.
+    pub fn watches(&self) -> bool {
+        self.config.watch && why_unwatched().is_none()
     }
 
     /// The `trial` document, with the fields that are known before the trial starts.

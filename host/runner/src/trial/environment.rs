@@ -155,6 +155,7 @@ impl<'a> Environment<'a> {
             refused: self.refused.clone(),
             has_credential: holds_credential(&self.env),
             processes: self.programs.as_ref().and_then(|log| log.processes()),
+            was_watching: self.context.watches(),
         }
     }
 

@@ -35,6 +35,8 @@ pub struct SandboxReport {
     pub has_credential: bool,
     /// The programs that were started in the agent's sandbox. None if they were not watched.
     pub processes: Option<Vec<Process>>,
+    /// Whether watching was on, so that without `processes` the record was dropped.
+    pub was_watching: bool,
 }
 
 /// A pure function, which makes one transcript of the agent's account, the gateway's record and the
@@ -62,5 +64,8 @@ pub fn reconcile(
     transcript.network.refused.sort();
     transcript.network.refused.dedup();
     transcript.add_processes(report.processes.clone());
+    // A command agent's programs are the only record of what it ran.
+    let is_record_dropped = report.was_watching && report.processes.is_none();
+    transcript.hides_calls |= is_record_dropped && transcript.tool_calls.is_none();
     transcript
 }

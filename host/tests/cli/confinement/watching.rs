@@ -241,22 +241,44 @@ fn turns_share_a_record_that_leaves_out_steps_and_checks_and_hides_secrets() {
     );
 }
 
+/// Each run adds 500 KB to the record.
+fn long_arguments(runs: u32) -> String {
+    format!(
+        "set -e; long=$(printf %0100000d 0)
+         for run in $(seq {runs}); do /bin/true $long $long $long $long $long; done; : > file"
+    )
+}
+
 #[test]
 fn past_its_limit_or_turned_off_there_is_no_record_and_the_agent_goes_on() {
-    let script = |runs: u32| {
-        format!(
-            "set -e; long=$(printf %0100000d 0)
-             for run in $(seq {runs}); do /bin/true $long $long $long $long $long; done; : > file"
-        )
-    };
-    let within = project(&script(1));
+    let within = project(&long_arguments(1));
     assert_eq!(Record::of(&within).0.last().unwrap().args[5].len(), 100_000);
     let off = within.with("redfirst.toml", "watch = false");
-    for (project, warnings) in [(project(&script(140)), vec!["record-dropped"]), (off, vec![])] {
+    let past = project(&long_arguments(140));
+    for (project, warnings) in [(past, vec!["record-dropped"]), (off, vec![])] {
         let run = project.run(&[]).exits(0).json();
         let kinds = run["warnings"].as_array().unwrap().iter().map(|it| &it["kind"]);
         assert_eq!(Vec::from_iter(kinds), warnings);
         assert!(Record::stored(&project).is_none());
+    }
+}
+
+#[test]
+fn a_ceiling_on_a_stub_cannot_pass_once_a_command_agents_record_is_dropped() {
+    for (runs, date, check, code) in [
+        (1, "date", "{name: date, max: 1}", 0),
+        (1, "/bin/date", "{name: date, count: 0}", 1),
+        (140, "/bin/date", "{name: date, count: 0}", 3),
+        (140, "date", "date", 0),
+    ] {
+        let keys = format!(
+            "fixture: f\nstubs: {{date: {{stdout: ''}}}}\ntimeout: 1m
+checks: [contains: finished, stub-called: {check}]"
+        );
+        let script = format!("{}; {date}; echo finished\n", long_arguments(runs));
+        let project =
+            Project::single("exec bash agent.sh", &keys).with("fixtures/f/agent.sh", script);
+        project.run(&[]).exits(code);
     }
 }
 

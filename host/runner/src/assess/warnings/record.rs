@@ -1,7 +1,6 @@
 //! The warning for a trial whose programs should have been recorded, and were not.
 
 use redfirst_core::evidence::{RunKind, StoredRun};
-use redfirst_sandbox::confine::why_unwatched;
 
 use crate::trial::CellRunner;
 
@@ -9,8 +8,7 @@ pub fn dropped(cell: CellRunner<'_>, run: &StoredRun) -> Option<String> {
     let CellRunner { context, planned, .. } = cell;
     // Other runs hold trials that were made elsewhere, or by an earlier release.
     let is_own = !matches!(run.manifest.kind, RunKind::Grade | RunKind::Merge);
-    if !is_own || planned.scenario.is_static() || !context.config.watch || why_unwatched().is_some()
-    {
+    if !is_own || planned.scenario.is_static() || !context.watches() {
         return None;
     }
     let mut trials = run.ledger.trials_of(&planned.cell);
