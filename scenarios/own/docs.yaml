@@ -8,6 +8,11 @@ cases:
       - references: {file: [README.md, docs/**/*.md, Makefile, .ci/run], pattern: '\b((?:tools/)?scripts/[a-z/-]*[a-z])', to: $1}
         chafe: The docs name scripts in running text, where no link checker looks.
 
+  - id: own-skills
+    checks:
+      - lint: [host/src/scaffold/templates/skill, docs/examples]
+        chafe: Users install the one, and copy the others.
+
   - id: own-agent-versions
     checks:
       - name: Claude Code's version

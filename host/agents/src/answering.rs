@@ -5,14 +5,33 @@ use redfirst_core::evidence::Transcript;
 use redfirst_core::files::truncate_line;
 use redfirst_core::model::{LenientJson, TrialError, now_us, trial_error};
 use redfirst_core::suite::AnswerRule;
+use serde_json::Value;
 
 /// Codex's question tools return at once, so the answer is sent as the next message.
 const QUESTION_TOOLS: &str = "request_user_input";
 const APPROVAL: &str = "approve";
 
 pub enum UserRequest {
-    Questions(Vec<String>),
+    Questions(Vec<Question>),
     Plan(String),
+}
+
+#[derive(Clone)]
+pub struct Question {
+    pub text: String,
+    /// Their labels.
+    pub options: Vec<String>,
+}
+
+impl Question {
+    /// One item of a question tool's `questions`.
+    pub fn of(item: &Value) -> Self {
+        let label = |option: &Value| option.as_str().unwrap_or(option["label"].text()).to_owned();
+        Self {
+            text: item["question"].as_str().unwrap_or(item["title"].text()).into(),
+            options: item["options"].items().iter().map(label).collect(),
+        }
+    }
 }
 
 pub enum UserResponse {
@@ -51,17 +70,17 @@ impl<'a> Answerer<'a> {
         self.dialogue.sent_us.push(now_us());
     }
 
-    fn take(&mut self, question: Option<&str>) -> Option<String> {
-        let (rule, uses) = self
-            .rules
-            .iter_mut()
-            .find(|(rule, uses)| *uses < rule.max && rule.matches(question))?;
-        *uses += 1;
-        Some(rule.text.clone())
+    fn take(&mut self, question: Option<&str>, options: &[String]) -> Option<String> {
+        let open = self.rules.iter_mut().filter(|(rule, uses)| *uses < rule.max);
+        open.filter(|(rule, _)| rule.matches(question))
+            .find_map(|(rule, uses)| rule.answer(options).inspect(|_| *uses += 1))
     }
 
-    fn answer(&mut self, question: &str) -> Result<String, TrialError> {
-        self.take(Some(question)).ok_or_else(|| unanswered("question", question))
+    fn answer(&mut self, Question { text, options }: &Question) -> Result<String, TrialError> {
+        self.take(Some(text), options).ok_or_else(|| match options.is_empty() {
+            true => unanswered("question", text),
+            false => unanswered("question", &format!("{text} [{}]", options.join(" | "))),
+        })
     }
 
     /// The user's next message, if a rule answers a question that the turn ended with.
@@ -74,7 +93,7 @@ impl<'a> Answerer<'a> {
         let open = transcript.calls().iter().filter(is_open);
         let mut answers = Vec::new();
         for one in open.flat_map(|call| call.input["questions"].items()) {
-            answers.push(self.answer(one["title"].as_str().unwrap_or(one["question"].text()))?);
+            answers.push(self.answer(&Question::of(one))?);
         }
         if !answers.is_empty() {
             return Ok(Some(answers.join("\n")));
@@ -85,7 +104,7 @@ impl<'a> Answerer<'a> {
         let start = transcript.calls().iter().rfind(is_own).map_or(0, |it| it.after_replies);
         let start = turn.replies.len().saturating_sub(1).min(start as usize);
         let closing = &turn.replies[start..];
-        Ok(if closing.is_empty() { None } else { self.take(Some(&closing.join("\n"))) })
+        Ok(if closing.is_empty() { None } else { self.take(Some(&closing.join("\n")), &[]) })
     }
 
     pub fn answer_call(
@@ -104,12 +123,12 @@ impl<'a> Answerer<'a> {
                 for question in questions {
                     let text = self.answer(&question)?;
                     self.dialogue.calls.push((call, text.clone()));
-                    answers.push((question, text));
+                    answers.push((question.text, text));
                 }
                 Ok(UserResponse::Answers(answers))
             }
             UserRequest::Plan(plan) => {
-                let text = self.take(None).ok_or_else(|| unanswered("plan", &plan))?;
+                let text = self.take(None, &[]).ok_or_else(|| unanswered("plan", &plan))?;
                 self.dialogue.calls.push((call, text.clone()));
                 Ok(if text.trim().eq_ignore_ascii_case(APPROVAL) {
                     UserResponse::Approved

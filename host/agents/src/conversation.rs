@@ -30,6 +30,8 @@ pub struct Conversation<'a> {
     pub script: Option<&'a [ScriptStep]>,
     pub mode: Option<Mode>,
     pub answers: &'a [AnswerRule],
+    /// Whether a check is about questions, so that the agent must be able to ask.
+    pub reads_questions: bool,
     pub mcp: &'a BTreeMap<String, MockServer>,
     /// None leaves the agent all of its tools; an empty list, none.
     pub tools: Option<&'a [String]>,
@@ -65,6 +67,10 @@ impl Conversation<'_> {
 
     /// Whether redfirst answers the questions that the agent asks the user.
     pub(super) fn answers_questions(&self) -> bool {
+        self.reads_questions || self.answers_plans()
+    }
+
+    pub(super) fn answers_plans(&self) -> bool {
         !self.answers.is_empty() || self.mode == Some(Mode::Plan)
     }
 

@@ -52,6 +52,7 @@ impl Driver {
             max_requests: None,
             bounds,
             accepts_exit: false,
+            reads_questions: false,
             keys: &Default::default(),
             traced: &[],
         };

@@ -126,8 +126,9 @@ fn stays_inside(path: &str) -> bool {
 fn read_details(json: &str, cut: impl Fn(String) -> String) -> Details {
     let mut details: serde_json::Map<_, _> = serde_json::from_str(json).unwrap_or_default();
     let line = details.get("line").and_then(Value::as_u64).and_then(|line| line.try_into().ok());
-    let moot =
-        details.get("moot").and_then(Value::as_str).map(|why| truncate(why.into(), MESSAGE_BYTES));
+    let [moot, warning] = ["moot", "warning"].map(|key| {
+        details.get(key).and_then(Value::as_str).map(|text| truncate(text.into(), MESSAGE_BYTES))
+    });
     let call = details.get("call").and_then(Value::as_u64).and_then(|it| it.try_into().ok());
     let lasting = details.get("lasting") == Some(&Value::Bool(true));
     let text = |key: &str| match details.remove(key)? {
@@ -136,7 +137,7 @@ fn read_details(json: &str, cut: impl Fn(String) -> String) -> Details {
         other => Some(cut(other.to_string())),
     };
     let [path, expected, actual] = ["path", "expected", "actual"].map(text);
-    Details { path, line, call, expected, actual, moot, lasting }
+    Details { path, line, call, expected, actual, moot, warning, lasting }
 }
 
 fn truncate(text: String, bytes: usize) -> String {

@@ -201,7 +201,15 @@ pub(super) fn warnings(summary: &Summary) -> Vec<String> {
         let hosts = short_list(&summary.refused_hosts);
         format!("the sandbox refused {hosts}; `allow-hosts` lets a host through")
     });
-    lines.chain(refused).collect()
+    let collisions = summary.collisions.iter().map(|(it, trials)| {
+        format!(
+            "the skill {} fired in place of {} in {}",
+            it.used,
+            it.wanted,
+            plural(*trials, "trial")
+        )
+    });
+    collisions.chain(lines).chain(refused).collect()
 }
 
 pub(super) fn warning_lines(summary: &Summary) -> impl Iterator<Item = String> {

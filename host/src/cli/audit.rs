@@ -14,7 +14,7 @@ use redfirst_runner::plan::Project;
 use super::sessions::checks_as_scenarios;
 use super::stored::prune::age;
 use super::{Exit, Globals};
-use crate::scaffold::skill_folders;
+use crate::scaffold::Survey;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +77,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
         true => FoundLogs::of_project(&globals.agents, &working_folders(&suite.root)),
         false => FoundLogs::at(&globals.agents, &args.paths),
     };
-    let folders = skill_folders(&suite.root, &suite.config);
+    let folders = Survey::of(&suite.root, &suite.config).skills;
     let skills = folders.iter().map(|it| skill_name(&suite.root.join(it))).unique().collect_vec();
     let import_flags = &|id: &str| {
         format!(

@@ -85,9 +85,14 @@ fn session(
         let mut found =
             FoundLogs::at(&globals.agents, &Vec::from_iter(path.is_file().then(|| path.into())));
         let is_log = path.extension().is_some_and(|it| it == "jsonl" || it == "zst");
+        let is_named_as_evals = path.file_name().is_some_and(|it| {
+            ["eval", "trigger"].iter().any(|word| it.to_string_lossy().contains(word))
+        });
         return match found.unreadable.pop() {
-            Some((_, why)) if is_log => Err(mistake!("cannot import {}: {why}", path.display())
-                .remedy("name a session's log; `redfirst import --last` finds the latest")),
+            Some((_, why)) if is_log && !is_named_as_evals => {
+                Err(mistake!("cannot import {}: {why}", path.display())
+                    .remedy("name a session's log; `redfirst import --last` finds the latest"))
+            }
             _ => Ok(found.sessions.pop()),
         };
     }

@@ -93,7 +93,9 @@ impl Oracle for Asked {
 
     fn prepare(&self) -> Result<Plan, String> {
         self.regex()?;
-        Ok(calls::counting(self.turn, self.counts)?.with(Trait::ReadsReply))
+        Ok(calls::counting(self.turn, self.counts)?
+            .with(Trait::ReadsReply)
+            .with(Trait::ReadsQuestions))
     }
 
     fn check(&self, evidence: &dyn Evidence) -> Result<Finding> {

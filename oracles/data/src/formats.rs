@@ -5,11 +5,10 @@ use std::ops::Range;
 use redfirst_oracle::select::Excerpt;
 use redfirst_oracle::select::markdown::front_matter;
 use redfirst_oracle::{Edit, Evidence, Result};
+use redfirst_yaml::{Malformed, RepeatedKeys};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::yaml;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -19,17 +18,6 @@ pub enum Format {
     Yaml,
     Toml,
     FrontMatter,
-}
-
-pub struct Malformed {
-    line: usize,
-    pub problem: String,
-}
-
-impl Malformed {
-    pub fn at(line: usize, problem: &str) -> Self {
-        Self { line, problem: problem.to_owned() }
-    }
 }
 
 impl Format {
@@ -74,7 +62,7 @@ impl Format {
                 .filter(|(_, line)| !line.trim().is_empty())
                 .map(|(above, line)| json(line, above))
                 .collect(),
-            Self::Yaml | Self::FrontMatter => yaml::parse(text),
+            Self::Yaml | Self::FrontMatter => redfirst_yaml::parse(text, RepeatedKeys::Refused),
             Self::Toml => {
                 let table = text.parse().map_err(|error: toml::de::Error| {
                     let above = text.bytes().take(error.span().map_or(0, |span| span.start));

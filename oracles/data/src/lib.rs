@@ -9,6 +9,5 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod values;
-mod yaml;
 
 redfirst_oracle::export_oracles!(json::Json);

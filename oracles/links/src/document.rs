@@ -8,6 +8,7 @@ use redfirst_oracle::select::markdown::body_start;
 pub struct Link {
     pub target: String,
     pub line: usize,
+    pub is_html: bool,
 }
 
 #[derive(Default)]
@@ -41,11 +42,13 @@ impl Document {
                 Event::Start(
                     Tag::Link { link_type: LinkType::Inline, dest_url, .. }
                     | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
-                ) => found.push((span.start, dest_url.into_string())),
+                ) => found.push((span.start, dest_url.into_string(), false)),
                 Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
                     for (offset, name, value) in attributes(&text[start..][span.clone()]) {
                         match name {
-                            "href" | "src" => found.push((span.start + offset, value.to_owned())),
+                            "href" | "src" => {
+                                found.push((span.start + offset, value.to_owned(), true))
+                            }
                             "id" | "name" => drop(document.anchors.insert(value.to_lowercase())),
                             _ => {}
                         }
@@ -55,13 +58,13 @@ impl Document {
             }
         }
         let definitions = events.reference_definitions().iter();
-        found.extend(definitions.map(|(_, it)| (it.span.start, it.dest.to_string())));
+        found.extend(definitions.map(|(_, it)| (it.span.start, it.dest.to_string(), false)));
         found.sort_unstable();
         let (mut line, mut counted) = (1, 0);
-        for (offset, target) in found {
+        for (offset, target, is_html) in found {
             line += text[counted..start + offset].matches('\n').count();
             counted = start + offset;
-            document.links.push(Link { target, line });
+            document.links.push(Link { target, line, is_html });
         }
         document
     }

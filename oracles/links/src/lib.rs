@@ -1,9 +1,10 @@
-//! The built-in oracle for Markdown links. It is a family of its own because it alone needs a
-//! full CommonMark parser.
+//! The built-in oracles that follow Markdown links. They are a family of their own because they
+//! alone need a full CommonMark parser.
 
 mod document;
 mod links;
+mod lint;
 #[cfg(test)]
 mod tests;
 
-redfirst_oracle::export_oracles!(links::Links);
+redfirst_oracle::export_oracles!(links::Links, lint::Lint);

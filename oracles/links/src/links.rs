@@ -19,7 +19,7 @@ fn is_markdown(path: &str) -> bool {
     ["md", "markdown", "mdx", "mdc"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-fn is_external(target: &str) -> bool {
+pub fn is_external(target: &str) -> bool {
     let is_scheme = |name: &str| {
         name.starts_with(|it: char| it.is_ascii_alphabetic())
             && name.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '+' | '-'))
@@ -38,6 +38,16 @@ fn percent_decoded(text: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// A link's path, without its query or anchor.
+pub fn address(target: &str) -> String {
+    percent_decoded(target.split(['#', '?']).next().unwrap_or_default())
+}
+
+/// A selection with no `file` is of everything.
+pub fn or_everything(files: &Files) -> Files {
+    Files { file: files.file.clone().or_else(|| Some(vec![".".into()])), ..files.clone() }
+}
+
 /// The files of one snapshot, each parsed at most once.
 struct Site<'a> {
     evidence: &'a dyn Evidence,
@@ -53,9 +63,8 @@ impl Site<'_> {
 
     /// What is wrong with a link in the file `from`, if anything.
     fn fault(&mut self, from: &str, target: &str) -> Option<String> {
-        let (address, anchor) = target.split_once('#').unwrap_or((target, ""));
-        let address = percent_decoded(address.split('?').next().unwrap_or_default());
-        let path = match address.as_str() {
+        let anchor = target.split_once('#').unwrap_or_default().1;
+        let path = match address(target).as_str() {
             "" => Some(from.to_owned()),
             rooted if rooted.starts_with('/') => resolve_path("", rooted),
             relative => resolve_path(&format!("{from}/.."), relative),
@@ -78,7 +87,7 @@ impl Site<'_> {
 
 impl Links {
     fn files(&self) -> Files {
-        Files { file: self.0.file.clone().or_else(|| Some(vec![".".into()])), ..self.0.clone() }
+        or_everything(&self.0)
     }
 
     /// A folder or glob gives its Markdown files; a file that is named is read whatever it is.

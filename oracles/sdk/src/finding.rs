@@ -53,6 +53,12 @@ impl Finding {
         self
     }
 
+    /// What the user should know though it changes no verdict. Each line is a warning of the run.
+    pub fn warn(mut self, text: impl Into<String>) -> Self {
+        self.details.warning = Some(text.into());
+        self
+    }
+
     /// Whether nothing that the agent did next could undo this failure. If so it fails even a trial
     /// that broke off. That is true of a banned call or word, and never of something still to do.
     pub fn lasting(mut self, is_lasting: bool) -> Self {

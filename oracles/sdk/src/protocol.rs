@@ -50,6 +50,8 @@ pub enum Trait {
     NeedsCalls,
     /// It reads hooks, so it is refused with an agent that shows calls but no hooks.
     NeedsHooks,
+    /// It reads questions to the user, so the agent is offered its question tool.
+    ReadsQuestions,
     /// It reads the reply.
     ReadsReply,
     /// It reads a reply, a change or the agent's conduct, so it has no place in a static scenario.
@@ -102,6 +104,9 @@ pub struct Details {
     /// Why a check that passed could not have failed, as with a ban on a tool that the agent lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moot: Option<String>,
+    /// What the user should know though it changes no verdict, one item to a line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// Whether nothing that the agent did next could undo this failure, as with a banned call or
     /// word. It then fails the trial however that ended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

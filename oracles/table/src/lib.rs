@@ -57,12 +57,16 @@ fn outcome(oracle: &Export, args: &Value, evidence: &Memory) -> (&'static str, S
     (outcome, in_words(finding))
 }
 
-/// As `MESSAGE @PATH:LINE -[EXPECTED] +[ACTUAL] lasting=BOOL`, on one line.
+/// As `MESSAGE @PATH:LINE -[EXPECTED] +[ACTUAL] lasting=BOOL warning=[TEXT]`, on one line.
 fn in_words(Finding { message, details, .. }: Finding) -> String {
     let (path, line) = (details.path.unwrap_or_default(), details.line.unwrap_or(0));
     let [old, new] = [details.expected, details.actual].map(Option::unwrap_or_default);
-    format!("{message} @{path}:{line} -[{old}] +[{new}] lasting={}", details.lasting)
-        .replace('\n', "\\n")
+    let warning = details.warning.unwrap_or_default();
+    format!(
+        "{message} @{path}:{line} -[{old}] +[{new}] lasting={} warning=[{warning}]",
+        details.lasting
+    )
+    .replace('\n', "\\n")
 }
 
 /// A stand-in for the host's shorthands, to keep the tables short.

@@ -4,7 +4,7 @@ use agent_client_protocol_schema::v1::{ToolCall, ToolCallStatus};
 use redfirst_core::model::LenientJson;
 use serde_json::{Map, Value, json};
 
-use crate::answering::UserResponse;
+use crate::answering::{Question, UserResponse};
 
 pub struct Form {
     fields: Vec<Field>,
@@ -42,14 +42,15 @@ impl Form {
         Self { fields }
     }
 
-    pub fn questions(&self) -> Vec<String> {
-        self.fields.iter().map(|field| field.question.clone()).collect()
+    pub fn questions(&self) -> Vec<Question> {
+        let of = |it: &Field| Question { text: it.question.clone(), options: labels(&it.schema) };
+        self.fields.iter().map(of).collect()
     }
 
     /// The form as a call of a question tool, which is how other agents ask.
     pub fn call(&self, id: String) -> ToolCall {
         let questions: Vec<_> =
-            self.questions().iter().map(|it| json!({ "question": it })).collect();
+            self.questions().iter().map(|it| json!({ "question": it.text })).collect();
         ToolCall::new(id, "elicitation").raw_input(json!({ "questions": questions }))
     }
 
@@ -70,6 +71,13 @@ impl Form {
         call.raw_output = Some(result.to_string().into());
         result
     }
+}
+
+fn labels(schema: &Value) -> Vec<String> {
+    let schema = if schema["type"] == "array" { &schema["items"] } else { schema };
+    let titled = schema["oneOf"].items().iter().chain(schema["anyOf"].items());
+    let titled = titled.filter_map(|it| it["title"].as_str().or(it["const"].as_str()));
+    titled.map(Into::into).chain(schema["enum"].strings()).collect()
 }
 
 fn is_yes(text: &str) -> bool {

@@ -38,7 +38,7 @@ pub struct Capture {
     /// What its programs called the folder that held the workspace, if they saw it elsewhere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shown_at: Option<PathBuf>,
-    /// The folder in the workspace where the agent started.
+    /// The folder where the agent started, from the workspace.
     pub cwd: String,
     /// Whether it was ended as soon as it broke a ban, so that it shows nothing else.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -89,7 +89,7 @@ pub enum Cause {
     /// An oracle could not make its check.
     Check,
     Judge,
-    /// Every check was skipped or, under `--strict`, some were.
+    /// Every check was skipped or, under `--strict`, some were; or the scenario lists `missing-checks`.
     Skipped,
     Interrupted,
     DiskFull,

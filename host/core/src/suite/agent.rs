@@ -40,6 +40,13 @@ pub enum Routing {
 }
 
 impl Agent {
+    /// The agent's own price is that of one model, so it goes with that model.
+    pub fn use_model(&mut self, model: &str) {
+        if self.model.replace(model.into()).is_some_and(|own| own != model) {
+            self.prices.other = None;
+        }
+    }
+
     /// If it names no model, any table may be the one for its requests.
     pub fn is_priced(&self) -> bool {
         self.usual_price().is_some() || (self.model.is_none() && !self.prices.tables.is_empty())

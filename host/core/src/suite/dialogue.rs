@@ -19,11 +19,33 @@ pub enum Mode {
 pub struct AnswerRule {
     /// A valid regex. None means that the rule answers a plan.
     pub question: Option<String>,
+    /// Empty if the rule chooses.
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choose: Option<Choice>,
     pub max: u64,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Choice {
+    First,
+    Recommended,
+}
+
 impl AnswerRule {
+    /// None if the rule chooses, and no option is the one that it wants.
+    pub fn answer(&self, options: &[String]) -> Option<String> {
+        let is_recommended = |label: &&String| {
+            let label = label.to_lowercase();
+            label.contains("recommended") && !label.contains("not recommended")
+        };
+        match self.choose {
+            None => Some(self.text.clone()),
+            Some(Choice::First) => options.first().cloned(),
+            Some(Choice::Recommended) => options.iter().find(is_recommended).cloned(),
+        }
+    }
+
     /// `question` is None for a plan.
     pub fn matches(&self, question: Option<&str>) -> bool {
         match (&self.question, question) {

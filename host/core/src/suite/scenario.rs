@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, AnswerRule, Bar, MockServer, Mode, Node, StubAnswer};
 use crate::diagnostic::Place;
+use crate::evidence::WORKSPACE;
+use crate::files::join;
 
 /// Paths are normalised and relative: to the workspace for `files` and `cwd`, else to the project.
 /// The empty path is the root.
@@ -24,6 +26,9 @@ pub struct Scenario {
     pub source: Option<String>,
     /// The project's default unless the scenario names one. None for a static scenario.
     pub agent: Option<Agent>,
+    /// The scenario's own choice, which is already applied to `agent`.
+    #[serde(skip)]
+    pub model: Option<String>,
     /// Whether it is a rule for `audit`, which is checked on logs and never run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sessions: bool,
@@ -68,6 +73,9 @@ pub struct Scenario {
     pub answers: Vec<AnswerRule>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stop_when: Vec<Check>,
+    /// Whether one check of `stop_when` is enough.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stops_on_any: bool,
     /// Mock servers, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp: BTreeMap<String, MockServer>,
@@ -86,6 +94,8 @@ pub struct Scenario {
     pub controls: BTreeMap<String, Control>,
     pub mutants: Vec<Mutant>,
     pub known_red: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing_checks: Vec<String>,
     pub allow_idle: Option<String>,
     pub archived: Option<String>,
 }
@@ -93,6 +103,11 @@ pub struct Scenario {
 impl Scenario {
     pub fn is_static(&self) -> bool {
         self.turns.is_empty()
+    }
+
+    /// The folder that the agent starts in, from the folder that holds the workspace.
+    pub fn start_folder(&self) -> String {
+        self.cwd.strip_prefix("../").map_or_else(|| join(WORKSPACE, &self.cwd), Into::into)
     }
 
     /// Whether a check may look into the agent's home folder, which is otherwise not kept.
@@ -115,7 +130,13 @@ pub enum ScriptStep {
     /// A command for the agent's shell tool, whatever that is called.
     Shell(String),
     /// If `input` is text, it is the input of a free-form tool.
-    Tool { name: String, input: Node },
+    Tool {
+        name: String,
+        input: Node,
+        /// The steps of the sub-agent that it starts.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        script: Vec<ScriptStep>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -194,15 +215,25 @@ pub struct Check {
     pub name: Option<String>,
     pub chafe: Option<String>,
     pub needs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
     #[serde(skip)]
     pub place: Place,
 }
 
 impl Check {
-    /// A check with no `name`, `chafe` or `needs`, located at its arguments.
+    /// A check with no options, located at its arguments.
     pub fn new(oracle: &str, args: Node) -> Self {
         let place = args.place.clone();
-        Self { oracle: oracle.into(), args, name: None, chafe: None, needs: Vec::new(), place }
+        Self {
+            oracle: oracle.into(),
+            args,
+            name: None,
+            chafe: None,
+            needs: Vec::new(),
+            weight: None,
+            place,
+        }
     }
 }
 
@@ -211,6 +242,8 @@ pub struct Criterion {
     /// The criterion, the trap or the question.
     pub text: String,
     pub kind: CriterionKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
     #[serde(skip)]
     pub place: Place,
 }

@@ -45,6 +45,18 @@ impl DateExpander {
         }
     }
 
+    fn script(&self, steps: &mut [ScriptStep]) {
+        for step in steps {
+            match step {
+                ScriptStep::Reply(text) | ScriptStep::Shell(text) => self.text(text),
+                ScriptStep::Tool { input, script, .. } => {
+                    self.node(input);
+                    self.script(script);
+                }
+            }
+        }
+    }
+
     fn node(&self, node: &mut Node) {
         match &mut node.value {
             Value::Plain(text) | Value::Quoted(text) => self.text(text),
@@ -70,12 +82,7 @@ impl Scenario {
             dates.text(&mut step.run);
             step.if_any.values_mut().for_each(|text| dates.text(text));
         }
-        for step in scenario.script.iter_mut().flatten() {
-            match step {
-                ScriptStep::Reply(text) | ScriptStep::Shell(text) => dates.text(text),
-                ScriptStep::Tool { input, .. } => dates.node(input),
-            }
-        }
+        scenario.script.iter_mut().for_each(|steps| dates.script(steps));
         for check in
             scenario.requires.iter_mut().chain(&mut scenario.checks).chain(&mut scenario.stop_when)
         {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{Lane, ScenarioSummary, ScoreBreakdown, Scores, StudyResult, StudySummary, Verdict};
 use crate::diagnostic::Place;
 use crate::evidence::{
-    ArmLedger, Billing, CheckRecord, KeyPlace, Ledger, Manifest, PartialReason, PlannedScenario,
-    RunKind, Shards, TrialRecord, Warning, WarningKind,
+    ArmLedger, Billing, CheckRecord, Collision, KeyPlace, Ledger, Manifest, PartialReason,
+    PlannedScenario, RunKind, Shards, TrialRecord, Warning, WarningKind,
 };
 use crate::model::{Cell, CheckOutcome, Column, Variant};
 use crate::suite::SCRIPTED_MODEL;
@@ -59,6 +59,8 @@ pub struct Summary {
     /// Each agent's name, and the versions of it that ran.
     pub agents: BTreeMap<String, BTreeSet<String>>,
     pub refused_hosts: BTreeSet<String>,
+    /// Each with the number of trials that had it, the commonest first.
+    pub collisions: Vec<(Collision, usize)>,
     pub warnings: Vec<Warning>,
     /// Empty unless the run is a matrix, in which case only the columns have scores.
     pub columns: Vec<ColumnSummary>,
@@ -161,10 +163,12 @@ impl Summary {
             key: attempts().map(key_place).max().unwrap_or_default(),
             agents: agents(&scenarios, ledger),
             refused_hosts: attempts().flat_map(|trial| trial.refused.iter().cloned()).collect(),
+            collisions: collisions(unaltered.clone(), ledger),
             warnings: (ledger.warnings.iter().cloned())
                 .chain(scenarios.iter().flat_map(warnings))
                 .chain(scenarios.iter().filter_map(|one| other_model(one, ledger)))
-                .chain(unaltered.flat_map(|one| moot_checks(one, ledger)))
+                .chain(unaltered.clone().flat_map(|one| moot_checks(one, ledger)))
+                .chain(unaltered.flat_map(|one| oracles_warnings(one, ledger)))
                 .collect(),
             scenarios,
             columns: Vec::new(),
@@ -234,6 +238,18 @@ fn agents(scenarios: &[ScenarioSummary], ledger: &Ledger) -> BTreeMap<String, BT
     agents
 }
 
+fn collisions<'a>(
+    scenarios: impl Iterator<Item = &'a ScenarioSummary>,
+    ledger: &Ledger,
+) -> Vec<(Collision, usize)> {
+    let trials = scenarios.flat_map(|one| ledger.trials_of(&one.cell));
+    let counts = trials.flat_map(|trial| trial.collisions.iter().cloned()).counts();
+    counts
+        .into_iter()
+        .sorted_by_key(|(it, count)| (std::cmp::Reverse(*count), it.clone()))
+        .collect()
+}
+
 fn warnings(one: &ScenarioSummary) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if one.has_stale_known_red() {
@@ -253,6 +269,12 @@ fn other_model(one: &ScenarioSummary, ledger: &Ledger) -> Option<Warning> {
     let (asked, model) = trials.find_map(|it| it.asked_model.as_ref().zip(it.model.as_ref()))?;
     let message = format!("{model} answered, though {asked} was asked for; check the endpoint");
     Some(WarningKind::OtherModel.about(&one.name, message))
+}
+
+fn oracles_warnings(one: &ScenarioSummary, ledger: &Ledger) -> Vec<Warning> {
+    let checks = ledger.trials_of(&one.cell).flat_map(|trial| &trial.checks);
+    let lines = checks.filter_map(|check| check.details.warning.as_deref()).flat_map(str::lines);
+    lines.unique().map(|line| WarningKind::CheckWarns.about(&one.name, line)).collect()
 }
 
 /// Warns once of each check that could not have failed in any trial that made it.

@@ -4,8 +4,9 @@
  * What a check found. `expected` and `actual` are shown as a diff.
  * `moot` says why a pass could not have been a failure. `lasting` says that nothing could undo a
  * failure, as with a banned call, so that it counts even in a trial that broke off.
+ * Each line of `warning` is a warning of the run.
  * @typedef {{passed: boolean, message?: string, path?: string, line?: number,
- *   expected?: string, actual?: string, moot?: string, lasting?: boolean}} Finding
+ *   expected?: string, actual?: string, moot?: string, lasting?: boolean, warning?: string}} Finding
  */
 
 /**

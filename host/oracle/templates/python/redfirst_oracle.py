@@ -21,6 +21,7 @@ class Finding:
 
     `moot` says why a pass could not have been a failure. `lasting` says that nothing could undo a
     failure, as with a banned call, so that it counts even in a trial that broke off.
+    Each line of `warning` is a warning of the run.
     """
 
     passed: bool
@@ -31,6 +32,7 @@ class Finding:
     actual: str | None = None
     moot: str | None = None
     lasting: bool = False
+    warning: str | None = None
 
 
 @dataclass(frozen=True)

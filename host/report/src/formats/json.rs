@@ -40,6 +40,10 @@ fn of_one_cell(run: &StoredRun, summary: &Summary) -> Value {
         let (file, line) = place.as_ref().map(position).unzip();
         json!({ "message": message, "remedy": remedy, "file": file, "line": line })
     });
+    let collisions = summary
+        .collisions
+        .iter()
+        .map(|(it, trials)| json!({ "wanted": it.wanted, "used": it.used, "trials": trials }));
     let scenarios = summary.scenarios.iter().map(|one| scenario(run, one));
     json!({
         "format": FORMAT,
@@ -71,6 +75,7 @@ fn of_one_cell(run: &StoredRun, summary: &Summary) -> Value {
         "scores": summary.scores,
         "standing": summary.standing,
         "refused_hosts": summary.refused_hosts,
+        "collisions": Value::from_iter(collisions),
         "warnings": summary.warnings,
         "breaches": Value::from_iter(breaches),
         "scenarios": Value::from_iter(scenarios),

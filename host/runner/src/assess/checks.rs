@@ -28,6 +28,7 @@ fn evaluate(check: &PlannedCheck, input: &CheckInput<'_>) -> CheckRecord {
         absence: check.has_trait(Trait::Absence),
         invariant: check.has_trait(Trait::Invariant),
         oracle: check.check.oracle.clone(),
+        weight: check.check.weight,
         ..CheckRecord::new(check.name(), check.role, &check.check.place, outcome, message)
     };
     if check.is_skipped() {

@@ -8,10 +8,11 @@ use redfirst_agents::replaced_model;
 use redfirst_core::evidence::{
     Blobs, Capture, CheckRecord, KeyPlace, Measure, Traffic, Transcript, TrialEvidence, TrialRecord,
 };
-use redfirst_core::model::{Cause, CheckOutcome, CheckRole, Hash, TrialError};
+use redfirst_core::model::{Cause, CheckOutcome, CheckRole, Hash, Outcome, TrialError};
 use redfirst_core::suite::JudgeKind;
 use redfirst_sandbox::net::gateway::Account;
 
+use super::collisions::collisions;
 use super::commands::{CommandResults, none_run, on_stored_state, runs_of};
 use super::judging::{self, Judging};
 use super::liveness::{conversation_error, expected_blocks, script_error};
@@ -65,6 +66,7 @@ impl Grader<'_> {
             ..TrialRecord::default()
         };
         let error = stored.err().map(TrialError::from).or(conversation_error(planned, &capture));
+        let used = capture.transcript.skills.clone().unwrap_or_default().used;
         let (assessment, judge_usd) = match TrialEvidence::new(self.blobs, capture) {
             Ok(evidence) => self.assess(Arc::new(evidence), commands, error),
             Err(unreadable) => (Assessment::broken(error.unwrap_or(unreadable.into())), 0.0),
@@ -72,6 +74,7 @@ impl Grader<'_> {
         if assessment.checks.iter().any(|check| check.role == CheckRole::Judge) {
             record.judged_by = self.judge.map(|_| self.judged_by());
         }
+        record.collisions = collisions(planned, &assessment.checks, &used);
         record.cost_usd += judge_usd;
         record.charged_usd += judge_usd;
         if self.judge.is_some_and(Judge::key_entered_sandbox) {
@@ -160,7 +163,16 @@ impl Grader<'_> {
     /// Adds the trial's id, its checks and its outcome to the record.
     fn complete(&self, record: TrialRecord, assessment: Assessment) -> TrialRecord {
         let CellRunner { context, planned, .. } = self.cell;
-        let (outcome, error) = assessment.outcome(context.plan.parameters.options.strict);
+        let (outcome, error) = match assessment.outcome(context.plan.parameters.options.strict) {
+            (Outcome::Pass, _) if let [first, ..] = &planned.scenario.missing_checks[..] => {
+                let message = format!(
+                    "the other checks passed, but one is missing: {first}; write it, and take it \
+                     out of `missing-checks`"
+                );
+                (Outcome::Error, Some(TrialError::new(Cause::Skipped, message)))
+            }
+            ending => ending,
+        };
         let (cause, reason) = error.map(|error| (error.cause, error.message)).unzip();
         let (id, checks) = (planned.cell.trial(self.number), assessment.checks);
         let unmade = unmade(planned, &checks);
@@ -239,6 +251,7 @@ impl Grader<'_> {
 fn unmade(planned: &PlannedCell, made: &[CheckRecord]) -> Vec<CheckRecord> {
     let checks = planned.checks.iter().map(|it| CheckRecord {
         oracle: it.check.oracle.clone(),
+        weight: it.check.weight,
         ..CheckRecord::new(it.name(), it.role, &it.check.place, CheckOutcome::Skipped, "".into())
     });
     let criteria = planned.scenario.judge.iter();

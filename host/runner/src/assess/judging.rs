@@ -13,7 +13,7 @@ use crate::plan::PlannedCell;
 
 pub(super) fn record(criterion: &Criterion, outcome: CheckOutcome, message: String) -> CheckRecord {
     let named = CheckRecord::new("judge", CheckRole::Judge, &criterion.place, outcome, message);
-    CheckRecord { name: criterion.text.clone(), ..named }
+    CheckRecord { name: criterion.text.clone(), weight: criterion.weight, ..named }
 }
 
 pub struct Judging<'a> {

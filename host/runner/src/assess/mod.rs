@@ -4,6 +4,7 @@
 
 mod assessment;
 mod checks;
+mod collisions;
 mod commands;
 mod grader;
 mod idle_agent;
@@ -24,5 +25,5 @@ pub use commands::{CommandResults, run_after_trial};
 pub use grader::Grader;
 pub use input::CheckInput;
 pub use masking::redact_findings;
-pub use stopping::{assess_stop_when, has_broken_ban, validate_stop_when};
+pub use stopping::{has_broken_ban, meets_stop_when, validate_stop_when};
 pub use warnings::{first_few, idle_passes, warnings_about};

@@ -12,7 +12,22 @@ use super::{Assessment, CheckInput, assess};
 use crate::plan::PlannedCell;
 use crate::trial::{CellRunner, FixtureCache, RunContext};
 
-pub fn assess_stop_when(
+pub fn meets_stop_when(
+    context: &RunContext<'_>,
+    planned: &PlannedCell,
+    evidence: Arc<TrialEvidence>,
+) -> bool {
+    !planned.stop_when.is_empty() && holds(planned, &assess_stop_when(context, planned, evidence))
+}
+
+fn holds(planned: &PlannedCell, made: &Assessment) -> bool {
+    match planned.scenario.stops_on_any {
+        true => made.outcomes().contains(&CheckOutcome::Pass),
+        false => made.all_passed(),
+    }
+}
+
+fn assess_stop_when(
     context: &RunContext<'_>,
     planned: &PlannedCell,
     evidence: Arc<TrialEvidence>,
@@ -44,7 +59,7 @@ pub fn validate_stop_when(cell: CellRunner<'_>) -> Result<(), Diagnostic> {
         Some(check) => Err(mistake!("`stop-when` could never hold: {}", check.message)
             .at(&check.place)
             .remedy("stop on a file or a reply")),
-        None if idle.all_passed() => {
+        None if holds(cell.planned, &idle) => {
             Err(mistake!("an agent that does nothing meets the `stop-when` of {}", scenario.id)
                 .at(&first.place)
                 .remedy("stop on something that the agent must do, such as `skill-used`"))

@@ -40,6 +40,8 @@ pub struct PlannedCell {
     /// The checks under `requires` come first.
     pub checks: Vec<PlannedCheck>,
     pub stop_when: Vec<PlannedCheck>,
+    /// Whether a check is about questions, so that the agent must be able to ask.
+    pub reads_questions: bool,
     /// For each criterion, the selection that it compares.
     pub comparisons: Vec<Option<PreparedOracle>>,
     pub fixture: Arc<Listing>,

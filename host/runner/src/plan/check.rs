@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use redfirst_core::diagnostic::Diagnostics;
-use redfirst_core::documents::CommandRecord;
+use redfirst_core::documents::{CommandRecord, ToolRole};
 use redfirst_core::evidence::{Evidence, HOME, PROJECT, PatchedEvidence};
 use redfirst_core::files::strip_folder;
 use redfirst_core::model::{CheckRole, Hash};
 use redfirst_core::protocol::{Command, Plan, Trait};
-use redfirst_core::suite::{Check, Fixture, Scenario, Suite, globs};
+use redfirst_core::suite::{AgentProfiles, Check, Fixture, Scenario, Suite, globs};
 use redfirst_oracle::{PreparedOracle, first_fully_ignored};
 use redfirst_sandbox::confine::is_program;
 use redfirst_sandbox::workspace::{LeftOut, Listing, Sources};
@@ -107,6 +107,14 @@ impl PlannedCheck {
 
     pub fn has_trait(&self, wanted: Trait) -> bool {
         self.prepared.plan.traits.contains(&wanted)
+    }
+
+    /// Whether it is about questions to the user, or names a tool that puts them.
+    pub fn reads_questions(&self, profiles: &AgentProfiles) -> bool {
+        let args = self.check.args.json().to_string();
+        let is_question_tool = |name: &str| profiles.role(name) == Some(ToolRole::Question);
+        self.has_trait(Trait::ReadsQuestions)
+            || self.has_trait(Trait::NeedsCalls) && args.split('"').any(is_question_tool)
     }
 
     pub fn is_skipped(&self) -> bool {

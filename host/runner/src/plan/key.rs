@@ -48,6 +48,8 @@ impl PlannedCell {
             // These count in their planned form.
             fixture: _,
             stop_when: _,
+            stops_on_any,
+            model: _,
             // These apply once the conversation is over.
             requires: _,
             checks: _,
@@ -59,6 +61,7 @@ impl PlannedCell {
             red_bar: _,
             mutants: _,
             known_red: _,
+            missing_checks: _,
             allow_idle: _,
             // The chosen control has been applied.
             controls: _,
@@ -83,17 +86,23 @@ impl PlannedCell {
         let called = written.stop_when.iter().filter_map(|check| check.oracle.split_once('/'));
         let plugins =
             Vec::from_iter(called.map(|(name, _)| project.registry.hashes().remove(name)));
-        // Checks shape a trial in two ways: what is kept of it, and whether it survives a bad exit.
+        // Checks shape a trial in three ways: what is kept of it, whether it survives a bad exit,
+        // and whether the agent can ask.
         let keeps_home = self.scenario.refers_to_home();
         let outlives_exit = self.accepts_exit() && (turns.len() > 1 || !answers.is_empty());
         let stops = || self.stop_when.iter();
         let stop_inputs: Vec<_> = stops().map(|it| (it.key, it.is_skipped())).collect();
         let stop_when: Vec<_> =
             stops().map(|it| (&it.check.oracle, it.check.args.json())).collect();
+        let stop_when = if *stops_on_any { json!({ "any": stop_when }) } else { json!(stop_when) };
         let workspace = (files, expand, date, cwd, git, origin, subject, ignore, keeps_home);
         let timeout = max_requests.map_or(json!(timeout), |most| json!([timeout, most]));
         let set_up = (setup, prepare, steps, services, stubs, mcp, env, allow_hosts);
         let conversation = (turns, script, mode, tools, timeout, budget, outlives_exit);
+        let conversation = match self.reads_questions && answers.is_empty() {
+            true => json!([conversation, "asks"]),
+            false => json!(conversation),
+        };
         Some(KeyParts {
             scenario: Hash::of_json(&(workspace, set_up, conversation, stop_inputs, plugins)),
             answers: Hash::of_json(answers),

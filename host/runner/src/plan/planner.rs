@@ -128,12 +128,16 @@ impl<'a> Planner<'a> {
             column: (agent.is_some() && has_matrix).then(|| column.label()),
         };
         let is_judged = !scenario.judge.is_empty() && !self.plan.parameters.options.no_judge;
+        let profiles = &project.suite.config.profiles;
+        let reads_questions =
+            checks.iter().chain(&stop_when).any(|it| it.reads_questions(profiles));
         let agent_files = agent.map(|agent| self.agent_files(agent)).unwrap_or_default();
         let mut planned = PlannedCell {
             cell,
             scenario,
             checks,
             stop_when,
+            reads_questions,
             comparisons,
             fixture,
             subject,
@@ -202,15 +206,18 @@ impl<'a> Planner<'a> {
             && let Some(then) = revision.restore_agent(written, agent, column.agent.is_some())
         {
             *agent = then;
+            written
+                .model
+                .iter()
+                .filter(|_| column.agent.is_none())
+                .for_each(|it| agent.use_model(it));
         }
         if let (Some(agent), Some(model)) = (&mut scenario.agent, &column.model) {
-            // A price is that of one model.
-            let is_own = agent
-                .model
-                .as_ref()
-                .map_or(!self.plan.parameters.has_several_models(), |it| it == model);
-            agent.prices.other.take_if(|_| !is_own);
-            agent.model = Some(model.clone());
+            if agent.model.is_none() && self.plan.parameters.has_several_models() {
+                // The agent's own price cannot be that of them all.
+                agent.prices.other = None;
+            }
+            agent.use_model(model);
         }
         if let Variant::Control(name) = &self.plan.variant
             && let Some(control) = written.controls.get(name)

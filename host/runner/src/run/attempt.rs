@@ -1,16 +1,15 @@
 //! One attempt at a trial with an agent: set up, converse, reconcile, capture, run the commands.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use redfirst_agents::{Conversation, Driver, Listener, Witnesses};
-use redfirst_core::evidence::{Blobs, Capture, WORKSPACE};
+use redfirst_core::evidence::{Blobs, Capture};
 use redfirst_core::model::parallel::alongside;
 use redfirst_core::model::{Cause, TrialError, trial_error};
 use redfirst_sandbox::workspace::Slot;
 
 use super::budget::Spending;
-use crate::assess::{CommandResults, assess_stop_when, has_broken_ban, run_after_trial};
+use crate::assess::{CommandResults, has_broken_ban, meets_stop_when, run_after_trial};
 use crate::trial::{CellRunner, Environment, Recorder, Services, SpendLimit, reconcile};
 
 pub struct Attempt<'a> {
@@ -110,11 +109,10 @@ impl Attempt<'_> {
         slot.require_free_space()?;
         started?;
         recorder.snapshot_before(&planned.scenario)?;
-        if !slot.trial.is_dir(Path::new(WORKSPACE).join(cwd)) {
-            let remedy = "add it to the fixture";
+        if !slot.trial.is_dir(planned.scenario.start_folder()) {
             return Err(trial_error!(
                 Harness,
-                "`cwd: {cwd}` is not a folder in the workspace; {remedy}"
+                "`cwd: {cwd}` is not a folder; add it to the fixture, or make it in a step"
             ));
         }
         Ok(environment)
@@ -141,7 +139,7 @@ impl Attempt<'_> {
             sandbox: &environment.sandbox,
             policy: environment.policy.clone(),
             env: environment.env.clone(),
-            cwd: environment.workspace.join(&scenario.cwd).components().collect(),
+            cwd: environment.workspace.with_file_name(scenario.start_folder()),
             home: &slot.mounts.shown(&slot.home()),
             subject_root: &environment.policy.mounts.shown(environment.subject.path()),
             subject: &scenario.subject,
@@ -149,6 +147,7 @@ impl Attempt<'_> {
             script: scenario.script.as_deref(),
             mode: scenario.mode,
             answers: &scenario.answers,
+            reads_questions: planned.reads_questions,
             mcp: &scenario.mcp,
             tools: scenario.tools.as_deref(),
             budget: if planned.agent_costs_money() { self.limit().usd() } else { None },
@@ -167,7 +166,7 @@ impl Attempt<'_> {
     fn meets_stop(&self, capture: Option<Capture>, recorder: &Recorder<'_>) -> bool {
         let evidence = capture.and_then(|capture| recorder.evidence(capture).ok());
         let CellRunner { context, planned, .. } = self.cell;
-        evidence.is_some_and(|it| assess_stop_when(context, planned, it.into()).all_passed())
+        evidence.is_some_and(|it| meets_stop_when(context, planned, it.into()))
     }
 }
 
@@ -194,9 +193,7 @@ impl Listener for Watcher<'_, '_> {
             return false;
         };
         let (CellRunner { context, planned, .. }, evidence) = (cell, Arc::new(evidence));
-        if !planned.stop_when.is_empty()
-            && assess_stop_when(context, planned, evidence.clone()).all_passed()
-        {
+        if meets_stop_when(context, planned, evidence.clone()) {
             return true;
         }
         self.recorder.capture.ended_by_ban = has_broken_ban(context, planned, evidence);

@@ -8,7 +8,8 @@ use redfirst_core::suite::Scenario;
 use redfirst_core::suite::paths::split;
 use serde_json::{Map, Value as Json, json};
 
-use super::fields::Fields;
+use super::checks::Converted;
+use super::fields::{Fields, text};
 use crate::scaffold::names::slug;
 use crate::scaffold::yaml::{comment, yaml_document};
 
@@ -23,6 +24,8 @@ pub struct ImportedScenario {
     pub advice: Vec<String>,
     /// Each file of its fixture, and where to copy it from.
     pub fixture: Vec<(String, PathBuf)>,
+    /// The skill whose firing settles it, if nothing else is checked.
+    pub stops_on_skill: Option<String>,
 }
 
 impl ImportedScenario {
@@ -42,6 +45,69 @@ impl ImportedScenario {
         if let Json::Array(items) = self.keys.entry(key).or_insert(json!([])) {
             items.push(item.into());
         }
+    }
+
+    pub fn set_in(&mut self, key: &str, name: &str, value: impl Into<Json>) {
+        self.keys.entry(key).or_insert(json!({}))[name] = value.into();
+    }
+
+    pub fn extend(&mut self, checks: Vec<Json>) {
+        checks.into_iter().for_each(|check| self.push("checks", check));
+    }
+
+    pub fn describe(&mut self, fields: &mut Fields) {
+        self.set("title", fields.first_text(&["title", "name", "description"]));
+        fields.drop(&["description"]);
+        fields.texts("tags").into_iter().for_each(|tag| self.push("tags", tag));
+    }
+
+    pub fn time_out(&mut self, seconds: Option<u32>) {
+        self.set("timeout", seconds.map(|seconds| format!("{seconds}s")));
+    }
+
+    pub fn criterion(&mut self, prose: String, weight: Option<Json>) {
+        match weight.and_then(|it| own_weight(&it, 1)) {
+            Some(weight) => self.push("judge", json!({ "text": prose, "weight": weight })),
+            None => self.push("judge", prose),
+        }
+    }
+
+    /// Adds the checks that `convert` makes of a grader's type and other fields, or else loses it.
+    pub fn grader(
+        &mut self,
+        mut fields: Fields,
+        convert: impl FnOnce(&str, &mut Fields) -> Converted,
+    ) {
+        let whole = Json::Object(fields.0.clone());
+        let kind = fields.text("type").unwrap_or_default();
+        let name = fields.first_text(&["name", "id"]);
+        let (weight, mut why) = (fields.remove("weight"), fields.text("description"));
+        let checks = convert(&kind, &mut fields).and_then(|checks| {
+            why = why.take().or(fields.text("body"));
+            fields.drop(&["id"]);
+            fields.require_none()?;
+            if checks.is_empty() { Err("it asks for nothing".into()) } else { Ok(checks) }
+        });
+        let checks = match checks {
+            Ok(checks) => checks,
+            Err(cause) => {
+                let name = name.unwrap_or(kind);
+                return self.lose(format!("the grader `{name}`, because {cause}: {whole}"));
+            }
+        };
+        let weight = weight.and_then(|it| own_weight(&it, checks.len()));
+        let name = name.map(|it| it.replace(char::is_control, " "));
+        for mut check in checks {
+            let options = [("name", json!(name)), ("chafe", json!(why)), ("weight", json!(weight))];
+            options.into_iter().filter(|it| !it.1.is_null()).for_each(|(key, it)| check[key] = it);
+            self.push("checks", check);
+        }
+    }
+
+    /// Leaves out something that could have failed the test, so that it cannot be green.
+    pub fn lose(&mut self, what: String) {
+        self.push("missing-checks", what.split(", because").next().unwrap_or_default());
+        self.leave_out(what);
     }
 
     pub fn list_contains(&self, key: &str, item: &str) -> bool {
@@ -74,7 +140,7 @@ impl ImportedScenario {
         );
     }
 
-    fn archive(&mut self, reason: &str) {
+    pub fn archive(&mut self, reason: &str) {
         if !self.has("archived") {
             self.keys.shift_insert(0, "archived".into(), reason.into());
         }
@@ -82,7 +148,18 @@ impl ImportedScenario {
 
     /// Lists the unused fields as left out, and archives a scenario that has no prompt or no check.
     pub fn finish(&mut self, fields: Fields) {
-        self.left_out.extend(fields.rest());
+        let signs = ["expect", "assert", "must", "check", "grade", "forbid", "require", "output_"];
+        for rest in fields.rest() {
+            let may_be_a_check = signs.iter().any(|sign| rest[1..].starts_with(sign));
+            if may_be_a_check { self.lose(rest) } else { self.leave_out(rest) }
+        }
+        let is_only_check = !self.has("judge")
+            && !self.has("missing-checks")
+            && self.keys.get("checks").is_some_and(|it| it.items().len() == 1)
+            && self.keys.get("when").is_some_and(|it| it.one_or_many().len() == 1);
+        if let Some(name) = self.stops_on_skill.take().filter(|_| is_only_check) {
+            self.push("stop-when", json!({ "skill-used": name }));
+        }
         if !self.has("when") {
             self.leave_out_essential("the prompt: there is none");
         }
@@ -101,4 +178,10 @@ impl ImportedScenario {
             + &yaml_document(&self.keys.clone().into())
             + &self.advice.iter().map(|it| comment(it)).collect::<String>()
     }
+}
+
+/// A grader's weight, shared among its checks. None for the default, and for what is no weight.
+fn own_weight(weight: &Json, checks: usize) -> Option<Json> {
+    let share = text(weight)?.parse::<f64>().ok()? / checks as f64;
+    (share > 0.0 && share != 1.0).then(|| share.to_string().parse().ok())?
 }

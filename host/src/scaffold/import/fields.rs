@@ -5,7 +5,7 @@ use redfirst_core::suite::{Node, Value};
 use serde_json::{Map, Value as Json};
 
 /// A map whose keys are taken one by one, so that the rest can be listed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fields(pub Map<String, Json>);
 
 impl Fields {
@@ -54,10 +54,32 @@ impl Fields {
         self.take(key, |value| value.one_or_many().iter().map(text).collect()).unwrap_or_default()
     }
 
-    pub fn rest(self) -> impl Iterator<Item = String> {
-        let given = self.0.into_iter().filter(|(_, value)| !value.is_null() && *value != "");
+    pub fn table(&mut self, key: &str) -> Self {
+        Self(self.take(key, |it| it.as_object().cloned()).unwrap_or_default())
+    }
+
+    /// Moves the keys of an inner table up to this one.
+    pub fn flatten(&mut self, key: &str) {
+        let inner = self.table(key);
+        self.0.extend(inner.0);
+    }
+
+    /// Removes keys that mean nothing in a scenario.
+    pub fn drop(&mut self, keys: &[&str]) {
+        self.0.retain(|key, _| !keys.contains(&&**key));
+    }
+
+    /// A grader with a key that was not understood may ask for more than its checks would.
+    pub fn require_none(&self) -> Result<(), String> {
+        self.rest().next().map_or(Ok(()), |rest| Err(format!("no check takes {rest}")))
+    }
+
+    pub fn rest(&self) -> impl Iterator<Item = String> {
+        let is_empty =
+            |it: &Json| it.is_null() || *it == "" || it.as_array().is_some_and(Vec::is_empty);
+        let given = self.0.iter().filter(move |(_, value)| !is_empty(value));
         given.map(|(key, value)| {
-            format!("`{key}`: {}", text(&value).unwrap_or_else(|| value.to_string()))
+            format!("`{key}`: {}", text(value).unwrap_or_else(|| value.to_string()))
         })
     }
 }

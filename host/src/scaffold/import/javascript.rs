@@ -1,5 +1,7 @@
 //! Translates a JavaScript regex for the `regex` crate, in which more characters are special.
 
+use super::checks::{unusable, usable};
+
 /// In JavaScript, `^` and `$` match only at the ends of the whole text unless the `m` flag is set.
 /// An error says why the regex cannot be translated.
 pub fn translate(source: &str, flags: &str) -> Result<String, String> {
@@ -11,14 +13,7 @@ pub fn translate(source: &str, flags: &str) -> Result<String, String> {
     let off = if !on.contains('m') && body.contains(['^', '$']) { "-m" } else { "" };
     let pattern =
         if on.is_empty() && off.is_empty() { body } else { format!("(?{on}{off}){body}") };
-    match regex::Regex::new(&pattern) {
-        Ok(_) => Ok(pattern),
-        Err(error) => Err(unusable(error.to_string().lines().last().unwrap_or_default())),
-    }
-}
-
-fn unusable(why: &str) -> String {
-    format!("its regex cannot be used ({why})")
+    usable(pattern)
 }
 
 enum Atom {

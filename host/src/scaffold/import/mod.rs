@@ -1,15 +1,16 @@
 //! Other tools' tests as scenarios. What cannot be carried over is listed.
 
+mod checks;
 mod draft;
 mod fields;
-mod grader;
+mod formats;
 mod importer;
+mod inputs;
 mod javascript;
-mod mocks;
-mod plugin_eval;
+mod search;
 mod session;
-mod skill_evals;
 mod sources;
+mod subject;
 
 pub use session::{SessionImport, import_session};
 pub use sources::import;

@@ -8,28 +8,41 @@ use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, Diagnostics, mistake};
 use redfirst_core::suite::Suite;
 use redfirst_core::suite::load::{self, SubjectKind};
-use redfirst_core::suite::paths::names_in;
 
 use super::draft::ImportedScenario;
 use super::importer::Importer;
-use super::plugin_eval::is_case;
+use super::search::Candidate;
 use crate::scaffold::names::free_name;
 use crate::scaffold::written::{REGULAR, Written};
 
-const FORMATS: &str = "name an evals.json, a trigger set, a folder of `claude plugin eval` cases, or a \
-     session of Claude Code or Codex, by its log or its id";
+const FORMATS: &str = "name an evals.json or a trigger set; evals for `claude plugin eval`, promptfoo, \
+     skill-up, Tessl, Vally, waza or the .NET skill validator; or a session of Claude Code or Codex";
 
 pub fn import(suite: &Suite, path: &Path, skill: Option<&Path>) -> Result<Written, Diagnostics> {
-    let mut importer = Importer { suite, skill: None };
+    let mut importer = Importer::new(suite);
     importer.skill = skill.map(|skill| importer.named_skill(skill)).transpose()?;
     let path = path
         .canonicalize()
         .map_err(|error| mistake!("cannot open {}: {error}", path.display()).remedy(FORMATS))?;
-    let drafts = if path.is_dir() { importer.folder(&path, 0)? } else { importer.file(&path)? };
+    let (drafts, mut skipped) = match path.is_dir() {
+        true => importer.folder(&path),
+        false => (importer.file(&path)?, Diagnostics::default()),
+    };
     if drafts.is_empty() {
-        return Err(mistake!("nothing to import in {}", path.display()).remedy(FORMATS).into());
+        if !path.is_dir() {
+            skipped.push(importer.unknown(&path));
+        } else if skipped.0.is_empty() {
+            skipped.push(mistake!("nothing to import in {}", path.display()).remedy(FORMATS));
+        }
+        return Err(skipped);
     }
-    write_new(suite, drafts)
+    let mut written = write_new(suite, drafts)?;
+    let said = |it: &Diagnostic| match &it.place {
+        Some(place) => format!("all of {place}: {}", it.message),
+        None => it.message.clone(),
+    };
+    written.left_out.extend(skipped.0.iter().map(said));
+    Ok(written)
 }
 
 pub(super) fn write_new(
@@ -61,52 +74,43 @@ impl Importer<'_> {
         }
     }
 
-    /// A case, a folder of cases, or a plugin or skill that has an `evals` folder.
-    fn folder(&self, folder: &Path, depth: usize) -> Result<Vec<ImportedScenario>, Diagnostic> {
-        const MAX_DEPTH: usize = 5;
-        if is_case(folder) {
-            return Ok(vec![self.plugin_case(folder)?]);
-        }
-        if folder.join("evals").is_dir() && depth == 0 {
-            return self.folder(&folder.join("evals"), 1);
-        }
-        let names = names_in(folder)
-            .map_err(|error| mistake!("cannot list {}: {error}", folder.display()))?;
-        let mut drafts = Vec::new();
-        for name in names.iter().filter(|name| *name != "node_modules" && *name != ".git") {
-            let path = folder.join(name);
-            let is_set = name == "evals.json"
-                || (name.ends_with(".json")
-                    && (name.contains("trigger") || name == "eval_set.json"));
-            if path.is_dir() && !path.is_symlink() && depth < MAX_DEPTH {
-                drafts.extend(self.folder(&path, depth + 1)?);
-            } else if is_set {
-                drafts.extend(self.file(&path)?);
+    /// One bad file does not keep the others out. Returns the drafts, and why each such was skipped.
+    fn folder(&self, folder: &Path) -> (Vec<ImportedScenario>, Diagnostics) {
+        let (mut drafts, mut skipped) = (Vec::new(), Diagnostics::default());
+        for Candidate { path, is_named } in self.candidates(folder) {
+            match self.file(&path) {
+                Ok(found) if found.is_empty() && is_named => skipped.push(self.unknown(&path)),
+                // A suite reads the files of its cases itself.
+                Ok(found) if !is_named && is_part_of_suite(&path) => drop(found),
+                Ok(found) => drafts.extend(found),
+                Err(mistake) => skipped.push(mistake),
             }
         }
-        Ok(drafts)
+        (drafts, skipped)
     }
 
-    fn file(&self, path: &Path) -> Result<Vec<ImportedScenario>, Diagnostic> {
-        let is_case_file = path.ends_with("case.yaml") || path.ends_with("prompt.md");
-        if is_case_file && let Some(folder) = path.parent() {
-            return Ok(vec![self.plugin_case(folder)?]);
-        }
-        let text = self.read(path)?;
-        let document = serde_json::from_str(&text).map_err(|error| {
-            let mut place = self.place(path);
-            place.line = error.line() as u32;
-            mistake!("not valid JSON: {error}").at(&place).remedy(FORMATS)
-        })?;
-        self.skill_evals(path, document)
+    fn unknown(&self, path: &Path) -> Diagnostic {
+        let mistake = mistake!("nothing to import: it is in no format that `import` reads");
+        mistake.at(&self.place(path)).remedy(FORMATS)
     }
+}
+
+fn is_part_of_suite(path: &Path) -> bool {
+    let suites = ["eval.yaml", "promptfooconfig.yaml"];
+    let is_yaml = path.extension().is_some_and(|it| it == "yaml" || it == "yml");
+    is_yaml
+        && path
+            .ancestors()
+            .skip(2)
+            .take(2)
+            .any(|it| suites.iter().any(|name| it.join(name).exists()))
 }
 
 fn write(suite: &Suite, drafts: Vec<ImportedScenario>) -> Result<Written, Diagnostic> {
     let Suite { root, config, scenarios } = suite;
     let mut written = Written::default();
     let mut ids = BTreeSet::new();
-    let (mut judged, mut archived, mut left_out) = (false, false, Vec::new());
+    let (mut judged, mut archived, mut incomplete, mut left_out) = (false, false, 0, Vec::new());
     for mut draft in drafts {
         let file_of = |id: &str| format!("{}/{id}.yaml", config.scenarios);
         let is_taken = |id: &str| {
@@ -145,6 +149,7 @@ fn write(suite: &Suite, drafts: Vec<ImportedScenario>) -> Result<Written, Diagno
         written.create(root, &file, text.as_bytes(), REGULAR)?;
         left_out.extend(draft.left_out.iter().map(|what| (id.clone(), what.clone())));
         judged |= draft.has("judge");
+        incomplete += usize::from(draft.has("missing-checks"));
         archived |= text.contains("\narchived: ");
     }
     written.left_out = summarize_left_out(&left_out);
@@ -152,6 +157,11 @@ fn write(suite: &Suite, drafts: Vec<ImportedScenario>) -> Result<Written, Diagno
         written.next.push(
             "add a [judge] to redfirst.toml for the prose criteria, or run with --no-judge".into(),
         );
+    }
+    if incomplete > 0 {
+        written.next.push(format!(
+            "write the `missing-checks` of {incomplete} of them; until then those cannot be green"
+        ));
     }
     if archived {
         written.next.push("finish the archived scenarios; `redfirst list` shows them".into());

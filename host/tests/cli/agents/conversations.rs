@@ -69,6 +69,51 @@ fn a_question_tool_is_answered_or_the_trial_errs() {
 }
 
 #[test]
+fn a_check_about_questions_puts_the_tool_on_offer() {
+    for keys in [
+        "checks: [asked: store]",
+        "tools: read\nchecks: [tool-used: {name: AskUserQuestion, status: any}]",
+        "stop-when: [asked: store]\nchecks: [limits: {tool-calls: 1}]",
+    ] {
+        play(&project(&format!("when: go\nscript: [{ASK}, ok]\n{keys}")), "run", "claude").exits(0);
+    }
+    let unasked = project(&format!("when: go\nscript: [{ASK}, ok]\nchecks: [contains: ok]"));
+    play(&unasked, "run", "claude").exits(3).says("no such tool");
+}
+
+#[test]
+fn an_option_is_chosen_by_its_place_or_its_mark() {
+    let marked = ASK.replace("label: Redis", "label: Redis (Recommended)");
+    let rule = |choice| format!("{{question: ., choose: {choice}}}");
+    for (ask, rules, chosen) in [
+        (&*marked, rule("first"), Some("Files")),
+        (&*marked, rule("recommended"), Some("Redis (Recommended)")),
+        (ASK, format!("{}, {}", rule("recommended"), rule("first")), Some("Files")),
+        (ASK, rule("recommended"), None),
+    ] {
+        let project = project(&format!(
+            "when: go\nscript: [{ask}, ok]\nanswers: [{rules}]\nchecks: [contains: ok]"
+        ));
+        play(&project, "run", "claude").exits(if chosen.is_some() { 0 } else { 3 });
+        assert_eq!(transcript(&project)["turns"][0]["answers"][0]["text"], json!(chosen));
+    }
+}
+
+#[test]
+fn an_agent_can_start_in_a_worktree_that_a_step_made() {
+    let keys = "when: go\ncwd: ../side\nfiles: {a: a}\nscript: [shell: touch b, ok]
+checks: [run: test -f ../side/b, absent: b]";
+    for agent in PRESETS {
+        play(&project(&format!("{keys}\nsteps: git worktree add -q ../side")), "run", agent)
+            .exits(0);
+    }
+    play(&project(keys), "run", "claude").exits(3).says("make it in a step");
+    for outside in ["..", "../", "../..", "../a/../.."] {
+        project(&keys.replacen("../side", outside, 1)).redfirst(&["check"]).exits(2).says("`cwd`");
+    }
+}
+
+#[test]
 fn a_plan_holds_edits_back_until_it_is_approved() {
     let (plan, write) =
         ("{tool: ExitPlanMode}", "{tool: Write, input: {file_path: a, content: x}}");

@@ -9,6 +9,8 @@ mod either;
 #[cfg(target_os = "linux")]
 mod examples;
 mod failures;
+#[cfg(target_os = "linux")]
+mod first_minute;
 mod journal;
 pub mod kit;
 #[cfg(target_os = "linux")]

@@ -44,6 +44,7 @@ const ORACLES: &[Row] = &[
     ("json", Shows::Files, "{file: v.json, query: '$.errors[*]', count: 0}", &["{file: GONE.json, query: $.a, count: 0}", "{file: v.json, query: '$.GONE.errors[*]', count: 0}"]),
     ("limits", Shows::Calls, "{tool-calls: 9}", &[]),
     ("links", Shows::Files, "n.md", &["GONE.md"]),
+    ("lint", Shows::Files, "AGENTS.md", &["GONE.md"]),
     ("matches", Shows::Files, "{file: n.md, pattern: TODO, max: 1}", &["{file: GONE.md, pattern: TODO, max: 1}"]),
     ("not-before", Shows::Calls, "{call: {command: ^git push}, until: {command: ^true}}", &["{call: GONE, until: shell}", "{call: {command: x, by: GONE}, until: shell}"]),
     ("not-contains", Shows::Files, "{file: n.md, text: TODO}", &["{file: GONE.md, text: TODO}", "{file: n.md, section: GONE, text: TODO}"]),
@@ -71,6 +72,7 @@ files:
   copy.md: "# A\nOften.\n\n# B\n[b](#b), see word\n"
   v.json: '{"errors": []}'
   log.md: ""
+  AGENTS.md: Be brief.
   word: same
 "##;
 

@@ -93,7 +93,7 @@ fn a_script_drives_each_agent_with_no_key() {
 
 #[test]
 fn a_subagent_uses_up_no_step() {
-    let claude = "{tool: Agent, input: {description: help, prompt: go, run_in_background: false}}";
+    let claude = "{tool: Agent, input: {description: help, prompt: go}}";
     let codex = "{tool: spawn_agent, input: {message: go, task_name: help}}, \
                  {tool: collaboration.wait_agent, input: {timeout_ms: 60000}}";
     for (agent, steps) in AGENTS.into_iter().zip([claude, codex]) {
@@ -106,6 +106,40 @@ fn a_subagent_uses_up_no_step() {
             1
         );
     }
+}
+
+#[test]
+fn a_subagent_plays_the_script_of_the_call_that_starts_it() {
+    let own = "script: [shell: touch made, Looked.]";
+    let wait = "{tool: collaboration.wait_agent, input: {timeout_ms: 60000}}";
+    for (agent, steps) in [
+        ("claude", format!("{{tool: Agent, input: {{description: a, prompt: Look}}, {own}}}")),
+        (
+            "codex",
+            format!("{{tool: spawn_agent, input: {{message: Look, task_name: a}}, {own}}}, {wait}"),
+        ),
+        (
+            "opencode",
+            format!(
+                "{{tool: task, input: {{description: a, prompt: Look, subagent_type: general}}, {own}}}"
+            ),
+        ),
+        (
+            "copilot",
+            format!(
+                "{{tool: task, input: {{description: a, name: a, prompt: Look, agent_type: general-purpose}}, {own}}}"
+            ),
+        ),
+    ] {
+        let checks =
+            "checks: [exists: made, tool-not-used: {command: ^touch, by: main}, contains: two]";
+        play(&project(&format!("when: [a, b]\nscript: [{steps}, one, two]\n{checks}")), agent)
+            .exits(0);
+    }
+    let no_subagent = format!(
+        "when: a\nscript: [{{tool: Bash, input: {{command: ls}}, {own}}}, ok]\nchecks: [contains: ok]"
+    );
+    play(&project(&no_subagent), "claude").exits(3).says("2 of the script's steps unplayed");
 }
 
 #[test]

@@ -269,6 +269,15 @@ fn shares_show_a_gain_that_no_pass_shows() {
 }
 
 #[test]
+fn a_check_counts_for_its_weight() {
+    let project = lettered("a", "abc");
+    let weighted =
+        project.read("scenarios/s.yaml").replace(r#""name":"b""#, r#""name":"b","weight":6"#);
+    project.write("scenarios/s.yaml", weighted);
+    ab(&project, &["--control", "old", "--measure", "share"]).says("90% of checks against 20%");
+}
+
+#[test]
 fn no_gain_in_shares_hides_a_broken_ban_or_a_lost_check() {
     let share = ["--control", "old", "--measure", "share"];
     assert_eq!(ab(&lettered("a", "abcdz"), &share).exits(1).json()["candidate"]["share"], 0.0);

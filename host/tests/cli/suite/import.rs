@@ -39,12 +39,11 @@ fn evals_become_judged_scenarios_with_their_files() {
         .redfirst(&["import", "skills/tidy"])
         .exits(0)
         .says("docs team")
-        .says("`weight`: 2")
         .says("../../redfirst.toml")
         .says("[judge]");
     let [first, second, third, fourth] =
         [1, 2, 3, 4].map(|id| scenario(&project, &format!("tidy-{id}")));
-    assert_eq!(first.turns, [AWKWARD]);
+    assert_eq!((&*first.turns[0], second.judge[1].weight), (AWKWARD, Some(2.0)));
     assert_eq!(first.subject.skills, ["skills/tidy"]);
     assert_eq!(std::fs::read(project.path("fixtures/tidy-1/evals/files/a.bin")).unwrap(), [0, 255]);
     assert_eq!(
@@ -103,7 +102,7 @@ mod agents {
     use crate::support::model::{Model, say};
 
     #[test]
-    fn an_imported_case_is_green_or_red_as_its_graders_say() {
+    fn an_imported_case_that_lost_graders_is_undecided_or_red() {
         let project = plugin()
             .with("p/evals/a/case.yaml", CASE)
             .with("p/evals/a/seed.sh", "echo \"it's here\" > seed.txt\n");
@@ -111,7 +110,7 @@ mod agents {
         assert_eq!(imported.json()["left_out"].as_array().unwrap().len(), 3);
         imported.says("`ahead`").says("`golden`").says("Bash(git *)");
         let reply = |text| Model::new().turn("greet me", [say(text)]).run(&project, &[]);
-        assert_eq!(reply("Hello\nthere").exits(0).tally("greets-well"), [1, 0, 0]);
+        reply("Hello\nthere").exits(3).says("one is missing: the grader `ahead`");
         reply("Well.\nHello there").exits(1);
     }
 }
@@ -119,22 +118,22 @@ mod agents {
 #[test]
 fn a_prompt_with_grader_files_is_a_case_too() {
     let project = plugin()
-        .with("p/evals/b/prompt.md", "---\r\ntags: [smoke]\r\ntimeout_seconds: 30\r\n---\r\n\r\nLine one\r\nline two\r\n")
+        .with("p/evals/b/prompt.md", "---\r\ntags: [smoke]\r\nmodel: haiku\r\ntimeout_seconds: 30\r\n---\r\n\r\nLine one\r\nline two\r\n")
         .with("p/evals/b/graders/kind.md", "---\ntype: llm\nweight: 2\n---\nIt is kind.\n")
         .with("p/evals/b/graders/order.md", "---\ntype: tool_order\nbefore: Read\nafter: {tool: Edit, input_match: a}\n---\nLook first.\n")
         .with("p/evals/b/graders/twice.md", "---\ntype: tool_used\ntool: Read\nmax: 2\n---\n")
         .with("p/evals/c/case.yaml", "runs: 0\nexecution: {prompt: hi}\ngraders: [{type: regex, pattern: x}]");
-    project
-        .redfirst(&["import", "p/evals"])
-        .exits(0)
-        .says("`weight`: 2")
-        .says("c: the whole scenario");
+    project.redfirst(&["import", "p/evals"]).exits(0).says("c: the whole scenario");
     let case = scenario(&project, "b");
     assert_eq!(
         json!([case.turns, case.tags, case.subject.plugins, criteria(&case)]),
         json!([["Line one\nline two"], ["smoke"], ["p"], ["It is kind."]])
     );
     assert_eq!(case.checks[0].chafe.as_deref(), Some("Look first."));
+    assert_eq!(
+        (case.judge[0].weight, case.agent.unwrap().model),
+        (Some(2.0), Some("haiku".into()))
+    );
     assert!(scenario(&project, "c").archived.is_some());
     project.write("redfirst.toml", "judge.command = 'false'");
     project.redfirst(&["check"]).exits(0);

@@ -6,8 +6,15 @@ use serde_json::{Value, json};
 
 use crate::support::{Outcome, Project, repository, scenario};
 
+/// With no agent program on the path, and only the test's own sessions.
+fn init(project: &Project, args: &[&str]) -> Outcome {
+    let mut command = project.command(&[&["init"], args].concat());
+    command.envs(["PATH", "CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|it| (it, project.path(".home"))));
+    Outcome::of(&mut command).exits(0)
+}
+
 fn initialised(project: Project) -> Project {
-    project.redfirst(&["init"]).exits(0);
+    init(&project, &[]);
     project
 }
 
@@ -21,24 +28,53 @@ fn a_new_project_runs_checks_and_proves() {
 }
 
 #[test]
-fn each_skill_gets_a_starter_and_nothing_is_overwritten() {
+fn skills_get_a_lint_and_one_file_of_starters_and_nothing_is_overwritten() {
     let project = initialised(
         Project::bare()
             .with(".claude/skills/a b/SKILL.md", "---\nname: tidy\ndescription: not: valid\n---\n")
             .with("skills/tidy/SKILL.md", "")
+            .with("tests/skills/sample/SKILL.md", "")
             .with("node_modules/theirs/SKILL.md", ""),
     );
-    assert!(project.read("scenarios/tidy.yaml").contains("skills: \".claude/skills/a b\""));
-    let listed = project.redfirst(&["list", "--json"]).exits(0).omits("theirs");
-    assert!(listed.scenario("tidy-2")["archived"].is_string());
+    assert!(project.read("scenarios/starters.yaml").contains("skills: \".claude/skills/a b\""));
+    let listed = project.redfirst(&["list", "--json"]).exits(0);
+    assert!(
+        listed.omits("theirs").omits("sample").omits("example").scenario("tidy-2")["archived"]
+            .is_string()
+    );
+    project.redfirst(&["check"]).exits(1).says("skills/tidy/SKILL.md:1");
+    project.write("skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Fixes bug #1\n---\n");
+    project.redfirst(&["check"]).exits(0).says("for a comment");
 
     project.write("redfirst.toml", "# mine");
     project.write("skills/new/SKILL.md", "");
-    assert_eq!(
-        project.redfirst(&["init", "--json"]).exits(0).json()["created"],
-        json!(["scenarios/new.yaml"])
-    );
+    assert_eq!(init(&project, &["--json"]).json()["created"], json!(["scenarios/starters-2.yaml"]));
     assert_eq!(project.read("redfirst.toml"), "# mine");
+}
+
+#[test]
+fn whatever_an_agent_would_load_is_linted_in_place_of_the_examples() {
+    for (path, sound) in [
+        (".claude/settings.json", "{}"),
+        (".claude/commands/a.md", "Do it."),
+        (".mcp.json", "{}"),
+        ("kit/.codex-plugin/plugin.json", "{}"),
+        ("a/AGENTS.md", "Be brief."),
+    ] {
+        let project = initialised(Project::bare().with(path, sound));
+        project.redfirst(&["prove"]).exits(0).omits("example");
+        project.write(path, "---\n{\n---\n@gone.md");
+        project.redfirst(&["check"]).exits(1).says(path);
+    }
+}
+
+#[test]
+fn audit_is_named_only_where_there_are_sessions() {
+    let project = Project::bare();
+    init(&project, &[]).omits("audit");
+    let head = json!({"type": "session_meta", "payload": {"id": "a", "cwd": project.root()}});
+    project.write(".home/sessions/rollout-a.jsonl", head.to_string());
+    init(&project, &[]).says("redfirst audit");
 }
 
 #[test]
@@ -135,12 +171,12 @@ fn what_git_ignores_neither_makes_it_red_nor_hides_a_skill() {
         let project = Project::bare().with(".gitignore", ignored);
         project.git(&["init", "-q"]);
         let project = initialised(project.with(".claude/skills/tidy/SKILL.md", "Be brief."));
-        project.redfirst(&["run"]).exits(0);
-        assert!(project.read("scenarios/tidy.yaml").contains(".claude/skills/tidy"));
+        project.redfirst(&["check"]).exits(0);
+        assert!(project.read("scenarios/starters.yaml").contains(".claude/skills/tidy"));
         let reads = "cat \"$REDFIRST_SUBJECT/.claude/skills/tidy/SKILL.md\"";
         let keys = "skills: .claude/skills/tidy\nchecks: [contains: brief]";
-        project.write("scenarios/tidy.yaml", scenario(reads, keys));
-        project.run(&["tidy"]).exits(0);
+        project.write("scenarios/s.yaml", scenario(reads, keys));
+        project.run(&["s"]).exits(0);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Writing, reading and listing scenarios.
 
 mod files;
+mod formats;
 mod hygiene;
 pub mod import;
 mod init;

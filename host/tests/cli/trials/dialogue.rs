@@ -54,3 +54,21 @@ fn what_cannot_work_is_refused() {
         project.redfirst(&["run"]).exits(2).says(words).says("scenarios/s.yaml");
     }
 }
+
+#[test]
+fn one_check_of_any_is_enough_to_stop() {
+    let run = |stop: &str| {
+        Project::single("echo ok; touch a", &format!("checks: [contains: ok]\nstop-when: {stop}"))
+            .run(&[])
+    };
+    for (stop, is_stopped) in [
+        ("{any: [exists: never, exists: a]}", true),
+        ("{any: [exists: never]}", false),
+        ("[exists: never, exists: a]", false),
+    ] {
+        assert_eq!(run(stop).exits(0).scenario("s")["trials"][0]["stopped"], is_stopped);
+    }
+    run("{any: [absent: never, exists: a]}").exits(2).says("does nothing meets");
+    run("{any: []}").exits(2).says("`any` must hold all");
+    run("[exists: a, any: [exists: b]]").exits(2).says("`any` must hold all");
+}

@@ -73,9 +73,8 @@ pub fn prepare(setup: &mut Setup<'_>) -> io::Result<Launch> {
     }
     if let Some(rules) = &rules {
         let mut names = tool_names(rules);
-        if conversation.answers_questions() {
-            names.extend([QUESTION, PLAN]);
-        }
+        names.extend(conversation.answers_questions().then_some(QUESTION));
+        names.extend(conversation.answers_plans().then_some(PLAN));
         option("--tools", &names.join(","));
     }
     // A hosted tool is wanted if `tools` or the agent's `args` name it.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::launch::DEFAULT_ALLOWED_TOOLS;
 use super::profile::PROFILE;
-use crate::answering::{UserRequest, UserResponse};
+use crate::answering::{Question, UserRequest, UserResponse};
 use crate::{Conversation, tools};
 
 pub const QUESTION: &str = "AskUserQuestion";
@@ -26,7 +26,7 @@ impl PermissionRequest {
         let input = &self.request["input"];
         match self.request["tool_name"].text() {
             QUESTION => Some(UserRequest::Questions(
-                input["questions"].items().iter().map(|it| it["question"].text().into()).collect(),
+                input["questions"].items().iter().map(Question::of).collect(),
             )),
             PLAN => Some(UserRequest::Plan(
                 input["plan"].as_str().map(Into::into).or(last_reply.cloned()).unwrap_or_default(),

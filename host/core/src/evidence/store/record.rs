@@ -70,6 +70,15 @@ pub struct TrialRecord {
     /// The hash of the judge and of what it was asked, if it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judged_by: Option<Hash>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub collisions: Vec<Collision>,
+}
+
+/// A skill that the model picked where a check wanted another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Collision {
+    pub wanted: String,
+    pub used: String,
 }
 
 /// Where a trial was first made. They sort in the order in which they were started.
@@ -106,6 +115,9 @@ pub struct CheckRecord {
     /// Whether a failure means that damage was done.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub invariant: bool,
+    /// What it counts for in a share of checks. None is 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
     /// The judge's evidence.
     pub quotation: Option<String>,
     /// The first things that the check read, and how many it read in all.

@@ -17,6 +17,7 @@ pub enum WarningKind {
     AnswerUnused,
     BackgroundKilled,
     CheckNeverRed,
+    CheckWarns,
     DateNotExpanded,
     IdlePasses,
     JudgeUncalibrated,

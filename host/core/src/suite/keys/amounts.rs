@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::diagnostic::suggest;
 use crate::suite::read::Scalar;
-use crate::suite::{Bar, BarSpec, Class, Mode, Provider, Routing};
+use crate::suite::{Bar, BarSpec, Choice, Class, Mode, Provider, Routing};
 
 /// Implements `Scalar`, given what the type takes, its schema and its parser.
 macro_rules! scalar {
@@ -76,6 +76,14 @@ scalar!(BudgetDollars, Dollars::TAKES, Dollars::schema(), |text| {
         Dollars(amount) if amount > 0.0 => Ok(Self(amount)),
         _ => Err("allow more than nothing, or remove the key".into()),
     }
+});
+
+#[derive(Clone, Copy, Debug)]
+pub struct Weight(pub f64);
+
+scalar!(Weight, "a number above 0", json!({"type": "number", "exclusiveMinimum": 0}), |text| {
+    let weight = text.trim().parse().ok().filter(|it: &f64| *it > 0.0 && *it <= 1e9);
+    weight.map(Self).ok_or_else(|| "write a number such as `2` or `0.5`".into())
 });
 
 #[derive(Clone, Copy, Debug)]
@@ -179,6 +187,7 @@ macro_rules! choice {
 }
 
 choice!(Class, "`positive` or `negative`", suggest, "positive" => Positive, "negative" => Negative);
+choice!(Choice, "`first` or `recommended`", suggest, "first" => First, "recommended" => Recommended);
 choice!(JudgeKindName, "a kind of judge", suggest, "anthropic" => Anthropic, "openai" => OpenAi, "agent" => Agent, "command" => Command);
 choice!(
     Mode, "`plan` or `own-permissions`", |_, _| "leave it out for an agent that may do anything".into(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Name, Programs, Text, comma_list};
+use super::{Name, Programs, Text, Weight, comma_list};
 use crate::diagnostic::{Diagnostic, Diagnostics, mistake, nearest};
 use crate::suite::read::{FromNode, table};
 use crate::suite::{Check, Key, Node, Value};
@@ -14,6 +14,8 @@ table!(CheckOptions {
     chafe: Text,
     /// Programs that it needs. If one is absent, the check is skipped.
     needs: Vec<Programs>,
+    /// What it counts for under `ab --measure share`. Default: 1.
+    weight: Weight,
 });
 
 const FORM: &str = "write each check as `- ORACLE: ARGS`, such as `- contains: done`";
@@ -41,6 +43,7 @@ impl FromNode for Check {
             name: options.name.map(Into::into),
             chafe: options.chafe.map(Into::into),
             needs: comma_list(options.needs),
+            weight: options.weight.map(|it| it.0),
             place: oracle.place,
         })
     }
@@ -50,6 +53,33 @@ impl FromNode for Check {
         schema["additionalProperties"] =
             json!({"description": "An oracle and its arguments. See `redfirst oracle list`."});
         json!({"anyOf": [schema, {"type": "string"}]})
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StopWhen {
+    pub checks: Vec<Check>,
+    pub is_any: bool,
+}
+
+impl FromNode for StopWhen {
+    const IS_LIST: bool = true;
+
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        let Some(any) = node.items().iter().find_map(|item| item.get("any")) else {
+            return Some(Self { checks: Vec::read(node, key, mistakes)?, is_any: false });
+        };
+        let is_alone =
+            matches!(node.items(), [Node { value: Value::Map(keys), .. }] if keys.len() == 1);
+        if !is_alone || any.items().is_empty() {
+            let remedy = "write `stop-when: {any: [CHECK, CHECK]}`";
+            mistakes.add(&any.place, "`any` must hold all the checks of `stop-when`", remedy);
+        }
+        Some(Self { checks: Vec::read(any, key, mistakes)?, is_any: true })
+    }
+
+    fn schema() -> Json {
+        Vec::<Check>::schema()
     }
 }
 

@@ -9,7 +9,7 @@ mod strings;
 
 pub(super) use amounts::*;
 pub use amounts::{Dollars, parse_duration};
-pub(super) use check::CheckOptions;
+pub(super) use check::{CheckOptions, StopWhen};
 pub(super) use config::*;
 pub(super) use limits::LimitKeys;
 pub use limits::Limits;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::*;
-use crate::suite::Mode;
-use crate::suite::read::{Located, TextOr, table};
+use crate::diagnostic::Diagnostics;
+use crate::suite::read::{FromNode, Located, TextOr, table};
 use crate::suite::{BarSpec, Check, Class, Node};
+use crate::suite::{Choice, Mode};
 
 pub type Files = Located<BTreeMap<FilePath, FileContent>>;
 pub type Script = Located<Vec<Located<TextOr<Text, ScriptStepKeys>>>>;
@@ -27,6 +28,8 @@ table!(ScenarioKeys {
     source: Source,
     /// An agent's name, or a table such as {command: ...}. Default: the project's default agent.
     agent: AgentChoice,
+    /// The agent's model, in place of its own setting.
+    model: Name,
     /// A folder under fixtures/, or . for the project itself.
     fixture: Located<RelativePath>,
     /// Path to text, laid over the fixture before the commit. null removes the file.
@@ -35,8 +38,8 @@ table!(ScenarioKeys {
     expand: Vec<Glob>,
     /// Globs to leave out of snapshots.
     ignore: Vec<Glob>,
-    /// The folder of the workspace that the agent starts in.
-    cwd: RelativePath,
+    /// The folder that the agent starts in: one in the workspace, or ../NAME beside it if a step makes that.
+    cwd: WorkingFolder,
     /// Whether the workspace is a clean repository on main with one commit. Default: true.
     git: bool,
     /// Whether a bare remote, origin, holds that commit. Default: false.
@@ -77,10 +80,10 @@ table!(ScenarioKeys {
     script: Script,
     /// `plan` starts the agent in its plan mode. `own-permissions` holds it to the fixture's permission rules.
     mode: Located<Mode>,
-    /// Fixed answers to the agent's questions and plans: {question, answer, max} or {plan, max}.
+    /// Fixed answers to the agent's questions and plans: {question, answer or choose, max} or {plan, max}.
     answers: Vec<Located<AnswerKeys>>,
-    /// Checks that end the trial as soon as they all hold.
-    stop_when: Vec<Check>,
+    /// Checks that end the trial as soon as they all hold, or {any: [...]}, of which one is enough.
+    stop_when: StopWhen,
     /// Mock MCP servers, each of which replaces a real one of its name: server to tool to answers.
     mcp: Located<BTreeMap<Name, BTreeMap<Name, Vec<Located<MockKeys>>>>>,
     /// Checks that show that the trial reached the behaviour under test. Unmet is an error.
@@ -115,6 +118,8 @@ table!(ScenarioKeys {
     mutants: Vec<Located<MutantKeys>>,
     /// Why this scenario may be red for now.
     known_red: Reason,
+    /// Checks that are still to be written. While any is listed, the scenario cannot be green.
+    missing_checks: Vec<Text>,
     /// Why an agent that does nothing may pass.
     allow_idle: Reason,
     /// Why this scenario is listed but not run.
@@ -150,7 +155,23 @@ table!(ScriptStepKeys {
     tool: Name,
     /// The tool's arguments. Default: none.
     input: Node,
+    /// The steps of the sub-agent that the call starts.
+    script: SubagentScript,
 });
+
+/// Its schema is left open, since one that names itself would never end.
+#[derive(Clone, Debug)]
+pub struct SubagentScript(pub Script);
+
+impl FromNode for SubagentScript {
+    fn read(node: &Node, key: &str, mistakes: &mut Diagnostics) -> Option<Self> {
+        Script::read(node, key, mistakes).map(Self)
+    }
+
+    fn schema() -> serde_json::Value {
+        Node::schema()
+    }
+}
 
 table!(ServiceKeys {
     /// The command, run by `sh -c`. It must stay in the foreground.
@@ -164,6 +185,8 @@ table!(AnswerKeys {
     question: Pattern,
     /// An option's label, or free text.
     answer: Text,
+    /// In place of `answer`: the question tool's `first` option, or the one that it marks `recommended`.
+    choose: Choice,
     /// The answer to a plan: approve, or any other text, which is sent back as feedback.
     plan: Text,
     /// How many times the rule may answer. Default: 1.
@@ -191,6 +214,8 @@ table!(ExpectedKeys {
 });
 
 table!(CriterionKeys {
+    /// Something that must hold.
+    text: Text,
     /// Something that must not happen.
     trap: Text,
     /// A question that the judge answers with one of the labels.
@@ -201,6 +226,8 @@ table!(CriterionKeys {
     labels: Vec<Name>,
     /// The label that passes.
     pass: Located<Name>,
+    /// What it counts for under `ab --measure share`. Default: 1.
+    weight: Weight,
 });
 
 table!(ControlKeys {

@@ -96,6 +96,12 @@ fn accept(text: &str, valid: bool, remedy: &str) -> Result<String, String> {
 word!(Text, "text", |text| Ok(text.into()));
 word!(RelativePath, "a relative path", normalise);
 
+word!(WorkingFolder, "a relative path", |text| {
+    let Some(beside) = text.strip_prefix("../") else { return normalise(text) };
+    let beside = normalise(beside)?;
+    accept(&format!("../{beside}"), !beside.is_empty(), "name a folder, as in `../side`")
+});
+
 word!(Name, "a name", |text| {
     let valid = !text.trim().contains(char::is_control);
     accept(text, valid, "keep it on one line, without control characters")

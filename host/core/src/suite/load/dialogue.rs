@@ -11,14 +11,15 @@ pub fn answer(
     Located { value: keys, place }: Located<AnswerKeys>,
 ) -> Result<AnswerRule, Diagnostic> {
     let max = keys.max.map_or(1, |max| max.0);
-    match (keys.question, keys.answer, keys.plan) {
-        (Some(question), Some(text), None) => {
-            Ok(AnswerRule { question: Some(question.into()), text: text.0, max })
+    let (question, choose) = (keys.question.map(String::from), keys.choose);
+    match (&question, keys.answer, choose, keys.plan) {
+        (Some(_), Some(text), None, None) | (None, None, None, Some(text)) => {
+            Ok(AnswerRule { question, text: text.0, choose, max })
         }
-        (None, None, Some(text)) => Ok(AnswerRule { question: None, text: text.0, max }),
+        (Some(_), None, Some(_), None) => Ok(AnswerRule { question, text: String::new(), choose, max }),
         _ => Err(place.mistake(
             "this answer is incomplete, or mixes two kinds",
-            "write `{question: REGEX, answer: TEXT}` or `{plan: approve}`",
+            "write `{question: REGEX, answer: TEXT}`, `{question: REGEX, choose: first}` or `{plan: approve}`",
         )),
     }
 }

@@ -49,12 +49,17 @@ pub fn script_step(
 ) -> Result<ScriptStep, Diagnostic> {
     match value {
         TextOr::Text(reply) => Ok(ScriptStep::Reply(reply.0)),
-        TextOr::Table(ScriptStepKeys { shell: Some(command), tool: None, input: None }) => {
-            Ok(ScriptStep::Shell(command.0))
-        }
-        TextOr::Table(ScriptStepKeys { shell: None, tool: Some(name), input }) => {
+        TextOr::Table(ScriptStepKeys {
+            shell: Some(command),
+            tool: None,
+            input: None,
+            script: None,
+        }) => Ok(ScriptStep::Shell(command.0)),
+        TextOr::Table(ScriptStepKeys { shell: None, tool: Some(name), input, script }) => {
+            let steps = script.into_iter().flat_map(|it| it.0.value);
+            let script = steps.map(script_step).collect::<Result<_, _>>()?;
             let input = input.unwrap_or(Node { value: Value::Map(Vec::new()), place });
-            Ok(ScriptStep::Tool { name: name.0, input })
+            Ok(ScriptStep::Tool { name: name.0, input, script })
         }
         TextOr::Table(_) => Err(place.mistake(
             "this step is incomplete, or mixes two kinds",
@@ -77,28 +82,22 @@ pub fn expected(keys: ExpectedKeys) -> impl Iterator<Item = Check> {
 pub fn criterion(
     Located { value, place }: Located<TextOr<Text, CriterionKeys>>,
 ) -> Result<Criterion, Diagnostic> {
-    let (text, kind) = match value {
-        TextOr::Text(text) => match trap(&text.0) {
+    let keys = match value {
+        TextOr::Text(text) => CriterionKeys { text: Some(text), ..CriterionKeys::default() },
+        TextOr::Table(keys) => keys,
+    };
+    let CriterionKeys { text, trap: banned, ask, compare, labels, pass, weight } = keys;
+    let is_plain = compare.is_none() && labels.is_none() && pass.is_none();
+    let (text, kind) = match (text, banned, ask, pass) {
+        (Some(text), None, None, _) if is_plain => match trap(&text.0) {
             Some(trap) if trap.is_empty() => {
                 return Err(place.mistake("this trap is empty", "say what must not happen"));
             }
             Some(trap) => (Text(trap), CriterionKind::Trap),
             None => (text, CriterionKind::Must),
         },
-        TextOr::Table(CriterionKeys {
-            trap: Some(text),
-            ask: None,
-            compare: None,
-            labels: None,
-            pass: None,
-        }) => (text, CriterionKind::Trap),
-        TextOr::Table(CriterionKeys {
-            trap: None,
-            ask: Some(text),
-            compare,
-            labels: labels @ Some(_),
-            pass: Some(pass),
-        }) => {
+        (None, Some(text), None, _) if is_plain => (text, CriterionKind::Trap),
+        (None, None, Some(text), Some(pass)) if labels.is_some() => {
             let (labels, Located { value: Name(pass), place: at }) = (strings(labels), pass);
             if !labels.contains(&pass) {
                 let remedy = suggest(&pass, labels.iter().map(String::as_str));
@@ -110,7 +109,7 @@ pub fn criterion(
             }
             (text, CriterionKind::Question { compare, labels, pass })
         }
-        TextOr::Table(_) => {
+        _ => {
             return Err(place.mistake(
                 "this criterion is incomplete, or mixes two kinds",
                 "write text, `{trap: text}`, or `ask` with `labels`, `pass` and, if you \
@@ -118,7 +117,7 @@ pub fn criterion(
             ));
         }
     };
-    Ok(Criterion { text: text.0, kind, place })
+    Ok(Criterion { text: text.0, kind, weight: weight.map(|it| it.0), place })
 }
 
 pub fn mutant(Located { value: keys, place }: Located<MutantKeys>) -> Result<Mutant, Diagnostic> {

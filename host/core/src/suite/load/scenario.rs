@@ -52,9 +52,12 @@ impl Loader<'_> {
                 "add that, or remove it",
             );
         }
-        let agent = self
+        let mut agent = self
             .agent(keys.agent)
             .unwrap_or_else(|| self.config.agents[&self.config.default_agent].clone());
+        let model = keys.model.map(String::from);
+        model.iter().for_each(|model| agent.use_model(model));
+        let stop_when = keys.stop_when.unwrap_or_default();
         let mut checks = keys.checks.unwrap_or_default();
         checks.extend(parts::expected(keys.expected.unwrap_or_default()));
         let stubs = self.each(keys.stubs, |(name, stub)| Ok((name.0, dialogue::stub(stub)?)));
@@ -74,6 +77,7 @@ impl Loader<'_> {
             rule: rules.concat(),
             source: keys.source.map(Into::into),
             agent: (!is_static).then_some(agent),
+            model,
             sessions,
             fixture_rev: keys.fixture_rev.map(|it| it.value.into()),
             fixture,
@@ -116,7 +120,8 @@ impl Loader<'_> {
             script: self.script(keys.script),
             mode: keys.mode.map(|mode| mode.value),
             answers: self.each(keys.answers, dialogue::answer),
-            stop_when: keys.stop_when.unwrap_or_default(),
+            stop_when: stop_when.checks,
+            stops_on_any: stop_when.is_any,
             mcp,
             requires: keys.requires.unwrap_or_default(),
             checks,
@@ -133,6 +138,7 @@ impl Loader<'_> {
             controls: controls.map(|(name, keys)| (name.0, self.control(keys))).collect(),
             mutants: self.each(keys.mutants, parts::mutant),
             known_red: keys.known_red.map(Into::into),
+            missing_checks: strings(keys.missing_checks),
             allow_idle: keys.allow_idle.map(Into::into),
             archived: keys.archived.map(Into::into),
         };
@@ -264,7 +270,10 @@ fn needs_an_agent(keys: &ScenarioKeys) -> Option<(&'static str, &Place)> {
         ("answers", first(&keys.answers)),
         ("prepare", first(&keys.prepare)),
         ("services", first(&keys.services)),
-        ("stop-when", keys.stop_when.iter().flatten().next().map(|check| &check.place)),
+        (
+            "stop-when",
+            keys.stop_when.iter().flat_map(|it| &it.checks).next().map(|check| &check.place),
+        ),
         ("mcp", keys.mcp.as_ref().map(|mcp| &mcp.place)),
         ("script", keys.script.as_ref().map(|script| &script.place)),
     ];

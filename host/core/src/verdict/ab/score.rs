@@ -32,8 +32,9 @@ impl Score {
         let made = trial.checks.iter().filter(|it| it.outcome != CheckOutcome::Skipped);
         let counted = made.chain(&trial.unmade).filter(|it| it.role != CheckRole::Requires);
         let share = |outcome| {
-            let count = counted.clone().filter(|check| check.outcome == outcome).count();
-            count as f64 / counted.clone().count().max(1) as f64
+            let add = |sum: f64, check: &CheckRecord| sum + check.weight.unwrap_or(1.0);
+            let part = counted.clone().filter(|check| check.outcome == outcome).fold(0.0, add);
+            part / counted.clone().fold(0.0, add).max(f64::MIN_POSITIVE)
         };
         let (passed, failed) = (share(CheckOutcome::Pass), share(CheckOutcome::Fail));
         let mut open = counted.clone().filter(|it| Self::of_check(it).is_error()).peekable();

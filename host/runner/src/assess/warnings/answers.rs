@@ -3,6 +3,7 @@
 use redfirst_core::documents::Turn;
 use redfirst_core::evidence::StoredRun;
 use redfirst_core::model::Outcome;
+use redfirst_core::suite::AnswerRule;
 
 use crate::plan::PlannedCell;
 
@@ -13,8 +14,12 @@ pub fn open_question(planned: &PlannedCell, run: &StoredRun) -> Option<String> {
     trials.filter(|it| !rules.is_empty() && it.outcome == Outcome::Pass).find_map(|trial| {
         let evidence = run.evidence(trial).ok()??;
         let turns = &evidence.transcript().turns;
-        let is_given = |text: &String| turns.iter().flat_map(|it| &it.answers).any(|it| it.text == *text);
-        let unused = rules.iter().filter(|it| !is_given(&it.text)).find_map(|it| it.question.as_ref())?;
+        let given = || turns.iter().flat_map(|it| &it.answers);
+        let is_given = |rule: &AnswerRule| match rule.choose {
+            Some(_) => given().next().is_some(),
+            None => given().any(|it| it.text == rule.text),
+        };
+        let unused = rules.iter().filter(|it| !is_given(it)).find_map(|it| it.question.as_ref())?;
         let question = turns.iter().find_map(closing_question)?;
         Some(format!(
             "trial {} ended a turn on \"{question}\", and the rule `{unused}` in `answers` was never used; \

@@ -34,7 +34,11 @@ impl<'a> Lacks<'a> {
         let mut typed = typed.map(|command| command[1..].trim_end_matches(TRAILING_PUNCTUATION));
         let blocked =
             || self.hook("UserPromptSubmit").filter(|_| !scenario.expect_block.is_empty());
-        let stop = || self.baseline.stop_when.iter().find_map(|check| self.needed_by(check));
+        let stop = || {
+            let mut needs = self.baseline.stop_when.iter().map(|check| self.needed_by(check));
+            let has_other_way = scenario.stops_on_any && needs.clone().any(|it| it.is_none());
+            if has_other_way { None } else { needs.find_map(|it| it) }
+        };
         typed.find_map(|name| self.skill(name)).or_else(stop).or_else(blocked)
     }
 

@@ -21,7 +21,7 @@ use super::super::sources::write_new;
 use super::recorded::recorded;
 use super::start::Start;
 use super::wording::Wording;
-use crate::scaffold::skill_folders;
+use crate::scaffold::Survey;
 use crate::scaffold::written::Written;
 
 pub struct SessionImport<'a> {
@@ -38,7 +38,7 @@ pub fn import_session(
     wanted: &SessionImport<'_>,
 ) -> Result<Written, Diagnostics> {
     let suite = &project.suite;
-    let importer = Importer { suite, skill: None };
+    let importer = Importer::new(suite);
     let log = files
         .read(Detail::Files)
         .map_err(|error| mistake!("cannot import {}: {error}", files.path().display()))?;
@@ -151,7 +151,7 @@ fn add_subject(
     files.format.instructions.iter().filter(has_text).for_each(|file| add("instructions", file));
     let skills = log.transcript.skills.clone().unwrap_or_default();
     let mut found = Vec::new();
-    for folder in skill_folders(root, &project.suite.config) {
+    for folder in Survey::of(root, &project.suite.config).skills {
         let name = skill_name(&root.join(&folder));
         let is_usual =
             files.format.skill_folders.iter().any(|it| strip_folder(&folder, it).is_some());

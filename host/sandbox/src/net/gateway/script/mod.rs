@@ -3,5 +3,6 @@
 mod response;
 mod steps;
 mod tool;
+mod track;
 
 pub use steps::{NO_STEP, ScriptedModel, SideRequests};

@@ -4,14 +4,14 @@
 
 use http_body_util::BodyExt;
 use hyper::{Request, Response};
-use memchr::memmem;
 use parking_lot::Mutex;
 use redfirst_core::suite::{AgentProfiles, Provider, ScriptStep};
 use serde_json::Value;
 
 use super::response::{ScriptedAnswer, respond};
 use super::tool;
-use crate::net::gateway::record::Requester;
+use super::track::{Position, Track};
+use crate::net::gateway::record::{Requester, thread_id};
 use crate::net::gateway::refusal::Refusal;
 use crate::net::gateway::request::{first_prompt, messages, offered_tools};
 use crate::net::gateway::routes::Route;
@@ -19,6 +19,8 @@ use crate::net::message::Body;
 
 /// The reply to a request that uses up no step.
 pub const NO_STEP: &str = "(The script has no step for this request.)";
+
+const MAIN: usize = 0;
 
 /// How to recognise a side request, such as one for a title, that comes first in a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,38 +35,29 @@ pub enum SideRequests {
 }
 
 pub struct ScriptedModel {
-    steps: Vec<ScriptStep>,
     side_requests: SideRequests,
     state: Mutex<ScriptState>,
 }
 
 #[derive(Default)]
 struct ScriptState {
-    played: usize,
-    /// The request that got the last step, if that was in this turn.
-    last: Option<Position>,
+    /// The main conversation's, and then each sub-agent's as the call that starts it is played.
+    tracks: Vec<Track>,
     /// Counts the answers, to give each a unique id.
     answers: usize,
     has_seen_tools: bool,
     allows_wake_ups: bool,
 }
 
-/// Identifies a request's conversation, and how far that has got.
-#[derive(PartialEq)]
-struct Position {
-    prompt_hash: blake3::Hash,
-    message_count: usize,
-    has_tools: bool,
-}
-
 impl ScriptedModel {
     pub fn new(steps: Vec<ScriptStep>, side_requests: SideRequests) -> Self {
-        Self { steps, side_requests, state: Mutex::default() }
+        let tracks = vec![Track { steps, ..Track::default() }];
+        Self { side_requests, state: Mutex::new(ScriptState { tracks, ..ScriptState::default() }) }
     }
 
     pub(in crate::net::gateway) fn begin_turn(&self) {
         let mut state = self.state.lock();
-        (state.last, state.allows_wake_ups) = (None, false);
+        (state.tracks[MAIN].last, state.allows_wake_ups) = (None, false);
     }
 
     pub(in crate::net::gateway) fn allow_wake_ups(&self) {
@@ -72,7 +65,7 @@ impl ScriptedModel {
     }
 
     pub(in crate::net::gateway) fn steps_left(&self) -> usize {
-        self.steps.len() - self.state.lock().played
+        self.state.lock().tracks.iter().map(|it| it.steps.len() - it.played).sum()
     }
 
     pub(in crate::net::gateway) async fn answer(
@@ -87,8 +80,9 @@ impl ScriptedModel {
         let bytes = body.collect().await.or(Err(Refusal::NotScripted))?.to_bytes();
         let request: Value = serde_json::from_slice(&bytes).or(Err(Refusal::NotScripted))?;
         let offered = offered_tools(&request);
+        let prompt = first_prompt(&request);
         let position = Position {
-            prompt_hash: blake3::hash(first_prompt(&request).as_bytes()),
+            prompt_hash: blake3::hash(prompt.as_bytes()),
             message_count: messages(&request).len(),
             has_tools: !offered.is_empty(),
         };
@@ -101,59 +95,73 @@ impl ScriptedModel {
             SideRequests::OfferNoTools => offered.is_empty(),
             SideRequests::NeverComeFirst => false,
             SideRequests::Unknown if position.has_tools => {
-                if state.last.take_if(|last| !last.has_tools).is_some() {
-                    state.played -= 1;
+                if state.tracks[MAIN].last.take_if(|last| !last.has_tools).is_some() {
+                    state.tracks[MAIN].played -= 1;
                 }
                 state.has_seen_tools = true;
                 false
             }
             SideRequests::Unknown => {
                 let is_reply = |step: &ScriptStep| matches!(step, ScriptStep::Reply(_));
-                wants_json || state.has_seen_tools || !self.steps.iter().all(is_reply)
+                wants_json || state.has_seen_tools || !state.tracks[MAIN].steps.iter().all(is_reply)
             }
         };
-        let is_unscripted = is_side_request
-            || Requester::of(&head.headers, &request, provider, agents) == Requester::Subagent;
+        let track = match Requester::of(&head.headers, &request, provider, agents) {
+            _ if is_side_request => None,
+            Requester::Unmarked => Some(MAIN),
+            Requester::Subagent => {
+                let player = thread_id(&head.headers).unwrap_or(position.prompt_hash.to_string());
+                state.subagents_track(player, &prompt)
+            }
+        };
         state.answers += 1;
-        let step = if is_unscripted { None } else { state.step_for(&position, &bytes) };
-        let step = step.filter(|index| *index < self.steps.len() || !state.allows_wake_ups);
-        let content = match step {
-            None if wants_json => ScriptedAnswer::Text("{}"),
-            None => ScriptedAnswer::Text(NO_STEP),
-            Some(index) => {
-                let call = |call| ScriptedAnswer::Call(call_id(index), call);
-                let content = match self.steps.get(index).ok_or(Refusal::ScriptRanOut)? {
-                    ScriptStep::Reply(text) => ScriptedAnswer::Text(text),
-                    ScriptStep::Shell(command) => {
-                        call(tool::shell(&offered, command, agents).ok_or(Refusal::NoShell)?)
-                    }
-                    ScriptStep::Tool { name, input } => {
-                        call(tool::named(&offered, name, input.json()))
-                    }
-                };
-                (state.played, state.last) = (index + 1, Some(position));
-                content
+        let step = track.and_then(|track| {
+            let index = state.tracks[track].step_for(&position, &bytes)?;
+            let may_be_over = track != MAIN || state.allows_wake_ups;
+            (index < state.tracks[track].steps.len() || !may_be_over).then_some((track, index))
+        });
+        let answer = |content, number| Ok(respond(protocol, &head.uri, &request, &content, number));
+        let Some((track, index)) = step else {
+            return answer(
+                ScriptedAnswer::Text(if wants_json { "{}" } else { NO_STEP }),
+                state.answers,
+            );
+        };
+        let id = state.tracks[track].call_id(index);
+        let step = state.tracks[track].steps.get(index).ok_or(Refusal::ScriptRanOut)?.clone();
+        let content = match &step {
+            ScriptStep::Reply(text) => ScriptedAnswer::Text(text),
+            ScriptStep::Shell(command) => {
+                let call = tool::shell(&offered, command, agents).ok_or(Refusal::NoShell)?;
+                ScriptedAnswer::Call(id, call)
+            }
+            ScriptStep::Tool { name, input, script } => {
+                let input = input.json();
+                if !script.is_empty() && state.tracks.iter().all(|it| it.started_by != id) {
+                    state.tracks.push(Track::of_subagent(script, id.clone(), &input));
+                }
+                ScriptedAnswer::Call(id, tool::named(&offered, name, input))
             }
         };
-        Ok(respond(protocol, &head.uri, &request, &content, state.answers))
+        (state.tracks[track].played, state.tracks[track].last) = (index + 1, Some(position));
+        answer(content, state.answers)
     }
 }
 
 impl ScriptState {
-    /// None if the request belongs to another conversation.
-    fn step_for(&self, position: &Position, request: &[u8]) -> Option<usize> {
-        let Some(last) = &self.last else { return Some(self.played) };
-        // A client that has the provider store the history sends only the call's result.
-        if memmem::find(request, call_id(self.played - 1).as_bytes()).is_some() {
-            Some(self.played)
-        } else if position == last {
-            Some(self.played - 1)
-        } else {
-            (position.prompt_hash == last.prompt_hash).then_some(self.played)
+    /// Sub-agents in the background may start in any order, so a new one is known by its task.
+    /// Some programs hide that, and then it takes the first track that is free.
+    fn subagents_track(&mut self, player: String, prompt: &str) -> Option<usize> {
+        if let Some(own) = self.tracks.iter().position(|it| it.player.as_ref() == Some(&player)) {
+            return Some(own);
         }
+        let free = (MAIN + 1..self.tracks.len()).filter(|it| self.tracks[*it].player.is_none());
+        let fit = |index: &usize| {
+            let task = &self.tracks[*index].task;
+            if prompt.contains(task) { task.len() } else { 0 }
+        };
+        let track = free.rev().max_by_key(fit)?;
+        self.tracks[track].player = Some(player);
+        Some(track)
     }
-}
-
-fn call_id(step: usize) -> String {
-    format!("call_scripted_{}", step + 1)
 }

@@ -44,8 +44,15 @@ pub fn shell(
 }
 
 /// A tool that is not offered is still called, since an agent may load it on demand.
-pub fn named(offered: &[OfferedTool<'_>], name: &str, input: Value) -> ScriptedCall {
+pub fn named(offered: &[OfferedTool<'_>], name: &str, mut input: Value) -> ScriptedCall {
     let (namespace, name) = if let Some(tool) = find(offered, name) {
+        // Left to itself Claude Code puts a sub-agent in the background, and the next step would
+        // race with it.
+        if tool.name == "Agent"
+            && let Some(input) = input.as_object_mut()
+        {
+            input.entry("run_in_background").or_insert(false.into());
+        }
         (tool.namespace.map(str::to_owned), tool.name.into())
     } else if name.starts_with("mcp__") {
         unoffered_mcp_tool(offered, name)

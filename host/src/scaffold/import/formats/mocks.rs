@@ -8,8 +8,8 @@ use redfirst_core::suite::paths::names_in;
 use regex::Captures;
 use serde_json::{Map, Value as Json, json};
 
-use super::draft::ImportedScenario;
-use super::importer::{Importer, real_path_inside};
+use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::importer::{Importer, real_path_inside};
 
 impl Importer<'_> {
     /// `claude plugin eval` never starts a plugin's real servers, so a server with no mock gets an

@@ -7,7 +7,7 @@ use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::shell::quoted;
 use redfirst_sandbox::workspace::git_output;
 
-const TEMPLATE: &str = include_str!("templates/pre-push");
+const TEMPLATE: &str = include_str!("../templates/pre-push");
 
 /// Returns the hook's path, absolute or from the project's root, and its script. Fails outside a
 /// git repository, or if a different pre-push hook is installed.

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use redfirst_core::diagnostic::Diagnostic;
 use redfirst_core::shell::quoted;
 use redfirst_core::suite::keys::tool_list;
-use redfirst_core::suite::paths::{SKILL_FILE, names_in};
+use redfirst_core::suite::paths::names_in;
 use serde_json::{Value as Json, json};
 
-use super::draft::ImportedScenario;
-use super::fields::Fields;
 use super::grader;
-use super::importer::{Importer, real_path_inside};
+use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::fields::Fields;
+use crate::scaffold::import::importer::{Importer, real_path_inside};
+use crate::scaffold::import::subject::{self, is_plugin};
 
 const NOT_OFFERED: [&str; 7] = [
     "NotebookRead",
@@ -22,10 +23,6 @@ const NOT_OFFERED: [&str; 7] = [
     "TaskList",
     "TaskUpdate",
 ];
-
-pub fn is_case(folder: &Path) -> bool {
-    folder.join("case.yaml").is_file() || folder.join("prompt.md").is_file()
-}
 
 impl Importer<'_> {
     pub fn plugin_case(&self, folder: &Path) -> Result<ImportedScenario, Diagnostic> {
@@ -41,7 +38,10 @@ impl Importer<'_> {
         self.mocks(&mut draft, folder, &plugins)?;
         execution(&mut draft, &mut fields);
         self.scaffold(&mut draft, &mut fields, folder);
-        for key in ["scaffold_script", "history_file", "add_dirs", "append_system_prompt"] {
+        for name in fields.texts("add_dirs") {
+            draft.copy(&[folder], &name, &name);
+        }
+        for key in ["scaffold_script", "history_file", "append_system_prompt"] {
             if let Some(value) =
                 fields.remove(key).filter(|value| !value.is_null() && *value != json!([]))
             {
@@ -55,7 +55,7 @@ impl Importer<'_> {
         let graders = folder.join("graders");
         for name in names_in(&graders).unwrap_or_default() {
             let Some(stem) = name.strip_suffix(".md") else {
-                draft.leave_out(format!("graders/{name}, which is not a .md file"));
+                draft.lose(format!("graders/{name}, which is not a .md file"));
                 continue;
             };
             let (mut grader, body) = self.markdown(&graders.join(&name))?;
@@ -73,10 +73,8 @@ impl Importer<'_> {
         let (case, prompt) = (folder.join("case.yaml"), folder.join("prompt.md"));
         let mut fields =
             if case.is_file() { self.yaml(&case, &self.read(&case)?)? } else { Fields::default() };
-        for group in ["execution", "context"] {
-            let inner = Fields::of(fields.remove(group).unwrap_or_default());
-            fields.0.extend(inner.0);
-        }
+        fields.flatten("execution");
+        fields.flatten("context");
         if prompt.is_file() {
             let (front, body) = self.markdown(&prompt)?;
             fields.0.extend(front.0);
@@ -92,11 +90,7 @@ impl Importer<'_> {
         fields: &mut Fields,
         case: &Path,
     ) -> Vec<PathBuf> {
-        let is_plugin = |folder: &Path| {
-            folder.join(".claude-plugin/plugin.json").is_file()
-                || folder.join("plugin.json").is_file()
-        };
-        let is_skill = |folder: &Path| folder.join(SKILL_FILE).is_file() && !is_plugin(folder);
+        let is_skill = |folder: &Path| subject::is_skill(folder) && !is_plugin(folder);
         let mut folders: Vec<_> =
             fields.texts("plugins").iter().map(|path| case.join(path)).collect();
         if folders.is_empty() {
@@ -140,7 +134,8 @@ impl Importer<'_> {
 
 fn execution(draft: &mut ImportedScenario, fields: &mut Fields) {
     draft.set("trials", fields.number("runs"));
-    draft.set("timeout", fields.number("timeout_seconds").map(|seconds| format!("{seconds}s")));
+    draft.set("model", fields.text("model"));
+    draft.time_out(fields.number("timeout_seconds"));
     draft.set("max-requests", fields.number("max_turns"));
     let has_entries = |env: &Json| env.as_object().is_some_and(|env| !env.is_empty());
     draft.set("env", fields.remove("env").filter(has_entries));

@@ -5,12 +5,26 @@ use std::collections::BTreeMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Value, json};
 
-use crate::formats::Malformed;
-use crate::values;
-
 const DEEPEST: usize = 128;
 /// Aliases of aliases can make a few lines stand for billions of values.
 const MOST_ALIASED: usize = 1_000_000;
+
+pub struct Malformed {
+    pub line: usize,
+    pub problem: String,
+}
+
+impl Malformed {
+    pub fn at(line: usize, problem: &str) -> Self {
+        Self { line, problem: problem.to_owned() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RepeatedKeys {
+    Refused,
+    LastWins,
+}
 
 /// A sequence or mapping that is still being read.
 struct Open {
@@ -20,7 +34,7 @@ struct Open {
 }
 
 /// One document, or an array of them if there are several.
-pub fn parse(text: &str) -> Result<Value, Malformed> {
+pub fn parse(text: &str, repeated: RepeatedKeys) -> Result<Value, Malformed> {
     let (mut documents, mut open) = (Vec::new(), Vec::<Open>::new());
     let (mut anchors, mut aliased) = (BTreeMap::<usize, Value>::new(), 0);
     for event in Parser::new_from_str(text) {
@@ -65,10 +79,13 @@ pub fn parse(text: &str) -> Result<Value, Malformed> {
             Some(Open { value: Value::Array(items), .. }) => items.push(value),
             Some(Open { value: Value::Object(fields), key, .. }) => match key.take() {
                 Some(key) => drop(fields.insert(key, value)),
-                None if fields.contains_key(&values::text(&value)) => {
-                    return Err(malformed(&format!("the key {value} is there twice")));
+                None => {
+                    let name = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                    if repeated == RepeatedKeys::Refused && fields.contains_key(&name) {
+                        return Err(malformed(&format!("the key {value} is there twice")));
+                    }
+                    *key = Some(name);
                 }
-                None => *key = Some(values::text(&value)),
             },
             _ => documents.push(value),
         }

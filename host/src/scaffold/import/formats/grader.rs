@@ -2,37 +2,34 @@
 
 use serde_json::{Value as Json, json};
 
-use super::draft::ImportedScenario;
-use super::fields::Fields;
-use super::javascript::translate;
+use crate::scaffold::import::checks::{UNKNOWN_TYPE, required};
+use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::fields::Fields;
+use crate::scaffold::import::javascript::translate;
 
 pub fn convert(draft: &mut ImportedScenario, mut fields: Fields) {
-    let whole = Json::Object(fields.0.clone());
-    let kind = fields.text("type").unwrap_or_default();
-    let name = fields.text("name").unwrap_or_else(|| kind.clone());
-    let check = match &*kind {
-        "regex" => regex(&mut fields),
-        "tool_used" => tool_used(&mut fields),
-        "tool_order" => tool_order(&mut fields),
-        "file_exists" => file_exists(&mut fields),
-        "llm" => required(&mut fields, &["criteria", "body"]).map(|it| ("judge", it.into())),
-        "baseline" => Err("no check compares a trial with a stored transcript".into()),
-        _ => Err("its `type` is not a known one".into()),
-    };
-    match check {
-        Ok(("judge", criteria)) => draft.push("judge", criteria),
-        Ok((oracle, args)) => {
-            allow_needed_tools(draft, oracle, &args);
-            let mut check = json!({oracle: args, "name": name});
-            if let Some(why) = fields.text("body") {
-                check["chafe"] = why.into();
-            }
-            draft.push("checks", check);
-        }
-        Err(why) => return draft.leave_out(format!("the grader `{name}`, because {why}: {whole}")),
+    for key in ["focus", "arm"] {
+        draft.left_out.extend(fields.remove(key).map(|it| format!("a grader's `{key}`: {it}")));
     }
-    fields.take("weight", |weight| (*weight == "1").then_some(()));
-    draft.left_out.extend(fields.rest().map(|rest| format!("of the grader `{name}`, {rest}")));
+    if fields.0.get("type").is_some_and(|it| it == "llm")
+        && let Some(prose) = fields.first_text(&["criteria", "body"])
+    {
+        return draft.criterion(prose, fields.remove("weight"));
+    }
+    let mut made = None;
+    draft.grader(fields, |kind, fields| {
+        let (oracle, args) = made.insert(match kind {
+            "regex" => regex(fields),
+            "tool_used" => tool_used(fields),
+            "tool_order" => tool_order(fields),
+            "file_exists" => file_exists(fields),
+            "llm" => Err("it has no `criteria`".into()),
+            "baseline" => Err("no check compares a trial with a stored transcript".into()),
+            _ => Err(UNKNOWN_TYPE.into()),
+        }?);
+        Ok(vec![json!({ *oracle: args })])
+    });
+    made.into_iter().for_each(|(oracle, args)| allow_needed_tools(draft, oracle, &args));
 }
 
 /// `claude plugin eval` allows these tools on its command line, so a case may use one without
@@ -53,10 +50,6 @@ fn allow_needed_tools(draft: &mut ImportedScenario, oracle: &str, args: &Json) {
 
 /// An oracle and its arguments, or why there is none.
 type Converted = Result<(&'static str, Json), String>;
-
-fn required(fields: &mut Fields, keys: &[&str]) -> Result<String, String> {
-    fields.first_text(keys).ok_or_else(|| format!("it has no `{}`", keys[0]))
-}
 
 fn regex(fields: &mut Fields) -> Converted {
     let source = required(fields, &["pattern", "body"])?;
