@@ -8,7 +8,8 @@ use redfirst_oracle::select::markdown::body_start;
 pub struct Link {
     pub target: String,
     pub line: usize,
-    pub is_html: bool,
+    /// Whether it is a Markdown link, and not an image or HTML.
+    pub is_plain: bool,
 }
 
 #[derive(Default)]
@@ -39,15 +40,17 @@ impl Document {
                     title.iter_mut().for_each(|it| *it += &words)
                 }
                 Event::SoftBreak => title.iter_mut().for_each(|it| it.push(' ')),
-                Event::Start(
-                    Tag::Link { link_type: LinkType::Inline, dest_url, .. }
-                    | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
-                ) => found.push((span.start, dest_url.into_string(), false)),
+                Event::Start(Tag::Link { link_type: LinkType::Inline, dest_url, .. }) => {
+                    found.push((span.start, dest_url.into_string(), true));
+                }
+                Event::Start(Tag::Image { link_type: LinkType::Inline, dest_url, .. }) => {
+                    found.push((span.start, dest_url.into_string(), false));
+                }
                 Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
                     for (offset, name, value) in attributes(&text[start..][span.clone()]) {
                         match name {
                             "href" | "src" => {
-                                found.push((span.start + offset, value.to_owned(), true))
+                                found.push((span.start + offset, value.to_owned(), false))
                             }
                             "id" | "name" => drop(document.anchors.insert(value.to_lowercase())),
                             _ => {}
@@ -58,13 +61,13 @@ impl Document {
             }
         }
         let definitions = events.reference_definitions().iter();
-        found.extend(definitions.map(|(_, it)| (it.span.start, it.dest.to_string(), false)));
+        found.extend(definitions.map(|(_, it)| (it.span.start, it.dest.to_string(), true)));
         found.sort_unstable();
         let (mut line, mut counted) = (1, 0);
-        for (offset, target, is_html) in found {
+        for (offset, target, is_plain) in found {
             line += text[counted..start + offset].matches('\n').count();
             counted = start + offset;
-            document.links.push(Link { target, line, is_html });
+            document.links.push(Link { target, line, is_plain });
         }
         document
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder, regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -36,8 +36,8 @@ impl AnswerRule {
     /// None if the rule chooses, and no option is the one that it wants.
     pub fn answer(&self, options: &[String]) -> Option<String> {
         let is_recommended = |label: &&String| {
-            let label = label.to_lowercase();
-            label.contains("recommended") && !label.contains("not recommended")
+            regex!(r"(?i)\brecommended").is_match(label)
+                && !regex!(r"(?i)\bnot\W+recommended").is_match(label)
         };
         match self.choose {
             None => Some(self.text.clone()),

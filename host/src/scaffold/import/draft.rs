@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use redfirst_core::diagnostic::Place;
+use redfirst_core::files::strip_folder;
 use redfirst_core::model::LenientJson;
 use redfirst_core::suite::Scenario;
 use redfirst_core::suite::paths::split;
@@ -12,6 +13,14 @@ use super::checks::Converted;
 use super::fields::{Fields, text};
 use crate::scaffold::names::slug;
 use crate::scaffold::yaml::{comment, yaml_document};
+
+/// A key that is not understood may still be a check or an input, if its name holds one of these.
+const CHECK_SIGNS: &str = "expect assert must should check grade judge rubric criteri verif valid \
+                           forbid disallow require contain pattern output max_";
+const INPUT_SIGNS: &str = "input setup fixture file attach hook";
+/// Such keys of a whole file. The signs above would catch too many of its labels.
+const SHARED_KEYS: &str = "assertions expectations checks graders rubric criteria judges \
+                           hooks inputs setup files fixtures";
 
 /// A scenario that is being imported.
 #[derive(Default)]
@@ -26,6 +35,7 @@ pub struct ImportedScenario {
     pub fixture: Vec<(String, PathBuf)>,
     /// The skill whose firing settles it, if nothing else is checked.
     pub stops_on_skill: Option<String>,
+    timeout: Option<u64>,
 }
 
 impl ImportedScenario {
@@ -61,8 +71,10 @@ impl ImportedScenario {
         fields.texts("tags").into_iter().for_each(|tag| self.push("tags", tag));
     }
 
-    pub fn time_out(&mut self, seconds: Option<u32>) {
-        self.set("timeout", seconds.map(|seconds| format!("{seconds}s")));
+    /// Of several limits, the shortest holds.
+    pub fn time_out(&mut self, seconds: Option<impl Into<u64>>) {
+        self.timeout = self.timeout.into_iter().chain(seconds.map(Into::into)).min();
+        self.set("timeout", self.timeout.map(|seconds| format!("{seconds}s")));
     }
 
     pub fn criterion(&mut self, prose: String, weight: Option<Json>) {
@@ -122,8 +134,16 @@ impl ImportedScenario {
     pub fn was_imported_as(&self, scenario: &Scenario) -> bool {
         let turns = self.keys.get("when").map_or(&[][..], Json::one_or_many);
         let class = self.keys.get("class");
+        let skills = self.keys.get("skills").map_or(&[][..], Json::one_or_many);
+        let is_own = |skill: &String| {
+            skills.iter().any(|it| strip_folder(skill, it.text().trim_end_matches('.')).is_some())
+        };
+        let has_other_skill = !skills.is_empty()
+            && !scenario.subject.skills.is_empty()
+            && !scenario.subject.skills.iter().any(is_own);
         scenario.turns.is_empty()
             || (turns == scenario.turns
+                && !has_other_skill
                 && class.is_none_or(|class| *class == json!(scenario.class)))
     }
 
@@ -146,13 +166,22 @@ impl ImportedScenario {
         }
     }
 
+    fn account_for(&mut self, fields: &Fields) {
+        for (key, rest) in fields.named_rest() {
+            let has = |signs: &str| signs.split(' ').any(|sign| key.to_lowercase().contains(sign));
+            if has(CHECK_SIGNS) {
+                self.lose(rest);
+            } else if has(INPUT_SIGNS) {
+                self.leave_out_essential(rest);
+            } else {
+                self.leave_out(rest);
+            }
+        }
+    }
+
     /// Lists the unused fields as left out, and archives a scenario that has no prompt or no check.
     pub fn finish(&mut self, fields: Fields) {
-        let signs = ["expect", "assert", "must", "check", "grade", "forbid", "require", "output_"];
-        for rest in fields.rest() {
-            let may_be_a_check = signs.iter().any(|sign| rest[1..].starts_with(sign));
-            if may_be_a_check { self.lose(rest) } else { self.leave_out(rest) }
-        }
+        self.account_for(&fields);
         let is_only_check = !self.has("judge")
             && !self.has("missing-checks")
             && self.keys.get("checks").is_some_and(|it| it.items().len() == 1)
@@ -184,4 +213,12 @@ impl ImportedScenario {
 fn own_weight(weight: &Json, checks: usize) -> Option<Json> {
     let share = text(weight)?.parse::<f64>().ok()? / checks as f64;
     (share > 0.0 && share != 1.0).then(|| share.to_string().parse().ok())?
+}
+
+/// Lists a file's unused keys: once, or in every scenario if they bear on what it tests.
+pub fn finish_file(drafts: &mut [ImportedScenario], mut file: Fields) {
+    let shared = SHARED_KEYS.split(' ').filter_map(|key| Some((key.to_owned(), file.remove(key)?)));
+    let shared = Fields(shared.collect());
+    drafts.iter_mut().for_each(|draft| draft.account_for(&shared));
+    drafts.iter_mut().take(1).for_each(|first| first.left_out.extend(file.rest()));
 }

@@ -75,11 +75,16 @@ impl Fields {
     }
 
     pub fn rest(&self) -> impl Iterator<Item = String> {
+        self.named_rest().map(|it| it.1)
+    }
+
+    /// Each key that has a value, and the two in words.
+    pub fn named_rest(&self) -> impl Iterator<Item = (&str, String)> {
         let is_empty =
             |it: &Json| it.is_null() || *it == "" || it.as_array().is_some_and(Vec::is_empty);
         let given = self.0.iter().filter(move |(_, value)| !is_empty(value));
         given.map(|(key, value)| {
-            format!("`{key}`: {}", text(value).unwrap_or_else(|| value.to_string()))
+            (&**key, format!("`{key}`: {}", text(value).unwrap_or_else(|| value.to_string())))
         })
     }
 }

@@ -23,7 +23,10 @@ pub fn case(root: &Path, survey: &Survey, agent: &AgentProfile) -> Option<Json> 
     let skills = survey.skills.iter().filter(|it| can(Ability::Skills) && !in_plugin(it));
     let skills =
         skills.unique_by(|it| skill_name(&root.join(it))).map(|it| or_dot(it)).collect_vec();
-    let plugins = plugins.iter().copied().unique_by(named).collect_vec();
+    // One that depends on a plugin from elsewhere would not load by itself.
+    let stands_alone =
+        |plugin: &&str| json(&Path::new(plugin).join(&manifest))["dependencies"].items().is_empty();
+    let plugins = plugins.iter().copied().filter(stands_alone).unique_by(named).collect_vec();
     let own_file = format!("{}.md", agent.name.to_uppercase());
     let has_text = |file: &&str| !read(Path::new(file)).trim_ascii().is_empty();
     let instructions = [&*own_file].into_iter().chain(INSTRUCTION_FILES);

@@ -84,10 +84,11 @@ fn a_check_about_questions_puts_the_tool_on_offer() {
 #[test]
 fn an_option_is_chosen_by_its_place_or_its_mark() {
     let marked = ASK.replace("label: Redis", "label: Redis (Recommended)");
+    let warned = marked.replace("Files", "Files (not-recommended)");
     let rule = |choice| format!("{{question: ., choose: {choice}}}");
     for (ask, rules, chosen) in [
         (&*marked, rule("first"), Some("Files")),
-        (&*marked, rule("recommended"), Some("Redis (Recommended)")),
+        (&*warned, rule("recommended"), Some("Redis (Recommended)")),
         (ASK, format!("{}, {}", rule("recommended"), rule("first")), Some("Files")),
         (ASK, rule("recommended"), None),
     ] {

@@ -18,6 +18,7 @@ stubs: {gh: {stdout: ''}}
 files:
   n.md: "# A\nIt did not\nwork. It was really slow.\n\n# B\nNever 10 days.\n\n# C\n[a](#a) /use:kit\n"
   copy.md: "# C\n[a](#a) /use:kit\n"
+  a/AGENTS.md: Be brief.
   kit/data.toml: "version = '1.10'\n"
 "##;
 const WITH_A_COMMAND: &[Row] = &[
@@ -40,6 +41,7 @@ const WITH_A_COMMAND: &[Row] = &[
         r"{file: n.md, pattern: '/use:(\w+)', to: $1/SKILL.md}",
     ),
     ("links", "n.md", "copy.md"),
+    ("lint", "a/AGENTS.md", "n.md"),
     (
         "diverges",
         "{what: tone, of: [{file: n.md, text: not work}, {file: copy.md, text: kit}]}",

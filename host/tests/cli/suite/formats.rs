@@ -105,6 +105,37 @@ defaultTest: {vars: {skill: 'file://skills/tidy/SKILL.md'}, assert: [{type: not-
 }
 
 #[test]
+fn promptfoos_files_and_templates_are_not_taken_for_text() {
+    let config = "providers: [echo]\ndefaultTest: file://shared.yaml
+tests: [{vars: {request: go}, assert: [{type: contains, value: ok}]}]";
+    for (shared, code) in [
+        ("{type: not-contains, value: ok}", 1),
+        ("{type: not-contains, value: 'file://banned.txt'}", 3),
+        ("{type: not-contains, value: '{{request}}'}", 3),
+        ("{type: llm-rubric, value: {a: b}}", 3),
+    ] {
+        let shared = format!("assert: [{shared}]");
+        imports_and_runs(
+            &[("promptfooconfig.yaml", config), ("shared.yaml", &shared)],
+            &[("echo ok", code)],
+        );
+    }
+}
+
+#[test]
+fn a_search_finds_each_skills_evals_and_nothing_that_git_ignores() {
+    let evals = r#"[{"prompt": "go", "expectations": ["It goes."]}]"#;
+    let project = project(&[("prompt.md", "x"), (".gitignore", "out"), ("out/evals.json", evals)]);
+    for skill in ["a/skills/files", "b/skills/files"] {
+        project.write(&format!("{skill}/SKILL.md"), "");
+        project.write(&format!("{skill}/evals/evals.json"), evals);
+    }
+    project.redfirst(&["import", "a"]).exits(0);
+    let created = project.redfirst(&["import", ".", "--json"]).exits(0).json()["created"].take();
+    assert_eq!(created, json!(["scenarios/files-1-2.yaml"]));
+}
+
+#[test]
 fn tessl_keeps_its_weights() {
     let criteria =
         r#"{"checklist": [{"name": "a", "description": "It is kind.", "max_score": 10}]}"#;
@@ -125,6 +156,8 @@ fn a_lost_grader_keeps_a_scenario_from_green_until_it_is_dealt_with() {
         json!({"assertions": [{"type": "contains", "value": "ok"}, {"type": "sentiment"}]}),
         json!({"assertions": [{"type": "contains", "value": "ok"}, {"type": "contains", "value": "o", "times": 2}]}),
         json!({"assertions": [{"type": "contains", "value": "ok"}], "expected_files": ["a"]}),
+        json!({"assertions": [{"type": "contains", "value": "ok"}], "should_not_contain": "a"}),
+        json!({"assertions": [{"type": "contains", "value": "ok"}], "expected_skill": ["a", "b"]}),
     ] {
         let mut case = lost;
         case["prompt"] = "go".into();

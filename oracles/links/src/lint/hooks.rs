@@ -48,6 +48,10 @@ pub fn file(page: &mut Page, owner: &Owner) {
             format!("`{event}` is not under `hooks`, so Claude Code never runs it"),
         );
     }
+    let rules = ["allow", "ask", "deny"].into_iter().filter(|_| matches!(owner, Owner::Project(_)));
+    for key in rules.filter(|key| settings["permissions"][key].is_string()) {
+        page.fault_at(key, format!("`permissions.{key}` is not a list, so {effect}"));
+    }
     events(page, &settings["hooks"], owner);
 }
 

@@ -34,7 +34,7 @@ fn imports(page: &mut Page) -> Vec<String> {
     let mut found = Vec::new();
     for (offset, word) in at_words(&page.text) {
         let path = word.split('#').next().unwrap_or_default();
-        let path = path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
+        let path = path.trim_end_matches(|it: char| !it.is_alphanumeric() && !"/*>}]".contains(it));
         // Anything else may be a package or a person. A `.local.md` is each user's own.
         let is_import = path.ends_with(".md") || path.starts_with("./") || path.starts_with("../");
         if !is_import || !is_plain_path(path) || path.ends_with(".local.md") {

@@ -42,6 +42,9 @@ pub fn check(page: &mut Page) {
 }
 
 fn check_entry(page: &mut Page, marketplace: &Value, entry: &Value) -> Result<(), String> {
+    if !is_text(&entry["name"]) || entry["source"].is_null() {
+        return Err("lacks a `name` or a `source`".into());
+    }
     if entry["author"].is_string() {
         return Err("has an `author` that is text and not a table".into());
     }

@@ -9,8 +9,10 @@ use super::tree::split;
 use crate::document::Document;
 use crate::links::{address, is_external};
 
-const INTERPRETERS: [&str; 12] =
-    ["bash", "sh", "zsh", "node", "bun", "deno", "tsx", "python", "python3", "ruby", "perl", "uv"];
+const INTERPRETERS: [&str; 14] = [
+    "bash", "sh", "zsh", "node", "bun", "deno", "tsx", "python", "python3", "ruby", "perl", "uv",
+    "npx", "bunx",
+];
 
 /// Whether this is a path of the project, and not a placeholder or a place on the user's machine.
 pub fn is_plain_path(path: &str) -> bool {
@@ -30,7 +32,13 @@ pub fn links(page: &mut Page) {
                 && extension.chars().all(char::is_alphanumeric)
         });
         let is_file = has_extension || path.starts_with("./") || path.starts_with("../");
-        if link.is_html || is_external(&link.target) || !is_file || !is_plain_path(&path) {
+        let is_address = path.starts_with("www.") || path.contains('@');
+        if !link.is_plain
+            || is_address
+            || is_external(&link.target)
+            || !is_file
+            || !is_plain_path(&path)
+        {
             continue;
         }
         let is_at_root = resolve_path("", &path).is_some() && !page.tree.lacks("", &path);
@@ -45,7 +53,14 @@ pub fn shell_command(page: &mut Page, command: &str, owner: &Owner) {
     // A command with a fallback expects that the script may be missing.
     if let Some(words) = shlex::split(command).filter(|_| !command.contains("||")) {
         let words: Vec<_> = words.iter().map(|word| word.trim_end_matches(';')).collect();
-        program(page, command, &words, owner);
+        let words = match (&words[..], owner) {
+            (
+                ["cd", "$CLAUDE_PROJECT_DIR" | "${CLAUDE_PROJECT_DIR}", "&&", rest @ ..],
+                Owner::Project(_),
+            ) => rest,
+            (words, _) => words,
+        };
+        program(page, command, words, owner);
     }
 }
 
@@ -55,8 +70,13 @@ pub fn program(page: &mut Page, written: &str, words: &[&str], owner: &Owner) {
     let is_interpreted = INTERPRETERS.contains(&split(first).1);
     let script = match arguments {
         _ if !is_interpreted => first,
-        ["run", script, ..] | [script, ..] => script,
-        [] => return,
+        // These flags take the code itself, or the name of a module.
+        ["-c" | "-e" | "-m" | "-p", ..] => return,
+        _ => {
+            let is_passed_over = |it: &&&str| it.starts_with('-') || matches!(**it, "run" | "tsx");
+            let Some(script) = arguments.iter().find(|it| !is_passed_over(it)) else { return };
+            script
+        }
     };
     let (root, variable) = match owner {
         Owner::Project(root) => (root, "CLAUDE_PROJECT_DIR"),
@@ -64,7 +84,10 @@ pub fn program(page: &mut Page, written: &str, words: &[&str], owner: &Owner) {
     };
     let prefixes = [format!("${{{variable}}}/"), format!("${variable}/")];
     let rooted = prefixes.iter().find_map(|prefix| script.strip_prefix(prefix));
-    let is_relative = script.starts_with("./") || script.starts_with(".claude/");
+    let is_relative = script.starts_with("./")
+        || script.starts_with(".claude/")
+        || script.contains('/')
+            && [".py", ".sh", ".js", ".mjs", ".ts"].iter().any(|it| script.ends_with(it));
     let relative = (is_relative && matches!(owner, Owner::Project(_))).then_some(*script);
     let path =
         rooted.or(relative).filter(|it| is_plain_path(it) && !it.contains([';', '|', '&', ')']));

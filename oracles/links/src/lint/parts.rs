@@ -108,7 +108,10 @@ pub fn find(tree: &Tree, globs: &Globs) -> Vec<Part> {
     let is_sample = |folder: &str| {
         let (above, name) = split(folder);
         let is_own_name = matches!(split(above).1, "skills" | "plugins" | "commands" | "agents");
-        SAMPLE_FOLDERS.contains(&name) && !is_own_name && !is_named(folder)
+        SAMPLE_FOLDERS.contains(&name)
+            && !is_own_name
+            && !is_named(folder)
+            && !plugins.listed.contains(folder)
     };
     let selected = tree.files.keys().filter(|path| globs.matches(path));
     selected
@@ -153,6 +156,8 @@ fn kind(tree: &Tree, plugins: &Plugins, path: &str) -> Option<Kind> {
         // Elsewhere a `skill.md` may be a page about skills.
         let is_in_home = split(split(folder).0).1 == "skills";
         return (name == SKILL || is_in_home).then_some(Kind::Skill(readers));
+    } else if split(folder).1 == "skills" && tree.dangling_target(path).is_some() {
+        Kind::Skill(readers(tree, plugins, path))
     } else if at(CLAUDE_MANIFEST).is_some() {
         Kind::ClaudeManifest
     } else if at(CODEX_MANIFEST).is_some() {
@@ -225,6 +230,8 @@ fn readers(tree: &Tree, plugins: &Plugins, skill: &str) -> Readers {
 #[derive(Default)]
 struct Plugins {
     roots: BTreeSet<String>,
+    /// Those that the project's own marketplace lists.
+    listed: BTreeSet<String>,
     declared: Vec<Declared>,
 }
 
@@ -247,6 +254,7 @@ impl Plugins {
                     let source = local_source(&marketplace, entry);
                     if let Some(root) = source.and_then(|it| resolve_path(folder, &it)) {
                         plugins.add(&root, entry);
+                        plugins.listed.extend(folder.is_empty().then_some(root));
                     }
                 }
             }

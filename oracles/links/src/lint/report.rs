@@ -89,6 +89,10 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     /// None for a symlink that leaves the snapshot, and for a file that no program could read.
     pub fn open(tree: &'a Tree<'a>, path: &'a str, report: &'a mut Report) -> Option<Self> {
+        if let Some(target) = tree.dangling_target(path) {
+            let text = format!("it is a symlink to {target}, which does not exist");
+            report.faults.push(Item { path: path.into(), line: 1, text });
+        }
         let real = tree.real(path)?;
         let bytes = tree.evidence.read_file(tree.at, &real)?;
         let (text, is_utf8) =

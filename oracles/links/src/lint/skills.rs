@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::front_matter::FrontMatter;
 use super::json::is_text;
 use super::mentions;
-use super::parts::Readers;
+use super::parts::{Readers, holder};
 use super::report::Source::{Claude, Codex, Copilot, Gemini, OpenCode, Specification};
 use super::report::{Page, Source};
-use super::tree::split;
+use super::tree::{ancestors, split};
 
 const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -37,6 +37,17 @@ impl Readers {
 pub fn skill(page: &mut Page, readers: &Readers) {
     if split(page.path).1 != "SKILL.md" {
         return page.fault(1, "no program looks for this name on Linux; rename it to SKILL.md");
+    }
+    if let Some(home) = ancestors(page.path).find(|it| holder(it, ".claude/skills").is_some()) {
+        let (group, own) = split(page.folder());
+        let is_part_of_skill = ancestors(page.folder())
+            .any(|it| it.len() > home.len() && page.tree.has(it, "SKILL.md"));
+        if group != home && !is_part_of_skill && !page.tree.has(home, own) {
+            page.fault(
+                1,
+                format!("Claude Code looks only one folder down in {home}; move the skill up"),
+            );
+        }
     }
     mentions::links(page);
     if let Some(effect) = readers.refusal(&[Codex]).filter(|_| page.has_bom() || !page.is_utf8) {
@@ -166,7 +177,13 @@ pub fn sub_agent(page: &mut Page, in_plugin: bool) {
     let front = match FrontMatter::of(&text) {
         Some(Ok(front)) => front,
         Some(Err(fault)) => return malformed(page, &fault, effect),
-        None => return,
+        None => {
+            let has_key = |key| text.lines().take(8).any(|line| line.starts_with(key));
+            if has_key("name:") && has_key("description:") && !text.contains("```") {
+                page.fault(1, format!("its first line is not `---`, so {effect}"));
+            }
+            return;
+        }
     };
     let name = front.fields["name"].as_str().unwrap_or_default();
     if !in_plugin && (name.is_empty() || name.contains(':') || name.starts_with('-')) {

@@ -63,6 +63,15 @@ fn front_matter_is_held_to_the_programs_that_read_it() {
     ] {
         lints(&plugin().fixture(&format!("{home}/tidy/SKILL.md"), text), expected);
     }
+    lints(&plugin().fixture(".claude/skills/group/a/SKILL.md", SOUND), "fail => move the skill up");
+    for (link, target, expected) in [
+        (".claude/skills/a", "../../skills/a", QUIET),
+        (".claude/skills/a", "../../skills/gone", "fail => symlink"),
+        ("CLAUDE.md", "AGENT.md", "fail => symlink to AGENT.md"),
+    ] {
+        let evidence = plugin().fixture("skills/a/SKILL.md", SOUND);
+        lints(&evidence.entry("after", link, FileKind::Symlink, target), expected);
+    }
     lints(&plugin().fixture("skills/a/skill.md", SOUND), "fail => rename it");
     lints(&plugin().fixture("skills/a/SKILL.md", b"\xff\xfe-\0"), "fail => UTF-16");
 }
@@ -79,6 +88,7 @@ fn commands_and_sub_agents_need_front_matter_that_parses() {
         (".claude/agents/a.md", SOUND, QUIET),
         (".claude/agents/a.md", "---\ndescription: a\n---\n", "fail => needs a `name`"),
         (".claude/agents/a.md", "---\nname: a\n---\n", "fail => no `description`"),
+        (".claude/agents/a.md", &SOUND[4..], "fail => first line is not"),
         ("src/agents/a.md", stray, QUIET),
     ] {
         lints(&plugin().fixture(path, text), expected);
@@ -92,7 +102,7 @@ fn a_named_file_must_exist_unless_the_snapshot_cannot_tell() {
         let evidence = files.iter().fold(plugin(), |all, (path, text)| all.fixture(path, text));
         evidence.entry("after", "skills/a/shared", FileKind::Symlink, "../../../elsewhere")
     };
-    let sound = "[a](ref.md#x) [b](top.md) [c]({baseDir}/x.md) [d](url) `[e](gone.md)` [f](dist/x.js) \
+    let sound = "[a](ref.md#x) [b](top.md) [c]({baseDir}/x.md) [d](url) [d](www.example.invalid) ![d](chart.png) `[e](gone.md)` [f](dist/x.js) \
                  [g](../../../x.md) [h](shared/x.md) [i](https://example.invalid/x.md) <img src=gone.png> @gone.md";
     for (path, text, expected) in [
         ("skills/a/SKILL.md", format!("{SOUND}{sound}"), QUIET),
@@ -129,6 +139,9 @@ fn hooks_have_their_form_and_their_scripts() {
         (kit, runs("${CLAUDE_PLUGIN_ROOT}/plain.sh"), "fail => not executable"),
         (settings, runs("\"$CLAUDE_PROJECT_DIR\"/kit/run.sh"), QUIET),
         (settings, runs("python3 .claude/hooks/lost.py"), "fail => lost.py"),
+        (settings, runs("cd $CLAUDE_PROJECT_DIR && npx -y tsx bin/lost.ts"), "fail => lost.ts"),
+        (settings, runs("python3 -c 'import a/b.py'"), QUIET),
+        (settings, r#"{"permissions": {"allow": "Bash"}}"#.into(), "fail => not a list"),
         (kit, "{\n\"hooks\": oops".into(), "fail => hooks.json:2 => not JSON"),
         (kit, format!("\u{feff}{}", runs("true")), "fail => byte-order mark"),
         (settings, format!("\u{feff}{}", runs("true")), QUIET),
@@ -177,6 +190,7 @@ fn manifests_and_servers_are_ones_that_load() {
         (market, listing(json!({ "name": "a", "source": { "source": "github" } })), QUIET),
         (market, listing(json!({ "name": "a", "source": "kit" })), "fail => start with ./"),
         (market, listing(json!({ "name": "a", "source": "./gone" })), "fail => does not exist"),
+        (market, listing(json!({ "name": "a" })), "fail => lacks"),
         (market, json!({ "name": "m", "plugins": [] }), "fail => an `owner`"),
         ("kit/.mcp.json", json!({ "db": { "command": "x" } }), QUIET),
         (".mcp.json", json!({ "db": { "command": "x" } }), "fail => `mcpServers`"),

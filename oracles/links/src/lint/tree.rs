@@ -63,6 +63,15 @@ impl<'a> Tree<'a> {
             && !ancestors(&path).any(|folder| self.leads_out(folder) || self.omits(folder, &path))
     }
 
+    /// The target of a symlink that leads to nothing inside the snapshot.
+    pub fn dangling_target(&self, path: &str) -> Option<String> {
+        if self.files.get(path) != Some(&FileKind::Symlink) {
+            return None;
+        }
+        let target = self.evidence.read_text(self.at, path)?;
+        (!target.starts_with('/') && self.lacks(split(path).0, &target)).then_some(target)
+    }
+
     fn leads_out(&self, path: &str) -> bool {
         self.files.get(path) == Some(&FileKind::Symlink)
             && locate(self.evidence, self.at, path).is_none()

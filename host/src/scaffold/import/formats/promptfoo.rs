@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::Drafts;
 use crate::scaffold::import::checks::{Converted, Dialect, Reading, UNKNOWN_TYPE, each, required};
+use crate::scaffold::import::draft::finish_file;
 use crate::scaffold::import::fields::{Fields, text};
 use crate::scaffold::import::importer::Importer;
 
@@ -17,8 +18,11 @@ const JUDGED: [&str; 3] = ["llm-rubric", "g-eval", "model-graded-closedqa"];
 
 impl Importer<'_> {
     pub fn promptfoo(&self, path: &Path, mut file: Fields) -> Drafts {
-        let defaults = file.remove("defaultTest").unwrap_or_default();
-        let tests = self.listed(path, path.parent().unwrap_or(path), file.list("tests"))?;
+        let folder = path.parent().unwrap_or(path);
+        let defaults =
+            self.listed(path, folder, file.list("defaultTest"))?.pop().unwrap_or_default();
+        let (defaults, tests) =
+            (Json::from(defaults.0), self.listed(path, folder, file.list("tests"))?);
         let mut drafts = Vec::new();
         for (index, mut test) in tests.into_iter().enumerate() {
             let mut vars = Fields::of(defaults["vars"].clone());
@@ -31,17 +35,23 @@ impl Importer<'_> {
             let named = vars.text("skill_name").or(pasted).or(text(&metadata["skill"]));
             let mut draft = self.draft(path, &self.skill_of(path, named), &(index + 1).to_string());
             draft.set("title", test.text("description"));
-            draft.set("when", vars.first_text(&REQUESTS));
+            let request = REQUESTS.iter().find_map(|key| {
+                vars.take(key, |it| text(it).filter(|it| !it.starts_with("file://")))
+            });
+            draft.set("when", request);
             vars.rest().for_each(|it| draft.leave_out_essential(format!("the variable {it}")));
             for assertion in [defaults["assert"].items().to_vec(), test.list("assert")].concat() {
-                let mut fields = Fields::of(assertion);
+                let mut fields = Fields::of(assertion.clone());
                 fields.drop(&["metric"]);
-                if JUDGED.contains(&fields.0.get("type").map_or("", Json::text)) {
+                if is_indirect(&assertion["value"]) {
+                    draft.lose(format!(
+                        "an assertion, because its value is a file or a template: {assertion}"
+                    ));
+                } else if JUDGED.contains(&assertion["type"].text())
+                    && let prose @ [_, ..] = &fields.texts("value")[..]
+                {
                     let weight = fields.remove("weight");
-                    fields
-                        .texts("value")
-                        .into_iter()
-                        .for_each(|it| draft.criterion(it, weight.clone()));
+                    prose.iter().for_each(|it| draft.criterion(it.clone(), weight.clone()));
                 } else {
                     draft.grader(fields, convert);
                 }
@@ -50,9 +60,14 @@ impl Importer<'_> {
             drafts.push(draft);
         }
         file.drop(&["description"]);
-        drafts.iter_mut().take(1).for_each(|it| it.left_out.extend(file.rest()));
+        finish_file(&mut drafts, file);
         Ok(drafts)
     }
+}
+
+/// promptfoo reads a file, or fills in a template, for such a value.
+fn is_indirect(value: &Json) -> bool {
+    value.all_texts().iter().any(|it| it.starts_with("file://") || it.contains("{{"))
 }
 
 fn convert(kind: &str, fields: &mut Fields) -> Converted {

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::Drafts;
 use crate::scaffold::import::checks::{Converted, Dialect, Reading, UNKNOWN_TYPE, each, required};
-use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::draft::{ImportedScenario, finish_file};
 use crate::scaffold::import::fields::{Fields, text};
 use crate::scaffold::import::importer::Importer;
 use crate::scaffold::import::subject::Skill;
@@ -55,7 +55,11 @@ impl Importer<'_> {
             let number = if is_one_case { stem.to_string() } else { (index + 1).to_string() };
             let id = fields.text("id").unwrap_or(number);
             let trigger = trigger(&mut fields);
-            let expected = fields.remove("expected_skill").map(|it| text(&it));
+            let expected = fields.take("expected_skill", |it| match it.one_or_many() {
+                [Json::Null] => Some(None),
+                [one] => text(one).map(Some),
+                _ => None,
+            });
             let own =
                 expected.clone().flatten().or_else(|| fields.first_text(&["skill", "skills"]));
             let skill = match own.filter(|name| skill.name.as_ref() != Some(name)) {
@@ -80,7 +84,7 @@ impl Importer<'_> {
             draft.finish(fields);
             drafts.push(draft);
         }
-        drafts[0].left_out.extend(file.rest());
+        finish_file(&mut drafts, file);
         Ok(drafts)
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::Drafts;
 use crate::scaffold::import::checks::{Converted, Dialect, Reading, each};
-use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::draft::{ImportedScenario, finish_file};
 use crate::scaffold::import::fields::{Fields, text};
 use crate::scaffold::import::importer::Importer;
 
@@ -62,7 +62,7 @@ impl Importer<'_> {
             drafts.push(draft);
         }
         file.drop(&["schema_version", "skills", "report"]);
-        drafts.iter_mut().take(1).for_each(|it| it.left_out.extend(file.rest()));
+        finish_file(&mut drafts, file);
         Ok(drafts)
     }
 }
@@ -72,7 +72,12 @@ fn judge(draft: &mut ImportedScenario, mut judge: Fields) {
     if !matches!(&*kind, "rule_based" | "agent_judge") {
         return draft.lose(format!("the `{kind}` judge: {}", Json::from(judge.0)));
     }
-    judge.texts("criteria").into_iter().for_each(|prose| draft.push("judge", prose));
+    for criterion in judge.list("criteria") {
+        match text(&criterion).or(text(&criterion["text"])) {
+            Some(prose) => draft.push("judge", prose),
+            None => draft.lose(format!("the criterion {criterion}")),
+        }
+    }
     for (key, is_wanted) in [("success", true), ("failure", false)] {
         judge.list(key).into_iter().for_each(|rule| rules(draft, key, Fields::of(rule), is_wanted));
     }

@@ -5,13 +5,14 @@ use std::path::Path;
 use itertools::Itertools;
 use redfirst_core::model::LenientJson;
 use redfirst_core::shell::quoted;
+use redfirst_core::suite::keys::parse_duration;
 use serde_json::{Value as Json, json};
 
 use super::Drafts;
 use crate::scaffold::import::checks::{
     Converted, Dialect, Reading, UNKNOWN_TYPE, each, limit, replied, required, tool_name, tools,
 };
-use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::draft::{ImportedScenario, finish_file};
 use crate::scaffold::import::fields::{Fields, text};
 use crate::scaffold::import::importer::Importer;
 use crate::scaffold::import::subject::{Skill, is_skill};
@@ -21,7 +22,7 @@ impl Importer<'_> {
         let folder = path.parent().unwrap_or(path);
         file.flatten("defaults");
         file.flatten("config");
-        let (runs, timeout) = (file.number("runs"), file.text("timeout"));
+        let (runs, timeout) = (file.number("runs"), seconds(&mut file, "timeout"));
         let (shared, tags) =
             (self.environment(path, &mut file), file.remove("tags").unwrap_or_default());
         let mut drafts = Vec::new();
@@ -44,7 +45,7 @@ impl Importer<'_> {
             }
             stimulus.flatten("config");
             draft.set("trials", stimulus.number("runs").or(runs));
-            draft.set("timeout", stimulus.text("timeout").or(timeout.clone()));
+            draft.time_out(seconds(&mut stimulus, "timeout").or(timeout));
             let (turns, prompt) = (stimulus.texts("turns"), stimulus.text("prompt"));
             draft.set("when", if turns.is_empty() { json!(prompt) } else { json!(turns) });
             for input in all("files") {
@@ -69,7 +70,7 @@ impl Importer<'_> {
             drafts.push(draft);
         }
         file.drop(&["name", "description", "version", "type"]);
-        drafts.iter_mut().take(1).for_each(|it| it.left_out.extend(file.rest()));
+        finish_file(&mut drafts, file);
         Ok(drafts)
     }
 
@@ -84,10 +85,14 @@ impl Importer<'_> {
     }
 }
 
+fn seconds(fields: &mut Fields, key: &str) -> Option<u64> {
+    fields.take(key, |it| Some(parse_duration(&text(it)?)?.as_secs().max(1)))
+}
+
 fn constraints(draft: &mut ImportedScenario, stimulus: &mut Fields) {
     stimulus.flatten("constraints");
     draft.set("max-requests", stimulus.number("max_turns"));
-    draft.set("timeout", stimulus.text("max_duration"));
+    draft.time_out(seconds(stimulus, "max_duration"));
     draft.extend(limit(stimulus, "max_tokens", "tokens"));
     draft.extend(each("skill-used", stimulus.texts("expect_skills")));
     draft.extend(each("skill-not-used", stimulus.texts("reject_skills")));
@@ -100,9 +105,11 @@ fn graders(draft: &mut ImportedScenario, stimulus: &mut Fields) {
     for mut grader in stimulus.list("graders").into_iter().map(Fields::of) {
         grader.flatten("config");
         match grader.0.get("type").and_then(text).as_deref() {
-            Some("prompt") if !rubric.is_empty() => {}
             Some("prompt") if let Some(prose) = grader.text("prompt") => draft.push("judge", prose),
-            Some("wall-time") => draft.set("timeout", grader.text("max")),
+            Some("prompt") if !rubric.is_empty() => {}
+            Some("wall-time") if let most @ Some(_) = seconds(&mut grader, "max") => {
+                draft.time_out(most)
+            }
             _ => draft.grader(grader, convert),
         }
     }

@@ -10,7 +10,7 @@ use super::Drafts;
 use crate::scaffold::import::checks::{
     Converted, Dialect, Reading, UNKNOWN_TYPE, each, limit, tools,
 };
-use crate::scaffold::import::draft::ImportedScenario;
+use crate::scaffold::import::draft::{ImportedScenario, finish_file};
 use crate::scaffold::import::fields::Fields;
 use crate::scaffold::import::importer::Importer;
 
@@ -68,10 +68,8 @@ impl Importer<'_> {
         }
         file.drop(&["name", "description", "version", "schemaVersion"]);
         config.drop(&["parallel"]);
-        drafts
-            .iter_mut()
-            .take(1)
-            .for_each(|it| it.left_out.extend(file.rest().chain(config.rest())));
+        file.0.extend(config.0);
+        finish_file(&mut drafts, file);
         Ok(drafts)
     }
 }
