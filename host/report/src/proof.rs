@@ -56,7 +56,8 @@ pub(super) fn counts(proof: &Proof) -> String {
         (count(|one| one.known_red.is_some()), "known-red"),
     ];
     parts.extend(others.iter().filter(|it| it.0 > 0).map(|(n, word)| format!("{n} {word}")));
-    let unexercised = proof.scenarios.iter().map(|one| one.unexercised.len()).sum();
+    let unexercised =
+        proof.scenarios.iter().flat_map(|one| &one.checks).filter(|it| it.needs_mutant()).count();
     parts.extend((unexercised > 0).then(|| plural(unexercised, "check") + " unexercised"));
     parts.extend((proof.spend_usd > 0.0).then(|| format!("${:.2} in all", proof.spend_usd)));
     parts.extend((proof.reused > 0).then(|| plural(proof.reused, "trial") + " reused"));

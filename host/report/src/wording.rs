@@ -6,6 +6,7 @@ use redfirst_core::evidence::{
 };
 use redfirst_core::model::TrialId;
 use redfirst_core::shell::shell_word;
+use redfirst_core::suite::SCRIPTED_MODEL;
 use redfirst_core::verdict::{
     ColumnSummary, Lane, ScenarioSummary, Scores, Summary, Tally, Verdict, VerdictCounts,
 };
@@ -76,7 +77,9 @@ pub(super) fn passes(summary: &Summary, one: &ScenarioSummary) -> String {
     }
     let not_run = if missing > 0 { format!(", {missing} not run") } else { String::new() };
     let errors = errors_suffix(one.tally.errored);
-    format!("{}/{}, needs {}{errors}{not_run}", one.tally.passed, one.bar.trials, one.bar)
+    let is_clean = one.tally.passed == one.bar.trials;
+    let needs = if is_clean { String::new() } else { format!(", needs {}", one.bar) };
+    format!("{}/{}{needs}{errors}{not_run}", one.tally.passed, one.bar.trials)
 }
 
 /// Such as `5/6, 1 error`, for the trials of a study, which have no bar.
@@ -113,41 +116,40 @@ pub(super) fn remarks(one: &ScenarioSummary) -> Vec<String> {
     remarks.into_iter().flatten().collect()
 }
 
-/// The agent, model, billing, spend and sandbox, and whether the run is complete.
-pub(super) fn conditions(run: &StoredRun, summary: &Summary) -> String {
+/// The agent, model, billing and spend, as far as they apply, and whatever weakens the result.
+pub(super) fn essentials(run: &StoredRun, summary: &Summary) -> Vec<String> {
     let conditions = &run.ledger.conditions;
-    let agents =
-        summary.agents.iter().map(|(name, versions)| format!("{name} {}", short_list(versions)));
+    // An agent that is written into a scenario has no name of its own.
+    let named = summary.agents.iter().filter(|(name, _)| *name != "command");
+    let agents = named.map(|(name, versions)| format!("{name} {}", short_list(versions)));
     let mut parts: Vec<_> = agents.map(|agent| agent.trim_end().to_owned()).collect();
-    if summary.agents.is_empty() {
-        parts.push("no agent".to_owned());
-    } else {
-        let models = summary.models();
-        parts.push(if models.is_empty() {
-            "no model named".to_owned()
-        } else {
-            short_list(models)
-        });
-        parts.extend(conditions.judge.as_ref().map(|judge| format!("judge {judge}")));
-        let billing = match summary.billing {
-            Billing::None => "no",
-            Billing::Subscription => "subscription",
-            Billing::Api => "API",
-            Billing::Unknown => "unknown",
-        };
-        parts.push(format!("{billing} billing"));
+    let models = summary.models().into_iter().filter(|it| it != SCRIPTED_MODEL).collect_vec();
+    parts.extend((!models.is_empty()).then(|| short_list(models)));
+    parts.extend(match summary.billing {
+        Billing::None => None,
+        Billing::Subscription => Some("subscription billing".into()),
+        Billing::Api => Some("API billing".into()),
+        Billing::Unknown => Some("unknown billing".into()),
+    });
+    if summary.spend_usd > 0.0 {
         let cap = conditions.max_spend_usd.map(|cap| format!(" of {}", dollars(cap)));
         parts.push(dollars(summary.spend_usd) + &cap.unwrap_or_default());
-        let cached = summary.cached_share.filter(|share| *share > 0.0);
-        parts.extend(cached.map(|share| format!("{} of input cached", percent(share))));
-        parts.extend((summary.reused() > 0).then(|| plural(summary.reused(), "trial") + " reused"));
     }
-    parts.push(match conditions.sandbox.as_deref() {
-        None => "no program run".to_owned(),
-        Some("none") => "unconfined (sandbox none)".to_owned(),
-        Some(sandbox) => sandbox.to_owned(),
-    });
-    parts.push(if summary.partial.is_some() { "partial run" } else { "whole run" }.to_owned());
+    let cached = summary.cached_share.filter(|share| *share > 0.0);
+    parts.extend(cached.map(|share| format!("{} of input cached", percent(share))));
+    parts.extend((summary.reused() > 0).then(|| plural(summary.reused(), "trial") + " reused"));
+    let is_unconfined = conditions.sandbox.as_deref() == Some("none");
+    parts.extend(is_unconfined.then(|| "unconfined (sandbox none)".into()));
+    parts.extend(summary.partial.map(|_| "partial run".into()));
+    parts
+}
+
+/// The essentials, and the judge and the sandbox.
+pub(super) fn conditions(run: &StoredRun, summary: &Summary) -> String {
+    let (conditions, mut parts) = (&run.ledger.conditions, essentials(run, summary));
+    parts.extend(summary.agents.is_empty().then(|| "no agent".into()));
+    parts.extend(conditions.judge.as_ref().map(|judge| format!("judge {judge}")));
+    parts.extend(conditions.sandbox.clone().filter(|it| it != "none"));
     parts.join(", ")
 }
 
@@ -238,14 +240,12 @@ pub(super) fn score_rows(summary: &Summary) -> Vec<(String, String)> {
         };
         return summary.columns.iter().flat_map(labelled).collect();
     };
-    let named = |ids: &[String]| match ids.len() {
-        0 => "none".to_owned(),
-        count => format!("{count}: {}", short_list(ids)),
-    };
     let mut rows = Vec::from_iter(summary.scores.map(|all| ("scores".to_owned(), scores(&all))));
-    rows.push(("misses".to_owned(), named(&standing.misses)));
-    rows.push(("spurious output".to_owned(), named(&standing.spurious)));
-    if standing.with_agent > 0 {
+    for (label, ids) in [("misses", &standing.misses), ("spurious output", &standing.spurious)] {
+        let named = format!("{}: {}", ids.len(), short_list(ids));
+        rows.extend((!ids.is_empty()).then(|| (label.to_owned(), named)));
+    }
+    if standing.unanimous < standing.with_agent {
         let of = plural(standing.with_agent, "scenario");
         rows.push(("unanimous".to_owned(), format!("{} of {of}", standing.unanimous)));
     }

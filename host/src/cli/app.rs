@@ -159,6 +159,7 @@ pub fn main(agents: redfirst_agents::AgentRegistry) -> ExitCode {
     let mut app = App::from_arg_matches(&with_grouped_help(App::command()).get_matches())
         .unwrap_or_else(|error| error.exit());
     app.globals.agents = agents;
+    redfirst_report::set_verbose(app.globals.verbose);
     redfirst_sandbox::limits::prepare();
     let exit = execute(app.command, &app.globals).unwrap_or_else(|mistakes| {
         let root = app.globals.root().ok();

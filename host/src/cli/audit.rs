@@ -36,9 +36,6 @@ pub struct Args {
     /// Also write the report to this .md, .html or .json file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Show every breach, and not only the latest few
-    #[arg(long, short)]
-    verbose: bool,
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
@@ -86,13 +83,16 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             shell_word(id)
         )
     };
+    let progress = report::SessionProgress::new(found.sessions.len());
     let scope = Scope {
+        on_session: &|| progress.advance(),
         since: args.since,
         skills: &skills,
         names_logs: !args.paths.is_empty(),
         import_flags,
     };
     let result = audit(suite, &rules, found, &scope);
+    drop(progress);
     if result.sessions == 0 {
         let why = result.unreadable.first().map(|it| format!("; {}: {}", it.log, it.reason));
         Err(mistake!("there is no session to audit{}", why.unwrap_or_default())
@@ -103,7 +103,7 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
             report::audit_report(&result, format).and_then(|text| std::fs::write(&file, text));
         written.map_err(|error| mistake!("cannot write {}: {error}", file.display()))?;
     }
-    globals.print(&result, &report::audit_text(&result, args.verbose));
+    globals.print(&result, &report::audit_text(&result, globals.verbose));
     Ok(match result.verdict {
         AuditVerdict::Red => Exit::RED,
         AuditVerdict::Undecided => Exit::UNDECIDED,

@@ -16,6 +16,9 @@ pub fn execute(Args { shell }: Args, globals: &Globals) -> Result<Exit, Diagnost
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut App::command(), "redfirst", &mut script);
     let script = String::from_utf8_lossy(&script);
-    globals.print(json!({"shell": shell.to_string(), "script": script}), &script);
+    match globals.json {
+        true => globals.print(json!({"shell": shell.to_string(), "script": script}), ""),
+        false => redfirst_report::print_exact(&script),
+    }
     Ok(Exit::GREEN)
 }

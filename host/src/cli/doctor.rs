@@ -9,12 +9,9 @@ pub struct Args {
     /// Also make one small real request, through this agent [default: the default agent]
     #[arg(long, value_name = "AGENT")]
     live: Option<Option<String>>,
-    /// Also say what each sandbox enforces, and list what is not installed
-    #[arg(long, short)]
-    verbose: bool,
 }
 
-pub fn execute(Args { live, verbose }: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
+pub fn execute(Args { live }: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let (root, config) = globals.optional_config()?.unzip();
     let config = config.unwrap_or_else(|| Config::new(globals.agents.profiles()));
     let find = |name: Option<String>| {
@@ -26,6 +23,6 @@ pub fn execute(Args { live, verbose }: Args, globals: &Globals) -> Result<Exit, 
     };
     let live = live.map(find).transpose()?;
     let health = Health::examine(root.as_deref(), &config, &globals.agents, live);
-    globals.print(&health, &health.text(verbose));
+    globals.print(&health, &health.text(globals.verbose));
     Ok(if health.is_ready() { Exit::GREEN } else { Exit::RED })
 }

@@ -18,6 +18,9 @@ pub struct Globals {
     /// Print one JSON document on stdout, and nothing else there
     #[arg(long, global = true)]
     pub json: bool,
+    /// Also print the details that need no action
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
     #[arg(skip)]
     pub agents: AgentRegistry,
 }

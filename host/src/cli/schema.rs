@@ -1,6 +1,6 @@
 use redfirst_core::diagnostic::Diagnostics;
 use redfirst_core::suite::Schema;
-use redfirst_report::print;
+use redfirst_report::print_exact;
 
 use super::{Exit, Globals};
 
@@ -11,6 +11,6 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
-    print(&args.file.text(&globals.agents.profiles()));
+    print_exact(&args.file.text(&globals.agents.profiles()));
     Ok(Exit::GREEN)
 }

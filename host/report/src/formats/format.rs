@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use itertools::Itertools;
 use redfirst_core::diagnostic::{Diagnostic, mistake};
 use redfirst_core::evidence::{RunKind, Runs};
 use redfirst_core::verdict::StudySummary;
@@ -54,11 +53,10 @@ impl Format {
             mistake!("cannot report on the run in {}: {error}", run.dir.display())
         };
         match self {
-            Self::Text => {
-                let proof = view.proof.as_ref().map(terminal::proof::text);
-                let summary = terminal::summary::text(run, summary, Some(&run.manifest.id));
-                Ok([summary].into_iter().chain(proof).join("\n"))
-            }
+            Self::Text => Ok(match (&view.proof, Some(&*run.manifest.id)) {
+                (Some(proof), id) => terminal::proof::text(run, summary, proof, id),
+                (None, id) => terminal::summary::text(run, summary, id),
+            }),
             Self::Json => Ok(to_text(&json::document(run, summary))),
             Self::Junit => junit::render(view).map_err(|error| failed(&error)),
             Self::Markdown => Ok(markdown::render(view, &view.control_runs(runs)?)),

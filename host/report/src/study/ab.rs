@@ -27,7 +27,11 @@ pub fn report(run: &StoredRun, question: &AbDesign, ab: &AbSummary) -> StudyRepo
     let sides = sides.map(|((side, role), name)| side_row(format!("{role}: {name}"), side));
     let scenarios = if ab.scenarios.len() > 1 { worst_first(ab) } else { Vec::new() };
     let tables = vec![
-        Table { title: None, header: SIDE_HEADER.into(), rows: sides.collect() },
+        without_blank_columns(Table {
+            title: None,
+            header: SIDE_HEADER.into(),
+            rows: sides.collect(),
+        }),
         Table {
             title: None,
             header: vec!["Scenario", "Baseline", "Candidate", "Points", "Interval", "By itself"],
@@ -200,10 +204,24 @@ fn side_row(name: String, side: &SideTotals) -> Vec<String> {
         name,
         side.pass_rate.map(percent).unwrap_or_default(),
         tally(side.tally),
-        dollars(side.cost_usd / f64::from(trials)),
-        side.tokens.map_or("not told".into(), |tokens| (tokens / u64::from(trials)).to_string()),
+        if side.cost_usd > 0.0 {
+            dollars(side.cost_usd / f64::from(trials))
+        } else {
+            String::new()
+        },
+        side.tokens.map(|tokens| (tokens / u64::from(trials)).to_string()).unwrap_or_default(),
         duration(side.millis / u64::from(trials)),
     ]
+}
+
+fn without_blank_columns(mut table: Table) -> Table {
+    for column in (0..table.header.len()).rev() {
+        if table.rows.iter().all(|row| row[column].is_empty()) {
+            table.header.remove(column);
+            table.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
+    table
 }
 
 fn scenario_row(one: &ScenarioEffect) -> Vec<String> {

@@ -7,6 +7,7 @@ use redfirst_core::diagnostic::{Diagnostic, Diagnostics, Place};
 use redfirst_core::suite::{Limits, read_text};
 use serde_json::{Value, json};
 
+use super::wrap::{width_of, wrap};
 use crate::formats::annotations::diagnostic_annotation;
 use crate::formats::json::position;
 use crate::json_text::versioned;
@@ -29,7 +30,9 @@ pub fn print_diagnostics(mistakes: &Diagnostics, root: Option<&Path>, json: bool
 }
 
 fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(escape(&diagnostic.message)));
+    // There must be room for `error: ` or ` = help: ` beside each line.
+    let fitted = |text: &str| wrap(&escape(text), width_of(std::io::stderr()).map(|it| it - 12));
+    let mut group = Group::with_title(Level::ERROR.primary_title(fitted(&diagnostic.message)));
     if let Some(place) = &diagnostic.place {
         group = match root.and_then(|root| source_line(root, place)) {
             Some(line) => {
@@ -41,7 +44,7 @@ fn render(diagnostic: &Diagnostic, root: Option<&Path>) -> String {
         };
     }
     if let Some(remedy) = &diagnostic.remedy {
-        group = group.element(Level::HELP.message(escape(remedy)));
+        group = group.element(Level::HELP.message(fitted(remedy)));
     }
     Renderer::styled().render(&[group])
 }

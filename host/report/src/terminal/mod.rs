@@ -1,5 +1,6 @@
 //! What is printed for a person at a terminal.
 
+mod blind_spots;
 pub mod comparison;
 pub mod diagnostic;
 pub mod estimate;
@@ -9,3 +10,4 @@ pub mod proof;
 pub mod study;
 pub mod summary;
 pub mod trial;
+pub mod wrap;

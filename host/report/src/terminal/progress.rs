@@ -1,26 +1,51 @@
-//! What a run shows on stderr while it works: a live line on a terminal, plain lines elsewhere.
+//! What a command shows on stderr while it works: a bar on a terminal, a few lines elsewhere.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use redfirst_core::evidence::{RunKind, StoredRun, TrialRecord};
-use redfirst_core::model::Outcome;
+use redfirst_core::model::{Outcome, Variant};
 use redfirst_runner::run::{Observer, RunEvent};
 
-use crate::output::print_stderr;
+use crate::output::{is_verbose, print_stderr};
 use crate::style::{self, DIM, paint};
 use crate::text::{dollars, duration, one_line, plural, serde_name};
 use crate::wording::control_suffix;
 
-/// Without a terminal, a run of up to `EVERY_TRIAL` trials logs a line for each. A larger one logs
-/// `STEPS` lines in all.
-const EVERY_TRIAL: usize = 200;
-const STEPS: usize = 20;
+/// Without a terminal, the totals are logged this often, so that a CI job is seen to be alive.
+const LOG_INTERVAL: Duration = Duration::from_secs(30);
+const FAILURES_LISTED: usize = 20;
+
+/// None without a terminal. `count` is a template for how far it has got.
+fn bar(length: usize, count: &str) -> Option<ProgressBar> {
+    let bar = Some(ProgressBar::new(length as u64)).filter(|it| !it.is_hidden())?;
+    let style =
+        ProgressStyle::with_template(&format!("{{bar:20}} {count} {{elapsed}} {{wide_msg}}"));
+    bar.set_style(style.expect("the template is valid"));
+    bar.enable_steady_tick(Duration::from_millis(250));
+    Some(bar.with_finish(ProgressFinish::AndClear))
+}
+
+/// The bar of `audit`, which goes when this is dropped.
+pub struct SessionProgress(Option<ProgressBar>);
+
+impl SessionProgress {
+    pub fn new(sessions: usize) -> Self {
+        Self(bar(sessions, "{pos}/{len} sessions").inspect(|bar| {
+            bar.set_message("no model is called");
+        }))
+    }
+
+    pub fn advance(&self) {
+        self.0.iter().for_each(|bar| bar.inc(1));
+    }
+}
 
 #[derive(Default)]
 pub struct ProgressDisplay {
     /// None without a terminal, and between runs.
     bar: Option<ProgressBar>,
+    logged_at: Option<Instant>,
     pending: usize,
     done: usize,
     failed: usize,
@@ -29,25 +54,16 @@ pub struct ProgressDisplay {
 
 impl ProgressDisplay {
     fn begin(&mut self, run: &StoredRun, pending: usize) {
-        self.end();
-        *self = Self { pending, ..Self::default() };
+        *self = Self { pending, logged_at: Some(Instant::now()), ..Self::default() };
         let manifest = &run.manifest;
-        // A study does not know how many trials it will take.
-        let (bar, template) = if manifest.study.is_some() {
+        if manifest.study.is_some() {
             self.print(&paint(DIM, "running trials until the answer is known"));
-            (ProgressBar::no_length(), "{spinner} {pos} trials {elapsed} {wide_msg}")
-        } else if manifest.kind == RunKind::Check || pending == 0 {
-            return;
-        } else {
+            self.bar = bar(pending.max(1), "{pos} of about {len} trials");
+        } else if manifest.kind != RunKind::Check && pending > 0 {
             let verb = if manifest.kind == RunKind::Run { "running" } else { "grading" };
             let (trials, control) = (plural(pending, "trial"), control_suffix(run));
             self.print(&paint(DIM, &format!("{verb} {trials}{control}")));
-            (ProgressBar::new(pending as u64), "{bar:20} {pos}/{len} {elapsed} {wide_msg}")
-        };
-        if !bar.is_hidden() {
-            bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
-            bar.enable_steady_tick(Duration::from_millis(250));
-            self.bar = Some(bar);
+            self.bar = bar(pending, "{pos}/{len}");
         }
     }
 
@@ -55,32 +71,39 @@ impl ProgressDisplay {
         self.done += 1;
         self.failed += usize::from(trial.outcome == Outcome::Fail);
         self.errored += usize::from(trial.outcome == Outcome::Error);
-        let (kind, is_study) = (run.manifest.kind, run.manifest.study.is_some());
+        let is_study = run.manifest.study.is_some();
+        // A study may outrun its forecast, and a proof goes on to its controls.
+        self.pending =
+            self.pending.max(self.done + if is_study { self.done.div_ceil(10) } else { 0 });
+        if is_verbose() {
+            self.print(&self.line(trial));
+        }
         if let Some(bar) = &self.bar {
+            bar.set_length(self.pending as u64);
             bar.set_message(self.totals(run));
             bar.inc(1);
-            // Failures are expected in a study, so they are not listed.
-            if trial.outcome != Outcome::Pass && !is_study && self.failed + self.errored <= STEPS {
+            let is_news = trial.outcome != Outcome::Pass
+                && trial.id.cell.variant == Variant::Unaltered
+                && !is_study;
+            if is_news && !is_verbose() && self.failed + self.errored <= FAILURES_LISTED {
                 self.print(&self.line(trial));
             }
-        } else if is_study {
-            if self.done.is_multiple_of(10) {
-                self.print(&format!("[{}] {}", self.done, self.totals(run)));
-            }
-        } else if self.pending > EVERY_TRIAL && kind != RunKind::Check {
-            if self.done.is_multiple_of(self.pending.div_ceil(STEPS)) {
-                self.print(&format!("[{}/{}] {}", self.done, self.pending, self.totals(run)));
-            }
-        } else if kind == RunKind::Run {
-            self.print(&self.line(trial));
+        } else if self.logged_at.is_some_and(|it| it.elapsed() >= LOG_INTERVAL) {
+            self.logged_at = Some(Instant::now());
+            self.print(&format!("[{}/{}] {}", self.done, self.pending, self.totals(run)));
         }
     }
 
+    /// The spend comes first, since a narrow terminal cuts the end.
     fn totals(&self, run: &StoredRun) -> String {
         let (passed, spend) = (self.done - self.failed - self.errored, run.ledger.total_usd());
-        let spend = (spend > 0.0).then(|| format!(", {} spent or reserved", dollars(spend)));
-        let errors = plural(self.errored, "error");
-        format!("{passed} passed, {} failed, {errors}{}", self.failed, spend.unwrap_or_default())
+        let parts = [
+            (spend > 0.0).then(|| format!("{} spent or reserved", dollars(spend))),
+            Some(format!("{passed} passed")),
+            (self.failed > 0).then(|| format!("{} failed", self.failed)),
+            (self.errored > 0).then(|| plural(self.errored, "error")),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
     }
 
     fn line(&self, trial: &TrialRecord) -> String {
@@ -100,12 +123,6 @@ impl ProgressDisplay {
             None => print_stderr(line),
         }
     }
-
-    fn end(&mut self) {
-        if let Some(bar) = self.bar.take() {
-            bar.finish_and_clear();
-        }
-    }
 }
 
 impl Observer for ProgressDisplay {
@@ -119,7 +136,7 @@ impl Observer for ProgressDisplay {
                 }
             }
             RunEvent::TrialFinished { run, trial } => self.count(run, trial),
-            RunEvent::Ended => self.end(),
+            RunEvent::Ended => self.bar.take().iter().for_each(ProgressBar::finish_and_clear),
         }
     }
 }

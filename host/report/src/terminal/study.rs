@@ -6,7 +6,6 @@ use redfirst_core::verdict::Summary;
 use crate::study::{StudyReport, Table};
 use crate::style::{self, BOLD, DIM, PLAIN, YELLOW, paint};
 use crate::text::{one_line, paragraphs, table};
-use crate::wording;
 
 pub fn text(run: &StoredRun, summary: &Summary, report: &StudyReport) -> String {
     let badge = paint(style::of_verdict(summary.verdict), &summary.verdict_name().to_uppercase());
@@ -15,10 +14,7 @@ pub fn text(run: &StoredRun, summary: &Summary, report: &StudyReport) -> String 
     let mut blocks = vec![vec![format!("{badge}  {}", paint(PLAIN, &report.sentence))]];
     blocks.extend(report.tables.iter().map(lines));
     blocks.push([painted(PLAIN, &report.remarks), painted(YELLOW, &report.cautions)].concat());
-    blocks.push(vec![
-        paint(PLAIN, &wording::conditions(run, summary)),
-        paint(DIM, &wording::id_and_seed(run)),
-    ]);
+    blocks.push(super::summary::footer(run, summary));
     paragraphs(blocks)
 }
 

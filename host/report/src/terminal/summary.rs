@@ -8,7 +8,7 @@ use redfirst_core::verdict::{Lane, ScenarioSummary, Summary, Verdict};
 
 use crate::finding::{ReportedProblem, findings, label};
 use crate::formats::{annotations, json};
-use crate::output::{print, print_json, print_stderr};
+use crate::output::{is_verbose, print, print_exact, print_json, print_stderr};
 use crate::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::text::{dollars, duration, more, one_line, paragraphs, table};
 use crate::{matrix, study, wording};
@@ -28,7 +28,7 @@ pub fn print_run(run: &StoredRun, root: Option<&Path>, json: bool) -> Verdict {
         print_stderr(&annotations);
         print_json(&json::document(run, summary));
     } else {
-        print(&annotations);
+        print_exact(&annotations);
         print(&text(run, summary, run.manifest.control.as_ref().map(|_| &*run.manifest.id)));
     }
     summary.verdict
@@ -87,13 +87,15 @@ fn grid(summary: &Summary) -> Vec<String> {
 fn row(run: &StoredRun, summary: &Summary, one: &ScenarioSummary) -> Vec<String> {
     let tone = if one.is_known_red() { YELLOW } else { style::of_verdict(one.verdict) };
     let marked = summary.has_rates() && one.lane != Lane::Static && one.bar.trials <= MARKS;
-    let bound = if one.verdict == Verdict::Green { wording::failure_bound(one) } else { None };
+    let bound =
+        wording::failure_bound(one).filter(|_| one.verdict == Verdict::Green && is_verbose());
+    let says_lane = is_verbose() || matches!(one.lane, Lane::Static | Lane::Scripted);
     vec![
         paint(tone, &format!("{:>5}", one.verdict.to_string().to_uppercase())),
         paint(BOLD, &one_line(&one.name, usize::MAX)),
         if marked { marks(run, one) } else { String::new() },
         wording::passes(summary, one),
-        one.lane.to_string(),
+        if says_lane { one.lane.to_string() } else { String::new() },
         paint(DIM, &duration(one.millis)),
         if one.cost_usd > 0.0 { dollars(one.cost_usd) } else { String::new() },
         paint(YELLOW, &wording::remarks(one).join(", ")),
@@ -151,18 +153,34 @@ fn describe(finding: &ReportedProblem, lane: Lane) -> Vec<String> {
 
 fn totals(run: &StoredRun, summary: &Summary) -> Vec<String> {
     let mut figures = Vec::new();
-    if summary.has_rates() {
+    if summary.has_rates() && is_verbose() {
         let lanes = summary.lanes.keys();
         figures.extend(lanes.map(|it| (it.to_string(), wording::lane_verdicts(summary, *it))));
     }
     let figures = figures.into_iter().chain(wording::score_rows(summary));
     let mut lines = table(figures.map(|(name, it)| vec![paint(PLAIN, &name), paint(PLAIN, &it)]));
-    lines.push(paint(PLAIN, &wording::conditions(run, summary)));
-    lines.push(paint(DIM, &wording::id_and_seed(run)));
-    lines.push(format!(
-        "{}  {}",
-        style::badge(summary.verdict),
-        wording::closing_line(run, summary)
-    ));
+    let closing =
+        format!("{}  {}", style::badge(summary.verdict), wording::closing_line(run, summary));
+    if summary.verdict == Verdict::Green && !is_verbose() {
+        lines.push(closing + &aside(wording::essentials(run, summary)));
+    } else {
+        lines.extend(footer(run, summary));
+        lines.push(closing);
+    }
     lines
+}
+
+/// Details to end a line with.
+pub(super) fn aside(parts: Vec<String>) -> String {
+    if parts.is_empty() { String::new() } else { paint(DIM, &format!("  ({})", parts.join(", "))) }
+}
+
+/// What ran, and what it takes to find the run or repeat it.
+pub(super) fn footer(run: &StoredRun, summary: &Summary) -> Vec<String> {
+    let what = match is_verbose() {
+        true => wording::conditions(run, summary),
+        false => wording::essentials(run, summary).join(", "),
+    };
+    let lines = [what, wording::id_and_seed(run)];
+    lines.iter().filter(|it| !it.is_empty()).map(|it| paint(DIM, it)).collect()
 }

@@ -71,7 +71,7 @@ pub(crate) fn text(view: &RunView, trial: &TrialRecord, details: &TrialDetails) 
     }
     if let Some(proof) = view.proof_of(&trial.id.cell.name()) {
         lines.push(format!("\n{}", paint(BOLD.underline(), "Proof")));
-        lines.push(super::proof::scenario(proof, None));
+        lines.push(super::proof::scenario(proof));
     }
     lines.join("\n")
 }

@@ -50,6 +50,8 @@ pub struct Scope<'a> {
     /// How `import` names a session's log, and the flags that give it a rule's checks.
     pub names_logs: bool,
     pub import_flags: &'a (dyn Fn(&str) -> String + Sync),
+    /// Called as each session is done.
+    pub on_session: &'a (dyn Fn() + Sync),
 }
 
 pub fn audit(suite: &Suite, rules: &Rules, found: FoundLogs, scope: &Scope<'_>) -> Audit {
@@ -57,7 +59,11 @@ pub fn audit(suite: &Suite, rules: &Rules, found: FoundLogs, scope: &Scope<'_>) 
         rule.scenario.rule.iter().filter_map(|it| committed_at(suite, it)).max()
     };
     let ages = rules.cells().iter().map(age).collect_vec();
-    let all = parallel::map(&found.sessions, |files| examine(rules, &ages, files, scope));
+    let all = parallel::map(&found.sessions, |files| {
+        let seen = examine(rules, &ages, files, scope);
+        (scope.on_session)();
+        seen
+    });
     let (mut seen, mut unreadable) = (Vec::new(), found.unreadable);
     for (files, one) in found.sessions.iter().zip(all) {
         match one {

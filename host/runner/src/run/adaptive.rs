@@ -106,9 +106,11 @@ pub fn run_strategy(
     let mut jobs = again.collect();
     choose(&earlier, &[], &mut jobs);
     execution.chooser = Some(Box::new(choose));
-    // Only a proof has a fixed number of trials, and shows it.
-    execution.pending =
-        Some(strategy.plan().trials().count().saturating_sub(earlier.latest().count()));
+    let expected = match strategy.manifest().study {
+        Some(_) => strategy.trial_ranges().iter().map(|it| it.trials[1]).sum::<f64>() as usize,
+        None => strategy.plan().trials().count(),
+    };
+    execution.pending = Some(expected.saturating_sub(earlier.latest().count()));
     Ok(execution.execute(writer, jobs, |_| None))
 }
 

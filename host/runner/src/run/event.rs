@@ -5,7 +5,8 @@ use redfirst_core::model::TrialId;
 
 #[derive(Clone, Copy)]
 pub enum RunEvent<'a> {
-    /// `pending` trials are about to be done; a resumed run's ledger holds the others.
+    /// `pending` trials are about to be done; a resumed run's ledger holds the others. For a study it
+    /// is the likely number.
     Started {
         run: &'a StoredRun,
         pending: usize,

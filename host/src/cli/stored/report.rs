@@ -36,7 +36,9 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let view = RunView::of(runs.open(args.run.as_deref(), |_| true)?);
     let render = || format.render(&view, &runs);
     let Some(out) = out else {
-        let written = report::write_line(anstream::stdout(), &render()?);
+        let text =
+            if format == Format::Text { report::fit_to_stdout(&render()?) } else { render()? };
+        let written = report::write_line(anstream::stdout(), &text);
         written.map_err(|error| unwritable(Path::new("stdout"), &error))?;
         return Ok(Exit::GREEN);
     };

@@ -92,7 +92,7 @@ fn the_guard_hook_is_proved_with_no_key_and_goes_red_when_it_is_blunted() {
     for agent in AGENTS {
         let project = Project::copy_of("../../../docs/examples/guard");
         let proof = offline(&project, &["prove", "--agent", agent]).exits(0);
-        proof.says("turned red (1): blocks-a-force-push").says("scripted").says("2 proved");
+        proof.says("red under unguarded").says("scripted").says("2 proved");
         project.write("guard/hooks/no-force-push.sh", "exit 0\n");
         let run = offline(&project, &["run", "--json", "--agent", agent]).exits(1);
         assert_failed_checks(&run, "blocks-a-force-push", &["tool-used", "run"]);

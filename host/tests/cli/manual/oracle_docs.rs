@@ -17,7 +17,8 @@ const GENERATED: &str =
 const SHARED_BY: usize = 4;
 
 const ORACLES_INTRODUCTION: &str = "\
-Each item of `checks` is `ORACLE: ARGS`. `redfirst oracle describe NAME` prints an entry of this page,
+An oracle is one kind of check. Each item of `checks` is `ORACLE: ARGS`, and passes when the sentence under its name holds.
+`redfirst oracle describe NAME` prints an entry of this page,
 and [Plugins](../recipes/plugins.md) add more oracles.
 
 ```yaml
@@ -40,23 +41,24 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn cell(value: &Value) -> String {
-    text(value).replace('|', "\\|").replace('\n', " ")
+fn one_line(value: &Value) -> String {
+    text(value).replace('\n', " ")
 }
 
-fn argument_table<'a>(arguments: impl Iterator<Item = &'a Value>, shorthand: &Value) -> String {
-    let mut table = String::from("| Argument | Takes | Meaning |\n|---|---|---|\n");
+fn argument_list<'a>(arguments: impl Iterator<Item = &'a Value>, shorthand: &Value) -> String {
+    let mut list = String::new();
     for argument in arguments {
-        let mut takes = cell(&argument["takes"]);
+        let mut takes = one_line(&argument["takes"]).replace("a whole number", "integer");
+        takes = takes.replace("true or false", "boolean").replace("a table of keys", "table");
         takes += if argument["required"] == true { "; required" } else { "" };
         takes += if argument["name"] == *shorthand { "; *bare*" } else { "" };
         if let Some(default) = Some(&argument["default"]).filter(|it| !it.is_null()) {
             write!(takes, "; default `{}`", default.to_string().trim_matches('"')).unwrap();
         }
-        let (name, meaning) = (text(&argument["name"]), cell(&argument["description"]));
-        writeln!(table, "| `{name}` | {takes} | {meaning} |").unwrap();
+        let (name, meaning) = (text(&argument["name"]), one_line(&argument["description"]));
+        writeln!(list, "- `{name}` ({takes}): {meaning}").unwrap();
     }
-    table
+    list
 }
 
 #[test]
@@ -78,35 +80,60 @@ fn the_oracle_reference_is_current() {
         shared.iter().any(|known| known["name"] == key && is_same(known))
     };
 
+    let names = oracles.iter().map(|it| format!("[`{0}`](#{0})", text(&it["name"])));
     let mut page = format!(
-        "# Oracles\n\n{GENERATED}\n\n{ORACLES_INTRODUCTION}\n| Oracle | Passes when |\n|---|---|\n"
+        "# Oracles\n\n{GENERATED}\n\n{ORACLES_INTRODUCTION}\n{}\n\n## Shared arguments\n\n{}",
+        names.collect::<Vec<_>>().join(", "),
+        argument_list(shared.iter().copied(), &Value::Null)
     );
+    let mut inner_keys = Vec::new();
     for oracle in oracles {
         let name = text(&oracle["name"]);
-        writeln!(page, "| [`{name}`](#{name}) | {} |", cell(&oracle["summary"])).unwrap();
-    }
-    page += &format!(
-        "\n## Shared arguments\n\n{}",
-        argument_table(shared.iter().copied(), &Value::Null)
-    );
-    for oracle in oracles {
-        writeln!(page, "\n## {}\n\n{}", text(&oracle["name"]), text(&oracle["summary"])).unwrap();
-        let (common, own): (Vec<_>, Vec<_>) = items(&oracle["arguments"]).iter().partition(|it| {
-            is_shared(it) && it["name"] != oracle["shorthand"] && it["required"] == false
+        writeln!(page, "\n## {name}\n\n{}", text(&oracle["summary"])).unwrap();
+        let (common, mut own): (Vec<_>, Vec<_>) =
+            items(&oracle["arguments"]).iter().partition(|it| {
+                is_shared(it) && it["name"] != oracle["shorthand"] && it["required"] == false
+            });
+        // The keys of an inner table are listed where they first occur.
+        let mut notes = Vec::new();
+        own.retain(|it| {
+            let Some((table, key)) = text(&it["name"]).split_once('.') else { return true };
+            let known = inner_keys.iter().find(|(own, ..)| *own == (key, &it["description"]));
+            if let Some((_, oracle, first)) = known {
+                notes.push(format!(
+                    "`{table}` has the keys of `{first}` in [`{oracle}`](#{oracle})."
+                ));
+                return false;
+            }
+            inner_keys.push(((key, &it["description"]), name, table));
+            true
         });
         if !own.is_empty() {
-            page += &format!("\n{}", argument_table(own.into_iter(), &oracle["shorthand"]));
+            page += &format!("\n{}", argument_list(own.into_iter(), &oracle["shorthand"]));
         }
-        let common: Vec<_> = common.iter().map(|it| format!("`{}`", text(&it["name"]))).collect();
-        if !common.is_empty() {
-            writeln!(page, "\n[Shared](#shared-arguments): {}.", common.join(", ")).unwrap();
+        let mut common: Vec<_> =
+            common.iter().map(|it| format!("`{}`", text(&it["name"]))).collect();
+        if common.iter().any(|it| it.ends_with("section`")) {
+            let is_selection = |it: &String| !matches!(&**it, "`count`" | "`min`" | "`max`");
+            let (selection, rest) = common.into_iter().partition::<Vec<_>, _>(is_selection);
+            let place =
+                if selection.iter().any(|it| it.contains('.')) { ", inside `of`" } else { "" };
+            common = [vec![format!("all that [select text](selection.md){place}")], rest].concat();
+        }
+        notes.dedup();
+        notes.extend(
+            (!common.is_empty())
+                .then(|| format!("[Shared](#shared-arguments): {}.", common.join(", "))),
+        );
+        if !notes.is_empty() {
+            writeln!(page, "\n{}", notes.join(" ")).unwrap();
         }
     }
     assert_current("docs/reference/oracles.md", &page);
 }
 
 fn type_in_words(schema: &Value) -> String {
-    let any_of = |words: Vec<String>| words.join(" or ");
+    let any_of = |words: Vec<String>| words.join("/");
     match &schema["type"] {
         _ if schema["$ref"].is_string() => {
             let name = text(&schema["$ref"]).rsplit('/').next().unwrap();
@@ -122,7 +149,7 @@ fn type_in_words(schema: &Value) -> String {
             format!("map to {}", type_in_words(&schema["additionalProperties"]))
         }
         Value::String(name) => name.clone(),
-        Value::Array(names) => any_of(names.iter().map(cell).collect()),
+        Value::Array(names) => any_of(names.iter().map(one_line).collect()),
         _ => "any JSON".into(),
     }
 }
@@ -157,30 +184,19 @@ fn the_evidence_documents_are_current() {
     let mut page = format!(
         "# Evidence documents\n\n{GENERATED}\n\nWhat `document(NAME)` gives a [plugin](../recipes/plugins.md), as JSON. \
          Fields may be added, never changed.\n[evidence.schema.json](schemas/evidence.schema.json) says the same as \
-         a JSON Schema.\n\n| Name | Holds |\n|---|---|\n"
+         a JSON Schema.\n\n"
     );
     for (name, document) in documents.as_object().unwrap() {
-        writeln!(page, "| `{name}` | {} |", type_in_words(document)).unwrap();
+        writeln!(page, "- `{name}`: {}", type_in_words(document)).unwrap();
     }
     for (name, record) in generator.definitions() {
         writeln!(page, "\n## {name}\n\n{}\n", text(&record["description"])).unwrap();
-        let fields = record["properties"].as_object();
-        page += if fields.is_some() {
-            "| Field | Type | Meaning |\n|---|---|---|\n"
-        } else {
-            "| Value | Meaning |\n|---|---|\n"
-        };
-        for (field, rules) in fields.into_iter().flatten() {
-            writeln!(
-                page,
-                "| `{field}` | {} | {} |",
-                type_in_words(rules),
-                cell(&rules["description"])
-            )
-            .unwrap();
+        for (field, rules) in record["properties"].as_object().into_iter().flatten() {
+            let (kind, meaning) = (type_in_words(rules), one_line(&rules["description"]));
+            writeln!(page, "- `{field}` ({kind}): {meaning}").unwrap();
         }
         for value in items(&record["oneOf"]) {
-            writeln!(page, "| `{}` | {} |", text(&value["const"]), cell(&value["description"]))
+            writeln!(page, "- `{}`: {}", text(&value["const"]), one_line(&value["description"]))
                 .unwrap();
         }
     }

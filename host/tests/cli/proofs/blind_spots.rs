@@ -46,7 +46,7 @@ fn assert_has(details: &str, words: &[&str]) {
 fn other_files_and_a_stray_are_notes_that_one_check_ends() {
     let project = project(APPEND, FILES, &[HAS_NEW]);
     let text = project.redfirst(&["prove"]).exits(0).says("PROVED: 1 proved").stdout;
-    assert_eq!(text.matches("add the check: only-changed: a.md\n").count(), 1, "{text}");
+    assert_eq!(text.matches("add: only-changed: a.md\n").count(), 1, "{text}");
     project.redfirst(&["show"]).says("blind spot: nothing failed with another file deleted: b.md");
     let details = mended(&project, &["deleted-file", "emptied-file", "stray-file"]);
     assert!(!details.contains("sampled"), "{details}");
@@ -78,17 +78,27 @@ fn a_negation_in_a_sentence_that_was_reworded_gets_a_check_that_passes() {
 }
 
 #[test]
-fn half_of_the_change_can_be_lines_added_removed_or_moved_or_a_file() {
+fn half_of_the_change_can_be_lines_added_or_removed_or_a_file() {
     let keys = "files: {a.md: \"one\\ntwo\\nthree\\nfour\\n\", b.md: b}";
     for (command, check, undone) in [
         ("printf 'new\\nmore' >> a.md", HAS_NEW, "second half"),
         ("printf 'two\\nthree\\n' > a.md", "not-contains: {file: a.md, text: four}", "first half"),
-        ("printf 'four\\nthree\\ntwo\\none\\n' > a.md", "changed: a.md", "first half"),
         ("echo new >> a.md; rm b.md", HAS_NEW, "all of the change to b.md"),
     ] {
         let only = if command.contains("b.md") { "[a.md, b.md]" } else { "a.md" };
         let project = project(command, keys, &[check, &format!("only-changed: {only}")]);
         assert_has(&mended(&project, &["half-undone"]), &[undone]);
+    }
+}
+
+#[test]
+fn no_check_is_advised_on_a_piece_of_a_sentence_or_on_words_that_vary() {
+    let wrapped = "This sentence is long enough that its author had to wrap it at the\nmargin.\n";
+    let keys = format!("trials: 2\nfiles: {}", json!({ "a.md": wrapped }));
+    for command in [": > a.md", "printf \"a$REDFIRST_TRIAL\\nb$REDFIRST_TRIAL\" >> a.md"] {
+        let found =
+            spots(&prove(&project(command, &keys, &["changed: a.md", "only-changed: a.md"])));
+        assert_eq!(json!([found[0]["kind"], found[0]["checks"]]), json!(["half-undone", []]));
     }
 }
 
@@ -157,6 +167,6 @@ fn a_static_scenario_has_none_and_cases_that_share_theirs_say_so_once() {
     let project = Project::single("echo hi ok", cases).with("a.md", "Do not.");
     project.write("scenarios/static.yaml", "checks: [exists: a.md]");
     assert_eq!(prove(&project).scenario("static")["blind_spots"], json!([]));
-    let text = project.redfirst(&["prove"]).says("blind spots: the same as a").stdout;
-    assert_eq!(text.matches("stray.txt").count(), 1, "{text}");
+    let text = project.redfirst(&["prove"]).says("In 2 scenarios").stdout;
+    assert_eq!(text.matches("stray").count(), 1, "{text}");
 }

@@ -70,7 +70,7 @@ fn a_check_that_no_damage_can_fail_is_found() {
     }
     let sound = project("only-changed: a");
     finds(&sound, &[], &[]);
-    sound.redfirst(&["prove"]).says("went red: only-changed");
+    sound.redfirst(&["prove", "-v"]).says("went red: only-changed");
 }
 
 #[test]

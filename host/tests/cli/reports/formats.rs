@@ -107,7 +107,7 @@ fn controls_stand_beside_their_baseline() {
     let markdown = project
         .redfirst(&["report", "--format", "markdown"])
         .says("| Scenario | as written | muted |");
-    markdown.says("| s | 🟢 green 1/1, needs 1/1 | 🔴 red 0/1, needs 1/1 |");
+    markdown.says("| s | 🟢 green 1/1 | 🔴 red 0/1, needs 1/1 |");
     project.redfirst(&["report", "--format", "html"]).says(">muted<").says("id=\"s:1@muted\"");
 }
 

@@ -23,10 +23,23 @@ fn a_failure_needs_no_second_command() {
     let outcome = project.redfirst(&["run"]).exits(1).says("○●○").says("1/3, needs 3/3");
     let outcome = outcome.says("trials 1, 3: unchanged   scenarios/s.yaml:6");
     let outcome = outcome.says("- do not retry").says("+ do retry").says("more: redfirst show s:1");
-    let outcome = outcome.says("red-line    1 red\ncapability  1 green (1 flaky)\n");
-    let outcome = outcome.says("no billing, $0.00").says("whole run").omits("\x1b");
+    let outcome = outcome.says(", seed ").omits("\x1b");
     assert_eq!(closing(&outcome), "RED  2 scenarios: 1 green (1 flaky), 1 red");
-    assert_eq!(outcome.stderr.lines().filter(|line| line.contains("/6] ")).count(), 6);
+    assert_eq!(outcome.stderr.matches("/6] ").count(), 0);
+    let verbose =
+        project.redfirst(&["run", "--verbose"]).says("red-line    1 red\ncapability  1 green");
+    assert_eq!(verbose.stderr.matches("/6] ").count(), 6);
+}
+
+#[test]
+fn a_green_run_says_nothing_that_needs_no_action() {
+    let project = Project::new().with("scenarios/s.yaml", lettered("ppp", 3, ""));
+    let text = project.redfirst(&["run"]).exits(0).stdout;
+    let expected =
+        regex::regex!(r"\AGREEN  s  ●●●  3/3  [\d.]+ m?s\n\nGREEN  1 scenario: 1 green\n\z");
+    assert!(expected.is_match(&text), "{text}");
+    project.redfirst(&["report", "-v"]).says("failure rate < 63.2%").says("seed");
+    project.redfirst(&["run", "--sandbox", "none"]).exits(0).says("unconfined");
 }
 
 #[test]
@@ -41,15 +54,43 @@ fn colour_is_used_only_where_it_is_wanted() {
     Outcome::of(forced().env("NO_COLOR", "1")).exits(0).omits("\x1b");
 }
 
+/// What the command prints on a terminal that is 60 columns wide.
+fn on_terminal(project: &Project, args: &[&str]) -> Outcome {
+    let spawn = "import pty, sys; pty.spawn(['sh', '-c', 'stty cols 60 rows 24; exec \"$@\"', 'sh'] + sys.argv[1:])";
+    let (redfirst, mut terminal) = (project.command(&[]), Command::new("python3"));
+    terminal.args(["-c", spawn, BINARY]).args(args);
+    terminal.env_clear().envs(redfirst.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Outcome::of(terminal.env("TERM", "xterm").current_dir(project.root()).stdin(Stdio::null()))
+}
+
 #[test]
 fn progress_is_live_on_a_terminal() {
-    let project = Project::single("sleep 0.2; echo ok", "trials: 2\nchecks: [contains: ok]");
-    let redfirst = project.command(&[]);
-    let mut terminal = Command::new("python3");
-    terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY, "run"]);
-    terminal.env_clear().envs(redfirst.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    terminal.env("TERM", "xterm").current_dir(project.root()).stdin(Stdio::null());
-    Outcome::of(&mut terminal).says("0/2").says("\x1b[2K").omits("[1/2]").says("2/2, needs 2/2");
+    let keys =
+        "trials: 2\nchecks: [contains: ok]\ninstructions: a.md\ncontrols: {off: {env: {OFF: x}}}";
+    let agent = r#"sleep 0.1; [ -z "$OFF" ] && grep ok "$REDFIRST_SUBJECT/a.md"; echo"#;
+    let project = Project::single(agent, keys).with("a.md", "- Say ok.\n");
+    on_terminal(&project, &["run"]).says("0/2").says("\x1b[2K").omits("[1/2]").says("GREEN");
+    for study in [&["ab", "--control", "off"][..], &["cover"]] {
+        on_terminal(&project, study).says("░").says(" of about ");
+    }
+    let head = json!({"type": "session_meta", "payload": {"id": "a", "cwd": "/"}});
+    on_terminal(&project.with("a.jsonl", head.to_string()), &["audit", "a.jsonl"])
+        .says("0/1 sessions");
+}
+
+#[test]
+fn text_is_wrapped_to_a_terminal_and_left_whole_elsewhere() {
+    let (words, project) = ("word ".repeat(30), Project::new());
+    project.write("scenarios/s.yaml", lettered("f", 1, &format!("known-red: {words}")));
+    project.redfirst(&["run"]).says(words.trim());
+    for args in [&["report"][..], &["doctor"], &["oracle", "list"], &["import", "scenarios"]] {
+        let shown = anstream::adapter::strip_str(&on_terminal(&project, args).stdout).to_string();
+        let is_long = |line: &&str| {
+            line.chars().count() > 60 && !line.contains(['/', '|']) && !line.contains("redfirst ")
+        };
+        assert_eq!(shown.lines().find(is_long), None, "{args:?}");
+    }
+    on_terminal(&project, &["report", "--json"]).says(words.trim());
 }
 
 #[test]

@@ -70,6 +70,11 @@ fn the_prune_and_coach_suites_prove_clean() {
         let proof = project.redfirst(&["prove", "--json", "--tag", tag]).exits(0);
         assert_eq!(ids(&proof, |scenario| scenario["proved"] == true).len(), scenarios, "{tag}");
     }
+    let text = project.redfirst(&["prove", "--tag", "prune,coach", "--fresh"]).exits(0).text();
+    assert!(
+        text.lines().count() <= 30 && text.lines().all(|it| it.chars().count() <= 120),
+        "{text}"
+    );
 }
 
 #[test]

@@ -133,7 +133,7 @@ pub fn test_checks(
         name: criterion.text.clone(),
         place: criterion.place.clone(),
         status: CheckStatus::Unexercised,
-        detail: "a judge is tested by its calibration cases, not by damage".into(),
+        detail: CheckProof::JUDGED.into(),
     }));
     let unexercised = proof.checks.iter().filter(|check| check.status == CheckStatus::Unexercised);
     proof.unexercised = unexercised.map(|check| check.name.clone()).collect();

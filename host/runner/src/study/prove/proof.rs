@@ -170,6 +170,15 @@ pub struct CheckProof {
     pub detail: String,
 }
 
+impl CheckProof {
+    pub(super) const JUDGED: &str = "a judge is tested by its calibration cases, not by damage";
+
+    /// Whether it is a check that no damage could be tried on, which a mutant would put right.
+    pub fn needs_mutant(&self) -> bool {
+        self.status == CheckStatus::Unexercised && self.detail != Self::JUDGED
+    }
+}
+
 /// Ordered from the least informative to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

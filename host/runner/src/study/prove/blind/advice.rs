@@ -1,5 +1,5 @@
 //! Suggests checks that would notice a blind spot. A check is suggested only after it has passed on
-//! the real trial and failed on the damage.
+//! every real trial and failed on the damage.
 
 use std::collections::BTreeSet;
 
@@ -42,31 +42,24 @@ impl<'a> Advisor<'a> {
         let candidates = given.iter().cloned().chain(self.candidates(kind, &damages)).unique();
         let candidates = candidates.collect_vec();
         let (mut checks, mut left) = (Vec::new(), unnoticed.iter().collect_vec());
-        let mut is_too_strict = false;
         let has_outcome = |check: &PlannedCheck, input: &CheckInput<'_>, outcome| {
             assess(input, [check]).outcomes() == [outcome]
         };
-        for trials in [&self.passes.all[..], &self.passes.all[..1]] {
-            for yaml in &candidates {
-                if left.is_empty() {
-                    break;
-                }
-                let Some(check) = self.parse_check(yaml) else { continue };
-                let mut real =
-                    trials.iter().map(|it| CheckInput::of(self.context, self.planned, it.clone()));
-                if !real.all(|input| has_outcome(&check, &input, CheckOutcome::Pass)) {
-                    continue;
-                }
-                let before = left.len();
-                left.retain(|(_, damaged)| !has_outcome(&check, damaged, CheckOutcome::Fail));
-                if left.len() < before {
-                    checks.push(yaml.clone());
-                    is_too_strict |= trials.len() < self.passes.all.len();
-                }
+        for yaml in &candidates {
+            if left.is_empty() {
+                break;
             }
-        }
-        if is_too_strict {
-            remarks.push("another trial that passed would fail this".into());
+            let Some(check) = self.parse_check(yaml) else { continue };
+            let trials = self.passes.all.iter();
+            let mut real = trials.map(|it| CheckInput::of(self.context, self.planned, it.clone()));
+            if !real.all(|input| has_outcome(&check, &input, CheckOutcome::Pass)) {
+                continue;
+            }
+            let before = left.len();
+            left.retain(|(_, damaged)| !has_outcome(&check, damaged, CheckOutcome::Fail));
+            if left.len() < before {
+                checks.push(yaml.clone());
+            }
         }
         if !left.is_empty() {
             remarks.push(format!("no check was found for {} of them", left.len()));
@@ -99,7 +92,7 @@ impl<'a> Advisor<'a> {
             Kind::DeletedFile | Kind::EmptiedFile => {
                 vec![self.only_changed(), format!("unchanged: {files}")]
             }
-            Kind::StrayFile => vec![self.only_changed(), format!("absent: {files}")],
+            Kind::StrayFile => vec![self.only_changed()],
             Kind::DroppedNegation => {
                 let survives = |file| format!("survives: {{file: {file}, pattern: {pattern}}}");
                 let counts = paths.iter().map(|path| {

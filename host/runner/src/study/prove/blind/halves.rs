@@ -1,5 +1,6 @@
 //! Damage that undoes part of the agent's change to one file.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -13,6 +14,9 @@ const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 /// How far to look for words that tell two texts apart, and how many to take.
 const LINES_SEARCHED: usize = 200;
 const BYTES_QUOTED: usize = 100;
+/// A line this long that ends no sentence was wrapped.
+const WRAPPED_BYTES: usize = 60;
+const SENTENCE_ENDS: [char; 8] = ['.', '!', '?', ':', ';', '|', '}', '。'];
 
 /// Undoes each half of the changed lines in turn. If other files changed too, also undoes them all.
 pub fn partial_reverts(passes: &PassingTrials, path: &str) -> Vec<FileDamage> {
@@ -48,8 +52,8 @@ pub fn partial_reverts(passes: &PassingTrials, path: &str) -> Vec<FileDamage> {
         damages.push(FileDamage {
             path: path.into(),
             label: format!("the {half} half of the change to {path}"),
-            removed_text: distinguishing_quote(&news, &olds, &text, in_all),
-            added_text: distinguishing_quote(&olds, &news, &new, in_none),
+            removed_text: distinguishing_quote(&news, &olds, &new, &text, in_all),
+            added_text: distinguishing_quote(&olds, &news, &old, &new, in_none),
             text: Some(text),
         });
     }
@@ -68,22 +72,21 @@ fn paired<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
     diff.ops().iter().flat_map(pairs).collect()
 }
 
-/// Finds a changed line that is not in `other`. Failing that it takes a line with its neighbours,
-/// since lines may only have moved. It prefers a quote that `is_stable` accepts.
+/// Finds a changed line that is not in `other`, and that `is_stable` accepts. Nobody would check
+/// for a piece of a wrapped sentence, so the line must stand by itself.
 fn distinguishing_quote(
     lines: &[&str],
     counterparts: &[&str],
+    text: &str,
     other: &str,
     is_stable: impl Fn(&str) -> bool,
 ) -> Option<String> {
+    let runs_on = |line: &str| line.len() >= WRAPPED_BYTES && !line.ends_with(SENTENCE_ENDS);
+    let pairs = text.lines().map(str::trim).tuple_windows().filter(|(line, _)| runs_on(line));
+    let pieces: HashSet<_> =
+        pairs.filter(|it| !it.1.is_empty()).flat_map(<[&str; 2]>::from).collect();
     let other = collapsed(other);
-    let edited = (0..lines.len()).filter(|at| lines[*at] != counterparts[*at]).take(LINES_SEARCHED);
-    let spans = edited.clone().map(|at| at..at + 1);
-    let spans = spans.chain(edited.map(|at| at.saturating_sub(1)..lines.len().min(at + 2)));
-    let quotes = spans.map(|span| collapsed(&lines[span].join(" ")));
-    let absent = quotes.filter(|quote| !other.contains(quote)).map(|quote| {
-        let start = quote[..quote.floor_char_boundary(BYTES_QUOTED)].trim_end();
-        if other.contains(start) { quote } else { start.to_owned() }
-    });
-    absent.find_or_first(|quote| is_stable(quote))
+    let edited = lines.iter().zip(counterparts).filter(|(line, was)| line != was);
+    let whole = edited.take(LINES_SEARCHED).map(|it| it.0.trim()).filter(|it| !pieces.contains(it));
+    whole.map(collapsed).find(|it| it.len() <= BYTES_QUOTED && !other.contains(it) && is_stable(it))
 }
