@@ -86,7 +86,7 @@ fn the_oracle_reference_is_current() {
         names.collect::<Vec<_>>().join(", "),
         argument_list(shared.iter().copied(), &Value::Null)
     );
-    let mut inner_keys = Vec::new();
+    let mut inner_keys: Vec<((&str, &Value), &str, &str)> = Vec::new();
     for oracle in oracles {
         let name = text(&oracle["name"]);
         writeln!(page, "\n## {name}\n\n{}", text(&oracle["summary"])).unwrap();
