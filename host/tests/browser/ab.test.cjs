@@ -2,7 +2,7 @@
 "use strict";
 
 const assert = require("node:assert/strict");
-const { atEveryWidth, inBothSchemes, isInSight, row, shown } = require("./kit.cjs");
+const { atEveryWidth, inBothSchemes, isInSight, listed, row, shown } = require("./kit.cjs");
 
 /** Runs in the page: what the chart draws, in points, by its own scale. */
 function drawn() {
@@ -40,11 +40,27 @@ atEveryWidth("an undecided run draws its own margin, and says how to go on", "op
 });
 
 atEveryWidth("both sides and every scenario have their figures and trials", "worse.html", async (page) => {
-  assert.match(await row(page, "baseline: the control old").innerText(), /50%[^]*\$0.00[^]*not told/);
+  assert.match(await row(page, "baseline: the control old").innerText(), /50%[^]*\d+\/\d+/);
   assert.match(await row(page, "candidate: this version").innerText(), /50%/);
   assert.match(await page.locator(".item").first().innerText(), /^WORSE hurt -100 points, interval -100 to -[^]*baseline[^]*candidate[^]*0\/\d/);
   await page.getByLabel("helped@candidate:2: pass").click();
   assert.equal(await shown(page), "helped@candidate:2");
+});
+
+atEveryWidth("undecided scenarios under a decided run are explained, and need a look", "pooled.html", async (page) => {
+  assert.match(await page.locator("h1").innerText(), /^BETTER/);
+  assert.deepEqual(await page.locator(".item .badge").allInnerTexts(), Array(3).fill("UNDECIDED"));
+  assert.match(await page.locator("main").innerText(), /all scenarios together/);
+  assert.match(await page.locator("article:visible .note").innerText(), /the baseline, which passed 0\//);
+  await page.locator("#trouble").check();
+  assert.deepEqual(await listed(page), ["also", "helped", "too"]);
+});
+
+atEveryWidth("a rate that differs from its count is explained, and only then", "uneven.html", async (page) => {
+  assert.match(await row(page, "candidate: this version").innerText(), /50%[^]*[12]\/3/);
+  assert.match(await page.locator("main").innerText(), /mean of the scenarios/);
+  await page.goto(page.url().replace(/uneven.*/, "better.html"));
+  assert.doesNotMatch(await page.locator("main").innerText(), /mean of the scenarios|all scenarios together/);
 });
 
 inBothSchemes("worse.html");

@@ -47,6 +47,27 @@ atEveryWidth("with no green scenario, no rule is called unpinned", "open.html", 
   assert.deepEqual(await file(page).locator(".status > b").allInnerTexts(), Array(4).fill("UNDECIDED"));
 });
 
+atEveryWidth("`pinned` finds no unpinned rule", "short.html", async (page) => {
+  for (const [word, lines] of Object.entries({ pinned: ["3", "5", "10"], unpinned: ["6", "6"] })) {
+    await page.locator("#filter").fill(word);
+    assert.deepEqual(await page.locator(".line:visible").allInnerTexts(), lines);
+  }
+});
+
+atEveryWidth("a run that falls short opens on a pass without an unpinned rule", "short.html", async (page) => {
+  assert.match(await page.locator("article:visible").innerText(), /^PASS \w+@without-[^]*does not pin/);
+  await file(page).getByRole("link", { name: "signs fails without it" }).click();
+  assert.match(await page.locator("article:visible .note").innerText(), /intended/);
+});
+
+for (const [name, cause] of Object.entries({ erring: /^ERROR signs@without-[^]*never a pin/, open: /^FAIL locks:1[^]*can pin no rule/ })) {
+  atEveryWidth(`an undecided rule leads to its cause in ${name}.html`, `${name}.html`, async (page) => {
+    assert.match(await page.locator("article:visible").innerText(), cause);
+    await file(page).locator(".item.undecided").first().getByRole("link").click();
+    assert.match(await page.locator("article:visible").innerText(), cause);
+  });
+}
+
 test("a rule's markup stays text", () =>
   visit("short.html", { bypassCSP: true }, async (page) => {
     assert.match(await file(page).innerText(), /<img src=x onerror=alert\(1\)>/);

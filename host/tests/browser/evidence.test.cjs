@@ -75,4 +75,27 @@ for (const place of [".agent pre", ".said .diff"]) {
   });
 }
 
+atEveryWidth("a trailing space, a line end and a Japanese word are each told apart", "evidence.html#subtle:1", async (page) => {
+  const diff = (/** @type {string} */ file) => page.locator("article:visible .said", { hasText: file }).locator(".diff");
+  assert.deepEqual(await diff("ja.md").locator("mark").allTextContents(), ["ないで", "て"]);
+  assert.match(await diff("crlf.md").innerText(), /differ only in line ends/);
+  for (const one of [diff("space.md"), page.locator("article:visible .check .diff")]) {
+    assert.deepEqual(await one.locator("mark").allTextContents(), [" "]);
+    assert.ok(((await one.locator(".added mark").boundingBox())?.width ?? 0) > 4);
+  }
+});
+
+atEveryWidth("backticks become code, but for those in quoted evidence", "evidence.html#quoting:1", async (page) => {
+  assert.ok((await page.locator("header .note code").allInnerTexts()).includes("known-red"));
+  assert.doesNotMatch(await page.locator("header").innerText(), /`/);
+  assert.match(await page.locator("article:visible .check").innerText(), /"`x`"/);
+});
+
+atEveryWidth("each fault of a lint has its own line, and warnings head the page", "evidence.html#linted:1", async (page) => {
+  for (const place of [page.locator(".item", { hasText: "linted" }), page.locator("article:visible .check")]) {
+    assert.equal((await place.innerText()).match(/^skills\/bad\/SKILL.md:\d/gm)?.length, 3);
+  }
+  assert.match(await page.locator("header").innerText(), /sweep fired in place of tidy[^]*odd\/SKILL.md/);
+});
+
 inBothSchemes("evidence.html#lossy:1");

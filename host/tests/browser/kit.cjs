@@ -21,13 +21,23 @@ before(async () => {
 after(() => browser.close());
 
 /**
+ * A tab for each kind of window, since starting one takes longer than most tests do.
+ * @type {Map<string, Page>}
+ */
+const tabs = new Map();
+let visits = 0;
+
+/**
  * Opens a page offline, and fails the test if the page asks for anything, errs or opens a dialog.
  * @param {string} name
  * @param {import("playwright-core").BrowserContextOptions} options
  * @param {(page: Page) => Promise<void>} use
  */
 async function visit(name, options, use) {
-  const page = await browser.newPage({ offline: true, viewport: { width: 1280, height: 800 }, ...options });
+  const kind = JSON.stringify(options);
+  const page = tabs.get(kind) ?? (await browser.newPage({ offline: true, viewport: { width: 1280, height: 800 }, ...options }));
+  // A test that fails leaves its tab to no other.
+  tabs.delete(kind);
   const [file, fragment] = name.split("#");
   const address = pathToFileURL(file).href;
   /** @type {string[]} */
@@ -37,10 +47,13 @@ async function visit(name, options, use) {
   page.on("console", (message) => surprises.push(message.text()));
   page.on("dialog", (dialog) => surprises.push(dialog.message()) && dialog.dismiss());
   page.setDefaultTimeout(15_000);
-  await page.goto(fragment ? `${address}#${fragment}` : address);
+  // A new query makes it a new document, and not a move within the last one.
+  await page.goto(`${address}?${(visits += 1)}${fragment ? `#${fragment}` : ""}`);
   await use(page);
   assert.deepEqual(surprises, []);
-  await page.close();
+  for (const event of ["request", "pageerror", "console", "dialog"]) page.removeAllListeners(event);
+  await page.emulateMedia({ media: null, colorScheme: options.colorScheme ?? "light" });
+  tabs.set(kind, page);
 }
 
 /** Runs in the page. */
@@ -48,19 +61,19 @@ const overflowing = () =>
   [...document.querySelectorAll("html, aside, th, td")].filter((it) => it.scrollWidth > it.clientWidth + 5).map((it) => it.outerHTML.slice(0, 200));
 
 const PHONE = { viewport: { width: 390, height: 800 }, hasTouch: true };
-const WINDOWS = [PHONE, { viewport: { width: 1024, height: 700 } }, { viewport: { width: 1440, height: 900 } }];
+const WINDOWS = [PHONE, { viewport: { width: 960, height: 700 } }, { viewport: { width: 1280, height: 900 } }];
 
 /**
  * One test for each width, none of which may leave anything too wide for its place.
  * @param {string} title
  * @param {string} name
- * @param {(page: Page, isPhone: boolean) => Promise<void>} use
+ * @param {(page: Page, isPhone: boolean, isStacked: boolean) => Promise<void>} use
  */
 function atEveryWidth(title, name, use) {
   for (const options of WINDOWS) {
     test(`${title}, at ${options.viewport.width} px`, () =>
       visit(name, options, async (page) => {
-        await use(page, options === PHONE);
+        await use(page, options === PHONE, options.viewport.width < 1000);
         assert.deepEqual(await page.evaluate(overflowing), []);
       }));
   }
@@ -71,6 +84,21 @@ function atEveryWidth(title, name, use) {
  * @param {Page} page
  */
 const shown = async (page) => (await page.locator("article:visible h2").innerText()).match(/\S+:\d+/)?.[0];
+
+/**
+ * The first name of each scenario or rule that the filter leaves.
+ * @param {Page} page
+ */
+const listed = (page) => page.locator(".item:visible").evaluateAll((all) => all.map((it) => it.querySelector(".name")?.textContent));
+
+/** @type {(page: Page, words: string) => ReturnType<typeof listed>} */
+const found = (page, words) => page.locator("#filter").fill(words).then(() => listed(page));
+
+/** @type {(page: Page, name: string) => Promise<void>} */
+const comesTo = (page, name) => page.locator("article:visible h2", { hasText: name }).waitFor();
+
+/** @param {Locator} locator */
+const colour = (locator) => locator.evaluate((element) => getComputedStyle(element).color);
 
 /** @type {(page: Page, text: string) => Locator} */
 const row = (page, text) => page.locator("tbody tr", { has: page.locator("th", { hasText: text }) }).first();
@@ -122,4 +150,4 @@ function inBothSchemes(name) {
   }
 }
 
-module.exports = { atEveryWidth, cell, inBothSchemes, isInSight, row, shown, visit };
+module.exports = { atEveryWidth, cell, colour, comesTo, found, inBothSchemes, isInSight, listed, row, shown, visit };

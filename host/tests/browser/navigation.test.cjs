@@ -2,15 +2,7 @@
 "use strict";
 
 const assert = require("node:assert/strict");
-const { atEveryWidth, cell, inBothSchemes, isInSight, row, shown } = require("./kit.cjs");
-
-/** @typedef {import("playwright-core").Page} Page */
-
-/** @param {Page} page */
-const listed = async (page) => (await page.locator("tbody th:visible").allInnerTexts()).map((it) => it.split(/\s/)[0]);
-
-/** @type {(page: Page, name: string) => Promise<void>} */
-const comesTo = (page, name) => page.locator("article:visible h2", { hasText: name }).waitFor();
+const { atEveryWidth, cell, comesTo, inBothSchemes, isInSight, listed, row, shown } = require("./kit.cjs");
 
 atEveryWidth("it opens on the failure that made the run red, and marks a known one", "red.html", async (page) => {
   assert.equal(await shown(page), "tidy:3");
@@ -89,27 +81,27 @@ atEveryWidth("an address that names no trial says so", "other.html#calm:1", asyn
   await page.getByRole("alert").waitFor();
 });
 
-atEveryWidth("a shared address scrolls to its trial and its row", "red.html#wobbly:3", async (page, isPhone) => {
+atEveryWidth("a shared address scrolls to its trial and its row", "red.html#wobbly:3", async (page, _, isStacked) => {
   assert.equal(await shown(page), "wobbly:3");
   assert.ok(await isInSight(page.locator("article:visible h2")));
-  if (isPhone) await page.getByRole("link", { name: "Back" }).tap();
+  if (isStacked) await page.getByRole("link", { name: "Back" }).click();
   assert.ok(await isInSight(cell(page, "wobbly", 3)));
 });
 
-atEveryWidth("a trial opens at its top, with a way back, from a cell that is easy to hit", "red.html", async (page, isPhone) => {
+atEveryWidth("a trial opens at its top, with a way back, from a cell that is easy to hit", "red.html", async (page, isPhone, isStacked) => {
   const failure = cell(page, "tidy", 3);
   const box = await failure.boundingBox();
   assert.ok(box && Math.min(box.width, box.height) >= (isPhone ? 44 : 24), JSON.stringify(box));
   await failure.click();
   const heading = page.locator("article:visible h2");
   assert.ok((await isInSight(heading)) && ((await heading.boundingBox())?.y ?? Infinity) < 100);
-  if (!isPhone) return assert.ok(await isInSight(page.locator("thead th", { hasText: "Cost" }).first()));
-  assert.match(await row(page, "tidy").innerText(), /failure rate < [\d.]+%\s+cost \$0.00\s+time \d/);
+  if (!isStacked) return assert.ok(await isInSight(page.locator("thead th", { hasText: "Cost" }).first()));
+  if (isPhone) assert.match(await row(page, "tidy").innerText(), /failure rate < [\d.]+%\s+time \d/);
   await page.goBack();
   await page.waitForFunction(() => (document.querySelector("[aria-current]")?.getBoundingClientRect().top ?? 0) > 0);
   assert.ok(await isInSight(failure));
-  await failure.tap();
-  await page.getByRole("link", { name: "Back" }).tap();
+  await failure.click();
+  await page.getByRole("link", { name: "Back" }).click();
   assert.ok(await isInSight(failure));
 });
 
@@ -119,7 +111,7 @@ atEveryWidth("the filter leaves no empty table and no stale count", "red.html", 
   assert.match(await page.getByRole("status").innerText(), /nothing matches/i);
   await page.locator("#filter").fill("STIRS");
   assert.deepEqual(await listed(page), ["calm"]);
-  assert.deepEqual(await page.locator("main h2:visible").allInnerTexts(), ["red-line 1 of 23 shown"]);
+  assert.match(await page.locator("main h2:visible").innerText(), / 1 of 23 shown$/);
   assert.equal(await page.getByRole("status").count(), 0);
   await page.locator("#filter").fill("");
   await page.locator("#trouble").check();

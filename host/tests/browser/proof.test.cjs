@@ -2,10 +2,7 @@
 "use strict";
 
 const assert = require("node:assert/strict");
-const { atEveryWidth, cell, inBothSchemes, isInSight, row, shown } = require("./kit.cjs");
-
-/** @param {import("playwright-core").Locator} locator */
-const colour = (locator) => locator.evaluate((element) => getComputedStyle(element).color);
+const { atEveryWidth, cell, colour, found, inBothSchemes, isInSight, listed, row, shown } = require("./kit.cjs");
 
 atEveryWidth("a failed proof is never green, and opens on the control at fault", "unproved.html", async (page) => {
   assert.match(await page.title(), /^unproved/);
@@ -54,12 +51,37 @@ atEveryWidth("a control that was run twice has two names and two addresses", "un
 });
 
 atEveryWidth("one filter serves scenarios and controls", "unproved.html", async (page) => {
-  const listed = () => page.locator("tbody tr:first-child th:visible").allInnerTexts();
-  await page.locator("#filter").fill("muted");
-  assert.deepEqual(await listed(), ["twice"]);
-  await page.locator("#filter").fill("");
+  assert.deepEqual(await found(page, "muted"), ["twice"]);
+  assert.deepEqual(await found(page, "unproved"), ["strict"]);
+  assert.deepEqual(await found(page, "proved"), ["lenient", "many", "twice"]);
+});
+
+atEveryWidth("a blind spot needs a look, and is then unfolded", "proved.html", async (page) => {
   await page.locator("#trouble").check();
-  assert.deepEqual(await listed(), ["strict"]);
+  assert.deepEqual(await listed(page), ["twice"]);
+  assert.match(await page.locator("main").innerText(), /a\.md/);
+});
+
+atEveryWidth("the failure that a proof opens on is said to be intended, and is not red", "proved.html", async (page) => {
+  assert.match(await page.locator("article:visible .note").innerText(), /intended/);
+  assert.notEqual(await colour(page.locator("article:visible .badge")), await colour(page.locator("article:visible b.fail")));
+  await cell(page, "twice", 1).click();
+  assert.match(await page.locator("article:visible .note").innerText(), /is proved[^]*contains/);
+});
+
+atEveryWidth("the pass that a failed proof opens on says what is wrong, and is not green", "lax.html", async (page) => {
+  assert.equal(await shown(page), "lax:1");
+  assert.match(await page.locator("article:visible .note").innerText(), /unproved[^]*check-never-red/);
+  assert.notEqual(await colour(page.locator("article:visible .badge")), await colour(page.locator("article:visible b.pass").first()));
+});
+
+atEveryWidth("an undecided proof opens on the error behind it, and its banner leads there", "open.html", async (page) => {
+  const cause = /^ERROR open:1 crash[^]*not a red/;
+  assert.match(await page.locator("article:visible").innerText(), cause);
+  assert.deepEqual(await found(page, "twice"), ["twice"]);
+  await page.locator("header").getByRole("link").click();
+  assert.match(await page.locator("article:visible").innerText(), cause);
+  assert.ok(await isInSight(page.locator("article:visible h2")));
 });
 
 inBothSchemes("unproved.html");

@@ -1,14 +1,15 @@
 //! The page of an `ab` run: the interval as it narrowed, the two sides, and each scenario.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain, izip};
 use redfirst_core::evidence::SIDES;
-use redfirst_core::verdict::{AbSummary, AbVerdict, Interval, ScenarioEffect, Verdict};
+use redfirst_core::verdict::{AbSummary, AbVerdict, Interval, ScenarioEffect, SideTotals, Verdict};
 use serde_json::{Value, json};
 
-use super::trials::{CellTrials, Page, Relevance};
+use super::scenarios::agent_and_models;
+use super::trials::{CellTrials, Note, Page, Relevance};
 use crate::study::StudyReport;
 use crate::study::ab::{as_percent, points, range, worst_first};
-use crate::text::{dollars, duration, plural};
+use crate::text::{dollars, duration, percent, plural};
 use crate::wording::tally;
 
 pub(super) fn tables(page: &mut Page, ab: &AbSummary, report: &StudyReport) -> Value {
@@ -16,9 +17,18 @@ pub(super) fn tables(page: &mut Page, ab: &AbSummary, report: &StudyReport) -> V
     json!({ "ab": {
         "chart": chart(ab),
         "sides": report.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
+        "is_rate_a_mean": is_rate_a_mean(&ab.baseline) || is_rate_a_mean(&ab.candidate),
+        "is_pooled": ab.verdict != AbVerdict::Undecided
+            && ab.scenarios.iter().any(|one| one.verdict != ab.verdict),
         "count": plural(ab.scenarios.len(), "scenario"),
         "scenarios": Value::from_iter(scenarios.map(|one| scenario(page, ab, one))),
     }})
+}
+
+/// Whether the pass rate differs from what a reader would work out from the count beside it.
+fn is_rate_a_mean(side: &SideTotals) -> bool {
+    let counted = f64::from(side.tally.passed) / f64::from(side.tally.total().max(1));
+    side.pass_rate.is_some_and(|rate| percent(rate) != percent(counted))
 }
 
 fn scenario(page: &mut Page, ab: &AbSummary, one: &ScenarioEffect) -> Value {
@@ -29,16 +39,29 @@ fn scenario(page: &mut Page, ab: &AbSummary, one: &ScenarioEffect) -> Value {
         _ if has_fallen || one.suspect => Relevance::Suspect,
         _ => Relevance::None,
     };
+    let has_risen = ab.verdict == AbVerdict::Better && one.effect.is_some_and(|it| it > 0.0);
+    let of_baseline = if has_risen { Relevance::Intended } else { Relevance::None };
+    let [old, new] = [one.baseline, one.candidate].map(tally);
+    let notes = [
+        format!("This is the baseline, which passed {old} here. The candidate passed {new}."),
+        format!("This is the candidate, which passed {new} here. The baseline passed {old}."),
+    ];
     let summaries = SIDES.map(|side| view.summary.scenario(&format!("{}@{side}", one.id)));
-    let sides = summaries.iter().zip([Relevance::None, of_candidate]).filter_map(|(side, relevance)| {
-        let side = (*side)?;
-        let group = CellTrials { view, cell: &side.cell, control: None, relevance, note: None };
-        Some(json!({
-            "name": side.cell.column,
-            "trials": page.all_links(&group),
-            "figures": format!("{}, {}, {}", tally(side.tally), dollars(side.cost_usd), duration(side.millis)),
-        }))
-    });
+    let sides = izip!(summaries, [of_baseline, of_candidate], notes).filter_map(
+        |(side, relevance, note)| {
+            let side = side?;
+            let is_cause = ab.verdict == AbVerdict::Undecided && side.tally.errored > 0;
+            let relevance = if is_cause { relevance.max(Relevance::Undecided) } else { relevance };
+            let note = Some(Note::new(None, note));
+            let cost = (side.cost_usd > 0.0).then(|| dollars(side.cost_usd));
+            let group = CellTrials { view, cell: &side.cell, control: None, relevance, note };
+            Some(json!({
+                "name": side.cell.column,
+                "trials": page.all_links(&group),
+                "figures": chain!([tally(side.tally)], cost, [duration(side.millis)]).join(", "),
+            }))
+        },
+    );
     let planned = summaries[1].map(|side| &view.run.manifest.scenarios[side.index]);
     json!({
         "id": one.id,
@@ -51,7 +74,10 @@ fn scenario(page: &mut Page, ab: &AbSummary, one: &ScenarioEffect) -> Value {
         },
         "suspect": one.suspect,
         "effect": one.effect.map(|it| format!("{} points, interval {}", points(it), range(one.interval))),
-        "has_trouble": of_candidate != Relevance::None || one.baseline.errored + one.candidate.errored > 0,
+        "words": summaries.into_iter().flatten().map(agent_and_models).join(" "),
+        "has_trouble": one.verdict == AbVerdict::Undecided
+            || of_candidate != Relevance::None
+            || one.baseline.errored + one.candidate.errored > 0,
         "sides": Value::from_iter(sides),
     })
 }

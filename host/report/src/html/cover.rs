@@ -3,17 +3,23 @@
 use itertools::Itertools;
 use redfirst_core::evidence::{RuleFile, StudyDesign};
 use redfirst_core::model::{Cell, Outcome, TrialId, Variant};
-use redfirst_core::verdict::{CoverSummary, RuleStatus, RuleSummary, Verdict};
+use redfirst_core::verdict::{
+    CoverSummary, CoverVerdict, RuleStatus, RuleSummary, ScenarioSummary, Verdict,
+};
 use serde_json::{Value, json};
 
-use super::trials::{CellTrials, Page, Relevance};
+use super::scenarios::agent_and_models;
+use super::trials::{CellTrials, Note, Page, Relevance};
+use crate::RunView;
 use crate::study::cover::place;
 use crate::text::{plural, short_list};
-use crate::wording::tally;
+use crate::wording::{ran_to_its_end, tally};
 
 struct CoverPage<'a, 'b> {
     page: &'b mut Page<'a>,
     cover: &'a CoverSummary,
+    /// Each scenario with every rule in place, and without each set of rules.
+    cells: Vec<(&'a ScenarioSummary, CellTrials<'a>)>,
 }
 
 pub(super) fn tables<'a>(page: &mut Page<'a>, cover: &'a CoverSummary) -> Value {
@@ -22,7 +28,9 @@ pub(super) fn tables<'a>(page: &mut Page<'a>, cover: &'a CoverSummary) -> Value 
         Some(StudyDesign::Cover(book)) => &book.files[..],
         _ => &[],
     };
-    let mut page = CoverPage { page, cover };
+    let view = page.view;
+    let cells = view.summary.scenarios.iter().map(|one| (one, group(view, cover, one))).collect();
+    let mut page = CoverPage { page, cover, cells };
     let is_only_cited = |it: &RuleSummary| !it.status.is_pinned() && !it.rule.cited_by.is_empty();
     let cited = cover.rules.iter().positions(is_only_cited);
     let cited = Value::from_iter(cited.map(|at| page.rule(at, &cover.rules[at].rule.text)));
@@ -67,7 +75,7 @@ impl<'a> CoverPage<'a, '_> {
         let (cover, one) = (self.cover, &self.cover.rules[at]);
         let pins = one.pins.iter().map(|pin| {
             let together = short_list(pin.together.iter().map(|other| place(&cover.rules[*other])));
-            let mut link = self.link(&pin.trial, "fails without it", Relevance::Suspect);
+            let mut link = self.link(&pin.trial, "fails without it");
             link["together"] = together.into();
             link
         });
@@ -79,9 +87,15 @@ impl<'a> CoverPage<'a, '_> {
             let cells = cells.filter(|cell| cell.scenario == *scenario && is_without(cell, at));
             let pass =
                 cells.flat_map(|it| ledger.trials_of(it)).find(|it| it.outcome == Outcome::Pass);
-            links.extend(pass.map(|it| self.link(&it.id, "passes without it", Relevance::None)));
+            links.extend(pass.map(|it| self.link(&it.id, "passes without it")));
         }
+        let is_undecided = one.status == RuleStatus::Undecided;
+        let cause = if is_undecided { self.cause(at) } else { None };
+        let why = (is_undecided && !ran_to_its_end(&self.page.view.run))
+            .then_some("the run stopped short");
+        links.extend(cause.map(|(trial, words)| self.link(trial, words)));
         json!({
+            "why": why,
             "file": one.file,
             "line": one.rule.line,
             "text": text,
@@ -97,41 +111,108 @@ impl<'a> CoverPage<'a, '_> {
         })
     }
 
-    fn link(&mut self, trial: &'a TrialId, words: &str, relevance: Relevance) -> Value {
-        let trials = self.page.links(&self.group(&trial.cell, relevance), [trial.number]);
+    /// A trial that shows why a rule is undecided, and the words for a link to it.
+    fn cause(&self, rule: usize) -> Option<(&'a TrialId, &'static str)> {
+        let ledger = &self.page.view.run.ledger;
+        // The set with the fewest rules says most about this one.
+        let find = |is_wanted: &dyn Fn(&ScenarioSummary) -> bool, outcome| {
+            let cells = self.cells.iter().map(|(one, _)| *one).filter(|one| is_wanted(one));
+            let trials = cells
+                .filter_map(|one| ledger.trials_of(&one.cell).find(|it| it.outcome == outcome));
+            trials.map(|it| &it.id).min_by_key(|id| rules_without(self.cover, &id.cell).len())
+        };
+        let lacks_it = |one: &ScenarioSummary| is_without(&one.cell, rule);
+        let is_not_green = |one: &ScenarioSummary| why_set_aside(self.cover, one).is_some();
+        let causes = [
+            (find(&lacks_it, Outcome::Error), "ends in an error without it"),
+            (find(&is_not_green, Outcome::Fail), "fails with every rule in place"),
+            (find(&is_not_green, Outcome::Error), "ends in an error with every rule in place"),
+            (find(&lacks_it, Outcome::Fail), "failed without it, but that may be chance"),
+        ];
+        causes.into_iter().find_map(|(trial, words)| Some((trial?, words)))
+    }
+
+    fn link(&mut self, trial: &TrialId, words: &str) -> Value {
+        let group = self.cells.iter().find(|(one, _)| one.cell == trial.cell);
+        let trials = group.map_or(json!([]), |(_, it)| self.page.links(it, [trial.number]));
         json!({ "trials": trials, "words": format!("{} {words}", trial.cell.scenario) })
     }
 
     /// A scenario's trials with every rule in place, and then without each set of rules.
     fn scenario(&mut self, id: &str) -> Value {
         let is_green = self.cover.green.iter().any(|green| green == id);
-        let relevance = if is_green { Relevance::None } else { Relevance::Undecided };
-        let cells = self.page.view.summary.scenarios.iter().filter(|one| one.id == id).map(|one| {
+        let cells = self.cells.iter().filter(|(one, _)| one.id == id).collect_vec();
+        let rows = cells.iter().map(|(one, group)| {
             json!({
-                "without": self.without(&one.cell),
-                "trials": self.page.all_links(&self.group(&one.cell, relevance)),
+                "without": without(self.cover, &one.cell),
+                "trials": self.page.all_links(group),
                 "passes": tally(one.tally),
             })
         });
-        json!({ "id": id, "has_trouble": !is_green, "cells": Value::from_iter(cells) })
+        json!({
+            "id": id,
+            "words": cells.first().map(|(one, _)| agent_and_models(one)).unwrap_or_default(),
+            "has_trouble": !is_green || cells.iter().any(|(one, _)| one.tally.errored > 0),
+            "cells": Value::from_iter(rows),
+        })
     }
+}
 
-    fn group(&self, cell: &'a Cell, relevance: Relevance) -> CellTrials<'a> {
-        let note = Some(json!({ "tone": null, "text": self.without(cell) }));
-        CellTrials { view: self.page.view, cell, control: None, relevance, note }
-    }
+/// A cell's trials, with what they show about the rules that it lacks.
+fn group<'a>(view: &'a RunView, cover: &CoverSummary, one: &'a ScenarioSummary) -> CellTrials<'a> {
+    let cell = &one.cell;
+    let gone = rules_without(cover, cell);
+    let lacks = |status| gone.iter().any(|rule| rule.status == status);
+    let under = |verdict, it| if cover.verdict == verdict { it } else { Relevance::None };
+    let undecided = |why: &str| {
+        (
+            under(CoverVerdict::Undecided, Relevance::Undecided),
+            Some(Verdict::Undecided),
+            why.to_owned(),
+        )
+    };
+    let (relevance, tone, meaning) = if let Some(why) = why_set_aside(cover, one) {
+        undecided(&format!("It can pin no rule: {why}."))
+    } else if gone.iter().flat_map(|rule| &rule.pins).any(|pin| pin.trial.cell == *cell) {
+        let why =
+            "Failures here are intended: they show that the scenario needs what was taken out.";
+        (Relevance::Intended, Some(Verdict::Green), why.to_owned())
+    } else if lacks(RuleStatus::Undecided) && one.tally.errored > 0 {
+        undecided("An error is never a pin, so it leaves a rule undecided.")
+    } else if lacks(RuleStatus::Undecided) && one.tally.failed > 0 {
+        undecided("Chance has not been ruled out for these failures, so a rule is undecided.")
+    } else if lacks(RuleStatus::Unpinned) && one.tally.passed == one.tally.total() {
+        let is_short = cover.verdict == CoverVerdict::Short;
+        let why = "It still passes, so it does not pin what was taken out.";
+        let relevance = under(CoverVerdict::Short, Relevance::ShouldBeRed);
+        (relevance, is_short.then_some(Verdict::Red), why.to_owned())
+    } else {
+        (Relevance::None, None, String::new())
+    };
+    let note = Note::new(tone, format!("This ran {}. {meaning}", without(cover, cell)).trim_end());
+    CellTrials { view, cell, control: None, relevance, note: Some(note) }
+}
 
-    /// Such as `without 3 rules: SKILL.md:12, 14, 15`.
-    fn without(&self, cell: &Cell) -> String {
-        let gone = self.cover.rules.iter().enumerate().filter(|(at, _)| is_without(cell, *at));
-        let gone = gone.map(|(_, one)| one).collect_vec();
-        let files = gone.chunk_by(|one, next| one.file == next.file).map(|rules| {
-            format!("{}:{}", rules[0].file, short_list(rules.iter().map(|one| one.rule.line)))
-        });
-        match gone.len() {
-            0 => "with every rule in place".to_owned(),
-            count => format!("without {}: {}", plural(count, "rule"), short_list(files)),
-        }
+/// Why the scenario could pin nothing, if this is its cell with every rule in place.
+fn why_set_aside<'a>(cover: &'a CoverSummary, one: &ScenarioSummary) -> Option<&'a str> {
+    let found = cover.not_green.iter().find(|it| it.id == one.id)?;
+    (one.cell.variant == Variant::Unaltered).then_some(&found.why)
+}
+
+fn rules_without<'a>(cover: &'a CoverSummary, cell: &Cell) -> Vec<&'a RuleSummary> {
+    let gone = cover.rules.iter().enumerate().filter(|(at, _)| is_without(cell, *at));
+    gone.map(|(_, one)| one).collect()
+}
+
+/// Such as `without 3 rules: SKILL.md:12, 14, 15`.
+fn without(cover: &CoverSummary, cell: &Cell) -> String {
+    let gone = rules_without(cover, cell);
+    let files = gone.chunk_by(|one, next| one.file == next.file).map(|rules| {
+        format!("{}:{}", rules[0].file, short_list(rules.iter().map(|one| one.rule.line)))
+    });
+    match gone.len() {
+        0 => "with every rule in place".to_owned(),
+        count => format!("without {}: {}", plural(count, "rule"), short_list(files)),
     }
 }
 

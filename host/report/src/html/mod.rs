@@ -5,7 +5,9 @@ mod cover;
 mod diff;
 mod page;
 mod panel;
+mod prose;
 mod scenarios;
+mod transcript;
 mod trials;
 
 pub(super) use page::render;

@@ -4,10 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
-use redfirst_core::verdict::StudySummary;
+use redfirst_core::verdict::{StudySummary, Verdict};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::prose::code_spans;
 use super::trials::Page;
 use super::{ab, cover, scenarios};
 use crate::study::{self, StudyReport};
@@ -28,6 +29,8 @@ const TEMPLATES: [(&str, &str); 7] = [
 pub fn render(view: &RunView, arms: &[RunView]) -> Result<String, minijinja::Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates
+        .add_filter("code_spans", |text: &str| minijinja::Value::from(Serde(code_spans(text))));
     for (name, source) in TEMPLATES {
         templates.add_template(name, source)?;
     }
@@ -54,13 +57,26 @@ fn page(view: &RunView, arms: &[RunView]) -> Value {
         "conditions": wording::conditions(run, summary),
         "provenance": format!("{}, {started}", wording::id_and_seed(run)),
         "breaches": Value::from_iter(run.manifest.breaches.iter().map(ToString::to_string)),
-        "objections": Value::from_iter(view.proof.iter().flat_map(proof::all_objections)),
+        "objections": objections(&page),
         "figures": wording::score_rows(summary),
         "tables": tables,
         "opening": page.first_to_open(),
         "panels": page.panels(),
         "lead": lead(view, report),
     })
+}
+
+/// Why each scenario is not proved, with the address of the trial that shows it best.
+fn objections(page: &Page) -> Value {
+    let scenarios = page.view.proof.iter().flat_map(|proof| &proof.scenarios);
+    Value::from_iter(scenarios.flat_map(|one| {
+        let lines = proof::objections(one);
+        let trial = if lines.is_empty() { None } else { page.first_to_open_in(&one.id) };
+        let tone = Verdict::from(one.verdict());
+        lines.into_iter().map(move |line| {
+            json!({ "text": format!("{}: {line}", one.id), "tone": tone, "trial": trial })
+        })
+    }))
 }
 
 fn lead(view: &RunView, report: Option<StudyReport>) -> Value {

@@ -1,16 +1,16 @@
 //! One trial's part of the page, cut to its share of the page's size.
 
-use itertools::Itertools;
 use redfirst_core::evidence::{CheckRecord, TrialRecord};
 use redfirst_core::model::{CheckRole, Outcome};
 use serde_json::{Value, json};
 
 use super::diff::{self, Line};
+use super::transcript::{message, with_calls};
 use super::trials::{CellTrials, Entry};
-use crate::finding::{expected_vs_actual, label, located_message};
+use crate::finding::{label, located_message};
 use crate::json_text::merge_objects;
 use crate::text::{normalize_newlines, plural, short_list, strip_controls, truncate};
-use crate::trial_details::{Message, TrialDetails, describe_reads};
+use crate::trial_details::{TrialDetails, describe_reads};
 use crate::{RunView, wording};
 
 /// The characters of evidence allowed for the whole page, and the least and the most for one
@@ -20,23 +20,21 @@ const LEAST: usize = 600;
 const MOST: usize = 400_000;
 /// Roughly the size of the markup around one piece of text.
 const OVERHEAD: usize = 60;
-/// Under one call.
-const MOST_PROCESSES: usize = 40;
 
 /// The characters that one section may still use. No text takes more than half of them, so that
 /// later texts still appear.
-struct SizeLimit(usize);
+pub(super) struct SizeLimit(usize);
 
 impl SizeLimit {
-    fn take(&mut self, text: &str) -> String {
+    pub(super) fn take(&mut self, text: &str) -> String {
         let text = strip_controls(&normalize_newlines(text));
         let text = truncate(&text, (self.0 / 2).max(LEAST / 2));
         self.0 = self.0.saturating_sub(text.len() + OVERHEAD);
         text
     }
 
-    fn take_diff(&mut self, diff: &str, margin: usize) -> Vec<Line> {
-        let lines = diff::lines(&self.take(diff), margin);
+    fn take_diff(&mut self, diff: &str) -> Vec<Line> {
+        let lines = diff::lines(&self.take(diff));
         self.0 = self.0.saturating_sub(lines.len() * OVERHEAD / 2);
         lines
     }
@@ -62,6 +60,7 @@ pub(super) fn panel(entry: &Entry, total: usize) -> Value {
         "address": entry.address,
         "name": entry.id.to_string(),
         "outcome": entry.outcome(),
+        "tone": entry.tone(),
         "about": short_list(control.iter().chain(&usage)),
         "note": note,
         "why_not": why_not,
@@ -80,11 +79,14 @@ fn evidence(view: &RunView, trial: &TrialRecord, total: usize) -> Value {
         notes.push(format!("its evidence cannot be read: {error}"));
         TrialDetails::default()
     });
-    let (conversation, messages_left) = limit().fit(&details.conversation(), said);
-    let (programs, commands_left) = limit().fit(&details.programs(), said);
+    let conversation = with_calls(details.conversation(), &details.transcript);
+    let (conversation, messages_left) =
+        limit().fit(&conversation, |limit, (said, call)| message(limit, said, *call));
+    let (programs, commands_left) =
+        limit().fit(&details.programs(), |limit, said| message(limit, said, None));
     let (files, files_left) = limit().fit(
         &details.changes(),
-        |limit, (label, hunks)| json!({ "label": label, "diff": limit.take_diff(hunks, 1) }),
+        |limit, (label, hunks)| json!({ "label": label, "diff": limit.take_diff(hunks) }),
     );
     let parts = [(messages_left, "message"), (commands_left, "command"), (files_left, "file")];
     for (count, noun) in parts.into_iter().filter(|(count, _)| *count > 0) {
@@ -105,13 +107,6 @@ fn evidence(view: &RunView, trial: &TrialRecord, total: usize) -> Value {
     })
 }
 
-fn said(limit: &mut SizeLimit, Message { speaker, label, text, processes }: &Message) -> Value {
-    let (label, text) = (limit.take(label), limit.take(text));
-    let processes =
-        (!processes.is_empty()).then(|| limit.take(&processes.lines(MOST_PROCESSES).join("\n")));
-    json!({ "voice": speaker, "label": label, "text": text, "processes": processes })
-}
-
 fn check(check: &CheckRecord, mut limit: SizeLimit) -> Value {
     let role = if check.role == CheckRole::Requires { "requires " } else { "" };
     json!({
@@ -119,7 +114,7 @@ fn check(check: &CheckRecord, mut limit: SizeLimit) -> Value {
         "label": format!("{role}{}", label(check)),
         "place": check.place.to_string(),
         "message": limit.take(&located_message(check)),
-        "diff": limit.take_diff(&expected_vs_actual(&check.details).join("\n"), 2),
+        "diff": limit.take_diff(&diff::of_check(&check.details)),
         "quotation": check.quotation.as_deref().map(|quotation| limit.take(quotation)),
         "examined": describe_reads(check),
     })

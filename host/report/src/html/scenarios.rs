@@ -1,17 +1,18 @@
 //! The tables of scenarios, each with its controls and its proof.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use redfirst_core::verdict::{Lane, ScenarioSummary, Verdict};
 use redfirst_runner::study::prove::{BlindSpot, CheckStatus, ProofVerdict, ScenarioProof};
 use serde_json::{Value, json};
 
-use super::trials::{CellTrials, Page, Relevance};
-use crate::finding::findings;
+use super::trials::{CellTrials, Note, Page, Relevance};
+use crate::finding::{ReportedProblem, explanation, findings};
 use crate::json_text::merge_objects;
-use crate::text::{dollars, duration, one_line, percent, plural};
+use crate::text::{dollars, duration, more, one_line, percent, plural};
 use crate::{RunView, matrix, proof, wording};
 
 const GIST_WIDTH: usize = 240;
+const GIST_LINES: usize = 3;
 
 /// One scenario's result in each column. A plain run has one column.
 type Row<'a> = [Option<&'a ScenarioSummary>];
@@ -26,6 +27,7 @@ pub(super) fn tables(page: &mut Page) -> Value {
             let scenarios = members.map(|one| scenario(page, &[Some(one)]));
             json!({
                 "name": lane,
+                "has_bound": matches!(lane, Lane::RedLine | Lane::Capability),
                 "verdicts": format!("{as_written}{}", wording::lane_verdicts(summary, *lane)),
                 "scenarios": Value::from_iter(scenarios),
             })
@@ -52,18 +54,58 @@ pub(super) fn tables(page: &mut Page) -> Value {
 
 fn scenario<'a>(page: &mut Page<'a>, row: &Row<'a>) -> Option<Value> {
     let (view, first) = (page.view, row.iter().flatten().next()?);
-    let has_trouble = |one: &&ScenarioSummary| {
-        relevance(view, one) != Relevance::None || one.tally.passed < one.tally.total()
-    };
     let results = row.iter().map(|one| Some(unaltered(page, (*one)?)));
+    let (results, controls) = (Value::from_iter(results), controls(page, row));
+    let planned = &view.run.manifest.scenarios[first.index];
     Some(json!({
         "id": first.id,
-        "title": view.run.manifest.scenarios[first.index].title,
+        "title": planned.title,
         "lane": first.lane,
-        "has_trouble": row.iter().flatten().any(has_trouble),
-        "results": Value::from_iter(results),
-        "controls": controls(page, row),
+        "words": chain(&planned.tags, &planned.category).join(" "),
+        "has_trouble": row.iter().flatten().any(|one| has_trouble(page, one)),
+        "results": results,
+        "controls": controls,
     }))
+}
+
+/// Whether anything about the result is short of a clean pass.
+fn has_trouble(page: &Page, one: &ScenarioSummary) -> bool {
+    let view = page.view;
+    let is_in_doubt = |proof: &ScenarioProof| {
+        proof.verdict() != ProofVerdict::Proved
+            || !proof.blind_spots.is_empty()
+            || proof.checks.iter().any(|check| check.needs_mutant())
+    };
+    let is_unclear = |arm: &RunView| match arm.summary.scenario(&one.name).map(|it| it.verdict) {
+        Some(Verdict::Green) => !may_stay_green(view, arm, one),
+        verdict => verdict == Some(Verdict::Undecided),
+    };
+    one.verdict != Verdict::Green
+        || one.tally.passed < one.tally.total()
+        || !wording::remarks(one).is_empty()
+        || view.proof_of(&one.name).is_some_and(is_in_doubt)
+        || view.summary.warnings.iter().any(|it| it.scenario.as_ref() == Some(&one.name))
+        || page.arms.iter().any(is_unclear)
+}
+
+/// What the filter finds a result by: its verdict and remarks, its agent and its models.
+fn filter_words(word: &str, one: &ScenarioSummary, proof: Option<&ScenarioProof>) -> Value {
+    let of_proof = proof.into_iter().flat_map(|it| {
+        let words = [
+            (it.proved, "green"),
+            (it.untested, "untested"),
+            (it.verdict() == ProofVerdict::Unproved, "unproved"),
+            (!it.blind_spots.is_empty(), "blind spots"),
+        ];
+        words.into_iter().filter_map(|(holds, word)| holds.then_some(word))
+    });
+    let (remarks, errors) = (wording::remarks(one), wording::errors_suffix(one.tally.errored));
+    let status = chain!([word, &errors], of_proof, remarks.iter().map(String::as_str)).join(" ");
+    json!({ "status": status, "names": agent_and_models(one) })
+}
+
+pub(super) fn agent_and_models(one: &ScenarioSummary) -> String {
+    chain!(&one.cell.agent, &one.cell.column, &one.requested_model, &one.resolved_models).join(" ")
 }
 
 /// The fields that a scenario's result and a control's result share.
@@ -77,7 +119,7 @@ fn result<'a>(page: &mut Page<'a>, group: &CellTrials<'a>, one: &ScenarioSummary
         "trials": page.links(group, 1..=one.bar.trials),
         "passes": wording::passes(&group.view.summary, one),
         "bound": wording::failure_bound(one),
-        "cost": dollars(one.cost_usd),
+        "cost": (one.cost_usd > 0.0).then(|| dollars(one.cost_usd)),
         "time": duration(one.millis),
     })
 }
@@ -87,7 +129,11 @@ fn relevance(view: &RunView, one: &ScenarioSummary) -> Relevance {
     match (one.gate(view.run.manifest.options.strict), proof) {
         _ if one.is_known_red() => Relevance::Excused,
         (Verdict::Red, _) => Relevance::Red,
-        (Verdict::Undecided, _) | (_, Some(ProofVerdict::Undecided)) => Relevance::Undecided,
+        (Verdict::Undecided, _) => Relevance::Undecided,
+        // An untested scenario does not keep the whole proof from holding.
+        (_, Some(ProofVerdict::Undecided)) if view.headline().1 != Verdict::Green => {
+            Relevance::Unsettled
+        }
         (_, Some(ProofVerdict::Unproved)) => Relevance::Suspect,
         _ => Relevance::None,
     }
@@ -103,17 +149,62 @@ fn unaltered<'a>(page: &mut Page<'a>, one: &'a ScenarioSummary) -> Value {
     };
     let known_red = one.known_red.as_ref().map(|why| format!("marked known-red: {why}"));
     let found = findings(&view.run, &one.cell);
-    let gist = known_red.clone().or_else(|| Some(found.first()?.gist()));
-    let note = known_red.map(|text| json!({ "tone": Verdict::Undecided, "text": text }));
+    let gist = match &known_red {
+        Some(text) => vec![one_line(text, GIST_WIDTH)],
+        None => found.first().map(gist).unwrap_or_default(),
+    };
+    let note = match known_red {
+        Some(text) => Some(Note::new(Verdict::Undecided, text)),
+        None if one.verdict == Verdict::Green => proof.map(proof_note),
+        None => None,
+    };
     let group = CellTrials { view, cell: &one.cell, control: None, relevance, note };
     let fields = json!({
         "word": if one.is_known_red() { "known red" } else { &word },
         "tone": if one.is_known_red() { json!("expected") } else { json!(tone) },
         "remarks": wording::remarks(one),
-        "gist": gist.map(|gist| one_line(&gist, GIST_WIDTH)),
+        "gist": gist,
+        "filter": filter_words(&word, one, proof),
         "proof": proof.map(proof_fields),
     });
     merge_objects([result(page, &group, one), fields])
+}
+
+/// A finding on one line or, if it has several, its first few.
+fn gist(finding: &ReportedProblem) -> Vec<String> {
+    let message = finding.message();
+    if message.len() < 2 {
+        return vec![one_line(&finding.gist(), GIST_WIDTH)];
+    }
+    let total = finding.check.map_or(message.len(), |it| explanation(it).lines().count());
+    let first = message.iter().take(GIST_LINES).map(|line| one_line(line, GIST_WIDTH));
+    chain!([finding.title() + ":"], first, more(total.saturating_sub(GIST_LINES), "line")).collect()
+}
+
+/// What the proof of a green scenario makes of its passes.
+fn proof_note(proof: &ScenarioProof) -> Note {
+    let objections = proof::objections(proof).join("\n");
+    let text = match proof.verdict() {
+        ProofVerdict::Proved => {
+            let red = proof.checks.iter().filter(|check| check.status == CheckStatus::Red);
+            let checks = red.map(|check| format!("\n{}", proof::describe_check(check)));
+            let lead = "The scenario is proved: it passes as written, and goes red when broken.";
+            chain([lead.to_owned()], checks.take(GIST_LINES)).collect()
+        }
+        ProofVerdict::Unproved => {
+            format!("The scenario passes, but is unproved, so a pass says little.\n{objections}")
+        }
+        ProofVerdict::Undecided => {
+            format!("The scenario passes, but its proof is undecided.\n{objections}")
+        }
+    };
+    Note::new(Verdict::from(proof.verdict()), text)
+}
+
+fn may_stay_green(view: &RunView, arm: &RunView, base: &ScenarioSummary) -> bool {
+    let mut proof_arms = view.proof.iter().flat_map(|proof| &proof.arms);
+    view.proof_of(&base.name).is_some_and(|it| it.undecided.is_empty())
+        && proof_arms.any(|it| it.run == arm.run.manifest.id)
 }
 
 /// A row for each control run of the scenario. Later runs of the same control are numbered.
@@ -140,9 +231,7 @@ fn altered<'a>(
 ) -> Option<Value> {
     let (view, one) = (page.view, arm.summary.scenario(&base.name)?);
     let is_at_fault = view.should_be_red_in(arm, &base.name);
-    let mut proof_arms = view.proof.iter().flat_map(|proof| &proof.arms);
-    let is_allowed = view.proof_of(&base.name).is_some_and(|it| it.undecided.is_empty())
-        && proof_arms.any(|it| it.run == arm.run.manifest.id);
+    let is_allowed = may_stay_green(view, arm, base);
     let (tone, effect) = match (base.verdict, one.verdict) {
         (_, Verdict::Red) if is_at_fault => ("red", "should fail more often"),
         _ if is_at_fault => ("red", "should be red"),
@@ -153,14 +242,27 @@ fn altered<'a>(
         (Verdict::Red, _) => ("expected", "red already as written"),
         (Verdict::Undecided, _) => ("undecided", "undecided as written"),
     };
-    let text = format!("under this control the scenario is {}, but {effect}", one.verdict);
-    let group = CellTrials {
-        view: arm,
-        cell: &one.cell,
-        control: Some(name.to_owned()),
-        relevance: if is_at_fault { Relevance::ShouldBeRed } else { Relevance::None },
-        note: is_at_fault.then(|| json!({ "tone": Verdict::Red, "text": text })),
+    let is_in_doubt = view.proof_of(&base.name).is_some_and(|it| !it.undecided.is_empty());
+    let (relevance, note) = match (base.verdict, one.verdict) {
+        _ if is_at_fault => {
+            let text = format!("Under this control the scenario is {}, but {effect}.", one.verdict);
+            (Relevance::ShouldBeRed, Some(Note::new(Verdict::Red, text)))
+        }
+        (_, Verdict::Undecided) => {
+            let relevance = if is_in_doubt { Relevance::Undecided } else { Relevance::None };
+            let text = "This control is undecided, so it shows nothing. \
+                An error or a missing trial is not a red.";
+            (relevance, Some(Note::new(Verdict::Undecided, text)))
+        }
+        (Verdict::Green, Verdict::Red) => {
+            let text = "Failures here are intended. \
+                This control breaks the scenario on purpose, and its checks noticed.";
+            (Relevance::Intended, Some(Note::new(Verdict::Green, text)))
+        }
+        _ => (Relevance::None, Some(Note::new(None, format!("This is a control: {effect}.")))),
     };
+    let group =
+        CellTrials { view: arm, cell: &one.cell, control: Some(name.to_owned()), relevance, note };
     let word = match one.verdict {
         Verdict::Green if is_at_fault => "not red".to_owned(),
         verdict => verdict.to_string(),

@@ -7,6 +7,8 @@ use itertools::{Itertools, chain};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use redfirst_core::evidence::TrialRecord;
 use redfirst_core::model::{Cell, Outcome, TrialId};
+use redfirst_core::verdict::Verdict;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::panel::panel;
@@ -23,10 +25,29 @@ const IN_TRIAL: &AsciiSet = &IN_CONTROL.remove(b':').remove(b'@');
 pub(super) enum Relevance {
     Excused,
     None,
+    /// Its failures are what a proof or a study set out to find.
+    Intended,
+    /// It passed, but its proof is undecided.
+    Unsettled,
     Undecided,
     Suspect,
+    /// It passed, and the verdict is the worse for that.
     ShouldBeRed,
     Red,
+}
+
+/// What a cell's trials mean for the page's verdict. It is shown on each of them.
+#[derive(Clone, Serialize)]
+pub(super) struct Note {
+    /// None if it is neither good nor bad news.
+    pub tone: Option<Verdict>,
+    pub text: String,
+}
+
+impl Note {
+    pub(super) fn new(tone: impl Into<Option<Verdict>>, text: impl Into<String>) -> Self {
+        Self { tone: tone.into(), text: text.into() }
+    }
 }
 
 /// The trials of one cell of one run.
@@ -37,8 +58,7 @@ pub(super) struct CellTrials<'a> {
     /// The control's name, if the trials are from a control of the page's run.
     pub control: Option<String>,
     pub relevance: Relevance,
-    /// A `text` to show on each of the trials, with a `tone` if it is good or bad news.
-    pub note: Option<Value>,
+    pub note: Option<Note>,
 }
 
 pub(super) struct Entry<'a> {
@@ -76,8 +96,12 @@ impl<'a> Page<'a> {
             let address = chain([utf8_percent_encode(&trial, IN_TRIAL)], control).join("@");
             let entry = Entry { group: group.clone(), id, address, record };
             let name = short_list(chain([&trial], &group.control));
-            let link =
-                json!({ "address": entry.address, "name": name, "outcome": entry.outcome() });
+            let link = json!({
+                "address": entry.address,
+                "name": name,
+                "number": number,
+                "outcome": entry.outcome(),
+            });
             if self.addresses.insert(entry.address.clone()) {
                 self.entries.push(entry);
             }
@@ -92,16 +116,16 @@ impl<'a> Page<'a> {
 
     /// The address of the first trial that does most to explain the verdict.
     pub(super) fn first_to_open(&self) -> Option<&str> {
-        let rank = |Entry { group, record, .. }: &&Entry| {
-            let outcome = record.map(|record| match record.outcome {
-                Outcome::Pass => 0,
-                Outcome::Error if group.relevance == Relevance::Undecided => 3,
-                Outcome::Error => 1,
-                Outcome::Fail => 2,
-            });
-            Reverse((group.relevance, outcome))
-        };
-        self.entries.iter().min_by_key(rank).map(|entry| entry.address.as_str())
+        most_relevant(self.entries.iter())
+    }
+
+    /// The same among one scenario's trials, with those of its controls.
+    pub(super) fn first_to_open_in(&self, name: &str) -> Option<&str> {
+        most_relevant(
+            self.entries.iter().filter(|it| {
+                name.starts_with(&it.group.cell.scenario) && it.group.cell.name() == name
+            }),
+        )
     }
 
     pub(super) fn panels(&self) -> Vec<Value> {
@@ -110,7 +134,35 @@ impl<'a> Page<'a> {
     }
 }
 
+fn most_relevant<'a>(entries: impl Iterator<Item = &'a Entry<'a>>) -> Option<&'a str> {
+    let rank = |Entry { group, record, .. }: &&Entry| {
+        let outcome = match (group.relevance, record.map(|it| it.outcome)) {
+            (Relevance::Undecided, Some(Outcome::Error)) => 5,
+            (Relevance::Undecided, None) | (Relevance::ShouldBeRed, Some(Outcome::Pass)) => 4,
+            (_, Some(Outcome::Fail)) => 3,
+            (_, Some(Outcome::Error)) => 2,
+            (_, Some(Outcome::Pass)) => 1,
+            (_, None) => 0,
+        };
+        Reverse((group.relevance, outcome))
+    };
+    entries.min_by_key(rank).map(|entry| entry.address.as_str())
+}
+
 impl Entry<'_> {
+    /// The class that colours its outcome. An intended failure is not shown as bad news, nor a
+    /// pass as good news if the note says otherwise.
+    pub(super) fn tone(&self) -> String {
+        let CellTrials { relevance, note, .. } = &self.group;
+        let is_doubted =
+            note.as_ref().and_then(|it| it.tone).is_some_and(|it| it != Verdict::Green);
+        match self.record.map(|it| it.outcome) {
+            Some(Outcome::Fail) if *relevance == Relevance::Intended => "expected".to_owned(),
+            Some(Outcome::Pass) if is_doubted => "expected".to_owned(),
+            _ => self.outcome(),
+        }
+    }
+
     pub(super) fn outcome(&self) -> String {
         self.record.map_or("not-run".to_owned(), |record| serde_name(record.outcome))
     }

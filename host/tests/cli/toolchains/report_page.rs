@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::support::model::offline;
 use crate::support::{Outcome, Project, hostile_project, lettered, repository, scenario};
 
 /// Runs a command that stores its run in the folder `name`, and writes that run's page.
@@ -56,6 +57,56 @@ fn keys_addresses_and_the_filter_lead_to_the_right_trial() {
 }
 
 #[test]
+fn back_and_reload_return_to_what_was_left() {
+    let project = Project::new()
+        .with("scenarios/calm.yaml", lettered("pp", 2, ""))
+        .with("scenarios/tidy.yaml", lettered("ppfp", 4, ""))
+        .with("scenarios/wobbly.yaml", lettered("pfp", 2, ""));
+    for number in 10..30 {
+        project.write(&format!("scenarios/filler-{number}.yaml"), lettered("p", 1, ""));
+    }
+    page(&project, "red", &["run"], 1);
+    browse(&project, "history");
+}
+
+#[test]
+fn the_filter_finds_what_its_words_say_and_no_failure_is_out_of_sight() {
+    let one_in_a_hundred = format!("{}f{}", "p".repeat(92), "p".repeat(7));
+    let project = Project::new()
+        .with("redfirst.toml", "[agents.parrot]\ncommand = 'echo ok'\n")
+        .with("scenarios/hundred.yaml", lettered(&one_in_a_hundred, 100, ""))
+        .with("scenarios/lost.yaml", lettered("e", 1, ""))
+        .with("scenarios/required.yaml", lettered("p", 1, "tags: [billing]"))
+        .with("scenarios/talks.yaml", "agent: parrot\nwhen: go\ntrials: 1\nchecks: [contains: ok]")
+        .with("scenarios/wobbly.yaml", lettered("pfp", 2, ""));
+    page(&project, "mixed", &["run"], 1);
+    browse(&project, "filter");
+}
+
+#[test]
+fn real_agents_calls_and_processes_can_be_read() {
+    let long = format!("cat > notes.md <<'END'\nIt says \"hi\".\nEND\nls -d{}", " .".repeat(60));
+    let helper = json!({
+        "tool": "Agent",
+        "input": { "description": "Look", "prompt": "Look around", "subagent_type": "general-purpose" },
+        "script": [{ "shell": "cat test.sh" }, "Seen."],
+    });
+    let project = Project::new();
+    for (agent, more) in [("claude", Some(helper)), ("codex", None)] {
+        let shell = ["sh test.sh | tail -1", &long].map(|line| json!({ "shell": line }));
+        let script = Vec::from_iter(shell.into_iter().chain(more).chain([json!("Done.")]));
+        let keys = json!({
+            "agent": agent, "when": "Test it.", "files": { "test.sh": "echo broken; exit 1" },
+            "script": script, "checks": [{ "contains": "Done" }],
+        });
+        project.write(&format!("scenarios/{agent}.yaml"), keys.to_string());
+    }
+    offline(&project, &["run", "--out", "real"]).exits(0);
+    report(&project, "real");
+    browse(&project, "transcript");
+}
+
+#[test]
 fn a_proof_is_shown_with_its_controls() {
     let spares = ["first", "second", "third", "fourth", "fifth", "sixth"];
     let spares = spares.map(|it| format!("{it}-way-to-break-it: {{env: {{WORD: 'no'}}}}"));
@@ -76,6 +127,12 @@ fn a_proof_is_shown_with_its_controls() {
     project.redfirst(&["prove", "--out", "unproved"]).exits(1);
     project.run(&["twice", "--control", "muted"]).exits(1);
     report(&project, "unproved");
+    let crashing = scenario("echo $WORD; exit $CODE", &keys("crash: {env: {CODE: '9'}}"));
+    project.write("scenarios/open.yaml", crashing);
+    page(&project, "open", &["prove", "open", "twice", "--trials", "1"], 3);
+    project
+        .write("scenarios/lax.yaml", scenario("echo ok", "checks: [contains: ok, matches: '.*']"));
+    page(&project, "lax", &["prove", "lax", "twice", "--trials", "1"], 1);
     browse(&project, "proof");
 }
 
@@ -89,12 +146,29 @@ fn evidence_is_shown_for_what_it_is() {
     );
     let broken = "checks: [contains: ok, {exists: done.md, name: the result}]";
     let scripts = "printf 'שלום עולם!\\nplain\\rsecond\\n' | tee said.txt";
+    let files = json!({ "ja.md": "支払いは二度と請求しないでください。\n", "space.md": "one two\n", "crlf.md": "one\r\n" });
+    let subtle = "echo 支払いは二度と請求してください。 > ja.md; echo 'one two ' > space.md; echo one > crlf.md";
+    let unchanged = format!("files: {files}\nchecks: [unchanged: space.md]");
+    let skill = "---\nname: bad\n---\nSee [one](one.md) and [two](two.md).\n";
     let project = Project::new()
+        .with("skills/bad/SKILL.md", skill)
+        .with(
+            ".claude/skills/odd/SKILL.md",
+            "---\nname: odd\ndescription: one --- two\n---\nText.\n",
+        )
+        .with("scenarios/linted.yaml", "fixture: .\nchecks: [lint: [skills, .claude]]\n")
+        .with("scenarios/quoting.yaml", scenario("echo x", "checks: [contains: '`x`']"))
+        .with("scenarios/stale.yaml", lettered("p", 1, "known-red: it was"))
+        .with("scenarios/subtle.yaml", scenario(subtle, &unchanged))
         .with("scenarios/broken.yaml", scenario("exit 9", broken))
         .with("scenarios/cut-short.yaml", lettered("fpp", 3, ""))
         .with("scenarios/lossy.yaml", scenario("sed -i 's/not //; s/Never //' notes.md", &lossy))
         .with("scenarios/scripts.yaml", scenario(scripts, "checks: [contains: plain]"));
     page(&project, "evidence", &["run", "--stop-early", "--jobs", "1"], 1);
+    let collision = r#""collisions":[{"wanted":"tidy","used":"sweep"}],"billing":"#;
+    let log = project.read("evidence/log.jsonl").replacen(r#""billing":"#, collision, 1);
+    project.write("evidence/log.jsonl", log);
+    report(&project, "evidence");
     browse(&project, "evidence");
 }
 
@@ -129,6 +203,12 @@ fn an_ab_run_leads_with_its_own_verdict() {
     ab("better", &["helped"], 0);
     ab("worse", &[], 1);
     ab("open", &["helped", "--max-trials", "4", "--margin", "0.3"], 3);
+    for name in ["also", "too"] {
+        project.write(&format!("scenarios/{name}.yaml"), sides("echo no", "echo ok"));
+    }
+    ab("pooled", &["helped", "also", "too"], 0);
+    project.write("scenarios/never.yaml", sides("echo no", "echo no"));
+    ab("uneven", &["helped", "never", "--max-trials", "6"], 3);
     browse(&project, "ab");
 }
 
@@ -151,5 +231,9 @@ fn a_cover_run_shows_each_rule_in_its_file() {
     project.write("scenarios/signs.yaml", needing("Absent", ""));
     project.write("scenarios/locks.yaml", needing("Absent", ""));
     page(&project, "open", &["cover"], 3);
+    let crashing = r#"grep -q Sign "$REDFIRST_SUBJECT/rules.md" && echo ok"#;
+    let keys = "instructions: rules.md\nbar: 2/2\nchecks: [contains: ok]";
+    project.write("scenarios/signs.yaml", scenario(crashing, keys));
+    page(&project, "erring", &["cover", "--scenario", "signs"], 3);
     browse(&project, "cover");
 }
