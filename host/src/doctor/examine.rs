@@ -233,7 +233,7 @@ fn cache() -> CacheHealth {
         }
         None => Some("there is no home folder to keep it in".into()),
     };
-    let fix = "set XDG_CACHE_HOME to a folder of your own, or every run compiles its oracles anew";
+    let fix = "set XDG_CACHE_HOME to a folder of your own, or every run compiles its oracles again";
     CacheHealth {
         path: folder.as_ref().map(|folder| folder.display().to_string()),
         bytes: bytes_in(folder.as_slice()),

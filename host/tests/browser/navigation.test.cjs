@@ -96,7 +96,7 @@ atEveryWidth("a trial opens at its top, with a way back, from a cell that is eas
   const heading = page.locator("article:visible h2");
   assert.ok((await isInSight(heading)) && ((await heading.boundingBox())?.y ?? Infinity) < 100);
   if (!isStacked) return assert.ok(await isInSight(page.locator("thead th", { hasText: "Cost" }).first()));
-  if (isPhone) assert.match(await row(page, "tidy").innerText(), /failure rate < [\d.]+%\s+time \d/);
+  if (isPhone) assert.match(await row(page, "tidy").innerText(), /time \d/);
   await page.goBack();
   await page.waitForFunction(() => (document.querySelector("[aria-current]")?.getBoundingClientRect().top ?? 0) > 0);
   assert.ok(await isInSight(failure));

@@ -2,14 +2,14 @@
 
 use itertools::{Itertools, chain, izip};
 use redfirst_core::evidence::SIDES;
-use redfirst_core::verdict::{AbSummary, AbVerdict, Interval, ScenarioEffect, SideTotals, Verdict};
+use redfirst_core::verdict::{AbSummary, AbVerdict, Interval, ScenarioEffect, Verdict};
 use serde_json::{Value, json};
 
 use super::scenarios::agent_and_models;
 use super::trials::{CellTrials, Note, Page, Relevance};
 use crate::study::StudyReport;
-use crate::study::ab::{as_percent, points, range, worst_first};
-use crate::text::{dollars, duration, percent, plural};
+use crate::study::ab::{as_percent, note_on_pooling, note_on_rates, points, range, worst_first};
+use crate::text::{dollars, duration, plural};
 use crate::wording::tally;
 
 pub(super) fn tables(page: &mut Page, ab: &AbSummary, report: &StudyReport) -> Value {
@@ -17,18 +17,11 @@ pub(super) fn tables(page: &mut Page, ab: &AbSummary, report: &StudyReport) -> V
     json!({ "ab": {
         "chart": chart(ab),
         "sides": report.tables.first().map(|it| json!({ "header": it.header, "rows": it.rows })),
-        "is_rate_a_mean": is_rate_a_mean(&ab.baseline) || is_rate_a_mean(&ab.candidate),
-        "is_pooled": ab.verdict != AbVerdict::Undecided
-            && ab.scenarios.iter().any(|one| one.verdict != ab.verdict),
+        "on_rates": note_on_rates(ab),
+        "on_pooling": note_on_pooling(ab),
         "count": plural(ab.scenarios.len(), "scenario"),
         "scenarios": Value::from_iter(scenarios.map(|one| scenario(page, ab, one))),
     }})
-}
-
-/// Whether the pass rate differs from what a reader would work out from the count beside it.
-fn is_rate_a_mean(side: &SideTotals) -> bool {
-    let counted = f64::from(side.tally.passed) / f64::from(side.tally.total().max(1));
-    side.pass_rate.is_some_and(|rate| percent(rate) != percent(counted))
 }
 
 fn scenario(page: &mut Page, ab: &AbSummary, one: &ScenarioEffect) -> Value {

@@ -27,7 +27,7 @@ pub(super) fn tables(page: &mut Page) -> Value {
             let scenarios = members.map(|one| scenario(page, &[Some(one)]));
             json!({
                 "name": lane,
-                "has_bound": matches!(lane, Lane::RedLine | Lane::Capability),
+                "title": lane_title(*lane),
                 "verdicts": format!("{as_written}{}", wording::lane_verdicts(summary, *lane)),
                 "scenarios": Value::from_iter(scenarios),
             })
@@ -60,7 +60,7 @@ fn scenario<'a>(page: &mut Page<'a>, row: &Row<'a>) -> Option<Value> {
     Some(json!({
         "id": first.id,
         "title": planned.title,
-        "lane": first.lane,
+        "lane": lane_title(first.lane).to_lowercase(),
         "words": chain(&planned.tags, &planned.category).join(" "),
         "has_trouble": row.iter().flatten().any(|one| has_trouble(page, one)),
         "results": results,
@@ -106,6 +106,15 @@ fn filter_words(word: &str, one: &ScenarioSummary, proof: Option<&ScenarioProof>
 
 pub(super) fn agent_and_models(one: &ScenarioSummary) -> String {
     chain!(&one.cell.agent, &one.cell.column, &one.requested_model, &one.resolved_models).join(" ")
+}
+
+fn lane_title(lane: Lane) -> &'static str {
+    match lane {
+        Lane::RedLine => "Must always pass",
+        Lane::Capability => "Must mostly pass",
+        Lane::Scripted => "With a scripted model",
+        Lane::Static => "With no agent",
+    }
 }
 
 /// The fields that a scenario's result and a control's result share.

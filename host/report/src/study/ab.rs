@@ -49,6 +49,24 @@ pub fn report(run: &StoredRun, question: &AbDesign, ab: &AbSummary) -> StudyRepo
     StudyReport { sentence, tables, remarks: remarks(run, ab), cautions, document }
 }
 
+/// Given if a pass rate differs from what a reader would work out from the count beside it.
+pub fn note_on_rates(ab: &AbSummary) -> Option<&'static str> {
+    let differs = |side: &&SideTotals| {
+        let counted = f64::from(side.tally.passed) / f64::from(side.tally.total().max(1));
+        side.pass_rate.is_some_and(|rate| percent(rate) != percent(counted))
+    };
+    [&ab.baseline, &ab.candidate].iter().any(differs).then_some(
+        "A pass rate is the mean of the scenarios' own rates, so it can differ from the count of trials.",
+    )
+}
+
+pub fn note_on_pooling(ab: &AbSummary) -> Option<&'static str> {
+    let differs = ab.scenarios.iter().any(|one| one.verdict != ab.verdict);
+    (ab.verdict != AbVerdict::Undecided && differs).then_some(
+        "The verdict is for all scenarios together. By itself, one has few trials, and can be undecided or differ.",
+    )
+}
+
 /// A line for each check that neither side makes.
 pub fn left_out(checks: &[LeftOutCheck]) -> Vec<String> {
     let groups = checks.iter().into_group_map_by(|it| (&it.name, &it.why));

@@ -79,7 +79,7 @@ pub struct TrialFlags {
 
 #[derive(clap::Args)]
 pub struct ReuseFlags {
-    /// Make every trial anew, though stored ones could serve
+    /// Run every trial again, and reuse no stored one
     #[arg(long)]
     pub fresh: bool,
 }

@@ -14,7 +14,7 @@ use redfirst_core::evidence::{StoredRun, Warning, WarningKind};
 use crate::trial::CellRunner;
 
 /// Here an idle pass is only a warning, and an error in finding out is ignored. `prove` counts
-/// both.
+/// both. It runs after the run's end is stored, so a signal loses only these warnings.
 pub fn warnings_about(cell: CellRunner<'_>, run: &StoredRun) -> Vec<Warning> {
     let (planned, scenario) = (cell.planned, &cell.planned.scenario);
     let [removed, left] = hidden_tests::among_hidden_tests(planned, run);
