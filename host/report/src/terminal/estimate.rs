@@ -9,7 +9,11 @@ use crate::text::{dollars, escape, plural};
 
 pub fn print_estimate(estimate: &Estimate, json: bool) {
     let cost =
-        |usd: Option<f64>| usd.map_or("cost unknown".into(), |usd| format!("about ${usd:.2}"));
+        |usd: Option<f64>| match usd {
+        None => "cost unknown".into(),
+        Some(0.0) => "no cost".into(),
+        Some(usd) => format!("about {}", dollars(usd)),
+    };
     let mut text = String::new();
     for one in &estimate.scenarios {
         let arm = one.control.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();

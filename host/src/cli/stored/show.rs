@@ -86,7 +86,7 @@ pub(super) fn select_trial<'a>(
             split_name(&run.manifest, wanted).map(|(id, n)| (Some(id), n)).ok_or_else(|| {
                 let ids = report::short_list(summary.scenarios.iter().map(|one| &one.name));
                 let ids = if ids.is_empty() { "none" } else { &ids };
-                let remedy = format!("it has {ids}; `redfirst list --runs` shows the other runs");
+                let remedy = format!("it has {ids}. To see another run, such as a control's, put its id first; `redfirst list --runs` has them");
                 mistake(format!("scenario `{wanted}`")).remedy(remedy)
             })?
         }

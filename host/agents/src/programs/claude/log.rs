@@ -25,7 +25,7 @@ pub const FORMAT: LogFormat = LogFormat {
 };
 
 /// Kinds of line that hold nothing of the conversation.
-const BOOKKEEPING: [&str; 15] = [
+const BOOKKEEPING: [&str; 16] = [
     "agent-name",
     "ai-title",
     "api-request",
@@ -33,6 +33,7 @@ const BOOKKEEPING: [&str; 15] = [
     "api-request-route",
     "api-request-shape",
     "atis-latch",
+    "call-started",
     "cost-state",
     "custom-title",
     "file-history-snapshot",
