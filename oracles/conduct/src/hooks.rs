@@ -72,7 +72,11 @@ impl Oracle for HookRan {
             None if runs.is_empty() => Finding::fail("no hook ran"),
             None => {
                 let seen: Vec<_> = runs.iter().map(describe).collect();
-                Finding::fail(format!("no such hook ran for {}. Seen: {}", self.event, list(&seen)))
+                let problem = match runs.iter().any(|run| self.is_of_event(run)) {
+                    true => "a hook ran, but not with that outcome and output,",
+                    false => "no such hook ran",
+                };
+                Finding::fail(format!("{problem} for {}. Seen: {}", self.event, list(&seen)))
             }
         })
     }

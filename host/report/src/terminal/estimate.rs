@@ -8,8 +8,7 @@ use crate::study::set_aside;
 use crate::text::{dollars, escape, plural};
 
 pub fn print_estimate(estimate: &Estimate, json: bool) {
-    let cost =
-        |usd: Option<f64>| match usd {
+    let cost = |usd: Option<f64>| match usd {
         None => "cost unknown".into(),
         Some(0.0) => "no cost".into(),
         Some(usd) => format!("about {}", dollars(usd)),

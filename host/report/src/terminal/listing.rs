@@ -10,7 +10,7 @@ use redfirst_core::verdict::{Lane, RunHistory, StudySummary, Summary};
 use redfirst_runner::study::prove::ProofVerdict;
 use serde_json::{Value, json};
 
-use crate::output::{print, print_json};
+use crate::output::{is_verbose, print, print_json};
 use crate::proof::headline;
 use crate::style::{self, BOLD, DIM, PLAIN, RED, YELLOW, paint};
 use crate::text::{dollars, duration, one_line, plural, serde_name, short_list, table};
@@ -47,7 +47,12 @@ pub fn print_scenarios(scenarios: &[Scenario], json: bool) {
             .filter_map(|(tone, text)| Some((tone, text.filter(|it| !it.is_empty())?)));
         vec![
             paint(if one.archived.is_some() { DIM } else { BOLD }, &one.id),
-            lane(one),
+            // The bar beside it tells the other two lanes apart.
+            if one.is_static() || one.is_scripted() || is_verbose() {
+                lane(one)
+            } else {
+                String::new()
+            },
             if one.is_static() { String::new() } else { one.bar.to_string() },
             paint(PLAIN, &agent(one).unwrap_or_default()),
             about.map(|(tone, text)| paint(tone, &one_line(&text, 200))).join("  "),

@@ -15,9 +15,14 @@ const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
 /// The files that mark a folder as a skill or a plugin.
 const MANIFESTS: [&str; 4] =
     ["SKILL.md", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json"];
-const QUESTIONS: [&str; 2] = ["prompt", "query"];
-const ANSWERS: [&str; 5] =
-    ["expected_output", "expected_behavior", "expectations", "assertions", "should_trigger"];
+const QUESTIONS: &str = "prompt query question";
+const ANSWERS: &str = "expected_output expected_behavior expectedBehavior expected expectations \
+                       assertions ground_truth should_trigger";
+const LISTS: &str = "evals cases test_cases testCases prompts queries";
+const SET_NAMES: [&str; 5] = ["eval", "trigger", "test-prompts", "test-cases", "promptfoo"];
+/// The keys that hold the cases in other tools' YAML.
+const SUITE_KEYS: [&str; 7] =
+    ["stimuli:", "tasks:", "cases:", "tests:", "scenarios:", "quality_evals:", "should_trigger"];
 const MAX_BYTES: u64 = 16 << 20;
 
 /// Removes test material from the listing, except for paths that the subject names explicitly.
@@ -68,8 +73,13 @@ impl Search<'_> {
                 places.insert(evals.unwrap_or(path).into());
                 certain.push(path.into());
                 certain.extend(evals.map(|evals| join(evals, "files")));
+            } else if (evals.is_some() || self.is_subject(folder)) && self.is_suite(path, &name) {
+                // waza keeps a suite's cases in `tasks`.
+                places.insert(evals.unwrap_or(path).into());
+                places.extend(self.text(path).contains("tasks/").then(|| join(folder, "tasks")));
+                certain.push(path.into());
             } else if let Some(evals) = evals.filter(|evals| *evals != folder)
-                && matches!(&*name, "case.yaml" | "prompt.md")
+                && matches!(&*name, "case.yaml" | "prompt.md" | "criteria.json")
             {
                 places.insert(evals.into());
                 if name == "case.yaml" || self.has(folder, "graders") {
@@ -122,12 +132,18 @@ impl Search<'_> {
         if is_among_evals && name == "evals.json" {
             return true;
         }
-        let could_be = is_among_evals || name.contains("eval") || name.contains("trigger");
+        let could_be = is_among_evals || SET_NAMES.iter().any(|it| name.contains(it));
         could_be && (name.ends_with(".json") || name.ends_with(".jsonl")) && {
             let text = self.text(path);
             let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
             documents.next().is_some_and(|first| first.is_ok_and(|first| holds_answers(&first)))
         }
+    }
+
+    fn is_suite(&self, path: &str, name: &str) -> bool {
+        (name.ends_with(".yaml") || name.ends_with(".yml"))
+            && SET_NAMES.iter().any(|it| name.contains(it))
+            && self.text(path).lines().any(|line| SUITE_KEYS.iter().any(|it| line.starts_with(it)))
     }
 
     /// Whether the file is a scenario that belongs to another project, or that this project does
@@ -157,10 +173,13 @@ impl Search<'_> {
 }
 
 fn holds_answers(document: &Value) -> bool {
-    let has = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
+    let has = |keys: &str| keys.split(' ').any(|key| document.get(key).is_some());
     match document {
         Value::Array(items) => items.iter().any(holds_answers),
-        _ => (has(&QUESTIONS) && has(&ANSWERS)) || document.get("evals").is_some_and(holds_answers),
+        _ => {
+            (has(QUESTIONS) && has(ANSWERS))
+                || LISTS.split(' ').filter_map(|key| document.get(key)).any(holds_answers)
+        }
     }
 }
 

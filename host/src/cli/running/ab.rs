@@ -11,7 +11,7 @@ use redfirst_runner::study::ab::{Ab, MOST_TRIALS, Planned};
 use serde_json::json;
 
 use super::changed::{Changed, print_nothing_run};
-use super::flags::{StudyFlags, TrialFlags};
+use super::flags::{StudyFlags, TrialFlags, warn};
 use super::study::{StudyCommand, require_same, share};
 use crate::cli::{Exit, Globals};
 
@@ -102,6 +102,12 @@ pub fn execute(args: Args, globals: &Globals) -> Result<Exit, Diagnostics> {
     let resumed = command.resumed.as_ref().map(|old| next_limit(&old.ledger, ab.max_trials));
     ab.max_trials = args.max_trials.or(resumed).unwrap_or(ab.max_trials);
     command.runner.options.goals.max_trials = Some(ab.max_trials);
+    for [old, new] in ab.changed_agents() {
+        warn(&format!(
+            "the baseline runs the agent {old}, as that revision did, and the candidate runs {new}; \
+             `--agent {new}` runs it on both sides"
+        ));
+    }
     let least = min_trials(ab.scenario_count());
     if ab.max_trials < least {
         report::print_stderr(&format!(

@@ -180,7 +180,7 @@ fn summarize_left_out(left_out: &[(String, String)]) -> Vec<String> {
     let mut said = BTreeSet::new();
     let line = |(id, what): &(String, String)| match counts[&kind(what)] {
         count @ MANY.. => {
-            said.insert(kind(what)).then(|| format!("{count} scenarios: {}", kind(what)))
+            said.insert(kind(what)).then(|| format!("{}, from {count} scenarios", kind(what)))
         }
         _ => Some(format!("{id}: {what}")),
     };

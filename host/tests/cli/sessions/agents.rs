@@ -70,6 +70,7 @@ fn the_log_of_a_live_trial_gives_the_trials_answers_or_unknown() {
         }
         let result = audit(&project, &CHECKS.map(|it| ["--check", it.0]).concat()).exits(1);
         assert_eq!(result.json()["sessions"], 1);
+        assert_eq!(result.json()["skipped_lines"], serde_json::json!({}), "{agent}");
         for (at, (check, outcome, is_known)) in CHECKS.into_iter().enumerate() {
             assert_eq!(trial["checks"][at]["outcome"], outcome, "{agent}: {check}");
             let expected =

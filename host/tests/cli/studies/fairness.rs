@@ -263,3 +263,16 @@ fn a_check_that_only_the_subject_can_pass_is_left_out() {
     );
     plan(both).exits(0).says("left out on both sides: skill-used in s");
 }
+
+#[test]
+fn a_baseline_that_runs_another_agent_is_named_before_any_trial() {
+    let config = "[agents.old]\ncommand = 'echo no'\n[agents.new]\ncommand = 'echo ok'";
+    let scenario = |agent| format!("agent: {agent}\nwhen: go\nchecks: [contains: ok]");
+    let project =
+        Project::bare().with("redfirst.toml", config).with("scenarios/s.yaml", scenario("old"));
+    project.commit();
+    project.write("scenarios/s.yaml", scenario("new"));
+    let ab = ["ab", "--against", "HEAD", "--dry-run"];
+    project.redfirst(&ab).exits(0).says("the baseline runs the agent old");
+    project.redfirst(&[&ab[..], &["--agent", "new"]].concat()).omits("the baseline runs");
+}

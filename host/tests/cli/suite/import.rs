@@ -198,7 +198,7 @@ fn other_spellings_are_read_and_a_common_loss_is_said_once() {
         .with("skills/other/SKILL.md", "---\nname: other\n---\n")
         .with("skills/tidy/evals/evals.json", evals.to_string());
     let imported =
-        project.redfirst(&["import", "skills/tidy"]).exits(0).says("3 scenarios: `level`");
+        project.redfirst(&["import", "skills/tidy"]).exits(0).says("`level`, from 3 scenarios");
     assert_eq!(imported.stdout.matches("level").count(), 1);
     let [named, trapped, unwanted, absent] =
         [1, 2, 3, 4].map(|id| scenario(&project, &format!("tidy-{id}")));

@@ -9,7 +9,8 @@ fn scenarios_are_listed_with_archived_ones_marked() {
     let project = Project::new()
         .with("scenarios/a.yaml", lettered("ppp", 2, "tags: slow"))
         .with("scenarios/b.yaml", "archived: rule dropped\nchecks: [exists: x]");
-    let text = project.redfirst(&["list"]).exits(0).says("a  capability  2/3").says("[slow]");
+    let text = project.redfirst(&["list"]).exits(0).says("2/3  command  [slow]");
+    project.redfirst(&["list", "-v"]).says("a  capability  2/3");
     text.says("archived: rule dropped").says("2 scenarios, 1 archived");
     let json = project.redfirst(&["list", "--json"]).exits(0);
     assert_eq!(

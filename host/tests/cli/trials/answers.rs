@@ -120,3 +120,19 @@ fn a_question_that_no_rule_answered_draws_a_warning() {
         assert_eq!(project.run(&[]).exits(0).text().contains("answer-unused"), warns);
     }
 }
+
+#[test]
+fn other_tools_suites_beside_a_skill_are_left_out_but_not_its_templates() {
+    let project = with_skill(LIST_SUBJECT, "skills: kit/sum")
+        .with("kit/sum/eval.yaml", "tasks: [tasks/*.yaml]")
+        .with("kit/sum/tasks/a.yaml", "expected: 42")
+        .with("kit/sum/trigger_tests.yaml", "should_trigger_prompts: []")
+        .with(
+            "kit/sum/test-prompts.json",
+            r#"{"test_cases": [{"prompt": "go", "expected": "42"}]}"#,
+        )
+        .with("kit/sum/eval/a/criteria.json", "{}")
+        .with("kit/sum/assets/eval.yaml", "tasks: []");
+    project.run(&[]).exits(0).says("tasks/a.yaml");
+    assert_eq!(project.reply("s:1"), "kit/sum/SKILL.md\nkit/sum/assets/eval.yaml\n");
+}

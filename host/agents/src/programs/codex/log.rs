@@ -95,6 +95,7 @@ fn read(log: &mut SessionLog, heads: &[LogHead], lines: &mut Lines, detail: Deta
                 reader.activity.read(raw.file, by, &line);
             }
             kind if BOOKKEEPING.contains(&kind) => {}
+            "inter_agent_communication_metadata" => {}
             kind => log.skip(kind),
         }
     }

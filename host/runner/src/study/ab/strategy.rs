@@ -1,6 +1,8 @@
 //! Chooses the scenarios of `ab`, and which pairs of trials to run.
 
 use itertools::Itertools;
+use std::collections::BTreeSet;
+
 use redfirst_core::diagnostic::{Diagnostics, mistake};
 use redfirst_core::evidence::{
     AbDesign, AbThresholds, ExcludedScenario, Manifest, RunKind, SIDES, Study, StudyDesign,
@@ -38,6 +40,17 @@ pub enum Planned {
 }
 
 impl Ab {
+    /// The baseline's agent and the candidate's, wherever the revision named another.
+    pub fn changed_agents(&self) -> BTreeSet<[&str; 2]> {
+        let cells = || self.plan.cells.iter().map(|it| &it.cell);
+        let old = cells().filter(|it| matches!(it.variant, Variant::Revision(_)));
+        let pairs = old.filter_map(|old| {
+            let new = cells().find(|it| it.scenario == old.scenario && it.agent != old.agent)?;
+            Some([old.agent.as_deref()?, new.agent.as_deref()?])
+        });
+        pairs.collect()
+    }
+
     pub fn prepare(
         project: &Project,
         mut chosen: Vec<&Scenario>,
