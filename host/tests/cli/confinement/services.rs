@@ -28,7 +28,7 @@ fn the_agent_and_the_checks_reach_their_own_trials_service() {
 #[test]
 fn grading_keeps_a_commands_record_and_makes_no_new_one() {
     let project = Project::new().with("scenarios/s.yaml", served("$REDFIRST_PORT", ""));
-    project.redfirst(&["prove"]).says("GREEN");
+    project.redfirst(&["prove"]).exits(0).says("PROVED");
     project.redfirst(&["grade"]).exits(0);
     project
         .redfirst(&["shell", "s:2", "--", "curl -s 127.0.0.1:$REDFIRST_PORT/n"])

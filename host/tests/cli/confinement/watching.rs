@@ -173,8 +173,10 @@ fn a_change_goes_to_the_program_that_made_it() {
         echo > go; read < done
         /usr/bin/python3 -c 'import os, subprocess
 open("h", "a").close()
+# Until this process sleeps, the watcher cannot tell that its failed call is over.
+wait = "until grep -q sleeping /proc/$PPID/status; do :; done; "
 try: os.rmdir("i")
-except OSError: subprocess.run(["sh", "-c", "echo x > h; echo x > i", "second"])' first"#;
+except OSError: subprocess.run(["sh", "-c", wait + "echo x > h; echo x > i", "second"])' first"#;
     let project = project(script);
     for name in ["a", "b", "c", "d", "e", "f", "g", "h", "i", "tree/leaf"] {
         project.write(&format!("fixtures/f/{name}"), format!("{name}\n"));

@@ -33,7 +33,8 @@ pub const FORMAT: LogFormat = LogFormat {
 };
 
 /// Kinds of line that hold nothing of the conversation.
-const BOOKKEEPING: [&str; 3] = ["compacted", "token_usage_record", "world_state"];
+const BOOKKEEPING: [&str; 4] =
+    ["compacted", "inter_agent_communication_metadata", "token_usage_record", "world_state"];
 
 fn head(_: &Path, line: &Value) -> Option<LogHead> {
     let meta = Some(&line["payload"]).filter(|_| line["type"] == "session_meta")?;
@@ -95,7 +96,6 @@ fn read(log: &mut SessionLog, heads: &[LogHead], lines: &mut Lines, detail: Deta
                 reader.activity.read(raw.file, by, &line);
             }
             kind if BOOKKEEPING.contains(&kind) => {}
-            "inter_agent_communication_metadata" => {}
             kind => log.skip(kind),
         }
     }
