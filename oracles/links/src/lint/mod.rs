@@ -53,6 +53,11 @@ impl Lint {
 
     fn judge(&self, tree: &Tree) -> Result<Finding> {
         let (parts, mut report) = (self.parts(tree)?, Report::default());
+        if parts.is_empty() {
+            return Ok(Finding::fail(
+                "all that it found are symlinks that lead out of the project",
+            ));
+        }
         for part in &parts {
             let Some(page) = &mut Page::open(tree, &part.path, &mut report) else { continue };
             match &part.kind {

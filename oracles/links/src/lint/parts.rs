@@ -126,10 +126,13 @@ pub fn find(tree: &Tree, globs: &Globs) -> Vec<Part> {
         .collect()
 }
 
-/// A symlink to a part adds nothing to check.
+/// A symlink to another part adds nothing to check, and one out of the snapshot cannot be read.
 pub fn each_file_once(tree: &Tree, mut parts: Vec<Part>) -> Vec<Part> {
     let paths: BTreeSet<_> = parts.iter().map(|it| it.path.clone()).collect();
-    parts.retain(|it| tree.real(&it.path).is_none_or(|to| to == it.path || !paths.contains(&to)));
+    parts.retain(|it| match tree.real(&it.path) {
+        Some(real) => real == it.path || !paths.contains(&real),
+        None => tree.dangling_target(&it.path).is_some(),
+    });
     parts
 }
 

@@ -232,3 +232,10 @@ fn samples_count_only_when_named_and_finding_nothing_is_no_pass() {
     "#,
     );
 }
+
+#[test]
+fn a_symlink_out_of_the_project_is_not_counted_as_checked() {
+    let linked = |all: Memory| all.entry("after", "CLAUDE.md", FileKind::Symlink, "../shared.md");
+    lints(&linked(Memory::new().fixture("a.rs", "")), "fail => lead out of the project");
+    lints(&linked(plugin()), "pass => checked 1 manifest");
+}
